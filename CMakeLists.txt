@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.22)
+project(layoutfuzz VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LAYOUTFUZZ_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LAYOUTFUZZ_WERROR "Treat compiler warnings as errors" OFF)
+option(LAYOUTFUZZ_SANITIZE "Build with ASan and UBSan, and with libFuzzer's coverage" OFF)
+option(LAYOUTFUZZ_COVERAGE "Instrument core/ for llvm-cov" OFF)
+set(LAYOUTFUZZ_ONEDNN "" CACHE PATH "Prefix of the oneDNN to test; empty for the system's")
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/scripts/cmake")
+include(Dependencies)
+include(Targets)
+
+add_subdirectory(core)
+add_subdirectory(reference)
+add_subdirectory(harness)
+add_subdirectory(reports)
+add_subdirectory(fuzz)
+if(LAYOUTFUZZ_TESTS)
+  add_subdirectory(properties)
+endif()

@@ -1,0 +1,125 @@
+#include <numbers>
+
+#include <layoutfuzz/reference/operators.hpp>
+
+namespace layoutfuzz::reference {
+namespace {
+
+using std::numbers::inv_sqrtpi;
+using std::numbers::sqrt2;
+
+Number relu(Number x, double alpha, double /*beta*/) {
+  if (x.value > x.bound) return x;
+  return x.value <= -x.bound ? x * alpha : max(x, 0) + min(x, 0) * alpha;
+}
+
+Number elu(Number x, double alpha, double /*beta*/) {
+  return x.value > x.bound ? x : max(x, 0) + alpha * (exp(min(x, 0)) - 1);
+}
+
+Number normal_cdf(Number x) { return 0.5 * (1 + erf(x / sqrt2)); }
+
+constexpr double gelu_cubic = 0.044715;
+
+Number gelu_inner(Number x) { return tanh(sqrt2 * inv_sqrtpi * x * (1 + gelu_cubic * x * x)); }
+
+Number gelu_tanh_derivative(Number x, double /*alpha*/, double /*beta*/) {
+  const Number t = gelu_inner(x);
+  return 0.5 * (1 + t) + 0.5 * x * (1 - t * t) * (sqrt2 * inv_sqrtpi) * (1 + 3 * gelu_cubic * x * x);
+}
+
+Number swish_derivative(Number x, double alpha, double /*beta*/) {
+  const Number s = sigmoid(alpha * x);
+  return s * (1 + alpha * x * (1 - s));
+}
+
+Number mish_derivative(Number x, double /*alpha*/, double /*beta*/) {
+  const Number t = tanh(softplus(x));
+  return t + x * sigmoid(x) * (1 - t * t);
+}
+
+// The slope jumps at -3 and 3, where kernels test x/6 + 1/2, which is rounded.
+Number hardswish_derivative(Number x, double /*alpha*/, double /*beta*/) {
+  const Number ramp = ratio(x, 6) + 0.5;
+  return compare(ramp, 0, 0, 0, compare(ramp, 1, ratio(x, 3) + 0.5, 1, 1));
+}
+
+Number round_to_even(Number x, double /*alpha*/, double /*beta*/) {
+  const double low = std::nearbyint(x.value - x.bound), high = std::nearbyint(x.value + x.bound);
+  return low == high ? Number(low) : Number::unspecified();
+}
+
+}  // namespace
+
+std::span<const UnaryFunction> unary_functions() {
+  using N = Number;
+  static const std::vector<UnaryFunction> functions{
+      {"relu", {0}, relu, [](N x, double a, double) { return compare(x, 0, a, a, 1); }},
+      {"linear",
+       {1, 0},
+       [](N x, double a, double b) { return a * x + b; },
+       [](N, double a, double) { return N(a); }},
+      {"clip",
+       {0, 6},
+       [](N x, double a, double b) { return min(max(x, a), b); },
+       [](N x, double a, double b) { return compare(x, a, 0, 0, compare(x, b, 1, 1, 0)); }},
+      {"abs",
+       {},
+       [](N x, double, double) { return abs(x); },
+       [](N x, double, double) { return compare(x, 0, -1, 0, 1); }},
+      {"square", {}, [](N x, double, double) { return x * x; }, [](N x, double, double) { return 2 * x; }},
+      {"sqrt",
+       {},
+       [](N x, double, double) { return sqrt(x); },
+       [](N x, double, double) { return ratio(0.5, sqrt(x)); }},
+      {"exp", {}, [](N x, double, double) { return exp(x); }, [](N x, double, double) { return exp(x); }},
+      {"log",
+       {},
+       [](N x, double, double) { return log(x); },
+       [](N x, double, double) { return ratio(1, x); }},
+      {"tanh",
+       {},
+       [](N x, double, double) { return tanh(x); },
+       [](N x, double, double) { return 1 - tanh(x) * tanh(x); }},
+      {"sigmoid",
+       {},
+       [](N x, double, double) { return sigmoid(x); },
+       [](N x, double, double) { return sigmoid(x) * (1 - sigmoid(x)); }},
+      {"elu", {1}, elu, [](N x, double a, double) { return compare(x, 0, a * exp(x), a * exp(x), 1); }},
+      {"gelu",
+       {},
+       [](N x, double, double) { return x * normal_cdf(x); },
+       [](N x, double, double) { return normal_cdf(x) + x * (inv_sqrtpi / sqrt2) * exp(-0.5 * x * x); }},
+      {"gelu_tanh",
+       {},
+       [](N x, double, double) { return 0.5 * x * (1 + gelu_inner(x)); },
+       gelu_tanh_derivative},
+      {"swish", {1}, [](N x, double a, double) { return x * sigmoid(a * x); }, swish_derivative},
+      {"hardswish",
+       {},
+       [](N x, double, double) { return x * min(max(ratio(x, 6) + 0.5, 0), 1); },
+       hardswish_derivative},
+      {"soft_relu",
+       {},
+       [](N x, double, double) { return softplus(x); },
+       [](N x, double, double) { return sigmoid(x); }},
+      {"mish", {}, [](N x, double, double) { return x * tanh(softplus(x)); }, mish_derivative},
+      {"round", {}, round_to_even, nullptr},
+  };
+  return functions;
+}
+
+Result eltwise(const UnaryFunction& function, const Tensor& x, double alpha, double beta) {
+  Result y(x.shape);
+  for (Index i = 0; i < std::ssize(x.values); ++i) y[i] = function.apply(x[i], alpha, beta);
+  return y;
+}
+
+Result eltwise_grad(const UnaryFunction& function, const Tensor& x, const Tensor& dy, double alpha,
+                    double beta) {
+  Result dx(x.shape);
+  for (Index i = 0; i < std::ssize(x.values); ++i) dx[i] = dy[i] * function.derivative(x[i], alpha, beta);
+  return dx;
+}
+
+}  // namespace layoutfuzz::reference

@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include <layoutfuzz/reference/operators.hpp>
+
+namespace layoutfuzz::reference {
+namespace {
+
+// The result whose element `i` along `axis` is element `source(i)` of `x`.
+template <class Source>
+Result rearranged(const Tensor& x, Index axis, Source source) {
+  Result y(x.shape);
+  const Lanes lanes(x.shape, axis);
+  lanes.for_each([&](Index o, Index n) {
+    for (Index i = 0; i < lanes.length; ++i) y[lanes.at(o, i, n)] = x[lanes.at(o, source(i), n)];
+  });
+  return y;
+}
+
+}  // namespace
+
+Result copy(const Tensor& x, const Shape& shape, double scale, double zero_point) {
+  Result y(shape);
+  for (Index i = 0; i < std::ssize(x.values); ++i) {
+    y[i] = scale == 1 && zero_point == 0 ? x[i] : x[i] * scale - Number(zero_point) * scale;
+  }
+  return y;
+}
+
+Result flip(const Tensor& x, Index axis) {
+  return rearranged(x, axis, [&](Index i) { return x.shape[axis] - 1 - i; });
+}
+
+Result shuffle(const Tensor& x, Index axis, Index groups) {
+  return rearranged(x, axis, [&](Index i) { return i % groups * (x.shape[axis] / groups) + i / groups; });
+}
+
+Result concat(std::span<const Tensor> parts, Index axis, const Shape& shape) {
+  Result y(shape);
+  Index begin = 0;
+  for (const Tensor& part : parts) {
+    Index next = 0;
+    const Index end = begin + part.shape[axis];
+    View::whole(shape).slice(axis, begin, end, 1).for_each([&](Index position) {
+      y[position] = part[next++];
+    });
+    begin = end;
+  }
+  return y;
+}
+
+Result resample_nearest(const Tensor& x, const Shape& shape) {
+  Result y(shape);
+  for (Index i = 0; i < count(shape); ++i) {
+    const Shape out = coordinates(i, shape);
+    Index source = 0;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      source = source * x.shape[axis] + (2 * out[axis] + 1) * x.shape[axis] / (2 * shape[axis]);
+    }
+    y[i] = x[source];
+  }
+  return y;
+}
+
+Result resample_linear(const Tensor& x, const Shape& shape) {
+  Result y(shape);
+  const Shape from = spatial(x.shape), to = spatial(shape);
+  const Index corners = Index{1} << from.size();
+  // Kernels find the source coordinate in f32. An error there shifts weight between neighbours.
+  double shift = 0;
+  for (const Index length : from) shift += 2 * ulp * static_cast<double>(length);
+  for (Index plane = 0; plane < shape[0] * shape[1]; ++plane) {
+    double largest = 0;
+    for (Index i = 0; i < count(from); ++i)
+      largest = std::max(largest, std::fabs(x.values[plane * count(from) + i]));
+    for (Index i = 0; i < count(to); ++i) {
+      const Shape out = coordinates(i, to);
+      Sum total;
+      for (Index corner = 0; corner < corners; ++corner) {
+        Index source = plane;
+        double weight = 1;
+        for (std::size_t axis = 0; axis < from.size(); ++axis) {
+          const double at = static_cast<double>((2 * out[axis] + 1) * from[axis] - to[axis]) /
+                            static_cast<double>(2 * to[axis]);
+          const Index side = corner >> axis & 1;
+          weight *= side == 1 ? at - std::floor(at) : 1 - (at - std::floor(at));
+          source = source * from[axis] +
+                   std::clamp<Index>(static_cast<Index>(std::floor(at)) + side, 0, from[axis] - 1);
+        }
+        total.add_product(weight, x.values[source]);
+      }
+      y[plane * count(to) + i] = total.total() + Number::within(0, 2 * shift * largest);
+    }
+  }
+  return y;
+}
+
+}  // namespace layoutfuzz::reference

@@ -1,0 +1,135 @@
+#include <algorithm>
+
+#include <layoutfuzz/reference/operators.hpp>
+
+namespace layoutfuzz::reference {
+namespace {
+
+Number entry(const Tensor* given, Index channel, double absent) {
+  return given != nullptr ? (*given)[channel] : Number(absent);
+}
+
+template <class Term>
+Number total_over(const View& group, Term term) {
+  Sum total;
+  group.for_each([&](Index i) { total.add(term(i)); });
+  return total.total();
+}
+
+struct Moments {
+  Number mean;
+  Number deviation;
+};
+
+Moments moments(const Tensor& x, const View& group, const Normalization& given, Index channel) {
+  if (given.mean != nullptr)
+    return {(*given.mean)[channel], sqrt((*given.variance)[channel] + given.epsilon)};
+  const auto size = static_cast<double>(count(group.shape));
+  const Number mean = ratio(total_over(group, [&](Index i) { return x[i]; }), size);
+  const Number variance =
+      ratio(total_over(group, [&](Index i) { return (x[i] - mean) * (x[i] - mean); }), size);
+  return {mean, sqrt(variance + given.epsilon)};
+}
+
+// Multiplied out, because kernels may fold the mean into the shift.
+Number normalized(Number x, const Moments& of, Number scale, Number shift) {
+  const Number factor = ratio(scale, of.deviation);
+  return x * factor + (shift - of.mean * factor);
+}
+
+View lane(const Lanes& lanes, Index o, Index n) { return {{lanes.length}, {lanes.inner}, lanes.at(o, 0, n)}; }
+
+}  // namespace
+
+Result softmax(const Tensor& x, Index axis, bool logarithm) {
+  Result y(x.shape);
+  const Lanes lanes(x.shape, axis);
+  if (lanes.length == 0) return y;
+  lanes.for_each([&](Index o, Index n) {
+    const View group = lane(lanes, o, n);
+    Number top = x[group.offset];
+    group.for_each([&](Index i) { top = max(top, x[i]); });
+    const Number total = total_over(group, [&](Index i) { return exp(x[i] - top); });
+    group.for_each(
+        [&](Index i) { y[i] = logarithm ? x[i] - top - log(total) : ratio(exp(x[i] - top), total); });
+  });
+  return y;
+}
+
+Result softmax_grad(const Tensor& y, const Tensor& dy, Index axis, bool logarithm) {
+  Result dx(y.shape);
+  const Lanes lanes(y.shape, axis);
+  lanes.for_each([&](Index o, Index n) {
+    const View group = lane(lanes, o, n);
+    const Number total = total_over(group, [&](Index i) { return logarithm ? dy[i] : dy[i] * y[i]; });
+    group.for_each([&](Index i) { dx[i] = logarithm ? dy[i] - exp(y[i]) * total : y[i] * (dy[i] - total); });
+  });
+  return dx;
+}
+
+Result batch_norm(const Tensor& x, const Normalization& given) {
+  Result y(x.shape);
+  for (Index c = 0; c < x.shape[1]; ++c) {
+    const View group = View::whole(x.shape).at(1, c);
+    const Moments of = moments(x, group, given, c);
+    group.for_each(
+        [&](Index i) { y[i] = normalized(x[i], of, entry(given.scale, c, 1), entry(given.shift, c, 0)); });
+  }
+  return y;
+}
+
+Result layer_norm(const Tensor& x, const Normalization& given) {
+  Result y(x.shape);
+  const Lanes rows(x.shape, std::ssize(x.shape) - 1);
+  rows.for_each([&](Index o, Index n) {
+    const Moments of = moments(x, lane(rows, o, n), given, 0);
+    for (Index c = 0; c < rows.length; ++c) {
+      y[rows.at(o, c, n)] =
+          normalized(x[rows.at(o, c, n)], of, entry(given.scale, c, 1), entry(given.shift, c, 0));
+    }
+  });
+  return y;
+}
+
+Result batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given, NormGradient of) {
+  Result gradient(of == NormGradient::data ? x.shape : Shape{x.shape[1]}, count(x.shape));
+  for (Index c = 0; c < x.shape[1]; ++c) {
+    const View group = View::whole(x.shape).at(1, c);
+    const auto size = static_cast<double>(count(group.shape));
+    const Moments channel = moments(x, group, given, c);
+    const auto standard = [&](Index i) { return ratio(x[i] - channel.mean, channel.deviation); };
+    const Number of_shift = total_over(group, [&](Index i) { return dy[i]; });
+    const Number of_scale = total_over(group, [&](Index i) { return dy[i] * standard(i); });
+    if (of != NormGradient::data) {
+      gradient[c] = of == NormGradient::scale ? of_scale : of_shift;
+      continue;
+    }
+    group.for_each([&](Index i) {
+      gradient[i] = ratio(entry(given.scale, c, 1), channel.deviation) *
+                    (dy[i] - ratio(of_shift, size) - standard(i) * ratio(of_scale, size));
+    });
+  }
+  return gradient;
+}
+
+Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, double k) {
+  Result y(x.shape);
+  const Index half = (size - 1) / 2;
+  const Index first_axis = within ? 2 : 1, end_axis = within ? std::ssize(x.shape) : 2;
+  const double summands = std::pow(static_cast<double>(size), static_cast<double>(end_axis - first_axis));
+  const View all = View::whole(x.shape);
+  for (Index i = 0; i < std::ssize(x.values); ++i) {
+    const Shape at = coordinates(i, x.shape);
+    View near{Shape(at.size(), 1), all.strides, i};
+    for (Index axis = first_axis; axis < end_axis; ++axis) {
+      const Index begin = std::max<Index>(at[axis] - half, 0);
+      near.shape[axis] = std::min(at[axis] + half + 1, x.shape[axis]) - begin;
+      near.offset -= (at[axis] - begin) * all.strides[axis];
+    }
+    const Number squares = total_over(near, [&](Index j) { return x[j] * x[j]; });
+    y[i] = x[i] * pow(k + ratio(alpha * squares, summands), -beta);
+  }
+  return y;
+}
+
+}  // namespace layoutfuzz::reference

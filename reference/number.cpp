@@ -1,0 +1,165 @@
+#include <algorithm>
+#include <limits>
+
+#include <layoutfuzz/reference/number.hpp>
+
+namespace layoutfuzz::reference {
+namespace {
+
+// Kernels may flush anything this small to zero.
+constexpr double underflow = 0x1p-124;
+constexpr double overflow = 0x1p127;
+
+// Sums of multiples of `grain` are exact in f32 up to 2^24 grains.
+constexpr double grain = 0x1p-4;
+
+bool fits_f32(double value) {
+  const double size = std::fabs(value);
+  return size == 0 || (size >= underflow && size < overflow && static_cast<float>(value) == value);
+}
+
+// The result of one correctly rounded operation on operands whose errors add up to `inherited`.
+Number rounded(double value, double inherited) {
+  if (inherited == 0 && fits_f32(value)) return Number::within(value, 0);
+  return Number::within(value, inherited + ulp * (std::fabs(value) + inherited) + underflow);
+}
+
+// A monotonic function that kernels approximate. The error is relative to its value plus `floor`.
+template <class Function>
+Number approximated(Number a, double ulps, double floor, Function function) {
+  const double value = function(a.value);
+  double inherited = 0;
+  if (a.bound > 0) inherited = std::fabs(function(a.value + a.bound) - function(a.value - a.bound));
+  return Number::within(value, inherited + ulps * ulp * (std::fabs(value) + inherited + floor) + underflow);
+}
+
+// Exponentials reduce their argument first, which costs an ulp of the argument.
+double exponential_ulps(Number a) { return elementary_ulps + std::min(std::fabs(a.value), 128.0); }
+
+}  // namespace
+
+Number::Number(double operand) : value(operand) {
+  if (!fits_f32(operand)) *this = rounded(operand, 0);
+}
+
+Number Number::within(double value, double bound) {
+  if (!(std::fabs(value) + bound < overflow)) return unspecified();
+  Number number;
+  number.value = value;
+  number.bound = static_cast<float>(bound);
+  return number;
+}
+
+Number Number::unspecified() {
+  Number number;
+  number.value = std::numeric_limits<double>::quiet_NaN();
+  return number;
+}
+
+Number operator-(Number a) { return Number::within(-a.value, a.bound); }
+
+Number operator+(Number a, Number b) { return rounded(a.value + b.value, double{a.bound} + b.bound); }
+
+Number operator-(Number a, Number b) { return a + -b; }
+
+Number operator*(Number a, Number b) {
+  return rounded(a.value * b.value,
+                 std::fabs(a.value) * b.bound + std::fabs(b.value) * a.bound + double{a.bound} * b.bound);
+}
+
+Number operator/(Number a, Number b) {
+  const double least_divisor = std::fabs(b.value) - b.bound;
+  if (!(least_divisor > 0)) return Number::unspecified();
+  const double value = a.value / b.value;
+  return rounded(value, (a.bound + std::fabs(value) * b.bound) / least_divisor);
+}
+
+Number ratio(Number a, Number b) {
+  const Number quotient = a / b;
+  return Number::within(quotient.value, quotient.bound + 2 * ulp * std::fabs(quotient.value));
+}
+
+Number max(Number a, Number b) {
+  if (!a.specified() || !b.specified()) return Number::unspecified();
+  if (a.value < b.value) std::swap(a, b);
+  return Number::within(a.value, std::max<double>(a.bound, b.bound - (a.value - b.value)));
+}
+
+Number min(Number a, Number b) { return -max(-a, -b); }
+
+Number abs(Number a) { return Number::within(std::fabs(a.value), a.bound); }
+
+Number sqrt(Number a) {
+  return approximated(a, 1, 0, [](double x) { return std::sqrt(x); });
+}
+
+Number exp(Number a) {
+  return approximated(a, exponential_ulps(a), 0, [](double x) { return std::exp(x); });
+}
+
+Number log(Number a) {
+  return approximated(a, elementary_ulps, 0, [](double x) { return std::log(x); });
+}
+
+Number pow(Number base, double exponent) {
+  return approximated(base, elementary_ulps, 0, [=](double x) { return std::pow(x, exponent); });
+}
+
+Number tanh(Number a) {
+  return approximated(a, elementary_ulps, 0, [](double x) { return std::tanh(x); });
+}
+
+Number erf(Number a) {
+  return approximated(a, elementary_ulps / 2, 1, [](double x) { return std::erf(x); });
+}
+
+Number sigmoid(Number a) {
+  return approximated(a, exponential_ulps(min(a, 0)), 0, [](double x) { return 1 / (1 + std::exp(-x)); });
+}
+
+Number softplus(Number a) {
+  // log(1 + e^x) rounds the sum first, so its error is relative to that 1.
+  return approximated(a, elementary_ulps, 1,
+                      [](double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::fabs(x))); });
+}
+
+Number compare(Number a, Number b, Number below, Number equal, Number above) {
+  const double doubt = double{a.bound} + b.bound;
+  if (a.value - b.value > doubt) return above;
+  if (b.value - a.value > doubt) return below;
+  return doubt == 0 && a.value == b.value ? equal : Number::unspecified();
+}
+
+void Sum::add(Number term) {
+  add_product(term.value, 1);
+  inherited_ += term.bound;
+}
+
+void Sum::note_fraction(double term) {
+  exact_to_ = std::min(exact_to_, is_whole(term / grain) ? 0x1p24 * grain : 0);
+}
+
+Number Sum::total() const {
+  // No partial sum passes the greater of the positive terms' total and the negative terms'.
+  const double reach = (size_ + std::fabs(total_)) / 2 + inherited_;
+  if (!(reach < overflow)) return Number::unspecified();
+  const bool exact = inherited_ == 0 && reach <= exact_to_;
+  const auto roundings = static_cast<double>(terms_ + 2);
+  Number number = Number::within(total_, exact ? 0 : inherited_ + roundings * (ulp * reach + underflow));
+  number.reach = static_cast<float>(reach);
+  return number;
+}
+
+Number accumulate(Number total, Number addend, std::int64_t terms) {
+  const Number simple = total + addend;
+  if (total.reach == 0) return simple;
+  const double reach = total.reach + std::fabs(addend.value);
+  if (!(reach < overflow)) return Number::unspecified();
+  const bool exact = simple.bound == 0 && Sum::is_whole(addend.value / grain) && reach <= 0x1p24 * grain;
+  Number number =
+      exact ? simple : Number::within(simple.value, simple.bound + static_cast<double>(terms) * ulp * reach);
+  number.reach = static_cast<float>(reach);
+  return number;
+}
+
+}  // namespace layoutfuzz::reference

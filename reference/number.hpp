@@ -1,0 +1,90 @@
+// Arithmetic that carries its own error bound. A formula written with `Number` gives the right value, in
+// double, and how far from it a correct f32 evaluation of the same formula may land.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+namespace layoutfuzz::reference {
+
+/// The relative error charged for one f32 operation.
+inline constexpr double ulp = 0x1p-23;
+
+/// The error charged for exp, log, tanh and the like, in ulps.
+inline constexpr double elementary_ulps = 32;
+
+struct Number {
+  double value = 0;  ///< NaN where no particular result is promised
+  float bound = 0;   ///< 0 where the result must be exact
+  float reach = 0;   ///< for the total of a `Sum`: the greatest partial sum that any order can meet
+
+  Number() = default;
+
+  /// An operand. It is exact if f32 holds it.
+  Number(double operand);  // NOLINT(google-explicit-constructor): formulas mix numbers and constants
+
+  /// `value`, give or take `bound`. Unspecified if that could overflow f32.
+  static Number within(double value, double bound);
+
+  /// The result of an overflow, a division by zero, or a tie that may break either way.
+  static Number unspecified();
+
+  bool specified() const { return !std::isnan(value); }
+};
+
+Number operator-(Number a);
+Number operator+(Number a, Number b);
+Number operator-(Number a, Number b);
+Number operator*(Number a, Number b);
+Number operator/(Number a, Number b);
+
+/// `a / b` where a kernel may multiply by the reciprocal instead, so that it is never exact.
+Number ratio(Number a, Number b);
+
+Number min(Number a, Number b);
+Number max(Number a, Number b);
+Number abs(Number a);
+Number sqrt(Number a);
+Number exp(Number a);
+Number log(Number a);
+Number pow(Number base, double exponent);
+Number tanh(Number a);
+Number erf(Number a);
+Number sigmoid(Number a);
+Number softplus(Number a);
+
+/// `above` where `a > b`, `equal` where they are equal, else `below`. Unspecified where error could decide.
+Number compare(Number a, Number b, Number below, Number equal, Number above);
+
+/// A sum whose terms may be added in any order.
+class Sum {
+ public:
+  void add(Number term);
+
+  /// Adds the product of two operands.
+  void add_product(double a, double b) {
+    const double term = a * b;
+    size_ += std::fabs(term);
+    total_ += term;
+    ++terms_;
+    if (!is_whole(term)) note_fraction(term);
+  }
+
+  Number total() const;
+
+  static bool is_whole(double value) { return (value + 0x1.8p52) - 0x1.8p52 == value; }
+
+ private:
+  void note_fraction(double term);
+
+  double total_ = 0;
+  double size_ = 0;           // the sum of the terms' magnitudes
+  double inherited_ = 0;      // the sum of the terms' own bounds
+  double exact_to_ = 0x1p24;  // partial sums up to this are exact in f32
+  std::int64_t terms_ = 0;
+};
+
+/// `total + addend`, where a kernel may have started its sum of `terms` terms from `addend`.
+Number accumulate(Number total, Number addend, std::int64_t terms);
+
+}  // namespace layoutfuzz::reference

@@ -1,0 +1,112 @@
+// The meaning of every operator, in the most obvious loops. Operands are valid: the caller has checked
+// their shapes. Where a function takes `shape`, that is the shape of its result. An optional operand is a
+// pointer, and null when absent.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include <layoutfuzz/reference/tensor.hpp>
+#include <layoutfuzz/reference/window.hpp>
+
+namespace layoutfuzz::reference {
+
+// movement.cpp
+
+/// `(x - zero_point) * scale`, in row-major order.
+Result copy(const Tensor& x, const Shape& shape, double scale = 1, double zero_point = 0);
+Result flip(const Tensor& x, Index axis);
+Result concat(std::span<const Tensor> parts, Index axis, const Shape& shape);
+
+/// Sees the axis as `groups` rows, and transposes it.
+Result shuffle(const Tensor& x, Index axis, Index groups);
+Result resample_nearest(const Tensor& x, const Shape& shape);
+Result resample_linear(const Tensor& x, const Shape& shape);
+
+// binary.cpp
+
+struct BinaryFunction {
+  std::string_view name;
+  Number (*apply)(Number a, Number b);
+};
+std::span<const BinaryFunction> binary_functions();
+Result binary(const BinaryFunction& function, const Tensor& a, const Tensor& b, const Shape& shape);
+Result prelu(const Tensor& x, const Tensor& slope);
+
+// eltwise.cpp
+
+struct UnaryFunction {
+  std::string_view name;
+  std::vector<double> defaults;  ///< of alpha and beta, as far as it takes them
+  Number (*apply)(Number x, double alpha, double beta);
+  Number (*derivative)(Number x, double alpha, double beta);  ///< null where there is none
+};
+std::span<const UnaryFunction> unary_functions();
+Result eltwise(const UnaryFunction& function, const Tensor& x, double alpha, double beta);
+Result eltwise_grad(const UnaryFunction& function, const Tensor& x, const Tensor& dy, double alpha,
+                    double beta);
+
+// reduction.cpp
+
+Result sum(std::span<const Tensor> terms, std::span<const double> scales);
+Result cumsum(const Tensor& x, Index axis);
+
+enum class Reduction { sum, mean, min, max };
+
+/// Reduces the axes on which `shape` is 1.
+Result reduce(const Tensor& x, Reduction mode, const Shape& shape);
+
+// convolution.cpp. Weights are O x I/groups x kernel.
+
+Result conv(const Tensor& x, const Tensor& w, const Tensor* bias, const Window& window, Index groups,
+            const Shape& shape);
+Result deconv(const Tensor& x, const Tensor& w, const Tensor* bias, const Window& window, Index groups,
+              const Shape& shape);
+Result conv_grad_data(const Tensor& dy, const Tensor& w, const Window& window, Index groups,
+                      const Shape& shape);
+Result conv_grad_weights(const Tensor& x, const Tensor& dy, const Window& window, Index groups,
+                         const Shape& shape);
+
+// matmul.cpp
+
+Result matmul(const Tensor& a, const Tensor& b, const Tensor* bias, const Shape& shape);
+
+/// `x` is N x I and `w` is O x I, where I may span several dims.
+Result dense(const Tensor& x, const Tensor& w, const Tensor* bias);
+Result dense_grad_data(const Tensor& dy, const Tensor& w, const Shape& shape);
+Result dense_grad_weights(const Tensor& x, const Tensor& dy, const Shape& shape);
+
+// pooling.cpp
+
+/// `avg` divides by the elements that the window covers, and `avg_padded` by the whole kernel.
+enum class Pooling { max, avg, avg_padded };
+Result pool(const Tensor& x, Pooling mode, const Window& window, const Shape& shape);
+Result pool_grad(const Tensor& x, const Tensor& dy, Pooling mode, const Window& window);
+
+// normalization.cpp
+
+Result softmax(const Tensor& x, Index axis, bool logarithm);
+
+/// `y` is the forward result.
+Result softmax_grad(const Tensor& y, const Tensor& dy, Index axis, bool logarithm);
+
+/// What a normalization takes beside its data: one value a channel in each.
+struct Normalization {
+  const Tensor* scale = nullptr;
+  const Tensor* shift = nullptr;
+  const Tensor* mean = nullptr;  ///< with `variance`; both come from the data when absent
+  const Tensor* variance = nullptr;
+  double epsilon = 0;
+};
+Result batch_norm(const Tensor& x, const Normalization& given);
+Result layer_norm(const Tensor& x, const Normalization& given);
+
+/// The gradients in training, where the given mean and variance are taken to depend on `x`.
+enum class NormGradient { data, scale, shift };
+Result batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given, NormGradient of);
+
+/// `x * (k + alpha * mean of squares)^-beta`, over `size` channels or, `within` one, `size` on each spatial
+/// dim.
+Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, double k);
+
+}  // namespace layoutfuzz::reference

@@ -1,0 +1,70 @@
+#include <algorithm>
+
+#include <layoutfuzz/reference/operators.hpp>
+
+namespace layoutfuzz::reference {
+namespace {
+
+// For each position of one result plane, the positions of the image that its window covers.
+std::vector<Shape> covered(const Window& window, const Shape& image, const Shape& result) {
+  std::vector<Shape> windows(count(result));
+  window.for_each_tap(image, result, [&](Index in, Index /*tap*/, Index out) { windows[out].push_back(in); });
+  return windows;
+}
+
+double divisor(Pooling mode, const Window& window, const Shape& taps) {
+  return static_cast<double>(mode == Pooling::avg ? std::ssize(taps) : count(window.kernel));
+}
+
+Number largest(const Tensor& x, Index plane, const Shape& taps) {
+  Number found = x[plane + taps[0]];
+  for (const Index in : taps) found = max(found, x[plane + in]);
+  return found;
+}
+
+}  // namespace
+
+Result pool(const Tensor& x, Pooling mode, const Window& window, const Shape& shape) {
+  Result y(shape);
+  const std::vector<Shape> windows = covered(window, spatial(x.shape), spatial(shape));
+  const Index area = count(spatial(x.shape));
+  Index next = 0;
+  for (Index plane = 0; plane < shape[0] * shape[1]; ++plane) {
+    for (const Shape& taps : windows) {
+      Sum total;
+      for (const Index in : taps) total.add(x[plane * area + in]);
+      y[next++] = mode == Pooling::max ? largest(x, plane * area, taps)
+                                       : ratio(total.total(), divisor(mode, window, taps));
+    }
+  }
+  return y;
+}
+
+Result pool_grad(const Tensor& x, const Tensor& dy, Pooling mode, const Window& window) {
+  std::vector<Sum> sums(x.values.size());
+  const std::vector<Shape> windows = covered(window, spatial(x.shape), spatial(dy.shape));
+  const Index area = count(spatial(x.shape));
+  Index next = 0;
+  for (Index plane = 0; plane < x.shape[0] * x.shape[1]; ++plane) {
+    const Index first = plane * area;
+    for (const Shape& taps : windows) {
+      const Number gradient = dy[next++];
+      if (mode != Pooling::max) {
+        for (const Index in : taps) sums[first + in].add(ratio(gradient, divisor(mode, window, taps)));
+        continue;
+      }
+      // Any of several equal maxima may receive the gradient.
+      const double top = largest(x, first, taps).value;
+      const auto wins = [&](Index in) { return x.values[first + in] == top; };
+      const bool tied = std::count_if(taps.begin(), taps.end(), wins) > 1;
+      for (const Index in : taps) {
+        if (wins(in)) sums[first + in].add(tied ? Number::unspecified() : gradient);
+      }
+    }
+  }
+  Result dx(x.shape, count(window.kernel));
+  for (Index i = 0; i < std::ssize(sums); ++i) dx[i] = sums[i].total();
+  return dx;
+}
+
+}  // namespace layoutfuzz::reference

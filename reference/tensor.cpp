@@ -1,0 +1,28 @@
+#include <utility>
+
+#include <layoutfuzz/reference/tensor.hpp>
+
+namespace layoutfuzz::reference {
+
+Result::Result(Shape result_shape, Index longest_sum)
+    : shape(std::move(result_shape)), numbers(count(shape)), terms(longest_sum) {}
+
+Tensor gather(const std::vector<double>& storage, const View& view) {
+  Tensor x{view.shape, {}};
+  x.values.reserve(count(view.shape));
+  view.for_each([&](Index position) { x.values.push_back(storage[position]); });
+  return x;
+}
+
+Tensor broadcast(const Tensor& x, const Shape& shape) {
+  return gather(x.values, View::whole(x.shape).expand(shape));
+}
+
+Lanes::Lanes(const Shape& shape, Index axis)
+    : outer(count({shape.begin(), shape.begin() + axis})),
+      length(shape[axis]),
+      inner(count({shape.begin() + axis + 1, shape.end()})) {}
+
+Shape spatial(const Shape& shape) { return {shape.begin() + 2, shape.end()}; }
+
+}  // namespace layoutfuzz::reference

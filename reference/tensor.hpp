@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include <layoutfuzz/reference/number.hpp>
+#include <layoutfuzz/reference/view.hpp>
+
+namespace layoutfuzz::reference {
+
+/// An operand: row-major values.
+struct Tensor {
+  Shape shape;
+  std::vector<double> values;
+
+  Number operator[](Index position) const { return values[position]; }
+};
+
+/// What an operator should give, in row-major order, before it is rounded to the output's type.
+struct Result {
+  Shape shape;
+  std::vector<Number> numbers;
+  Index terms = 1;  ///< the length of the longest sum behind one number
+
+  explicit Result(Shape result_shape, Index longest_sum = 1);
+  Number& operator[](Index position) { return numbers[position]; }
+};
+
+/// The elements of `storage` that `view` names.
+Tensor gather(const std::vector<double>& storage, const View& view);
+
+/// `x` repeated to `shape`, as NumPy broadcasts.
+Tensor broadcast(const Tensor& x, const Shape& shape);
+
+/// A shape seen as the three dims before, along and after one axis.
+struct Lanes {
+  Index outer = 1;
+  Index length = 1;
+  Index inner = 1;
+
+  Lanes(const Shape& shape, Index axis);
+  Index at(Index o, Index i, Index n) const { return (o * length + i) * inner + n; }
+
+  /// Calls `visit(o, n)` for each lane.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (Index o = 0; o < outer; ++o) {
+      for (Index n = 0; n < inner; ++n) visit(o, n);
+    }
+  }
+};
+
+/// The dims after the batch and the channels.
+Shape spatial(const Shape& shape);
+
+}  // namespace layoutfuzz::reference

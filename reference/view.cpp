@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <utility>
+
+#include <layoutfuzz/reference/view.hpp>
+
+namespace layoutfuzz::reference {
+namespace {
+
+// The view as (length, stride) pairs, with unit axes dropped and axes that continue each other joined.
+std::vector<std::pair<Index, Index>> runs(const View& view) {
+  std::vector<std::pair<Index, Index>> found;
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+    const Index length = view.shape[axis];
+    const Index stride = view.strides[axis];
+    if (length == 1) continue;
+    if (!found.empty() && found.back().second == length * stride) {
+      found.back() = {found.back().first * length, stride};
+    } else {
+      found.emplace_back(length, stride);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+Index count(const Shape& shape) {
+  Index total = 1;
+  for (const Index dim : shape) total *= dim;
+  return total;
+}
+
+Shape coordinates(Index position, const Shape& shape) {
+  Shape index(shape.size());
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    index[axis] = position % shape[axis];
+    position /= shape[axis];
+  }
+  return index;
+}
+
+View View::whole(const Shape& shape) {
+  View view{shape, Shape(shape.size()), 0};
+  Index stride = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    view.strides[axis] = stride;
+    stride *= std::max<Index>(shape[axis], 1);
+  }
+  return view;
+}
+
+View View::slice(Index axis, Index begin, Index end, Index step) const {
+  View view = *this;
+  view.offset += begin * strides[axis];
+  view.shape[axis] = (end - begin + step - 1) / step;
+  if (view.shape[axis] > 1) view.strides[axis] *= step;
+  return view;
+}
+
+View View::at(Index axis, Index index) const {
+  View view = slice(axis, index, index + 1, 1);
+  view.shape.erase(view.shape.begin() + axis);
+  view.strides.erase(view.strides.begin() + axis);
+  return view;
+}
+
+View View::permute(const Shape& order) const {
+  View view{{}, {}, offset};
+  for (const Index axis : order) {
+    view.shape.push_back(shape[axis]);
+    view.strides.push_back(strides[axis]);
+  }
+  return view;
+}
+
+View View::reshape(const Shape& new_shape) const {
+  View view = whole(new_shape);
+  view.offset = offset;
+  return view;
+}
+
+View View::expand(const Shape& new_shape) const {
+  View view{new_shape, Shape(new_shape.size(), 0), offset};
+  const std::size_t added = new_shape.size() - shape.size();
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == new_shape[added + axis]) view.strides[added + axis] = strides[axis];
+  }
+  return view;
+}
+
+bool View::contiguous() const { return same_elements(reshape(shape)); }
+
+bool View::same_elements(const View& other) const {
+  if (count(shape) != count(other.shape)) return false;
+  return count(shape) == 0 || (offset == other.offset && runs(*this) == runs(other));
+}
+
+}  // namespace layoutfuzz::reference

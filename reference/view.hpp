@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace layoutfuzz::reference {
+
+using Index = std::int64_t;
+using Shape = std::vector<Index>;
+
+/// The number of elements of a shape.
+Index count(const Shape& shape);
+
+/// The coordinates of the element at row-major `position`.
+Shape coordinates(Index position, const Shape& shape);
+
+/// Which elements of a row-major storage an array names: `offset + sum(index[axis] * strides[axis])`.
+struct View {
+  Shape shape;
+  Shape strides;
+  Index offset = 0;
+
+  /// All of a storage.
+  static View whole(const Shape& shape);
+
+  View slice(Index axis, Index begin, Index end, Index step) const;
+  View at(Index axis, Index index) const;
+  View permute(const Shape& order) const;
+
+  /// Needs `contiguous()` and an equal count.
+  View reshape(const Shape& new_shape) const;
+
+  /// Broadcasts as NumPy does.
+  View expand(const Shape& new_shape) const;
+
+  /// Whether the elements follow each other in the storage.
+  bool contiguous() const;
+
+  /// Whether both name the same elements in the same order, whatever their shapes.
+  bool same_elements(const View& other) const;
+
+  /// Calls `visit(position)` with the storage position of each element, in row-major order.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    Shape index(shape.size(), 0);
+    Index position = offset;
+    for (Index left = count(shape); left > 0; --left) {
+      visit(position);
+      for (std::size_t axis = shape.size(); axis-- > 0;) {
+        position += strides[axis];
+        if (++index[axis] < shape[axis]) break;
+        position -= strides[axis] * shape[axis];
+        index[axis] = 0;
+      }
+    }
+  }
+};
+
+}  // namespace layoutfuzz::reference

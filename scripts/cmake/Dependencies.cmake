@@ -1,0 +1,22 @@
+# Every library comes from the system, except that oneDNN may come from a prefix of its own.
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+
+if(LAYOUTFUZZ_ONEDNN)
+  find_package(dnnl CONFIG REQUIRED PATHS "${LAYOUTFUZZ_ONEDNN}" NO_DEFAULT_PATH)
+  # A conda prefix brings a newer libstdc++, which its oneDNN needs both when linking and when running.
+  target_link_options(DNNL::dnnl INTERFACE "-L${LAYOUTFUZZ_ONEDNN}/lib" "-Wl,-rpath,${LAYOUTFUZZ_ONEDNN}/lib")
+else()
+  find_package(dnnl CONFIG REQUIRED)
+endif()
+if(dnnl_VERSION VERSION_LESS 2.6)
+  message(FATAL_ERROR "layoutfuzz needs oneDNN 2.6 or later, but found ${dnnl_VERSION}")
+endif()
+
+if(LAYOUTFUZZ_TESTS)
+  find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
+  enable_testing()
+endif()

@@ -1,0 +1,59 @@
+# How every library, program and test of the project is declared.
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+function(layoutfuzz_options target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wno-sign-conversion
+                         -Wno-missing-field-initializers $<$<BOOL:${LAYOUTFUZZ_WERROR}>:-Werror>)
+  if(LAYOUTFUZZ_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all
+                           -fno-omit-frame-pointer)
+    target_link_options(${target} PUBLIC -fsanitize=address,undefined)
+  endif()
+endfunction()
+
+# The sources in these folders, without their tests.
+function(layoutfuzz_sources result)
+  list(TRANSFORM ARGN APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# The library layoutfuzz::NAME, from the current folder. Its headers read <layoutfuzz/NAME/...>, through
+# a link that only its dependents see, so an include against the link graph does not compile.
+function(layoutfuzz_library name)
+  add_library(layoutfuzz_${name} STATIC ${ARGN})
+  add_library(layoutfuzz::${name} ALIAS layoutfuzz_${name})
+  layoutfuzz_options(layoutfuzz_${name})
+  set(root "${PROJECT_BINARY_DIR}/include/${name}")
+  file(MAKE_DIRECTORY "${root}/layoutfuzz")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/layoutfuzz/${name}" SYMBOLIC)
+  target_include_directories(layoutfuzz_${name} PUBLIC "$<BUILD_INTERFACE:${root}>")
+endfunction()
+
+# Lets libFuzzer see the branches of a target.
+function(layoutfuzz_guides_fuzzer target)
+  if(LAYOUTFUZZ_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+  endif()
+endfunction()
+
+# One GoogleTest program, and one ctest entry, of every *_test.cpp in the current folder. It links the
+# libraries after NAME.
+function(layoutfuzz_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  if(NOT LAYOUTFUZZ_TESTS OR NOT sources)
+    return()
+  endif()
+  add_executable(${name}_test ${sources})
+  layoutfuzz_options(${name}_test)
+  # Optimizing GoogleTest's macros takes longer than running them.
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "OMP_NUM_THREADS=1;LAYOUTFUZZ_PROGRAM=$<TARGET_FILE:layoutfuzz>;LAYOUTFUZZ_SOURCE_DIR=${PROJECT_SOURCE_DIR}")
+endfunction()
