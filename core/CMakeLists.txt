@@ -1,0 +1,16 @@
+layoutfuzz_sources(sources . onednn operators)
+if(dnnl_VERSION VERSION_LESS 3)
+  list(FILTER sources EXCLUDE REGEX "release3\\.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "release2\\.cpp$")
+endif()
+
+layoutfuzz_library(core ${sources})
+target_link_libraries(layoutfuzz_core PUBLIC DNNL::dnnl PRIVATE ${CMAKE_DL_LIBS})
+layoutfuzz_guides_fuzzer(layoutfuzz_core)
+if(LAYOUTFUZZ_COVERAGE)
+  target_compile_options(layoutfuzz_core PRIVATE -fprofile-instr-generate -fcoverage-mapping)
+  target_link_options(layoutfuzz_core PUBLIC -fprofile-instr-generate)
+endif()
+
+layoutfuzz_test(core layoutfuzz::core Threads::Threads)

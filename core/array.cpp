@@ -1,0 +1,221 @@
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include <layoutfuzz/core/array.hpp>
+#include <layoutfuzz/core/faults.hpp>
+#include <layoutfuzz/core/locate.hpp>
+#include <layoutfuzz/core/storage.hpp>
+#include <layoutfuzz/core/transfer.hpp>
+
+namespace layoutfuzz::core {
+namespace {
+
+Layout checked_layout(std::string_view operation, std::string_view tag, const Shape& dims) {
+  check_shape(operation, dims);
+  return tag.empty() ? Layout::row_major(dims) : Layout::from_tag(tag, dims);
+}
+
+View whole_view(std::shared_ptr<Storage> storage, const Shape& shape) {
+  const int generation = storage->generation;
+  const DType dtype = storage->memory.dtype;
+  return {std::move(storage), generation, dtype, shape, Layout::row_major(shape).strides};
+}
+
+// Doubles in row-major order, seen as memory.
+Memory borrowed(const double* values, const Shape& shape) {
+  return {reinterpret_cast<std::byte*>(const_cast<double*>(values)), DType::f64, Layout::row_major(shape)};
+}
+
+}  // namespace
+
+Storage::Storage(Memory first)
+    : capacity(count(first.layout.dims) * size_of(first.dtype)), first_dtype(first.dtype) {
+  adopt(std::move(first));
+}
+
+void Storage::adopt(Memory other) {
+  memory = std::move(other);
+  allocated = memory.bytes();
+}
+
+void Storage::will_change() {
+  const std::lock_guard lock(packed_mutex);
+  if (!packed.empty() && faulty(Fault::stale_packed_weights)) return;
+  packed.clear();
+}
+
+Array array_over(Memory memory, const Shape& shape) {
+  return Array(whole_view(std::make_shared<Storage>(std::move(memory)), shape));
+}
+
+bool is_whole(const Array& x) { return x.size() == count(x.storage_layout().dims) && x.is_contiguous(); }
+
+std::optional<Array> reshaped(const Array& x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  View view = x.view();
+  view.shape = shape;
+  view.strides.assign(shape.size(), 1);
+  if (x.size() == 0) return Array(std::move(view));
+  // From the innermost on, each new axis takes its length out of a run of evenly spaced elements.
+  std::size_t old_axis = x.rank();
+  Index run = 1;
+  Index stride = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    while (run % shape[axis] != 0) {
+      const Index length = x.shape()[--old_axis];
+      if (run == 1) stride = x.view().strides[old_axis];
+      if (length > 1 && x.view().strides[old_axis] != stride * run) return std::nullopt;
+      run *= length;
+    }
+    view.strides[axis] = stride;
+    stride *= shape[axis];
+    run /= shape[axis];
+  }
+  return Array(std::move(view));
+}
+
+Array::Array(View view) : view_(std::make_shared<const View>(std::move(view))) {}
+
+Array::Array(const Shape& shape, DType dtype, std::string_view layout)
+    : Array(array_over(Memory::allocate(checked_layout("array", layout, shape), dtype), shape)) {}
+
+Array Array::from(std::span<const double> values, const Shape& shape, DType dtype, std::string_view layout) {
+  Array x(shape, dtype, layout);
+  if (std::ssize(values) != x.size()) {
+    throw Error("array", std::to_string(values.size()) + " values do not fill shape " + to_string(shape));
+  }
+  transfer({borrowed(values.data(), shape)}, region_of(x));
+  return x;
+}
+
+const View& Array::view() const {
+  if (view_->generation != view_->storage->generation) {
+    throw Error("array",
+                "the handle of shape " + to_string(view_->shape) + " ended when its storage was reused");
+  }
+  return *view_;
+}
+
+const Shape& Array::shape() const { return view_->shape; }
+
+DType Array::dtype() const { return view_->dtype; }
+
+const Layout& Array::storage_layout() const { return view().storage->memory.layout; }
+
+bool Array::is_contiguous() const { return size() == 0 || Layout{shape(), view().strides}.is_row_major(); }
+
+bool Array::shares_storage(const Array& other) const { return view().storage == other.view().storage; }
+
+Array Array::slice(Index axis, Index begin, Index end, Index step) const {
+  check_axis("slice", shape(), axis);
+  if (begin < 0 || begin > end || end > shape()[axis] || step < 1) {
+    throw Error("slice", "indices " + std::to_string(begin) + " to " + std::to_string(end) + " by " +
+                             std::to_string(step) + " do not lie on axis " + std::to_string(axis) + " of " +
+                             to_string(shape()));
+  }
+  View part = view();
+  if (!(part.generation > 0 && begin > 0 && faulty(Fault::reused_view_offset)))
+    part.offset += begin * part.strides[axis];
+  part.shape[axis] = end == begin ? 0 : (end - begin - 1) / step + 1;
+  if (part.shape[axis] > 1) part.strides[axis] *= step;
+  return Array(std::move(part));
+}
+
+Array Array::at(Index axis, Index index) const {
+  check_axis("at", shape(), axis);
+  if (index < 0 || index >= shape()[axis]) {
+    throw Error("at", "index " + std::to_string(index) + " is not on axis " + std::to_string(axis) + " of " +
+                          to_string(shape()));
+  }
+  View part = slice(axis, index, index + 1).view();
+  part.shape.erase(part.shape.begin() + axis);
+  part.strides.erase(part.strides.begin() + axis);
+  return Array(std::move(part));
+}
+
+Array Array::reshape(const Shape& new_shape) const {
+  check_shape("reshape", new_shape);
+  if (count(new_shape) != size())
+    throw Error("reshape", to_string(shape()) + " and " + to_string(new_shape) + " differ in count");
+  if (!is_contiguous())
+    throw Error("reshape", "the view of shape " + to_string(shape()) + " is not contiguous");
+  return *reshaped(*this, new_shape);
+}
+
+Array Array::permute(const Shape& order) const {
+  Shape axes(rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  if (!std::is_permutation(order.begin(), order.end(), axes.begin(), axes.end())) {
+    throw Error("permute", to_string(order) + " is no order of the axes of " + to_string(shape()));
+  }
+  View turned = view();
+  for (std::size_t axis = 0; axis < rank(); ++axis) {
+    turned.shape[axis] = shape()[order[axis]];
+    turned.strides[axis] = view_->strides[order[axis]];
+  }
+  return Array(std::move(turned));
+}
+
+Array Array::expand(const Shape& new_shape) const {
+  check_shape("expand", new_shape);
+  check_equal("expand", "the broadcast", broadcast("expand", shape(), new_shape), new_shape);
+  View wide = view();
+  wide.strides.insert(wide.strides.begin(), new_shape.size() - rank(), 0);
+  const Shape narrow = with_rank(shape(), new_shape.size());
+  for (std::size_t axis = 0; axis < new_shape.size(); ++axis) {
+    if (narrow[axis] != new_shape[axis]) wide.strides[axis] = 0;
+  }
+  wide.shape = new_shape;
+  wide.read_only = true;
+  return Array(std::move(wide));
+}
+
+Array Array::reuse(const Shape& new_shape, DType new_dtype) const {
+  Layout layout = checked_layout("reuse", {}, new_shape);
+  Storage& storage = *view().storage;
+  const std::size_t bytes = count(new_shape) * size_of(new_dtype);
+  if (bytes > storage.capacity) {
+    throw Error("reuse", to_string(new_shape) + " of " + std::string(name_of(new_dtype)) + " needs " +
+                             std::to_string(bytes) + " bytes, but the storage has " +
+                             std::to_string(storage.capacity));
+  }
+  Memory& memory = storage.memory;
+  // A relayout may have moved the storage to a buffer that fits only the shape it had then.
+  if (bytes > storage.allocated || reinterpret_cast<std::uintptr_t>(memory.data) % size_of(new_dtype) != 0) {
+    storage.adopt(Memory::allocate(layout, new_dtype));
+  }
+  storage.will_change();
+  const bool layout_fits = count(memory.layout.dims) == count(new_shape) && memory.dtype == new_dtype;
+  if (!(layout_fits && !memory.layout.is_row_major() && faulty(Fault::reuse_keeps_layout)))
+    memory.layout = std::move(layout);
+  memory.dtype = new_dtype;
+  ++storage.generation;
+  return Array(whole_view(view_->storage, new_shape));
+}
+
+void Array::relayout(std::string_view tag, const Shape& dims) const {
+  Layout layout = checked_layout("relayout", tag, dims);
+  Storage& storage = *view().storage;
+  if (count(dims) != count(storage.memory.layout.dims)) {
+    throw Error("relayout", to_string(dims) + " does not have the count of the storage, " +
+                                to_string(storage.memory.layout.dims));
+  }
+  Memory moved = Memory::allocate(std::move(layout), dtype());
+  if (storage.generation > 0 && moved.layout.is_padded() && faulty(Fault::dirty_padding)) {
+    std::memcpy(moved.data, storage.memory.data, std::min(moved.bytes(), storage.allocated));
+  }
+  transfer({storage.memory}, {moved});
+  storage.adopt(std::move(moved));
+}
+
+std::vector<double> Array::read() const {
+  const Array source =
+      is_view_of_blocked(*this) && faulty(Fault::read_blocked_view) ? mistake::at_start(*this) : *this;
+  std::vector<double> values(size());
+  transfer(region_of(source), {borrowed(values.data(), shape())});
+  return values;
+}
+
+}  // namespace layoutfuzz::core

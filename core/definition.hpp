@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <layoutfuzz/core/onednn/problem.hpp>
+#include <layoutfuzz/core/operation.hpp>
+
+namespace layoutfuzz::core {
+
+/// What decides the layout in which a primitive gets an operand.
+enum class Role {
+  data,       ///< the operator's `Layouts`
+  spread,     ///< the same, after it is broadcast to the result
+  weights,    ///< the kernel; the packed copy is cached
+  parameter,  ///< nothing: it is row-major
+};
+
+/// How a primitive's data operands and its result are laid out.
+enum class Layouts {
+  shared,  ///< all alike, since oneDNN's fast kernels need that: as the first that is not row-major
+  own,     ///< each as it is
+  chosen,  ///< as oneDNN prefers, unless it has a fast kernel for them as they are
+};
+
+struct Operand {
+  Array array;
+  int argument = 0;  ///< DNNL_ARG_*
+  Role role = Role::data;
+  Shape seen_as = array.shape();  ///< the dims, of equal count, that the primitive knows it by
+};
+
+/// A post-op. `fused.kind` says which of the other members count.
+struct PostOp {
+  onednn::Fused fused;
+  std::optional<Array> operand;
+  Unary unary{};
+  Binary binary{};
+};
+
+/// All that an operator says about itself. It says nothing of views, layouts or requests.
+struct Definition {
+  std::string name;
+  std::vector<Operand> inputs;
+  Shape shape;
+  Kernel kernel;
+  std::optional<onednn::Recipe> recipe;  ///< none if there is only the plain kernel
+  Layouts layouts = Layouts::shared;
+  int in_place_input = -1;  ///< the input that may be overwritten as it is read
+  Shape seen_as = shape;
+  bool any_shape = false;  ///< the output may have any shape of equal count
+  bool may_throw = false;
+  std::vector<PostOp> posts;
+
+  bool reads_output() const;
+
+  /// Whether oneDNN's docs let the primitive write over that input. They never do for a reorder.
+  bool runs_in_place(std::size_t input) const {
+    return static_cast<int>(input) == in_place_input && recipe->kind != onednn::Kind::reorder;
+  }
+};
+
+/// Throws if the parameters make no sense.
+void check(Activation activation);
+
+/// The formulas that post-ops share with the operators of the same names.
+double apply(Activation activation, double x);
+double apply(Binary function, double a, double b);
+dnnl_alg_kind_t algorithm_of(Unary function);
+dnnl_alg_kind_t algorithm_of(Binary function);
+
+}  // namespace layoutfuzz::core

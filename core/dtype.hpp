@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include <layoutfuzz/core/shape.hpp>
+
+namespace layoutfuzz::core {
+
+enum class DType { f32, f64, bf16, f16, s32, s8, u8 };
+
+std::size_t size_of(DType type);
+std::string_view name_of(DType type);
+inline bool is_int8(DType type) { return type == DType::s8 || type == DType::u8; }
+
+/// Element `position` of a buffer.
+double load(DType type, const std::byte* data, Index position);
+
+/// Sets element `position` of a buffer: to the nearest value, ties to even, and saturated if an integer.
+void store(DType type, std::byte* data, Index position, double value);
+
+}  // namespace layoutfuzz::core

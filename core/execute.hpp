@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <layoutfuzz/core/definition.hpp>
+
+namespace layoutfuzz::core {
+
+/// Where a result goes: into an array, or into a new one that is made when the result's layout is known.
+class Output {
+ public:
+  Output(const Array& existing, Request request);
+  Output(Shape shape, DType dtype, std::optional<Layout> layout);
+
+  DType dtype() const { return dtype_; }
+  Request request() const { return request_; }
+
+  /// The array, if it exists yet.
+  const std::optional<Array>& array() const { return array_; }
+
+  /// The array, which is made in `layout` if it does not exist yet.
+  const Array& settle(const Layout& layout);
+
+  /// Whether writing the array where it lies would overwrite `input`. With `elementwise`, it does no
+  /// harm if they are the very same memory.
+  bool endangers(const Memory& input, bool elementwise) const;
+
+ private:
+  Shape shape_;
+  DType dtype_;
+  Request request_ = Request::write;
+  std::optional<Array> array_;
+};
+
+/// Runs an operator through oneDNN. False, with nothing written, if no sound primitive can.
+bool run_primitive(const Definition& definition, Output& output);
+
+/// Runs an operator's plain kernel.
+void run_fallback(const Definition& definition, Output& output);
+
+/// Applies an operator's post-ops to `unfused`, its result without them, and writes the output.
+void run_posts(const Definition& definition, const Array& unfused, Output& output);
+
+/// `weights` in the form `desc`, from the storage's cache if they were packed so before. Null if oneDNN
+/// cannot pack them.
+Buffer packed_weights(const Array& weights, const onednn::Desc& desc);
+
+}  // namespace layoutfuzz::core

@@ -1,0 +1,112 @@
+// Mistakes that shipped in frameworks on oneDNN, which the harness puts back one at a time to prove that
+// it finds them. This header is not installed, and nothing but `inject` switches one on.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <layoutfuzz/core/access.hpp>
+
+namespace layoutfuzz::core {
+
+enum class Fault {
+  none,
+  reused_view_offset,
+  reused_view_dtype,
+  copy_into_view,
+  view_as_output,
+  fallback_blocked_view,
+  sum_blocked_view_input,
+  sum_view_output,
+  add_5d_blocked,
+  read_blocked_view,
+  fallback_inplace,
+  accumulate_layout_mismatch,
+  fallback_add_not_loaded,
+  fallback_add_not_stored,
+  sum_relabels_accumulator,
+  null_request_writes,
+  sum_many_inplace,
+  sum_many_blocked,
+  add_out_is_second,
+  copy_within_storage,
+  copy_blocked_reshape,
+  view_write_drops_layout,
+  reuse_keeps_layout,
+  layout_dims_differ,
+  flatten_keeps_layout,
+  empty_reaches_primitive,
+  scalar_reaches_primitive,
+  padded_size,
+  dirty_padding,
+  clone_shares_buffer,
+  broadcast_swaps_operands,
+  weights_ignore_strides,
+  bias_ignores_strides,
+  strided_output_unwritten,
+  unit_dim_layout,
+  deconv_bias_lost,
+  stale_packed_weights,
+  packed_weights_other_kernel,
+  cache_key_layout,
+  cache_key_post_ops,
+  cache_key_scales,
+  gradient_ignores_request,
+  gradient_from_output,
+};
+
+struct FaultInfo {
+  Fault fault;
+  std::string_view name;
+  std::string_view
+      source;  ///< a project, with the number of the pull request that fixed it or a release that has it
+  std::string_view mistake;
+};
+
+std::span<const FaultInfo> faults();
+
+/// The one fault of this process, and whether the core has acted on it since the flag was last cleared.
+struct Injection {
+  Fault fault = Fault::none;
+  bool triggered = false;
+};
+inline Injection injection;
+
+/// Whether to make this mistake now. It stands last in a condition, so that it counts only real triggers.
+inline bool faulty(Fault fault) {
+  if (injection.fault != fault) return false;
+  injection.triggered = true;
+  return true;
+}
+
+struct Definition;
+struct Operand;
+
+/// The wrong things that faults do.
+namespace mistake {
+
+/// `x` without its offset.
+Array at_start(const Array& x);
+
+/// `x` over the same bytes, as if its storage were row-major.
+Array as_plain(const Array& x);
+
+// Operators leave views, layouts and requests to the shared paths, so a fault of one operator hooks in
+// there. Without a fault, these do nothing.
+
+/// The array that a primitive gets for an input.
+Array with_input(const Definition& definition, const Operand& input);
+
+/// May change the output or the request first. True if the operator is not to run.
+bool before_writing(const Definition& definition, const Array& out, Request& request);
+
+/// May change what a primitive reads. True if its result is to be lost.
+bool with_result(const Definition& definition, const Array& out, const Layout& layout,
+                 std::vector<void*>& inputs);
+
+/// May relabel a new result.
+void with_new_result(const Definition& definition, const Array& result);
+
+}  // namespace mistake
+}  // namespace layoutfuzz::core

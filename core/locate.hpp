@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include <layoutfuzz/core/array.hpp>
+#include <layoutfuzz/core/transfer.hpp>
+
+namespace layoutfuzz::core {
+
+/// `x` where it lies, if one layout over its shape says that. The layout has a tag where it has no gaps.
+std::optional<Memory> locate(const Array& x);
+
+/// `x` where it lies, in the simplest terms that fit it.
+Region region_of(const Array& x);
+
+bool is_blocked(const Array& x);
+bool is_view_of_blocked(const Array& x);
+
+}  // namespace layoutfuzz::core

@@ -1,0 +1,138 @@
+#include <algorithm>
+
+#include <layoutfuzz/core/definition.hpp>
+#include <layoutfuzz/core/faults.hpp>
+#include <layoutfuzz/core/locate.hpp>
+#include <layoutfuzz/core/operators.hpp>
+#include <layoutfuzz/core/storage.hpp>
+
+namespace layoutfuzz::core::mistake {
+namespace {
+
+bool is_active() { return injection.fault != Fault::none; }
+
+bool reads_blocked(const Definition& definition) {
+  return std::any_of(definition.inputs.begin(), definition.inputs.end(),
+                     [](const Operand& x) { return is_blocked(x.array); });
+}
+
+bool is_many_sum(const Definition& definition) {
+  return definition.name == "sum" && definition.inputs.size() >= 5;
+}
+
+bool same_view(const Array& a, const Array& b) {
+  return a.shares_storage(b) && a.shape() == b.shape() && a.view().strides == b.view().strides &&
+         a.view().offset == b.view().offset;
+}
+
+// `x` without its strides, where that stays inside the storage.
+Array as_dense(const Array& x) {
+  View view = x.view();
+  view.strides = Layout::row_major(x.shape()).strides;
+  return view.offset + x.size() <= count(x.storage_layout().dims) ? Array(std::move(view)) : x;
+}
+
+// Gives a storage another layout and moves nothing, where that stays inside the buffer.
+void relabel(const Array& x, const Layout& layout) {
+  Storage& storage = *x.view().storage;
+  if (layout.span() * size_of(x.dtype()) <= storage.allocated) storage.memory.layout = layout;
+}
+
+}  // namespace
+
+Array at_start(const Array& x) {
+  View view = x.view();
+  view.offset = 0;
+  return Array(std::move(view));
+}
+
+Array as_plain(const Array& x) {
+  View view = x.view();
+  Memory memory = view.storage->memory;
+  memory.layout = Layout::row_major(memory.layout.dims);
+  view.storage = std::make_shared<Storage>(std::move(memory));
+  view.generation = 0;
+  return Array(std::move(view));
+}
+
+Array with_input(const Definition& definition, const Operand& input) {
+  const Array& x = input.array;
+  if (!is_active()) return x;
+  const std::string& name = definition.name;
+  if (name == "sum" && is_view_of_blocked(x) && faulty(Fault::sum_blocked_view_input)) return at_start(x);
+  if (name == "add" && x.rank() == 5 && is_blocked(x) && faulty(Fault::add_5d_blocked)) return as_plain(x);
+  if (is_many_sum(definition) && is_blocked(x) && faulty(Fault::sum_many_blocked)) return as_plain(x);
+  if (input.role == Role::weights && !x.is_contiguous() && faulty(Fault::weights_ignore_strides))
+    return as_dense(x);
+  if (input.argument == DNNL_ARG_BIAS && !x.is_contiguous() && faulty(Fault::bias_ignores_strides))
+    return as_dense(x);
+  return x;
+}
+
+bool before_writing(const Definition& definition, const Array& out, Request& request) {
+  if (!is_active() || definition.inputs.empty()) return false;
+  const std::string& name = definition.name;
+  const std::vector<Operand>& inputs = definition.inputs;
+  const Array& first = inputs[0].array;
+  const bool adds = request == Request::add;
+  if (adds && name.find("_grad") != std::string::npos && faulty(Fault::gradient_ignores_request))
+    request = Request::write;
+  if (name == "sum" && adds && is_blocked(first) && is_whole(first) && is_whole(out) &&
+      faulty(Fault::sum_relabels_accumulator)) {
+    relabel(out, first.storage_layout());
+  }
+  const auto is_output = [&](const Operand& input) { return same_view(input.array, out); };
+  if (is_many_sum(definition) && std::any_of(inputs.begin(), inputs.end(), is_output) &&
+      faulty(Fault::sum_many_inplace)) {
+    copy(out, 0).into(out);
+  }
+  if (name == "add" && is_output(inputs[1]) && !is_output(inputs[0]) && faulty(Fault::add_out_is_second)) {
+    copy(first.expand(out.shape())).into(out);
+  }
+  if (name != "copy") return false;
+  if (is_blocked(first) && is_blocked(out) && is_whole(out) && first.shape() != out.shape() && !adds &&
+      faulty(Fault::copy_blocked_reshape)) {
+    copy(first).into(as_plain(out));
+    return true;
+  }
+  return first.shares_storage(out) && request == Request::write && faulty(Fault::copy_within_storage);
+}
+
+bool with_result(const Definition& definition, const Array& out, const Layout& layout,
+                 std::vector<void*>& inputs) {
+  if (!is_active()) return false;
+  const std::string& name = definition.name;
+  if (name == "deconv" && definition.inputs.size() == 3 && !layout.is_row_major() &&
+      faulty(Fault::deconv_bias_lost)) {
+    thread_local std::vector<float> no_bias;
+    no_bias.assign(definition.inputs[2].array.size() + 64, 0);
+    inputs[2] = no_bias.data();
+  }
+  const bool into_view = !is_whole(out);
+  const bool activation = definition.recipe->kind == onednn::Kind::eltwise;
+  return (into_view && name == "sum" && reads_blocked(definition) && faulty(Fault::sum_view_output)) ||
+         (into_view && name != "copy" && natural_layout(out).matches(layout) &&
+          faulty(Fault::view_as_output)) ||
+         (activation && !out.is_contiguous() && faulty(Fault::strided_output_unwritten)) ||
+         (definition.shape.empty() && faulty(Fault::scalar_reaches_primitive));
+}
+
+void with_new_result(const Definition& definition, const Array& result) {
+  if (!is_active() || definition.inputs.empty()) return;
+  const std::string& name = definition.name;
+  const Array& x = definition.inputs[0].array;
+  if (name == "flatten" && is_blocked(x) && is_whole(x) && faulty(Fault::flatten_keeps_layout))
+    relabel(result, x.storage_layout());
+  if (name == "conv" && x.shape()[1] == 1 && !result.storage_layout().is_row_major() &&
+      faulty(Fault::unit_dim_layout)) {
+    relabel(result, Layout::row_major(result.shape()));
+  }
+  const bool alike = name == "copy" && is_whole(x) && x.dtype() == result.dtype() &&
+                     x.storage_layout().matches(result.storage_layout());
+  if (alike && definition.posts.empty() && definition.recipe && definition.recipe->scales.empty() &&
+      faulty(Fault::clone_shares_buffer)) {
+    result.view().storage->adopt(x.view().storage->memory);
+  }
+}
+
+}  // namespace layoutfuzz::core::mistake

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+namespace layoutfuzz::core {
+
+/// A kernel that is about to run.
+struct Launch {
+  std::string_view kernel;  ///< oneDNN's name for its implementation, or "plain" for fallback
+  bool staging = false;     ///< it only moves an operand, on the way to or from the operator's own kernel
+  bool non_plain = false;   ///< one of its operands is not row-major
+};
+
+/// Is told of each kernel that this thread runs, if it is set.
+inline thread_local std::function<void(const Launch&)> observer;
+
+}  // namespace layoutfuzz::core

@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <stdexcept>
+
+#include <dlfcn.h>
+#include <oneapi/dnnl/dnnl_debug.h>
+
+#include <layoutfuzz/core/onednn/runtime.hpp>
+
+namespace layoutfuzz::core::onednn {
+
+dnnl_engine_t engine() {
+  // Never destroyed: oneDNN's own cache refers to it until the process ends.
+  static dnnl_engine_t cpu = [] {
+    dnnl_engine_t created = nullptr;
+    if (dnnl_engine_create(&created, dnnl_cpu, 0) != dnnl_success)
+      throw std::runtime_error("oneDNN has no CPU engine");
+    return created;
+  }();
+  return cpu;
+}
+
+dnnl_stream_t stream() {
+  thread_local const auto owned = [] {
+    dnnl_stream_t created = nullptr;
+    if (dnnl_stream_create(&created, engine(), dnnl_stream_default_flags) != dnnl_success)
+      throw std::runtime_error("oneDNN has no CPU stream");
+    return std::shared_ptr<dnnl_stream>(created, dnnl_stream_destroy);
+  }();
+  return owned.get();
+}
+
+std::string release_name() {
+  const dnnl_version_t& version = *dnnl_version();
+  return std::to_string(version.major) + "." + std::to_string(version.minor) + "." +
+         std::to_string(version.patch);
+}
+
+int release_number() {
+  return dnnl_version()->major * 10000 + dnnl_version()->minor * 100 + dnnl_version()->patch;
+}
+
+std::string effective_isa() {
+  const std::string name = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa());
+  return name.substr(std::string_view("cpu_isa_").size());
+}
+
+int thread_count() {
+  // Looked up, not linked, so that it comes from whichever OpenMP runtime oneDNN brought.
+  static const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_get_max_threads"));
+  return query != nullptr ? query() : 0;
+}
+
+bool has_exact_int8(std::string_view kernel) {
+  return kernel.find("vnni") != std::string_view::npos || kernel.find("amx") != std::string_view::npos;
+}
+
+bool survive_without_vnni(std::span<const double> weights, DType source) {
+  return std::all_of(weights.begin(), weights.end(), [&](double weight) {
+    return std::fabs(weight) <= 64 && (source == DType::u8 || std::fmod(weight, 2) == 0);
+  });
+}
+
+}  // namespace layoutfuzz::core::onednn

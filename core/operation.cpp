@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <utility>
+
+#include <layoutfuzz/core/execute.hpp>
+#include <layoutfuzz/core/faults.hpp>
+#include <layoutfuzz/core/locate.hpp>
+#include <layoutfuzz/core/storage.hpp>
+
+namespace layoutfuzz::core {
+namespace {
+
+bool same_elements(const Array& a, const Array& b) {
+  if (!a.shares_storage(b) || a.size() != b.size()) return false;
+  if (a.size() == 0) return true;
+  const std::optional<Array> seen = reshaped(a, b.shape());
+  return seen && seen->view().offset == b.view().offset &&
+         Layout{b.shape(), seen->view().strides}.matches({b.shape(), b.view().strides});
+}
+
+void check_alive(const Definition& definition) {
+  for (const Operand& input : definition.inputs) input.array.view();
+  for (const PostOp& post : definition.posts) {
+    if (post.operand) post.operand->view();
+  }
+}
+
+void run(const Definition& definition, Output& output) {
+  if (count(definition.shape) == 0) {
+    output.settle(Layout::row_major(definition.shape));
+    return;
+  }
+  if (definition.recipe && run_primitive(definition, output)) return;
+  if (definition.posts.empty()) return run_fallback(definition, output);
+
+  // Nothing fuses these post-ops, so they follow on a result that is not rounded to the output's type.
+  Definition alone = definition;
+  alone.posts.clear();
+  const bool wide = output.dtype() == DType::f64 || !definition.recipe;
+  Output unfused(definition.shape, wide ? DType::f64 : DType::f32, std::nullopt);
+  run(alone, unfused);
+  run_posts(definition, *unfused.array(), output);
+}
+
+}  // namespace
+
+bool Definition::reads_output() const {
+  return std::any_of(posts.begin(), posts.end(),
+                     [](const PostOp& post) { return post.fused.kind == dnnl_sum; });
+}
+
+Operation::Operation(Definition definition)
+    : definition_(std::make_shared<Definition>(std::move(definition))) {
+  check_shape(definition_->name, definition_->shape);
+}
+
+Definition& Operation::edit() {
+  if (definition_.use_count() > 1) definition_ = std::make_shared<Definition>(*definition_);
+  return *definition_;
+}
+
+const Shape& Operation::shape() const { return definition_->shape; }
+
+Operation& Operation::then(Activation activation) {
+  check(activation);
+  edit().posts.push_back(
+      {{dnnl_eltwise, algorithm_of(activation.function), activation.alpha, activation.beta},
+       std::nullopt,
+       activation.function});
+  return *this;
+}
+
+Operation& Operation::then(Binary function, const Array& operand) {
+  const std::string& name = definition_->name;
+  check_equal(name, "the broadcast with a post-op's operand", broadcast(name, shape(), operand.shape()),
+              shape());
+  edit().posts.push_back({{dnnl_binary, algorithm_of(function)}, operand, {}, function});
+  return *this;
+}
+
+Operation& Operation::then_add_output(float scale) {
+  edit().posts.push_back({{dnnl_sum, dnnl_alg_kind_undef, scale}});
+  return *this;
+}
+
+Operation& Operation::through_fallback() {
+  edit().recipe.reset();
+  return *this;
+}
+
+Array Operation::result(std::optional<DType> dtype, std::string_view layout) const {
+  const Definition& definition = *definition_;
+  check_alive(definition);
+  if (definition.reads_output())
+    throw Error(definition.name, "a post-op adds the output's old contents, but the output is new");
+  const DType first = definition.inputs.empty() ? DType::f32 : definition.inputs[0].array.dtype();
+  Output output(shape(), dtype.value_or(first),
+                layout.empty() ? std::nullopt : std::optional(Layout::from_tag(layout, shape())));
+  run(definition, output);
+  mistake::with_new_result(definition, *output.array());
+  return *output.array();
+}
+
+void Operation::into(const Array& out, Request request) const {
+  const Definition& definition = *definition_;
+  const std::string& name = definition.name;
+  check_alive(definition);
+  if (definition.any_shape && definition.posts.empty() && out.shape() != shape() &&
+      out.size() == count(shape())) {
+    Definition adapted = definition;
+    adapted.shape = adapted.seen_as = adapted.inputs[0].seen_as = out.shape();
+    return Operation(std::move(adapted)).into(out, request);
+  }
+  check_equal(name, "the output", out.shape(), shape());
+  if (out.view().read_only)
+    throw Error(name, "the output, of shape " + to_string(out.shape()) + ", is an expanded view");
+  const auto covered = [&](const Operand& input) { return same_elements(input.array, out); };
+  if (request == Request::inplace &&
+      std::none_of(definition.inputs.begin(), definition.inputs.end(), covered)) {
+    throw Error(name, "the request is in place, but the output, of shape " + to_string(out.shape()) +
+                          ", is no input");
+  }
+  if (request == Request::null && !faulty(Fault::null_request_writes)) return;
+  if (request == Request::null) request = Request::write;
+  if (mistake::before_writing(definition, out, request)) return;
+  Output output(
+      name == "copy" && !is_whole(out) && faulty(Fault::copy_into_view) ? mistake::at_start(out) : out,
+      request);
+  run(definition, output);
+}
+
+Operation fallback(std::string name, const std::vector<Array>& inputs, const Shape& shape, Kernel kernel) {
+  Definition definition{std::move(name), {}, shape, std::move(kernel)};
+  for (const Array& input : inputs) definition.inputs.push_back({input});
+  definition.may_throw = true;
+  return Operation(std::move(definition));
+}
+
+}  // namespace layoutfuzz::core

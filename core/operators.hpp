@@ -1,0 +1,136 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <layoutfuzz/core/operation.hpp>
+
+namespace layoutfuzz::core {
+// Every operator takes arrays of any kind and type. It checks its arguments and throws `Error` at once,
+// but runs only when `result` or `into` is called on what it returns. Spatial dims come after the batch
+// and the channels, and there are one to three of them.
+
+// Moving elements
+
+/// CopyFrom: `(x - zero_point) * scale`. The output may have any shape of equal count.
+Operation copy(const Array& x, float scale = 1, std::int32_t zero_point = 0);
+
+/// The same, for a result of that shape.
+Operation copy_as(const Array& x, const Shape& shape, float scale = 1, std::int32_t zero_point = 0);
+
+/// The first dim by all the others.
+Operation flatten(const Array& x);
+Operation flip(const Array& x, Index axis);
+Operation concat(const std::vector<Array>& parts, Index axis);
+
+/// Sees the axis as `groups` rows, and transposes it.
+Operation shuffle(const Array& x, Index axis, Index groups);
+
+enum class Resampling { nearest, linear };
+Operation resample(const Array& x, const Shape& shape, Resampling mode);
+
+// Element by element
+
+/// Broadcasts both operands, as NumPy does. A comparison gives 0 or 1.
+Operation binary(Binary function, const Array& a, const Array& b);
+inline Operation add(const Array& a, const Array& b) { return binary(Binary::add, a, b); }
+
+/// `slope` broadcasts to `x`.
+Operation prelu(const Array& x, const Array& slope);
+
+Operation eltwise(Activation activation, const Array& x);
+inline Operation relu(const Array& x) { return eltwise({Unary::relu}, x); }
+
+/// `dy` times the derivative at `x`. Rounding has none.
+Operation eltwise_grad(Activation activation, const Array& x, const Array& dy);
+
+// Sums
+
+/// One or more arrays of one shape, with one scale for each or none at all.
+Operation sum(const std::vector<Array>& terms, std::vector<float> scales = {});
+Operation cumsum(const Array& x, Index axis);
+
+enum class Reduction { sum, mean, min, max };
+
+/// The axes stay, as dims of 1. Only a sum may reduce an empty axis.
+Operation reduce(const Array& x, Reduction mode, const Shape& axes);
+
+// Sliding windows
+
+/// Each member has one entry for each spatial dim, or none for its default.
+struct Window {
+  Shape stride;    ///< 1
+  Shape dilation;  ///< 1, which is dense
+  Shape pad;       ///< 0
+  Shape pad_end;   ///< as `pad`
+};
+
+/// `w` is O x I/groups x kernel, and `bias` has O elements. `shape` is that of the gradient.
+Operation conv(const Array& x, const Array& w, const std::optional<Array>& bias = {},
+               const Window& window = {}, Index groups = 1);
+Operation deconv(const Array& x, const Array& w, const std::optional<Array>& bias = {},
+                 const Window& window = {}, Index groups = 1);
+Operation conv_grad_data(const Array& dy, const Array& w, const Shape& shape, const Window& window = {},
+                         Index groups = 1);
+Operation conv_grad_weights(const Array& x, const Array& dy, const Shape& shape, const Window& window = {},
+                            Index groups = 1);
+
+/// `avg` divides by the elements that a window covers, and `avg_padded` by the whole kernel. Only the
+/// latter allows a window that covers none.
+enum class Pooling { max, avg, avg_padded };
+Operation pool(const Array& x, Pooling mode, const Shape& kernel, const Window& window = {});
+Operation pool_grad(const Array& x, const Array& dy, Pooling mode, const Shape& kernel,
+                    const Window& window = {});
+
+// Products of matrices
+
+/// Batch dims broadcast, and so does `bias`, to the result.
+Operation matmul(const Array& a, const Array& b, const std::optional<Array>& bias = {});
+
+/// `x` is N x I and `w` is O x I. I may span several dims, in `x` alone or alike in both.
+Operation dense(const Array& x, const Array& w, const std::optional<Array>& bias = {});
+Operation dense_grad_data(const Array& dy, const Array& w);
+Operation dense_grad_weights(const Array& x, const Array& dy);
+
+// Normalization
+
+enum class Softmax { plain, logarithm };
+Operation softmax(const Array& x, Index axis, Softmax form = Softmax::plain);
+
+/// `y` is the forward result.
+Operation softmax_grad(const Array& y, const Array& dy, Index axis, Softmax form = Softmax::plain);
+
+/// Each has one element for each channel.
+struct Affine {
+  Array scale;
+  Array shift;
+};
+struct Statistics {
+  Array mean;
+  Array variance;
+};
+
+/// Over all axes but the channels. The statistics come from `x` if they are not given.
+Operation batch_norm(const Array& x, float epsilon, const std::optional<Affine>& affine = {},
+                     const std::optional<Statistics>& statistics = {});
+
+/// A gradient in training, where the statistics are taken to depend on `x`.
+enum class NormGradient { data, scale, shift };
+Operation batch_norm_grad(const Array& x, const Array& dy, const Array& scale, const Statistics& statistics,
+                          float epsilon, NormGradient of = NormGradient::data);
+
+/// Over the last axis.
+Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>& affine = {});
+
+/// `x * (k + alpha * mean of squares)^-beta`, over `size` channels or, `within` one, `size` on each spatial
+/// dim.
+struct LocalResponse {
+  Index size = 5;
+  float alpha = 1e-4F;
+  float beta = 0.75F;
+  float k = 1;
+  bool within = false;
+};
+Operation lrn(const Array& x, const LocalResponse& response);
+
+}  // namespace layoutfuzz::core

@@ -1,0 +1,148 @@
+#include <layoutfuzz/core/operators/sliding.hpp>
+
+namespace layoutfuzz::core {
+namespace {
+
+// A convolution's three tensors. A deconvolution is the same with the image and the result changing places.
+class Geometry {
+ public:
+  Geometry(std::string_view name, const Shape& weights, const Window& window, Index groups)
+      : name_(name), weights_(weights), groups_(groups), slider_(name, kernel_of(name, weights), window) {
+    if (groups < 1 || weights[0] % groups != 0) {
+      throw Error(name, std::to_string(groups) + " groups do not divide the outputs of weights " +
+                            to_string(weights));
+    }
+  }
+
+  // The shape that the weights give for input `x`.
+  Shape output_of(const Shape& x, bool transposed) const {
+    Shape y = transposed ? slider_.image_shape(x, weights_[0]) : slider_.result_shape(x, weights_[0]);
+    if (x[1] != weights_[1] * groups_) {
+      throw Error(name_, to_string(x) + " does not have the channels of weights " + to_string(weights_) +
+                             " in " + std::to_string(groups_) + " groups");
+    }
+    return y;
+  }
+
+  // oneDNN gives groups a dim of their own.
+  Shape grouped_weights() const {
+    Shape dims = weights_;
+    dims[0] /= groups_;
+    if (groups_ > 1) dims.insert(dims.begin(), groups_);
+    return dims;
+  }
+
+  Recipe recipe(Kind kind, int output) const {
+    return {.kind = kind,
+            .algorithm = kind == Kind::deconv ? dnnl_deconvolution_direct : dnnl_convolution_direct,
+            .output_argument = output,
+            .window = slider_.sliding()};
+  }
+
+  // Calls `visit(x, w, y)` with the row-major positions of each product's input, weight and output.
+  template <class Visit>
+  void for_each_product(const Shape& x, const Shape& y, bool transposed, Visit visit) const {
+    const Shape &image = transposed ? y : x, &result = transposed ? x : y;
+    const Index x_area = count_from(x, 2), y_area = count_from(y, 2), taps = count_from(weights_, 2);
+    for (Index position = 0; position < count_from(result, 2); ++position) {
+      for (const auto [element, weight] : slider_.taps(image, result, position)) {
+        const Index in = transposed ? position : element, out = transposed ? element : position;
+        for (Index plane = 0; plane < y[0] * y[1]; ++plane) {
+          const Index o = plane % y[1], first = plane / y[1] * x[1] + o / (y[1] / groups_) * weights_[1];
+          for (Index c = 0; c < weights_[1]; ++c)
+            visit((first + c) * x_area + in, (o * weights_[1] + c) * taps + weight, plane * y_area + out);
+        }
+      }
+    }
+  }
+
+ private:
+  static Shape kernel_of(std::string_view name, const Shape& weights) {
+    check_rank(name, weights, 3, 5);
+    return {weights.begin() + 2, weights.end()};
+  }
+
+  std::string name_;
+  Shape weights_;
+  Index groups_;
+  Slider slider_;
+};
+
+Operation forward(Kind kind, const Array& x, const Array& w, const std::optional<Array>& bias,
+                  const Window& window, Index groups) {
+  const bool transposed = kind == Kind::deconv;
+  const char* name = transposed ? "deconv" : "conv";
+  const Geometry geometry(name, w.shape(), window, groups);
+  std::vector<Operand> inputs{{x, DNNL_ARG_SRC},
+                              {w, DNNL_ARG_WEIGHTS, Role::weights, geometry.grouped_weights()}};
+  if (bias) {
+    check_equal(name, "the bias", bias->shape(), {w.shape()[0]});
+    inputs.push_back({*bias, DNNL_ARG_BIAS, Role::parameter});
+  }
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& y) {
+      const Index area = count_from(out.shape, 2);
+      for (Index i = 0; in.size() == 3 && i < std::ssize(y); ++i) y[i] = in[2][i / area % out.shape[1]];
+      geometry.for_each_product(in[0].shape, out.shape, transposed,
+                                [&](Index i, Index k, Index o) { y[o] += in[0][i] * in[1][k]; });
+    });
+  };
+  return Operation({name, inputs, geometry.output_of(x.shape(), transposed), kernel,
+                    geometry.recipe(kind, DNNL_ARG_DST), Layouts::chosen});
+}
+
+}  // namespace
+
+Operation conv(const Array& x, const Array& w, const std::optional<Array>& bias, const Window& window,
+               Index groups) {
+  return forward(Kind::conv, x, w, bias, window, groups);
+}
+
+Operation deconv(const Array& x, const Array& w, const std::optional<Array>& bias, const Window& window,
+                 Index groups) {
+  return forward(Kind::deconv, x, w, bias, window, groups);
+}
+
+Operation conv_grad_data(const Array& dy, const Array& w, const Shape& shape, const Window& window,
+                         Index groups) {
+  const char* name = "conv_grad_data";
+  check_shape(name, shape);
+  const Geometry geometry(name, w.shape(), window, groups);
+  check_equal(name, "dy", dy.shape(), geometry.output_of(shape, false));
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& dx) {
+      geometry.for_each_product(out.shape, in[0].shape, false,
+                                [&](Index i, Index k, Index o) { dx[i] += in[0][o] * in[1][k]; });
+    });
+  };
+  return Operation(
+      {name,
+       {{dy, DNNL_ARG_DIFF_DST}, {w, DNNL_ARG_WEIGHTS, Role::weights, geometry.grouped_weights()}},
+       shape,
+       kernel,
+       geometry.recipe(Kind::conv_grad_data, DNNL_ARG_DIFF_SRC),
+       Layouts::chosen});
+}
+
+Operation conv_grad_weights(const Array& x, const Array& dy, const Shape& shape, const Window& window,
+                            Index groups) {
+  const char* name = "conv_grad_weights";
+  check_shape(name, shape);
+  const Geometry geometry(name, shape, window, groups);
+  check_equal(name, "dy", dy.shape(), geometry.output_of(x.shape(), false));
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& dw) {
+      geometry.for_each_product(in[0].shape, in[1].shape, false,
+                                [&](Index i, Index k, Index o) { dw[k] += in[0][i] * in[1][o]; });
+    });
+  };
+  return Operation({.name = name,
+                    .inputs = {{x, DNNL_ARG_SRC}, {dy, DNNL_ARG_DIFF_DST}},
+                    .shape = shape,
+                    .kernel = kernel,
+                    .recipe = geometry.recipe(Kind::conv_grad_weights, DNNL_ARG_DIFF_WEIGHTS),
+                    .layouts = Layouts::chosen,
+                    .seen_as = geometry.grouped_weights()});
+}
+
+}  // namespace layoutfuzz::core

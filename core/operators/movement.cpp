@@ -1,0 +1,144 @@
+#include <algorithm>
+#include <cmath>
+
+#include <layoutfuzz/core/operators/support.hpp>
+
+namespace layoutfuzz::core {
+namespace {
+
+Kernel copying(float scale, std::int32_t zero_point) {
+  return [=](Inputs in, const PlainOutput& out) {
+    if (out.in_place && scale == 1 && zero_point == 0) return;
+    for (Index i = 0, size = count(out.shape); i < size; ++i) out.put(i, (in[0][i] - zero_point) * scale);
+  };
+}
+
+// Resamples one axis of row-major `values`, whose shape becomes the new one.
+std::vector<double> resample_axis(const std::vector<double>& values, Shape& shape, Index axis, Index length,
+                                  Resampling mode) {
+  const Index before = shape[axis], inner = count_from(shape, axis + 1);
+  shape[axis] = length;
+  std::vector<double> result(count(shape));
+  for_each_line(shape, axis, [&](Line line) {
+    const Line source{line.first / (inner * length) * inner * before + line.first % inner, inner, before};
+    for (Index i = 0; i < length; ++i) {
+      const double centre =
+          (static_cast<double>(i) + 0.5) * static_cast<double>(before) / static_cast<double>(length);
+      const double at = mode == Resampling::nearest
+                            ? std::floor(centre)
+                            : std::clamp(centre - 0.5, 0.0, static_cast<double>(before - 1));
+      const auto left = static_cast<Index>(at);
+      const double past = at - std::floor(at);
+      result[line[i]] = past == 0 ? values[source[left]]
+                                  : (1 - past) * values[source[left]] + past * values[source[left + 1]];
+    }
+  });
+  return result;
+}
+
+}  // namespace
+
+Operation copy(const Array& x, float scale, std::int32_t zero_point) {
+  return copy_as(x, x.shape(), scale, zero_point);
+}
+
+Operation copy_as(const Array& x, const Shape& shape, float scale, std::int32_t zero_point) {
+  check_shape("copy", shape);
+  if (count(shape) != x.size())
+    throw Error("copy", to_string(x.shape()) + " and " + to_string(shape) + " differ in count");
+  Recipe recipe{.kind = Kind::reorder, .size = zero_point};
+  if (scale != 1 || zero_point != 0) recipe.scales = {scale};
+  return Operation({.name = "copy",
+                    .inputs = {{x, DNNL_ARG_SRC, Role::data, shape}},
+                    .shape = shape,
+                    .kernel = copying(scale, zero_point),
+                    .recipe = recipe,
+                    .layouts = Layouts::own,
+                    .in_place_input = 0,
+                    .any_shape = true});
+}
+
+Operation flatten(const Array& x) {
+  check_rank("flatten", x.shape(), 1);
+  return Operation({.name = "flatten",
+                    .inputs = {{x}},
+                    .shape = {x.shape()[0], count_from(x.shape(), 1)},
+                    .kernel = copying(1, 0),
+                    .in_place_input = 0});
+}
+
+Operation flip(const Array& x, Index axis) {
+  check_axis("flip", x.shape(), axis);
+  return Operation({"flip", {{x}}, x.shape(), [=](Inputs in, const PlainOutput& out) {
+                      for_each_line(out.shape, axis, [&](Line line) {
+                        for (Index i = 0; i < line.length; ++i)
+                          out.put(line[line.length - 1 - i], in[0][line[i]]);
+                      });
+                    }});
+}
+
+Operation shuffle(const Array& x, Index axis, Index groups) {
+  check_axis("shuffle", x.shape(), axis);
+  if (groups < 1 || x.shape()[axis] % groups != 0) {
+    throw Error("shuffle", std::to_string(groups) + " groups do not divide axis " + std::to_string(axis) +
+                               " of " + to_string(x.shape()));
+  }
+  const Index size = x.shape()[axis] / groups;
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    for_each_line(out.shape, axis, [&](Line line) {
+      for (Index i = 0; i < line.length; ++i) out.put(line[i % size * groups + i / size], in[0][line[i]]);
+    });
+  };
+  return Operation({"shuffle",
+                    {{x, DNNL_ARG_SRC}},
+                    x.shape(),
+                    kernel,
+                    Recipe{.kind = Kind::shuffle, .axis = static_cast<int>(axis), .size = size}});
+}
+
+Operation concat(const std::vector<Array>& parts, Index axis) {
+  if (parts.empty()) throw Error("concat", "there are no inputs");
+  check_axis("concat", parts[0].shape(), axis);
+  Shape shape = parts[0].shape();
+  Index length = 0;
+  std::vector<Operand> inputs;
+  for (const Array& part : parts) {
+    check_axis("concat", part.shape(), axis);
+    shape[axis] = part.shape()[axis];
+    check_equal("concat", "an input", part.shape(), shape);
+    length += shape[axis];
+    inputs.push_back({part, DNNL_ARG_MULTIPLE_SRC + static_cast<int>(inputs.size())});
+  }
+  shape[axis] = length;
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    for (Index next = 0, slab = 0, size = count(out.shape); next < size; ++slab) {
+      for (const PlainInput& part : in) {
+        const Index run = count_from(part.shape, axis);
+        for (Index i = 0; i < run; ++i) out.put(next++, part[slab * run + i]);
+      }
+    }
+  };
+  return Operation(
+      {"concat", inputs, shape, kernel, Recipe{.kind = Kind::concat, .axis = static_cast<int>(axis)}});
+}
+
+Operation resample(const Array& x, const Shape& shape, Resampling mode) {
+  check_rank("resample", x.shape(), 3, 5);
+  check_shape("resample", shape);
+  if (shape.size() != x.rank() || shape[0] != x.shape()[0] || shape[1] != x.shape()[1] ||
+      count_from(x.shape(), 2) == 0) {
+    throw Error("resample", to_string(x.shape()) + " cannot become " + to_string(shape));
+  }
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    Shape current = in[0].shape;
+    std::vector<double> values(count(current));
+    for (Index i = 0; i < std::ssize(values); ++i) values[i] = in[0][i];
+    for (Index axis = 2; axis < std::ssize(current); ++axis)
+      values = resample_axis(values, current, axis, out.shape[axis], mode);
+    for (Index i = 0; i < std::ssize(values); ++i) out.put(i, values[i]);
+  };
+  const auto algorithm = mode == Resampling::nearest ? dnnl_resampling_nearest : dnnl_resampling_linear;
+  return Operation({"resample", {{x, DNNL_ARG_SRC}}, shape, kernel, Recipe{Kind::resample, algorithm}});
+}
+
+}  // namespace layoutfuzz::core

@@ -1,0 +1,87 @@
+#include <array>
+
+#include <layoutfuzz/core/operators/sliding.hpp>
+
+namespace layoutfuzz::core {
+namespace {
+
+class Pool {
+ public:
+  Pool(const char* name, const Shape& image, Pooling mode, const Shape& kernel, const Window& window)
+      : image_(image), mode_(mode), slider_(name, kernel, window) {
+    check_rank(name, image, 3, 5);
+    result_ = slider_.result_shape(image, image[1]);
+    if (mode != Pooling::avg_padded && slider_.has_empty_window(image, result_)) {
+      throw Error(name, "a window of kernel " + to_string(kernel) + " covers nothing of " + to_string(image));
+    }
+  }
+
+  const Shape& result() const { return result_; }
+
+  Recipe recipe(Kind kind, int output) const {
+    static constexpr std::array algorithms{dnnl_pooling_max, dnnl_pooling_avg_exclude_padding,
+                                           dnnl_pooling_avg_include_padding};
+    return {.kind = kind,
+            .algorithm = algorithms[static_cast<std::size_t>(mode_)],
+            .output_argument = output,
+            .window = slider_.sliding()};
+  }
+
+  // Pooling is a weighted sum. Calls `visit(in, out, divisor)` for each element of `x` that has a part in it.
+  template <class Visit>
+  void for_each_share(const PlainInput& x, Visit visit) const {
+    const Index image_area = count_from(image_, 2), result_area = count_from(result_, 2);
+    for (Index position = 0; position < result_area; ++position) {
+      const auto taps = slider_.taps(image_, result_, position);
+      const auto divisor =
+          static_cast<double>(mode_ == Pooling::avg ? std::ssize(taps) : count(slider_.sliding().kernel));
+      for (Index plane = 0; plane < image_[0] * image_[1]; ++plane) {
+        const Index out = plane * result_area + position;
+        Index best = -1;
+        for (const Slider::Tap& tap : taps) {
+          const Index in = plane * image_area + tap.element;
+          if (mode_ != Pooling::max) visit(in, out, divisor);
+          if (best < 0 || x[in] > x[best]) best = in;
+        }
+        if (mode_ == Pooling::max) visit(best, out, 1.0);
+      }
+    }
+  }
+
+ private:
+  Shape image_;
+  Shape result_;
+  Pooling mode_;
+  Slider slider_;
+};
+
+}  // namespace
+
+Operation pool(const Array& x, Pooling mode, const Shape& kernel, const Window& window) {
+  const Pool pooling("pool", x.shape(), mode, kernel, window);
+  const auto plain = [=](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& y) {
+      pooling.for_each_share(in[0], [&](Index i, Index o, double divisor) { y[o] += in[0][i] / divisor; });
+    });
+  };
+  return Operation(
+      {"pool", {{x, DNNL_ARG_SRC}}, pooling.result(), plain, pooling.recipe(Kind::pool, DNNL_ARG_DST)});
+}
+
+Operation pool_grad(const Array& x, const Array& dy, Pooling mode, const Shape& kernel,
+                    const Window& window) {
+  const Pool pooling("pool_grad", x.shape(), mode, kernel, window);
+  check_equal("pool_grad", "dy", dy.shape(), pooling.result());
+  const auto plain = [=](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& dx) {
+      pooling.for_each_share(in[0], [&](Index i, Index o, double divisor) { dx[i] += in[1][o] / divisor; });
+    });
+  };
+  return Operation({"pool_grad",
+                    {{x, DNNL_ARG_SRC}, {dy, DNNL_ARG_DIFF_DST}},
+                    x.shape(),
+                    plain,
+                    pooling.recipe(Kind::pool_grad, DNNL_ARG_DIFF_SRC)});
+}
+
+}  // namespace layoutfuzz::core

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include <layoutfuzz/core/operators/support.hpp>
+
+namespace layoutfuzz::core {
+
+/// A window over an image, checked, with its defaults filled in.
+class Slider {
+ public:
+  /// `kernel` gives the number of spatial dims.
+  Slider(std::string_view name, const Shape& kernel, const Window& window);
+
+  const onednn::Sliding& sliding() const { return sliding_; }
+
+  /// The shape of `channels` results over `image`, and the least image that gives `result`.
+  Shape result_shape(const Shape& image, Index channels) const;
+  Shape image_shape(const Shape& result, Index channels) const;
+
+  struct Tap {
+    Index element;  ///< in one plane of the image
+    Index weight;   ///< in the kernel
+  };
+
+  /// What the window at one position of a result plane covers. Both shapes are whole, not planes.
+  std::vector<Tap> taps(const Shape& image, const Shape& result, Index position) const;
+
+  /// Whether some window covers nothing.
+  bool has_empty_window(const Shape& image, const Shape& result) const;
+
+ private:
+  Index extent(std::size_t axis) const {
+    return (sliding_.kernel[axis] - 1) * (sliding_.dilation[axis] + 1) + 1;
+  }
+  Index element(std::size_t axis, Index position, Index tap) const {
+    return position * sliding_.stride[axis] - sliding_.pad[axis] + tap * (sliding_.dilation[axis] + 1);
+  }
+
+  std::string name_;
+  onednn::Sliding sliding_;
+};
+
+}  // namespace layoutfuzz::core

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include <layoutfuzz/core/definition.hpp>
+#include <layoutfuzz/core/operators.hpp>
+
+namespace layoutfuzz::core {
+// What the operators' definitions and plain kernels have in common.
+
+using Inputs = std::span<const PlainInput>;
+using onednn::Kind;
+using onednn::Recipe;
+
+inline void check_rank(std::string_view name, const Shape& shape, std::size_t least,
+                       std::size_t most = max_rank) {
+  if (shape.size() < least || shape.size() > most) {
+    throw Error(name, "shape " + to_string(shape) + " must have " + std::to_string(least) + " to " +
+                          std::to_string(most) + " dims");
+  }
+}
+
+/// The number of elements in the dims from `axis` on.
+inline Index count_from(const Shape& shape, Index axis) { return count({shape.begin() + axis, shape.end()}); }
+
+/// The row-major elements that differ only in one axis.
+struct Line {
+  Index first;
+  Index stride;
+  Index length;
+
+  Index operator[](Index i) const { return first + i * stride; }
+};
+
+template <class Visit>
+void for_each_line(const Shape& shape, Index axis, Visit visit) {
+  const Index stride = count_from(shape, axis + 1), length = shape[axis], size = count(shape);
+  for (Index slab = 0; slab < size; slab += stride * length) {
+    for (Index first = slab; first < slab + stride; ++first) visit(Line{first, stride, length});
+  }
+}
+
+/// For a kernel that adds its terms up in any order: `add_terms` gets zeroed totals, one for each element.
+template <class AddTerms>
+void put_totals(const PlainOutput& out, AddTerms add_terms) {
+  std::vector<double> totals(count(out.shape));
+  add_terms(totals);
+  for (Index i = 0; i < std::ssize(totals); ++i) out.put(i, totals[i]);
+}
+
+}  // namespace layoutfuzz::core

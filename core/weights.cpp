@@ -1,0 +1,51 @@
+#include <layoutfuzz/core/execute.hpp>
+#include <layoutfuzz/core/faults.hpp>
+#include <layoutfuzz/core/onednn/cache.hpp>
+#include <layoutfuzz/core/storage.hpp>
+#include <layoutfuzz/core/workarounds.hpp>
+
+namespace layoutfuzz::core {
+namespace {
+
+// Forms that one storage keeps at a time. A network runs its weights through very few kernels.
+constexpr std::size_t most_packed_forms = 4;
+
+Buffer pack(const Array& weights, const onednn::Desc& desc) {
+  if (desc.layout) {
+    const Memory memory = read_access(weights, *desc.layout, desc.dtype);
+    return {memory.owner, memory.data};
+  }
+  // Only oneDNN can make this form, and it promises to do so from row-major weights.
+  const Memory plain = read_access(weights, Layout::row_major(desc.dims), desc.dtype);
+  const onednn::Problem problem = onednn::reorder_problem(onednn::Desc::of(plain), desc);
+  const auto primitive = onednn::Primitive::create(problem).primitive;
+  if (!primitive || is_known_bad(problem, *primitive)) return nullptr;
+  Buffer buffer = onednn::allocate_for(desc);
+  primitive->execute({plain.data}, buffer.get(), onednn::Purpose::staging);
+  return buffer;
+}
+
+}  // namespace
+
+Buffer packed_weights(const Array& weights, const onednn::Desc& desc) {
+  const View& view = weights.view();
+  Storage& storage = *view.storage;
+  const std::lock_guard lock(storage.packed_mutex);
+  for (const PackedWeights& packed : storage.packed) {
+    if (packed.offset != view.offset || packed.shape != view.shape || packed.strides != view.strides)
+      continue;
+    if (onednn::same_form(*packed.desc, desc) || faulty(Fault::packed_weights_other_kernel))
+      return packed.buffer;
+  }
+  Buffer buffer = pack(weights, desc);
+  const Buffer& own = storage.memory.owner;
+  const bool is_copy = buffer && (buffer.owner_before(own) || own.owner_before(buffer));
+  if (is_copy) {
+    if (storage.packed.size() == most_packed_forms) storage.packed.erase(storage.packed.begin());
+    storage.packed.push_back(
+        {view.shape, view.strides, view.offset, std::make_shared<onednn::Desc>(desc), buffer});
+  }
+  return buffer;
+}
+
+}  // namespace layoutfuzz::core

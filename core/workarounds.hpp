@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include <layoutfuzz/core/onednn/primitive.hpp>
+
+namespace layoutfuzz::core {
+
+/// A oneDNN bug that the core routes around, by refusing the primitive and trying another way.
+struct Workaround {
+  std::string_view name;  ///< its program is corpus/known/NAME.lf
+  int since;              ///< the first release that may have it, as 30400 for 3.4.0
+  int fixed;              ///< the first release known not to
+  bool (*applies)(const onednn::Problem& problem, const onednn::Primitive& primitive);
+};
+
+std::span<const Workaround> workarounds();
+
+/// Whether a workaround for the linked release applies.
+bool is_known_bad(const onednn::Problem& problem, const onednn::Primitive& primitive);
+
+}  // namespace layoutfuzz::core
