@@ -1,0 +1,360 @@
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include <layoutfuzz/harness/checker.hpp>
+#include <layoutfuzz/harness/fill.hpp>
+#include <layoutfuzz/harness/tags.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+using reference::View;
+
+constexpr std::size_t max_post_ops = 32;
+
+[[noreturn]] void fail(const Step& step, const std::string& cause) { Signature{step}.fail(cause); }
+
+double elements(const Shape& shape) { return padded_count("", shape); }
+
+Shape checked_shape(const Step& step, const Shape& shape) {
+  // A dim of 0 does not excuse the others, since strides are still made of them.
+  double size = 1;
+  for (const Index dim : shape) size *= static_cast<double>(std::max<Index>(dim, 1));
+  if (size > max_elements)
+    fail(step, fmt::format("shape {} is larger than the limit of 2^27 elements", print(shape)));
+  return shape;
+}
+
+void check_layout(const Step& step, const Shape& dims) {
+  const std::string& tag = step.word("layout");
+  if (!tag.empty() && tag_rank(tag) != dims.size()) {
+    fail(step, fmt::format("layout {} has {} dims, but shape {} has {}", tag, tag_rank(tag), print(dims),
+                           dims.size()));
+  }
+}
+
+DType dtype_or(const Step& step, DType otherwise) {
+  return step.has("dtype") ? static_cast<DType>(step.choice("dtype")) : otherwise;
+}
+
+// The reference keeps a double for each element; the subject and the oracle each keep the bytes.
+double memory_of(const Shape& dims, const std::string& tag, DType dtype) {
+  return 8 * elements(dims) + 2 * padded_count(tag, dims) * static_cast<double>(reference::size_of(dtype));
+}
+
+View view_of(const Step& step, const ArrayInfo& x) {
+  const Signature s{step, {x.shape()}};
+  const auto about = [&] { return fmt::format("'{}' has shape {}", x.name, print(x.shape())); };
+  switch (step.op->form) {
+    case Form::slice: {
+      const Index axis = s.axis(), begin = step.integer("begin"), end = step.integer("end");
+      if (begin > end || end > x.shape()[axis])
+        s.fail(fmt::format("{}, so axis {} has no range {} to {}", about(), axis, begin, end));
+      if (step.word("via") == "submemory" && step.integer("step") != 1) s.fail("via=submemory needs step=1");
+      return x.view.slice(axis, begin, end, step.integer("step"));
+    }
+    case Form::at:
+      if (step.integer("index") >= x.shape()[s.axis()])
+        s.fail(fmt::format("{}, so axis {} has no index {}", about(), s.axis(), step.integer("index")));
+      return x.view.at(s.axis(), step.integer("index"));
+    case Form::permute: {
+      const Shape order = step.integers("order");
+      Shape axes(x.shape().size());
+      std::iota(axes.begin(), axes.end(), 0);
+      if (!std::is_permutation(order.begin(), order.end(), axes.begin(), axes.end()))
+        s.fail(about() + ", and order must name each axis once");
+      return x.view.permute(order);
+    }
+    case Form::expand:
+      s.expect_broadcasts(0, checked_shape(step, step.integers("shape")));
+      return x.view.expand(step.integers("shape"));
+    default: {
+      const Shape shape = checked_shape(step, step.integers("shape"));
+      if (count(shape) != count(x.shape()))
+        s.fail(fmt::format("{}, which has not the count of {}", about(), print(shape)));
+      if (!x.view.contiguous()) s.fail(fmt::format("'{}' is not contiguous", x.name));
+      return x.view.reshape(shape);
+    }
+  }
+}
+
+void check_posts(const Call& call, const Shape& shape) {
+  const Step& step = call.step;
+  if (step.posts.size() > max_post_ops) fail(step, "more than the limit of 32 post-ops");
+  for (const PostOp& post : step.posts) {
+    if (post.name == "clip" && post.parameters[0] > post.parameters[1])
+      fail(step, "post: clip's alpha is above its beta");
+    if (post.name == "sum" && step.out.empty()) fail(step, "post=sum needs out=");
+  }
+  for (const ArrayInfo* operand : call.post_operands) {
+    const Shape fitted = fitted_to_broadcast(operand->shape(), shape);
+    if (fitted == operand->shape()) continue;
+    throw InvalidProgram(step.line,
+                         fmt::format("post: '{}' has shape {}, which does not broadcast to {}", operand->name,
+                                     print(operand->shape()), print(shape)),
+                         Misfit{operand->name, fitted});
+  }
+}
+
+void check_output(const Call& call, const Shape& shape) {
+  const Step& step = call.step;
+  const ArrayInfo& out = *call.output;
+  for (const char* key : {"dtype", "layout", "shape"}) {
+    if (step.has(key)) fail(step, fmt::format("{}= is for a new array, so it cannot go with out=", key));
+  }
+  if (out.shape() != shape) {
+    throw InvalidProgram(step.line,
+                         fmt::format("{}: the result has shape {}, but '{}' has {}", step.op->name,
+                                     print(shape), out.name, print(out.shape())),
+                         Misfit{out.name, shape});
+  }
+  if (out.read_only) fail(step, fmt::format("'{}' is an expanded view, which is read-only", out.name));
+  const auto covered = [&](const ArrayInfo* input) {
+    return input->storage == out.storage && input->view.same_elements(out.view);
+  };
+  if (step.request == Request::inplace && std::none_of(call.inputs.begin(), call.inputs.end(), covered)) {
+    fail(step,
+         fmt::format("req=inplace, but '{}' does not cover exactly the elements of an input", out.name));
+  }
+}
+
+}  // namespace
+
+bool Call::reads_output() const {
+  return step.request == Request::add || std::any_of(step.posts.begin(), step.posts.end(),
+                                                     [](const PostOp& post) { return post.name == "sum"; });
+}
+
+std::vector<const ArrayInfo*> Call::operands() const {
+  std::vector<const ArrayInfo*> all = inputs;
+  all.insert(all.end(), post_operands.begin(), post_operands.end());
+  if (output != nullptr && !makes_output()) all.push_back(output);
+  return all;
+}
+
+const ArrayInfo* Checker::find(std::string_view name) const {
+  const auto found = names_.find(name);
+  return found == names_.end() ? nullptr : &arrays_[found->second];
+}
+
+bool Checker::is_defined(const ArrayInfo& array) const {
+  const std::vector<bool>& defined = storage(array).defined;
+  bool all = true;
+  if (!defined.empty()) array.view.for_each([&](Index position) { all = all && defined[position]; });
+  return all;
+}
+
+const ArrayInfo& Checker::look_up(const Step& step, const std::string& name) const {
+  const ArrayInfo* array = find(name);
+  if (array == nullptr) fail(step, fmt::format("no array is named '{}'", name));
+  if (!array->live)
+    fail(step, fmt::format("'{}' has ended: it was dropped, or its storage was reused", name));
+  return *array;
+}
+
+void Checker::check_form(const Step& step) const {
+  const Operator& op = *step.op;
+  if (step.inputs.size() < op.least_inputs || step.inputs.size() > op.most_inputs) {
+    const std::string range = op.least_inputs == op.most_inputs ? "" : fmt::format(" to {}", op.most_inputs);
+    fail(step, fmt::format("takes {}{} arrays, not {}", op.least_inputs, range, step.inputs.size()));
+  }
+  for (const Key& key : op.keys) {
+    if (key.required && !step.has(key.name)) fail(step, "needs " + key.name + "=");
+  }
+  const bool binds = op.computes() ? step.out.empty() : op.form <= Form::reuse;
+  if (binds && step.result.empty())
+    fail(step, op.computes() ? "needs a name for its result, or out=" : "needs a name for its result");
+  if (!binds && !step.result.empty())
+    fail(step, op.computes() ? "has both a name for its result and out=" : "has no result to name");
+  if (step.out.empty() && step.request != Request::write) fail(step, "req= needs out=");
+  if (find(step.result) != nullptr)
+    fail(step, fmt::format("'{}' is already bound, and a name is bound once", step.result));
+}
+
+void Checker::charge(const Step& step, double work, double lasting, double passing) {
+  // After each step, the oracle looks at all that is live.
+  work += memory_ / 64 + 50 * static_cast<double>(arrays_.size());
+  if (memory_ + lasting + passing > limits_.memory) {
+    fail(step,
+         fmt::format("the program needs more than the limit of {:g} MiB of memory; --max-memory raises it",
+                     limits_.memory / 0x1p20));
+  }
+  if (work_ + work > limits_.work) {
+    fail(step, fmt::format("the program needs more than the limit of {:g} operations; --max-work raises it",
+                           limits_.work));
+  }
+  work_ += work;
+  memory_ += lasting;
+}
+
+const ArrayInfo* Checker::bind(const Step& step, ArrayInfo array) {
+  array.name = step.result;
+  array.id = static_cast<int>(arrays_.size());
+  array.step = steps_;
+  names_[array.name] = array.id;
+  ++storages_[array.storage].handles;
+  return &arrays_.emplace_back(std::move(array));
+}
+
+void Checker::end(ArrayInfo& array) {
+  array.live = false;
+  StorageInfo& storage = storages_[array.storage];
+  if (--storage.handles == 0) memory_ -= storage.memory;
+}
+
+const ArrayInfo* Checker::add_storage(const Step& step, const Shape& shape, DType dtype, double work,
+                                      double passing) {
+  check_layout(step, shape);
+  const std::string& tag = step.word("layout");
+  StorageInfo storage{dtype, shape, is_row_major(tag) ? "" : tag, step.op->computes() && tag.empty()};
+  storage.capacity = count(shape) * static_cast<Index>(reference::size_of(dtype));
+  storage.memory = memory_of(shape, tag, dtype);
+  charge(step, work + padded_count(tag, shape), storage.memory, passing);
+  storages_.push_back(std::move(storage));
+  return bind(
+      step, {.storage = static_cast<int>(storages_.size()) - 1, .dtype = dtype, .view = View::whole(shape)});
+}
+
+const ArrayInfo* Checker::add_reuse(const Step& step, const ArrayInfo& x) {
+  const Shape shape = checked_shape(step, step.integers("shape"));
+  const DType dtype = dtype_or(step, x.dtype);
+  StorageInfo& storage = storages_[x.storage];
+  const Index bytes = count(shape) * static_cast<Index>(reference::size_of(dtype));
+  if (bytes > storage.capacity) {
+    fail(step, fmt::format("{} of {} needs {} bytes, but the storage of '{}' has {}", print(shape),
+                           name_of(dtype), bytes, x.name, storage.capacity));
+  }
+  const double memory = std::max(storage.memory, memory_of(shape, "", dtype));
+  charge(step, elements(shape), memory - storage.memory, 0);
+  for (ArrayInfo& array : arrays_) array.live = array.live && array.storage != x.storage;
+  storage = {dtype,
+             shape,
+             "",
+             false,
+             true,
+             storage.retyped || dtype != x.dtype,
+             storage.capacity,
+             std::vector<bool>(count(shape)),
+             0,
+             memory};
+  return bind(step, {.storage = x.storage, .dtype = dtype, .view = View::whole(shape)});
+}
+
+void Checker::add_relayout(const Step& step, const ArrayInfo& x) {
+  StorageInfo& storage = storages_[x.storage];
+  const Shape dims = relayout_dims(step, x);
+  checked_shape(step, dims);
+  if (count(dims) != count(storage.dims))
+    fail(step,
+         fmt::format("shape {} has not the count of the storage, {}", print(dims), print(storage.dims)));
+  check_layout(step, dims);
+  const std::string& tag = step.word("layout");
+  const double memory = memory_of(dims, tag, x.dtype);
+  charge(step, padded_count(tag, dims), memory - storage.memory, storage.memory);
+  storage.dims = dims;
+  storage.layout = is_row_major(tag) ? "" : tag;
+  storage.chosen = false;
+  storage.memory = memory;
+}
+
+void Checker::add_computation(Call& call) {
+  const Step& step = call.step;
+  Signature signature{step};
+  double read = 0;
+  for (const ArrayInfo* input : call.inputs) {
+    signature.shapes.push_back(input->shape());
+    read += elements(input->shape());
+  }
+  if (!step.out.empty()) call.output = &look_up(step, step.out);
+  if (step.has("shape")) signature.target = checked_shape(step, step.integers("shape"));
+  if (call.output != nullptr) signature.target = call.output->shape();
+  if (step.integer("fallback") > 1) fail(step, "fallback must be 0 or 1");
+  const Shape shape = checked_shape(step, step.op->shape(signature));
+  if (step.has("shape") && step.out.empty() && shape != signature.target) {
+    throw InvalidProgram(step.line,
+                         fmt::format("{}: the result has shape {}, not {}", step.op->name, print(shape),
+                                     print(*signature.target)),
+                         Misfit{step.result, shape});
+  }
+  check_posts(call, shape);
+  if (call.output != nullptr) check_output(call, shape);
+  for (const ArrayInfo* operand : call.operands()) {
+    const bool only_written =
+        operand == call.output && !call.reads_output() &&
+        std::count(call.inputs.begin(), call.inputs.end(), operand) +
+                std::count(call.post_operands.begin(), call.post_operands.end(), operand) ==
+            0;
+    if (!only_written && !is_defined(*operand))
+      fail(step, fmt::format("'{}' has elements that were not written since its storage was reused",
+                             operand->name));
+  }
+
+  signature.target = shape;
+  const double cost = step.op->cost ? step.op->cost(signature) : 1;
+  const double work = read + elements(shape) * (cost + static_cast<double>(step.posts.size()));
+  // The reference copies the inputs and keeps a value and a bound for each result; the subject stages both.
+  const double passing = 12 * read + 28 * elements(shape);
+  if (call.output == nullptr) {
+    call.output = add_storage(step, shape, dtype_or(step, call.inputs[0]->dtype), work, passing);
+    return;
+  }
+  charge(step, work, 0, passing);
+  std::vector<bool>& defined = storages_[call.output->storage].defined;
+  if (defined.empty() || step.request == Request::null) return;
+  call.output->view.for_each([&](Index position) { defined[position] = true; });
+  if (std::find(defined.begin(), defined.end(), false) == defined.end()) defined.clear();
+}
+
+Call Checker::add(const Step& step) {
+  check_form(step);
+  Call call{step};
+  for (const std::string& name : step.inputs) call.inputs.push_back(&look_up(step, name));
+  for (const PostOp& post : step.posts) {
+    if (!post.operand.empty()) call.post_operands.push_back(&look_up(step, post.operand));
+  }
+  const Form form = step.op->form;
+  if (form == Form::compute) {
+    add_computation(call);
+  } else if (form == Form::array) {
+    const Shape shape = checked_shape(step, step.integers("shape"));
+    check_fill(step, dtype_or(step, DType::f32));
+    call.output = add_storage(step, shape, dtype_or(step, DType::f32), 0, 8 * elements(shape));
+  } else if (const ArrayInfo& x = *call.inputs[0]; step.op->is_view()) {
+    View view = view_of(step, x);
+    charge(step, 0, 0, 0);
+    call.output = bind(step, {.storage = x.storage,
+                              .dtype = x.dtype,
+                              .view = std::move(view),
+                              .parent = &x,
+                              .read_only = x.read_only || form == Form::expand});
+  } else if (form == Form::reuse) {
+    call.output = add_reuse(step, x);
+  } else if (form == Form::relayout) {
+    add_relayout(step, x);
+  } else if (form == Form::read) {
+    charge(step, elements(x.shape()), 0, 16 * elements(x.shape()));
+  } else {
+    end(arrays_[x.id]);
+  }
+  ++steps_;
+  return call;
+}
+
+const ArrayInfo& ArrayInfo::root() const { return parent == nullptr ? *this : parent->root(); }
+
+bool ArrayInfo::is_whole() const { return view.same_elements(root().view); }
+
+Shape relayout_dims(const Step& step, const ArrayInfo& x) {
+  if (step.has("shape")) return step.integers("shape");
+  return x.is_whole() ? x.shape() : x.root().shape();
+}
+
+double validate(const Program& program, Limits limits) {
+  Checker checker(limits);
+  for (const Step& step : program.steps) checker.add(step);
+  return checker.work();
+}
+
+}  // namespace layoutfuzz

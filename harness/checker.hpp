@@ -1,0 +1,113 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include <layoutfuzz/harness/operator.hpp>
+
+namespace layoutfuzz {
+
+/// Caps on what one program may cost, which are checked before it runs.
+struct Limits {
+  double memory = 0x1p32;  ///< bytes at the peak, for the subject and the reference together
+  double work = 1e10;      ///< elements visited and multiply-adds, over all steps
+};
+
+/// What a program says about a storage.
+struct StorageInfo {
+  DType dtype = DType::f32;
+  Shape dims;           ///< of its layout
+  std::string layout;   ///< a canonical tag, or empty for row-major
+  bool chosen = false;  ///< the layout is the subject's choice, so the program does not know it
+  bool reused = false;
+  bool retyped = false;
+  Index capacity = 0;         ///< the bytes of its elements as first made
+  std::vector<bool> defined;  ///< for each element, or empty if all are
+  int handles = 0;
+  double memory = 0;  ///< what it adds to the program's
+};
+
+/// What a program says about an array.
+struct ArrayInfo {
+  std::string name;
+  int id = 0;       ///< arrays are numbered from 0, in the order in which they are made
+  int storage = 0;  ///< and so are storages
+  DType dtype = DType::f32;
+  reference::View view;
+  const ArrayInfo* parent = nullptr;  ///< of a view
+  int step = 0;                       ///< the one that made it
+  bool read_only = false;
+  bool live = true;
+
+  const Shape& shape() const { return view.shape; }
+
+  /// The array that is no view, and that this one is or was made from.
+  const ArrayInfo& root() const;
+
+  /// Whether it is all of its storage, in order.
+  bool is_whole() const;
+};
+
+/// The dims that the tag of a `relayout` of `x` applies to.
+Shape relayout_dims(const Step& step, const ArrayInfo& x);
+
+/// A valid step with its names looked up.
+struct Call {
+  const Step& step;
+  std::vector<const ArrayInfo*> inputs;
+  std::vector<const ArrayInfo*> post_operands;  ///< of the binary post-ops, in their order
+  const ArrayInfo* output = nullptr;            ///< what it makes or writes
+
+  bool makes_output() const { return !step.result.empty(); }
+
+  /// Whether the output's old contents have a part in its new ones.
+  bool reads_output() const;
+
+  /// The inputs, the operands of post-ops, then the output if it is not new.
+  std::vector<const ArrayInfo*> operands() const;
+};
+
+/// Follows a program step by step, and knows its arrays at each point.
+class Checker {
+ public:
+  explicit Checker(Limits limits = {}) : limits_(limits) {}
+  Checker(const Checker&) = delete;
+  Checker(Checker&&) = default;
+
+  /// Takes the next step, or throws `InvalidProgram` and changes nothing. The call refers to `step`.
+  Call add(const Step& step);
+
+  /// Null if the name was never bound.
+  const ArrayInfo* find(std::string_view name) const;
+  const std::deque<ArrayInfo>& arrays() const { return arrays_; }
+  const StorageInfo& storage(const ArrayInfo& array) const { return storages_[array.storage]; }
+  bool is_defined(const ArrayInfo& array) const;
+
+  /// The work of the steps so far.
+  double work() const { return work_; }
+
+ private:
+  const ArrayInfo& look_up(const Step& step, const std::string& name) const;
+  void check_form(const Step& step) const;
+  void charge(const Step& step, double work, double lasting, double passing);
+  const ArrayInfo* bind(const Step& step, ArrayInfo array);
+  const ArrayInfo* add_storage(const Step& step, const Shape& shape, DType dtype, double work,
+                               double passing);
+  const ArrayInfo* add_reuse(const Step& step, const ArrayInfo& x);
+  void add_relayout(const Step& step, const ArrayInfo& x);
+  void add_computation(Call& call);
+  void end(ArrayInfo& array);
+
+  Limits limits_;
+  std::deque<ArrayInfo> arrays_;
+  std::vector<StorageInfo> storages_;
+  std::map<std::string, int, std::less<>> names_;
+  int steps_ = 0;
+  double memory_ = 0;
+  double work_ = 0;
+};
+
+/// Throws `InvalidProgram` at the first step that is not valid. Gives the program's work.
+double validate(const Program& program, Limits limits = {});
+
+}  // namespace layoutfuzz

@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include <layoutfuzz/harness/compare.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+constexpr std::size_t shown_elements = 8;
+constexpr Index mapped_elements = 4096;
+
+class Mismatches {
+ public:
+  Mismatches(FindingKind kind, const ArrayInfo& array, const Shape& shape)
+      : kind_(kind), array_(array), shape_(shape) {}
+
+  void add(Index position, double expected, double actual, double bound = 0) {
+    if (!failure_) {
+      failure_ = {.kind = kind_,
+                  .array = array_.name,
+                  .shape = shape_,
+                  .map = std::string(std::min(count(shape_), mapped_elements), '.')};
+    }
+    ++failure_->bad_elements;
+    if (position < mapped_elements) failure_->map[position] = 'x';
+    if (failure_->elements.size() < shown_elements)
+      failure_->elements.push_back({reference::coordinates(position, shape_), expected, actual, bound});
+  }
+
+  std::optional<Failure> take(std::string_view what) {
+    if (failure_)
+      failure_->message = fmt::format("{} of {} elements of '{}' {}", failure_->bad_elements, count(shape_),
+                                      array_.name, what);
+    return std::move(failure_);
+  }
+
+ private:
+  FindingKind kind_;
+  const ArrayInfo& array_;
+  const Shape& shape_;
+  std::optional<Failure> failure_;
+};
+
+}  // namespace
+
+std::optional<Failure> compare_result(const ArrayInfo& array, const reference::Result& expected,
+                                      std::span<const double> actual) {
+  Mismatches wrong(FindingKind::value, array, array.shape());
+  for (Index i = 0; i < std::ssize(actual); ++i) {
+    const reference::Number number = expected.numbers[i];
+    if (actual[i] == number.value || !number.specified()) continue;
+    const reference::Interval allowed = storable(number, array.dtype);
+    if (allowed.contains(actual[i])) continue;
+    const double value = nearest(number.value, array.dtype);
+    wrong.add(i, value, actual[i],
+              allowed.low == allowed.high ? 0 : std::max(allowed.high - value, value - allowed.low));
+  }
+  return wrong.take("are wrong");
+}
+
+std::optional<Failure> compare_kept(const ArrayInfo& array, const Expected& storage,
+                                    std::span<const double> actual, FindingKind kind) {
+  Mismatches wrong(kind, array, array.shape());
+  Index i = 0;
+  array.view.for_each([&](Index position) {
+    const double expected = storage.values[position];
+    const bool same = actual[i] == expected || (std::isnan(actual[i]) && std::isnan(expected));
+    if (!same && storage.is_defined(position)) wrong.add(i, expected, actual[i]);
+    ++i;
+  });
+  return wrong.take(kind == FindingKind::bystander ? "changed, though the step does not write them"
+                                                   : "are wrong");
+}
+
+std::optional<Failure> compare_padding(const ArrayInfo& array, const Contents& contents) {
+  Mismatches wrong(FindingKind::padding, array, contents.padded_dims);
+  for (const auto& [position, value] : contents.dirty_padding) wrong.add(position, 0, value);
+  return wrong.take("with its padding are padding that is not zero");
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include <layoutfuzz/harness/expect.hpp>
+#include <layoutfuzz/harness/outcome.hpp>
+#include <layoutfuzz/harness/raw.hpp>
+
+namespace layoutfuzz {
+// Each of these gives a failure if some element is wrong. Values are in the row-major order of `array`.
+
+/// An operator's result against its bounds.
+std::optional<Failure> compare_result(const ArrayInfo& array, const reference::Result& expected,
+                                      std::span<const double> actual);
+
+/// Elements that must be just what the reference has. Undefined ones are passed over.
+std::optional<Failure> compare_kept(const ArrayInfo& array, const Expected& storage,
+                                    std::span<const double> actual, FindingKind kind);
+
+std::optional<Failure> compare_padding(const ArrayInfo& array, const Contents& contents);
+
+}  // namespace layoutfuzz

@@ -1,0 +1,100 @@
+#include <algorithm>
+
+#include <layoutfuzz/harness/features.hpp>
+#include <layoutfuzz/harness/raw.hpp>
+#include <layoutfuzz/harness/tags.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+// Whether oneDNN is told of the array's offset, instead of getting a moved pointer.
+bool is_submemory(const ArrayInfo& array, const Program& program) {
+  for (const ArrayInfo* view = &array; view->parent != nullptr; view = view->parent) {
+    const Step& step = program.steps[view->step];
+    if (step.op->form == Form::at || step.op->form == Form::expand) return false;
+    if (step.op->form != Form::slice) continue;
+    if (step.word("via") == "pointer" || step.integer("step") > 1) return false;
+    if (step.integer("begin") > 0) return true;
+  }
+  return false;
+}
+
+void add_array(Features& features, const std::string& role, const ArrayInfo& array,
+               const StorageInfo& storage, const Program& program) {
+  const auto add = [&](bool present, std::string_view word) {
+    if (present) features.insert(role + ":" + std::string(word));
+  };
+  add(array.dtype != DType::f32, name_of(array.dtype));
+  add(count(array.shape()) == 0, "empty");
+  add(!storage.layout.empty() && !is_blocked(storage.layout), "permuted");
+  add(is_blocked(storage.layout), "blocked");
+  add(padded_count(storage.layout, storage.dims) > static_cast<double>(count(storage.dims)), "padded");
+  add(storage.chosen && role != "out", "chosen");
+  add(storage.reused, "reused");
+  add(array.parent != nullptr, "view");
+  add(array.view.offset != 0, is_submemory(array, program) ? "offset" : "moved");
+  add(!array.view.contiguous(), "strided");
+}
+
+}  // namespace
+
+ArrayKind kind_of(const ArrayInfo& array, const StorageInfo& storage, const Raw* raw) {
+  const bool blocked = raw != nullptr ? !raw->blocks.empty() : is_blocked(storage.layout);
+  if (array.read_only) return ArrayKind::expanded;
+  if (array.parent != nullptr) {
+    if (storage.reused) return ArrayKind::view_of_reused;
+    if (array.parent->parent != nullptr) return ArrayKind::view_of_view;
+    return blocked ? ArrayKind::view_of_blocked : ArrayKind::view_of_plain;
+  }
+  if (storage.reused && blocked) return ArrayKind::reused_blocked;
+  if (storage.reused) return storage.retyped ? ArrayKind::retyped : ArrayKind::reused;
+  if (!blocked)
+    return (raw != nullptr ? is_row_major(*raw) : storage.layout.empty()) ? ArrayKind::plain
+                                                                          : ArrayKind::permuted;
+  if (storage.dims != array.shape()) return ArrayKind::other_dims;
+  if (array.shape().size() == 5) return ArrayKind::blocked_5d;
+  const bool padded =
+      raw != nullptr ? is_padded(*raw)
+                     : padded_count(storage.layout, storage.dims) > static_cast<double>(count(storage.dims));
+  return padded ? ArrayKind::padded : ArrayKind::blocked;
+}
+
+Features features_of(const Program& program, int step_index) {
+  Checker checker({HUGE_VAL, HUGE_VAL});
+  for (int earlier = 0; earlier < step_index; ++earlier) checker.add(program.steps[earlier]);
+  const Step& step = program.steps[step_index];
+  Features features;
+  const auto add = [&](const std::string& role, const ArrayInfo& array) {
+    add_array(features, role, array, checker.storage(array), program);
+  };
+  // Inputs are taken before the step, since it may change their storage. Those of a sum have one role.
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+    add(step.op->most_inputs > 5 ? "in" : "in" + std::to_string(i), *checker.find(step.inputs[i]));
+  }
+  const Call call = checker.add(step);
+  if (step.op->form == Form::relayout) add("out", call.inputs[0]->root());
+  if (call.output == nullptr) return features;
+  add("out", *call.output);
+  if (!step.op->computes()) return features;
+
+  for (const ArrayInfo* operand : call.post_operands) add("post", *operand);
+  for (const PostOp& post : step.posts)
+    features.insert("post=" + (post.name == "sum" ? post.name : find_operator(post.name)->family));
+  if (step.request == Request::add) features.insert("post=sum");
+  if (step.request == Request::null) features.insert("req=null");
+  if (step.inputs.size() > step.op->least_inputs) features.insert("more-inputs");
+  if (std::any_of(call.inputs.begin(), call.inputs.end(),
+                  [&](const ArrayInfo* x) { return x->storage == call.output->storage; }))
+    features.insert("overlap");
+  if (step.op->family == "binary" && count(call.inputs[0]->shape()) != count(call.inputs[1]->shape()))
+    features.insert("broadcast");
+  // The canonical form has only the keys that differ from their defaults.
+  const Step canonical = parse(print(step)).steps[0];
+  for (const auto& [key, value] : canonical.keys) {
+    if (key != "dtype" && key != "layout" && key != "shape" && !step.op->key(key)->required)
+      features.insert("key:" + (value.word.empty() ? key : key + "=" + value.word));
+  }
+  return features;
+}
+
+}  // namespace layoutfuzz

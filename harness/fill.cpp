@@ -1,0 +1,71 @@
+#include <cmath>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include <layoutfuzz/harness/fill.hpp>
+#include <layoutfuzz/harness/operator.hpp>
+#include <layoutfuzz/harness/random.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+// The multiples of `multiple=` that lie in the range: `first`, `first + 1` and so on, times that.
+struct Choices {
+  Index first;
+  Index size;
+};
+
+Choices choices_of(const Step& step, DType dtype, Index size) {
+  // Large arrays get smaller numbers, so that sums over them stay exact in f32.
+  const double reach = size > 1 << 20 ? 2 : 12;
+  std::vector<double> range = step.value("range").numbers;
+  if (range.empty()) range = dtype == DType::u8 ? std::vector{0.0, 2 * reach} : std::vector{-reach, reach};
+  const double multiple = step.value("multiple").numbers[0];
+  const double first = std::ceil(range[0] / multiple);
+  return {static_cast<Index>(first), static_cast<Index>(std::floor(range[1] / multiple) - first) + 1};
+}
+
+}  // namespace
+
+void check_fill(const Step& step, DType dtype) {
+  const Signature s{step};
+  if (step.has("values") && (step.has("fill") || step.has("range") || step.has("multiple")))
+    s.fail("values= cannot go with fill=, range= or multiple=");
+  if (step.has("range") && step.value("range").numbers.size() != 2)
+    s.fail("range needs two numbers, as in range=-3,3");
+  for (const char* key : {"values", "range"}) {
+    for (const double value : step.value(key).numbers) {
+      if (!limits_of(dtype).contains(value) || (is_integer(dtype) && value != std::floor(value))) {
+        s.fail(fmt::format("{}: {} does not fit {}", key, value, name_of(dtype)));
+      }
+    }
+  }
+  if (choices_of(step, dtype, 0).size < 1)
+    s.fail("the range holds no multiple of " + std::to_string(step.integer("multiple")));
+}
+
+std::vector<double> fill(const Step& step, DType dtype, Index size) {
+  std::vector<double> values(size);
+  if (const std::vector<double>& listed = step.value("values").numbers; !listed.empty()) {
+    for (Index i = 0; i < size; ++i) values[i] = nearest(listed[i % std::ssize(listed)], dtype);
+    return values;
+  }
+  // Dealt like cards: no number comes twice until the deck is used up.
+  const auto [first, choices] = choices_of(step, dtype, size);
+  const Index multiple = step.integer("multiple");
+  Random random(fill_seed(step));
+  Shape deck(choices <= 256 ? choices : 0);
+  std::iota(deck.begin(), deck.end(), 0);
+  for (Index i = 0, dealt = 0; i < size; ++i, dealt = dealt + 1 == choices ? 0 : dealt + 1) {
+    if (!deck.empty()) std::swap(deck[dealt], deck[random.between(dealt, choices - 1)]);
+    const auto value =
+        static_cast<double>((first + (deck.empty() ? random.below(choices) : deck[dealt])) * multiple);
+    values[i] = std::fabs(value) <= 256 ? value : nearest(value, dtype);
+  }
+  return values;
+}
+
+Index fill_seed(const Step& step) { return step.has("fill") ? step.integer("fill") : hash_of(step.result); }
+
+}  // namespace layoutfuzz

@@ -1,0 +1,36 @@
+#include <layoutfuzz/harness/operators/families.hpp>
+
+namespace layoutfuzz {
+
+void add_binary(Table& table) {
+  for (const reference::BinaryFunction& function : reference::binary_functions()) {
+    table.push_back({.name = std::string(function.name),
+                     .family = "binary",
+                     .summary = "a b: element by element, both broadcast",
+                     .least_inputs = 2,
+                     .most_inputs = 2,
+                     .shape =
+                         [](const Signature& s) {
+                           Shape shape = broadcast_shape(s[0], s[1]);
+                           s.expect_broadcasts(1, shape);
+                           return shape;
+                         },
+                     .evaluate =
+                         [&function](const Step&, Inputs in, const Shape& shape) {
+                           return reference::binary(function, in[0], in[1], shape);
+                         }});
+  }
+  table.push_back(
+      {.name = "prelu",
+       .summary = "x slope: x, times the broadcast slope where it is negative",
+       .least_inputs = 2,
+       .most_inputs = 2,
+       .shape =
+           [](const Signature& s) {
+             s.expect_broadcasts(1, s[0]);
+             return s[0];
+           },
+       .evaluate = [](const Step&, Inputs in, const Shape&) { return reference::prelu(in[0], in[1]); }});
+}
+
+}  // namespace layoutfuzz

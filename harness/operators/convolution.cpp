@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+
+#include <layoutfuzz/harness/operators/families.hpp>
+#include <layoutfuzz/harness/operators/sliding.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+using reference::spatial;
+
+// `weights` as they would fit images of shape `x`.
+Shape fitting_weights(const Signature& s, const Shape& x, Shape weights) {
+  const Index groups = s.step.integer("groups");
+  if (x.size() < 3 || x.size() > 5 || weights.size() != x.size()) {
+    s.fail(fmt::format("images {} and weights {} must both have 3, 4 or 5 dims", print(x), print(weights)));
+  }
+  if (x[1] % groups != 0 || weights[0] % groups != 0) {
+    s.fail(fmt::format("{} groups do not divide {} input and {} output channels", groups, x[1], weights[0]));
+  }
+  weights[1] = x[1] / groups;
+  return weights;
+}
+
+Shape forward_shape(const Signature& s) {
+  s.expect(1, fitting_weights(s, s[0], s[1]));
+  if (s.shapes.size() == 3) s.expect(2, {s[1][0]});
+  return slid_shape(s, s[0], spatial(s[1]), s[1][0], s.step.op->name == "deconv");
+}
+
+Shape grad_data_shape(const Signature& s) {
+  const Shape& x = s.given_shape();
+  s.expect(1, fitting_weights(s, x, s[1]));
+  s.expect(0, slid_shape(s, x, spatial(s[1]), s[1][0]));
+  return x;
+}
+
+Shape grad_weights_shape(const Signature& s) {
+  Shape weights = fitting_weights(s, s[0], s.given_shape());
+  s.expect(1, slid_shape(s, s[0], spatial(weights), weights[0]));
+  return weights;
+}
+
+// The products of a convolution with these weights and this result, for each element that the step gives.
+double cost(const Signature& s, const Shape& weights, const Shape& result) {
+  const auto size = [](const Shape& shape) { return static_cast<double>(count(shape)); };
+  return 1 + size(weights) * static_cast<double>(result[0]) * size(spatial(result)) / (size(*s.target) + 1);
+}
+
+}  // namespace
+
+void add_convolution(Table& table) {
+  std::vector<Key> keys = with_window_keys({});
+  keys.insert(keys.end(), {Key::integer("groups", 1, 1), weights_key()});
+  const auto forward = [](auto function) {
+    return [=](const Step& step, Inputs in, const Shape& shape) {
+      return function(in[0], in[1], optional_input(in, 2), window_of(step, spatial(in[1].shape)),
+                      step.integer("groups"), shape);
+    };
+  };
+  table.push_back({.name = "conv",
+                   .summary = "x w [bias]: convolution",
+                   .least_inputs = 2,
+                   .most_inputs = 3,
+                   .keys = keys,
+                   .shape = forward_shape,
+                   .evaluate = forward(reference::conv),
+                   .cost = [](const Signature& s) { return cost(s, s[1], *s.target); }});
+  table.push_back({.name = "deconv",
+                   .summary = "x w [bias]: transposed convolution",
+                   .least_inputs = 2,
+                   .most_inputs = 3,
+                   .keys = keys,
+                   .shape = forward_shape,
+                   .evaluate = forward(reference::deconv),
+                   .cost = [](const Signature& s) { return cost(s, s[1], s[0]); }});
+  keys.insert(keys.begin(), shape_key());
+  table.push_back({.name = "conv_grad_data",
+                   .summary = "dy w: a convolution's gradient of its input",
+                   .least_inputs = 2,
+                   .most_inputs = 2,
+                   .keys = keys,
+                   .shape = grad_data_shape,
+                   .evaluate =
+                       [](const Step& step, Inputs in, const Shape& shape) {
+                         return reference::conv_grad_data(in[0], in[1], window_of(step, spatial(in[1].shape)),
+                                                          step.integer("groups"), shape);
+                       },
+                   .cost = [](const Signature& s) { return cost(s, s[1], s[0]); }});
+  table.push_back({.name = "conv_grad_weights",
+                   .summary = "x dy: a convolution's gradient of its weights",
+                   .least_inputs = 2,
+                   .most_inputs = 2,
+                   .keys = keys,
+                   .shape = grad_weights_shape,
+                   .evaluate =
+                       [](const Step& step, Inputs in, const Shape& shape) {
+                         return reference::conv_grad_weights(in[0], in[1], window_of(step, spatial(shape)),
+                                                             step.integer("groups"), shape);
+                       },
+                   .cost = [](const Signature& s) { return cost(s, *s.target, s[1]); }});
+}
+
+}  // namespace layoutfuzz

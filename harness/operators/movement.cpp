@@ -1,0 +1,101 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <layoutfuzz/harness/operators/families.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+Shape copy_shape(const Signature& s) {
+  if (s.step.integer("zero_point") > 1 << 24) s.fail("zero_point is above 2^24");
+  if (s.target && count(*s.target) != count(s[0]) && s.step.out.empty()) {
+    s.fail(fmt::format("'{}' has shape {}, which has not the count of {}", s.step.inputs[0], print(s[0]),
+                       print(*s.target)));
+  }
+  return s.target && count(*s.target) == count(s[0]) ? *s.target : s[0];
+}
+
+Shape concat_shape(const Signature& s) {
+  const Index axis = s.axis();
+  Shape shape = s[0];
+  Index length = 0;
+  for (std::size_t part = 0; part < s.shapes.size(); ++part) {
+    s.expect_rank(part, s.rank(0), s.rank(0));
+    length += shape[axis] = s[part][axis];
+    s.expect(part, shape);
+  }
+  shape[axis] = length;
+  return shape;
+}
+
+Shape shuffle_shape(const Signature& s) {
+  if (s[0][s.axis()] % s.step.integer("groups") != 0)
+    s.fail(fmt::format("{} groups do not divide axis {} of {}", s.step.integer("groups"), s.axis(),
+                       print(s[0])));
+  return s[0];
+}
+
+Shape resample_shape(const Signature& s) {
+  s.expect_rank(0, 3, 5);
+  Shape shape = s.given_shape();
+  if (std::ssize(shape) != s.rank(0) || count(reference::spatial(s[0])) == 0)
+    s.fail(fmt::format("{} cannot become {}", print(s[0]), print(shape)));
+  std::copy_n(s[0].begin(), 2, shape.begin());
+  return shape;
+}
+
+}  // namespace
+
+void add_movement(Table& table) {
+  table.push_back({.name = "copy",
+                   .summary = "x: (x - zero_point) * scale, into any shape of equal count",
+                   .keys = {Key::number("scale", 1), Key::integer("zero_point", 0, -0x1p24), shape_key()},
+                   .shape = copy_shape,
+                   .evaluate = [](const Step& step, Inputs in, const Shape& shape) {
+                     return reference::copy(in[0], shape, step.real("scale"), step.real("zero_point"));
+                   }});
+  table.push_back(
+      {.name = "flatten",
+       .summary = "x: the first dim by the rest",
+       .shape =
+           [](const Signature& s) {
+             s.expect_rank(0, 1);
+             return Shape{s[0][0], count({s[0].begin() + 1, s[0].end()})};
+           },
+       .evaluate = [](const Step&, Inputs in, const Shape& shape) { return reference::copy(in[0], shape); }});
+  table.push_back({.name = "flip",
+                   .summary = "x: one axis reversed",
+                   .keys = {Key::integer("axis", 0)},
+                   .shape = along_axis,
+                   .evaluate = [](const Step& step, Inputs in, const Shape&) {
+                     return reference::flip(in[0], step.integer("axis"));
+                   }});
+  table.push_back({.name = "concat",
+                   .summary = "a b ...: joined along an axis",
+                   .most_inputs = max_steps,
+                   .keys = {Key::integer("axis", 0)},
+                   .shape = concat_shape,
+                   .evaluate = [](const Step& step, Inputs in, const Shape& shape) {
+                     return reference::concat(in, step.integer("axis"), shape);
+                   }});
+  table.push_back({.name = "shuffle",
+                   .summary = "x: an axis seen as groups, and transposed",
+                   .keys = {Key::integer("axis", 1), Key::integer("groups", 1, 1)},
+                   .shape = shuffle_shape,
+                   .evaluate = [](const Step& step, Inputs in, const Shape&) {
+                     return reference::shuffle(in[0], step.integer("axis"), step.integer("groups"));
+                   }});
+  table.push_back({.name = "resample",
+                   .summary = "x: other spatial dims",
+                   .keys = {Key::word("mode", {"nearest", "linear"}), shape_key()},
+                   .shape = resample_shape,
+                   .evaluate =
+                       [](const Step& step, Inputs in, const Shape& shape) {
+                         return step.word("mode") == "nearest" ? reference::resample_nearest(in[0], shape)
+                                                               : reference::resample_linear(in[0], shape);
+                       },
+                   .cost = [](const Signature&) { return 24; }});
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,113 @@
+#include <cmath>
+
+#include <layoutfuzz/harness/operators/families.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+using reference::NormGradient;
+
+Index axis_of(const Step& step, const Shape& shape) { return Signature{step, {shape}}.axis(); }
+
+// Inputs from `first` on have one element for each index of `axis`.
+Shape normalized_shape(const Signature& s, std::size_t first, Index axis) {
+  s.expect_rank(0, 2, 5);
+  if (s.step.real("epsilon") < 0) s.fail("epsilon is negative");
+  if (first == 1 && s.shapes.size() % 2 == 0)
+    s.fail("a scale comes with a shift, and a mean with a variance");
+  for (std::size_t input = 1; input < s.shapes.size(); ++input)
+    s.expect(input, input < first ? s[0] : Shape{s[0][axis]});
+  return s[0];
+}
+
+reference::Normalization given(const Step& step, Inputs in) {
+  return {optional_input(in, 1), optional_input(in, 2), optional_input(in, 3), optional_input(in, 4),
+          step.real("epsilon")};
+}
+
+bool is_within(const Step& step) { return step.word("mode") == "within"; }
+
+void add_softmax(Table& table, const std::string& name, bool logarithm) {
+  const Key axis = Key::integer("axis", std::nullopt);
+  table.push_back({.name = name,
+                   .family = "softmax",
+                   .summary = "x: along an axis, by default the last",
+                   .keys = {axis},
+                   .shape = along_axis,
+                   .evaluate = [=](const Step& step, Inputs in, const Shape& shape) {
+                     return reference::softmax(in[0], axis_of(step, shape), logarithm);
+                   }});
+  table.push_back({.name = name + "_grad",
+                   .family = "softmax_grad",
+                   .summary = "y dy: the gradient, from the forward result",
+                   .least_inputs = 2,
+                   .most_inputs = 2,
+                   .keys = {axis},
+                   .shape = along_axis,
+                   .evaluate = [=](const Step& step, Inputs in, const Shape& shape) {
+                     return reference::softmax_grad(in[0], in[1], axis_of(step, shape), logarithm);
+                   }});
+}
+
+}  // namespace
+
+void add_normalization(Table& table) {
+  add_softmax(table, "softmax", false);
+  add_softmax(table, "log_softmax", true);
+  const Key epsilon = Key::number("epsilon", 1e-5);
+  table.push_back({.name = "batch_norm",
+                   .summary = "x [scale shift [mean variance]]: normalized in each channel",
+                   .most_inputs = 5,
+                   .keys = {epsilon},
+                   .shape = [](const Signature& s) { return normalized_shape(s, 1, 1); },
+                   .evaluate = [](const Step& step, Inputs in,
+                                  const Shape&) { return reference::batch_norm(in[0], given(step, in)); }});
+  for (const auto& [suffix, gradient] : {std::pair{"", NormGradient::data},
+                                         {"_scale", NormGradient::scale},
+                                         {"_shift", NormGradient::shift}}) {
+    table.push_back({.name = std::string("batch_norm_grad") + suffix,
+                     .family = "batch_norm_grad",
+                     .summary = "x dy scale mean variance: a gradient in training",
+                     .least_inputs = 5,
+                     .most_inputs = 5,
+                     .keys = {epsilon},
+                     .shape =
+                         [of = gradient](const Signature& s) {
+                           const Shape shape = normalized_shape(s, 2, 1);
+                           return of == NormGradient::data ? shape : Shape{shape[1]};
+                         },
+                     .evaluate =
+                         [of = gradient](const Step& step, Inputs in, const Shape&) {
+                           return reference::batch_norm_grad(
+                               in[0], in[1], {&in[2], nullptr, &in[3], &in[4], step.real("epsilon")}, of);
+                         }});
+  }
+  table.push_back({.name = "layer_norm",
+                   .summary = "x [scale shift]: normalized along the last axis",
+                   .most_inputs = 3,
+                   .keys = {epsilon},
+                   .shape = [](const Signature& s) { return normalized_shape(s, 1, s.rank(0) - 1); },
+                   .evaluate = [](const Step& step, Inputs in,
+                                  const Shape&) { return reference::layer_norm(in[0], given(step, in)); }});
+  table.push_back({.name = "lrn",
+                   .summary = "x: local response normalization",
+                   .keys = {Key::word("mode", {"across", "within"}), Key::integer("size", 5, 1),
+                            Key::number("alpha", 1e-4), Key::number("beta", 0.75), Key::number("k", 1)},
+                   .shape =
+                       [](const Signature& s) {
+                         s.expect_rank(0, is_within(s.step) ? 3 : 2, 5);
+                         if (s.step.integer("size") > 1 << 10) s.fail("size is above the limit of 1024");
+                         return s[0];
+                       },
+                   .evaluate =
+                       [](const Step& step, Inputs in, const Shape&) {
+                         return reference::lrn(in[0], is_within(step), step.integer("size"),
+                                               step.real("alpha"), step.real("beta"), step.real("k"));
+                       },
+                   .cost =
+                       [](const Signature& s) {
+                         return 8 + std::pow(s.step.real("size"), is_within(s.step) ? s.rank(0) - 2 : 1);
+                       }});
+}
+
+}  // namespace layoutfuzz

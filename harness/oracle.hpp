@@ -1,0 +1,17 @@
+#pragma once
+
+#include <layoutfuzz/harness/guards.hpp>
+#include <layoutfuzz/harness/outcome.hpp>
+
+namespace layoutfuzz {
+
+struct RunOptions {
+  Guard guard = Guard::end;
+  double timeout = 10;  ///< the seconds that the subject has for a small step; a large one gets more
+};
+
+/// Runs a valid program on a subject and on the reference in lock step, in this process, and compares all
+/// that is live after each step.
+Outcome run(const Program& program, Subject& subject, const RunOptions& options = {});
+
+}  // namespace layoutfuzz

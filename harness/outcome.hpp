@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <layoutfuzz/harness/features.hpp>
+
+namespace layoutfuzz {
+
+enum class FindingKind { value, bystander, padding, out_of_bounds, crash, hang, error, sanitizer };
+inline constexpr std::array<std::string_view, 8> finding_kind_names{
+    "value", "bystander", "padding", "out-of-bounds", "crash", "hang", "error", "sanitizer"};
+inline std::string_view name_of(FindingKind kind) {
+  return finding_kind_names[static_cast<std::size_t>(kind)];
+}
+
+/// One wrong element.
+struct Element {
+  Shape index;
+  double expected = 0;
+  double actual = 0;
+  double bound = 0;
+};
+
+/// An operand of the failing step, as the subject had it.
+struct OperandLayout {
+  std::string name;
+  std::string dtype;
+  Shape shape;
+  Shape strides;  ///< in the storage's logical order, like `offset`
+  Index offset = 0;
+  Shape storage_dims;
+  std::string layout;  ///< the storage's tag, or empty where that is unknown
+};
+
+/// The operands and the result of the step that `checker` took last, as far as the program tells of them.
+std::vector<OperandLayout> declared_operands(const Checker& checker, const Call& call);
+
+/// How a step went wrong.
+struct Failure {
+  FindingKind kind = FindingKind::value;
+  int step = 0;  ///< from 0
+  std::string kernel;
+  std::string message;
+  std::string array;  ///< the one that `shape`, `elements` and `map` are about
+  Shape shape;
+  std::vector<Element> elements;  ///< the first few
+  Index bad_elements = 0;
+  std::string map;  ///< 'x' for a wrong element and '.' for a right one, for the first 4096
+  std::vector<OperandLayout> operands;
+};
+
+/// What became of a step that computes, or of any step that was skipped.
+struct StepRecord {
+  int step = 0;
+  std::string kernel;
+  std::string skipped;  ///< why, if it was
+  bool non_plain = false;
+  bool unchecked = false;  ///< an input was not finite, so that nothing is promised of the result
+  std::vector<ArrayKind> kinds;
+};
+
+/// What became of one program. It ends at its first failure.
+struct Outcome {
+  std::optional<Failure> failure;
+  std::vector<StepRecord> records;
+  int steps = 0;
+  Index compared = 0;  ///< elements
+  bool triggered = false;
+};
+
+}  // namespace layoutfuzz

@@ -1,0 +1,216 @@
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <layoutfuzz/harness/operator.hpp>
+#include <layoutfuzz/harness/tags.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+constexpr std::string_view blanks = " \t\r\f\v";
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return result;
+}
+
+// A piece of the user's text, short and printable enough for a message.
+std::string quoted(std::string_view text) {
+  std::string shown(text.substr(0, 40));
+  std::replace_if(
+      shown.begin(), shown.end(), [](char c) { return std::iscntrl(static_cast<unsigned char>(c)) != 0; },
+      '?');
+  return "'" + shown + (text.size() > 40 ? "...'" : "'");
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
+    end = text.find(separator);
+    parts.push_back(text.substr(0, end));
+  }
+  return parts;
+}
+
+// Words and equals signs. Blanks around a comma do not end a word.
+std::vector<std::string> tokens_of(std::string_view line) {
+  std::vector<std::string> tokens;
+  for (std::size_t at = line.find_first_not_of(blanks); at != std::string_view::npos;) {
+    const std::size_t end = line[at] == '=' ? at + 1 : line.find_first_of(" \t\r\f\v=", at);
+    const std::string_view token = line.substr(at, end - at);
+    if (!tokens.empty() && (tokens.back().back() == ',' || token[0] == ',')) {
+      tokens.back() += token;
+    } else {
+      tokens.emplace_back(token);
+    }
+    at = line.find_first_not_of(blanks, end);
+  }
+  return tokens;
+}
+
+class LineParser {
+ public:
+  explicit LineParser(int line) { step_.line = line; }
+
+  Step parse(const std::vector<std::string>& tokens) {
+    std::size_t at = 0;
+    if (tokens.size() > 1 && tokens[1] == "=") {
+      step_.result = name(tokens[0]);
+      at = 2;
+    }
+    if (at == tokens.size()) fail("an operator must follow '='");
+    step_.op = find_operator(lower(tokens[at]));
+    if (step_.op == nullptr) fail("unknown operator " + quoted(tokens[at]));
+    std::vector<std::string> seen;
+    for (++at; at < tokens.size(); ++at) {
+      if (at + 1 == tokens.size() || tokens[at + 1] != "=") {
+        step_.inputs.push_back(name(tokens[at]));
+        continue;
+      }
+      const std::string key = lower(tokens[at]);
+      at += 2;
+      if (at == tokens.size() || (at + 1 < tokens.size() && tokens[at + 1] == "="))
+        fail(quoted(key) + " has no value");
+      if (std::find(seen.begin(), seen.end(), key) != seen.end()) fail(quoted(key) + " is given twice");
+      seen.push_back(key);
+      assign(key, tokens[at]);
+    }
+    return std::move(step_);
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& cause) const { throw InvalidProgram(step_.line, cause); }
+
+  std::string name(std::string_view text) const {
+    const auto is_letter = [](char c) {
+      return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+    };
+    if (text.empty() || text.size() > 64 || (text[0] >= '0' && text[0] <= '9') ||
+        !std::all_of(text.begin(), text.end(), is_letter)) {
+      fail(quoted(text) +
+           " is no name: a name has up to 64 letters, digits and underscores, and no digit first");
+    }
+    return std::string(text);
+  }
+
+  double number(std::string_view key, std::string_view text) const {
+    const std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
+    double value = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    if (error != std::errc() || end != digits.data() + digits.size() || !std::isfinite(value)) {
+      fail(fmt::format("{}: {} is not a finite number", key, quoted(text)));
+    }
+    if (key != "values" && !reference::limits_of(DType::f32).contains(value))
+      fail(fmt::format("{}: {} is too large", key, quoted(text)));
+    return value;
+  }
+
+  double integer(const Key& key, std::string_view text) const {
+    const double value = number(key.name, text);
+    if (value != std::floor(value) || value < key.least || value >= 0x1p32) {
+      fail(fmt::format("{}: {} is not a whole number from {} to 4294967295", key.name, quoted(text),
+                       key.least));
+    }
+    return value + 0.0;  // without the sign of -0
+  }
+
+  template <class Choices>
+  std::size_t choose(std::string_view key, const std::string& word, const Choices& choices) const {
+    const auto found = std::find(choices.begin(), choices.end(), word);
+    if (found == choices.end())
+      fail(fmt::format("{}: {} is not one of {}", key, quoted(word), fmt::join(choices, ", ")));
+    return found - choices.begin();
+  }
+
+  Value value(const Key& key, std::string_view text) const {
+    using Type = Key::Type;
+    const std::string word = lower(text);
+    if (key.type == Type::word) return {{}, std::string(key.choices[choose(key.name, word, key.choices)])};
+    if (key.type == Type::layout) {
+      const std::optional<std::string> tag = canonical_tag(text);
+      if (!tag)
+        fail("layout: " + quoted(text) +
+             " is no oneDNN tag; a tag's letter case matters, as in aBcd8b or nChw8c");
+      return {{}, *tag};
+    }
+    if (word == "scalar" && (key.name == "shape" || key.name == "order")) return {};
+    const bool single = key.type == Type::integer || key.type == Type::number;
+    const bool real = key.type == Type::number || key.type == Type::numbers;
+    Value parsed;
+    for (const std::string_view part : split(word, single ? ' ' : key.type == Type::dims ? 'x' : ',')) {
+      parsed.numbers.push_back(real ? number(key.name, part) : integer(key, part));
+    }
+    if (!real && parsed.numbers.size() > max_rank)
+      fail(fmt::format("{}: {} dims are more than the limit of {}", key.name, parsed.numbers.size(),
+                       max_rank));
+    return parsed;
+  }
+
+  PostOp post_op(std::string_view text) const {
+    const std::vector<std::string_view> parts = split(text, ':');
+    PostOp post{lower(parts[0])};
+    const Operator* op = find_operator(post.name);
+    if (op != nullptr && op->family == "binary") {
+      if (parts.size() != 2) fail("post: " + quoted(text) + " needs one array, as in add:p");
+      post.operand = name(parts[1]);
+      return post;
+    }
+    if (post.name != "sum" && (op == nullptr || op->family != "eltwise"))
+      fail("post: " + quoted(parts[0]) + " is not sum, a unary or a binary operator");
+    post.parameters = default_parameters(post.name);
+    if (parts.size() - 1 > post.parameters.size()) fail("post: " + quoted(text) + " has too many parameters");
+    for (std::size_t i = 1; i < parts.size(); ++i) post.parameters[i - 1] = number("post", parts[i]);
+    return post;
+  }
+
+  void assign(const std::string& key, std::string_view text) {
+    const bool computes = step_.op->computes();
+    if (computes && key == "out") {
+      step_.out = name(text);
+    } else if (computes && key == "req") {
+      step_.request = static_cast<Request>(choose(key, lower(text), request_names));
+    } else if (computes && key == "post") {
+      for (const std::string_view part : split(text, ',')) step_.posts.push_back(post_op(part));
+    } else if (const Key* declared = step_.op->key(key)) {
+      step_.keys[key] = value(*declared, text);
+    } else {
+      fail(step_.op->name + " has no key " + quoted(key));
+    }
+  }
+
+  Step step_;
+};
+
+}  // namespace
+
+Program parse(std::string_view text) {
+  if (text.size() > max_program_bytes)
+    throw InvalidProgram(1, "the program is larger than the limit of 1 MiB");
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  Program program;
+  int number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (line.find('\0') != std::string_view::npos)
+      throw InvalidProgram(number, "the file has a NUL byte; a program is text in UTF-8");
+    const std::vector<std::string> tokens = tokens_of(line.substr(0, line.find('#')));
+    if (tokens.empty()) continue;
+    if (lower(tokens[0]) == "format" && (tokens.size() == 1 || tokens[1] != "=")) {
+      if (!program.steps.empty()) throw InvalidProgram(number, "'format' must come before every step");
+      if (tokens.size() != 2 || tokens[1] != "1")
+        throw InvalidProgram(number, "this release reads only 'format 1'");
+      continue;
+    }
+    if (program.steps.size() == max_steps)
+      throw InvalidProgram(number, "the program has more than the limit of 10000 steps");
+    program.steps.push_back(LineParser(number).parse(tokens));
+  }
+  return program;
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,60 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <layoutfuzz/harness/operator.hpp>
+#include <layoutfuzz/harness/tags.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+bool is_default(const Step& step, const Key& key, const Value& value) {
+  if (key.required) return false;
+  if (key.type == Key::Type::layout) return step.op->form == Form::array && is_row_major(value.word);
+  const Value& fallback = key.defaults_to.empty() ? key.fallback : step.value(key.defaults_to);
+  if (key.type != Key::Type::dims || fallback.numbers.size() != 1)
+    return value == fallback && fallback != Value{};
+  return std::all_of(value.numbers.begin(), value.numbers.end(),
+                     [&](double dim) { return dim == fallback.numbers[0]; });
+}
+
+std::string print(const Key& key, const Value& value) {
+  if (!value.word.empty()) return value.word;
+  if (value.numbers.empty()) return "scalar";
+  return fmt::to_string(fmt::join(value.numbers, key.type == Key::Type::dims ? "x" : ","));
+}
+
+std::string print(const PostOp& post) {
+  if (!post.operand.empty()) return post.name + ":" + post.operand;
+  if (post.name != "sum" && post.parameters == default_parameters(post.name)) return post.name;
+  return fmt::format("{}:{}", post.name, fmt::join(post.parameters, ":"));
+}
+
+}  // namespace
+
+std::string print(const Shape& shape) {
+  return shape.empty() ? "scalar" : fmt::to_string(fmt::join(shape, "x"));
+}
+
+std::string print(const Step& step) {
+  std::string line = step.result.empty() ? step.op->name : step.result + " = " + step.op->name;
+  for (const std::string& input : step.inputs) line += " " + input;
+  for (const Key& key : step.op->keys) {
+    const auto given = step.keys.find(key.name);
+    if (given != step.keys.end() && !is_default(step, key, given->second))
+      line += " " + key.name + "=" + print(key, given->second);
+  }
+  if (!step.out.empty()) line += " out=" + step.out;
+  if (step.request != Request::write)
+    line += fmt::format(" req={}", request_names[static_cast<std::size_t>(step.request)]);
+  for (const PostOp& post : step.posts) line += (&post == step.posts.data() ? " post=" : ",") + print(post);
+  return line;
+}
+
+std::string print(const Program& program) {
+  std::string text;
+  for (const Step& step : program.steps) text += print(step) + "\n";
+  return text;
+}
+
+}  // namespace layoutfuzz

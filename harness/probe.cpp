@@ -1,0 +1,19 @@
+#include <layoutfuzz/harness/probe.hpp>
+
+namespace layoutfuzz {
+
+Probe& probe() {
+  static Progress unshared;
+  static Probe only{&unshared};
+  return only;
+}
+
+void note_kernel(std::string_view name, bool helper, bool non_plain) {
+  auto& shared = probe().progress->kernel;
+  shared[name.copy(shared.data(), shared.size() - 1)] = '\0';
+  if (helper) return;
+  probe().kernel = name;
+  probe().non_plain = non_plain;
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace layoutfuzz {
+
+/// Where a running program is. A supervisor shares it with its worker, to know that after a crash.
+struct Progress {
+  std::atomic<int> process{0};
+  std::atomic<int> step{0};
+
+  /// When the subject counts as hung, in nanoseconds of the steady clock. 0 while the harness itself runs.
+  std::atomic<std::int64_t> deadline{0};
+  std::atomic<bool> guard_hit{false};
+  std::array<char, 96> kernel{};  ///< the latest to start
+};
+
+/// What a subject tells of the step that it is running.
+struct Probe {
+  Progress* progress;
+  std::string kernel;      ///< the operator's own
+  bool non_plain = false;  ///< it ran on an operand that is not row-major
+};
+
+/// The one probe of this process.
+Probe& probe();
+
+/// The kernel of a step that runs through fallback.
+inline constexpr std::string_view plain_kernel = "plain";
+
+/// For a subject to call before it runs a kernel. A `helper` is not the operator's own: it is named only
+/// if it crashes.
+void note_kernel(std::string_view name, bool helper, bool non_plain);
+
+}  // namespace layoutfuzz

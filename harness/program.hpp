@@ -1,0 +1,111 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <layoutfuzz/reference/dtype.hpp>
+#include <layoutfuzz/reference/view.hpp>
+
+namespace layoutfuzz {
+
+using reference::count;
+using reference::DType;
+using reference::Index;
+using reference::Shape;
+
+struct Operator;
+
+enum class Request { write, inplace, add, null };
+inline constexpr std::array<std::string_view, 4> request_names{"write", "inplace", "add", "null"};
+
+/// The value of a key: a word, or one or more numbers.
+struct Value {
+  std::vector<double> numbers;
+  std::string word;
+
+  bool operator==(const Value&) const = default;
+};
+
+/// `sum` with its scale, a unary operator with its parameters, or a binary one with its operand.
+struct PostOp {
+  std::string name;
+  std::vector<double> parameters;  ///< all that it takes, defaults included
+  std::string operand;
+
+  bool operator==(const PostOp&) const = default;
+};
+
+/// One line of a program.
+struct Step {
+  const Operator* op = nullptr;
+  std::string result;  ///< the name that it binds, if any
+  std::vector<std::string> inputs;
+  std::map<std::string, Value, std::less<>> keys;
+  std::string out;  ///< the existing array that it writes, if any
+  Request request = Request::write;
+  std::vector<PostOp> posts;
+  int line = 0;
+
+  bool has(std::string_view key) const { return keys.find(key) != keys.end(); }
+
+  /// A key's value, or else its default, or else an empty one.
+  const Value& value(std::string_view key) const;
+  const std::string& word(std::string_view key) const { return value(key).word; }
+  Shape integers(std::string_view key) const;
+  Index integer(std::string_view key) const { return static_cast<Index>(value(key).numbers.at(0)); }
+
+  /// Rounded to f32, as every parameter of an operator is.
+  float real(std::string_view key) const { return static_cast<float>(value(key).numbers.at(0)); }
+
+  /// Where the key's word stands among the words that it may have.
+  int choice(std::string_view key) const;
+
+  Step& set(const std::string& key, const Shape& integers);
+  Step& set(const std::string& key, double number);
+  Step& set_word(const std::string& key, std::string_view word);
+
+  /// Each place where it names an earlier array: the inputs, the operands of post-ops, then `out`.
+  std::vector<std::string*> uses();
+  std::vector<std::string> uses() const;
+};
+
+struct Program {
+  std::vector<Step> steps;
+};
+
+/// An operand that would have been valid with another shape.
+struct Misfit {
+  std::string name;
+  Shape wanted;
+};
+
+/// Why a program cannot be parsed or is not valid.
+class InvalidProgram : public std::runtime_error {
+ public:
+  InvalidProgram(int at_line, const std::string& cause, std::optional<Misfit> operand = {})
+      : std::runtime_error(cause), line(at_line), misfit(std::move(operand)) {}
+
+  int line;
+  std::optional<Misfit> misfit;
+};
+
+inline constexpr std::size_t max_program_bytes = 1 << 20;
+inline constexpr std::size_t max_steps = 10'000;
+inline constexpr std::size_t max_rank = 12;
+inline constexpr Index max_elements = Index{1} << 27;
+
+/// Checks the syntax only; `validate` checks the meaning. Throws `InvalidProgram`.
+Program parse(std::string_view text);
+
+/// The canonical form: keys in a fixed order, and defaults left out.
+std::string print(const Step& step);
+std::string print(const Program& program);
+
+/// As in "2x3", or "scalar".
+std::string print(const Shape& shape);
+
+}  // namespace layoutfuzz

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include <layoutfuzz/harness/raw.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+template <class T>
+T bits_at(const std::byte* data, Index offset) {
+  T value;
+  std::memcpy(&value, data + offset * sizeof(T), sizeof(T));
+  return value;
+}
+
+double from_f16(std::uint16_t bits) {
+  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  double size =
+      exponent == 0 ? fraction * 0x1p-24 : (1024 + fraction) * 0x1p-25 * static_cast<double>(1U << exponent);
+  if (exponent == 31) size = fraction == 0 ? HUGE_VAL : std::nan("");
+  return bits >= 0x8000 ? -size : size;
+}
+
+double value_at(const Raw& raw, Index offset) {
+  switch (raw.dtype) {
+    case DType::f32:
+      return bits_at<float>(raw.data, offset);
+    case DType::f64:
+      return bits_at<double>(raw.data, offset);
+    case DType::bf16:
+      return std::bit_cast<float>(std::uint32_t{bits_at<std::uint16_t>(raw.data, offset)} << 16);
+    case DType::f16:
+      return from_f16(bits_at<std::uint16_t>(raw.data, offset));
+    case DType::s32:
+      return bits_at<std::int32_t>(raw.data, offset);
+    case DType::s8:
+      return bits_at<std::int8_t>(raw.data, offset);
+    case DType::u8:
+      break;
+  }
+  return bits_at<std::uint8_t>(raw.data, offset);
+}
+
+Shape block_sizes(const Raw& raw) {
+  Shape sizes(raw.dims.size(), 1);
+  for (const Raw::Block& block : raw.blocks) sizes[block.axis] *= block.size;
+  return sizes;
+}
+
+Shape padded_dims(const Raw& raw) {
+  Shape dims = block_sizes(raw);
+  for (std::size_t axis = 0; axis < dims.size(); ++axis)
+    dims[axis] *= (raw.dims[axis] + dims[axis] - 1) / dims[axis];
+  return dims;
+}
+
+// The padded storage as a plain view, in which each axis is split into its block number and its blocks.
+reference::View split_view(const Raw& raw, const Shape& padded) {
+  Shape block_strides(raw.blocks.size(), 1);
+  for (std::size_t i = raw.blocks.size(); i-- > 1;)
+    block_strides[i - 1] = block_strides[i] * raw.blocks[i].size;
+  const Shape sizes = block_sizes(raw);
+  reference::View view;
+  for (Index axis = 0; axis < std::ssize(padded); ++axis) {
+    view.shape.push_back(padded[axis] / sizes[axis]);
+    view.strides.push_back(raw.strides[axis]);
+    for (std::size_t i = 0; i < raw.blocks.size(); ++i) {
+      if (raw.blocks[i].axis != axis) continue;
+      view.shape.push_back(raw.blocks[i].size);
+      view.strides.push_back(block_strides[i]);
+    }
+  }
+  return view;
+}
+
+// Every element of the padded dims, in their row-major order.
+std::vector<double> padded_values(const Raw& raw, const Shape& padded) {
+  std::vector<double> values;
+  values.reserve(count(padded));
+  split_view(raw, padded).for_each([&](Index offset) { values.push_back(value_at(raw, offset)); });
+  return values;
+}
+
+reference::View without_padding(const Raw& raw, const Shape& padded) {
+  return {raw.dims, reference::View::whole(padded).strides};
+}
+
+}  // namespace
+
+std::span<const std::byte> bytes_of(const Raw& raw) {
+  if (count(raw.dims) == 0) return {};
+  const reference::View view = split_view(raw, padded_dims(raw));
+  Index last = 0;
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis)
+    last += (view.shape[axis] - 1) * view.strides[axis];
+  return {raw.data, (last + 1) * reference::size_of(raw.dtype)};
+}
+
+Contents contents_of(const Raw& raw) {
+  const Shape padded = padded_dims(raw);
+  std::vector<double> all = padded_values(raw, padded);
+  if (padded == raw.dims) return {std::move(all)};
+  Contents contents;
+  without_padding(raw, padded).for_each([&](Index position) {
+    contents.values.push_back(std::exchange(all[position], 0));
+  });
+  for (Index position = 0; position < std::ssize(all); ++position) {
+    if (all[position] != 0) contents.dirty_padding.emplace_back(position, all[position]);
+  }
+  contents.padded_dims = padded;
+  return contents;
+}
+
+bool is_padded(const Raw& raw) { return padded_dims(raw) != raw.dims; }
+
+bool is_row_major(const Raw& raw) {
+  return raw.blocks.empty() && reference::View{raw.dims, raw.strides}.contiguous();
+}
+
+std::string tag_of(const Raw& raw) {
+  const Shape sizes = block_sizes(raw);
+  Shape order(raw.dims.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index a, Index b) { return raw.strides[a] > raw.strides[b]; });
+  std::string tag;
+  for (const Index axis : order) tag += static_cast<char>((sizes[axis] > 1 ? 'A' : 'a') + axis);
+  for (const Raw::Block& block : raw.blocks)
+    tag += std::to_string(block.size) + static_cast<char>('a' + block.axis);
+  return tag;
+}
+
+}  // namespace layoutfuzz

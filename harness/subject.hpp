@@ -1,0 +1,99 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <layoutfuzz/harness/checker.hpp>
+
+namespace layoutfuzz {
+
+/// A storage as it lies in memory. An element's offset is the sum, over its axes, of the stride times the
+/// number of its block, plus its place inside the blocks.
+struct Raw {
+  struct Block {
+    Index axis = 0;
+    Index size = 1;
+
+    bool operator==(const Block&) const = default;
+  };
+
+  const std::byte* data = nullptr;
+  DType dtype = DType::f32;
+  Shape dims;  ///< any whose row-major order is the storage's logical order
+  Shape strides;
+  std::vector<Block> blocks;  ///< the outermost first
+};
+
+/// What the generator keeps to for a subject.
+struct Offer {
+  std::vector<std::string>
+      operators;  ///< empty for all; `binary`, `eltwise` and `eltwise_grad` name whole families
+  std::vector<DType> dtypes{DType::f32, DType::f64, DType::bf16, DType::f16,
+                            DType::s32, DType::s8,  DType::u8};
+
+  /// Each step is one kernel that takes its operands as they are. Programs then keep mostly to what such a
+  /// kernel accepts, and a finding is a bug of that kernel, which is part of its signature.
+  bool bare = false;
+};
+
+/// Why a subject does not run a step. Nothing if it did.
+using Skip = std::optional<std::string>;
+
+/// The library under test. It runs one program at a time. An exception from any of these is a finding.
+class Subject {
+ public:
+  virtual ~Subject() = default;
+
+  /// Makes storage that holds `values`, which are row-major. `layout` is a canonical tag or empty.
+  virtual Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) = 0;
+
+  /// Runs any step but `array` and `read`. A step that is skipped must change nothing.
+  virtual Skip apply(const Call& call) = 0;
+
+  /// The elements in row-major order, through the subject's own way out. Nothing if it has none for them.
+  virtual std::optional<std::vector<double>> read(const ArrayInfo& array) = 0;
+
+  /// The whole storage of an array, without any change of state. Where it gives nothing, the oracle reads
+  /// each live array instead, and cannot see padding.
+  virtual std::optional<Raw> inspect(const ArrayInfo& /*array*/) { return std::nullopt; }
+
+  /// Releases every array: the program is over.
+  virtual void clear() = 0;
+
+  /// Forgets what it keeps between programs, as far as it can.
+  virtual void forget() {}
+
+  /// Whether the injected fault has acted since this was last asked.
+  virtual bool take_trigger() { return false; }
+};
+
+/// A mistake that a subject can be told to make.
+struct InjectableFault {
+  std::string name;
+  std::string source;
+  std::string mistake;
+};
+
+/// What a process has to run a subject on.
+struct Platform {
+  std::string onednn;  ///< the release
+  std::string isa;     ///< the highest instruction set that oneDNN uses
+};
+
+/// A subject by name, before one is made.
+struct SubjectType {
+  std::string name;
+  std::string summary;
+  Offer offer;
+  std::vector<InjectableFault> faults;
+
+  /// `fault` is the name of one of `faults`, or empty.
+  std::function<std::unique_ptr<Subject>(const std::string& fault)> create;
+  std::function<Platform()> platform;
+};
+
+}  // namespace layoutfuzz
