@@ -1,0 +1,118 @@
+#pragma once
+
+#include <layoutfuzz/fuzz/history.hpp>
+
+namespace layoutfuzz {
+
+/// The post-ops that oneDNN's docs list for an operator.
+struct Fusions {
+  bool sum = false;
+  bool unary = false;
+  bool binary = false;
+};
+inline constexpr Fusions all_fusions{true, true, true};
+
+/// The types that an operator is usually run on.
+enum class Types { floats, any };
+
+/// What a rule writes one step with. The rule picks the shapes and the keys; the builder gives each operand
+/// a layout and a past, and picks the output, the request and the post-ops.
+///
+/// A step is either conventional, as a framework would write it (one type, one layout, the post-ops that
+/// can be fused), or has all of these drawn apart for each operand.
+class Builder {
+ public:
+  Builder(const Offer& offer, std::uint64_t seed);
+
+  /// The numbers that decide the problem: shapes, types and keys. They recur between programs more often
+  /// than histories do, so that oneDNN's cache spares many of them the building of a kernel.
+  Random& random() { return problem_; }
+
+  /// A shape of such a rank: often that of a live array, which then is the first operand.
+  Shape shape(Index least_rank = 0, Index most_rank = max_rank);
+
+  /// Sizes around the widths of vectors; small ones; and, now and then, one past a kernel's blocking.
+  Index channels();
+  Index extent();
+  Index long_extent();
+
+  /// Picks the type of the step's data.
+  void types(Types types);
+
+  /// Picks the types of a product, and says whether it is int8.
+  bool product_types(bool int8_allowed = true);
+
+  /// Operands, in the step's order.
+  void data(const Shape& shape, std::optional<Domain> domain = {});
+  void weights(const Shape& shape);
+  void parameter(const Shape& shape, std::optional<Domain> domain = {});
+
+  /// A shape that broadcasts to `shape`.
+  Shape broadcast_from(const Shape& shape);
+
+  /// A parameter that suits an operator, such as a scale.
+  double factor() { return problem_.pick({-2.0, -1.0, 0.0, 0.25, 0.5, 2.0, 3.0, 0.1}); }
+
+  /// The parameters of a unary operator, as `default_parameters` has them.
+  std::vector<double> unary_parameters(const Operator& op);
+
+  Step& step() { return step_; }
+
+  /// Ends the step. `in_place` is the input that a primitive may overwrite, or -1.
+  void finish(const Shape& result, Fusions fusions = {}, int in_place = -1);
+
+  /// Ends a step whose result has the shape of weights.
+  void finish_weights(const Shape& result);
+
+  /// Whether each step is to be one kernel.
+  bool bare() const { return offer_.bare; }
+
+  // For the generator itself.
+
+  void begin(const Operator& op);
+
+  /// Runs an earlier step again with one thing changed, to catch caches.
+  void repeat();
+
+  /// A step that computes nothing: relayout, reuse, read or drop.
+  void interlude();
+
+  Random& chance() { return chance_; }
+  History& history() { return history_; }
+
+ private:
+  struct Written {
+    Step step;
+    std::vector<Wish> wishes;
+  };
+
+  DType any_type(Types types);
+  std::optional<std::string> step_layout(const Shape& shape);
+  const ArrayInfo& operand(const Wish& wish, bool is_data);
+  void input(const Wish& wish, bool is_data);
+  void add_posts(const Shape& result, Fusions fusions);
+  const ArrayInfo& output(const Wish& wish, int in_place);
+
+  const Offer& offer_;
+  Random chance_;
+  Random problem_;
+  Random past_;  // the history's
+  bool recurring_;
+  int mixed_types_;
+  int posts_;
+  int overlap_;
+  History history_;
+  std::vector<Written> written_;
+
+  // About the current step.
+  Step step_;
+  std::vector<Wish> wishes_;
+  bool conventional_ = false;
+  bool int8_product_ = false;
+  DType dtype_ = DType::f32;
+  const ArrayInfo* lead_ = nullptr;
+  std::optional<std::string> layout_;
+  std::optional<std::uint64_t> twin_seed_;  // every data operand gets the same past
+};
+
+}  // namespace layoutfuzz

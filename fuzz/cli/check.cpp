@@ -1,0 +1,55 @@
+#include <fmt/core.h>
+
+#include <layoutfuzz/fuzz/cli/context.hpp>
+#include <layoutfuzz/fuzz/generate.hpp>
+
+namespace layoutfuzz::cli {
+
+int check(Context& context) {
+  const Setup setup = context.setup();
+  const Offer offer = context.offer();
+  const std::uint64_t seed = context.seed(), programs = context.options.programs.value_or(5000);
+  KnownBugs known(context.known(), setup);
+  fs::create_directories(context.out());
+  Ledger ledger = context.ledger();
+  Environment environment;
+  std::atomic<bool> stop = false;
+  run_jobs(context.options.jobs, stop, [&](int job) {
+    Session session(setup, ledger, known, context.triage());
+    if (job == 0) environment = session.worker().environment();
+    for (std::uint64_t index = job; index < programs && !stop; index += context.options.jobs) {
+      const bool failed =
+          session.test(layoutfuzz::generate(offer, seed, index), guard_for(index), {"", seed, index})
+              .failure.has_value();
+      if (failed && context.has_enough(ledger)) stop = true;
+    }
+  });
+
+  Summary summary = ledger.summary();
+  summary.subject = setup.subject->name;
+  summary.fault = setup.fault;
+  summary.seed = seed;
+  summary.environment = environment;
+  summary.no_longer_fail = known.no_longer_failing(environment.onednn);
+  const int status = context.conclude(summary, true);
+  if (summary.findings.empty() && !summary.tally.checked_an_operator())
+    throw HarnessFailure("the run checked nothing: no operator ran");
+  return status;
+}
+
+int generate(Context& context) {
+  const Offer offer = context.offer();
+  const std::uint64_t seed = context.seed();
+  for (Index index = 0; index < context.options.programs.value_or(1); ++index) {
+    const std::string text = fmt::format("# seed {}, program {}\n{}", seed, index,
+                                         print(layoutfuzz::generate(offer, seed, index)));
+    if (context.options.out) {
+      write_file(context.out() / fmt::format("{}-{:06}.lf", seed, index), text);
+    } else {
+      fmt::print("{}{}", index > 0 ? "\n" : "", text);
+    }
+  }
+  return 0;
+}
+
+}  // namespace layoutfuzz::cli

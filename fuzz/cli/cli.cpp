@@ -1,0 +1,159 @@
+#include <charconv>
+#include <cstring>
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include <layoutfuzz/fuzz/cli/cli.hpp>
+#include <layoutfuzz/fuzz/cli/context.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+using cli::Options;
+
+// CLI11 would wrap a negative number round into an unsigned one.
+const CLI::Validator whole_number(
+    [](const std::string& text) {
+      std::uint64_t value = 0;
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+      return error == std::errc() && end == text.data() + text.size()
+                 ? std::string()
+                 : text + " is not a whole number from 0 to 2^64 - 1";
+    },
+    "");
+
+void add_subject_flags(CLI::App& command, Options& options) {
+  command.add_option("--subject", options.subject, "What to test; see `list subjects`");
+  command.add_option("--inject", options.fault, "Put a fault into the subject; see `list faults`");
+  command.add_option("--isa", options.isa, "The highest instruction set that oneDNN may use")
+      ->transform(
+          CLI::IsMember(std::vector<std::string>(isa_names.begin(), isa_names.end()), CLI::ignore_case));
+  command.add_option("--threads", options.threads, "oneDNN's threads in each job [1]")
+      ->check(CLI::Range(1, cli::most_threads));
+  command.add_option("--timeout", options.timeout, "Seconds after which a small step counts as hung")
+      ->check(CLI::Range(0.001, 1e6))
+      ->capture_default_str();
+  command.add_option("--reduce-time", options.reduce_seconds, "Seconds for reducing one failure")
+      ->check(CLI::Range(0.0, 1e6))
+      ->capture_default_str();
+  command.add_option("--max-memory", options.max_memory, "MiB that one program may need")
+      ->check(CLI::Range(1.0, 1e12))
+      ->capture_default_str();
+  command.add_option("--max-work", options.max_work, "Operations that one program may need")
+      ->check(CLI::Range(1.0, 1e30))
+      ->capture_default_str();
+}
+
+void add_known_flag(CLI::App& command, Options& options) {
+  command
+      .add_option("--known", options.known,
+                  "Known bugs: builtin, none or a folder; may be repeated [builtin]")
+      ->allow_extra_args(false);
+}
+
+void add_job_flags(CLI::App& command, Options& options) {
+  command.add_option("--jobs", options.jobs, "Worker processes")
+      ->check(CLI::Range(1, 1024))
+      ->capture_default_str();
+  command.add_flag("--json", options.json, "Print JSON, alone, on standard output");
+}
+
+void add_report_flags(CLI::App& command, Options& options) {
+  add_subject_flags(command, options);
+  add_job_flags(command, options);
+  add_known_flag(command, options);
+  command.add_option("--out", options.out, "The folder for findings and the summary [layoutfuzz-out]");
+  command.add_option("--max-findings", options.max_findings, "Stop at this many new findings")
+      ->check(whole_number);
+}
+
+void add_generator_flags(CLI::App& command, Options& options) {
+  command.add_option("--seed", options.seed, "One seed gives the same programs everywhere [random]")
+      ->check(whole_number);
+  command.add_option("--ops", options.operators, "Only these operators; see `list ops`")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void add_programs_flag(CLI::App& command, Options& options, const std::string& help) {
+  command.add_option("--programs", options.programs, help)->check(CLI::Range(Index{1}, Index{1} << 60));
+}
+
+int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
+  cli::Context context{subjects};
+  Options& options = context.options;
+  CLI::App app("Finds wrong results where oneDNN's layouts meet views, reuse and in-place writes.",
+               "layoutfuzz");
+  app.set_version_flag("--version", "layoutfuzz " LAYOUTFUZZ_VERSION);
+  app.footer(
+      "Exit status: 0 no new finding, 1 a new finding, 2 bad usage or input, 3 the harness itself failed.");
+  app.require_subcommand(0, 1);
+  int (*chosen)(cli::Context&) = cli::check;
+  const auto command = [&](const char* name, const char* help, int (*function)(cli::Context&)) -> CLI::App& {
+    return *app.add_subcommand(name, help)->callback([&chosen, function] { chosen = function; });
+  };
+
+  CLI::App& check = command("check", "A finite, repeatable run of generated programs", cli::check);
+  add_generator_flags(check, options);
+  add_programs_flag(check, options, "How many [5000]");
+  add_report_flags(check, options);
+
+  CLI::App& replay = command("replay", "Run programs, folders of programs, or saved findings", cli::replay);
+  replay.add_option("paths", options.paths)->required();
+  add_report_flags(replay, options);
+
+  CLI::App& reduce =
+      command("reduce", "Print the smallest program that still fails in the same way", cli::reduce);
+  reduce.add_option("file", options.paths, "A program or a saved finding")->required()->expected(1);
+  add_subject_flags(reduce, options);
+  add_known_flag(reduce, options);
+
+  CLI::App& generate = command("generate", "Print the programs of a seed", cli::generate);
+  add_generator_flags(generate, options);
+  add_programs_flag(generate, options, "How many [1]");
+  generate.add_option("--subject", options.subject, "Whose programs");
+  generate.add_option("--out", options.out, "Write one file each into this folder instead");
+
+  CLI::App& score =
+      command("score", "Measure how soon each injected fault is triggered and detected", cli::score);
+  score.add_option("faults", options.paths, "Only these");
+  score.add_option("--seeds", options.seeds, "How many, from --seed on")
+      ->check(CLI::Range(1, 10'000))
+      ->capture_default_str();
+  add_generator_flags(score, options);
+  add_programs_flag(score, options, "After how many a fault counts as missed [100000]");
+  add_subject_flags(score, options);
+  add_job_flags(score, options);
+
+  CLI::App& list = command("list", "List operators, subjects, faults or known bugs", cli::list);
+  list.add_option("topic", options.topic)
+      ->required()
+      ->check(CLI::IsMember({"ops", "subjects", "faults", "known"}));
+  list.add_option("--subject", options.subject, "Whose operators or faults");
+  add_known_flag(list, options);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return chosen(context);
+}
+
+}  // namespace
+
+int run_command_line(int argc, char** argv, const std::vector<SubjectType>& subjects) {
+  if (argc > 1 && std::strcmp(argv[1], "worker") == 0) return serve(subjects, {argv + 2, argv + argc});
+  try {
+    return dispatch(argc, argv, subjects);
+  } catch (const BadInput& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "layoutfuzz: {}\n", error.what());
+    return 3;
+  }
+}
+
+}  // namespace layoutfuzz

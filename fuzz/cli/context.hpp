@@ -1,0 +1,92 @@
+#pragma once
+
+#include <optional>
+
+#include <layoutfuzz/fuzz/session.hpp>
+
+namespace layoutfuzz::cli {
+
+inline constexpr int most_threads = 1024;
+
+/// The flags of all commands. One that is absent has its default, or the value that a saved finding has.
+struct Options {
+  std::vector<std::string> paths;
+  std::optional<std::string> subject;
+  std::optional<std::string> fault;
+  std::optional<std::string> isa;
+  std::optional<int> threads;
+  std::vector<std::string> operators;
+  int jobs = 1;
+  std::optional<std::string> out;
+  bool json = false;
+  std::vector<std::string> known{"builtin"};
+  std::size_t max_findings = 0;  ///< 0 for no limit
+  std::optional<std::uint64_t> seed;
+  std::optional<Index> programs;
+  double timeout = RunOptions().timeout;
+  double reduce_seconds = ReduceOptions().seconds;
+  double max_memory = Limits().memory / 0x1p20;  ///< MiB
+  double max_work = Limits().work;
+  std::string topic;  ///< of `list`
+  int seeds = 5;      ///< of `score`
+};
+
+/// A program to replay, with the conditions to run it under.
+struct Case {
+  Program program;
+  std::string text;
+  Origin origin;
+  Setup setup;
+};
+
+/// What the commands share. Its functions throw `BadInput` for a flag or a file that is wrong.
+struct Context {
+  const std::vector<SubjectType>& subjects;
+  Options options;
+
+  /// From the flags, and where they are silent from `saved`, if there is one.
+  Setup setup(const Finding* saved = nullptr) const;
+
+  /// The subject's, narrowed by `--ops`.
+  Offer offer() const;
+
+  /// `--seed`, or one from the system's entropy, which then stays.
+  std::uint64_t seed();
+
+  Limits limits() const { return {options.max_memory * 0x1p20, options.max_work}; }
+  TriageOptions triage() const;
+  std::vector<KnownBug> known() const;
+  fs::path out() const { return options.out.value_or("layoutfuzz-out"); }
+
+  /// A program or a saved finding.
+  Case load(const fs::path& file) const;
+
+  /// The one that the command's path names.
+  Case load_one() const;
+
+  /// A ledger that saves under `out()`, and shows each new finding as it comes.
+  Ledger ledger() const;
+
+  bool has_enough(const Ledger& ledger) const {
+    return options.max_findings > 0 && ledger.new_findings() >= options.max_findings;
+  }
+
+  /// Prints the summary, saves it if `save`, and gives the exit status.
+  int conclude(const Summary& summary, bool save) const;
+};
+
+/// Calls `job(number)` on that many threads, and passes on the first exception. `stop` is set by then.
+void run_jobs(int jobs, std::atomic<bool>& stop, const std::function<void(int)>& job);
+
+/// Where a generated program has its guard pages: at each end by turns, but mostly where overruns go.
+inline Guard guard_for(std::uint64_t index) { return index % 4 == 3 ? Guard::start : Guard::end; }
+
+// The commands. Each gives the exit status.
+int replay(Context& context);
+int reduce(Context& context);
+int check(Context& context);
+int generate(Context& context);
+int score(Context& context);
+int list(Context& context);
+
+}  // namespace layoutfuzz::cli

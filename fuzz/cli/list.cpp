@@ -1,0 +1,27 @@
+#include <fmt/format.h>
+
+#include <layoutfuzz/fuzz/cli/context.hpp>
+#include <layoutfuzz/fuzz/generate.hpp>
+
+namespace layoutfuzz::cli {
+
+int list(Context& context) {
+  const std::string& topic = context.options.topic;
+  const SubjectType& subject = *context.setup().subject;
+  if (topic == "ops") {
+    for (const Operator& op : operators()) {
+      if (op.computes() && offers(subject.offer, op)) fmt::print("{:<22} {}\n", op.name, op.summary);
+    }
+  } else if (topic == "subjects") {
+    for (const SubjectType& type : context.subjects) fmt::print("{:<8} {}\n", type.name, type.summary);
+  } else if (topic == "faults") {
+    for (const InjectableFault& fault : subject.faults)
+      fmt::print("{:<28} {:<18} {}\n", fault.name, fault.source, fault.mistake);
+  } else {
+    for (const KnownBug& bug : context.known())
+      fmt::print("{:<40} {:<20} {}\n", bug.name, fmt::to_string(fmt::join(bug.releases, " ")), bug.title);
+  }
+  return 0;
+}
+
+}  // namespace layoutfuzz::cli

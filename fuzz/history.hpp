@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cmath>
+#include <map>
+
+#include <layoutfuzz/harness/random.hpp>
+#include <layoutfuzz/harness/subject.hpp>
+
+namespace layoutfuzz {
+
+/// The numbers that an operand must hold, for its operator to have a finite result.
+struct Domain {
+  Index low = 0;
+  Index high = 0;
+  Index multiple = 1;
+
+  bool contains(const Domain& other) const {
+    return low <= other.low && other.high <= high && other.multiple % multiple == 0;
+  }
+};
+
+/// What an operand has to be. All else about it is up to chance.
+struct Wish {
+  Shape shape;
+  DType dtype = DType::f32;
+  std::optional<Domain> domain;
+  std::optional<std::string> layout;  ///< a tag of its rank, or empty for row-major
+  bool writable = false;
+  bool contiguous = false;
+};
+
+/// The chances, in percent, of what may happen to an array. Each program draws its own.
+struct Habits {
+  int view = 0;
+  int reuse = 0;
+  int relayout = 0;
+  int odd_layout = 0;
+  bool describable = false;  ///< only views that a descriptor can express
+};
+
+/// A program under construction. It gives arrays a past: layouts, views, reuse.
+class History {
+ public:
+  History(Random& random, const Offer& offer, Habits habits)
+      : random_(random), offer_(offer), habits_(habits) {}
+
+  /// Appends a step, and names its result if it has one. Throws `InvalidProgram`, and appends nothing.
+  const ArrayInfo* append(Step step);
+
+  /// Appends the steps that make such an array.
+  const ArrayInfo& make(const Wish& wish);
+
+  /// A new view of the storage of `x` that fits `wish`, which may overlap `x` in any way. Null if there is
+  /// none.
+  const ArrayInfo* alias(const ArrayInfo& x, const Wish& wish);
+
+  /// Any layout for that shape. Empty is row-major.
+  std::string layout(const Shape& shape);
+
+  /// Another shape of the same count.
+  Shape refactored(const Shape& shape);
+
+  void relayout(const ArrayInfo& x);
+
+  /// Reuses the storage of `x`, and fills it.
+  const ArrayInfo& reuse(const ArrayInfo& x, const Wish& wish);
+
+  /// Writes new numbers into `x`.
+  void refill(const ArrayInfo& x, const std::optional<Domain>& domain);
+
+  bool fits(const ArrayInfo& x, const Wish& wish) const;
+
+  /// The live arrays whose elements are all defined.
+  std::vector<const ArrayInfo*> usable() const;
+
+  const Checker& checker() const { return checker_; }
+  const Program& program() const { return program_; }
+
+ private:
+  const ArrayInfo& array(const Wish& wish, const std::string& layout);
+  const ArrayInfo& whole(const Wish& wish);
+  const ArrayInfo& view(const Wish& wish, int depth);
+  const ArrayInfo& slice(const Wish& wish, int depth);
+  const ArrayInfo& at(const Wish& wish, int depth);
+  const ArrayInfo& permute(const Wish& wish, int depth);
+  const ArrayInfo& reshape(const ArrayInfo& x, const Shape& shape);
+
+  Random& random_;
+  const Offer& offer_;
+  Habits habits_;
+  Checker checker_{{HUGE_VAL, HUGE_VAL}};
+  Program program_;
+  std::map<int, Domain> contents_;  // of each storage that still holds what it was filled with
+};
+
+}  // namespace layoutfuzz

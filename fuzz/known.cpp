@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <iterator>
+#include <sstream>
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+#include <strings.h>
+
+#include <layoutfuzz/fuzz/known.hpp>
+#include <layoutfuzz/fuzz/reduce.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+std::vector<std::string> words_of(const std::string& text, char separator = ' ') {
+  std::string spaced = text;
+  std::replace(spaced.begin(), spaced.end(), separator, ' ');
+  std::istringstream stream(spaced);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+void read_needs(KnownBug& bug, const std::vector<std::string>& words, const std::string& where) {
+  for (std::size_t i = 0; i < words.size(); i += 2) {
+    const std::string value = i + 1 < words.size() ? words[i + 1] : "";
+    if (words[i] == "--isa" && std::count(isa_names.begin(), isa_names.end(), value) == 1) {
+      bug.isa = value;
+    } else if (words[i] == "--threads" && std::atoi(value.c_str()) > 0) {
+      bug.threads = std::atoi(value.c_str());
+    } else {
+      throw BadInput(
+          fmt::format("{}: needs: '{} {}' is not --isa NAME or --threads N", where, words[i], value));
+    }
+  }
+}
+
+std::vector<int> version_of(const std::string& release) {
+  std::vector<int> parts;
+  for (const std::string& part : words_of(release, '.')) parts.push_back(std::atoi(part.c_str()));
+  return parts;
+}
+
+bool is_same_bug(const Finding& a, const Finding& b) {
+  return a.failure.kind == b.failure.kind && find_operator(a.op)->family == find_operator(b.op)->family &&
+         portable_kernel(a.failure.kernel) == portable_kernel(b.failure.kernel) && a.features == b.features;
+}
+
+}  // namespace
+
+KnownBug parse_known(const std::string& name, const std::string& text) {
+  KnownBug bug{.name = fs::path(name).stem().string(), .program = checked_program(name, text)};
+  std::istringstream lines(text);
+  int number = 0;
+  for (std::string line; std::getline(lines, line);) {
+    ++number;
+    const std::size_t hash = line.find('#');
+    if (hash == std::string::npos) continue;
+    const std::size_t colon = std::min(line.find(':', hash), line.size() - 1);
+    const std::string key = fmt::to_string(fmt::join(words_of(line.substr(hash + 1, colon - hash)), " "));
+    const std::vector<std::string> words = words_of(line.substr(colon + 1));
+    const auto is = [&](const char* header) {
+      return strcasecmp(key.c_str(), header) == 0 && !words.empty();
+    };
+    if (is("fails on:")) {
+      bug.releases = words;
+    } else if (is("needs:")) {
+      read_needs(bug, words, fmt::format("{}:{}", name, number));
+    } else if (is("subject:")) {
+      bug.subject = words[0];
+    } else if (is("upstream:")) {
+      bug.upstream = words[0];
+    } else if (is("match:")) {
+      bug.matches.push_back(words);
+    } else if (bug.title.empty()) {
+      bug.title = fmt::to_string(fmt::join(words_of(line.substr(hash + 1)), " "));
+    }
+  }
+  return bug;
+}
+
+std::vector<KnownBug> load_known(const std::string& source) {
+  std::vector<KnownBug> bugs;
+  if (source == "none") return bugs;
+  if (source == "builtin") {
+    for (const auto& [name, text] : builtin_known_texts()) {
+      bugs.push_back(parse_known(name + ".lf", text));
+      if (bugs.back().subject.empty()) bugs.back().subject = "onednn";
+    }
+    return bugs;
+  }
+  if (fs::is_directory(source) && fs::is_empty(source)) return bugs;
+  for (const fs::path& file : inputs_under(source)) {
+    if (file.extension() != ".json") {
+      bugs.push_back(parse_known(file.string(), read_file(file, max_program_bytes)));
+      continue;
+    }
+    const Finding finding = load_finding(file);
+    const Environment& where = finding.environment;
+    bugs.push_back({.name = fs::absolute(file).parent_path().filename().string(),
+                    .subject = finding.subject,
+                    .releases = {where.onednn},
+                    .isa = cpu_has(where.isa) ? where.isa : "",
+                    .threads = where.threads,
+                    .program = checked_program(file.string(), finding.program)});
+  }
+  return bugs;
+}
+
+bool matches(const std::vector<std::string>& terms, const Finding& finding) {
+  Features words = finding.features;
+  words.insert({"op=" + finding.op, "family=" + find_operator(finding.op)->family,
+                "kernel=" + finding.failure.kernel, fmt::format("kind={}", name_of(finding.failure.kind))});
+  return std::all_of(terms.begin(), terms.end(), [&](const std::string& term) {
+    const bool negated = term.starts_with('!');
+    for (const std::string& pattern : words_of(term.substr(negated ? 1 : 0), '|')) {
+      if (std::any_of(words.begin(), words.end(), [&](const std::string& word) {
+            return fnmatch(pattern.c_str(), word.c_str(), 0) == 0;
+          }))
+        return !negated;
+    }
+    return negated;
+  });
+}
+
+KnownBugs::KnownBugs(std::vector<KnownBug> bugs, Setup setup)
+    : bugs_(std::move(bugs)), setup_(std::move(setup)) {
+  std::erase_if(bugs_, [&](const KnownBug& bug) {
+    return !bug.subject.empty() && bug.subject != setup_.subject->name;
+  });
+  for (const KnownBug& bug : bugs_) {
+    for (const std::string& release : bug.releases) {
+      if (version_of(release) > version_of(newest_)) newest_ = release;
+    }
+  }
+}
+
+const KnownBugs::Status& KnownBugs::status_of(const KnownBug& bug) {
+  if (const auto found = statuses_.find(&bug); found != statuses_.end()) return found->second;
+  Status status{bug.isa.empty() || cpu_has(bug.isa)};
+  if (status.tried) {
+    Setup setup = setup_;
+    if (!bug.isa.empty() || !bug.releases.empty()) setup.isa = bug.isa;
+    setup.threads = bug.threads;
+    Worker worker(setup);
+    for (const Guard guard : {Guard::end, Guard::start}) {
+      const Test test = [&](const Program& program) {
+        return worker.run(program, guard, State::forgotten).failure;
+      };
+      const std::optional<Failure> failure = status.finding ? std::nullopt : test(bug.program);
+      if (!failure) continue;
+      Failing failing(bug.program, *failure);
+      if (bug.matches.empty()) failing = reduce(failing, test, {setup.subject->offer.bare});
+      status.finding = {.op = failing.step().op->name,
+                        .failure = failing.failure,
+                        .features = features_of(failing.program, failing.failure.step)};
+    }
+  }
+  return statuses_[&bug] = std::move(status);
+}
+
+const KnownBug* KnownBugs::explain(const Finding& finding) {
+  const std::lock_guard lock(mutex_);
+  for (const KnownBug& bug : bugs_) {
+    const auto fits = [&](const std::vector<std::string>& terms) { return matches(terms, finding); };
+    if (!bug.matches.empty() && std::none_of(bug.matches.begin(), bug.matches.end(), fits)) continue;
+    const Status& status = status_of(bug);
+    const bool listed = std::count(bug.releases.begin(), bug.releases.end(), finding.environment.onednn) > 0;
+    if (bug.matches.empty() ? status.finding && is_same_bug(*status.finding, finding)
+                            : status.finding || (!status.tried && listed))
+      return &bug;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release) {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> names;
+  for (const KnownBug& bug : bugs_) {
+    const auto lists = [&](const std::string& one) {
+      return std::count(bug.releases.begin(), bug.releases.end(), one) > 0;
+    };
+    const bool expected = bug.releases.empty() || lists(release) ||
+                          (lists(newest_) && version_of(release) > version_of(newest_));
+    if (expected && status_of(bug).tried && !status_of(bug).finding) names.push_back(bug.name);
+  }
+  return names;
+}
+
+}  // namespace layoutfuzz

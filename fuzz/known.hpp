@@ -1,0 +1,64 @@
+#pragma once
+
+#include <mutex>
+
+#include <layoutfuzz/fuzz/worker.hpp>
+#include <layoutfuzz/reports/files.hpp>
+
+namespace layoutfuzz {
+
+/// A bug that is no news: a program whose comments say where it fails and which findings it explains.
+struct KnownBug {
+  std::string name;
+  std::string title;                  ///< the first comment
+  std::string subject;                ///< empty for any
+  std::vector<std::string> releases;  ///< `# fails on:`
+  std::string isa;                    ///< these two from `# needs:`
+  int threads = 1;
+  std::string upstream;
+  std::vector<std::vector<std::string>> matches;  ///< the terms of each `# match:`
+  Program program;
+};
+
+/// Throws `BadInput`.
+KnownBug parse_known(const std::string& name, const std::string& text);
+
+/// The name and the text of each program of corpus/known, as it was at the build.
+std::vector<std::pair<std::string, std::string>> builtin_known_texts();
+
+/// The list that `--known` names: "builtin", "none", or a folder of programs and findings. Throws `BadInput`.
+std::vector<KnownBug> load_known(const std::string& source);
+
+/// Whether all terms hold for a reduced finding. A term is a shell pattern, or several between `|`, for one
+/// of its words: `op=`, `family=`, `kind=`, `kernel=` and its features. After `!`, none may fit.
+bool matches(const std::vector<std::string>& terms, const Finding& finding);
+
+/// The known bugs of one subject, as they stand with the linked release on this CPU. For any thread.
+class KnownBugs {
+ public:
+  KnownBugs(std::vector<KnownBug> bugs, Setup setup);
+
+  /// The bug that explains a reduced finding, or null. One whose own program passes here explains nothing,
+  /// so that a fixed bug cannot hide a new one.
+  const KnownBug* explain(const Finding& finding);
+
+  /// The bugs whose programs pass here, although they are listed for this release, or for the newest that
+  /// the list knows where this one is newer still.
+  std::vector<std::string> no_longer_failing(const std::string& release);
+
+ private:
+  // What a bug's own program does here.
+  struct Status {
+    bool tried = false;              // false if the CPU lacks what it needs
+    std::optional<Finding> finding;  // reduced, for a bug without `# match:`
+  };
+  const Status& status_of(const KnownBug& bug);
+
+  std::vector<KnownBug> bugs_;
+  std::string newest_;  // of all the releases that they name
+  Setup setup_;
+  std::mutex mutex_;
+  std::map<const KnownBug*, Status> statuses_;
+};
+
+}  // namespace layoutfuzz

@@ -1,0 +1,109 @@
+#include <algorithm>
+#include <bit>
+
+#include <layoutfuzz/fuzz/ledger.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+// A failure that has a precedent is reduced again at each power of four, and at least this often.
+constexpr Index second_look_period = 256;
+
+bool is_due_for_second_look(Index hits) {
+  const auto number = static_cast<std::uint64_t>(hits);
+  return hits % second_look_period == 0 ||
+         (hits > 1 && std::has_single_bit(number) && std::countr_zero(number) % 2 == 0);
+}
+
+}  // namespace
+
+Ledger::Ledger(fs::path out, std::function<void(const Finding&)> announce)
+    : out_(std::move(out)), announce_(std::move(announce)) {}
+
+void Ledger::count(const Program& program, const Outcome& outcome) {
+  const std::lock_guard lock(mutex_);
+  tally_.add(program, outcome);
+}
+
+bool Ledger::absorb(const Failing& failing, bool bare) {
+  const Features features = features_of(failing.program, failing.failure.step);
+  const std::lock_guard lock(mutex_);
+  for (Precedent& precedent : precedents_[{failing.failure.kind, failing.step().op->family}]) {
+    if (bare && precedent.kernel != portable_kernel(failing.failure.kernel)) continue;
+    if (!std::includes(features.begin(), features.end(), precedent.needs.begin(), precedent.needs.end()))
+      continue;
+    if (is_due_for_second_look(++precedent.hits)) return false;
+    ++precedent.entry->finding.count;
+    return true;
+  }
+  return false;
+}
+
+bool Ledger::has(const std::string& signature) const {
+  const std::lock_guard lock(mutex_);
+  return entries_.contains(signature);
+}
+
+void Ledger::file(Finding finding, const Failing& origin) {
+  // Reducing may have renamed a feature, so the precedent needs only those that the failure had too.
+  Features needs = features_of(origin.program, origin.failure.step);
+  std::erase_if(needs, [&](const std::string& feature) { return !finding.features.contains(feature); });
+  const bool repeats = finding.reproduced > 0;
+  finding.seconds = seconds();
+
+  const std::lock_guard lock(mutex_);
+  const auto [place, is_first] = entries_.try_emplace(finding.signature, Entry{finding});
+  Entry& entry = place->second;
+  if (is_first) {
+    const fs::path file = finding_folder(out_, finding) / "finding.json";
+    entry.finding.replay =
+        "layoutfuzz replay " + shell_quoted(fs::absolute(file).lexically_normal().string());
+    save(entry);
+    if (announce_) announce_(entry.finding);
+  } else {
+    ++entry.finding.count;
+  }
+  std::vector<Precedent>& precedents = precedents_[{origin.failure.kind, origin.step().op->family}];
+  Precedent precedent{portable_kernel(origin.failure.kernel), std::move(needs), &entry};
+  const auto same = [&](const Precedent& other) {
+    return other.kernel == precedent.kernel && other.needs == precedent.needs;
+  };
+  if (repeats && std::none_of(precedents.begin(), precedents.end(), same))
+    precedents.push_back(std::move(precedent));
+}
+
+void Ledger::resume(const Summary& earlier) {
+  const std::lock_guard lock(mutex_);
+  tally_.add(earlier.tally);
+  earlier_seconds_ += earlier.seconds;
+  for (const Finding& finding : earlier.findings)
+    entries_.try_emplace(finding.signature, Entry{finding, finding.count});
+}
+
+std::size_t Ledger::new_findings() const {
+  const std::lock_guard lock(mutex_);
+  return std::count_if(entries_.begin(), entries_.end(),
+                       [](const auto& entry) { return !entry.second.finding.is_known(); });
+}
+
+double Ledger::seconds() const {
+  return earlier_seconds_ + std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+void Ledger::save(Entry& entry) {
+  if (!out_.empty() && entry.saved_count != entry.finding.count) save_finding(out_, entry.finding);
+  entry.saved_count = entry.finding.count;
+}
+
+Summary Ledger::summary() {
+  const std::lock_guard lock(mutex_);
+  Summary summary{.seconds = seconds(), .tally = tally_};
+  for (auto& [signature, entry] : entries_) {
+    save(entry);
+    summary.findings.push_back(entry.finding);
+  }
+  sort_findings(summary.findings);
+  return summary;
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+
+#include <layoutfuzz/fuzz/reduce.hpp>
+#include <layoutfuzz/reports/files.hpp>
+
+namespace layoutfuzz {
+
+/// What a run has checked and found so far. It files each finding once, under its signature. For any thread.
+class Ledger {
+ public:
+  /// Findings are saved under `out` as they come, unless it is empty. `announce` is told of each first one.
+  explicit Ledger(fs::path out, std::function<void(const Finding&)> announce = {});
+
+  void count(const Program& program, const Outcome& outcome);
+
+  /// Counts a failure for an earlier finding, and gives true, if that explains it: it came from a failure
+  /// like this one, and all that it needs is here too. Now and then the answer is no all the same, so that
+  /// reducing the failure shows whether another bug hides behind the first.
+  bool absorb(const Failing& failing, bool bare);
+
+  bool has(const std::string& signature) const;
+
+  /// Files a finding that `origin` was reduced to, or counts it if its signature is there.
+  void file(Finding finding, const Failing& origin);
+
+  /// Takes up what an earlier run into the same folder left.
+  void resume(const Summary& earlier);
+
+  std::size_t new_findings() const;
+  double seconds() const;
+
+  /// The tally, the time and the findings. Saves the findings whose counts have grown.
+  Summary summary();
+
+ private:
+  struct Entry {
+    Finding finding;
+    Index saved_count = 0;
+  };
+
+  // A kind of failure that was reduced to a finding.
+  struct Precedent {
+    std::string kernel;
+    Features needs;
+    Entry* entry;
+    Index hits = 0;
+  };
+
+  void save(Entry& entry);
+
+  fs::path out_;
+  std::function<void(const Finding&)> announce_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double earlier_seconds_ = 0;
+  mutable std::mutex mutex_;
+  Tally tally_;
+  std::map<std::string, Entry> entries_;
+  std::map<std::pair<FindingKind, std::string>, std::vector<Precedent>> precedents_;  // by kind and family
+};
+
+}  // namespace layoutfuzz

@@ -1,0 +1,152 @@
+#include <algorithm>
+
+#include <layoutfuzz/fuzz/edit.hpp>
+#include <layoutfuzz/fuzz/generate.hpp>
+#include <layoutfuzz/fuzz/history.hpp>
+#include <layoutfuzz/fuzz/mutate.hpp>
+#include <layoutfuzz/fuzz/passes.hpp>
+#include <layoutfuzz/harness/tags.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+constexpr std::size_t most_steps = 60;
+
+// Short names that differ from all of `program`'s, however often it was spliced.
+Program renamed(Program program, const std::string& prefix) {
+  std::map<std::string, std::string> names;
+  for (Step& step : program.steps) {
+    for (std::string* name : step.uses()) *name = names[*name];
+    if (!step.result.empty())
+      step.result = names.emplace(step.result, prefix + std::to_string(names.size())).first->second;
+  }
+  return program;
+}
+
+void change_key(Step& step, const Checker& checker, const Offer& offer, Random& random) {
+  if (step.op->keys.empty()) return;
+  const Key key = random.pick(step.op->keys);
+  std::vector<double> numbers = step.value(key.name).numbers;
+  const ArrayInfo* result =
+      checker.find(step.result.empty() && !step.inputs.empty() ? step.inputs[0] : step.result);
+  if (step.has(key.name) && random.percent(20)) {
+    step.keys.erase(key.name);
+  } else if (key.name == "dtype") {
+    step.set_word(key.name, name_of(random.pick(offer.dtypes)));
+  } else if (key.type == Key::Type::word) {
+    step.set_word(key.name, random.pick(key.choices));
+  } else if (key.type == Key::Type::layout && result != nullptr) {
+    const std::string tag = History(random, offer, {.odd_layout = 100}).layout(result->shape());
+    if (!tag.empty()) step.set_word(key.name, tag);
+  } else if (!numbers.empty()) {
+    double& number = numbers[random.below(std::ssize(numbers))];
+    const bool real = key.type == Key::Type::number || key.type == Key::Type::numbers;
+    number = real ? random.pick({-2.0, -0.5, 0.0, 0.25, 1.0, 3.0})
+                  : std::max(key.least, number + random.pick({-2.0, -1.0, 1.0, 2.0, 8.0}));
+    step.keys[key.name].numbers = numbers;
+  }
+}
+
+void change_dim(Program& program, const ArrayInfo& array, Random& random) {
+  Shape shape = array.shape();
+  if (shape.empty()) return;
+  Index& dim = shape[random.below(std::ssize(shape))];
+  dim = std::max<Index>(
+      0, random.pick<Index>({1, dim - 1, dim + 1, dim * 2, dim / 2, dim + 8, 8, 16, 17, 32, 64, 257, 1025}));
+  resize(program, array.name, shape);
+}
+
+Program changed(Program program, const Offer& offer, Random& random) {
+  const Checker checker = checker_after(program, program.steps.size());
+  const Index place = random.below(std::ssize(program.steps));
+  Step& step = program.steps[place];
+  const ArrayInfo& array = checker.arrays()[random.below(std::ssize(checker.arrays()))];
+  switch (random.weighted({28, 22, 10, 8, 8, 8, 8, 8})) {
+    case 0:
+      change_key(step, checker, offer, random);
+      break;
+    case 1:
+      change_dim(program, array, random);
+      break;
+    case 2:
+      if (!step.inputs.empty()) *random.pick(step.uses()) = array.name;
+      break;
+    case 3:
+      if (!step.out.empty()) step.request = static_cast<Request>(random.below(4));
+      break;
+    case 4: {
+      std::vector<const Operator*> alike;
+      for (const Operator& op : operators()) {
+        if (op.family == step.op->family && offers(offer, op)) alike.push_back(&op);
+      }
+      if (!alike.empty()) step.op = random.pick(alike);
+      std::erase_if(step.keys, [&](const auto& key) { return step.op->key(key.first) == nullptr; });
+      break;
+    }
+    case 5:
+      if (step.op->computes())
+        step.posts.push_back(random.pick<PostOp>({{"sum", {2}},
+                                                  {"relu", {0}},
+                                                  {"linear", {2, 1}},
+                                                  {"add", {}, array.name},
+                                                  {"mul", {}, array.name}}));
+      break;
+    case 6: {
+      Step again = step;
+      if (!again.result.empty()) again.result = "again";
+      program.steps.push_back(std::move(again));
+      break;
+    }
+    default: {
+      Program simpler = program;
+      random.pick(passes())(program, place, [&](Program candidate) {
+        simpler = std::move(candidate);
+        return random.percent(50);
+      });
+      return simpler;
+    }
+  }
+  return program;
+}
+
+// An edit may leave a key that prints as something the parser refuses.
+std::optional<Program> reparsed(const std::optional<Program>& program) {
+  try {
+    return program ? std::optional(parse(print(*program))) : std::nullopt;
+  } catch (const InvalidProgram&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Program splice(const Program& a, const Program& b, std::uint64_t seed) {
+  Random random(seed);
+  Program first = renamed(without_invalid(a, mutation_limits), "a");
+  const Program second = renamed(without_invalid(b, mutation_limits), "b");
+  first.steps.resize(std::min(first.steps.size(), most_steps - std::min(second.steps.size(), most_steps)));
+  Program both = first;
+  both.steps.insert(both.steps.end(), second.steps.begin(), second.steps.end());
+  for (int tries = 0; tries < 8 && !first.steps.empty() && !second.steps.empty(); ++tries) {
+    const std::string from = random.pick(second.steps).result, to = random.pick(first.steps).result;
+    Program joined = both;
+    redirect(joined, from, to);
+    if (const auto valid = to.empty() ? std::nullopt : reparsed(repaired(joined, mutation_limits)))
+      return renamed(*valid, "x");
+  }
+  return renamed(without_invalid(both, mutation_limits), "x");
+}
+
+Program mutate(const Program& program, const Offer& offer, std::uint64_t seed) {
+  Random random(seed);
+  Program valid = without_invalid(program, mutation_limits);
+  valid.steps.resize(std::min(valid.steps.size(), most_steps));
+  for (int tries = 0; tries < 8 && !valid.steps.empty() && random.percent(92); ++tries) {
+    const auto candidate = reparsed(repaired(changed(valid, offer, random), mutation_limits));
+    if (candidate && !candidate->steps.empty() && print(*candidate) != print(valid))
+      return renamed(*candidate, "x");
+  }
+  return splice(random.percent(50) ? valid : Program(), generate(offer, random.next(), 0), random.next());
+}
+
+}  // namespace layoutfuzz

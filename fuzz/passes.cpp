@@ -1,0 +1,371 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include <layoutfuzz/fuzz/edit.hpp>
+#include <layoutfuzz/fuzz/passes.hpp>
+#include <layoutfuzz/harness/tags.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+constexpr Limits unlimited{HUGE_VAL, HUGE_VAL};
+
+template <class Change>
+bool attempt_changed(Program program, std::size_t place, const Attempt& attempt, Change change) {
+  change(program.steps[place]);
+  return attempt(std::move(program));
+}
+
+Program without_steps(Program program, std::size_t first, std::size_t end) {
+  program.steps.erase(program.steps.begin() + static_cast<Index>(first),
+                      program.steps.begin() + static_cast<Index>(end));
+  return program;
+}
+
+// For an edit that may leave earlier steps without a use.
+bool attempt_swept(const Program& candidate, const Attempt& attempt) {
+  const std::optional<Program> valid = repaired(candidate, unlimited);
+  return valid && attempt(without_unrelated(*valid));
+}
+
+// Numbers below `number`, the boldest first.
+Shape lesser(Index number, Index least) {
+  Shape all;
+  const auto add = [&](Index candidate) {
+    if (candidate >= least && candidate < number && std::find(all.begin(), all.end(), candidate) == all.end())
+      all.push_back(candidate);
+  };
+  for (const Index small : {least, least + 1, Index{8}, Index{16}}) add(small);
+  for (Index cut = number / 2; cut > 0; cut /= 2) add(number - cut);
+  return all;
+}
+
+std::vector<std::string> usual_layouts(std::size_t rank) {
+  std::vector<std::string> tags{channels_last_tag(rank), channel_block_tag(rank, 8),
+                                channel_block_tag(rank, 16)};
+  std::erase_if(tags, is_row_major);
+  return tags;
+}
+
+bool drop_unrelated(const Program& program, std::size_t place, const Attempt& attempt) {
+  return place + 1 == program.steps.size() && attempt(without_unrelated(program));
+}
+
+// Drops runs of steps, with all that depends on them. Long runs start at few places.
+bool drop_steps(const Program& program, std::size_t place, const Attempt& attempt) {
+  for (std::size_t length = std::bit_floor(program.steps.size()); length > 0; length /= 2) {
+    if (place % length != 0 || place + length >= program.steps.size()) continue;
+    const Program rest = without_invalid(without_steps(program, place, place + length), unlimited);
+    if (!rest.steps.empty() && print(rest.steps.back()) == print(program.steps.back()) && attempt(rest))
+      return true;
+  }
+  return false;
+}
+
+// Puts a new array in the place of a view or a result.
+bool materialize(const Program& program, std::size_t place, const Attempt& attempt) {
+  const Step& step = program.steps[place];
+  if (step.result.empty() || step.op->form == Form::array || place + 1 == program.steps.size()) return false;
+  const Checker checker = checker_after(program, place + 1);
+  const ArrayInfo& x = *checker.find(step.result);
+  std::vector<std::string> tags{"", checker.storage(x).layout};
+  if (step.op->computes() || !tags[1].empty())
+    std::ranges::copy(usual_layouts(x.shape().size()), std::back_inserter(tags));
+  return std::any_of(tags.begin(), tags.end(), [&](const std::string& tag) {
+    Program candidate = program;
+    Step& array = candidate.steps[place] = make_step("array");
+    array.result = x.name;
+    array.set("shape", x.shape()).set_word("dtype", name_of(x.dtype));
+    if (!tag.empty()) array.set_word("layout", tag);
+    // Numbers that had to be positive or even stay so.
+    for (const char* key : {"range", "multiple"}) {
+      const Step& first = program.steps[x.root().step];
+      if (first.has(key)) array.keys[key] = first.value(key);
+    }
+    return attempt_swept(candidate, attempt);
+  });
+}
+
+// Uses a step's input in the place of its result, resized if need be.
+bool bypass(const Program& program, std::size_t place, const Attempt& attempt) {
+  const Step& step = program.steps[place];
+  if (step.result.empty() || step.inputs.empty() || place + 1 == program.steps.size()) return false;
+  Program candidate = without_steps(program, place, place + 1);
+  redirect(candidate, step.result, step.inputs[0]);
+  if (attempt_swept(candidate, attempt)) return true;
+  return resize(candidate, step.inputs[0], checker_after(program, place + 1).find(step.result)->shape()) &&
+         attempt_swept(candidate, attempt);
+}
+
+// Makes an array in the layout that a relayout gave it.
+bool fold_relayout(const Program& program, std::size_t place, const Attempt& attempt) {
+  const Step& step = program.steps[place];
+  if (step.op->form != Form::relayout || place + 1 == program.steps.size()) return false;
+  const Checker checker = checker_after(program, place);
+  const int maker = checker.find(step.inputs[0])->root().step;
+  if (program.steps[maker].op->key("layout") == nullptr) return false;
+  return attempt_changed(without_steps(program, place, place + 1), maker, attempt,
+                         [&](Step& made) { made.keys["layout"] = step.value("layout"); });
+}
+
+bool simplify_output(const Program& program, std::size_t place, const Attempt& attempt) {
+  const Step& step = program.steps[place];
+  if (step.request != Request::write &&
+      attempt_changed(program, place, attempt, [](Step& s) { s.request = Request::write; }))
+    return true;
+  if (step.out.empty() || place + 1 != program.steps.size()) return false;
+  const Checker checker = checker_after(program, place);
+  const ArrayInfo& out = *checker.find(step.out);
+  Program candidate = program;
+  Step& last = candidate.steps.back();
+  last.out.clear();
+  last.request = Request::write;
+  last.result = "result" + std::to_string(place);
+  if (step.op->key("shape") != nullptr) last.set("shape", out.shape());
+  if (out.dtype != checker.find(step.inputs[0])->dtype) last.set_word("dtype", name_of(out.dtype));
+  const std::string& tag = checker.storage(out).layout;
+  if (!out.shape().empty())
+    last.set_word("layout", tag_rank(tag) == out.shape().size() ? tag : row_major_tag(out.shape().size()));
+  return attempt_swept(candidate, attempt);
+}
+
+// Drops post-ops and inputs, and uses one array where two were.
+bool drop_operands(const Program& program, std::size_t place, const Attempt& attempt) {
+  const Step& step = program.steps[place];
+  const auto swept = [&](auto change) {
+    return attempt_changed(
+        program, place, [&](const Program& p) { return attempt_swept(p, attempt); }, change);
+  };
+  for (Index i = 0; i < std::ssize(step.posts); ++i) {
+    if (swept([&](Step& s) { s.posts.erase(s.posts.begin() + i); })) return true;
+  }
+  for (Index i = std::ssize(step.inputs) - 1; i >= 0; --i) {
+    const auto drop = [&](Step& s) {
+      s.inputs.erase(s.inputs.begin() + i);
+      if (s.has("scales")) s.keys["scales"].numbers.erase(s.keys["scales"].numbers.begin() + i);
+    };
+    if (step.inputs.size() > step.op->least_inputs &&
+        (swept(drop) ||
+         swept([&](Step& s) { s.inputs.resize(std::max<std::size_t>(i, s.op->least_inputs)); })))
+      return true;
+  }
+  // Only where the operands are many, since distinct ones show better what went wrong.
+  for (std::size_t i = 0; step.inputs.size() > 2 && i < step.inputs.size(); ++i) {
+    for (const std::string& other : {step.inputs.front(), step.inputs.back()}) {
+      if (other != step.inputs[i] && swept([&](Step& s) { s.inputs[i] = other; })) return true;
+    }
+  }
+  return false;
+}
+
+// Operands often have to agree, so a key goes from every step at once before it goes from one.
+bool drop_keys(const Program& program, std::size_t place, const Attempt& attempt) {
+  const Step& step = program.steps[place];
+  for (const auto& [key, value] : step.keys) {
+    if (step.op->key(key)->required) continue;
+    Program everywhere = program;
+    for (Step& other : everywhere.steps) {
+      const bool content = key == "range" && other.op->form == Form::array && other.value(key) == value;
+      if (key == "dtype" || key == "layout" || content) other.keys.erase(key);
+      if (key == "dtype") other.keys.erase("range");
+    }
+    if (attempt(everywhere) ||
+        attempt_changed(program, place, attempt, [&, &name = key](Step& s) { s.keys.erase(name); }))
+      return true;
+  }
+  return false;
+}
+
+// Replaces a layout or a type by a more usual one, in every step that has it.
+bool simplify_words(const Program& program, std::size_t place, const Attempt& attempt) {
+  const Step& step = program.steps[place];
+  for (const char* key : {"layout", "dtype"}) {
+    if (!step.has(key)) continue;
+    const std::string& word = step.word(key);
+    for (const std::string& other :
+         key[0] == 'l' ? usual_layouts(tag_rank(word)) : std::vector<std::string>{"f32", "s8"}) {
+      Program candidate = program;
+      for (Step& each : candidate.steps) {
+        if (each.has(key) && each.word(key) == word) each.set_word(key, other);
+      }
+      if (attempt(candidate)) return true;
+    }
+  }
+  return false;
+}
+
+bool simplify_operators(const Program& program, std::size_t place, const Attempt& attempt) {
+  const auto simplest = [](const Operator& op) {
+    return &*std::find_if(operators().begin(), operators().end(),
+                          [&](const Operator& other) { return other.family == op.family; });
+  };
+  const Step& step = program.steps[place];
+  for (std::size_t i = 0; i < step.posts.size(); ++i) {
+    const PostOp& post = step.posts[i];
+    const std::string name = post.name == "sum" ? post.name : simplest(*find_operator(post.name))->name;
+    if (attempt_changed(program, place, attempt, [&](Step& s) {
+          s.posts[i] = {name, default_parameters(name), post.operand};
+        }))
+      return true;
+  }
+  return attempt_changed(program, place, attempt, [&](Step& s) {
+    s.op = simplest(*s.op);
+    std::erase_if(s.keys, [&](const auto& key) { return s.op->key(key.first) == nullptr; });
+  });
+}
+
+bool drop_axes(const Program& program, std::size_t place, const Attempt& attempt) {
+  const Step& step = program.steps[place];
+  const std::size_t rank = step.has("shape") ? step.integers("shape").size() : 0;
+  for (auto axis = static_cast<Index>(rank); axis-- > 0;) {
+    if (attempt(without_axis(program, rank, axis))) return true;
+  }
+  return false;
+}
+
+bool shrink_dims(const Program& program, std::size_t place, const Attempt& attempt) {
+  const std::string& name = program.steps[place].result;
+  if (name.empty()) return false;
+  const Checker checker = checker_after(program, program.steps.size());
+  const Shape& shape = checker.find(name)->shape();
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    for (const Index dim : lesser(shape[axis], 1)) {
+      Shape smaller = shape;
+      smaller[axis] = dim;
+      Program alone = program;
+      if (!resize(alone, name, smaller)) return false;
+      // Operands that are alike in this dim follow, where a broadcast or a repair would not make them.
+      Program together = alone;
+      for (const std::string& other : program.steps.back().uses()) {
+        Shape theirs = checker.find(other)->shape();
+        if (theirs.size() != shape.size() || theirs[axis] != shape[axis]) continue;
+        theirs[axis] = dim;
+        resize(together, other, theirs);
+      }
+      if (attempt(std::move(together)) || attempt(std::move(alone))) return true;
+    }
+  }
+  return false;
+}
+
+bool shrink_integers(const Program& program, std::size_t place, const Attempt& attempt) {
+  const Step& step = program.steps[place];
+  for (const auto& [key, value] : step.keys) {
+    const Key& declared = *step.op->key(key);
+    if ((declared.type != Key::Type::integer && declared.type != Key::Type::dims) || key == "shape" ||
+        key == "fill")
+      continue;
+    for (std::size_t i = 0; i < value.numbers.size(); ++i) {
+      const auto number = static_cast<Index>(value.numbers[i]);
+      for (const Index less : lesser(number, std::max<Index>(static_cast<Index>(declared.least), 0))) {
+        const auto change = [&, &name = key](Step& s) {
+          s.keys[name].numbers[i] = static_cast<double>(less);
+          // A slice keeps its length.
+          if (name == "begin") s.set("end", Shape{s.integer("end") - number + less});
+          if (name == "step")
+            s.set("end", Shape{s.integer("begin") +
+                               (s.integer("end") - s.integer("begin") - 1) / number * less + 1});
+        };
+        if (attempt_changed(program, place, attempt, change)) return true;
+      }
+    }
+  }
+  return false;
+}
+
+// Names the arrays a, b, c and so on. That changes their contents too.
+bool rename(const Program& program, std::size_t place, const Attempt& attempt) {
+  if (place + 1 != program.steps.size() || program.steps.size() > 26) return false;
+  Program candidate = program;
+  std::map<std::string, std::string> names;
+  for (Step& step : candidate.steps) {
+    for (std::string* name : step.uses()) *name = names[*name];
+    if (!step.result.empty())
+      step.result =
+          names.emplace(step.result, std::string(1, static_cast<char>('a' + names.size()))).first->second;
+  }
+  return attempt(std::move(candidate));
+}
+
+double layout_cost(const std::string& tag) {
+  const std::vector<std::string> usual = usual_layouts(tag_rank(tag));
+  if (is_row_major(tag)) return 1;
+  return 2 + (is_blocked(tag) ? 8 : 0) +
+         static_cast<double>(std::find(usual.begin(), usual.end(), tag) - usual.begin());
+}
+
+// Steps and operands, then dims, then how unusual the keys are, then the sizes of all numbers.
+std::array<double, 5> cost_of(const Program& program) {
+  std::array<double, 5> cost{static_cast<double>(program.steps.size())};
+  for (const Step& step : program.steps) {
+    cost[1] +=
+        static_cast<double>(step.uses().size() + step.posts.size()) + (step.op->form == Form::array ? 0 : 1);
+    cost[3] += static_cast<double>(step.op - operators().data()) + (step.request == Request::write ? 0 : 1);
+    for (const PostOp& post : step.posts)
+      cost[3] += static_cast<double>(find_operator(post.name) - operators().data());
+    for (const auto& [key, value] : step.keys) {
+      if (key == "shape") cost[2] += static_cast<double>(value.numbers.size());
+      if (key == "dtype") cost[3] += value.word == "f32" ? 0 : value.word == "s8" ? 1 : 2;
+      cost[3] += key == "layout" ? layout_cost(value.word) : 1;
+      for (const double number : value.numbers) cost[4] += std::fabs(number);
+    }
+  }
+  return cost;
+}
+
+}  // namespace
+
+std::span<const Pass> passes() {
+  static constexpr std::array all{drop_unrelated,     materialize,     bypass,        drop_steps,
+                                  drop_operands,      simplify_output, fold_relayout, drop_keys,
+                                  simplify_operators, drop_axes,       shrink_dims,   shrink_integers,
+                                  simplify_words,     rename};
+  return all;
+}
+
+bool replace_operator(const Program& program, std::size_t place, const Attempt& attempt) {
+  const Step& last = program.steps.back();
+  if (place + 1 != program.steps.size() || !last.op->computes()) return false;
+  const Checker checker = checker_after(program, program.steps.size());
+  const auto with_last = [&](std::vector<Step> steps) {
+    Program candidate = without_steps(program, place, place + 1);
+    candidate.steps.insert(candidate.steps.end(), steps.begin(), steps.end());
+    return attempt_swept(candidate, attempt);
+  };
+  Step copy = make_step("copy");
+  for (const char* key : {"fallback", "dtype"}) {
+    if (last.has(key)) copy.keys[key] = last.value(key);
+  }
+  copy.result = "copied" + std::to_string(place);
+  for (const std::string& name : last.uses()) {
+    copy.inputs = {name};
+    if (with_last({make_step("read", {name})}) || with_last({copy})) return true;
+  }
+  if (last.out.empty()) return false;
+
+  // The same output under the same request, from an input or from a new array like it.
+  copy.result.clear();
+  copy.out = last.out;
+  copy.request = last.request;
+  const ArrayInfo& out = *checker.find(last.out);
+  Step source = make_step("array");
+  source.result = "source" + std::to_string(place);
+  source.set("shape", out.shape());
+  for (const std::string& name : last.inputs) {
+    copy.inputs = {name};
+    if (with_last({copy})) return true;
+  }
+  copy.inputs = {source.result};
+  return with_last({source, copy});
+}
+
+bool is_simpler(const Program& a, const Program& b) {
+  const auto first = cost_of(a), second = cost_of(b);
+  if (first != second) return first < second;
+  const std::string left = print(a), right = print(b);
+  return left.size() != right.size() ? left.size() < right.size() : left < right;
+}
+
+}  // namespace layoutfuzz

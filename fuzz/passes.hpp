@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include <layoutfuzz/harness/program.hpp>
+
+namespace layoutfuzz {
+
+/// Is offered a candidate, which need not be valid or simpler. True if it took it, which ends the pass.
+using Attempt = std::function<bool(Program candidate)>;
+
+/// Offers simpler forms of a valid program whose last step is the one that matters. `place` tells the pass
+/// where to work: on a step, for most. True if one was taken.
+using Pass = bool (*)(const Program& program, std::size_t place, const Attempt& attempt);
+
+/// The passes that keep the last step's operator within its family, the most effective first.
+std::span<const Pass> passes();
+
+/// Puts a copy or a read in the place of the last step.
+bool replace_operator(const Program& program, std::size_t place, const Attempt& attempt);
+
+/// Whether `a` comes before `b` in an order of programs that has no endless descent.
+bool is_simpler(const Program& a, const Program& b);
+
+}  // namespace layoutfuzz

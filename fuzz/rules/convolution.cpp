@@ -1,0 +1,72 @@
+#include <algorithm>
+
+#include <layoutfuzz/fuzz/rules/rules.hpp>
+#include <layoutfuzz/fuzz/rules/sliding.hpp>
+#include <layoutfuzz/harness/operators/sliding.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+constexpr Index most_products = 150'000;
+constexpr Index most_results = 12'000;
+
+struct Shapes {
+  Shape x;
+  Shape w;
+  Shape y;
+};
+
+Shapes pick_shapes(Builder& b) {
+  const bool transposed = b.step().op->name == "deconv";
+  const Shape x = b.shape(3, 5);
+  Random& random = b.random();
+  const Index groups = std::max<Index>(1, random.percent(65)   ? 1
+                                          : random.percent(50) ? x[1]
+                                                               : pick_divisor(random, x[1]));
+  b.step().set("groups", Shape{groups});
+  Index outputs = groups == 1 ? b.channels() : random.pick<Index>({1, x[1] / groups, x[1] / groups, 2, 4, 8});
+  for (int tries = 0;; ++tries) {
+    Shape w = pick_window(b, x, transposed, true);
+    const Shape y = slid_shape({b.step()}, x, w, outputs * groups, transposed);
+    w.insert(w.begin(), {outputs * groups, x[1] / groups});
+    const Index products = count(w) * x[0] * count(reference::spatial(transposed ? x : y));
+    if ((products <= most_products && count(y) <= most_results) || tries == 12) return {x, w, y};
+    if (tries % 2 == 1) outputs = (outputs + 1) / 2;
+  }
+}
+
+void forward(Builder& b) {
+  const auto [x, w, y] = pick_shapes(b);
+  b.product_types();
+  b.data(x);
+  b.weights(w);
+  if (b.random().percent(50)) b.parameter({w[0]});
+  b.finish(y, all_fusions);
+}
+
+void grad_data(Builder& b) {
+  const auto [x, w, y] = pick_shapes(b);
+  b.product_types(false);
+  b.data(y);
+  b.weights(w);
+  b.finish(x);
+}
+
+void grad_weights(Builder& b) {
+  const auto [x, w, y] = pick_shapes(b);
+  b.product_types(false);
+  b.data(x);
+  b.data(y);
+  b.finish_weights(w);
+}
+
+}  // namespace
+
+void add_convolution_rules(Rules& rules) {
+  rules.insert(rules.end(), {{"conv", 10, 26, forward},
+                             {"deconv", 5, 14, forward},
+                             {"conv_grad_data", 3, 9, grad_data},
+                             {"conv_grad_weights", 3, 10, grad_weights}});
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include <layoutfuzz/fuzz/rules/rules.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+constexpr Index most_products = 300'000;
+
+// Rows, depth and columns. A product of a vector has kernels of its own, and so has a long dim.
+Shape pick_sizes(Builder& b, Index batch) {
+  Random& random = b.random();
+  Shape sizes(3);
+  for (Index& size : sizes) size = random.percent(22) ? 1 : random.percent(65) ? b.channels() : b.extent();
+  const Index kept = random.below(3);
+  if (random.percent(b.bare() ? 22 : 4)) {
+    sizes[kept] = b.long_extent();
+    if (random.percent(50)) sizes[(kept + random.between(1, 2)) % 3] = 1;
+  }
+  while (count(sizes) * batch > most_products / (b.bare() ? 1 : 8)) {
+    const Index axis = random.below(3);
+    if (axis != kept || random.percent(10)) sizes[axis] = (sizes[axis] + 1) / 2;
+  }
+  if (random.percent(2)) sizes[random.below(3)] = 0;
+  return sizes;
+}
+
+Shape joined(Shape first, const Shape& rest) {
+  first.insert(first.end(), rest.begin(), rest.end());
+  return first;
+}
+
+void matmul(Builder& b) {
+  Shape batch(b.random().weighted({55, 25, 15, 5}));
+  for (Index& dim : batch) dim = b.random().between(1, 3);
+  const Shape sizes = pick_sizes(b, count(batch));
+  const Shape left = b.random().percent(20) ? b.broadcast_from(batch) : batch,
+              right = b.random().percent(40) ? b.broadcast_from(batch) : batch;
+  const Shape result = joined(broadcast_shape(left, right), {sizes[0], sizes[2]});
+  b.product_types();
+  b.data(joined(left, {sizes[0], sizes[1]}));
+  b.weights(joined(right, {sizes[1], sizes[2]}));
+  if (b.random().percent(35))
+    b.parameter(b.random().percent(60) ? Shape{sizes[2]} : b.broadcast_from(result));
+  b.finish(result, all_fusions);
+}
+
+struct Shapes {
+  Shape x;
+  Shape w;
+  Shape y;
+};
+
+Shapes pick_dense(Builder& b) {
+  Shape sizes = pick_sizes(b, 1);
+  const Shape x = b.random().percent(50) ? b.shape(2, 5) : Shape{sizes[0], sizes[1]};
+  while (count(x) * sizes[2] > most_products && sizes[2] > 1) sizes[2] /= 2;
+  return {x, joined({sizes[2]}, {x.begin() + 1, x.end()}), {x[0], sizes[2]}};
+}
+
+void dense(Builder& b) {
+  const auto [x, w, y] = pick_dense(b);
+  b.product_types();
+  b.data(x);
+  b.weights(!b.bare() && b.random().percent(30) ? Shape{w[0], count({w.begin() + 1, w.end()})} : w);
+  if (b.random().percent(50)) b.parameter({w[0]});
+  b.finish(y, all_fusions);
+}
+
+void grad_data(Builder& b) {
+  const auto [x, w, y] = pick_dense(b);
+  b.product_types(false);
+  b.data(y);
+  b.weights(w);
+  b.finish(x);
+}
+
+void grad_weights(Builder& b) {
+  const auto [x, w, y] = pick_dense(b);
+  b.product_types(false);
+  b.data(x);
+  b.data(y);
+  b.finish_weights(w);
+}
+
+}  // namespace
+
+void add_matmul_rules(Rules& rules) {
+  rules.insert(rules.end(), {{"matmul", 7, 26, matmul},
+                             {"dense", 5, 9, dense},
+                             {"dense_grad_data", 2, 3, grad_data},
+                             {"dense_grad_weights", 2, 3, grad_weights}});
+}
+
+}  // namespace layoutfuzz

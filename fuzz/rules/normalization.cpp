@@ -1,0 +1,79 @@
+#include <layoutfuzz/fuzz/rules/rules.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+void softmax(Builder& b) {
+  const Shape shape = b.shape(1);
+  b.types(b.random().percent(85) ? Types::floats : Types::any);
+  b.data(shape);
+  pick_axis(b, shape);
+  b.finish(shape, {.unary = true, .binary = true}, 0);
+}
+
+void softmax_grad(Builder& b) {
+  const Shape shape = b.shape(1);
+  b.types(Types::floats);
+  b.data(shape, Domain{-9, 3});
+  b.data(shape);
+  pick_axis(b, shape);
+  b.finish(shape, {}, 1);
+}
+
+Shape normalized(Builder& b, Types types) {
+  Shape shape = b.shape(2, 5);
+  b.types(types);
+  b.data(shape);
+  if (b.random().percent(50)) b.step().set("epsilon", b.random().pick({0.001, 0.5, 1.0}));
+  return shape;
+}
+
+void batch_norm(Builder& b) {
+  const Shape shape = normalized(b, b.random().percent(85) ? Types::floats : Types::any);
+  const Index parameters = b.random().pick({0, 2, 4});
+  for (Index i = 0; i < parameters; ++i)
+    b.parameter({shape[1]}, i == 3 ? std::optional(positive) : std::nullopt);
+  b.finish(shape, {.unary = b.random().percent(30)}, 0);
+}
+
+void batch_norm_grad(Builder& b) {
+  const Shape shape = normalized(b, Types::floats);
+  b.data(shape);
+  b.parameter({shape[1]});
+  b.parameter({shape[1]});
+  b.parameter({shape[1]}, positive);
+  const bool of_data = b.step().op->name == "batch_norm_grad";
+  b.finish(of_data ? shape : Shape{shape[1]}, {}, of_data ? 1 : -1);
+}
+
+void layer_norm(Builder& b) {
+  const Shape shape = normalized(b, b.random().percent(85) ? Types::floats : Types::any);
+  for (Index left = b.random().pick({0, 2}); left > 0; --left) b.parameter({shape.back()});
+  b.finish(shape, {.unary = true, .binary = true}, 0);
+}
+
+void lrn(Builder& b) {
+  const bool within = pick_mode(b) == "within";
+  const Shape shape = b.random().percent(50) ? b.shape(4, 4) : b.shape(within ? 3 : 2, 5);
+  b.types(Types::floats);
+  b.data(shape);
+  Random& random = b.random();
+  b.step()
+      .set("size", Shape{random.pick({1, 2, 3, 3, 4, 5, 5, 5, 7})})
+      .set("alpha", random.pick({1e-4, 0.01, 0.5}));
+  b.step().set("beta", random.pick({0.75, 0.75, 0.75, 0.5, 1.0})).set("k", random.pick({1.0, 1.0, 2.0}));
+  b.finish(shape);
+}
+
+}  // namespace
+
+void add_normalization_rules(Rules& rules) {
+  rules.insert(rules.end(), {{"softmax", 5, 7, softmax},
+                             {"softmax_grad", 3, 3, softmax_grad},
+                             {"batch_norm", 4, 6, batch_norm},
+                             {"batch_norm_grad", 3, 4, batch_norm_grad},
+                             {"layer_norm", 3, 5, layer_norm},
+                             {"lrn", 3, 4, lrn}});
+}
+
+}  // namespace layoutfuzz

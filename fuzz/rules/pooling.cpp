@@ -1,0 +1,39 @@
+#include <layoutfuzz/fuzz/rules/rules.hpp>
+#include <layoutfuzz/fuzz/rules/sliding.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+// Writes the image and the keys, and gives the shapes of the image and the result.
+std::pair<Shape, Shape> pick_pooling(Builder& b, Types types) {
+  const Shape x = b.shape(3, 5);
+  b.types(types);
+  b.data(x);
+  const bool wide = pick_mode(b) == "avg_padded";
+  // A dilated window can step over the whole image, and only one mode allows that.
+  while (true) {
+    b.step().set("kernel", pick_window(b, x, false, wide));
+    try {
+      const Shape y = find_operator("pool")->shape({b.step(), {x}});
+      if (count(y) <= 6000 + 2 * count(x)) return {x, y};
+    } catch (const InvalidProgram&) {
+      continue;
+    }
+  }
+}
+
+void pool(Builder& b) { b.finish(pick_pooling(b, Types::any).second, {.unary = true, .binary = true}); }
+
+void pool_grad(Builder& b) {
+  const auto [x, y] = pick_pooling(b, Types::floats);
+  b.data(y);
+  b.finish(x);
+}
+
+}  // namespace
+
+void add_pooling_rules(Rules& rules) {
+  rules.insert(rules.end(), {{"pool", 6, 12, pool}, {"pool_grad", 3, 6, pool_grad}});
+}
+
+}  // namespace layoutfuzz

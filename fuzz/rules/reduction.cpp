@@ -1,0 +1,51 @@
+#include <algorithm>
+
+#include <layoutfuzz/fuzz/rules/rules.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+void sum(Builder& b) {
+  const Shape shape = b.shape();
+  b.types(Types::any);
+  const bool scaled = b.random().percent(35);
+  for (Index left = b.random().pick({1, 2, 2, 2, 2, 2, 3, 3, 4, 5, 6, 9}); left > 0; --left) {
+    b.data(shape);
+    if (scaled) b.step().keys["scales"].numbers.push_back(b.factor());
+  }
+  b.finish(shape, {}, 0);
+}
+
+void cumsum(Builder& b) {
+  const Shape shape = b.shape(1);
+  b.types(Types::any);
+  b.data(shape);
+  pick_axis(b, shape);
+  b.finish(shape);
+}
+
+void reduce(Builder& b) {
+  const Shape shape = b.shape(1);
+  b.types(Types::any);
+  b.data(shape);
+  if (count(shape) > 0) pick_mode(b);
+  // Any axes, or all from some axis on; and one that is longer than 1, if there is such.
+  const Index rank = std::ssize(shape), from = b.random().percent(40) ? b.random().below(rank) : rank;
+  Shape axes, result = shape;
+  for (Index axis = 0; axis < rank; ++axis) {
+    if (from < rank ? axis >= from : b.random().percent(40)) axes.push_back(axis);
+  }
+  for (const Index axis : axes) result[axis] = 1;
+  if (axes.empty() || result == shape) axes = {std::max_element(shape.begin(), shape.end()) - shape.begin()};
+  result[axes[0]] = 1;
+  b.step().set("axes", axes);
+  b.finish(result, all_fusions);
+}
+
+}  // namespace
+
+void add_reduction_rules(Rules& rules) {
+  rules.insert(rules.end(), {{"sum", 24, 8, sum}, {"cumsum", 2, 1, cumsum}, {"reduce", 5, 7, reduce}});
+}
+
+}  // namespace layoutfuzz

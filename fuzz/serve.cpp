@@ -1,0 +1,106 @@
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <fstream>
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <layoutfuzz/fuzz/channel.hpp>
+#include <layoutfuzz/fuzz/worker.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+// Whoever handled a fault before: a sanitizer, or the default.
+struct sigaction earlier_handler;
+
+void note_guard_hit(int signal, siginfo_t* info, void* /*context*/) {
+  probe().progress->guard_hit = is_guard_page(info->si_addr);
+  // The instruction runs again on return, and faults into that handler.
+  sigaction(signal, &earlier_handler, nullptr);
+  if (info->si_code <= 0) raise(signal);
+}
+
+// Takes every step and does nothing, so that only the harness can fail.
+class Idle final : public Subject {
+ public:
+  Skip make(const ArrayInfo& /*array*/, const std::string& /*layout*/,
+            std::span<const double> /*values*/) override {
+    return std::nullopt;
+  }
+  Skip apply(const Call& call) override { return call.step.op->computes() ? Skip("idle") : std::nullopt; }
+  std::optional<std::vector<double>> read(const ArrayInfo& /*array*/) override { return std::nullopt; }
+  void clear() override {}
+};
+
+[[noreturn]] void answer(const SubjectType& type, const std::string& fault) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  probe().progress->process = getpid();
+  struct sigaction handler {};
+  handler.sa_sigaction = note_guard_hit;
+  handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  sigaction(SIGSEGV, &handler, &earlier_handler);
+
+  Channel channel(channel_descriptor);
+  const std::unique_ptr<Subject> subject = type.create(fault);
+  while (const std::optional<Json> request = channel.receive()) {
+    if (request->contains("quit")) _exit(0);
+    Json reply;
+    try {
+      Idle idle;
+      if (request->at("forget")) subject->forget();
+      const RunOptions options{request->at("guard"), request->at("timeout")};
+      reply["outcome"] = run(parse(request->at("program").get<std::string>()),
+                             request->at("idle") ? idle : *subject, options);
+    } catch (const std::exception& error) {
+      reply["error"] = error.what();
+    }
+    channel.send(reply);
+  }
+  std::exit(0);  // NOLINT(concurrency-mt-unsafe): lets a coverage build write its counts
+}
+
+}  // namespace
+
+int serve(const std::vector<SubjectType>& subjects, const std::vector<std::string>& arguments) {
+  const auto named = [&](const SubjectType& type) {
+    return arguments.size() == 2 && type.name == arguments[0];
+  };
+  const auto type = std::find_if(subjects.begin(), subjects.end(), named);
+  void* shared = mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED, progress_descriptor, 0);
+  if (type == subjects.end() || shared == MAP_FAILED) return 2;
+  probe().progress = static_cast<Progress*>(shared);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+
+  // Tables that every child would build. Nothing here may start a thread: OpenMP does not survive a fork.
+  validate(parse("x = array shape=1x8x1 layout=aBc8b"));
+  const Platform platform = type->platform();
+  const Channel channel(channel_descriptor);
+  for (Json message{{"onednn", platform.onednn}, {"isa", platform.isa}}; channel.send(message);) {
+    const pid_t child = fork();
+    if (child == 0) answer(*type, arguments[1]);
+    int status = 0;
+    if (child < 0 || waitpid(child, &status, 0) != child) return 3;
+    message = {{"ended", status}};
+  }
+  return 0;
+}
+
+Environment environment_of(const Platform& platform, int threads) {
+  static const std::string cpu = [] {
+    std::ifstream info("/proc/cpuinfo");
+    for (std::string line; std::getline(info, line);) {
+      if (line.starts_with("model name")) return line.substr(std::min(line.find(':') + 2, line.size()));
+    }
+    return std::string();
+  }();
+  return {platform.onednn, platform.isa, threads, cpu};
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,173 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <layoutfuzz/fuzz/edit.hpp>
+#include <layoutfuzz/fuzz/session.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+constexpr int fresh_runs = 3;
+
+// About as many as leave something in a cache of 1024 primitives, and fit one program.
+constexpr std::size_t remembered_programs = 300;
+
+// A program of more work than this is not run a second time for the other guard page.
+constexpr double most_work_for_both_ends = 1e8;
+
+// Once a hang is confirmed, smaller programs get this share of the timeout.
+constexpr double hang_share = 0.05;
+
+std::string result_of(const Outcome& outcome, const Failing& failing) {
+  if (outcome.failure) return std::string(name_of(outcome.failure->kind));
+  const auto skipped = [&](const StepRecord& record) {
+    return record.step == failing.failure.step && !record.skipped.empty();
+  };
+  return std::any_of(outcome.records.begin(), outcome.records.end(), skipped) ? "skipped" : "passes";
+}
+
+}  // namespace
+
+Session::Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions options)
+    : worker_(std::move(setup)), ledger_(ledger), known_(known), options_(std::move(options)) {}
+
+Outcome Session::test(const Program& program, Guard guard, const Origin& origin) {
+  Outcome outcome = worker_.run(program, guard);
+  ledger_.count(program, outcome);
+  if (outcome.failure) {
+    const Failing failing(program, *outcome.failure);
+    if (!ledger_.absorb(failing, worker_.setup().subject->offer.bare))
+      file(failing, guard, print(program), origin);
+    return outcome;
+  }
+  if (earlier_.size() == remembered_programs) earlier_.pop_front();
+  earlier_.push_back(program);
+  return outcome;
+}
+
+std::pair<Outcome, Guard> Session::run_both_ends(const Program& program, State state) {
+  Outcome outcome = worker_.run(program, Guard::end, state);
+  if (outcome.failure || validate(program, options_.limits) > most_work_for_both_ends)
+    return {outcome, Guard::end};
+  return {worker_.run(program, Guard::start, state), Guard::start};
+}
+
+bool Session::replay(const Program& program, const std::string& text, const Origin& origin) {
+  const auto [outcome, guard] = run_both_ends(program, State::forgotten);
+  ledger_.count(program, outcome);
+  if (outcome.failure) file({program, *outcome.failure}, guard, text, origin);
+  return !outcome.failure;
+}
+
+std::optional<Confirmed> Session::reduce(const Program& program) {
+  const auto [outcome, guard] = run_both_ends(program, State::fresh);
+  return outcome.failure ? std::optional(confirm({program, *outcome.failure}, guard)) : std::nullopt;
+}
+
+std::optional<Failing> Session::run_fresh(const Program& program, Guard guard) {
+  const std::optional<Failure> failure = worker_.run(program, guard, State::fresh).failure;
+  return failure ? std::optional(Failing(program, *failure)) : std::nullopt;
+}
+
+// Caches carry state, so the programs before it may be part of the bug: more and more of them go in front.
+std::optional<Failing> Session::run_after_earlier(const Failing& failing, Guard guard) {
+  for (std::size_t taken = 0; taken < earlier_.size();) {
+    taken = std::min(4 * taken + 2, earlier_.size());
+    Program joined;
+    for (std::size_t i = earlier_.size() - taken; i < earlier_.size(); ++i)
+      append_renamed(joined, earlier_[i], fmt::format("p{}_", i), true);
+    append_renamed(joined, failing.program, "", false);
+    if (joined.steps.size() > max_steps || print(joined).size() > max_program_bytes) break;
+    if (auto found = run_fresh(joined, guard)) return found;
+  }
+  return std::nullopt;
+}
+
+Confirmed Session::confirm(const Failing& failing, Guard guard) {
+  std::optional<Failing> repeated;
+  for (int run = 0; run < fresh_runs && !repeated; ++run) repeated = run_fresh(failing.program, guard);
+  if (!repeated) repeated = run_after_earlier(failing, guard);
+  earlier_.clear();
+  if (!repeated) return {failing, 0, fresh_runs};
+
+  const bool bare = worker_.setup().subject->offer.bare, hangs = repeated->failure.kind == FindingKind::hang;
+  const double timeout = hangs ? hang_share * worker_.setup().timeout : 0;
+  const int attempts = hangs ? 1 : fresh_runs;
+  // One process for all candidates is much faster. If its state misled the search, each gets its own.
+  for (const State state : {State::forgotten, State::fresh}) {
+    const Test test = [&](const Program& program) {
+      return worker_.run(program, guard, state, timeout).failure;
+    };
+    Confirmed confirmed{layoutfuzz::reduce(*repeated, test, {bare, options_.reduce_seconds, options_.limits}),
+                        0, attempts};
+    for (int run = 0; run < attempts; ++run) {
+      const std::optional<Failing> again = run_fresh(confirmed.failing.program, guard);
+      if (!again || !fails_alike(*again, confirmed.failing, bare)) continue;
+      ++confirmed.reproduced;
+      confirmed.failing = *again;
+    }
+    if (confirmed.reproduced == attempts || (confirmed.reproduced > 0 && state == State::fresh))
+      return confirmed;
+  }
+  return {*repeated, 1, fresh_runs};
+}
+
+std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
+  std::vector<Trial> all;
+  const auto attempt = [&](const std::string& change, const Setup& setup) {
+    all.push_back({change, result_of(Worker(setup).run(failing.program, guard), failing)});
+  };
+  const Setup& own = worker_.setup();
+  if (!own.fault.empty()) {
+    Setup sound = own;
+    sound.fault.clear();
+    attempt("no fault", sound);
+    return all;
+  }
+  if (failing.failure.kind == FindingKind::hang) return all;
+  const auto* const current = std::find(isa_names.begin(), isa_names.end(), worker_.environment().isa);
+  for (const std::string_view isa : {"avx512_core", "avx2", "avx", "sse41"}) {
+    Setup lower = own;
+    lower.isa = isa;
+    if (std::find(isa_names.begin(), current, isa) != current && cpu_has(isa))
+      attempt("--isa " + lower.isa, lower);
+  }
+  if (own.threads > 1) {
+    Setup single = own;
+    single.threads = 1;
+    attempt("--threads 1", single);
+  }
+  for (const SubjectType* subject : options_.others) {
+    Setup other = own;
+    other.subject = subject;
+    if (subject != own.subject) attempt("--subject " + subject->name, other);
+  }
+  return all;
+}
+
+void Session::file(const Failing& failing, Guard guard, const std::string& text, const Origin& origin) {
+  const auto [reduced, reproduced, attempts] = confirm(failing, guard);
+  const Setup& setup = worker_.setup();
+  Finding finding{.subject = setup.subject->name,
+                  .fault = setup.fault,
+                  .op = reduced.step().op->name,
+                  .failure = reduced.failure,
+                  .features = features_of(reduced.program, reduced.failure.step),
+                  .program = print(reduced.program),
+                  .original_program = text,
+                  .origin = origin,
+                  .reproduced = reproduced,
+                  .attempts = attempts,
+                  .guard = guard,
+                  .environment = worker_.environment()};
+  if (const KnownBug* bug = known_.explain(finding)) {
+    finding.known_as = bug->name;
+    finding.upstream = bug->upstream;
+  }
+  finding.signature = signature_of(finding, setup.subject->offer.bare);
+  if (reproduced > 0 && !ledger_.has(finding.signature)) finding.trials = trials(reduced, guard);
+  ledger_.file(std::move(finding), failing);
+}
+
+}  // namespace layoutfuzz

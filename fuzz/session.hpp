@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+
+#include <layoutfuzz/fuzz/known.hpp>
+#include <layoutfuzz/fuzz/ledger.hpp>
+
+namespace layoutfuzz {
+
+struct TriageOptions {
+  double reduce_seconds = ReduceOptions().seconds;
+  Limits limits;
+
+  /// The subjects that a new finding is also tried on, to say whose bug it is.
+  std::vector<const SubjectType*> others;
+};
+
+/// A failure that was confirmed and reduced.
+struct Confirmed {
+  Failing failing;
+  int reproduced = 0;
+  int attempts = 0;
+};
+
+/// Runs programs on one worker, and turns their failures into findings. For one thread.
+class Session {
+ public:
+  Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions options = {});
+
+  /// Runs a generated program, and files its failure unless an earlier finding explains that.
+  Outcome test(const Program& program, Guard guard, const Origin& origin);
+
+  /// Runs a program that the user gave as `text`, with the guard pages at each end in turn if it is small.
+  /// A failure is always reduced. True if it passes.
+  bool replay(const Program& program, const std::string& text, const Origin& origin);
+
+  /// Runs a program in a fresh process as `replay` does, and reduces it if it fails.
+  std::optional<Confirmed> reduce(const Program& program);
+
+  Worker& worker() { return worker_; }
+
+ private:
+  std::pair<Outcome, Guard> run_both_ends(const Program& program, State state);
+  std::optional<Failing> run_fresh(const Program& program, Guard guard);
+  std::optional<Failing> run_after_earlier(const Failing& failing, Guard guard);
+  Confirmed confirm(const Failing& failing, Guard guard);
+  std::vector<Trial> trials(const Failing& failing, Guard guard);
+  void file(const Failing& failing, Guard guard, const std::string& text, const Origin& origin);
+
+  Worker worker_;
+  Ledger& ledger_;
+  KnownBugs& known_;
+  TriageOptions options_;
+  std::deque<Program> earlier_;  // what the worker's process has run, the latest last
+};
+
+}  // namespace layoutfuzz

@@ -1,0 +1,264 @@
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <set>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <layoutfuzz/fuzz/channel.hpp>
+#include <layoutfuzz/fuzz/edit.hpp>
+#include <layoutfuzz/fuzz/worker.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+// How often a program is tried when something outside keeps killing its process.
+constexpr int most_tries = 5;
+
+class Descriptor {
+ public:
+  /// Moves it clear of the numbers that a worker's descriptors get.
+  explicit Descriptor(int opened)
+      : number_(opened < 0 ? opened : fcntl(opened, F_DUPFD_CLOEXEC, progress_descriptor + 1)) {
+    if (number_ < 0) throw HarnessFailure(fmt::format("cannot start a worker: {}", std::strerror(errno)));
+    close(opened);
+  }
+  Descriptor(const Descriptor&) = delete;
+  ~Descriptor() { close(number_); }
+
+  int operator*() const { return number_; }
+
+ private:
+  int number_;
+};
+
+std::vector<std::string> variables_for(const Setup& setup) {
+  std::string isa = setup.isa.empty() ? "all" : setup.isa;
+  std::transform(isa.begin(), isa.end(), isa.begin(),
+                 [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  // The first of a name counts. Threads that spin would starve each other where they outnumber the cores.
+  std::vector<std::string> variables{"ONEDNN_MAX_CPU_ISA=" + isa,
+                                     fmt::format("OMP_NUM_THREADS={}", setup.threads), "OMP_DYNAMIC=false",
+                                     "OMP_WAIT_POLICY=passive", "ONEDNN_JIT_PROFILE=0"};
+  const std::size_t own = variables.size();
+  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
+    const std::string_view name(*inherited, std::strcspn(*inherited, "=") + 1);
+    if (std::none_of(variables.data(), variables.data() + own,
+                     [&](const std::string& set) { return set.starts_with(name); }))
+      variables.emplace_back(*inherited);
+  }
+  return variables;
+}
+
+std::vector<char*> pointers(std::vector<std::string>& strings) {
+  std::vector<char*> list;
+  for (std::string& text : strings) list.push_back(text.data());
+  list.push_back(nullptr);
+  return list;
+}
+
+std::array<int, 2> socket_pair() {
+  std::array ends{-1, -1};
+  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+  return ends;
+}
+
+// The line of a sanitizer's report that says what it found, or nothing.
+std::string sanitizer_line(const std::string& log) {
+  for (const char* marker : {"runtime error: ", "ERROR: AddressSanitizer: "}) {
+    const std::size_t at = log.find(marker);
+    if (at != std::string::npos) return log.substr(at, log.find('\n', at) - at);
+  }
+  return "";
+}
+
+}  // namespace
+
+class Worker::Process {
+ public:
+  explicit Process(const Setup& setup, std::array<int, 2> ends = socket_pair()) : socket_(ends[0]) {
+    {
+      const Descriptor theirs(ends[1]), memory(memfd_create("progress", MFD_CLOEXEC));
+      void* shared = ftruncate(*memory, sizeof(Progress)) == 0
+                         ? mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED, *memory, 0)
+                         : MAP_FAILED;
+      if (shared == MAP_FAILED) throw HarnessFailure("cannot start a worker: no shared memory");
+      progress_.reset(new (shared) Progress, [](Progress* mapped) { munmap(mapped, sizeof(Progress)); });
+      spawn(setup, *theirs, *memory);
+    }
+    if (const std::optional<Json> hello = channel_.receive())
+      platform = {hello->at("onednn"), hello->at("isa")};
+  }
+
+  ~Process() {
+    // A child that is idle ends by itself, and one that is not ends with its parent.
+    if (progress_->deadline != 0) kill(pid_, SIGKILL);
+    shutdown(*socket_, SHUT_RDWR);
+    waitpid(pid_, nullptr, 0);
+  }
+
+  struct Ending {
+    std::optional<Outcome> outcome;  // if the child lived to give one
+    int status = 0;
+    bool hung = false;
+  };
+
+  // Nothing if something outside killed the worker or its child.
+  std::optional<Ending> ask(const Json& request, bool fresh) {
+    if (!platform || (fresh && used_ && !(channel_.send({{"quit", true}}) && channel_.receive())))
+      return std::nullopt;
+    used_ = true;
+    progress_->guard_hit = false;
+    progress_->step = 0;
+    if (!channel_.send(request)) return std::nullopt;
+    Ending ending;
+    while (!channel_.wait(20)) {
+      const std::int64_t deadline = progress_->deadline;
+      if (deadline == 0 || ending.hung ||
+          std::chrono::steady_clock::now().time_since_epoch() < std::chrono::nanoseconds(deadline))
+        continue;
+      ending.hung = true;
+      kill(progress_->process, SIGKILL);
+    }
+    const std::optional<Json> reply = channel_.receive();
+    if (!reply) return std::nullopt;
+    if (reply->contains("error")) throw HarnessFailure(reply->at("error").get<std::string>());
+    if (reply->contains("outcome"))
+      return ending.hung ? std::nullopt : std::optional(Ending{reply->at("outcome")});
+    used_ = false;
+    ending.status = reply->at("ended");
+    if (!ending.hung && WIFSIGNALED(ending.status) && WTERMSIG(ending.status) == SIGKILL) return std::nullopt;
+    return ending;
+  }
+
+  // Whether the child ended inside the subject. It answers once.
+  bool take_blame() { return progress_->deadline.exchange(0) != 0; }
+
+  Failure failure_of(const Ending& ending) {
+    Failure failure{FindingKind::crash, progress_->step, progress_->kernel.data()};
+    const std::string log = take_log(), report = sanitizer_line(log);
+    if (ending.hung) {
+      failure.kind = FindingKind::hang;
+      failure.message = "the step did not end in time";
+    } else if (progress_->guard_hit) {
+      failure.kind = FindingKind::out_of_bounds;
+      failure.message = "a guard page beside a buffer was touched";
+    } else if (!report.empty()) {
+      failure.kind =
+          log.find("DEADLYSIGNAL") == std::string::npos ? FindingKind::sanitizer : FindingKind::crash;
+      failure.message = report;
+    } else {
+      failure.message = WIFSIGNALED(ending.status)
+                            ? fmt::format("the process died: {}", strsignal(WTERMSIG(ending.status)))
+                            : fmt::format("the process exited with status {}", WEXITSTATUS(ending.status));
+      if (!log.empty())
+        failure.message += "; it wrote: " + log.substr(0, std::min<std::size_t>(log.find('\n'), 200));
+    }
+    return failure;
+  }
+
+  // The start of what was written to standard error since the last call.
+  std::string take_log() const {
+    std::string log(1 << 14, '\0');
+    log.resize(std::max<ssize_t>(pread(*log_, log.data(), log.size(), 0), 0));
+    if (ftruncate(*log_, 0) == 0) lseek(*log_, 0, SEEK_SET);
+    return log;
+  }
+
+  std::optional<Platform> platform;  // once it has started
+
+ private:
+  void spawn(const Setup& setup, int socket, int memory) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    // Standard output is for the summary alone, so what the subject prints goes to standard error.
+    for (const auto& [from, to] : {std::pair{STDERR_FILENO, STDOUT_FILENO},
+                                   {*log_, STDERR_FILENO},
+                                   {socket, channel_descriptor},
+                                   {memory, progress_descriptor}}) {
+      posix_spawn_file_actions_adddup2(&actions, from, to);
+    }
+    // In a group of its own, so that an interrupt from the terminal is not taken for a crash.
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    std::vector<std::string> arguments{"layoutfuzz", "worker", setup.subject->name, setup.fault},
+        variables = variables_for(setup);
+    const int error = posix_spawn(&pid_, setup.executable.c_str(), &actions, &attributes,
+                                  pointers(arguments).data(), pointers(variables).data());
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) throw HarnessFailure(fmt::format("cannot start a worker: {}", std::strerror(error)));
+  }
+
+  Descriptor socket_;
+  Descriptor log_{memfd_create("log", MFD_CLOEXEC)};
+  Channel channel_{*socket_};
+  std::shared_ptr<Progress> progress_;
+  pid_t pid_ = 0;
+  bool used_ = false;
+};
+
+Worker::Worker(Setup setup) : setup_(std::move(setup)) {
+  for (int tries = 0; tries < most_tries && !(process_ && process_->platform); ++tries)
+    process_ = std::make_unique<Process>(setup_);
+  if (!process_->platform) throw HarnessFailure("a worker does not start: " + process_->take_log());
+  environment_ = environment_of(*process_->platform, setup_.threads);
+  if (!setup_.isa.empty()) environment_.isa = setup_.isa;
+}
+
+Worker::~Worker() = default;
+
+Outcome Worker::run(const Program& program, Guard guard, State state, double timeout) {
+  Json request{{"program", print(program)},
+               {"guard", guard},
+               {"forget", state == State::forgotten},
+               {"timeout", timeout > 0 ? timeout : setup_.timeout},
+               {"idle", false}};
+  for (int tries = 0; tries < most_tries; ++tries) {
+    std::optional<Process::Ending> ending = process_->ask(request, state == State::fresh);
+    if (!ending) {
+      process_ = std::make_unique<Process>(setup_);
+      continue;
+    }
+    if (ending->outcome) return std::move(*ending->outcome);
+
+    Failure failure = process_->failure_of(*ending);
+    // A subject that corrupts the heap may bring the process down later. The harness alone must survive.
+    request["idle"] = true;
+    if (!process_->take_blame() &&
+        !process_->ask(request, true).value_or(Process::Ending{Outcome()}).outcome) {
+      throw HarnessFailure(
+          fmt::format("{}, in the reference, on this program:\n{}", failure.message, print(program)));
+    }
+    Checker checker = checker_after(program, failure.step);
+    failure.operands = declared_operands(checker, checker.add(program.steps[failure.step]));
+    return {.failure = failure, .steps = failure.step + 1, .triggered = !setup_.fault.empty()};
+  }
+  throw HarnessFailure("something keeps killing the worker; is the machine out of memory?");
+}
+
+bool cpu_has(std::string_view isa) {
+  static const std::set<std::string, std::less<>> flags = [] {
+    std::ifstream info("/proc/cpuinfo");
+    std::set<std::string, std::less<>> words;
+    for (std::string word; info >> word && word != "bogomips";) words.insert(word);
+    return words;
+  }();
+  // The flag that Linux shows for each of `isa_names`.
+  static constexpr std::array<std::string_view, isa_names.size()> needed{
+      "sse4_1",      "avx",         "avx2",        "avx_vnni", "avx512bw",
+      "avx512_vnni", "avx512_bf16", "avx512_fp16", "amx_tile"};
+  const auto* const named = std::find(isa_names.begin(), isa_names.end(), isa);
+  return named != isa_names.end() && flags.contains(needed[named - isa_names.begin()]);
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+
+#include <layoutfuzz/harness/oracle.hpp>
+#include <layoutfuzz/harness/probe.hpp>
+#include <layoutfuzz/reports/finding.hpp>
+
+namespace layoutfuzz {
+
+/// A subject, and the conditions that it runs under.
+struct Setup {
+  const SubjectType* subject = nullptr;
+  std::string fault;
+  std::string isa;  ///< empty for the CPU's best
+  int threads = 1;
+  double timeout = RunOptions().timeout;
+
+  /// A program that calls `serve` when its first argument is "worker".
+  std::string executable = "/proc/self/exe";
+};
+
+/// What `--isa` takes, each after those that it includes.
+inline constexpr std::array<std::string_view, 9> isa_names{"sse41",
+                                                           "avx",
+                                                           "avx2",
+                                                           "avx2_vnni",
+                                                           "avx512_core",
+                                                           "avx512_core_vnni",
+                                                           "avx512_core_bf16",
+                                                           "avx512_core_fp16",
+                                                           "avx512_core_amx"};
+
+/// Whether this CPU has an instruction set of that list.
+bool cpu_has(std::string_view isa);
+
+/// The harness itself failed, not the subject.
+class HarnessFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// What a program finds left over from those before it.
+enum class State {
+  kept,       ///< whatever they left
+  forgotten,  ///< the same process, but the subject drops its caches
+  fresh,      ///< a new process
+};
+
+/// Runs programs in a child process, so that a crash or a hang is an outcome like any other. The child
+/// never outlives the thread that made the worker. Throws `HarnessFailure`.
+class Worker {
+ public:
+  explicit Worker(Setup setup);
+  Worker(const Worker&) = delete;
+  ~Worker();
+
+  /// `timeout` replaces the setup's, if it is not 0.
+  Outcome run(const Program& program, Guard guard, State state = State::kept, double timeout = 0);
+
+  const Setup& setup() const { return setup_; }
+  const Environment& environment() const { return environment_; }
+
+ private:
+  class Process;
+
+  Setup setup_;
+  Environment environment_;
+  std::unique_ptr<Process> process_;
+};
+
+/// The worker's side. It takes the arguments after "worker", and gives the exit status.
+int serve(const std::vector<SubjectType>& subjects, const std::vector<std::string>& arguments);
+
+/// This machine, with a subject's platform.
+Environment environment_of(const Platform& platform, int threads);
+
+}  // namespace layoutfuzz

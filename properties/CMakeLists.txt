@@ -1,0 +1,1 @@
+# Properties over whole programs, and the matrix of array kinds.

@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+#include <layoutfuzz/reports/files.hpp>
+#include <layoutfuzz/reports/json.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+constexpr std::size_t most_finding_bytes = 16 << 20;
+constexpr std::size_t most_summary_bytes = 256 << 20;
+constexpr int deepest_json = 16;
+
+struct Close {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Close>;
+
+// A hidden name beside `path` that no other writer has.
+fs::path temporary_beside(const fs::path& path) {
+  static std::atomic<int> serial = 0;
+  return path.parent_path() / fmt::format(".{}-{}.tmp", getpid(), serial++);
+}
+
+// Removes what is left of a temporary, which is nothing once it has been renamed.
+struct Temporary {
+  fs::path path;
+
+  ~Temporary() {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+  }
+};
+
+template <class T>
+T load(const fs::path& file, std::size_t most_bytes, const char* what) {
+  const auto shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    if (depth > deepest_json) throw std::invalid_argument("it is nested too deeply");
+    return true;
+  };
+  const std::string text = read_file(file, most_bytes);
+  try {
+    return Json::parse(text, shallow).template get<T>();
+  } catch (const std::exception& error) {
+    throw BadInput(fmt::format("{}: not a {}: {}", file.string(), what, error.what()));
+  }
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& file, std::size_t most_bytes) {
+  const File stream(std::fopen(file.c_str(), "rbe"));
+  std::string text;
+  std::array<char, 1 << 16> chunk;  // NOLINT(*-member-init): filled before it is read
+  while (stream && text.size() <= most_bytes && std::feof(stream.get()) == 0 &&
+         std::ferror(stream.get()) == 0) {
+    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), stream.get()));
+  }
+  if (!stream || std::ferror(stream.get()) != 0)
+    throw BadInput(fmt::format("{}: {}", file.string(), std::strerror(errno)));
+  if (text.size() > most_bytes)
+    throw BadInput(
+        fmt::format("{}:1: the file is larger than the limit of {} MiB", file.string(), most_bytes >> 20));
+  return text;
+}
+
+void write_file(const fs::path& file, std::string_view text) {
+  if (file.has_parent_path()) fs::create_directories(file.parent_path());
+  const Temporary temporary{temporary_beside(file)};
+  const File stream(std::fopen(temporary.path.c_str(), "wbe"));
+  if (!stream || std::fwrite(text.data(), 1, text.size(), stream.get()) != text.size() ||
+      std::fflush(stream.get()) != 0) {
+    throw fs::filesystem_error("cannot write", file, {errno, std::generic_category()});
+  }
+  fs::rename(temporary.path, file);
+}
+
+Program checked_program(const std::string& source, std::string_view text, const Limits& limits) {
+  try {
+    Program program = parse(text);
+    if (program.steps.empty()) throw InvalidProgram(1, "the program has no steps");
+    validate(program, limits);
+    return program;
+  } catch (const InvalidProgram& error) {
+    throw BadInput(fmt::format("{}:{}: {}", source, error.line, error.what()));
+  }
+}
+
+Program load_program(const fs::path& file, const Limits& limits) {
+  return checked_program(file.string(), read_file(file, max_program_bytes), limits);
+}
+
+Finding load_finding(const fs::path& file) { return load<Finding>(file, most_finding_bytes, "finding"); }
+
+Summary load_summary(const fs::path& file) { return load<Summary>(file, most_summary_bytes, "summary"); }
+
+fs::path finding_folder(const fs::path& out, const Finding& finding) {
+  return out / "findings" / folder_name(finding.signature);
+}
+
+void save_finding(const fs::path& out, const Finding& finding) {
+  const auto write_into = [&](const fs::path& folder) {
+    write_file(folder / "program.lf", finding.program);
+    write_file(folder / "finding.json", to_text(finding));
+  };
+  const fs::path folder = finding_folder(out, finding);
+  if (!fs::exists(folder)) {
+    const Temporary temporary{temporary_beside(folder)};
+    write_into(temporary.path);
+    std::error_code failed;  // as it does if another process was first
+    fs::rename(temporary.path, folder, failed);
+    if (!failed) return;
+  }
+  write_into(folder);
+}
+
+std::vector<fs::path> inputs_under(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_directory(path, error)) return {path};
+  if (fs::exists(path / "finding.json", error)) return {path / "finding.json"};
+  std::vector<fs::path> found;
+  for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const fs::path& file = entry->path();
+    if (file.filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (fs::exists(file / "finding.json")) {
+      found.push_back(file / "finding.json");
+      entry.disable_recursion_pending();
+    } else if (strcasecmp(file.extension().c_str(), ".lf") == 0) {
+      found.push_back(file);
+    }
+  }
+  if (error) throw BadInput(fmt::format("{}: {}", path.string(), error.message()));
+  if (found.empty()) throw BadInput(path.string() + ": the folder has no .lf program and no finding");
+  std::sort(found.begin(), found.end());
+  return found;
+}
+
+}  // namespace layoutfuzz

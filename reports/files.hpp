@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <stdexcept>
+
+#include <layoutfuzz/reports/summary.hpp>
+
+namespace layoutfuzz {
+
+namespace fs = std::filesystem;
+
+/// Something that the user gave is wrong. The message names the file or the flag, and the cause.
+class BadInput : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws `BadInput` if the file cannot be read, or has more than `most_bytes`.
+std::string read_file(const fs::path& file, std::size_t most_bytes);
+
+/// Makes the folders on the way, and replaces the file in one step or not at all. Throws
+/// `fs::filesystem_error`.
+void write_file(const fs::path& file, std::string_view text);
+
+/// Parses and validates. Throws `BadInput` as "source:line: cause".
+Program checked_program(const std::string& source, std::string_view text, const Limits& limits = {});
+Program load_program(const fs::path& file, const Limits& limits = {});
+
+/// These throw `BadInput`.
+Finding load_finding(const fs::path& file);
+Summary load_summary(const fs::path& file);
+
+/// Where a finding lies in the output folder `out`.
+fs::path finding_folder(const fs::path& out, const Finding& finding);
+
+/// Writes finding.json and program.lf. A new folder appears whole or not at all.
+void save_finding(const fs::path& out, const Finding& finding);
+
+/// The programs and findings that a path names: itself, or all below it, in order. A finding's folder
+/// counts as its finding.json. Throws `BadInput` if there is none.
+std::vector<fs::path> inputs_under(const fs::path& path);
+
+}  // namespace layoutfuzz

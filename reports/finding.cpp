@@ -1,0 +1,55 @@
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/format.h>
+
+#include <layoutfuzz/harness/random.hpp>
+#include <layoutfuzz/reports/finding.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+}  // namespace
+
+std::string portable_kernel(std::string_view kernel) {
+  std::string name(kernel);
+  for (const std::string_view isa : {"sse41", "avx"}) {
+    for (std::size_t at = name.find(isa); at != std::string::npos; at = name.find(isa)) {
+      name.replace(at, name.find_first_of(":+", at) - at, "isa");
+    }
+  }
+  return name;
+}
+
+std::string signature_of(const Finding& finding, bool bare) {
+  const std::string subject = finding.fault.empty() ? finding.subject : finding.subject + "+" + finding.fault;
+  if (finding.is_known()) return fmt::format("{} known {}", subject, finding.known_as);
+  std::string signature =
+      fmt::format("{} {} {}", subject, find_operator(finding.op)->family, name_of(finding.failure.kind));
+  if (finding.reproduced == 0) return signature + " unrepeatable";
+  if (!bare) return signature;
+  if (!finding.failure.kernel.empty()) signature += " " + portable_kernel(finding.failure.kernel);
+  for (const std::string& feature : finding.features) signature += " " + feature;
+  return signature;
+}
+
+std::string folder_name(const std::string& signature) {
+  std::string name = signature.substr(0, 64);
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return !is_alphanumeric(c) && c != '_'; }, '-');
+  return fmt::format("{}-{:08x}", name, hash_of(signature));
+}
+
+std::string shell_quoted(const std::string& word) {
+  const auto is_safe = [](char c) {
+    return is_alphanumeric(c) || std::string_view("_-./=:+,").find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <layoutfuzz/harness/guards.hpp>
+#include <layoutfuzz/harness/outcome.hpp>
+
+namespace layoutfuzz {
+
+/// The version of finding.json and of the summary.
+inline constexpr int report_schema = 1;
+
+struct Environment {
+  std::string onednn;
+  std::string isa;
+  int threads = 1;
+  std::string cpu;
+};
+
+/// What the reduced program does when one thing is changed.
+struct Trial {
+  std::string change;  ///< a flag, such as "--isa avx2"
+  std::string result;  ///< "passes", "skipped", or the kind of its failure
+};
+
+/// Where a program came from: a file, or a place in a seed's sequence.
+struct Origin {
+  std::string file;
+  std::optional<std::uint64_t> seed;
+  std::uint64_t index = 0;
+};
+
+/// One distinct bug.
+struct Finding {
+  std::string signature;
+  std::string subject;
+  std::string fault;  ///< the injected one, if any
+  std::string op;
+  Failure failure;  ///< of `program`
+  Features features;
+  std::string program;  ///< reduced
+  std::string original_program;
+  Origin origin;
+  Index count = 1;
+  std::string known_as;  ///< the known bug that it matches, if any
+  std::string upstream;  ///< that bug's record, if any
+  int reproduced = 0;    ///< how many of `attempts` runs in a fresh process failed alike
+  int attempts = 0;
+  Guard guard = Guard::end;
+  Environment environment;
+  std::vector<Trial> trials;
+  std::string replay;  ///< a shell command
+  double seconds = 0;  ///< into its run, when it was first seen
+
+  bool is_known() const { return !known_as.empty(); }
+};
+
+/// A kernel's name without its instruction set, so that it is the same on any machine.
+std::string portable_kernel(std::string_view kernel);
+
+/// The signature of a reduced finding, from its other members. For a `bare` subject, the kernel and the
+/// features tell bugs apart. Any other subject picks its kernels by the CPU, so they would split one bug.
+std::string signature_of(const Finding& finding, bool bare);
+
+/// A file name for a signature: its start, and a hash of it all.
+std::string folder_name(const std::string& signature);
+
+/// `word` as one word of a POSIX shell command.
+std::string shell_quoted(const std::string& word);
+
+}  // namespace layoutfuzz

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <layoutfuzz/reports/summary.hpp>
+
+namespace layoutfuzz {
+// The JSON forms, as schema.json describes them. Reading throws `nlohmann::json::exception` for a missing
+// or mistyped field, and `std::invalid_argument` for a value that makes no sense.
+
+using Json = nlohmann::ordered_json;
+
+void to_json(Json& json, const Finding& finding);
+void from_json(const Json& json, Finding& finding);
+void to_json(Json& json, const Summary& summary);
+void from_json(const Json& json, Summary& summary);
+
+/// Only for the way from a worker to its supervisor.
+void to_json(Json& json, const Outcome& outcome);
+void from_json(const Json& json, Outcome& outcome);
+
+/// Indented, with any bytes that are not UTF-8 replaced.
+std::string to_text(const Finding& finding);
+std::string to_text(const Summary& summary);
+
+}  // namespace layoutfuzz

@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include <layoutfuzz/reports/terminal.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+// The shortest digits that tell an f32 apart, where the value is one.
+std::string digits(double value) {
+  const bool is_f32 = reference::nearest(value, DType::f32) == value;
+  return is_f32 ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
+}
+
+// "label: a 1, b 2", wrapped to fit a terminal.
+std::string listed(const std::string& label, const Counts& counts) {
+  std::string text;
+  std::string line = fmt::format("  {:<13}", label);
+  for (const auto& [name, number] : counts) {
+    const std::string item = fmt::format(" {} {},", name, number);
+    if (line.size() + item.size() > 110) {
+      text += line + "\n";
+      line.assign(15, ' ');
+    }
+    line += item;
+  }
+  line.back() = '\n';
+  return counts.empty() ? "" : text + line;
+}
+
+}  // namespace
+
+std::string describe(const Finding& finding) {
+  const Failure& failure = finding.failure;
+  std::string text = fmt::format("{} finding: {} in {} on {}", finding.is_known() ? "known" : "new",
+                                 name_of(failure.kind), finding.op, finding.subject);
+  if (!failure.kernel.empty()) text += ", kernel " + failure.kernel;
+  if (finding.is_known()) text += " (" + finding.known_as + ")";
+  text += "\n\n";
+  std::istringstream lines(finding.program);
+  int step = 0;
+  for (std::string line; std::getline(lines, line); ++step)
+    text += fmt::format("  {} {}\n", step == failure.step ? '>' : ' ', line);
+  text += "\n  " + failure.message + "\n";
+  if (!failure.elements.empty())
+    text += fmt::format("    {:<18} {:>14} {:>14} {:>10}\n", "index", "expected", "actual", "bound");
+  for (const Element& element : failure.elements) {
+    text += fmt::format("    {:<18} {:>14} {:>14} {:>10.3g}\n",
+                        fmt::format("[{}]", fmt::join(element.index, ",")), digits(element.expected),
+                        digits(element.actual), element.bound);
+  }
+  const Environment& where = finding.environment;
+  text += fmt::format("  oneDNN {}, {}, {} thread{}; failed in {} of {} fresh processes\n", where.onednn,
+                      where.isa, where.threads, where.threads == 1 ? "" : "s", finding.reproduced,
+                      finding.attempts);
+  for (const Trial& trial : finding.trials)
+    text += fmt::format("  with {}: {}\n", trial.change, trial.result);
+  if (!finding.origin.file.empty()) text += "  from: " + finding.origin.file + "\n";
+  return text + "  replay: " + finding.replay + "\n";
+}
+
+std::string describe(const Summary& summary) {
+  const Tally& tally = summary.tally;
+  std::string text = fmt::format("{} programs, {} steps ({} skipped) on {} in {:.1f} s; oneDNN {}, {}",
+                                 tally.programs, tally.steps, tally.skipped, summary.subject, summary.seconds,
+                                 summary.environment.onednn, summary.environment.isa);
+  text += summary.seed ? fmt::format("; seed {}\n", *summary.seed) : "\n";
+  OperatorTally all;
+  Counts kernels;
+  for (const auto& [name, of] : tally.operators) {
+    all.kernel += of.kernel;
+    all.non_plain += of.non_plain;
+    all.fallback += of.fallback;
+    for (const auto& [kind, number] : of.kinds) all.kinds[kind] += number;
+  }
+  for (const auto& [name, number] : tally.kernels) ++kernels[name.substr(0, name.find(' '))];
+  text += fmt::format(
+      "  operators      {}: {} steps through oneDNN ({} of them not on plain layouts), {} through fallback\n",
+      tally.operators.size(), all.kernel, all.non_plain, all.fallback);
+  text += fmt::format("  compared       {} elements; {} steps read something not finite and went unchecked\n",
+                      tally.compared, tally.unchecked);
+  text += listed("array kinds", all.kinds) + listed(fmt::format("{} kernels", tally.kernels.size()), kernels);
+  for (const auto& [reason, number] : tally.skip_reasons)
+    text += fmt::format("  skipped        {}: {}\n", number, reason);
+  for (const std::string& name : summary.no_longer_fail)
+    text += fmt::format("  known bug {} no longer reproduces\n", name);
+
+  const auto known = std::count_if(summary.findings.begin(), summary.findings.end(),
+                                   [](const Finding& finding) { return finding.is_known(); });
+  text += fmt::format("findings: {} new, {} known\n", std::ssize(summary.findings) - known, known);
+  for (const Finding& finding : summary.findings)
+    text += fmt::format("  {:>7} x {}\n", finding.count, finding.signature);
+  return text;
+}
+
+}  // namespace layoutfuzz
