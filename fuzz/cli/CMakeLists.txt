@@ -11,3 +11,11 @@ layoutfuzz_options(layoutfuzz)
 target_link_libraries(layoutfuzz PRIVATE layoutfuzz::cli layoutfuzz::subjects)
 
 layoutfuzz_test(cli layoutfuzz::cli)
+
+# A weak reference alone does not take a command's object from the library.
+foreach(command repro report compare)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${command}.cpp")
+    string(LENGTH ${command} length)
+    target_link_options(layoutfuzz_cli INTERFACE "LINKER:-u,_ZN10layoutfuzz3cli${length}${command}ERNS0_7ContextE")
+  endif()
+endforeach()

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include <layoutfuzz/fuzz/campaign/duration.hpp>
 #include <layoutfuzz/fuzz/cli/cli.hpp>
 #include <layoutfuzz/fuzz/cli/context.hpp>
 
@@ -52,11 +53,23 @@ void add_known_flag(CLI::App& command, Options& options) {
       ->allow_extra_args(false);
 }
 
+void add_json_flag(CLI::App& command, Options& options) {
+  command.add_flag("--json", options.json, "Print JSON, alone, on standard output");
+}
+
+void add_time_flag(CLI::App& command, Options& options, const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          "--time", [&options](const std::string& text) { options.time = parse_duration(text); },
+          help + ", as in 90, 30s, 10m, 8h or 1h30m")
+      ->type_name("TIME");
+}
+
 void add_job_flags(CLI::App& command, Options& options) {
   command.add_option("--jobs", options.jobs, "Worker processes")
       ->check(CLI::Range(1, 1024))
       ->capture_default_str();
-  command.add_flag("--json", options.json, "Print JSON, alone, on standard output");
+  add_json_flag(command, options);
 }
 
 void add_report_flags(CLI::App& command, Options& options) {
@@ -125,6 +138,34 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_programs_flag(score, options, "After how many a fault counts as missed [100000]");
   add_subject_flags(score, options);
   add_job_flags(score, options);
+
+  if (cli::repro != nullptr) {
+    CLI::App& repro = command("repro", "Print a reproducer that needs only oneDNN", cli::repro);
+    repro.add_option("file", options.paths, "A program or a saved finding")->required()->expected(1);
+    repro.add_option("--as", options.format, "A C++ program or a benchdnn command")
+        ->required()
+        ->check(CLI::IsMember({"cpp", "benchdnn"}));
+    add_subject_flags(repro, options);
+  }
+
+  if (cli::report != nullptr) {
+    CLI::App& report = command("report", "Report on the folders that runs have left", cli::report);
+    report.add_option("folders", options.paths)->required();
+    report.add_option("--html", options.html, "Write one self-contained page to this file");
+    report.add_option("--junit", options.junit, "Write JUnit XML to this file");
+    add_json_flag(report, options);
+  }
+
+  if (cli::compare != nullptr) {
+    CLI::App& compare =
+        command("compare", "Find what changed between the oneDNN releases of two builds", cli::compare);
+    compare.add_option("builds", options.paths, "The old and the new layoutfuzz program")
+        ->required()
+        ->expected(2);
+    add_time_flag(compare, options, "How long");
+    add_generator_flags(compare, options);
+    add_report_flags(compare, options);
+  }
 
   CLI::App& list = command("list", "List operators, subjects, faults or known bugs", cli::list);
   list.add_option("topic", options.topic)

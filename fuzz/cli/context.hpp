@@ -27,8 +27,14 @@ struct Options {
   double reduce_seconds = ReduceOptions().seconds;
   double max_memory = Limits().memory / 0x1p20;  ///< MiB
   double max_work = Limits().work;
-  std::string topic;  ///< of `list`
-  int seeds = 5;      ///< of `score`
+  std::string topic;                 ///< of `list`
+  int seeds = 5;                     ///< of `score`
+  std::optional<double> time;        ///< seconds
+  std::optional<int> guided;         ///< percent, of `fuzz`
+  std::string shard = "0/1";         ///< of `fuzz`
+  std::string format;                ///< of `repro`
+  std::optional<std::string> html;   ///< of `report`
+  std::optional<std::string> junit;  ///< of `report`
 };
 
 /// A program to replay, with the conditions to run it under.
@@ -88,5 +94,8 @@ int check(Context& context);
 int generate(Context& context);
 int score(Context& context);
 int list(Context& context);
+[[gnu::weak]] int repro(Context& context);
+[[gnu::weak]] int report(Context& context);
+[[gnu::weak]] int compare(Context& context);
 
 }  // namespace layoutfuzz::cli
