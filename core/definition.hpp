@@ -19,7 +19,7 @@ enum class Role {
 
 /// How a primitive's data operands and its result are laid out.
 enum class Layouts {
-  shared,  ///< all alike, since oneDNN's fast kernels need that: as the first that is not row-major
+  shared,  ///< all alike, since oneDNN's fast kernels need that: like the first that is not row-major
   own,     ///< each as it is
   chosen,  ///< as oneDNN prefers, unless it has a fast kernel for them as they are
 };

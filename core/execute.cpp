@@ -15,7 +15,7 @@ using onednn::Desc;
 
 // One way to put an operator to oneDNN.
 struct Attempt {
-  bool keep_types;    // else everything goes through f32
+  bool keep_types;    // else everything goes through f32, as the operands of post-ops always do
   bool keep_layouts;  // else they are row-major, or oneDNN's choice
 };
 
@@ -29,6 +29,19 @@ std::optional<Layout> kept_layout(const Array& x, const Shape& dims, bool may_ha
   Layout layout = natural_layout(*seen);
   if (layout.is_row_major() || (layout.tag.empty() && !may_have_gaps)) return std::nullopt;
   return layout;
+}
+
+// The tag under which `x` would best lead operands that share a layout, or none for row-major. oneDNN has
+// fast kernels for channels last and for channels in blocks, and runs the rest on its reference kernels.
+std::string leading_tag(const Array& x, const Shape& dims) {
+  const std::optional<Layout> kept = kept_layout(x, dims, false);
+  const Layout& layout = kept ? *kept : x.storage_layout();
+  if (layout.is_row_major() || layout.dims.size() != dims.size() || dims.size() < 2) return "";
+  if (layout.blocks.empty()) return layout.tag;
+  const Block first = layout.blocks[0];
+  const Index size = layout.blocks.size() == 1 && first.axis == 1 && first.size <= 16 ? first.size : 16;
+  const std::string tag = "aB" + Layout::row_major(dims).tag.substr(2) + std::to_string(size) + "b";
+  return onednn::can_describe(Layout::from_tag(tag, dims)) ? tag : "";
 }
 
 // Every array that the primitive reads: the inputs, then the operands of post-ops.
@@ -61,7 +74,12 @@ class Planner {
     for (const Operand& operand : operands) {
       kept_.push_back(operand.role == Role::data ? kept_layout(operand.array, operand.seen_as, may_have_gaps)
                                                  : std::nullopt);
-      if (lead_.empty() && kept_.back()) lead_ = kept_.back()->tag;
+      if (lead_.empty() && operand.role == Role::data) lead_ = leading_tag(operand.array, operand.seen_as);
+    }
+    if (definition.layouts == Layouts::own && kept_[0]) lead_ = kept_[0]->tag;
+    if (definition.layouts == Layouts::shared && lead_.empty() && output.array() &&
+        output.array()->rank() == operands[0].seen_as.size()) {
+      lead_ = leading_tag(*output.array(), dims_of(definition.seen_as));
     }
     if (definition.layouts == Layouts::own && output.array()) {
       kept_output_ = kept_layout(*output.array(), dims_of(definition.seen_as), may_have_gaps);
@@ -70,18 +88,24 @@ class Planner {
 
   // Whether the attempt differs from the ones after it.
   bool is_distinct(Attempt attempt) const {
-    const auto narrow = [](const Operand& operand) { return operand.array.dtype() != DType::f32; };
+    const auto narrow = [](const Operand& operand) {
+      return operand.argument != 0 && operand.array.dtype() != DType::f32;
+    };
     const auto present = [](const auto& layout) { return layout.has_value(); };
     return (!attempt.keep_types || output_.dtype() != DType::f32 ||
             std::any_of(operands_.begin(), operands_.end(), narrow)) &&
-           (!attempt.keep_layouts || kept_output_ || std::any_of(kept_.begin(), kept_.end(), present));
+           (!attempt.keep_layouts ||
+            (definition_.layouts == Layouts::shared
+                 ? !lead_.empty()
+                 : kept_output_ || std::any_of(kept_.begin(), kept_.end(), present)));
   }
 
   onednn::Problem problem(Attempt attempt) const {
     onednn::Problem problem{*definition_.recipe};
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       const Operand& operand = operands_[i];
-      Desc desc{attempt.keep_types ? operand.array.dtype() : DType::f32, operand.seen_as};
+      Desc desc{attempt.keep_types && operand.argument != 0 ? operand.array.dtype() : DType::f32,
+                operand.seen_as};
       if (operand.role == Role::parameter) desc.layout = Layout::row_major(desc.dims);
       if (operand.role == Role::data) desc.layout = data_layout(attempt, desc.dims, kept_[i]);
       problem.inputs.push_back({operand.argument, std::move(desc)});

@@ -32,9 +32,8 @@ Result pool(const Tensor& x, Pooling mode, const Window& window, const Shape& sh
   for (Index plane = 0; plane < shape[0] * shape[1]; ++plane) {
     for (const Shape& taps : windows) {
       Sum total;
-      for (const Index in : taps) total.add(x[plane * area + in]);
-      y[next++] = mode == Pooling::max ? largest(x, plane * area, taps)
-                                       : ratio(total.total(), divisor(mode, window, taps));
+      for (const Index in : taps) total.add(ratio(x[plane * area + in], divisor(mode, window, taps)));
+      y[next++] = mode == Pooling::max ? largest(x, plane * area, taps) : total.total();
     }
   }
   return y;

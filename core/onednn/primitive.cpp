@@ -194,6 +194,8 @@ class Builder {
     std::vector<int> temporaries{DNNL_ARG_SCRATCHPAD, DNNL_ARG_WORKSPACE};
     if (problem_.recipe.kind == Kind::batch_norm_grad && order_.back() != DNNL_ARG_DIFF_SRC) {
       temporaries.insert(temporaries.end(), {DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT});
+      // 2.6 asks for the shift, though no gradient depends on it.
+      if (release_number() < 30000) temporaries.push_back(DNNL_ARG_SHIFT);
     }
     for (const int argument : temporaries) {
       const Md md = argument == order_.back() ? nullptr : argument_md(pd_, argument);
