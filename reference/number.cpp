@@ -98,7 +98,8 @@ Number exp(Number a) {
 }
 
 Number log(Number a) {
-  return approximated(a, elementary_ulps, 0, [](double x) { return std::log(x); });
+  // Kernels add the exponent times log(2) to the logarithm of the fraction, so terms near 1 cancel.
+  return approximated(a, elementary_ulps, 1, [](double x) { return std::log(x); });
 }
 
 Number pow(Number base, double exponent) {
@@ -118,8 +119,8 @@ Number sigmoid(Number a) {
 }
 
 Number softplus(Number a) {
-  // log(1 + e^x) rounds the sum first, so its error is relative to that 1.
-  return approximated(a, elementary_ulps, 1,
+  // Kernels take a power of two out of 1 + e^x, so far below zero two terms of the size of x cancel.
+  return approximated(a, elementary_ulps, 1 + std::min(std::fabs(a.value), 128.0) / 8,
                       [](double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::fabs(x))); });
 }
 

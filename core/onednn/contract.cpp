@@ -94,6 +94,8 @@ std::optional<std::string_view> undocumented(const Problem& problem) {
     return "oneDNN's docs list no such post-op for the primitive";
   }
   if (!has_listed_types(problem)) return "oneDNN's docs list no such types for the primitive";
+  if (kind == Kind::pool_grad && problem.output.dtype == DType::bf16)
+    return "oneDNN's docs let this gradient add up in bf16";
   if (release_number() < 30000) {
     const auto is_f16 = [](const Input& input) { return input.desc.dtype == DType::f16; };
     if (kind != Kind::reorder && (problem.output.dtype == DType::f16 ||

@@ -192,10 +192,13 @@ class Builder {
       store(constant.dtype, reinterpret_cast<std::byte*>(&added.constant), 0, constant.value);
     }
     std::vector<int> temporaries{DNNL_ARG_SCRATCHPAD, DNNL_ARG_WORKSPACE};
-    if (problem_.recipe.kind == Kind::batch_norm_grad && order_.back() != DNNL_ARG_DIFF_SRC) {
-      temporaries.insert(temporaries.end(), {DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT});
-      // 2.6 asks for the shift, though no gradient depends on it.
-      if (release_number() < 30000) temporaries.push_back(DNNL_ARG_SHIFT);
+    if (problem_.recipe.kind == Kind::batch_norm_grad) {
+      // The gradients that nobody asked for. 3.x wants the scale's even for the data alone, and 2.6 wants
+      // the shift, though no gradient depends on it.
+      temporaries.insert(temporaries.end(), {DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_SCALE});
+      if (order_.back() != DNNL_ARG_DIFF_SRC) temporaries.push_back(DNNL_ARG_DIFF_SHIFT);
+      if (order_.back() != DNNL_ARG_DIFF_SRC && release_number() < 30000)
+        temporaries.push_back(DNNL_ARG_SHIFT);
     }
     for (const int argument : temporaries) {
       const Md md = argument == order_.back() ? nullptr : argument_md(pd_, argument);
