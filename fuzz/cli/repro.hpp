@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <layoutfuzz/fuzz/cli/context.hpp>
+
+namespace layoutfuzz::cli {
+
+/// The failing step of `given` on the `onednn` subject, whatever subject it names, as a C++ program for the
+/// format "cpp" or as a command line for "benchdnn". Throws `BadInput`, with the reason, if there is none,
+/// as for a program that passes there. This process must not have used oneDNN.
+std::string reproducer(const Context& context, const Case& given, std::string_view format);
+
+}  // namespace layoutfuzz::cli
