@@ -5,6 +5,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 
 if(LAYOUTFUZZ_ONEDNN)
+  # Or the oneDNN that an earlier configuration found would win over this prefix.
+  unset(dnnl_DIR CACHE)
   find_package(dnnl CONFIG REQUIRED PATHS "${LAYOUTFUZZ_ONEDNN}" NO_DEFAULT_PATH)
   # A conda prefix brings a newer libstdc++, which its oneDNN needs both when linking and when running.
   target_link_options(DNNL::dnnl INTERFACE "-L${LAYOUTFUZZ_ONEDNN}/lib" "-Wl,-rpath,${LAYOUTFUZZ_ONEDNN}/lib")
@@ -12,7 +14,8 @@ else()
   find_package(dnnl CONFIG REQUIRED)
 endif()
 if(dnnl_VERSION VERSION_LESS 2.6)
-  message(FATAL_ERROR "layoutfuzz needs oneDNN 2.6 or later, but found ${dnnl_VERSION}")
+  message(FATAL_ERROR "layoutfuzz needs oneDNN 2.6 or later, but found ${dnnl_VERSION}. "
+                      "Choose another with the scripts' --onednn, or with -DLAYOUTFUZZ_ONEDNN=PREFIX.")
 endif()
 
 if(LAYOUTFUZZ_TESTS)
