@@ -1,1 +1,71 @@
-# The libFuzzer targets.
+if(LAYOUTFUZZ_TESTS)
+  add_library(layoutfuzz_misbehaviour STATIC misbehaviour.cpp)
+  layoutfuzz_options(layoutfuzz_misbehaviour)
+  target_link_libraries(layoutfuzz_misbehaviour PUBLIC layoutfuzz::fuzz PRIVATE layoutfuzz::subjects)
+
+  add_executable(layoutfuzz-misbehaving misbehaving.cpp)
+  layoutfuzz_options(layoutfuzz-misbehaving)
+  target_link_libraries(layoutfuzz-misbehaving PRIVATE layoutfuzz::cli layoutfuzz_misbehaviour)
+endif()
+
+if(NOT "$ENV{LIB_FUZZING_ENGINE}" STREQUAL "")
+  set(LAYOUTFUZZ_FUZZING_ENGINE "$ENV{LIB_FUZZING_ENGINE}" CACHE STRING "Linked in the place of libFuzzer" FORCE)
+endif()
+if(LAYOUTFUZZ_FUZZING_ENGINE)
+  separate_arguments(engine UNIX_COMMAND "${LAYOUTFUZZ_FUZZING_ENGINE}")
+elseif(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  set(engine -fsanitize=fuzzer)
+else()
+  return()
+endif()
+
+function(layoutfuzz_fuzz_target name source)
+  add_executable(${name} ${source})
+  layoutfuzz_options(${name})
+  target_link_libraries(${name} PRIVATE ${ARGN} ${engine})
+endfunction()
+
+# Compiles the sources of a library that match a pattern once more, with libFuzzer's coverage, into one
+# program. The linker prefers them to the library's own, which stay fast for every other program. Another
+# engine brings its own coverage, in the compiler's flags.
+function(layoutfuzz_guide program library pattern)
+  if(LAYOUTFUZZ_FUZZING_ENGINE)
+    return()
+  endif()
+  get_target_property(sources ${library} SOURCES)
+  list(FILTER sources INCLUDE REGEX "${pattern}")
+  add_library(${library}_guided OBJECT ${sources})
+  layoutfuzz_options(${library}_guided)
+  target_compile_options(${library}_guided PRIVATE -fsanitize=fuzzer-no-link ${ARGN})
+  target_link_libraries(${library}_guided PRIVATE ${library})
+  target_link_libraries(${program} PRIVATE ${library}_guided)
+endfunction()
+
+add_library(layoutfuzz_target OBJECT counters.cpp recorder.cpp settings.cpp target.cpp)
+layoutfuzz_options(layoutfuzz_target)
+target_link_libraries(layoutfuzz_target PUBLIC layoutfuzz::fuzz ${CMAKE_DL_LIBS})
+
+layoutfuzz_fuzz_target(layoutfuzz-fuzz-programs programs.cpp layoutfuzz_target layoutfuzz::subjects)
+if(NOT LAYOUTFUZZ_SANITIZE)
+  # The mutator has no use for the operands of comparisons, and tracing them is slow.
+  layoutfuzz_guide(layoutfuzz-fuzz-programs layoutfuzz_core "." -fno-sanitize-coverage=trace-cmp)
+endif()
+
+layoutfuzz_fuzz_target(layoutfuzz-fuzz-parser parser.cpp layoutfuzz::harness)
+layoutfuzz_guide(layoutfuzz-fuzz-parser layoutfuzz_harness
+                 "/(parse|print|checker|operator|tags|operators/[a-z_]+)\\.cpp$")
+
+if(NOT LAYOUTFUZZ_TESTS)
+  return()
+endif()
+
+layoutfuzz_fuzz_target(layoutfuzz-fuzz-misbehaving misbehaving_programs.cpp layoutfuzz_target
+                       layoutfuzz_misbehaviour)
+
+file(GLOB_RECURSE corpus CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/corpus/*.lf")
+list(FILTER corpus EXCLUDE REGEX "/corpus/networks/")
+foreach(target programs parser)
+  add_test(NAME fuzz-${target}-corpus COMMAND layoutfuzz-fuzz-${target} ${corpus})
+endforeach()
+
+layoutfuzz_test(targets layoutfuzz::cli layoutfuzz::subjects)

@@ -1,0 +1,130 @@
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <mutex>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include <layoutfuzz/fuzz/edit.hpp>
+#include <layoutfuzz/fuzz/reduce.hpp>
+#include <layoutfuzz/fuzz/targets/recorder.hpp>
+#include <layoutfuzz/fuzz/worker.hpp>
+#include <layoutfuzz/harness/random.hpp>
+#include <layoutfuzz/reports/terminal.hpp>
+
+namespace layoutfuzz::target {
+namespace {
+
+constexpr int most_spooled_alike = 3;
+
+std::atomic<const Recorder::Watch*> watched = nullptr;
+std::array<struct sigaction, NSIG> earlier_handlers;
+
+// Only the first cause of death counts. This allocates in a dying process; should that block, the step's
+// deadline passes and `watch_clock` ends the process.
+void record_death(FindingKind kind, const std::string& message) noexcept {
+  const Recorder::Watch* watch = watched.exchange(nullptr);
+  Progress& progress = *probe().progress;
+  // Outside the subject it is the harness that failed, and libFuzzer's copy of the input tells of that.
+  if (watch == nullptr || progress.deadline == 0) return;
+  try {
+    Failure failure{kind, progress.step, progress.kernel.data(), message};
+    Checker checker = checker_after(watch->program, failure.step);
+    failure.operands = declared_operands(checker, checker.add(watch->program.steps[failure.step]));
+    watch->recorder.record(watch->program, watch->guard, failure);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "layoutfuzz: %s\n", error.what());
+  }
+  progress.deadline = 0;  // printing the stack may take longer than a step
+}
+
+void on_signal(int signal, siginfo_t* info, void* /*context*/) {
+  const bool is_fault = info->si_code > 0;
+  if (signal == SIGSEGV && is_fault && is_guard_page(info->si_addr)) {
+    record_death(FindingKind::out_of_bounds, "a guard page beside a buffer was touched");
+  } else {
+    record_death(FindingKind::crash, fmt::format("the process died: {}", strsignal(signal)));
+  }
+  // After a fault, the instruction runs again on return, and faults into that handler.
+  sigaction(signal, &earlier_handlers[signal], nullptr);
+  if (!is_fault) raise(signal);
+}
+
+[[noreturn]] void watch_clock() {
+  for (;;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    const auto now = std::chrono::steady_clock::now().time_since_epoch();
+    const std::chrono::nanoseconds deadline(probe().progress->deadline);
+    if (deadline.count() == 0 || now < deadline) continue;
+    record_death(FindingKind::hang, "the step did not end in time");
+    std::abort();
+  }
+}
+
+// libFuzzer sets its handlers after it has initialized the target, so this waits for the first input.
+void start_watching() {
+  struct sigaction handler {};
+  handler.sa_sigaction = on_signal;
+  handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT})
+    sigaction(signal, &handler, &earlier_handlers[signal]);
+  std::thread(watch_clock).detach();
+}
+
+}  // namespace
+
+Recorder::Watch::Watch(Recorder& by, const Program& running, Guard end)
+    : recorder(by), program(running), guard(end) {
+  static std::once_flag once;
+  std::call_once(once, start_watching);
+  watched = this;
+}
+
+Recorder::Watch::~Watch() { watched = nullptr; }
+
+Recorder::Recorder(const Settings& settings)
+    : settings_(settings), environment_(environment_of(settings.subject.platform(), settings.threads)) {}
+
+void Recorder::record(const Program& program, Guard guard, const Failure& failure) {
+  const Failing failing(program, failure);
+  Finding finding{.subject = settings_.subject.name,
+                  .fault = settings_.fault,
+                  .op = failing.step().op->name,
+                  .failure = failure,
+                  .features = features_of(program, failure.step),
+                  .program = print(failing.program),
+                  .original_program = print(program),
+                  .guard = guard,
+                  .environment = environment_};
+  // It was not tried again, so it must not get the signature of one that does not repeat.
+  Finding seen = finding;
+  seen.reproduced = 1;
+  finding.signature = signature_of(seen, settings_.subject.offer.bare || !settings_.spool.empty());
+  if (settings_.spool.empty()) return save(std::move(finding));
+  spool(finding);
+}
+
+void Recorder::spool(const Finding& finding) {
+  if (++spooled_[finding.signature] > most_spooled_alike) return;
+  write_file(
+      settings_.spool / fmt::format("{}-{:08x}.lf", name_of(finding.failure.kind), hash_of(finding.program)),
+      finding.program);
+}
+
+void Recorder::save(Finding finding) const {
+  const fs::path file = finding_folder(settings_.out, finding) / "finding.json";
+  finding.replay = "layoutfuzz replay " + shell_quoted(fs::absolute(file).lexically_normal().string());
+  fmt::print(stderr, "{}\n", describe(finding));
+  save_finding(settings_.out, finding);
+}
+
+}  // namespace layoutfuzz::target
+
+// The sanitizers call this with the last line of a report. Their one death callback stays libFuzzer's, which
+// saves the input.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" void __sanitizer_report_error_summary(const char* summary) {
+  std::fprintf(stderr, "%s\n", summary);
+  layoutfuzz::target::record_death(layoutfuzz::FindingKind::sanitizer, summary);
+}

@@ -1,0 +1,129 @@
+// libFuzzer's entry points for programs: an input is a program's text.
+#include <algorithm>
+#include <cstdlib>
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <layoutfuzz/fuzz/generate.hpp>
+#include <layoutfuzz/fuzz/mutate.hpp>
+#include <layoutfuzz/fuzz/targets/counters.hpp>
+#include <layoutfuzz/fuzz/targets/recorder.hpp>
+#include <layoutfuzz/fuzz/targets/target.hpp>
+#include <layoutfuzz/harness/random.hpp>
+
+namespace layoutfuzz::target {
+namespace {
+
+// Wider than the mutator's, for programs that people wrote, and well inside libFuzzer's limit on memory.
+constexpr Limits input_limits{256e6, 1e8};
+
+// Tells libFuzzer not to keep an input. Before release 15 it takes nothing but 0.
+#if __clang_major__ >= 15
+constexpr int rejected = -1;
+#else
+constexpr int rejected = 0;
+#endif
+
+struct Target {
+  Settings settings = settings_from_environment(subjects());
+  Recorder recorder{settings};
+  std::unique_ptr<Subject> subject = settings.subject.create(settings.fault);
+};
+
+// Never destroyed: the subject would outlive the statics that it uses.
+Target* target = nullptr;
+
+[[noreturn]] void give_up(const std::exception& error, int status) {
+  fmt::print(stderr, "{}\n", error.what());
+  std::_Exit(status);
+}
+
+void start() {
+  target = new Target;
+  if (!target->settings.spool.empty()) fs::create_directories(target->settings.spool);
+  // OpenMP has read its variables by now. It is looked up, so that it is the runtime that oneDNN brought.
+  if (void* set_threads = dlsym(RTLD_DEFAULT, "omp_set_num_threads"))
+    reinterpret_cast<void (*)(int)>(set_threads)(target->settings.threads);
+}
+
+// Without any step if the bytes are no valid program.
+Program program_of(const std::uint8_t* data, std::size_t size) {
+  try {
+    Program program = parse({reinterpret_cast<const char*>(data), size});
+    validate(program, input_limits);
+    return program;
+  } catch (const InvalidProgram&) {
+    return {};
+  }
+}
+
+// As many whole steps as fit, which are a valid program too.
+std::size_t write_out(const Program& program, std::uint8_t* data, std::size_t capacity) {
+  std::string text = print(program);
+  if (text.size() > capacity) text.resize(std::string_view(text).substr(0, capacity).rfind('\n') + 1);
+  std::copy(text.begin(), text.end(), data);
+  return text.size();
+}
+
+bool is_offered(const Step& step) {
+  return !step.op->computes() || step.op->name == "copy" || offers(target->settings.subject.offer, *step.op);
+}
+
+int test(const Program& program) {
+  if (program.steps.empty() || !std::all_of(program.steps.begin(), program.steps.end(), is_offered))
+    return rejected;
+  // All that a run depends on comes from its input, so that the input alone repeats it.
+  const Guard guard = Random(hash_of(print(program))).percent(25) ? Guard::start : Guard::end;
+  target->subject->forget();
+  const Outcome outcome = [&] {
+    const Recorder::Watch watch(target->recorder, program, guard);
+    return run(program, *target->subject, {guard, target->settings.timeout});
+  }();
+  if (!outcome.failure) {
+    count_steps(program, outcome);
+    return 0;
+  }
+  try {
+    target->recorder.record(program, guard, *outcome.failure);
+  } catch (const fs::filesystem_error& error) {
+    fmt::print(stderr, "layoutfuzz: {}\n", error.what());
+    std::abort();  // so that libFuzzer saves the input, at least
+  }
+  if (target->settings.spool.empty()) std::abort();
+  wipe_coverage();
+  return rejected;
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  try {
+    start();
+  } catch (const BadInput& error) {
+    give_up(error, 2);
+  } catch (const std::exception& error) {
+    give_up(error, 3);
+  }
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const int verdict = test(program_of(data, size));
+  count_input();
+  return verdict;
+}
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t capacity,
+                                               unsigned seed) {
+  return write_out(mutate(program_of(data, size), target->settings.subject.offer, seed), data, capacity);
+}
+
+extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, std::size_t first_size,
+                                                 const std::uint8_t* second, std::size_t second_size,
+                                                 std::uint8_t* out, std::size_t capacity, unsigned seed) {
+  return write_out(splice(program_of(first, first_size), program_of(second, second_size), seed), out,
+                   capacity);
+}
+
+}  // namespace layoutfuzz::target
