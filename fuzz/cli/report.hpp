@@ -1,0 +1,13 @@
+#pragma once
+
+#include <layoutfuzz/fuzz/cli/context.hpp>
+#include <layoutfuzz/reports/comparison.hpp>
+
+namespace layoutfuzz::cli {
+
+/// Writes the page of the runs in and below `folders`, with the changes of `comparison` as its findings if
+/// there is one. Throws `BadInput` as `load_runs` does, and `fs::filesystem_error` if it cannot write.
+void write_page(Context& context, const std::vector<fs::path>& folders, const fs::path& html,
+                const Comparison* comparison = nullptr);
+
+}  // namespace layoutfuzz::cli

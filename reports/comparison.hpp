@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+
+#include <layoutfuzz/reports/summary.hpp>
+
+namespace layoutfuzz {
+
+/// What an upgrade does to a bug.
+enum class Verdict {
+  introduced,   ///< only the new release fails
+  fixed,        ///< the old one fails, and the new one computes the right result
+  still_there,  ///< both fail
+  skipped,      ///< the old one fails, and the new one does not offer the step
+  undecided,    ///< it failed while fuzzing, but on neither release when it was replayed
+};
+inline constexpr std::array<std::string_view, 5> verdict_names{"new", "fixed", "still_there", "skipped",
+                                                               "undecided"};
+inline std::string_view name_of(Verdict verdict) { return verdict_names[static_cast<std::size_t>(verdict)]; }
+
+/// One program, as it ran on both releases.
+struct Change {
+  Finding finding;
+  std::string on_old;  ///< "passes", "skipped", or the kind of its failure
+  std::string on_new;
+
+  Verdict verdict() const;
+};
+
+struct Comparison {
+  std::string subject;
+  std::string old_release;
+  std::string new_release;
+  Index old_programs = 0;  ///< how many were fuzzed
+  Index new_programs = 0;
+  std::vector<Change> changes;
+  std::vector<std::string> not_tried;  ///< known bugs that need an instruction set which this CPU lacks
+
+  /// Keeps one change of each signature and verdict, in the order of the verdicts.
+  void sort();
+
+  bool has_new_bug() const;
+};
+
+/// For a terminal: the new bugs in full, and then a list for each verdict.
+std::string describe(const Comparison& comparison);
+
+/// JSON, with an array for each verdict.
+std::string to_text(const Comparison& comparison);
+
+}  // namespace layoutfuzz

@@ -1,0 +1,131 @@
+// The JSON of a report and of a comparison, and the page, which is that JSON with a script that draws it.
+#include <nlohmann/json.hpp>
+
+#include <layoutfuzz/reports/documents.hpp>
+#include <layoutfuzz/reports/json.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+constexpr std::string_view data_marker = "{{data}}";
+
+std::string dumped(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json run_to_json(const Run& run) {
+  const Summary& summary = run.summary;
+  return {{"folder", run.folder.string()},
+          {"subject", summary.subject},
+          {"onednn", summary.environment.onednn},
+          {"programs", run.has_summary ? Json(summary.tally.programs) : Json()},
+          {"seconds", summary.seconds},
+          {"findings", summary.findings.size()}};
+}
+
+Json report_to_json(const Report& report) {
+  Json json = report.summary;
+  for (Json& finding : json["findings"]) {
+    const Counts& seen = report.seen_on.at(finding["signature"]);
+    finding["releases"] = seen;
+  }
+  Json runs = Json::array();
+  for (const Run& run : report.runs) runs.push_back(run_to_json(run));
+  json["runs"] = std::move(runs);
+  return json;
+}
+
+Json change_to_json(const Change& change) {
+  Json json = change.finding;
+  json["on_old"] = change.on_old;
+  json["on_new"] = change.on_new;
+  return json;
+}
+
+// By subject, since one subject's steps would fill another's holes.
+Json coverage_of(const Report& report, const PageOptions& options) {
+  std::map<std::string, Tally> tallies;
+  for (const Run& run : report.runs) {
+    if (run.has_summary) tallies[run.summary.subject].add(run.summary.tally);
+  }
+  Json coverage = Json::array();
+  for (auto& [name, tally] : tallies) {
+    Json rows = Json::array();
+    for (const Operator& op : operators()) {
+      if (!op.computes() || (options.offers && !options.offers(name, op))) continue;
+      const OperatorTally& of = tally.operators[op.name];
+      rows.push_back({{"name", op.name}, {"kinds", of.kinds}});
+    }
+    coverage.push_back({{"subject", name}, {"operators", rows}, {"kernels", tally.kernels}});
+  }
+  return coverage;
+}
+
+Json page_data(const Report& report, const PageOptions& options) {
+  Json data = report_to_json(report);
+  data["array_kinds"] = array_kind_names;
+  data["coverage"] = coverage_of(report, options);
+  data["releases"] = report.releases;
+  for (std::size_t i = 0; i < report.runs.size(); ++i) {
+    Json points = Json::array();
+    for (const Milestone& point : report.runs[i].timeline)
+      points.push_back(
+          {{"seconds", point.seconds}, {"programs", point.programs}, {"kernels", point.kernels}});
+    data["runs"][i]["timeline"] = std::move(points);
+  }
+  const auto complete = [&](Json& json, const Finding& finding) {
+    // JavaScript's numbers would round a seed.
+    if (finding.origin.seed) json["seed"] = std::to_string(*finding.origin.seed);
+    if (options.reproducer) json["reproducer"] = options.reproducer(finding);
+  };
+  if (const Comparison* comparison = options.comparison) {
+    data["comparison"] = {{"old", comparison->old_release},
+                          {"new", comparison->new_release},
+                          {"not_tried", comparison->not_tried}};
+    Json& findings = data["findings"] = Json::array();
+    for (const Change& change : comparison->changes) {
+      findings.push_back(change_to_json(change));
+      findings.back()["verdict"] = name_of(change.verdict());
+      complete(findings.back(), change.finding);
+    }
+  } else {
+    for (std::size_t i = 0; i < report.summary.findings.size(); ++i)
+      complete(data["findings"][i], report.summary.findings[i]);
+  }
+  return data;
+}
+
+}  // namespace
+
+std::string to_text(const Report& report) { return dumped(report_to_json(report), 2) + "\n"; }
+
+std::string to_text(const Comparison& comparison) {
+  Json json = {{"schema", report_schema},
+               {"subject", comparison.subject},
+               {"old_release", {{"onednn", comparison.old_release}, {"programs", comparison.old_programs}}},
+               {"new_release", {{"onednn", comparison.new_release}, {"programs", comparison.new_programs}}}};
+  for (const std::string_view verdict : verdict_names) json[std::string(verdict)] = Json::array();
+  for (const Change& change : comparison.changes)
+    json[std::string(name_of(change.verdict()))].push_back(change_to_json(change));
+  json["not_tried"] = comparison.not_tried;
+  return dumped(json, 2) + "\n";
+}
+
+std::string to_html(const Report& report, const PageOptions& options) {
+  const std::string_view page = page_template();
+  const std::size_t marker = page.find(data_marker);
+  std::string html(page.substr(0, marker));
+  // Only a `<` can end the element that holds the data.
+  for (const char c : dumped(page_data(report, options), -1)) {
+    if (c == '<') {
+      html += "\\u003c";
+    } else {
+      html += c;
+    }
+  }
+  return html.append(page.substr(marker + data_marker.size()));
+}
+
+std::string valid_utf8(const std::string& text) { return Json::parse(dumped(text, -1)); }
+
+}  // namespace layoutfuzz

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include <layoutfuzz/harness/operator.hpp>
+#include <layoutfuzz/reports/comparison.hpp>
+#include <layoutfuzz/reports/merge.hpp>
+
+namespace layoutfuzz {
+
+struct PageOptions {
+  /// Whether a run on that subject could have reached the operator. Without it, all count.
+  std::function<bool(const std::string& subject, const Operator& op)> offers;
+
+  /// Gives a finding's C++ reproducer, or nothing. It is called in the order of the page.
+  std::function<std::string(const Finding&)> reproducer;
+
+  /// If there is one, its changes take the place of the report's findings.
+  const Comparison* comparison = nullptr;
+};
+
+/// One HTML page that needs no other file.
+std::string to_html(const Report& report, const PageOptions& options = {});
+
+/// The files of reports/page as one, as they were at the build.
+std::string_view page_template();
+
+/// `text`, with U+FFFD for bytes that are not UTF-8.
+std::string valid_utf8(const std::string& text);
+
+}  // namespace layoutfuzz

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <layoutfuzz/reports/merge.hpp>
+
+namespace layoutfuzz {
+
+/// JUnit XML with one test case for each run, a failed one for each new finding, and a skipped one for each
+/// known finding. Characters that XML cannot hold become U+FFFD.
+std::string to_junit(const Report& report);
+
+}  // namespace layoutfuzz

@@ -1,0 +1,102 @@
+// One finding: a row that opens.
+
+const statusOf = (finding) => finding.verdict ?? (finding.known ? "known" : "new");
+
+const spaced = (status) => status.replace("_", " ");
+
+const dims = (shape) => shape.join("x") || "scalar";
+
+// The shortest digits that tell an f32 apart, where the value is one.
+function digits(value) {
+  if (typeof value !== "number" || Math.fround(value) !== value || Number.isInteger(value)) return String(value);
+  let precision = 1;
+  while (Math.fround(value.toPrecision(precision)) !== value) ++precision;
+  return String(Number(value.toPrecision(precision)));
+}
+
+function programListing(finding) {
+  const lines = finding.program.trimEnd().split("\n");
+  return html("pre", {class: "program"},
+    lines.map((line, i) => html("span", i + 1 === finding.step ? {class: "failing"} : {}, line)));
+}
+
+function coordinates(position, shape) {
+  return shape.reduceRight((index, size) => {
+    index.unshift(position % size);
+    position = Math.floor(position / size);
+    return index;
+  }, []);
+}
+
+// A tile for each plane of the last two dims that are not 1. A row too long to show is folded.
+function elementMap({map, shape, array, bad_elements}) {
+  const longestRow = 64;
+  const [columns = 1, rows = 1] = shape.filter((size) => size > 1).reverse();
+  const plane = columns > longestRow ? columns : rows * columns;
+  const cell = map.length <= 128 && columns <= 24 ? 16 : map.length <= 1024 && columns <= 48 ? 9 : 6;
+  const picture = html("div", {class: "map", role: "img", "aria-label": `${bad_elements} wrong elements`,
+    style: `--columns: ${Math.min(columns, longestRow)}; --cell: ${cell}px`});
+  [...map].forEach((mark, position) => {
+    if (position % plane === 0) picture.append(html("div"));
+    picture.lastChild.append(
+      html("i", {class: mark === "x" ? "wrong" : "", title: `[${coordinates(position, shape)}]`}));
+  });
+  const isPart = map.length < shape.reduce((a, b) => a * b, 1);
+  return [html("h3", {}, `Wrong elements of ${array}, ${dims(shape)}`, isPart && `: the first ${map.length}`),
+    picture];
+}
+
+function elementTable({elements}) {
+  return [html("h3", {}, "Expected and actual"),
+    table(["index", "expected", "actual", "bound"], elements.map(({index, expected, actual, bound}) =>
+      [`[${index}]`, digits(expected), html("span", {class: "bad"}, digits(actual)),
+        typeof bound === "number" ? Number(bound.toPrecision(3)) : bound]))];
+}
+
+function operandTable({operands}) {
+  return [html("h3", {}, "Operands"),
+    table(["name", "type", "shape", "strides", "offset", "storage"], operands.map((x) =>
+      [x.name, x.dtype, dims(x.shape), x.strides.join(), x.offset, `${dims(x.storage_dims)} ${x.layout}`]))];
+}
+
+function circumstances(finding) {
+  const {onednn, isa, threads} = finding.environment;
+  const lines = [
+    `oneDNN ${onednn}, ${isa}, ${plural(threads, "thread")}. ` +
+      `Failed in ${finding.reproduced.k} of ${finding.reproduced.n} fresh processes.`,
+    finding.trials.map(({change, result}) => `With ${change}: ${result}.`).join(" "),
+    finding.file ? `From ${finding.file}` : finding.seed && `From program ${finding.index} of seed ${finding.seed}.`,
+    finding.upstream && ["Upstream: ", /^https?:\/\//.test(finding.upstream)
+      ? html("a", {href: finding.upstream, rel: "noreferrer"}, finding.upstream) : finding.upstream],
+  ];
+  return [html("h3", {}, "Conditions"), ...lines.filter(Boolean).map((line) => html("p", {}, line))];
+}
+
+function findingBody(finding) {
+  const folded = (title, text) => text && html("details", {}, html("summary", {}, title), copyable(text));
+  const repro = finding.replay.replace(/^((?:'[^']*'|\\.|[^ '\\])+) replay /, "$1 repro ") + " --as cpp";
+  return html("div", {class: "body"},
+    html("p", {}, html("strong", {}, `${finding.kind} in ${finding.op}`),
+      finding.kernel && `, kernel ${finding.kernel}`, `: ${finding.message}`),
+    html("div", {class: "columns"},
+      html("div", {}, html("h3", {}, "Reduced program"), programListing(finding),
+        finding.operands.length > 0 && operandTable(finding)),
+      html("div", {}, finding.map && elementMap(finding), finding.elements.length > 0 && elementTable(finding))),
+    circumstances(finding),
+    html("h3", {}, "Replay it, or print a reproducer"), copyable(finding.replay), copyable(repro),
+    folded("C++ reproducer", finding.reproducer), folded("Program before reduction", finding.original_program));
+}
+
+// The body is made when it is first shown.
+function findingRow(finding, open) {
+  const status = statusOf(finding);
+  const row = html("details", {class: "finding"}, html("summary", {},
+    html("span", {class: `badge ${status}`}, spaced(status)),
+    html("span", {class: "signature"}, finding.signature),
+    html("span", {class: "quiet"},
+      finding.verdict ? `${finding.on_old} \u2192 ${finding.on_new}` : `${grouped(finding.count)} \u00d7`)));
+  row.ontoggle = () => row.open && row.children.length === 1 && row.append(findingBody(finding));
+  row.open = open;
+  row.ontoggle();
+  return row;
+}

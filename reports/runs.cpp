@@ -1,0 +1,109 @@
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <layoutfuzz/reports/json.hpp>
+#include <layoutfuzz/reports/runs.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+constexpr int timeline_format = 1;
+constexpr std::size_t most_timeline_bytes = 64 << 20;
+
+// In order. Names that start with a dot are temporaries.
+std::vector<fs::path> folders_in(const fs::path& folder) {
+  std::vector<fs::path> found;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.is_directory() && !entry.path().filename().string().starts_with('.'))
+      found.push_back(entry.path());
+  }
+  std::sort(found.begin(), found.end());
+  return found;
+}
+
+bool is_run(const fs::path& folder) {
+  return fs::exists(folder / "summary.json") || fs::exists(folder / "campaign.json") ||
+         fs::is_directory(folder / "findings");
+}
+
+// `visited` ends a cycle of links.
+void find_runs(const fs::path& folder, std::set<fs::path>& visited, std::vector<fs::path>& runs) {
+  if (!visited.insert(fs::canonical(folder)).second) return;
+  if (is_run(folder)) runs.push_back(folder);
+  for (const fs::path& inner : folders_in(folder)) {
+    if (inner.filename() != "findings" || is_run(inner)) find_runs(inner, visited, runs);
+  }
+}
+
+std::vector<Milestone> load_timeline(const fs::path& file) {
+  const std::string text = read_file(file, most_timeline_bytes);
+  try {
+    const Json json = Json::parse(text);
+    if (const int format = json.at("format"); format != timeline_format)
+      throw std::invalid_argument(
+          fmt::format("its format is {}, and this release reads {}", format, timeline_format));
+    std::vector<Milestone> timeline;
+    for (const Json& point : json.at("points"))
+      timeline.push_back(
+          {point.at("seconds"), point.at("programs"), point.at("kernels"), point.at("findings")});
+    return timeline;
+  } catch (const std::exception& error) {
+    throw BadInput(fmt::format("{}: not a timeline: {}", file.string(), error.what()));
+  }
+}
+
+std::vector<Finding> load_findings(const fs::path& folder) {
+  std::vector<Finding> findings;
+  for (const fs::path& inner : folders_in(folder)) {
+    const fs::path file = inner / "finding.json";
+    if (!fs::exists(file)) continue;
+    findings.push_back(load_finding(file));
+    findings.back().replay = replay_command(file);
+  }
+  return findings;
+}
+
+Run load_run(const fs::path& folder) {
+  Run run{.folder = folder, .has_summary = fs::exists(folder / "summary.json")};
+  Summary& summary = run.summary;
+  if (run.has_summary) summary = load_summary(folder / "summary.json");
+  // A run that was killed has findings that its summary lacks.
+  if (fs::is_directory(folder / "findings")) summary.findings = load_findings(folder / "findings");
+  if (!run.has_summary && !summary.findings.empty()) {
+    summary.subject = summary.findings[0].subject;
+    summary.fault = summary.findings[0].fault;
+    summary.environment = summary.findings[0].environment;
+  }
+  if (fs::exists(folder / "timeline.json")) run.timeline = load_timeline(folder / "timeline.json");
+  return run;
+}
+
+}  // namespace
+
+std::vector<Run> load_runs(const std::vector<fs::path>& folders) try {
+  std::vector<Run> runs;
+  std::set<fs::path> loaded;
+  for (const fs::path& folder : folders) {
+    std::set<fs::path> visited;
+    std::vector<fs::path> found;
+    find_runs(folder, visited, found);
+    if (found.empty())
+      throw BadInput(folder.string() +
+                     ": no run is in or below this folder; name one that was given as --out");
+    for (const fs::path& one : found) {
+      if (loaded.insert(fs::canonical(one)).second) runs.push_back(load_run(one));
+    }
+  }
+  return runs;
+} catch (const fs::filesystem_error& error) {
+  throw BadInput(fmt::format("{}: {}", error.path1().string(), error.code().message()));
+}
+
+std::string replay_command(const fs::path& file, const std::string& program) {
+  return shell_quoted(program) + " replay " + shell_quoted(fs::canonical(file).string());
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <layoutfuzz/reports/files.hpp>
+
+namespace layoutfuzz {
+
+/// How far a campaign had come at one time.
+struct Milestone {
+  double seconds = 0;
+  Index programs = 0;
+  Index kernels = 0;
+  Index findings = 0;
+};
+
+/// What one run left in its output folder.
+struct Run {
+  fs::path folder;
+  Summary summary;  ///< its findings are the folder's, and their commands name the files where they are now
+  bool has_summary = false;  ///< if not, its subject and environment are those of a finding
+  std::vector<Milestone> timeline;
+};
+
+/// The runs in and below these folders, each once. A run's folder has summary.json, campaign.json or
+/// findings/. Throws `BadInput` for a folder with no run, and for a file that cannot be read.
+std::vector<Run> load_runs(const std::vector<fs::path>& folders);
+
+/// The shell command that replays a saved finding with that program.
+std::string replay_command(const fs::path& file, const std::string& program = "layoutfuzz");
+
+}  // namespace layoutfuzz
