@@ -1,12 +1,14 @@
 #include <algorithm>
+#include <stdexcept>
 
 #include <layoutfuzz/core/definition.hpp>
 #include <layoutfuzz/core/onednn/primitive.hpp>
 #include <layoutfuzz/core/onednn/runtime.hpp>
 #include <layoutfuzz/core/storage.hpp>
+#include <layoutfuzz/harness/oracle.hpp>
 #include <layoutfuzz/harness/raw.hpp>
 #include <layoutfuzz/harness/subjects/arrays.hpp>
-#include <layoutfuzz/harness/subjects/describe.hpp>
+#include <layoutfuzz/harness/subjects/plan.hpp>
 
 namespace layoutfuzz::subjects {
 namespace {
@@ -37,7 +39,7 @@ void check_overlap(const core::Definition& definition, const std::vector<Describ
 }
 
 // The core's arrays only hold the bytes and follow the views. No step goes through its operators.
-class OnednnSubject final : public ArraySubject {
+class OnednnSubject final : public ArraySubject, public Transcriber {
  public:
   OnednnSubject() : ArraySubject(false) {}
 
@@ -69,6 +71,30 @@ class OnednnSubject final : public ArraySubject {
     }
   }
 
+  void clear() override {
+    if (!keeps_arrays_) ArraySubject::clear();
+  }
+
+  Transcript transcribe(const Program& program, Guard guard) override {
+    const Program before{{program.steps.begin(), program.steps.end() - 1}};
+    keeps_arrays_ = true;
+    const Outcome outcome = run(before, *this, {guard});
+    keeps_arrays_ = false;
+    if (outcome.failure) throw std::runtime_error("an earlier step fails: " + outcome.failure->message);
+    Checker checker({HUGE_VAL, HUGE_VAL});
+    for (const Step& step : before.steps) checker.add(step);
+    const Call call = checker.add(program.steps.back());
+    try {
+      Transcript transcript = transcript_of(
+          call.step.op->computes() ? plan_of(call) : plan_of_copy(call), call, checker,
+          [&](const ArrayInfo& array) -> const core::Memory& { return storage_of(array).memory; });
+      clear();
+      return transcript;
+    } catch (const Unrunnable& skip) {
+      throw std::runtime_error(skip.reason);
+    }
+  }
+
  private:
   void remember(const Call& call) {
     makers_.resize(call.output->id + 1);
@@ -91,6 +117,19 @@ class OnednnSubject final : public ArraySubject {
     storage.adopt(std::move(moved));
   }
 
+  // The reorder that `read` or `relayout` runs.
+  Plan plan_of_copy(const Call& call) const {
+    const Form form = call.step.op->form;
+    if (form != Form::read && form != Form::relayout) throw Unrunnable{"the step runs no primitive"};
+    const ArrayInfo& x = *call.inputs[0];
+    const Shape dims = core::with_rank(form == Form::read ? x.shape() : relayout_dims(call.step, x), 1);
+    const Described from = described(form == Form::read ? x : x.root(), dims);
+    const dnn::Desc to{from.desc.dtype, dims,
+                       form == Form::read ? core::Layout::row_major(dims)
+                                          : core::Layout::from_tag(call.step.word("layout"), dims)};
+    return {dnn::reorder_problem(from.desc, to), {from}, {to}};
+  }
+
   void check_weights(const Call& call, const dnn::Primitive& primitive) {
     const ArrayInfo& weights = *call.inputs[1];
     if (weights.dtype != DType::s8 || dnn::has_exact_int8(primitive.kernel())) return;
@@ -111,7 +150,7 @@ class OnednnSubject final : public ArraySubject {
     return described(out, definition.seen_as);
   }
 
-  void compute(const Call& call) {
+  Plan plan_of(const Call& call) {
     const Step& step = call.step;
     const core::Operation operation = operation_of(call);
     const core::Definition& definition = operation.definition();
@@ -144,6 +183,11 @@ class OnednnSubject final : public ArraySubject {
       throw Unrunnable{"oneDNN's docs forbid weights of zero size"};
     if (!call.makes_output()) check_overlap(definition, inputs, out);
     if (problem.recipe.kind == dnn::Kind::resample && out.desc.layout) check_same_tag(inputs[0], out);
+    return {std::move(problem), std::move(inputs), std::move(out), has_weights, packs};
+  }
+
+  void compute(const Call& call) {
+    auto [problem, inputs, out, has_weights, packs] = plan_of(call);
     const std::shared_ptr<dnn::Primitive> primitive = create(problem);
     if (has_weights) check_weights(call, *primitive);
     if (!out.desc.layout) {
@@ -173,6 +217,7 @@ class OnednnSubject final : public ArraySubject {
   }
 
   std::vector<const Step*> makers_;  // of each view, by its id
+  bool keeps_arrays_ = false;        // past the end of a program
 };
 
 }  // namespace
