@@ -150,7 +150,11 @@ bool is_sound(const onednn::Problem& problem, const onednn::Primitive& primitive
     if (operands[i].role != Role::weights) {
       if (!primitive.input(i).layout) return false;
     } else if (is_int8(primitive.input(i).dtype) && !onednn::has_exact_int8(primitive.kernel())) {
-      if (!onednn::survive_without_vnni(operands[i].array.read(), primitive.input(0).dtype)) return false;
+      const DType source = primitive.input(0).dtype;
+      if (!onednn::survive_without_vnni(operands[i].array.read(), source)) return false;
+      if (onednn::may_swap_int8(primitive.kernel(), source) &&
+          !onednn::survive_without_vnni(operands[0].array.read(), DType::u8))
+        return false;
     }
   }
   return true;

@@ -7,15 +7,96 @@
 namespace layoutfuzz::core {
 
 std::span<const Workaround> workarounds() {
-  static const std::vector<Workaround> table{};
+  using enum onednn::Kind;
+  using S = const Suspect&;
+  constexpr int always = 0, v3 = 30000, v3_13 = 31300, unfixed = 1 << 30;
+  static const std::vector<Workaround> table{
+      // Post-ops
+      {"two-sum-post-ops", always, unfixed, [](S s) { return s.posts(dnnl_sum) > 1; }},
+      {"eltwise-post-ops-share-parameters", always, v3, [](S s) { return s.repeats_a_function(); }},
+      {"comparing-post-op-tail", always, unfixed,
+       [](S s) { return s.has_comparing_post() && !s.runs("ref"); }},
+      // Binary, eltwise and PReLU
+      {"compare-inplace-tail", always, v3,
+       [](S s) { return s.is(binary, "jit") && s.is_blocked() && s.compares(s.recipe().algorithm); }},
+      {"binary-post-op-on-blocks", always, unfixed,
+       [](S s) { return s.is(binary, "jit") && s.is_blocked() && s.posts() > 0; }},
+      {"binary-per-channel-post-op", always, unfixed,
+       [](S s) { return s.is(binary, "jit") && s.has_broadcast_post(); }},
+      {"div-int8-dirty-padding", always, unfixed,
+       [](S s) { return s.is(binary, "jit") && s.is_padded() && s.recipe().algorithm == dnnl_binary_div; }},
+      {"eltwise-post-op-writes-nothing", always, v3,
+       [](S s) { return s.is(eltwise, "ref") && s.rank() == 1 && s.posts() > 0; }},
+      {"eltwise-rank-6", always, unfixed,
+       [](S s) { return (s.is(eltwise, "ref") || s.is(eltwise_grad, "ref")) && s.rank() > 5; }},
+      {"prelu-reads-past-block", always, unfixed, [](S s) { return s.is(prelu, "jit") && s.is_blocked(); }},
+      {"prelu-permuted", always, unfixed,
+       [](S s) { return s.is(prelu, "jit") && s.is_permuted() && s.input(1).dims != s.output().dims; }},
+      // Convolution
+      {"conv-block-in-padding", always, v3_13, [](S s) { return s.is(conv, "brg") && s.has_wide_padding(); }},
+      {"conv-int8-bf16-bias", always, unfixed,
+       [](S s) { return s.runs("gemm_s8") && s.has_bias(DType::bf16); }},
+      {"conv-int8-padding-compensation", v3, unfixed,
+       [](S s) {
+         return s.is(conv, "brg") && s.input().dtype == DType::s8 && !s.runs("vnni") && s.has_padding();
+       }},
+      {"conv-int8-signed-depthwise", always, v3,
+       [](S s) {
+         return s.runs("jit_uni_int8") && s.input().dtype == DType::s8 && s.input(1).dims.size() > s.rank();
+       }},
+      {"conv-weight-gradient-bf16-padding", always, unfixed,
+       [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.has_padding(); }},
+      {"conv-int8-1x1-signed-tail", always, v3,
+       [](S s) { return s.runs("jit_int8_1x1") && s.input().dtype == DType::s8; }},
+      {"conv-int8-depthwise-post-op-tail", always, v3,
+       [](S s) { return s.runs("jit_uni_int8") && s.posts(dnnl_binary) > 0; }},
+      {"conv-weight-gradient-scratchpad", always, unfixed,
+       [](S s) { return s.is(conv_grad_weights, "1x1") && s.is_strided(); }},
+      {"conv-weight-gradient-depth-padding", always, unfixed,
+       [](S s) {
+         return s.is(conv_grad_weights, "jit:avx512") && s.input().dims.size() == 5 && s.has_padding();
+       }},
+      {"deconv-int8-stride-gap", always, v3, [](S s) { return s.is(deconv, "deconv") && s.is_strided(); }},
+      {"deconv-int8-reads-past-source", v3, unfixed,
+       [](S s) {
+         return s.is(deconv) && is_int8(s.input().dtype) &&
+                s.any_axis([](Suspect::Axis a) { return a.stride > a.kernel; });
+       }},
+      {"deconv-int8-strided-doubles", v3, unfixed,
+       [](S s) { return s.is(deconv, "brgconv_strided") && s.input().dtype == DType::s8; }},
+      // Products
+      {"dense-spatial-weights", v3, unfixed,
+       [](S s) {
+         return s.is(dense) && s.input().dims.size() > 2 && (s.output().dims[1] == 1 || s.runs("gemm:jit"));
+       }},
+      {"matmul-long-row-scratchpad", v3, v3_13,
+       [](S s) { return s.runs("brg_matmul") && s.posts(dnnl_sum) > 0 && s.input().dims.back() > 1024; }},
+      // Pooling and resampling
+      {"pool-int8-reads-before", always, unfixed,
+       [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dims[1] < 32; }},
+      {"resample-plain-nearest", v3, unfixed, [](S s) { return s.is(resample, "jit") && s.is_row_major(); }},
+      {"resample-binary-post-op", always, v3, [](S s) { return s.is(resample) && s.posts(dnnl_binary) > 0; }},
+      {"resample-sum-post-op-layout", always, v3,
+       [](S s) { return s.is(resample, "ref") && s.posts(dnnl_sum) > 0; }},
+      // The rest
+      {"reorder-zero-point-threads", always, v3,
+       [](S s) { return s.is(reorder, "jit") && s.recipe().size != 0; }},
+      {"shuffle-bf16-overrun", always, v3,
+       [](S s) { return s.is(shuffle, "jit") && s.output().dtype == DType::bf16; }},
+      {"softmax-binary-post-op-layout", v3, unfixed,
+       [](S s) { return s.is(softmax) && s.posts(dnnl_binary) > 0 && !s.is_row_major(); }},
+      {"softmax-gradient-permuted", always, v3,
+       [](S s) { return s.is(softmax_grad, "ref") && !s.is_row_major(); }},
+  };
   return table;
 }
 
 bool is_known_bad(const onednn::Problem& problem, const onednn::Primitive& primitive) {
   static const int release = onednn::release_number();
+  const Suspect suspect{problem, primitive};
   const auto table = workarounds();
   return std::any_of(table.begin(), table.end(), [&](const Workaround& bug) {
-    return bug.since <= release && release < bug.fixed && bug.applies(problem, primitive);
+    return bug.since <= release && release < bug.fixed && bug.applies(suspect);
   });
 }
 

@@ -3,16 +3,16 @@
 #include <span>
 #include <string_view>
 
-#include <layoutfuzz/core/onednn/primitive.hpp>
+#include <layoutfuzz/core/suspect.hpp>
 
 namespace layoutfuzz::core {
 
 /// A oneDNN bug that the core routes around, by refusing the primitive and trying another way.
 struct Workaround {
-  std::string_view name;  ///< its program is corpus/known/NAME.lf
-  int since;              ///< the first release that may have it, as 30400 for 3.4.0
-  int fixed;              ///< the first release known not to
-  bool (*applies)(const onednn::Problem& problem, const onednn::Primitive& primitive);
+  std::string_view name;                    ///< its program is corpus/known/NAME.lf
+  int since;                                ///< the first release that may have it, as 30400 for 3.4.0
+  int fixed;                                ///< the first release known not to
+  bool (*applies)(const Suspect& suspect);  ///< may take in more than the bug does
 };
 
 std::span<const Workaround> workarounds();

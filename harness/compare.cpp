@@ -66,7 +66,9 @@ std::optional<Failure> compare_kept(const ArrayInfo& array, const Expected& stor
   Index i = 0;
   array.view.for_each([&](Index position) {
     const double expected = storage.values[position];
-    const bool same = actual[i] == expected || (std::isnan(actual[i]) && std::isnan(expected));
+    // A reorder may flush a subnormal number.
+    const bool flushed = actual[i] == 0 && std::fabs(expected) < 0x1p-126;
+    const bool same = actual[i] == expected || flushed || (std::isnan(actual[i]) && std::isnan(expected));
     if (!same && storage.is_defined(position)) wrong.add(i, expected, actual[i]);
     ++i;
   });

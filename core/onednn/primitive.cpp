@@ -202,7 +202,7 @@ class Builder {
     }
     for (const int argument : temporaries) {
       const Md md = argument == order_.back() ? nullptr : argument_md(pd_, argument);
-      if (md && bytes_of(md) > 0) built.slots_.emplace_back(slot(argument, md)).bytes = bytes_of(md);
+      if (md) built.slots_.emplace_back(slot(argument, md)).bytes = bytes_of(md);
     }
   }
 

@@ -33,4 +33,9 @@ bool has_exact_int8(std::string_view kernel);
 /// 16 bits, and halves the weights for a signed source. Both are documented.
 bool survive_without_vnni(std::span<const double> weights, DType source);
 
+/// Whether a kernel may put a signed source in the weights' place, so that the source has to survive too.
+inline bool may_swap_int8(std::string_view kernel, DType source) {
+  return source == DType::s8 && kernel.starts_with("gemm");
+}
+
 }  // namespace layoutfuzz::core::onednn
