@@ -25,18 +25,34 @@ void Ledger::count(const Program& program, const Outcome& outcome) {
   tally_.add(program, outcome);
 }
 
+void Ledger::count(Index programs) {
+  const std::lock_guard lock(mutex_);
+  tally_.programs += programs;
+}
+
+Ledger::Precedent* Ledger::precedent_of(const Failing& failing, const Features& features, bool bare) {
+  const std::string kernel = portable_kernel(failing.failure.kernel);
+  for (Precedent& precedent : precedents_[{failing.failure.kind, failing.step().op->family}]) {
+    if ((!bare || precedent.kernel == kernel) &&
+        std::includes(features.begin(), features.end(), precedent.needs.begin(), precedent.needs.end()))
+      return &precedent;
+  }
+  return nullptr;
+}
+
 bool Ledger::absorb(const Failing& failing, bool bare) {
   const Features features = features_of(failing.program, failing.failure.step);
   const std::lock_guard lock(mutex_);
-  for (Precedent& precedent : precedents_[{failing.failure.kind, failing.step().op->family}]) {
-    if (bare && precedent.kernel != portable_kernel(failing.failure.kernel)) continue;
-    if (!std::includes(features.begin(), features.end(), precedent.needs.begin(), precedent.needs.end()))
-      continue;
-    if (is_due_for_second_look(++precedent.hits)) return false;
-    ++precedent.entry->finding.count;
-    return true;
-  }
-  return false;
+  Precedent* precedent = precedent_of(failing, features, bare);
+  if (precedent == nullptr || is_due_for_second_look(++precedent->hits)) return false;
+  ++precedent->entry->finding.count;
+  return true;
+}
+
+bool Ledger::explains(const Failing& failing, bool bare) {
+  const Features features = features_of(failing.program, failing.failure.step);
+  const std::lock_guard lock(mutex_);
+  return precedent_of(failing, features, bare) != nullptr;
 }
 
 bool Ledger::has(const std::string& signature) const {
@@ -72,6 +88,16 @@ void Ledger::file(Finding finding, const Failing& origin) {
     precedents.push_back(std::move(precedent));
 }
 
+void Ledger::withdraw(const Finding& finding) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [key, precedents] : precedents_) {
+    std::erase_if(precedents,
+                  [&](const Precedent& one) { return one.entry->finding.signature == finding.signature; });
+  }
+  entries_.erase(finding.signature);
+  if (!out_.empty()) fs::remove_all(finding_folder(out_, finding));
+}
+
 void Ledger::resume(const Summary& earlier) {
   const std::lock_guard lock(mutex_);
   tally_.add(earlier.tally);
@@ -88,6 +114,12 @@ std::size_t Ledger::new_findings() const {
 
 double Ledger::seconds() const {
   return earlier_seconds_ + std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+Standing Ledger::standing() const {
+  const auto news = static_cast<Index>(new_findings());
+  const std::lock_guard lock(mutex_);
+  return {seconds(), tally_.programs, std::ssize(tally_.kernels), std::ssize(entries_), news};
 }
 
 void Ledger::save(Entry& entry) {

@@ -9,6 +9,15 @@
 
 namespace layoutfuzz {
 
+/// How far a run has come.
+struct Standing {
+  double seconds = 0;
+  Index programs = 0;
+  Index kernels = 0;
+  Index findings = 0;
+  Index new_findings = 0;  ///< of `findings`
+};
+
 /// What a run has checked and found so far. It files each finding once, under its signature. For any thread.
 class Ledger {
  public:
@@ -17,21 +26,31 @@ class Ledger {
 
   void count(const Program& program, const Outcome& outcome);
 
+  /// Counts programs that ran elsewhere, and of which no more is known.
+  void count(Index programs);
+
   /// Counts a failure for an earlier finding, and gives true, if that explains it: it came from a failure
   /// like this one, and all that it needs is here too. Now and then the answer is no all the same, so that
   /// reducing the failure shows whether another bug hides behind the first.
   bool absorb(const Failing& failing, bool bare);
+
+  /// Whether an earlier finding explains a failure. It counts nothing.
+  bool explains(const Failing& failing, bool bare);
 
   bool has(const std::string& signature) const;
 
   /// Files a finding that `origin` was reduced to, or counts it if its signature is there.
   void file(Finding finding, const Failing& origin);
 
+  /// Removes a finding, and its folder.
+  void withdraw(const Finding& finding);
+
   /// Takes up what an earlier run into the same folder left.
   void resume(const Summary& earlier);
 
   std::size_t new_findings() const;
   double seconds() const;
+  Standing standing() const;
 
   /// The tally, the time and the findings. Saves the findings whose counts have grown.
   Summary summary();
@@ -50,6 +69,7 @@ class Ledger {
     Index hits = 0;
   };
 
+  Precedent* precedent_of(const Failing& failing, const Features& features, bool bare);
   void save(Entry& entry);
 
   fs::path out_;

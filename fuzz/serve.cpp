@@ -37,8 +37,9 @@ class Idle final : public Subject {
   void clear() override {}
 };
 
-[[noreturn]] void answer(const SubjectType& type, const std::string& fault) {
+[[noreturn]] void answer(const SubjectType& type, const std::string& fault, pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(0);
   probe().progress->process = getpid();
   struct sigaction handler {};
   handler.sa_sigaction = note_guard_hit;
@@ -82,9 +83,10 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
   validate(parse("x = array shape=1x8x1 layout=aBc8b"));
   const Platform platform = type->platform();
   const Channel channel(channel_descriptor);
+  const pid_t self = getpid();
   for (Json message{{"onednn", platform.onednn}, {"isa", platform.isa}}; channel.send(message);) {
     const pid_t child = fork();
-    if (child == 0) answer(*type, arguments[1]);
+    if (child == 0) answer(*type, arguments[1], self);
     int status = 0;
     if (child < 0 || waitpid(child, &status, 0) != child) return 3;
     message = {{"ended", status}};

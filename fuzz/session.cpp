@@ -33,17 +33,30 @@ Session::Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions op
     : worker_(std::move(setup)), ledger_(ledger), known_(known), options_(std::move(options)) {}
 
 Outcome Session::test(const Program& program, Guard guard, const Origin& origin) {
-  Outcome outcome = worker_.run(program, guard);
-  ledger_.count(program, outcome);
+  Outcome outcome = run(program, guard);
   if (outcome.failure) {
     const Failing failing(program, *outcome.failure);
     if (!ledger_.absorb(failing, worker_.setup().subject->offer.bare))
       file(failing, guard, print(program), origin);
-    return outcome;
   }
+  return outcome;
+}
+
+Outcome Session::run(const Program& program, Guard guard, double timeout) {
+  Outcome outcome = worker_.run(program, guard, State::kept, timeout);
+  ledger_.count(program, outcome);
+  if (outcome.failure) return outcome;
   if (earlier_.size() == remembered_programs) earlier_.pop_front();
   earlier_.push_back(program);
   return outcome;
+}
+
+std::optional<Failing> Session::isolate(const Failing& failing, Guard guard) {
+  std::optional<Failing> repeated;
+  for (int run = 0; run < fresh_runs && !repeated; ++run) repeated = run_fresh(failing.program, guard);
+  if (!repeated) repeated = run_after_earlier(failing, guard);
+  earlier_.clear();
+  return repeated;
 }
 
 std::pair<Outcome, Guard> Session::run_both_ends(const Program& program, State state) {
@@ -85,10 +98,7 @@ std::optional<Failing> Session::run_after_earlier(const Failing& failing, Guard 
 }
 
 Confirmed Session::confirm(const Failing& failing, Guard guard) {
-  std::optional<Failing> repeated;
-  for (int run = 0; run < fresh_runs && !repeated; ++run) repeated = run_fresh(failing.program, guard);
-  if (!repeated) repeated = run_after_earlier(failing, guard);
-  earlier_.clear();
+  const std::optional<Failing> repeated = isolate(failing, guard);
   if (!repeated) return {failing, 0, fresh_runs};
 
   const bool bare = worker_.setup().subject->offer.bare, hangs = repeated->failure.kind == FindingKind::hang;

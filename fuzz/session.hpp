@@ -15,6 +15,9 @@ struct TriageOptions {
   std::vector<const SubjectType*> others;
 };
 
+/// Where a generated program has its guard pages: at each end by turns, but mostly where overruns go.
+inline Guard guard_for(std::uint64_t index) { return index % 4 == 3 ? Guard::start : Guard::end; }
+
 /// A failure that was confirmed and reduced.
 struct Confirmed {
   Failing failing;
@@ -29,6 +32,17 @@ class Session {
 
   /// Runs a generated program, and files its failure unless an earlier finding explains that.
   Outcome test(const Program& program, Guard guard, const Origin& origin);
+
+  /// The parts of `test`, for a caller that reduces later. `run` runs and counts a program. A `timeout` of 0
+  /// is the setup's.
+  Outcome run(const Program& program, Guard guard, double timeout = 0);
+
+  /// The failure that `run` has just given, as a fresh process repeats it: with earlier programs in front
+  /// if it needs them.
+  std::optional<Failing> isolate(const Failing& failing, Guard guard);
+
+  /// Confirms, reduces and files a failure of the program `text`.
+  void file(const Failing& failing, Guard guard, const std::string& text, const Origin& origin);
 
   /// Runs a program that the user gave as `text`, with the guard pages at each end in turn if it is small.
   /// A failure is always reduced. True if it passes.
@@ -45,7 +59,6 @@ class Session {
   std::optional<Failing> run_after_earlier(const Failing& failing, Guard guard);
   Confirmed confirm(const Failing& failing, Guard guard);
   std::vector<Trial> trials(const Failing& failing, Guard guard);
-  void file(const Failing& failing, Guard guard, const std::string& text, const Origin& origin);
 
   Worker worker_;
   Ledger& ledger_;

@@ -40,22 +40,10 @@ class Descriptor {
   int number_;
 };
 
-std::vector<std::string> variables_for(const Setup& setup) {
-  std::string isa = setup.isa.empty() ? "all" : setup.isa;
-  std::transform(isa.begin(), isa.end(), isa.begin(),
-                 [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-  // The first of a name counts. Threads that spin would starve each other where they outnumber the cores.
-  std::vector<std::string> variables{"ONEDNN_MAX_CPU_ISA=" + isa,
-                                     fmt::format("OMP_NUM_THREADS={}", setup.threads), "OMP_DYNAMIC=false",
-                                     "OMP_WAIT_POLICY=passive", "ONEDNN_JIT_PROFILE=0"};
-  const std::size_t own = variables.size();
-  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
-    const std::string_view name(*inherited, std::strcspn(*inherited, "=") + 1);
-    if (std::none_of(variables.data(), variables.data() + own,
-                     [&](const std::string& set) { return set.starts_with(name); }))
-      variables.emplace_back(*inherited);
-  }
-  return variables;
+// No subject sends itself these: they come from a user, a batch system or the kernel's lack of memory.
+bool is_killed_from_outside(int status) {
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
 }
 
 std::vector<char*> pointers(std::vector<std::string>& strings) {
@@ -82,9 +70,29 @@ std::string sanitizer_line(const std::string& log) {
 
 }  // namespace
 
+std::vector<std::string> variables_for(const Setup& setup, std::vector<std::string> more) {
+  std::string isa = setup.isa.empty() ? "all" : setup.isa;
+  std::transform(isa.begin(), isa.end(), isa.begin(),
+                 [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  // The first of a name counts. Threads that spin would starve each other where they outnumber the cores.
+  std::vector<std::string> variables{"ONEDNN_MAX_CPU_ISA=" + isa,
+                                     fmt::format("OMP_NUM_THREADS={}", setup.threads), "OMP_DYNAMIC=false",
+                                     "OMP_WAIT_POLICY=passive", "ONEDNN_JIT_PROFILE=0"};
+  std::move(more.begin(), more.end(), std::back_inserter(variables));
+  const std::size_t own = variables.size();
+  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
+    const std::string_view name(*inherited, std::strcspn(*inherited, "=") + 1);
+    if (std::none_of(variables.data(), variables.data() + own,
+                     [&](const std::string& set) { return set.starts_with(name); }))
+      variables.emplace_back(*inherited);
+  }
+  return variables;
+}
+
 class Worker::Process {
  public:
-  explicit Process(const Setup& setup, std::array<int, 2> ends = socket_pair()) : socket_(ends[0]) {
+  explicit Process(const Setup& setup, std::array<int, 2> ends = socket_pair())
+      : socket_(ends[0]), stop_(setup.stop) {
     {
       const Descriptor theirs(ends[1]), memory(memfd_create("progress", MFD_CLOEXEC));
       void* shared = ftruncate(*memory, sizeof(Progress)) == 0
@@ -100,7 +108,7 @@ class Worker::Process {
 
   ~Process() {
     // A child that is idle ends by itself, and one that is not ends with its parent.
-    if (progress_->deadline != 0) kill(pid_, SIGKILL);
+    if (busy_) kill(pid_, SIGKILL);
     shutdown(*socket_, SHUT_RDWR);
     waitpid(pid_, nullptr, 0);
   }
@@ -113,14 +121,16 @@ class Worker::Process {
 
   // Nothing if something outside killed the worker or its child.
   std::optional<Ending> ask(const Json& request, bool fresh) {
-    if (!platform || (fresh && used_ && !(channel_.send({{"quit", true}}) && channel_.receive())))
-      return std::nullopt;
+    heed_stop();
+    busy_ = true;
+    if (!platform || (fresh && used_ && !replace_child())) return std::nullopt;
     used_ = true;
     progress_->guard_hit = false;
     progress_->step = 0;
     if (!channel_.send(request)) return std::nullopt;
     Ending ending;
     while (!channel_.wait(20)) {
+      heed_stop();
       const std::int64_t deadline = progress_->deadline;
       if (deadline == 0 || ending.hung ||
           std::chrono::steady_clock::now().time_since_epoch() < std::chrono::nanoseconds(deadline))
@@ -131,11 +141,14 @@ class Worker::Process {
     const std::optional<Json> reply = channel_.receive();
     if (!reply) return std::nullopt;
     if (reply->contains("error")) throw HarnessFailure(reply->at("error").get<std::string>());
-    if (reply->contains("outcome"))
+    if (reply->contains("outcome")) {
+      busy_ = false;
       return ending.hung ? std::nullopt : std::optional(Ending{reply->at("outcome")});
+    }
     used_ = false;
     ending.status = reply->at("ended");
-    if (!ending.hung && WIFSIGNALED(ending.status) && WTERMSIG(ending.status) == SIGKILL) return std::nullopt;
+    if (!ending.hung && is_killed_from_outside(ending.status)) return std::nullopt;
+    busy_ = false;
     return ending;
   }
 
@@ -176,6 +189,16 @@ class Worker::Process {
   std::optional<Platform> platform;  // once it has started
 
  private:
+  void heed_stop() const {
+    if (stop_ != nullptr && *stop_) throw Stopped();
+  }
+
+  // False if the child had been killed already: the next one would obey, and seem to have crashed.
+  bool replace_child() {
+    const std::optional<Json> reply = channel_.send({{"quit", true}}) ? channel_.receive() : std::nullopt;
+    return reply && reply->value("ended", -1) == 0;
+  }
+
   void spawn(const Setup& setup, int socket, int memory) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -200,11 +223,13 @@ class Worker::Process {
   }
 
   Descriptor socket_;
+  const std::atomic<bool>* stop_;
   Descriptor log_{memfd_create("log", MFD_CLOEXEC)};
   Channel channel_{*socket_};
   std::shared_ptr<Progress> progress_;
   pid_t pid_ = 0;
   bool used_ = false;
+  bool busy_ = false;  // a request may still be running
 };
 
 Worker::Worker(Setup setup) : setup_(std::move(setup)) {

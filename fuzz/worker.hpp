@@ -19,7 +19,16 @@ struct Setup {
 
   /// A program that calls `serve` when its first argument is "worker".
   std::string executable = "/proc/self/exe";
+
+  /// Once this is set, a worker throws `Stopped` at once, even in the middle of a program.
+  const std::atomic<bool>* stop = nullptr;
 };
+
+/// What a worker throws when its setup says to stop.
+class Stopped : public std::exception {};
+
+/// The environment for a process that runs under these conditions: ours, with `more` and oneDNN's on top.
+std::vector<std::string> variables_for(const Setup& setup, std::vector<std::string> more = {});
 
 /// What `--isa` takes, each after those that it includes.
 inline constexpr std::array<std::string_view, 9> isa_names{"sse41",

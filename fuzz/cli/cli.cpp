@@ -100,9 +100,10 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
                "layoutfuzz");
   app.set_version_flag("--version", "layoutfuzz " LAYOUTFUZZ_VERSION);
   app.footer(
+      "Without a command, it fuzzes the first two subjects for 30 seconds in all.\n"
       "Exit status: 0 no new finding, 1 a new finding, 2 bad usage or input, 3 the harness itself failed.");
   app.require_subcommand(0, 1);
-  int (*chosen)(cli::Context&) = cli::check;
+  int (*chosen)(cli::Context&) = cli::tour;
   const auto command = [&](const char* name, const char* help, int (*function)(cli::Context&)) -> CLI::App& {
     return *app.add_subcommand(name, help)->callback([&chosen, function] { chosen = function; });
   };
@@ -111,6 +112,20 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_generator_flags(check, options);
   add_programs_flag(check, options, "How many [5000]");
   add_report_flags(check, options);
+
+  CLI::App& fuzz = command("fuzz", "A long campaign; the same --out resumes it", cli::fuzz);
+  add_time_flag(fuzz, options, "How long");
+  fuzz.get_option("--time")->required();
+  add_generator_flags(fuzz, options);
+  fuzz.add_option("--shard", options.shard, "Part K, from 0, of N that share a seed and no program [0/1]")
+      ->type_name("K/N");
+  fuzz.add_option("--guided", options.guided,
+                  fmt::format("Percent of the search that libFuzzer guides [{}]", cli::usual_guided_percent))
+      ->check(CLI::Range(0, 100));
+  add_report_flags(fuzz, options);
+  fuzz.get_option("--out")->description("The campaign's folder [layoutfuzz-out/campaign]");
+  fuzz.get_option("--isa")->description("The highest instruction set that oneDNN may use [each in turn]");
+  fuzz.get_option("--threads")->description("oneDNN's threads in each job [1 to 4 in turn]");
 
   CLI::App& replay = command("replay", "Run programs, folders of programs, or saved findings", cli::replay);
   replay.add_option("paths", options.paths)->required();

@@ -8,6 +8,9 @@ namespace layoutfuzz::cli {
 
 inline constexpr int most_threads = 1024;
 
+/// docs/campaigns.md has the measurements behind this share.
+inline constexpr int usual_guided_percent = 25;
+
 /// The flags of all commands. One that is absent has its default, or the value that a saved finding has.
 struct Options {
   std::vector<std::string> paths;
@@ -31,7 +34,7 @@ struct Options {
   int seeds = 5;                     ///< of `score`
   std::optional<double> time;        ///< seconds
   std::optional<int> guided;         ///< percent, of `fuzz`
-  std::string shard = "0/1";         ///< of `fuzz`
+  std::optional<std::string> shard;  ///< of `fuzz`
   std::string format;                ///< of `repro`
   std::optional<std::string> html;   ///< of `report`
   std::optional<std::string> junit;  ///< of `report`
@@ -84,13 +87,14 @@ struct Context {
 /// Calls `job(number)` on that many threads, and passes on the first exception. `stop` is set by then.
 void run_jobs(int jobs, std::atomic<bool>& stop, const std::function<void(int)>& job);
 
-/// Where a generated program has its guard pages: at each end by turns, but mostly where overruns go.
-inline Guard guard_for(std::uint64_t index) { return index % 4 == 3 ? Guard::start : Guard::end; }
+using layoutfuzz::guard_for;
 
 // The commands. Each gives the exit status.
 int replay(Context& context);
 int reduce(Context& context);
 int check(Context& context);
+int fuzz(Context& context);
+int tour(Context& context);  ///< when no command is given
 int generate(Context& context);
 int score(Context& context);
 int list(Context& context);

@@ -1,0 +1,71 @@
+#include <fmt/core.h>
+
+#include <layoutfuzz/fuzz/campaign/backlog.hpp>
+#include <layoutfuzz/fuzz/campaign/folder.hpp>
+#include <layoutfuzz/harness/random.hpp>
+#include <layoutfuzz/reports/json.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+constexpr std::size_t most_waiting = 2;
+
+}  // namespace
+
+Backlog::Backlog(fs::path folder, const std::vector<Finding>& found) : folder_(std::move(folder)) {
+  for (const Finding& finding : found) group_of(finding).novel &= is_unreduced(finding);
+  for (Suspect& suspect : unfinished()) {
+    checked_program(suspect.file.string() + ": program", suspect.finding.program);
+    group_of(suspect.finding).waiting.push_back(std::move(suspect));
+  }
+}
+
+Backlog::Group& Backlog::group_of(const Finding& finding) {
+  const Operator* op = find_operator(finding.op);
+  return groups_[{finding.failure.kind, op != nullptr ? op->family : finding.op,
+                  portable_kernel(finding.failure.kernel)}];
+}
+
+bool Backlog::has_room_for(const Finding& finding) {
+  const std::lock_guard lock(mutex_);
+  return group_of(finding).waiting.size() < most_waiting;
+}
+
+void Backlog::add(Suspect suspect) {
+  const std::string text = to_text(suspect.finding);
+  suspect.file = folder_ / fmt::format("{}-{}-{:08x}.json", suspect.finding.op,
+                                       name_of(suspect.finding.failure.kind), hash_of(text));
+  write_file(suspect.file, text);
+  const std::lock_guard lock(mutex_);
+  group_of(suspect.finding).waiting.push_back(std::move(suspect));
+}
+
+std::optional<Suspect> Backlog::take(bool only_novel) {
+  const std::lock_guard lock(mutex_);
+  const auto rank = [](const Group& group) { return std::pair(!group.novel, group.seconds); };
+  Group* first = nullptr;
+  for (auto& [key, group] : groups_) {
+    if (!group.waiting.empty() && (first == nullptr || rank(group) < rank(*first))) first = &group;
+  }
+  if (first == nullptr || (only_novel && !first->novel)) return std::nullopt;
+  first->novel = false;
+  Suspect suspect = std::move(first->waiting.front());
+  first->waiting.pop_front();
+  return suspect;
+}
+
+void Backlog::finish(const Suspect& suspect, double seconds) {
+  fs::remove(suspect.file);
+  const std::lock_guard lock(mutex_);
+  group_of(suspect.finding).seconds += seconds;
+}
+
+std::vector<Suspect> Backlog::unfinished() const {
+  std::vector<Suspect> all;
+  for (const fs::path& file : entries_of(folder_)) {
+    if (file.extension() == ".json") all.push_back({load_finding(file), false, file});
+  }
+  return all;
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,231 @@
+#include <algorithm>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include <layoutfuzz/fuzz/campaign/campaign.hpp>
+#include <layoutfuzz/fuzz/campaign/guided.hpp>
+#include <layoutfuzz/fuzz/campaign/rotation.hpp>
+#include <layoutfuzz/fuzz/generate.hpp>
+#include <layoutfuzz/harness/random.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+// A run has this many slices of generation, as far as their length in seconds allows.
+constexpr double slices = 30, shortest_slice = 0.25, longest_slice = 20;
+
+// libFuzzer runs its whole corpus before it starts, so it needs longer slices and a small corpus.
+constexpr double guided_slice_factor = 3, shortest_guided_slice = 0.5;
+constexpr std::size_t most_corpus_programs = 1000;
+
+// libFuzzer is given up after so many runs in a row that ended by themselves with nothing done.
+constexpr int most_barren_runs = 3;
+
+constexpr int most_harness_failures = 20;
+
+// The end of a run goes first to failures of a sort never seen.
+constexpr double hurry_share = 0.15, longest_hurry = 120;
+
+// Running the programs of all known bugs takes seconds, which a shorter run cannot spare.
+constexpr double seconds_before_known_check = 30;
+
+// Saving takes a fiftieth of the time at most, however many findings there are.
+constexpr double save_period = 2, save_cost_factor = 50;
+
+Plan with_stop(Plan plan, const std::atomic<bool>& stop) {
+  plan.setup.stop = &stop;
+  return plan;
+}
+
+}  // namespace
+
+Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const Finding&)> announce,
+                   std::function<void(const std::string&)> warn)
+    : plan_(with_stop(std::move(plan), stop)),
+      stop_(stop),
+      warn_(std::move(warn)),
+      environment_(Worker(plan_.setup).environment()),
+      folder_(plan_.out, {plan_.setup.subject->name, plan_.setup.fault, environment_.onednn}, plan_.seed,
+              plan_.shard),
+      ledger_(plan_.out, std::move(announce)),
+      leftovers_(entries_of(plan_.out / ".work")) {
+  const Summary earlier = folder_.earlier();
+  ledger_.resume(earlier);
+  no_longer_fail_ = earlier.no_longer_fail;
+  triage_.emplace(plan_.setup, ledger_, plan_.known, plan_.triage, plan_.jobs, plan_.out, earlier.findings);
+  start_ = ledger_.standing();
+  start_.seconds = earlier.seconds;
+  // Short runs that resume one another do not all begin with the same conditions.
+  generated_turn_ = guided_turn_ = earlier.tally.programs;
+  save(false);
+}
+
+void Campaign::work(int job) {
+  if (job == 0) survive([&] { take_up_leftovers(); });
+  for (bool known_checked = job != 0; !stop_;) {
+    survive([&] { search(job); });
+    survive([&] { catch_up(); });
+    if (known_checked || plan_.seconds - seconds_left() < seconds_before_known_check) continue;
+    survive([&] { check_known_bugs(); });
+    known_checked = true;
+  }
+}
+
+// One program that brings the harness down is not worth the rest of the night.
+void Campaign::survive(const std::function<void()>& part) {
+  try {
+    if (!stop_) part();
+  } catch (const Stopped&) {
+    return;
+  } catch (const HarnessFailure& failure) {
+    if (++harness_failures_ > most_harness_failures) throw;
+    warn_(fmt::format("the harness itself failed, and goes on: {}", failure.what()));
+  }
+}
+
+void Campaign::search(int job) {
+  const double slice = std::clamp(plan_.seconds / slices, shortest_slice, longest_slice);
+  // What libFuzzer finds is reduced after its slice, which has to leave time for that.
+  const double guided_slice = std::min(guided_slice_factor * slice, (1 - hurry_share) * seconds_left());
+  const double share = plan_.guided_percent / 100.0;
+  const bool is_due = plan_.guided_percent == 100 || guiding_ < share * (guiding_ + generating_);
+  if (is_due && guided_slice >= shortest_guided_slice && barren_runs_ < most_barren_runs) {
+    guide_for(guided_slice, job);
+  } else {
+    generate_for(slice);
+  }
+}
+
+void Campaign::catch_up() {
+  triage_->catch_up(seconds_left() < std::min(hurry_share * plan_.seconds, longest_hurry));
+}
+
+void Campaign::generate_for(double seconds) {
+  double before = ledger_.seconds();
+  Session session = triage_->session(rotated(plan_.setup, plan_.keep_threads, generated_turn_++));
+  for (const double end = ledger_.seconds() + seconds; ledger_.seconds() < end && !stop_;) {
+    const std::uint64_t index = folder_.take_index();
+    triage_->examine(session, generate(plan_.offer, seed(), index), guard_for(index), {"", seed(), index});
+    generating_ += ledger_.seconds() - before;
+    catch_up();
+    before = ledger_.seconds();
+  }
+}
+
+void Campaign::guide_for(double seconds, int job) {
+  const double before = ledger_.seconds();
+  // Charged at once, or every job would see that it is libFuzzer's turn.
+  guiding_ += seconds;
+  const Setup setup = rotated(plan_.setup, plan_.keep_threads, guided_turn_++);
+  Session session = triage_->session(setup);
+  // An index of the shard is spent on it, so that no shard and no later run has this seed.
+  const std::uint64_t index = folder_.take_index();
+  const fs::path corpus = plan_.out / "corpus",
+                 work = plan_.out / ".work" /
+                        fmt::format("{} {} {}-{}", session.worker().environment().isa, setup.threads, job,
+                                    index);
+  Setup impatient = setup;
+  impatient.timeout = triage_->patience();
+  GuidedRun run(plan_.fuzzer, impatient, plan_.operators,
+                static_cast<std::uint32_t>(Random(seed(), index).next()), corpus, work);
+  Index failures = 0;
+  bool ended = false;
+  try {
+    while (!stop_ && ledger_.seconds() < before + seconds && !ended) {
+      ended = run.ends_within(100);
+      failures += examine_failures(session, work / "spool");
+    }
+  } catch (const Stopped&) {
+    ended = false;  // its count and its corpus are still worth taking
+  }
+  const Index programs = run.end();
+  std::vector<Program> added;
+  {
+    const std::lock_guard lock(mutex_);
+    added = merge_corpus(work, corpus, most_corpus_programs);
+  }
+  // These run again below, which tells the ledger of their kernels, and counts them.
+  ledger_.count(std::max<Index>(programs - failures - (stop_ ? 0 : std::ssize(added)), 0));
+
+  for (const char* name : {"spool", "artifacts"}) failures += examine_failures(session, work / name);
+  if (!ended || programs + failures > 0) {
+    barren_runs_ = 0;
+  } else if (!run.was_killed() && ++barren_runs_ == most_barren_runs) {
+    warn_(fmt::format("{} does not run, so the campaign only generates. It wrote:\n{}", plan_.fuzzer.string(),
+                      run.log()));
+  }
+  fs::remove_all(work);
+  for (const Program& program : added) triage_->examine(session, program, Guard::start, {});
+  guiding_ += ledger_.seconds() - before - seconds;
+}
+
+Index Campaign::examine_failures(Session& session, const fs::path& folder) {
+  Index failures = 0;
+  for (const fs::path& file : entries_of(folder)) {
+    std::optional<Program> program;
+    try {
+      program = load_program(file, plan_.triage.limits);
+    } catch (const BadInput&) {
+      continue;  // it is still being written, or beyond the limits
+    }
+    if (triage_->examine(session, *program, Guard::end, {}))
+      triage_->examine(session, *program, Guard::start, {});
+    fs::remove(file);
+    ++failures;
+  }
+  return failures;
+}
+
+void Campaign::take_up_leftovers() {
+  for (const fs::path& work : leftovers_) {
+    Setup setup = plan_.setup;
+    std::istringstream name(work.filename());
+    if (name >> setup.isa >> setup.threads && cpu_has(setup.isa) && setup.threads > 0) {
+      Session session = triage_->session(setup);
+      for (const char* part : {"spool", "artifacts"}) examine_failures(session, work / part);
+    }
+    fs::remove_all(work);
+  }
+}
+
+void Campaign::check_known_bugs() {
+  std::vector<std::string> names = triage_->known().no_longer_failing(environment_.onednn);
+  const std::lock_guard lock(mutex_);
+  no_longer_fail_ = std::move(names);
+}
+
+void Campaign::tick() {
+  const bool has_enough =
+      plan_.max_findings > 0 && ledger_.new_findings() >= start_.new_findings + plan_.max_findings;
+  if (has_enough || seconds_left() <= 0) stop_ = true;
+  if (!stop_ && ledger_.seconds() >= next_save_) save(false);
+}
+
+Summary Campaign::save(bool last) {
+  const double before = ledger_.seconds();
+  Summary summary = ledger_.summary();
+  summary.subject = plan_.setup.subject->name;
+  summary.fault = plan_.setup.fault;
+  summary.seed = seed();
+  summary.environment = environment_;
+  {
+    const std::lock_guard lock(mutex_);
+    summary.no_longer_fail = no_longer_fail_;
+  }
+  folder_.save(summary,
+               {summary.seconds, summary.tally.programs, std::ssize(summary.tally.kernels),
+                std::ssize(summary.findings)},
+               last);
+  next_save_ = before + std::max(save_period, save_cost_factor * (ledger_.seconds() - before));
+  return summary;
+}
+
+Campaign::Result Campaign::finish() {
+  const Index waiting = triage_->close();
+  std::error_code not_empty;
+  for (const char* name : {".work", "pending"}) fs::remove(plan_.out / name, not_empty);
+  return {save(true), waiting, harness_failures_};
+}
+
+}  // namespace layoutfuzz

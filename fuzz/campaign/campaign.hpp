@@ -1,0 +1,85 @@
+#pragma once
+
+#include <layoutfuzz/fuzz/campaign/folder.hpp>
+#include <layoutfuzz/fuzz/campaign/triage.hpp>
+
+namespace layoutfuzz {
+
+/// One run of a campaign.
+struct Plan {
+  Setup setup;  ///< the instruction set rotates unless this names one
+  bool keep_threads = false;
+  Offer offer;
+  std::vector<std::string> operators;  ///< `--ops`, which narrowed the offer
+  std::optional<std::uint64_t> seed;
+  std::optional<Shard> shard;
+  double seconds = 0;
+  int jobs = 1;
+  fs::path fuzzer;               ///< the libFuzzer program
+  int guided_percent = 0;        ///< its share of the search
+  std::size_t max_findings = 0;  ///< new ones of this run, or 0 for no limit
+  TriageOptions triage;
+  std::vector<KnownBug> known;
+  fs::path out;
+};
+
+/// Searches in slices of time, each under other conditions, by generation or with libFuzzer. It needs one
+/// thread in `work` for each job, and one that calls `tick`, until `stop` is set; then `finish`.
+class Campaign {
+ public:
+  /// `announce` is told of each first finding, and `warn` of trouble that does not end the run. Throws
+  /// `BadInput` if the folder is in use or is another campaign's.
+  Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const Finding&)> announce,
+           std::function<void(const std::string&)> warn);
+
+  void work(int job);
+
+  /// Saves when that is due, and sets `stop` when the time is up or the findings are enough.
+  void tick();
+
+  struct Result {
+    Summary summary;           ///< of all runs into the folder
+    Index waiting = 0;         ///< failures that are left for the next run to reduce
+    int harness_failures = 0;  ///< each cost a slice, and gave a warning
+  };
+  Result finish();
+
+  /// Of all runs into the folder, now and when this one began.
+  Standing standing() const { return ledger_.standing(); }
+  const Standing& start() const { return start_; }
+
+  double seconds_left() const { return plan_.seconds - (ledger_.seconds() - start_.seconds); }
+  std::uint64_t seed() const { return folder_.seed(); }
+
+ private:
+  void search(int job);
+  void survive(const std::function<void()>& part);
+  void generate_for(double seconds);
+  void guide_for(double seconds, int job);
+  Index examine_failures(Session& session, const fs::path& folder);
+  void take_up_leftovers();
+  void check_known_bugs();
+  void catch_up();
+  Summary save(bool last);
+
+  Plan plan_;
+  std::atomic<bool>& stop_;
+  std::function<void(const std::string&)> warn_;
+  Environment environment_;
+  Folder folder_;
+  Ledger ledger_;
+  std::optional<Triage> triage_;
+  Standing start_;
+  std::vector<fs::path> leftovers_;  // the work folders of libFuzzer runs that an earlier end cut short
+  double next_save_ = 0;
+  std::atomic<std::uint64_t> generated_turn_ = 0;
+  std::atomic<std::uint64_t> guided_turn_ = 0;
+  std::atomic<double> generating_ = 0;  // seconds
+  std::atomic<double> guiding_ = 0;
+  std::atomic<int> barren_runs_ = 0;  // of libFuzzer, in a row
+  std::atomic<int> harness_failures_ = 0;
+  std::mutex mutex_;  // for the corpus and `no_longer_fail_`
+  std::vector<std::string> no_longer_fail_;
+};
+
+}  // namespace layoutfuzz

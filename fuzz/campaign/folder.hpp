@@ -1,0 +1,87 @@
+#pragma once
+
+#include <layoutfuzz/fuzz/ledger.hpp>
+
+namespace layoutfuzz {
+
+/// The version of campaign.json and timeline.json.
+inline constexpr int campaign_format = 1;
+
+/// One of `count` campaigns that share a seed. It runs the programs whose index leaves `number`.
+struct Shard {
+  std::uint64_t number = 0;
+  std::uint64_t count = 1;
+
+  bool operator==(const Shard&) const = default;
+};
+
+/// Reads K/N. Throws `BadInput`.
+Shard parse_shard(const std::string& text);
+
+/// What all runs into one folder have in common.
+struct Target {
+  std::string subject;
+  std::string fault;
+  std::string onednn;
+
+  bool operator==(const Target&) const = default;
+};
+
+/// The folder belongs to a campaign on something else.
+class OtherTarget : public BadInput {
+ public:
+  using BadInput::BadInput;
+};
+
+/// Keeps a timeline to a few hundred points, evenly spread, with the first and the last.
+void thin(std::vector<Standing>& timeline);
+
+/// The files of a campaign, which this process alone may write while the object lives. For any thread.
+class Folder {
+ public:
+  /// Starts a campaign or takes one up. A `seed` or `shard` that is absent is the folder's, or else a random
+  /// seed and the only shard. Throws `BadInput`, having changed nothing, if the folder is in use or is
+  /// another campaign's.
+  Folder(fs::path path, Target target, std::optional<std::uint64_t> seed, std::optional<Shard> shard);
+
+  const fs::path& path() const { return path_; }
+  std::uint64_t seed() const { return seed_; }
+
+  /// What earlier runs left. The findings are those of findings/, which is never behind.
+  Summary earlier() const;
+
+  /// The index of a program that no run into this folder has had, however it ended.
+  std::uint64_t take_index();
+
+  /// Writes the summary, and a point of the timeline. After the `last`, no index is taken.
+  void save(const Summary& summary, const Standing& standing, bool last);
+
+ private:
+  class Lock {
+   public:
+    explicit Lock(const fs::path& folder);
+    Lock(const Lock&) = delete;
+    ~Lock();
+
+   private:
+    int descriptor_ = -1;
+  };
+
+  void load(std::optional<Shard> shard);
+  void save_state() const;
+
+  fs::path path_;
+  Lock lock_;
+  Target target_;
+  std::uint64_t seed_ = 0;
+  Shard shard_;
+  std::mutex mutex_;
+  std::map<std::uint64_t, std::uint64_t> spent_;  // by seed: how many of the shard's programs may have run
+  std::uint64_t taken_ = 0;
+  std::vector<Standing> timeline_;
+};
+
+/// The entries of a folder, in order and without the hidden ones. None if it is not there.
+std::vector<fs::path> entries_of(const fs::path& folder);
+
+}  // namespace layoutfuzz

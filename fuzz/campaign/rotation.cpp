@@ -1,0 +1,16 @@
+#include <layoutfuzz/fuzz/campaign/rotation.hpp>
+
+namespace layoutfuzz {
+
+Setup rotated(Setup setup, bool keep_threads, std::uint64_t turn) {
+  // Most users have the best or AVX2. The lengths share no factor, so every pair comes up.
+  constexpr std::array<std::string_view, 9> isas{"",    "avx2", "avx512_core", "sse41", "", "avx2",
+                                                 "avx", "",     "avx2"};
+  constexpr std::array threads{1, 2, 1, 1, 3, 1, 2, 4, 1, 2};
+  const std::string_view isa = isas[turn % isas.size()];
+  if (setup.isa.empty() && cpu_has(isa)) setup.isa = isa;
+  if (!keep_threads) setup.threads = threads[turn % threads.size()];
+  return setup;
+}
+
+}  // namespace layoutfuzz

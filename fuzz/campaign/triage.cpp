@@ -1,0 +1,161 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <layoutfuzz/fuzz/campaign/triage.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+// Shares of the jobs' time: for reducing, for reducing what is of a sort never seen, and for full timeouts.
+constexpr double reducing_share = 0.25;
+constexpr double novel_share = 0.6;
+constexpr double hanging_share = 0.1;
+
+// Of the timeout, once hangs have had their share.
+constexpr double short_patience = 0.05;
+
+std::string_view family_of(const Finding& finding) {
+  const Operator* op = find_operator(finding.op);
+  return op != nullptr ? op->family : finding.op;
+}
+
+Failing failing_of(const Finding& unreduced) {
+  Program program = parse(unreduced.program);
+  Failure failure = unreduced.failure;
+  failure.step = static_cast<int>(program.steps.size()) - 1;
+  return {std::move(program), std::move(failure)};
+}
+
+}  // namespace
+
+Triage::Triage(Setup setup, Ledger& ledger, std::vector<KnownBug> known, TriageOptions options, int jobs,
+               const fs::path& out, const std::vector<Finding>& found)
+    : setup_(std::move(setup)),
+      ledger_(ledger),
+      bugs_(std::move(known)),
+      known_(bugs_, setup_),
+      options_(std::move(options)),
+      jobs_(jobs),
+      backlog_(out / "pending", found),
+      start_(ledger.seconds()) {}
+
+double Triage::job_seconds() const { return jobs_ * (ledger_.seconds() - start_); }
+
+double Triage::patience() const {
+  return setup_.timeout * (hanging_ > hanging_share * job_seconds() ? short_patience : 1);
+}
+
+bool Triage::examine(Session& session, const Program& program, Guard guard, const Origin& origin) {
+  const double timeout = patience();
+  const std::optional<Failure> failure = session.run(program, guard, timeout).failure;
+  if (!failure) return true;
+  const bool bare = setup_.subject->offer.bare, hangs = failure->kind == FindingKind::hang;
+  if (hangs) hanging_ += timeout;
+  const Failing failing(program, *failure);
+  if (ledger_.absorb(failing, bare)) return false;
+
+  const auto suspect_of = [&](const Failing& failed, int reproduced) {
+    return Suspect{{.subject = setup_.subject->name,
+                    .fault = setup_.fault,
+                    .op = failed.step().op->name,
+                    .failure = failed.failure,
+                    .program = print(failed.program),
+                    .original_program = print(program),
+                    .origin = origin,
+                    .reproduced = reproduced,
+                    .attempts = reproduced,
+                    .guard = guard,
+                    .environment = session.worker().environment()},
+                   ledger_.explains(failed, bare)};
+  };
+  // A step that outlasted only the short timeout may just be slow: it has not failed yet.
+  Suspect suspect = suspect_of(failing, hangs && timeout < setup_.timeout ? 0 : 1);
+  if (!backlog_.has_room_for(suspect.finding)) return false;
+  // Only this worker knows the programs before it, which the failure may need.
+  if (!hangs) {
+    const double before = ledger_.seconds();
+    try {
+      if (const std::optional<Failing> alone = session.isolate(failing, guard))
+        suspect = suspect_of(*alone, 1);
+    } catch (const Stopped&) {
+      backlog_.add(std::move(suspect));
+      throw;
+    }
+    reducing_ += ledger_.seconds() - before;
+  }
+  backlog_.add(std::move(suspect));
+  return false;
+}
+
+void Triage::catch_up(bool hurry) {
+  while (hurry || reducing_ <= novel_share * job_seconds()) {
+    const std::optional<Suspect> suspect = backlog_.take(reducing_ > reducing_share * job_seconds());
+    if (!suspect) return;
+    const double before = ledger_.seconds();
+    reduce(*suspect);
+    const double seconds = ledger_.seconds() - before;
+    reducing_ += seconds;
+    backlog_.finish(*suspect, seconds);
+  }
+}
+
+void Triage::reduce(const Suspect& suspect) {
+  const Finding& seen = suspect.finding;
+  const Failing failing = failing_of(seen);
+  if (!suspect.second_look && ledger_.absorb(failing, setup_.subject->offer.bare)) return;
+  Setup setup = setup_;
+  setup.isa = cpu_has(seen.environment.isa) ? seen.environment.isa : "";
+  setup.threads = seen.environment.threads;
+  Session own = session(setup);
+  if (seen.reproduced == 0 && !own.worker().run(failing.program, seen.guard).failure) return;
+  own.file(failing, seen.guard, seen.original_program, seen.origin);
+}
+
+// Reducing changes the features, so only the terms that it leaves alone can rule a bug out.
+bool Triage::may_be_known(const Finding& finding) const {
+  const auto fits = [&](std::vector<std::string> terms) {
+    std::erase_if(terms, [](const std::string& term) {
+      return !term.starts_with("kind=") && !term.starts_with("family=") && !term.starts_with("op=");
+    });
+    return matches(terms, finding);
+  };
+  return std::any_of(bugs_.begin(), bugs_.end(), [&](const KnownBug& bug) {
+    if (!bug.subject.empty() && bug.subject != finding.subject) return false;
+    if (!bug.matches.empty()) return std::any_of(bug.matches.begin(), bug.matches.end(), fits);
+    return std::any_of(bug.program.steps.begin(), bug.program.steps.end(), [&](const Step& step) {
+      return step.op->computes() && step.op->family == family_of(finding);
+    });
+  });
+}
+
+Index Triage::close() {
+  std::vector<Suspect> suspects = backlog_.unfinished();
+  std::set<std::pair<FindingKind, std::string>> covered;
+  for (const Finding& finding : ledger_.summary().findings) {
+    const auto is_its_failure = [&](const Suspect& suspect) {
+      return suspect.finding.program == finding.program;
+    };
+    if (is_unreduced(finding) && std::none_of(suspects.begin(), suspects.end(), is_its_failure)) {
+      ledger_.withdraw(finding);
+    } else {
+      covered.emplace(finding.failure.kind, family_of(finding));
+    }
+  }
+  Index waiting = 0;
+  for (Suspect& suspect : suspects) {
+    Finding& finding = suspect.finding;
+    const Failing failing = failing_of(finding);
+    if (finding.reproduced == 0 || may_be_known(finding) ||
+        !covered.emplace(finding.failure.kind, family_of(finding)).second) {
+      ++waiting;
+      continue;
+    }
+    finding.features = features_of(failing.program, failing.failure.step);
+    finding.signature = signature_of(finding, false) + unreduced_mark;
+    ledger_.file(finding, failing);
+  }
+  return waiting;
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <layoutfuzz/fuzz/campaign/backlog.hpp>
+#include <layoutfuzz/fuzz/session.hpp>
+
+namespace layoutfuzz {
+
+/// Turns a campaign's failures into findings, within a share of its time. For any thread. What runs a
+/// program throws `Stopped`.
+class Triage {
+ public:
+  /// `found` are the findings of earlier runs into `out`.
+  Triage(Setup setup, Ledger& ledger, std::vector<KnownBug> known, TriageOptions options, int jobs,
+         const fs::path& out, const std::vector<Finding>& found);
+
+  Session session(const Setup& setup) { return {setup, ledger_, known_, options_}; }
+  KnownBugs& known() { return known_; }
+
+  /// Runs a program. Its failure is counted for an earlier finding, or waits its turn. True if it passes.
+  bool examine(Session& session, const Program& program, Guard guard, const Origin& origin);
+
+  /// Reduces the most urgent failures, while reducing is within its share of the time. In a `hurry`, those
+  /// of a sort never seen go beyond that.
+  void catch_up(bool hurry);
+
+  /// The timeout for searching. It is the setup's until hangs take much of the run.
+  double patience() const;
+
+  /// At the end of a run: files as they are the failures that no finding and no known bug resembles, so
+  /// that the run cannot pass for want of time. Such a finding gives way once it is reduced. Gives how many
+  /// others still wait.
+  Index close();
+
+ private:
+  double job_seconds() const;
+  void reduce(const Suspect& suspect);
+  bool may_be_known(const Finding& finding) const;
+
+  Setup setup_;
+  Ledger& ledger_;
+  std::vector<KnownBug> bugs_;
+  KnownBugs known_;
+  TriageOptions options_;
+  int jobs_;
+  Backlog backlog_;
+  double start_;
+  std::atomic<double> reducing_ = 0;
+  std::atomic<double> hanging_ = 0;
+};
+
+}  // namespace layoutfuzz
