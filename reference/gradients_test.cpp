@@ -1,0 +1,134 @@
+// Every gradient against central differences of its forward operator.
+#include <functional>
+
+#include <gtest/gtest.h>
+
+#include <layoutfuzz/reference/operators.hpp>
+
+namespace layoutfuzz::reference {
+namespace {
+
+// Values of either sign up to `reach`, all different, and none on a kink of any function.
+Tensor scattered(const Shape& shape, double phase, double reach = 2) {
+  Tensor x{shape, {}};
+  for (Index i = 0; i < count(shape); ++i)
+    x.values.push_back(reach * std::sin(phase + static_cast<double>(i)));
+  return x;
+}
+
+Tensor values_of(const Result& result) {
+  Tensor x{result.shape, {}};
+  for (const Number number : result.numbers) x.values.push_back(number.value);
+  return x;
+}
+
+// `gradient` should be that of the sum of `dy * forward(x)`.
+void expect_gradient(const Result& gradient, const Tensor& x, const Tensor& dy,
+                     const std::function<Result(const Tensor&)>& forward) {
+  constexpr double step = 1e-5;
+  const auto loss = [&](std::size_t position, double nudge) {
+    Tensor moved = x;
+    moved.values[position] += nudge;
+    const Result y = forward(moved);
+    double total = 0;
+    for (std::size_t i = 0; i < y.numbers.size(); ++i) total += dy.values.at(i) * y.numbers[i].value;
+    return total;
+  };
+  ASSERT_EQ(gradient.shape, x.shape);
+  double largest = 0;
+  for (std::size_t i = 0; i < x.values.size(); ++i) {
+    const double slope = (loss(i, step) - loss(i, -step)) / (2 * step);
+    EXPECT_NEAR(gradient.numbers[i].value, slope, 1e-6 * (1 + std::fabs(slope))) << "element " << i;
+    largest = std::max(largest, std::fabs(slope));
+  }
+  EXPECT_GT(largest, 0.01);
+}
+
+TEST(Gradient, Eltwise) {
+  for (const UnaryFunction& function : unary_functions()) {
+    SCOPED_TRACE(function.name);
+    ASSERT_EQ(function.derivative == nullptr, function.name == "round");
+    if (function.derivative == nullptr) continue;
+    Tensor x = scattered({20}, 1, 4);
+    if (function.name == "sqrt" || function.name == "log") {
+      for (double& value : x.values) value += 4.5;
+    }
+    const Tensor dy = scattered({20}, 2);
+    expect_gradient(eltwise_grad(function, x, dy, 0.75, 2.5), x, dy,
+                    [&](const Tensor& at) { return eltwise(function, at, 0.75, 2.5); });
+  }
+}
+
+TEST(Gradient, Convolution) {
+  const struct {
+    Shape x, w, y;
+    Window window;
+    Index groups;
+  } cases[] = {
+      {{2, 3, 7}, {2, 3, 3}, {2, 2, 4}, {{3}, {2}, {1}, {1}}, 1},
+      {{2, 4, 5, 4}, {6, 2, 2, 3}, {2, 6, 3, 3}, {{2, 3}, {1, 2}, {2, 1}, {0, 2}}, 2},
+      {{1, 2, 3, 3, 4}, {2, 1, 2, 1, 2}, {1, 2, 3, 2, 1}, {{2, 1, 2}, {1, 2, 1}, {1, 1, 3}, {1, 0, 0}}, 2},
+  };
+  for (const auto& c : cases) {
+    SCOPED_TRACE(testing::PrintToString(c.x));
+    const Tensor x = scattered(c.x, 1), w = scattered(c.w, 2), dy = scattered(c.y, 3);
+    expect_gradient(conv_grad_data(dy, w, c.window, c.groups, c.x), x, dy,
+                    [&](const Tensor& at) { return conv(at, w, nullptr, c.window, c.groups, c.y); });
+    expect_gradient(conv_grad_weights(x, dy, c.window, c.groups, c.w), w, dy,
+                    [&](const Tensor& at) { return conv(x, at, nullptr, c.window, c.groups, c.y); });
+  }
+}
+
+TEST(Gradient, Dense) {
+  const Tensor x = scattered({3, 2, 2}, 1), w = scattered({5, 2, 2}, 2), dy = scattered({3, 5}, 3);
+  expect_gradient(dense_grad_data(dy, w, x.shape), x, dy,
+                  [&](const Tensor& at) { return dense(at, w, nullptr); });
+  expect_gradient(dense_grad_weights(x, dy, w.shape), w, dy,
+                  [&](const Tensor& at) { return dense(x, at, nullptr); });
+}
+
+TEST(Gradient, Pooling) {
+  const Window overlapping{{3, 2}, {2, 1}, {1, 2}, {1, 1}};
+  const Tensor x = scattered({2, 2, 5, 4}, 1), dy = scattered({2, 2, 3, 4}, 2);
+  for (const Pooling mode : {Pooling::max, Pooling::avg, Pooling::avg_padded}) {
+    SCOPED_TRACE(static_cast<int>(mode));
+    expect_gradient(pool_grad(x, dy, mode, overlapping), x, dy,
+                    [&](const Tensor& at) { return pool(at, mode, overlapping, dy.shape); });
+  }
+}
+
+TEST(Gradient, Softmax) {
+  const Tensor x = scattered({2, 3, 4}, 1), dy = scattered(x.shape, 2);
+  for (const bool logarithm : {false, true}) {
+    for (Index axis = 0; axis < 3; ++axis) {
+      SCOPED_TRACE(testing::Message() << "axis " << axis << ", logarithm " << logarithm);
+      const auto forward = [&](const Tensor& at) { return softmax(at, axis, logarithm); };
+      expect_gradient(softmax_grad(values_of(forward(x)), dy, axis, logarithm), x, dy, forward);
+    }
+  }
+}
+
+TEST(Gradient, BatchNormInTraining) {
+  const Tensor x = scattered({2, 3, 4}, 1), dy = scattered(x.shape, 2);
+  const Tensor scale = scattered({3}, 3.5), shift = scattered({3}, 4);
+  Tensor mean{{3}, {0, 0, 0}}, variance = mean;
+  for (std::size_t i = 0; i < 24; ++i) mean.values[i / 4 % 3] += x.values[i] / 8;
+  for (std::size_t i = 0; i < 24; ++i)
+    variance.values[i / 4 % 3] += std::pow(x.values[i] - mean.values[i / 4 % 3], 2) / 8;
+
+  const auto gradient = [&](NormGradient of) {
+    return batch_norm_grad(x, dy, {&scale, nullptr, &mean, &variance, 0.125}, of);
+  };
+  const auto forward = [](const Tensor& data, const Tensor& times, const Tensor& plus) {
+    return batch_norm(data, {&times, &plus, nullptr, nullptr, 0.125});
+  };
+  expect_gradient(gradient(NormGradient::data), x, dy,
+                  [&](const Tensor& at) { return forward(at, scale, shift); });
+  expect_gradient(gradient(NormGradient::scale), scale, dy,
+                  [&](const Tensor& at) { return forward(x, at, shift); });
+  expect_gradient(gradient(NormGradient::shift), shift, dy,
+                  [&](const Tensor& at) { return forward(x, scale, at); });
+}
+
+}  // namespace
+}  // namespace layoutfuzz::reference
