@@ -1,0 +1,374 @@
+// Each check of the oracle fires on a subject that has just that fault, and stays quiet without it.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include <gtest/gtest.h>
+
+#include <layoutfuzz/harness/oracle.hpp>
+#include <layoutfuzz/harness/probe.hpp>
+#include <layoutfuzz/harness/raw.hpp>
+#include <layoutfuzz/harness/subjects/builtin.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+// The core, with hooks through which a test makes it misbehave.
+class Saboteur : public Subject {
+ public:
+  std::function<Skip(const Call&)> before = [](const Call&) { return Skip(); };
+  std::function<void(const Call&)> after;  // a step that computes
+  std::function<void(std::vector<double>&)> on_read;
+  bool opaque = false;
+  int reads = 0;
+
+  Outcome run(std::string text, Guard guard = Guard::end) {
+    std::replace(text.begin(), text.end(), ';', '\n');
+    return layoutfuzz::run(parse(text), *this, {guard});
+  }
+
+  // The storage of an array of the running program.
+  Raw raw(const std::string& name) { return core_->inspect(*arrays_.at(name)).value(); }
+  std::byte* bytes(const std::string& name) { return const_cast<std::byte*>(raw(name).data); }
+  float* floats(const std::string& name) { return reinterpret_cast<float*>(bytes(name)); }
+
+  Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
+    arrays_[array.name] = &array;
+    return core_->make(array, layout, values);
+  }
+
+  Skip apply(const Call& call) override {
+    if (Skip skip = before(call)) return skip;
+    core_->apply(call);
+    if (call.makes_output()) arrays_[call.output->name] = call.output;
+    if (after && call.step.op->computes()) after(call);
+    return std::nullopt;
+  }
+
+  std::optional<std::vector<double>> read(const ArrayInfo& array) override {
+    ++reads;
+    auto values = core_->read(array);
+    if (on_read) on_read(values.value());
+    return values;
+  }
+
+  std::optional<Raw> inspect(const ArrayInfo& array) override {
+    return opaque ? std::nullopt : core_->inspect(array);
+  }
+
+  void clear() override { core_->clear(); }
+
+ private:
+  std::unique_ptr<Subject> core_ = builtin_subjects()[0].create("");
+  std::map<std::string, const ArrayInfo*> arrays_;
+};
+
+// As in "value at step 1 in y", or "passes".
+std::string verdict(const Outcome& outcome) {
+  if (!outcome.failure) return "passes";
+  const Failure& failure = *outcome.failure;
+  return std::string(name_of(failure.kind)) + " at step " + std::to_string(failure.step) +
+         (failure.array.empty() ? "" : " in " + failure.array);
+}
+
+class Oracle : public testing::Test {
+ protected:
+  // The program must pass as it is. Gives what becomes of it when each step that computes ends in `mistake`.
+  Outcome with_mistake(const std::string& text, const std::function<void()>& mistake,
+                       Guard guard = Guard::end) {
+    subject.after = nullptr;
+    EXPECT_EQ(verdict(subject.run(text, guard)), "passes") << text;
+    subject.after = [&](const Call&) { mistake(); };
+    Outcome outcome = subject.run(text, guard);
+    subject.after = nullptr;
+    return outcome;
+  }
+
+  Saboteur subject;
+};
+
+TEST_F(Oracle, SaysWhatAPassingProgramChecked) {
+  const Outcome outcome =
+      subject.run("x = array shape=2x8x2 layout=aBc8b; y = relu x; v = at y index=1; z = flip v; read z");
+  EXPECT_EQ(verdict(outcome), "passes");
+  EXPECT_EQ(outcome.steps, 5);
+  EXPECT_EQ(outcome.compared, 32 + 32 + 16 + 16);
+  ASSERT_EQ(outcome.records.size(), 2);
+  EXPECT_TRUE(outcome.records[0].non_plain);
+  EXPECT_FALSE(outcome.records[0].kernel.empty() || outcome.records[0].kernel == plain_kernel);
+  EXPECT_EQ(outcome.records[0].kinds, std::vector{ArrayKind::blocked});
+  EXPECT_EQ(outcome.records[1].kernel, plain_kernel);
+  EXPECT_EQ(outcome.records[1].kinds, std::vector{ArrayKind::view_of_blocked});
+}
+
+TEST_F(Oracle, FindsAnExactResultThatIsOneUlpOff) {
+  const Outcome outcome = with_mistake("x = array shape=2x2 values=1,2,3,4; y = add x x layout=ba; read y",
+                                       [&] { subject.floats("y")[1] = std::nextafter(6.0F, 7.0F); });
+  ASSERT_EQ(verdict(outcome), "value at step 1 in y");
+  EXPECT_EQ(outcome.steps, 2);
+  const Failure& failure = *outcome.failure;
+  EXPECT_EQ(failure.bad_elements, 1);
+  EXPECT_EQ(failure.map, "..x.");
+  EXPECT_EQ(failure.elements.at(0).index, (Shape{1, 0}));
+  EXPECT_EQ(failure.elements[0].expected, 6);
+  EXPECT_EQ(failure.elements[0].actual, 6 + 0x1p-21);
+  EXPECT_EQ(failure.elements[0].bound, 0);
+  EXPECT_EQ(failure.operands.back().layout, "ba");
+}
+
+TEST_F(Oracle, AdoptsAResultThatIsWithinItsBound) {
+  // The second step is exact, so it passes only if the reference goes on from the subject's root.
+  const Outcome outcome = with_mistake("x = array shape=1 values=3; y = sqrt x; z = flip y; read y", [&] {
+    subject.floats("y")[0] = std::nextafter(std::sqrt(3.0F), 2.0F);
+  });
+  EXPECT_EQ(verdict(outcome), "passes");
+}
+
+TEST_F(Oracle, FindsAChangedBystander) {
+  const std::string text =
+      "x = array shape=2; other = array shape=2; parent = array shape=3x2;"
+      "out = at parent index=0; sibling = at parent index=1; relu x out=out";
+  for (const bool opaque : {false, true}) {
+    subject.opaque = opaque;
+    for (const char* name : {"x", "other"}) {
+      EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats(name)[1] += 1; })),
+                std::string("bystander at step 5 in ") + name);
+    }
+    for (const int element : {2, 5}) {
+      const Outcome outcome = with_mistake(text, [&] { subject.floats("parent")[element] += 1; });
+      ASSERT_EQ(verdict(outcome), "bystander at step 5 in parent");
+      EXPECT_EQ(outcome.failure->elements.at(0).index, (Shape{element / 2, element % 2}));
+    }
+    EXPECT_EQ(verdict(with_mistake("p = array shape=2x2; out = at p index=0; sibling = at p index=1; drop p;"
+                                   "relu out out=out",
+                                   [&] { subject.floats("sibling")[3] += 1; })),
+              opaque ? "bystander at step 4 in sibling" : "bystander at step 4 in p");
+  }
+}
+
+TEST_F(Oracle, FindsAWriteUnderTheNullRequest) {
+  EXPECT_EQ(verdict(with_mistake("x = array shape=2; y = array shape=2; copy x out=y req=null",
+                                 [&] { std::copy_n(subject.floats("x"), 2, subject.floats("y")); })),
+            "bystander at step 2 in y");
+}
+
+TEST_F(Oracle, FindsAnOutputThatWasNeverWrittenEvenWhereItShouldBeZero) {
+  for (const std::string_view type : reference::dtype_names) {
+    const Outcome outcome =
+        with_mistake("x = array shape=8 values=0; y = copy x dtype=" + std::string(type), [&] {
+          const std::size_t size = bytes_of(subject.raw("y")).size();
+          std::memcpy(subject.bytes("y"), guarded_buffer(size).get(), size);
+        });
+    ASSERT_EQ(verdict(outcome), "value at step 1 in y") << type;
+    EXPECT_EQ(outcome.failure->bad_elements, 8) << type;
+  }
+}
+
+TEST_F(Oracle, FindsPaddingThatIsNotZero) {
+  for (const char* name : {"x", "y"}) {
+    const Outcome outcome = with_mistake("x = array shape=1x3x2 layout=aBc8b; y = copy x layout=aBc8b",
+                                         [&] { subject.floats(name)[8 + 5] = 1; });
+    ASSERT_EQ(verdict(outcome), std::string("padding at step 1 in ") + name);
+    EXPECT_EQ(outcome.failure->elements.at(0).index, (Shape{0, 5, 1}));
+  }
+}
+
+TEST_F(Oracle, FindsAByteWrittenPastEitherEnd) {
+  const std::string text = "x = array shape=16; y = relu x";
+  const Outcome before = with_mistake(
+      text, [&] { subject.bytes("y")[-1] = {}; }, Guard::end);
+  ASSERT_EQ(verdict(before), "out-of-bounds at step 1");
+  EXPECT_EQ(before.failure->message, "bytes before a buffer of 64 bytes were overwritten");
+  const Outcome after = with_mistake(
+      text, [&] { subject.bytes("x")[64] = {}; }, Guard::start);
+  ASSERT_EQ(verdict(after), "out-of-bounds at step 1");
+  EXPECT_EQ(after.failure->message, "bytes after a buffer of 64 bytes were overwritten");
+  EXPECT_EQ(verdict(subject.run(text)), "passes");
+}
+
+TEST_F(Oracle, AnExceptionIsAFindingUnlessMemoryRanOut) {
+  const std::string text = "x = array shape=2; y = relu x";
+  const Outcome outcome = with_mistake(text, [] { throw std::runtime_error("no such primitive"); });
+  ASSERT_EQ(verdict(outcome), "error at step 1");
+  EXPECT_EQ(outcome.failure->message, "no such primitive");
+  EXPECT_THROW(with_mistake(text, [] { throw std::bad_alloc(); }), std::bad_alloc);
+}
+
+TEST_F(Oracle, ChecksTheSubjectsOwnWayOut) {
+  const std::string text = "x = array shape=2x2; v = at x index=1; read v";
+  subject.on_read = [](std::vector<double>& values) { std::swap(values[0], values[1]); };
+  EXPECT_EQ(verdict(subject.run(text)), "value at step 2 in v");
+  subject.on_read = [](std::vector<double>& values) { values.pop_back(); };
+  EXPECT_EQ(verdict(subject.run(text)), "error at step 2");
+}
+
+TEST_F(Oracle, LookingDoesNotHeal) {
+  // Like a library that reorders an array in place when it is read, this one repairs itself then.
+  const std::string text = "x = array shape=1x3x1 layout=aBc8b; y = relu x; z = relu x";
+  subject.on_read = [&](std::vector<double>&) { subject.floats("x")[7] = 0; };
+  EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats("x")[7] = 1; })), "padding at step 1 in x");
+  EXPECT_EQ(subject.reads, 0);
+
+  std::vector<std::vector<std::byte>> seen;
+  with_mistake(text, [&] {
+    const auto bytes = bytes_of(subject.raw("x"));
+    seen.emplace_back(bytes.begin(), bytes.end());
+  });
+  ASSERT_EQ(seen.size(), 2);
+  EXPECT_EQ(seen[0].size(), 8 * sizeof(float));
+  EXPECT_EQ(seen[0], seen[1]);
+}
+
+TEST_F(Oracle, GoesOnAfterASkipAndSaysWhy) {
+  subject.before = [](const Call& call) {
+    return call.step.op->name == "abs" || call.step.op->name == "at" ? Skip("not offered") : Skip();
+  };
+  const Outcome outcome = subject.run(
+      "x = array shape=2x2; y = abs x; z = relu y; v = at x index=0; w = relu v;"
+      "r = reuse z shape=2x2; abs x out=r; s = relu r");
+  EXPECT_EQ(verdict(outcome), "passes");
+  std::vector<std::string> reasons;
+  for (const StepRecord& record : outcome.records) reasons.push_back(record.skipped);
+  EXPECT_EQ(reasons, (std::vector<std::string>{"not offered", "", "not offered",
+                                               "an operand comes from a skipped step", "not offered",
+                                               "an operand was to be written by a skipped step"}));
+}
+
+TEST_F(Oracle, ASkippedStepMustChangeNothing) {
+  subject.before = [&](const Call&) {
+    subject.floats("x")[0] += 1;
+    return Skip("not offered");
+  };
+  EXPECT_EQ(verdict(subject.run("x = array shape=2; abs x out=x")), "bystander at step 1 in x");
+}
+
+TEST_F(Oracle, CountsAStepOnANonFiniteInputAsUnchecked) {
+  const std::string text = "x = array shape=2 values=0,1; y = div x x; z = relu y";
+  subject.after = [&](const Call& call) {
+    if (call.output->name == "z") subject.floats("z")[1] = 99;
+  };
+  const Outcome outcome = subject.run(text);
+  EXPECT_EQ(verdict(outcome), "passes");
+  EXPECT_FALSE(outcome.records.at(0).unchecked);
+  EXPECT_TRUE(outcome.records.at(1).unchecked);
+  EXPECT_EQ(outcome.compared, 2 + 1);
+  EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats("y")[1] = 99; })), "value at step 1 in y");
+}
+
+TEST_F(Oracle, ComparesReusedElementsOnlyOnceTheyAreWritten) {
+  const std::string text =
+      "x = array shape=2; old = array shape=4; r = reuse old shape=2x2; v = at r index=0;"
+      "relu x out=v; y = relu x; read r";
+  EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats("r")[2] += 1; })), "passes");
+  int calls = 0;
+  EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats("r")[1] += static_cast<float>(calls++); })),
+            "bystander at step 5 in r");
+}
+
+// Steps for each family of operators, after its name: one for each formula that a key or an operand selects.
+const std::map<std::string, std::vector<std::string>> operands_by_family{
+    {"copy", {"x scale=0.3 zero_point=2"}},
+    {"flatten", {"x"}},
+    {"flip", {"x"}},
+    {"concat", {"x dy"}},
+    {"shuffle", {"x groups=2"}},
+    {"resample", {"x shape=1x4x7x3", "x shape=1x4x7x3 mode=linear"}},
+    {"binary", {"x positive"}},
+    {"prelu", {"x dy"}},
+    {"eltwise", {"x"}},
+    {"eltwise_grad", {"x dy"}},
+    {"sum", {"x dy positive scales=0.3,0.7,-1.1"}},
+    {"cumsum", {"x axis=3"}},
+    {"reduce", {"x axes=1,3", "x axes=1,3 mode=mean", "x axes=3 mode=min", "x axes=3 mode=max"}},
+    {"conv", {"x w scale pad=1"}},
+    {"deconv", {"x w scale pad=1"}},
+    {"conv_grad_data", {"dy w pad=1 shape=1x4x5x5"}},
+    {"conv_grad_weights", {"x dy pad=1 shape=4x4x3x3"}},
+    {"matmul", {"x dy positive"}},
+    {"dense", {"w w scale"}},
+    {"dense_grad_data", {"square w"}},
+    {"dense_grad_weights", {"w square"}},
+    {"pool", {"x kernel=3", "x kernel=3 pad=1 mode=avg", "x kernel=3 pad=1 mode=avg_padded"}},
+    {"pool_grad",
+     {"x dy kernel=3 pad=1", "x dy kernel=3 pad=1 mode=avg", "x dy kernel=3 pad=1 mode=avg_padded"}},
+    {"softmax", {"x", "x axis=1"}},
+    {"softmax_grad", {"x dy"}},
+    {"batch_norm", {"x", "x scale shift", "x scale shift mean variance"}},
+    {"batch_norm_grad", {"x dy scale mean variance"}},
+    {"layer_norm", {"x", "square scale shift"}},
+    {"lrn", {"x alpha=0.5", "x alpha=0.5 size=3 mode=within"}},
+};
+
+// The operands above. They hold small integers as usual, or else `fractions`, on which little is exact.
+std::string operand_arrays(bool fractions) {
+  const Shape image{1, 4, 5, 5};
+  const struct {
+    std::string name;
+    Shape shape;
+    std::string integers;
+  } arrays[] = {
+      {"x", image},
+      {"dy", image, " range=-12,14"},  // so that a channel does not add up to 0
+      {"even", image, " multiple=2"},
+      {"positive", image, " range=1,12"},
+      {"w", {4, 4, 3, 3}},
+      {"square", {4, 4}},
+      {"scale", {4}},
+      {"shift", {4}},
+      {"mean", {4}},
+      {"variance", {4}, " range=1,12"},
+  };
+  std::string text;
+  double phase = 0;
+  for (const auto& array : arrays) {
+    const bool positive = array.name == "positive" || array.name == "variance";
+    text += array.name + " = array shape=" + print(array.shape) + (fractions ? "" : array.integers);
+    for (Index i = 0; fractions && i < count(array.shape); ++i) {
+      phase += 1;
+      text +=
+          (i == 0 ? " values=" : ",") + std::to_string(3 * std::sin(phase * phase) + (positive ? 3.1 : 0));
+    }
+    text += ";";
+  }
+  return text;
+}
+
+// An ordinary element is at least a tenth of the result's mean size. Far smaller ones come from terms that
+// cancel, where f32 itself may be off by a thousandth.
+TEST_F(Oracle, FindsAnErrorOfAThousandthInAnyOrdinaryElementOfEveryOperator) {
+  for (const bool fractions : {false, true}) {
+    const std::string arrays = operand_arrays(fractions);
+    for (const Operator& op : operators()) {
+      if (!op.computes()) continue;
+      ASSERT_TRUE(operands_by_family.contains(op.family)) << "give " << op.family << " its operands above";
+      for (std::string operands : operands_by_family.at(op.family)) {
+        if (op.name.starts_with("sqrt") || op.name == "log" || op.name == "log_grad")
+          operands.replace(0, 1, "positive");
+        if (op.name == "eq") operands = "x x";
+        // At -3 and 3 its slope jumps, and either side's is right.
+        if (op.name == "hardswish_grad") operands = "even dy";
+        const std::string step = "y = " + op.name + " " + operands;
+        for (const float factor : {0.999F, 1.001F}) {
+          Index spoiled = 0;
+          const Outcome outcome = with_mistake(arrays + step, [&] {
+            const std::span<float> y(subject.floats("y"), bytes_of(subject.raw("y")).size() / sizeof(float));
+            const std::vector<double> values = contents_of(subject.raw("y")).values;
+            double mean = 0;
+            for (const double value : values) mean += std::fabs(value) / static_cast<double>(values.size());
+            for (float& value : y) {
+              if (std::fabs(value) < mean / 10) continue;
+              value *= factor;
+              ++spoiled;
+            }
+          });
+          // Each element has a bound of its own, so spoiling them together tests each.
+          ASSERT_EQ(verdict(outcome), "value at step 10 in y") << step;
+          EXPECT_EQ(outcome.failure->bad_elements, spoiled) << step << (fractions ? ", on fractions" : "");
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace layoutfuzz
