@@ -249,11 +249,14 @@ Outcome Worker::run(const Program& program, Guard guard, State state, double tim
                {"timeout", timeout > 0 ? timeout : setup_.timeout},
                {"idle", false}};
   for (int tries = 0; tries < most_tries; ++tries) {
-    std::optional<Process::Ending> ending = process_->ask(request, state == State::fresh);
+    std::optional<Process::Ending> ending = process_->ask(request, state == State::fresh || spoiled_);
     if (!ending) {
       process_ = std::make_unique<Process>(setup_);
       continue;
     }
+    // Once oneDNN has failed to generate a kernel, every later one of that process fails too.
+    spoiled_ =
+        ending->outcome && ending->outcome->failure && ending->outcome->failure->kind == FindingKind::error;
     if (ending->outcome) return std::move(*ending->outcome);
 
     Failure failure = process_->failure_of(*ending);

@@ -77,6 +77,7 @@ class Worker {
   Setup setup_;
   Environment environment_;
   std::unique_ptr<Process> process_;
+  bool spoiled_ = false;  // the next program needs a fresh process
 };
 
 /// The worker's side. It takes the arguments after "worker", and gives the exit status.
