@@ -44,6 +44,11 @@ struct Transcript {
     std::size_t buffer = 0;
     Index offset = 0;     ///< the elements by which its pointer is moved
     bool packed = false;  ///< it is first reordered to the layout that the primitive asks for
+
+    /// What the descriptor comes to, without derivations: a tag if one gives the very same strides, and the
+    /// strides if it has no blocks.
+    Descriptor flat;
+    Index origin = 0;  ///< the offset of the first element that the descriptor itself holds
   };
 
   struct Post {

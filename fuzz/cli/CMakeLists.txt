@@ -19,3 +19,7 @@ foreach(command repro report compare)
     target_link_options(layoutfuzz_cli INTERFACE "LINKER:-u,_ZN10layoutfuzz3cli${length}${command}ERNS0_7ContextE")
   endif()
 endforeach()
+
+# Its tests compile reproducers against this build's oneDNN.
+set_source_files_properties(repro_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "LAYOUTFUZZ_COMPILER=\"${CMAKE_CXX_COMPILER}\";LAYOUTFUZZ_ONEDNN_PREFIX=\"${LAYOUTFUZZ_ONEDNN}\"")

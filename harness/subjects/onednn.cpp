@@ -131,12 +131,16 @@ class OnednnSubject final : public ArraySubject, public Transcriber {
   }
 
   void check_weights(const Call& call, const dnn::Primitive& primitive) {
-    const ArrayInfo& weights = *call.inputs[1];
-    if (weights.dtype != DType::s8 || dnn::has_exact_int8(primitive.kernel())) return;
-    const std::vector<double> values =
-        reference::gather(contents_of(*inspect(weights)).values, weights.view).values;
-    if (!dnn::survive_without_vnni(values, primitive.input(0).dtype))
+    if (!core::is_int8(primitive.input(1).dtype) || dnn::has_exact_int8(primitive.kernel())) return;
+    const auto survives = [&](const ArrayInfo& array, core::DType other) {
+      return dnn::survive_without_vnni(
+          reference::gather(contents_of(*inspect(array)).values, array.view).values, other);
+    };
+    const core::DType source = primitive.input(0).dtype;
+    if (!survives(*call.inputs[1], source))
       throw Unrunnable{"oneDNN's docs let int8 saturate on these weights"};
+    if (dnn::may_swap_int8(primitive.kernel(), source) && !survives(*call.inputs[0], core::DType::u8))
+      throw Unrunnable{"oneDNN's docs let int8 saturate on this source"};
   }
 
   // The output as it is described, or left open if it is new and the step names no layout.

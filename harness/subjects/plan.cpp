@@ -77,6 +77,23 @@ Descriptor descriptor_of(const dnn::Desc& desc) {
   return made;
 }
 
+Transcript::Operand operand_of(std::string argument, const Described& described, std::size_t buffer) {
+  Transcript::Operand operand{std::move(argument), descriptor_of(described.desc), buffer};
+  operand.flat = operand.descriptor;
+  if (described.desc.derivations.empty() && !operand.flat.tag.empty()) {
+    if (described.desc.layout && !described.desc.layout->blocks.empty()) operand.flat.strides.clear();
+    return operand;
+  }
+  const core::Memory place = described.place();
+  const core::Layout& layout = place.layout;
+  const std::optional<core::Layout> tagged = layout.tagged();
+  const bool has_tag = tagged && core::Layout::from_tag(tagged->tag, layout.dims).strides == layout.strides;
+  operand.flat = {operand.descriptor.dtype, layout.dims, has_tag ? tagged->tag : "",
+                  layout.blocks.empty() ? layout.strides : Shape()};
+  operand.origin = (place.data - described.data) / static_cast<Index>(size_of(place.dtype));
+  return operand;
+}
+
 Transcript transcript_of(const dnn::Recipe& recipe) {
   Transcript transcript{.kind = kind_names[static_cast<std::size_t>(recipe.kind)],
                         .axis = recipe.axis,
@@ -133,9 +150,10 @@ Transcript transcript_of(const Plan& plan, const Call& call, const Checker& chec
       transcript.buffers.push_back(
           {array.root().name, descriptor_of(dnn::Desc::of(memory)), storages[array.storage].values});
     }
-    return Transcript::Operand{argument_name(argument, problem.recipe.kind), descriptor_of(described.desc),
-                               entry->second,
-                               (described.data - memory.data) / static_cast<Index>(size_of(memory.dtype))};
+    Transcript::Operand made =
+        operand_of(argument_name(argument, problem.recipe.kind), described, entry->second);
+    made.offset = (described.data - memory.data) / static_cast<Index>(size_of(memory.dtype));
+    return made;
   };
 
   std::size_t next = 0;
@@ -156,8 +174,8 @@ Transcript transcript_of(const Plan& plan, const Call& call, const Checker& chec
     transcript.output = operand(problem.recipe.output_argument, *call.output, plan.out);
     transcript.written = call.output->view;
   } else {
-    transcript.output = {argument_name(problem.recipe.output_argument, problem.recipe.kind),
-                         descriptor_of(plan.out.desc), transcript.buffers.size()};
+    transcript.output = operand_of(argument_name(problem.recipe.output_argument, problem.recipe.kind),
+                                   plan.out, transcript.buffers.size());
     const bool exists = computes && plan.out.data != nullptr;
     transcript.buffers.push_back(
         {computes ? call.output->name : call.inputs[0]->name + "_copy",

@@ -140,6 +140,8 @@ class Writer {
     std::vector<std::string> sources;
     for (const auto& [operand, name, argument] : operands_) {
       const Descriptor& md = operand->descriptor;
+      // These two take no part in a primitive's creation.
+      if (md.is_open() && (name == "diff_scale" || name == "diff_shift")) continue;
       line("const auto {}_md = {};", name,
            operand->packed ? base_expression({md.dtype, md.final_dims(), "any"}) : md_expression(*operand));
       words_[name] = name + "_md";
@@ -244,7 +246,8 @@ class Writer {
     if (old && (kind.name == "sum" || kind.name == "concat")) {
       all = parameters + ", eng, attr";
     } else if (old && kind.name != "reorder") {
-      all = fmt::format("{}::desc({}), attr, eng{}", type, parameters, hint);
+      all = fmt::format("{}::desc({}), {}{}", type, parameters,
+                        kind.name == "shuffle" ? "eng, attr" : "attr, eng", hint);
     }
     return fmt::format("  const auto {} = {}::primitive_desc({});\n", name, type, all);
   }
