@@ -134,10 +134,10 @@ configure() {
     ${LAYOUTFUZZ_WERROR:+"-DLAYOUTFUZZ_WERROR=$LAYOUTFUZZ_WERROR"} >/dev/null
 }
 
-# build PRESET TARGET
+# build PRESET TARGET...
 build() {
   configure "$1"
-  in_turn cmake --build "$build_dir" --target "$2" >&2
+  in_turn cmake --build "$build_dir" --target "${@:2}" >&2
 }
 
 # run_tests [CTEST_ARGUMENT...]
