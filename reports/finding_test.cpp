@@ -1,0 +1,89 @@
+#include <gmock/gmock.h>
+
+#include <layoutfuzz/reports/comparison.hpp>
+#include <layoutfuzz/reports/terminal.hpp>
+#include <layoutfuzz/reports/test_support.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::MatchesRegex;
+
+TEST(Signature, HoldsNoSizeMessageOrInstructionSet) {
+  const Finding finding = test::sample_finding();
+  Finding elsewhere = finding;
+  elsewhere.op = "mul";
+  elsewhere.failure = {.kind = finding.failure.kind, .kernel = "jit:avx512_core", .message = "at 0x7f00"};
+  elsewhere.environment = {"2.6.3", "avx512_core", 8, "Another CPU"};
+  EXPECT_EQ(signature_of(finding, true), "onednn+some-fault binary bystander jit:isa out:permuted");
+  EXPECT_EQ(signature_of(elsewhere, true), signature_of(finding, true));
+  EXPECT_EQ(portable_kernel("jit_1x1:avx2+jit:sse41"), "jit_1x1:isa+jit:isa");
+}
+
+TEST(Signature, IsShorterWhereDetailsWouldSplitOneBug) {
+  Finding finding = test::sample_finding();
+  finding.fault.clear();
+  EXPECT_EQ(signature_of(finding, false), "onednn binary bystander");
+  finding.reproduced = 0;
+  EXPECT_EQ(signature_of(finding, true), "onednn binary bystander unrepeatable");
+  finding.known_as = "a-bug";
+  EXPECT_EQ(signature_of(finding, true), "onednn known a-bug");
+}
+
+TEST(Signature, GivesASafeFolderOfItsOwn) {
+  EXPECT_THAT(folder_name("../a b/<c>"), MatchesRegex("---a-b--c--[0-9a-f]{8,16}"));
+  EXPECT_NE(folder_name(std::string(300, 'a') + "b"), folder_name(std::string(300, 'a') + "c"));
+  EXPECT_LT(folder_name(std::string(300, 'a')).size(), 100);
+}
+
+TEST(ShellQuoted, KeepsAWordWhole) {
+  EXPECT_EQ(shell_quoted("out/a-1.json"), "out/a-1.json");
+  EXPECT_EQ(shell_quoted(""), "''");
+  EXPECT_EQ(shell_quoted("it's $x"), R"('it'\''s $x')");
+}
+
+TEST(Terminal, MarksTheFailingLineAndShowsExpectedBesideActual) {
+  const std::string text = describe(test::sample_finding());
+  EXPECT_THAT(text, HasSubstr("    x = array shape=2x3\n  > y = add x x layout=ba\n    read y\n"));
+  EXPECT_THAT(text, ContainsRegex(R"(\[0,1\] +0\.1 +nan +0\.25)"));
+  EXPECT_THAT(text, ContainsRegex(R"(\[1,0\] +inf +-inf)"));
+  EXPECT_THAT(text, HasSubstr("with --isa sse41: passes"));
+  EXPECT_THAT(text, HasSubstr("replay: layoutfuzz replay elsewhere/finding.json"));
+}
+
+TEST(Terminal, SaysWhatARunChecked) {
+  const std::string text = describe(test::sample_summary());
+  for (const char* part :
+       {"100 programs, 900 steps (11 skipped)", "blocked 6, plain 60", "old-bug no longer reproduces",
+        "findings: 1 new, 0 known", "4 x onednn binary value"})
+    EXPECT_THAT(text, HasSubstr(part));
+}
+
+TEST(Comparison, CallsFixedOnlyWhatNowPasses) {
+  const auto verdict = [](const char* on_old, const char* on_new) {
+    return Change{{}, on_old, on_new}.verdict();
+  };
+  EXPECT_EQ(verdict("value", "passes"), Verdict::fixed);
+  EXPECT_EQ(verdict("value", "skipped"), Verdict::skipped);
+  EXPECT_EQ(verdict("value", "crash"), Verdict::still_there);
+  EXPECT_EQ(verdict("passes", "hang"), Verdict::introduced);
+  EXPECT_EQ(verdict("skipped", "value"), Verdict::introduced);
+  EXPECT_EQ(verdict("passes", "passes"), Verdict::undecided);
+}
+
+TEST(Comparison, ABugThatIsStillThereDoesNotHideANewOneOfItsSignature) {
+  const Finding finding = test::sample_finding("one");
+  Comparison comparison{.changes = {{finding, "value", "value"}, {finding, "crash", "value"}}};
+  EXPECT_FALSE(comparison.has_new_bug());
+  comparison.changes.push_back({finding, "passes", "value"});
+  comparison.sort();
+  EXPECT_TRUE(comparison.has_new_bug());
+  EXPECT_THAT(
+      describe(comparison),
+      ContainsRegex("new: 1\n +passes -> value +one\nfixed: 0\nstill there: 1\n +value -> value +one\n$"));
+}
+
+}  // namespace
+}  // namespace layoutfuzz

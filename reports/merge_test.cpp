@@ -1,0 +1,116 @@
+#include <gmock/gmock.h>
+
+#include <layoutfuzz/harness/test_support.hpp>
+#include <layoutfuzz/reports/json.hpp>
+#include <layoutfuzz/reports/merge.hpp>
+#include <layoutfuzz/reports/test_support.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+using test::sample_finding;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::Pair;
+using testing::ThrowsMessage;
+
+auto Signed(const std::string& signature) { return Field(&Finding::signature, signature); }
+
+class Merge : public testing::Test {
+ protected:
+  void save_run(const std::string& name, std::vector<Finding> findings,
+                const std::string& release = "3.12.1") {
+    Summary summary = test::sample_summary(std::move(findings));
+    summary.environment.onednn = release;
+    for (Finding& finding : summary.findings) {
+      finding.environment.onednn = release;
+      save_finding(scratch / name, finding);
+    }
+    write_file(scratch / (name + "/summary.json"), to_text(summary));
+  }
+
+  Report merged(const std::vector<std::string>& names) const {
+    std::vector<fs::path> folders(names.size());
+    std::ranges::transform(names, folders.begin(), [&](const std::string& name) { return scratch / name; });
+    return merge(load_runs(folders));
+  }
+
+  test::Scratch scratch;
+};
+
+TEST_F(Merge, ASignatureComesOnceAndNewOnesFirst) {
+  Finding known = sample_finding("a known"), smaller = sample_finding("b"), unrepeatable = smaller;
+  known.known_as = "a-bug";
+  smaller.program = "x = array shape=1\ny = add x x\n";
+  smaller.seconds = 9;
+  unrepeatable.program = "x = array shape=1\n";
+  unrepeatable.reproduced = 0;
+  save_run("one", {sample_finding("b"), known});
+  save_run("two", {smaller, sample_finding("c")});
+  save_run("three", {unrepeatable});
+  const Summary summary = merged({"one", "two", "three"}).summary;
+  ASSERT_THAT(summary.findings, ElementsAre(Signed("b"), Signed("c"), Signed("a known")));
+  EXPECT_EQ(summary.findings[0].count, 12);
+  EXPECT_EQ(summary.findings[0].program, smaller.program);
+  EXPECT_EQ(summary.findings[0].seconds, 1.5);
+  EXPECT_EQ(summary.findings[0].replay,
+            replay_command(finding_folder(scratch / "two", smaller) / "finding.json"));
+  EXPECT_EQ(summary.tally.programs, 300);
+  EXPECT_EQ(summary.tally.operators.at("add").kinds.at("blocked"), 18);
+  EXPECT_THAT(summary.no_longer_fail, ElementsAre("old-bug"));
+}
+
+TEST_F(Merge, AFolderCountsOnceUnderAnyName) {
+  save_run("shards/0", {sample_finding()});
+  save_run("shards/deeper/1", {sample_finding()});
+  save_run("shards/.temporary", {sample_finding()});
+  fs::create_directory_symlink(scratch / "shards", scratch / "shards/loop");
+  const Report report = merged({"shards/0", "shards", "shards/0/", "shards/loop/deeper/../0"});
+  EXPECT_EQ(report.runs.size(), 2);
+  EXPECT_EQ(report.summary.tally.programs, 200);
+  EXPECT_EQ(report.summary.findings.at(0).count, 8);
+}
+
+TEST_F(Merge, FindingFoldersCountForMoreThanTheSummary) {
+  save_run("stale", {sample_finding("a"), sample_finding("deleted")});
+  fs::remove_all(finding_folder(scratch / "stale", sample_finding("deleted")));
+  save_finding(scratch / "stale", sample_finding("late"));
+  write_file(scratch / "stale/findings/.1-1.tmp/finding.json", "{");
+  save_finding(scratch / "killed", sample_finding("unsummed"));
+  write_file(scratch / "copied/summary.json", to_text(test::sample_summary({sample_finding("z")})));
+  const Report report = merged({""});
+  EXPECT_THAT(report.summary.findings,
+              ElementsAre(Signed("a"), Signed("late"), Signed("unsummed"), Signed("z")));
+  EXPECT_THAT(describe(report), HasSubstr("killed: no summary"));
+}
+
+TEST_F(Merge, CountsEachFindingByRelease) {
+  save_run("new", {sample_finding("both")}, "3.12.1");
+  save_run("old", {sample_finding("both"), sample_finding("gone")}, "3.9.0");
+  save_run("clean", {}, "3.13.4");
+  const Report report = merged({""});
+  EXPECT_THAT(report.releases, ElementsAre("3.9.0", "3.12.1", "3.13.4"));
+  EXPECT_THAT(report.seen_on.at("gone"), ElementsAre(Pair("3.9.0", 4)));
+  EXPECT_THAT(describe(report), HasSubstr("by release:\n"
+                                          "      3.9.0    3.12.1    3.13.4\n"
+                                          "          4         4         -  both\n"
+                                          "          4         -         -  gone\n"));
+}
+
+TEST_F(Merge, NamesWhatItCannotRead) {
+  const auto expect_refused = [&](const std::string& name, const std::string& cause) {
+    EXPECT_THAT([&] { merged({name}); }, ThrowsMessage<BadInput>(HasSubstr(cause)));
+  };
+  expect_refused("", "no run is in or below this folder");
+  expect_refused("absent", "absent: No such file");
+  save_run("run", {sample_finding()});
+  expect_refused("run/summary.json", "summary.json: Not a directory");
+  write_file(scratch / "run/timeline.json", R"({"format": 2, "points": []})");
+  expect_refused("run", "timeline.json: not a timeline: its format is 2");
+  write_file(scratch / "run/findings/torn/finding.json", "{");
+  expect_refused("run", "torn/finding.json: not a finding");
+}
+
+}  // namespace
+}  // namespace layoutfuzz
