@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <chrono>
 
 #include <fmt/core.h>
 
 #include <layoutfuzz/fuzz/cli/report.hpp>
+#include <layoutfuzz/fuzz/cli/repro.hpp>
 #include <layoutfuzz/fuzz/generate.hpp>
 #include <layoutfuzz/reports/documents.hpp>
 #include <layoutfuzz/reports/junit.hpp>
@@ -10,13 +12,43 @@
 namespace layoutfuzz::cli {
 namespace {
 
+// A reproducer runs its program again, and a campaign must end on time however much it has found.
+constexpr int most_reproducers = 20;
+constexpr std::chrono::seconds time_for_reproducers(2);
+
+class Reproducers {
+ public:
+  // Each finding runs under its own conditions, not under the command's flags.
+  explicit Reproducers(const Context& context) : context_{context.subjects} {}
+
+  std::string operator()(const Finding& finding) {
+    if (finding.subject != "onednn" || finding.failure.kind == FindingKind::hang ||
+        !cpu_has(finding.environment.isa))
+      return "";
+    const auto now = std::chrono::steady_clock::now();
+    if (tried_++ == 0) deadline_ = now + time_for_reproducers;
+    if (tried_ > most_reproducers || now > deadline_) return "";
+    try {
+      const Case given{checked_program(finding.signature, finding.program), "", {}, context_.setup(&finding)};
+      return reproducer(context_, given, "cpp");
+    } catch (const std::runtime_error&) {
+      return "";  // The page has the `repro` command, which says why.
+    }
+  }
+
+ private:
+  Context context_;
+  int tried_ = 0;
+  std::chrono::steady_clock::time_point deadline_;
+};
+
 std::string page_of(const Context& context, const Report& report, const Comparison* comparison) {
   const auto offered = [&](const std::string& subject, const Operator& op) {
     return std::none_of(context.subjects.begin(), context.subjects.end(), [&](const SubjectType& type) {
       return type.name == subject && !offers(type.offer, op);
     });
   };
-  return to_html(report, {.offers = offered, .comparison = comparison});
+  return to_html(report, {.offers = offered, .reproducer = Reproducers(context), .comparison = comparison});
 }
 
 }  // namespace

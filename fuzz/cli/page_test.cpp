@@ -1,0 +1,123 @@
+// The page, as headless Chromium shows it.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <layoutfuzz/fuzz/cli/process.hpp>
+#include <layoutfuzz/harness/test_support.hpp>
+#include <layoutfuzz/reports/documents.hpp>
+#include <layoutfuzz/reports/test_support.hpp>
+
+namespace layoutfuzz::cli {
+namespace {
+
+using testing::HasSubstr;
+
+// Around a test's script, which says what it sees. The page ends up as those words alone.
+constexpr const char* driver = R"(<script>
+  const said = [];
+  const say = (...words) => said.push(words.join(" "));
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const text = (selector) => all(selector).map((node) => node.textContent).join("|");
+  const enter = (id, value) => Object.assign(document.getElementById(id), {{value}}).dispatchEvent(new Event("input"));
+  try {{ {} }} catch (error) {{ say(error); }}
+  document.documentElement.replaceChildren(Object.assign(document.createElement("xmp"), {{textContent: said.join("\n")}}));
+</script>)";
+
+class Page : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (run_process({"sh", "-c", "command -v chromium"}).status != 0)
+      GTEST_SKIP() << "chromium is not on PATH";
+  }
+
+  std::string seen(const std::string& html, const std::string& script) const {
+    write_file(scratch / "driven.html", html + fmt::format(fmt::runtime(driver), script));
+    std::vector<std::string> command{"chromium",
+                                     "--headless",
+                                     "--disable-gpu",
+                                     "--disable-quic",
+                                     "--no-first-run",
+                                     "--disable-background-networking",
+                                     "--disable-component-update",
+                                     "--disable-sync",
+                                     "--user-data-dir=" + scratch / "profile",
+                                     "--dump-dom",
+                                     "file://" + scratch / "driven.html"};
+    if (geteuid() == 0) command.emplace_back("--no-sandbox");
+    const Finished finished = run_process(command);
+    const std::size_t start = finished.out.find("<xmp>"), end = finished.out.rfind("</xmp>");
+    return end == std::string::npos ? finished.err : finished.out.substr(start + 5, end - start - 5);
+  }
+
+  test::Scratch scratch;
+};
+
+TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
+  layoutfuzz::Run old_run{"old", test::sample_summary({}), true, {{1, 50, 1, 5}, {2, 100, 1, 9}}},
+      new_run = old_run;
+  for (int i = 0; i < 10'000; ++i) {
+    Finding finding = test::sample_finding(fmt::format("bug-{:05}", i));
+    if (i % 4 == 0) finding.known_as = "a-bug";
+    if (i % 10 == 0) finding.failure.kind = FindingKind::crash;
+    old_run.summary.findings.push_back(std::move(finding));
+  }
+  new_run.summary.environment.onednn = "3.13.4";
+  const PageOptions options{
+      .offers = [](const std::string&, const Operator& op) { return op.name == "add" || op.name == "conv"; },
+      .reproducer =
+          [](const Finding& finding) { return finding.signature == "bug-00001" ? "int main();" : ""; }};
+  EXPECT_EQ(seen(to_html(merge({old_run, new_run}), options), R"js(
+    say(text("h1"), text("#matched"), all(".finding").length, text(".finding[open] .signature"));
+    say(text(".failing"), all(".map i").map((cell) => cell.className ? "x" : ".").join(""), all(".map .wrong")[2].title);
+    say(text(".columns > :last-child td"));
+    say(text(".copyable pre").split("|").slice(0, 3).join("|"));
+    say(all(".heat td").length, all(".heat .hole").length, all(".heat td")[0].title, text(".kernels p"));
+    say(all("#charts svg").length, all("#charts polyline").length, text("#releases th"));
+    all("#more")[0].click();
+    say(all(".finding").length);
+    enter("filter", "BUG-0999");
+    say(text("#matched"), text(".badge"));
+    enter("filter", "bug-099 -crash");
+    say(text("#matched"));
+    enter("status", "known");
+    say(text("#matched"), all("#more")[0].hidden);
+    enter("filter", "bug-09996");
+    say(text("#releases td"));
+    enter("filter", "absent");
+    say(text("#matched"), all(".finding").length);)js"),
+            "7,500 new findings 10,000 of 10,000 100 bug-00001\n"
+            "y = add x x layout=ba .x.x.x [1,2]\n"
+            "[0,1]|0.1|NaN|0.25|[1,0]|Infinity|-Infinity|Infinity|[1,2]|0.1|-7|0\n"
+            "layoutfuzz replay elsewhere/finding.json|layoutfuzz repro elsewhere/finding.json --as cpp|int "
+            "main();\n"
+            "28 26 add on plain: 120 operands jit:avx260\n"
+            "3 5 finding|3.12.1|3.13.4\n"
+            "200\n"
+            "10 of 10,000 new|new|new|new|new|new|new|new|known|known\n"
+            "90 of 10,000\n"
+            "20 of 10,000 true\n"
+            "bug-09996|4|-\n"
+            "0 of 10,000 0");
+}
+
+TEST_F(Page, MarkupInACommentOrAFileNameStaysText) {
+  const std::string comment = "# </script><b id=made>bold</b> <!--<script> &amp; {{data}}";
+  const std::string name = "<b id=made>\"it's\".lf", out = scratch / "<b id=made>";
+  write_file(scratch / name,
+             comment +
+                 "\na = array shape=1x8x2x2 layout=aBcd8b\n"
+                 "whole = array shape=2x8x2x2 layout=aBcd8b\nv = slice whole begin=1 end=2\nsum a a out=v\n");
+  const std::string program = test::layoutfuzz_program(), page = scratch / "page.html";
+  ASSERT_EQ(
+      run_process({program, "replay", scratch / name, "--inject", "sum-view-output", "--out", out}).status,
+      1);
+  ASSERT_EQ(run_process({program, "report", out, "--html", page}).status, 1);
+  const std::string shown = seen(read_file(page, 1 << 24),
+                                 R"(say("made", all("#made").length, all("script").length, text("main"));)");
+  EXPECT_THAT(shown, testing::StartsWith("made 0 3 "));
+  for (const std::string& text : {comment, name, out}) EXPECT_THAT(shown, HasSubstr(text));
+}
+
+}  // namespace
+}  // namespace layoutfuzz::cli
