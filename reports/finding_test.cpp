@@ -53,6 +53,13 @@ TEST(Terminal, MarksTheFailingLineAndShowsExpectedBesideActual) {
   EXPECT_THAT(text, HasSubstr("replay: layoutfuzz replay elsewhere/finding.json"));
 }
 
+TEST(Terminal, CountsFreshProcessesOnlyIfThereWereAny) {
+  Finding finding = test::sample_finding();
+  EXPECT_THAT(describe(finding), HasSubstr("2 threads; failed in 2 of 3 fresh processes\n"));
+  finding.reproduced = finding.attempts = 0;
+  EXPECT_THAT(describe(finding), HasSubstr("2 threads\n"));
+}
+
 TEST(Terminal, SaysWhatARunChecked) {
   const std::string text = describe(test::sample_summary());
   for (const char* part :

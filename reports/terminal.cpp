@@ -52,9 +52,11 @@ std::string describe(const Finding& finding) {
                         digits(element.actual), element.bound);
   }
   const Environment& where = finding.environment;
-  text += fmt::format("  oneDNN {}, {}, {} thread{}; failed in {} of {} fresh processes\n", where.onednn,
-                      where.isa, where.threads, where.threads == 1 ? "" : "s", finding.reproduced,
-                      finding.attempts);
+  text += fmt::format("  oneDNN {}, {}, {} thread{}", where.onednn, where.isa, where.threads,
+                      where.threads == 1 ? "" : "s");
+  if (finding.attempts > 0)
+    text += fmt::format("; failed in {} of {} fresh processes", finding.reproduced, finding.attempts);
+  text += "\n";
   for (const Trial& trial : finding.trials)
     text += fmt::format("  with {}: {}\n", trial.change, trial.result);
   if (!finding.origin.file.empty()) text += "  from: " + finding.origin.file + "\n";

@@ -5,7 +5,8 @@
 
 #include <layoutfuzz/fuzz/cli/process.hpp>
 #include <layoutfuzz/harness/test_support.hpp>
-#include <layoutfuzz/reports/documents.hpp>
+#include <layoutfuzz/reports/files.hpp>
+#include <layoutfuzz/reports/json.hpp>
 #include <layoutfuzz/reports/test_support.hpp>
 
 namespace layoutfuzz::cli {
@@ -31,6 +32,13 @@ class Page : public testing::Test {
       GTEST_SKIP() << "chromium is not on PATH";
   }
 
+  std::string page_of(const std::string& folder) const {
+    const Finished finished =
+        run_process({test::layoutfuzz_program(), "report", folder, "--html", scratch / "page.html"});
+    EXPECT_EQ(finished.status, 1) << finished.err;
+    return read_file(scratch / "page.html", 1 << 28);
+  }
+
   std::string seen(const std::string& html, const std::string& script) const {
     write_file(scratch / "driven.html", html + fmt::format(fmt::runtime(driver), script));
     std::vector<std::string> command{"chromium",
@@ -54,25 +62,33 @@ class Page : public testing::Test {
 };
 
 TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
-  layoutfuzz::Run old_run{"old", test::sample_summary({}), true, {{1, 50, 1, 5}, {2, 100, 1, 9}}},
-      new_run = old_run;
-  for (int i = 0; i < 10'000; ++i) {
-    Finding finding = test::sample_finding(fmt::format("bug-{:05}", i));
-    if (i % 4 == 0) finding.known_as = "a-bug";
-    if (i % 10 == 0) finding.failure.kind = FindingKind::crash;
-    old_run.summary.findings.push_back(std::move(finding));
+  // The findings are edited as text, since this program's own JSON is not optimized.
+  std::array<std::string, 4> forms;
+  for (int form = 0; form < 4; ++form) {
+    Finding finding = test::sample_finding("bug-#####");
+    if (form % 2 == 1) finding.known_as = "a-bug";
+    if (form / 2 == 1) finding.failure.kind = FindingKind::crash;
+    forms[form] = to_text(finding);
   }
-  new_run.summary.environment.onednn = "3.13.4";
-  const PageOptions options{
-      .offers = [](const std::string&, const Operator& op) { return op.name == "add" || op.name == "conv"; },
-      .reproducer =
-          [](const Finding& finding) { return finding.signature == "bug-00001" ? "int main();" : ""; }};
-  EXPECT_EQ(seen(to_html(merge({old_run, new_run}), options), R"js(
+  std::string findings;
+  for (int i = 0; i < 10'000; ++i) {
+    std::string text = forms[(i % 4 == 0 ? 1 : 0) + (i % 10 == 0 ? 2 : 0)];
+    findings += (i == 0 ? "" : ",") + text.replace(text.find("#####"), 5, fmt::format("{:05}", i));
+  }
+  Summary summary = test::sample_summary({});
+  std::string old_summary = to_text(summary);
+  write_file(scratch / "runs/old/summary.json", old_summary.insert(old_summary.find("[]") + 1, findings));
+  write_file(scratch / "runs/old/timeline.json",
+             R"({"format": 1, "points": [{"seconds": 2, "programs": 100, "kernels": 1, "findings": 9}]})");
+  summary.environment.onednn = "3.13.4";
+  write_file(scratch / "runs/new/summary.json", to_text(summary));
+  EXPECT_EQ(seen(page_of(scratch / "runs"), R"js(
     say(text("h1"), text("#matched"), all(".finding").length, text(".finding[open] .signature"));
     say(text(".failing"), all(".map i").map((cell) => cell.className ? "x" : ".").join(""), all(".map .wrong")[2].title);
     say(text(".columns > :last-child td"));
-    say(text(".copyable pre").split("|").slice(0, 3).join("|"));
-    say(all(".heat td").length, all(".heat .hole").length, all(".heat td")[0].title, text(".kernels p"));
+    say(text(".copyable pre").split("|").slice(0, 2).join("|"));
+    say(findingBody({...findings[0], reproducer: "int main();"}).querySelector("details pre").textContent);
+    say(all(".heat td:not(.hole)").map((cell) => cell.title), all(".hole").length > 500, text(".kernels p"));
     say(all("#charts svg").length, all("#charts polyline").length, text("#releases th"));
     all("#more")[0].click();
     say(all(".finding").length);
@@ -89,10 +105,10 @@ TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
             "7,500 new findings 10,000 of 10,000 100 bug-00001\n"
             "y = add x x layout=ba .x.x.x [1,2]\n"
             "[0,1]|0.1|NaN|0.25|[1,0]|Infinity|-Infinity|Infinity|[1,2]|0.1|-7|0\n"
-            "layoutfuzz replay elsewhere/finding.json|layoutfuzz repro elsewhere/finding.json --as cpp|int "
-            "main();\n"
-            "28 26 add on plain: 120 operands jit:avx260\n"
-            "3 5 finding|3.12.1|3.13.4\n"
+            "layoutfuzz replay elsewhere/finding.json|layoutfuzz repro elsewhere/finding.json --as cpp\n"
+            "int main();\n"
+            "add on plain: 120 operands,add on blocked: 12 operands true jit:avx260\n"
+            "3 3 finding|3.12.1|3.13.4\n"
             "200\n"
             "10 of 10,000 new|new|new|new|new|new|new|new|known|known\n"
             "90 of 10,000\n"
@@ -108,13 +124,12 @@ TEST_F(Page, MarkupInACommentOrAFileNameStaysText) {
              comment +
                  "\na = array shape=1x8x2x2 layout=aBcd8b\n"
                  "whole = array shape=2x8x2x2 layout=aBcd8b\nv = slice whole begin=1 end=2\nsum a a out=v\n");
-  const std::string program = test::layoutfuzz_program(), page = scratch / "page.html";
+  const std::string program = test::layoutfuzz_program();
   ASSERT_EQ(
       run_process({program, "replay", scratch / name, "--inject", "sum-view-output", "--out", out}).status,
       1);
-  ASSERT_EQ(run_process({program, "report", out, "--html", page}).status, 1);
-  const std::string shown = seen(read_file(page, 1 << 24),
-                                 R"(say("made", all("#made").length, all("script").length, text("main"));)");
+  const std::string shown =
+      seen(page_of(out), R"(say("made", all("#made").length, all("script").length, text("main"));)");
   EXPECT_THAT(shown, testing::StartsWith("made 0 3 "));
   for (const std::string& text : {comment, name, out}) EXPECT_THAT(shown, HasSubstr(text));
 }

@@ -61,9 +61,10 @@ function operandTable({operands}) {
 
 function circumstances(finding) {
   const {onednn, isa, threads} = finding.environment;
+  const {k, n} = finding.reproduced;
   const lines = [
     `oneDNN ${onednn}, ${isa}, ${plural(threads, "thread")}. ` +
-      `Failed in ${finding.reproduced.k} of ${finding.reproduced.n} fresh processes.`,
+      (n > 0 ? `Failed in ${k} of ${n} fresh processes.` : "Not run again."),
     finding.trials.map(({change, result}) => `With ${change}: ${result}.`).join(" "),
     finding.file ? `From ${finding.file}` : finding.seed && `From program ${finding.index} of seed ${finding.seed}.`,
     finding.upstream && ["Upstream: ", /^https?:\/\//.test(finding.upstream)

@@ -1,0 +1,218 @@
+// Whether an upgrade is safe. Each release is another layoutfuzz program, which is used as a user would.
+#include <algorithm>
+#include <system_error>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <layoutfuzz/fuzz/cli/process.hpp>
+#include <layoutfuzz/fuzz/cli/report.hpp>
+#include <layoutfuzz/reports/runs.hpp>
+
+namespace layoutfuzz::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr double default_seconds = 60;
+
+// A race may spare one run, so a release that looks better than the other gets this many to fail in.
+constexpr int runs_for_a_pass = 3;
+
+struct Build {
+  std::string program;
+  std::string release;
+  fs::path campaign;
+};
+
+// A program to run on both releases.
+struct Suspect {
+  fs::path file;
+  Words flags;
+  std::optional<Finding> finding;  // if fuzzing found it
+  const KnownBug* bug = nullptr;   // otherwise
+};
+
+// A folder for what the replays write.
+struct Scratch {
+  fs::path path;
+
+  ~Scratch() {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+  }
+};
+
+void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+
+// What fuzzing and replaying share.
+Words common_flags(const Options& options) {
+  Words flags{"--subject",    *options.subject,
+              "--timeout",    fmt::to_string(options.timeout),
+              "--max-memory", fmt::to_string(options.max_memory),
+              "--max-work",   fmt::to_string(options.max_work)};
+  if (options.fault) append(flags, {"--inject", *options.fault});
+  return flags;
+}
+
+// The summary of a command. An old summary goes first, so that it cannot stand in for one that is missing.
+Summary replayed(const Context& context, const Build& build, const Suspect& suspect, const fs::path& out) {
+  Words command{build.program, "replay", fs::absolute(suspect.file), "--known", "none", "--reduce-time",
+                "0",           "--out",  fs::absolute(out)};
+  append(command, common_flags(context.options));
+  append(command, suspect.flags);
+  fs::remove_all(out);
+  const Finished finished = run_process(command);
+  if (finished.status > 1 || !fs::exists(out / "summary.json")) {
+    throw HarnessFailure(fmt::format("`{}` gave status {} and no result: {}", fmt::join(command, " "),
+                                     finished.status, finished.err));
+  }
+  return load_summary(out / "summary.json");
+}
+
+// Finds out the release, and that the program works, before any time is spent.
+Build open_build(const Context& context, const std::string& program, const char* role,
+                 const fs::path& scratch) {
+  Build build{program.find('/') == std::string::npos ? program : fs::absolute(program).string()};
+  const Suspect trivial{scratch / "trivial.lf"};
+  write_file(trivial.file, "x = array shape=1\n");
+  try {
+    build.release = replayed(context, build, trivial, scratch / "trivial").environment.onednn;
+  } catch (const std::runtime_error& error) {
+    throw BadInput(fmt::format("{}: not a working layoutfuzz program: {}", program, error.what()));
+  }
+  build.campaign = context.out() / fmt::format("{}-{}", role, build.release);
+  return build;
+}
+
+Run fuzzed(const Context& context, const Build& build) {
+  const Options& options = context.options;
+  Words command{build.program, "fuzz", "--time",
+                fmt::format("{:.3f}", options.time.value_or(default_seconds))};
+  append(command, {"--jobs", std::to_string(options.jobs), "--out", fs::absolute(build.campaign), "--json"});
+  append(command, {"--reduce-time", fmt::to_string(options.reduce_seconds)});
+  append(command, common_flags(options));
+  if (options.seed) append(command, {"--seed", std::to_string(*options.seed)});
+  if (options.isa) append(command, {"--isa", *options.isa});
+  if (options.threads) append(command, {"--threads", std::to_string(*options.threads)});
+  if (options.max_findings > 0) append(command, {"--max-findings", std::to_string(options.max_findings)});
+  for (const std::string& name : options.operators) append(command, {"--ops", name});
+  for (const std::string& source : options.known) append(command, {"--known", source});
+  fmt::print(stderr, "fuzzing oneDNN {} into {}\n", build.release, build.campaign.string());
+  const int status = run_process(command, false).status;
+  if (status == 2) throw BadInput(build.program + " refused to fuzz");
+  if (status > 1) throw HarnessFailure(fmt::format("{} fuzz gave status {}", build.program, status));
+  return load_runs({build.campaign})[0];
+}
+
+std::string result_of(const Summary& summary) {
+  if (!summary.findings.empty()) return std::string(name_of(summary.findings[0].failure.kind));
+  return summary.tally.skipped > 0 ? "skipped" : "passes";
+}
+
+// Nothing for a known bug that neither release has.
+std::optional<Change> judge(const Context& context, const std::array<Build, 2>& builds,
+                            const Suspect& suspect, const fs::path& scratch) {
+  std::array results{replayed(context, builds[0], suspect, scratch),
+                     replayed(context, builds[1], suspect, scratch)};
+  const auto fails = [&](int side) { return !results[side].findings.empty(); };
+  for (int run = 1; run < runs_for_a_pass && fails(0) != fails(1); ++run) {
+    const int side = fails(0) ? 1 : 0;
+    results[side] = replayed(context, builds[side], suspect, scratch);
+  }
+  const int shown = fails(1) ? 1 : 0;
+  if (!suspect.finding && !fails(shown)) return std::nullopt;
+  Change change{suspect.finding ? *suspect.finding : results[shown].findings[0], result_of(results[0]),
+                result_of(results[1])};
+  Finding& finding = change.finding;
+  fs::path file = suspect.file;
+  if (!suspect.finding) {
+    finding.known_as = suspect.bug->name;
+    finding.upstream = suspect.bug->upstream;
+    finding.signature = signature_of(finding, true);
+    finding.origin = {};
+    file = finding_folder(context.out() / "known", finding) / "finding.json";
+    finding.replay = shell_quoted(builds[shown].program) + " replay " + shell_quoted(fs::absolute(file));
+    save_finding(context.out() / "known", finding);
+  }
+  finding.replay = replay_command(file, builds[shown].program);
+  return change;
+}
+
+// Its own conditions come before the flags.
+Suspect suspect_of(const Options& options, const KnownBug& bug, const fs::path& file) {
+  Suspect suspect{file, {"--threads", std::to_string(bug.threads)}, std::nullopt, &bug};
+  const std::string isa = bug.isa.empty() ? options.isa.value_or("") : bug.isa;
+  if (!isa.empty()) append(suspect.flags, {"--isa", isa});
+  write_file(file, print(bug.program));
+  return suspect;
+}
+
+// A finding that fares otherwise than the known bug which it was taken for is a bug of its own.
+void separate_from_known(Change& change, const std::vector<Change>& known, bool bare) {
+  Finding& finding = change.finding;
+  const bool agrees = std::any_of(known.begin(), known.end(), [&](const Change& bug) {
+    return bug.finding.signature == finding.signature && bug.verdict() == change.verdict();
+  });
+  if (agrees || !finding.is_known()) return;
+  finding.known_as.clear();
+  finding.upstream.clear();
+  finding.signature = signature_of(finding, bare);
+}
+
+}  // namespace
+
+int compare(Context& context) {
+  Options& options = context.options;
+  options.subject = options.subject.value_or("onednn");
+  const bool bare = context.offer().bare;
+  const std::vector<KnownBug> bugs = context.known();
+  const Scratch scratch{context.out() / fmt::format(".replays-{}", getpid())};
+  const std::array builds{open_build(context, options.paths[0], "old", scratch.path),
+                          open_build(context, options.paths[1], "new", scratch.path)};
+  const std::array runs{fuzzed(context, builds[0]), fuzzed(context, builds[1])};
+  Comparison comparison{*options.subject, builds[0].release, builds[1].release,
+                        runs[0].summary.tally.programs, runs[1].summary.tally.programs};
+
+  std::vector<Suspect> suspects;
+  for (const KnownBug& bug : bugs) {
+    if (!bug.subject.empty() && bug.subject != *options.subject) continue;
+    if (!bug.isa.empty() && !cpu_has(bug.isa)) {
+      comparison.not_tried.push_back(bug.name);
+      continue;
+    }
+    suspects.push_back(suspect_of(options, bug, scratch.path / fmt::format("{}.lf", suspects.size())));
+  }
+  for (const Run& run : runs) {
+    for (const Finding& finding : run.summary.findings)
+      suspects.push_back({finding_folder(run.folder, finding) / "finding.json", {}, finding});
+  }
+  fmt::print(stderr, "replaying {} programs on both releases\n", suspects.size());
+  std::vector<std::optional<Change>> changes(suspects.size());
+  std::atomic<bool> stop = false;
+  run_jobs(options.jobs, stop, [&](int job) {
+    for (std::size_t i = job; i < suspects.size() && !stop; i += options.jobs)
+      changes[i] = judge(context, builds, suspects[i], scratch.path / std::to_string(job));
+  });
+
+  std::vector<Change> known;
+  for (std::size_t i = 0; i < suspects.size(); ++i) {
+    std::optional<Change>& change = changes[i];
+    if (!change) continue;
+    if (suspects[i].finding) {
+      separate_from_known(*change, known, bare);
+    } else {
+      known.push_back(*change);
+    }
+    comparison.changes.push_back(*change);
+  }
+  comparison.sort();
+  const fs::path page = context.out() / "comparison.html";
+  write_file(context.out() / "comparison.json", to_text(comparison));
+  write_page(context, {builds[0].campaign, builds[1].campaign}, page, &comparison);
+  fmt::print("{}",
+             options.json ? to_text(comparison) : describe(comparison) + "report: " + page.string() + "\n");
+  return comparison.has_new_bug() ? 1 : 0;
+}
+
+}  // namespace layoutfuzz::cli
