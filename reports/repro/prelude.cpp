@@ -228,10 +228,9 @@ void run(const primitive_desc_base &pd, std::unordered_map<int, memory> args) {
   printf("running %s\n", pd.impl_info_str());
   if (const memory::desc md = pd.scratchpad_desc(); md.get_size())
     args[DNNL_ARG_SCRATCHPAD] = memory(md, eng, allocate("the scratchpad", md.get_size()));
-  const primitive prim(pd.get());
   try {
     stream strm(eng);
-    prim.execute(strm, args);
+    primitive(pd.get()).execute(strm, args);
     strm.wait();
   } catch (const error &e) {
     printf("FAILED: %s (status %d)\n", e.what(), e.status);

@@ -16,7 +16,7 @@ struct Occasion {
 };
 
 /// A C++17 program for oneDNN 2.6 and 3.x that makes the call and checks all memory around it. It exits with
-/// 0 if all is well, or if oneDNN refuses to create the primitive.
+/// 0 if all is well, or if oneDNN refuses the primitive descriptor.
 std::string as_cpp(const Transcript& call, const Occasion& occasion);
 
 /// A shell command that gives benchdnn the same problem. Throws `BadInput`, with the reason, if benchdnn
