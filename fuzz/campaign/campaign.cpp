@@ -16,7 +16,7 @@ namespace {
 constexpr double slices = 30, shortest_slice = 0.25, longest_slice = 20;
 
 // libFuzzer runs its whole corpus before it starts, so it needs longer slices and a small corpus.
-constexpr double guided_slice_factor = 3, shortest_guided_slice = 0.5;
+constexpr double guided_slice_factor = 3, shortest_guided_slice = 0.5, seconds_per_corpus_program = 0.06;
 constexpr std::size_t most_corpus_programs = 1000;
 
 // libFuzzer is given up after so many runs in a row that ended by themselves with nothing done.
@@ -86,11 +86,16 @@ void Campaign::survive(const std::function<void()>& part) {
 
 void Campaign::search(int job) {
   const double slice = std::clamp(plan_.seconds / slices, shortest_slice, longest_slice);
+  const double for_corpus =
+      seconds_per_corpus_program * static_cast<double>(entries_of(plan_.out / "corpus").size());
   // What libFuzzer finds is reduced after its slice, which has to leave time for that.
-  const double guided_slice = std::min(guided_slice_factor * slice, (1 - hurry_share) * seconds_left());
+  const double guided_slice =
+      std::min(std::max(guided_slice_factor * slice, for_corpus), (1 - hurry_share) * seconds_left());
   const double share = plan_.guided_percent / 100.0;
-  const bool is_due = plan_.guided_percent == 100 || guiding_ < share * (guiding_ + generating_);
-  if (is_due && guided_slice >= shortest_guided_slice && barren_runs_ < most_barren_runs) {
+  const bool is_due =
+      guiding_ < share * (guiding_ + generating_) && guided_slice <= share * plan_.seconds * plan_.jobs;
+  if ((is_due || plan_.guided_percent == 100) && guided_slice >= shortest_guided_slice &&
+      barren_runs_ < most_barren_runs) {
     guide_for(guided_slice, job);
   } else {
     generate_for(slice);

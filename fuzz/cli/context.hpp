@@ -9,7 +9,7 @@ namespace layoutfuzz::cli {
 inline constexpr int most_threads = 1024;
 
 /// docs/campaigns.md has the measurements behind this share.
-inline constexpr int usual_guided_percent = 25;
+inline constexpr int usual_guided_percent = 10;
 
 /// The flags of all commands. One that is absent has its default, or the value that a saved finding has.
 struct Options {
