@@ -12,14 +12,6 @@ target_link_libraries(layoutfuzz PRIVATE layoutfuzz::cli layoutfuzz::subjects)
 
 layoutfuzz_test(cli layoutfuzz::cli)
 
-# A weak reference alone does not take a command's object from the library.
-foreach(command repro report compare)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${command}.cpp")
-    string(LENGTH ${command} length)
-    target_link_options(layoutfuzz_cli INTERFACE "LINKER:-u,_ZN10layoutfuzz3cli${length}${command}ERNS0_7ContextE")
-  endif()
-endforeach()
-
 # Its tests compile reproducers against this build's oneDNN.
 set_source_files_properties(repro_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "LAYOUTFUZZ_COMPILER=\"${CMAKE_CXX_COMPILER}\";LAYOUTFUZZ_ONEDNN_PREFIX=\"${LAYOUTFUZZ_ONEDNN}\"")

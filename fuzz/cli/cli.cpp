@@ -154,33 +154,27 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_subject_flags(score, options);
   add_job_flags(score, options);
 
-  if (cli::repro != nullptr) {
-    CLI::App& repro = command("repro", "Print a reproducer that needs only oneDNN", cli::repro);
-    repro.add_option("file", options.paths, "A program or a saved finding")->required()->expected(1);
-    repro.add_option("--as", options.format, "A C++ program or a benchdnn command")
-        ->required()
-        ->check(CLI::IsMember({"cpp", "benchdnn"}));
-    add_subject_flags(repro, options);
-  }
+  CLI::App& repro = command("repro", "Print a reproducer that needs only oneDNN", cli::repro);
+  repro.add_option("file", options.paths, "A program or a saved finding")->required()->expected(1);
+  repro.add_option("--as", options.format, "A C++ program or a benchdnn command")
+      ->required()
+      ->check(CLI::IsMember({"cpp", "benchdnn"}));
+  add_subject_flags(repro, options);
 
-  if (cli::report != nullptr) {
-    CLI::App& report = command("report", "Report on the folders that runs have left", cli::report);
-    report.add_option("folders", options.paths)->required();
-    report.add_option("--html", options.html, "Write one self-contained page to this file");
-    report.add_option("--junit", options.junit, "Write JUnit XML to this file");
-    add_json_flag(report, options);
-  }
+  CLI::App& report = command("report", "Report on the folders that runs have left", cli::report);
+  report.add_option("folders", options.paths)->required();
+  report.add_option("--html", options.html, "Write one self-contained page to this file");
+  report.add_option("--junit", options.junit, "Write JUnit XML to this file");
+  add_json_flag(report, options);
 
-  if (cli::compare != nullptr) {
-    CLI::App& compare =
-        command("compare", "Find what changed between the oneDNN releases of two builds", cli::compare);
-    compare.add_option("builds", options.paths, "The old and the new layoutfuzz program")
-        ->required()
-        ->expected(2);
-    add_time_flag(compare, options, "How long");
-    add_generator_flags(compare, options);
-    add_report_flags(compare, options);
-  }
+  CLI::App& compare =
+      command("compare", "Find what changed between the oneDNN releases of two builds", cli::compare);
+  compare.add_option("builds", options.paths, "The old and the new layoutfuzz program")
+      ->required()
+      ->expected(2);
+  add_time_flag(compare, options, "How long");
+  add_generator_flags(compare, options);
+  add_report_flags(compare, options);
 
   CLI::App& list = command("list", "List operators, subjects, faults or known bugs", cli::list);
   list.add_option("topic", options.topic)

@@ -98,8 +98,8 @@ int tour(Context& context);  ///< when no command is given
 int generate(Context& context);
 int score(Context& context);
 int list(Context& context);
-[[gnu::weak]] int repro(Context& context);
-[[gnu::weak]] int report(Context& context);
-[[gnu::weak]] int compare(Context& context);
+int repro(Context& context);
+int report(Context& context);
+int compare(Context& context);
 
 }  // namespace layoutfuzz::cli
