@@ -77,7 +77,7 @@ void Ledger::file(Finding finding, const Failing& origin) {
     save(entry);
     if (announce_) announce_(entry.finding);
   } else {
-    ++entry.finding.count;
+    entry.finding.count += finding.count;
   }
   std::vector<Precedent>& precedents = precedents_[{origin.failure.kind, origin.step().op->family}];
   Precedent precedent{portable_kernel(origin.failure.kernel), std::move(needs), &entry};
@@ -95,7 +95,10 @@ void Ledger::withdraw(const Finding& finding) {
                   [&](const Precedent& one) { return one.entry->finding.signature == finding.signature; });
   }
   entries_.erase(finding.signature);
-  if (!out_.empty()) fs::remove_all(finding_folder(out_, finding));
+  const fs::path folder = finding_folder(out_, finding), hidden = folder.parent_path() / ".0.tmp";
+  if (out_.empty() || !fs::exists(folder)) return;
+  fs::rename(folder, hidden);  // so that a kill leaves no half of it in sight
+  fs::remove_all(hidden);
 }
 
 void Ledger::resume(const Summary& earlier) {

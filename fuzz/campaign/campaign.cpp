@@ -62,6 +62,7 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
 }
 
 void Campaign::work(int job) {
+  if (job == 0) survive([&] { reclassify_findings(); });
   if (job == 0) survive([&] { take_up_leftovers(); });
   for (bool known_checked = job != 0; !stop_;) {
     survive([&] { search(job); });
@@ -182,6 +183,11 @@ Index Campaign::examine_failures(Session& session, const fs::path& folder) {
   return failures;
 }
 
+void Campaign::reclassify_findings() {
+  for (const Finding& finding : ledger_.summary().findings)
+    reclassified_ += triage_->reclassify(finding) ? 1 : 0;
+}
+
 void Campaign::take_up_leftovers() {
   for (const fs::path& work : leftovers_) {
     Setup setup = plan_.setup;
@@ -201,8 +207,8 @@ void Campaign::check_known_bugs() {
 }
 
 void Campaign::tick() {
-  const bool has_enough =
-      plan_.max_findings > 0 && ledger_.new_findings() >= start_.new_findings + plan_.max_findings;
+  const bool has_enough = plan_.max_findings > 0 &&
+                          ledger_.new_findings() + reclassified_ >= start_.new_findings + plan_.max_findings;
   if (has_enough || seconds_left() <= 0) stop_ = true;
   if (!stop_ && ledger_.seconds() >= next_save_) save(false);
 }

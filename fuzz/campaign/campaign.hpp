@@ -57,6 +57,7 @@ class Campaign {
   void generate_for(double seconds);
   void guide_for(double seconds, int job);
   Index examine_failures(Session& session, const fs::path& folder);
+  void reclassify_findings();
   void take_up_leftovers();
   void check_known_bugs();
   void catch_up();
@@ -72,6 +73,7 @@ class Campaign {
   Standing start_;
   std::vector<fs::path> leftovers_;  // the work folders of libFuzzer runs that an earlier end cut short
   double next_save_ = 0;
+  std::atomic<Index> reclassified_ = 0;
   std::atomic<std::uint64_t> generated_turn_ = 0;
   std::atomic<std::uint64_t> guided_turn_ = 0;
   std::atomic<double> generating_ = 0;  // seconds

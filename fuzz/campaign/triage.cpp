@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -20,9 +21,9 @@ std::string_view family_of(const Finding& finding) {
   return op != nullptr ? op->family : finding.op;
 }
 
-Failing failing_of(const Finding& unreduced) {
-  Program program = parse(unreduced.program);
-  Failure failure = unreduced.failure;
+Failing failing_of(const Finding& finding) {
+  Program program = checked_program(finding.signature, finding.program, {HUGE_VAL, HUGE_VAL});
+  Failure failure = finding.failure;
   failure.step = static_cast<int>(program.steps.size()) - 1;
   return {std::move(program), std::move(failure)};
 }
@@ -110,6 +111,20 @@ void Triage::reduce(const Suspect& suspect) {
   Session own = session(setup);
   if (seen.reproduced == 0 && !own.worker().run(failing.program, seen.guard).failure) return;
   own.file(failing, seen.guard, seen.original_program, seen.origin);
+}
+
+bool Triage::reclassify(const Finding& earlier) {
+  if (earlier.is_known() || is_unreduced(earlier) || find_operator(earlier.op) == nullptr) return false;
+  const KnownBug* bug = known_.explain(earlier);
+  if (bug == nullptr) return false;
+  Finding finding = earlier;
+  finding.known_as = bug->name;
+  finding.upstream = bug->upstream;
+  finding.signature = signature_of(finding, setup_.subject->offer.bare);
+  const Failing failing = failing_of(finding);
+  ledger_.file(std::move(finding), failing);
+  ledger_.withdraw(earlier);
+  return true;
 }
 
 // Reducing changes the features, so only the terms that it leaves alone can rule a bug out.

@@ -23,6 +23,9 @@ class Triage {
   /// of a sort never seen go beyond that.
   void catch_up(bool hurry);
 
+  /// Files an earlier run's new finding under a known bug, and gives true, if one explains it by now.
+  bool reclassify(const Finding& earlier);
+
   /// The timeout for searching. It is the setup's until hangs take much of the run.
   double patience() const;
 

@@ -220,6 +220,21 @@ TEST_F(Fuzz, GoesOnWhenEveryProgramCrashes) {
   EXPECT_GT(summary().findings[0].count, 1);
 }
 
+TEST_F(Fuzz, AFindingThatHasBecomeKnownNoLongerFailsTheRun) {
+  ASSERT_EQ(run_process(misbehaving({"--subject", "crashes", "--time", "1h", "--max-findings", "1"})).status,
+            1);
+  const std::set<std::string> before = signatures();
+  fs::copy(out / "findings", scratch / "accepted", fs::copy_options::recursive);
+  Running running(misbehaving({"--subject", "crashes", "--time", "1h", "--known", scratch / "accepted"}));
+  EXPECT_TRUE(comes_true([&] {
+    return entries_of(out / "findings").size() == 1 &&
+           entries_of(out / "findings")[0].filename() != folder_name(*before.begin());
+  }));
+  EXPECT_EQ(running.end(SIGTERM).status, 0);
+  ASSERT_EQ(summary().findings.size(), 1);
+  EXPECT_TRUE(summary().findings[0].is_known());
+}
+
 TEST_F(Fuzz, ReportsASubjectThatHangsEvenWithNoTimeToReduce) {
   const Words words = misbehaving({"--subject", "hangs", "--time", "1h"});
   Running cut_short(words);
