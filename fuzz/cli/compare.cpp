@@ -89,7 +89,7 @@ Run fuzzed(const Context& context, const Build& build) {
   const Options& options = context.options;
   Words command{build.program, "fuzz", "--time",
                 fmt::format("{:.3f}", options.time.value_or(default_seconds))};
-  append(command, {"--jobs", std::to_string(options.jobs), "--out", fs::absolute(build.campaign), "--json"});
+  append(command, {"--jobs", std::to_string(options.jobs), "--out", fs::absolute(build.campaign)});
   append(command, {"--reduce-time", fmt::to_string(options.reduce_seconds)});
   append(command, common_flags(options));
   if (options.seed) append(command, {"--seed", std::to_string(*options.seed)});
@@ -99,6 +99,7 @@ Run fuzzed(const Context& context, const Build& build) {
   for (const std::string& name : options.operators) append(command, {"--ops", name});
   for (const std::string& source : options.known) append(command, {"--known", source});
   fmt::print(stderr, "fuzzing oneDNN {} into {}\n", build.release, build.campaign.string());
+  // Its status lines pass through. Its findings do not, since they are not yet known to be new.
   const int status = run_process(command, false).status;
   if (status == 2) throw BadInput(build.program + " refused to fuzz");
   if (status > 1) throw HarnessFailure(fmt::format("{} fuzz gave status {}", build.program, status));

@@ -87,6 +87,28 @@ TEST_F(CompareCommand, EachReleasesFindingsAreReplayedOnTheOther) {
   EXPECT_EQ(Json::parse(broken.out)["new"].size(), 1);
 }
 
+TEST_F(CompareCommand, AStepThatIsNowRefusedIsNotFixed) {
+  write_file(scratch / "known/strided.lf",
+             "a = array shape=1x8x2x2 layout=aBcd8b\n"
+             "whole = array shape=1x16x2x2 layout=aBcd8b\nv = slice whole axis=1 begin=0 end=16 step=2\nsum "
+             "a a out=v\n");
+  // This stand-in runs bare primitives, which cannot be told of such a view.
+  const std::string refusing = scratch / "refusing";
+  write_file(refusing,
+             "#!/bin/sh\nfor word; do shift; [ \"$word\" = core ] && word=onednn; set -- \"$@\" \"$word\"; "
+             "done\nexec " +
+                 shell_quoted(build_with("none")) + " \"$@\"");
+  fs::permissions(refusing, fs::perms::owner_all);
+  const Finished finished =
+      run({"compare", build_with("sum-view-output"), refusing, "--subject", "core", "--ops", "shuffle",
+           "--seed", "1", "--known", scratch / "known", "--out", out, "--json"});
+  ASSERT_LE(finished.status, 1) << finished.err;
+  const Json comparison = Json::parse(finished.out);
+  ASSERT_EQ(comparison["skipped"].size(), 1);
+  EXPECT_EQ(comparison["skipped"][0]["known_as"], "strided");
+  EXPECT_TRUE(comparison["fixed"].empty());
+}
+
 TEST_F(CompareCommand, WhatBothCampaignsFindIsStillThereOnce) {
   const Finished finished =
       run({"compare", test::layoutfuzz_program(), test::layoutfuzz_program(), "--subject", "core", "--inject",
