@@ -21,7 +21,7 @@ class CompareCommand : public testing::Test {
   // A stand-in for a build on another release: this one, with a fault or with none. Its campaign is a fixed
   // number of programs, so that no result depends on time.
   std::string build_with(const std::string& fault) const {
-    const std::string file = scratch / ("with " + fault);
+    std::string file = scratch / ("with " + fault);
     write_file(
         file,
         "#!/bin/sh\n[ \"$1 $2\" = 'fuzz --time' ] && shift 3 && set -- check --programs 60 \"$@\"\nexec " +
