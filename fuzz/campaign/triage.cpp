@@ -161,8 +161,8 @@ Index Triage::close() {
   for (Suspect& suspect : suspects) {
     Finding& finding = suspect.finding;
     const Failing failing = failing_of(finding);
-    if (finding.reproduced == 0 || may_be_known(finding) ||
-        !covered.emplace(finding.failure.kind, family_of(finding)).second) {
+    if (ledger_.new_findings() > 0 || finding.reproduced == 0 || may_be_known(finding) ||
+        covered.contains({finding.failure.kind, std::string(family_of(finding))})) {
       ++waiting;
       continue;
     }

@@ -29,9 +29,9 @@ class Triage {
   /// The timeout for searching. It is the setup's until hangs take much of the run.
   double patience() const;
 
-  /// At the end of a run: files as they are the failures that no finding and no known bug resembles, so
-  /// that the run cannot pass for want of time. Such a finding gives way once it is reduced. Gives how many
-  /// others still wait.
+  /// At the end of a run without a new finding: files as it is a failure that no known bug resembles, so
+  /// that the run cannot pass for want of time. That finding gives way once the failure is reduced. Gives how
+  /// many others still wait.
   Index close();
 
  private:

@@ -120,10 +120,8 @@ Campaign::Result run_campaign(const Context& context, const Plan& plan) {
   });
   Campaign::Result result = campaign.finish();
   if (result.waiting > 0) {
-    console.print(
-        stderr,
-        fmt::format("note: {} failures, each like a finding or a known bug, wait in {} for the next run\n",
-                    result.waiting, (plan.out / "pending").string()));
+    console.print(stderr, fmt::format("note: {} failures wait in {} for the next run to reduce them\n",
+                                      result.waiting, (plan.out / "pending").string()));
   }
   return result;
 }

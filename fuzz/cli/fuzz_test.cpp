@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <layoutfuzz/fuzz/campaign/backlog.hpp>
 #include <layoutfuzz/fuzz/campaign/folder.hpp>
 #include <layoutfuzz/fuzz/cli/process.hpp>
 #include <layoutfuzz/harness/random.hpp>
@@ -284,6 +285,7 @@ TEST_F(Fuzz, LibFuzzerFindsAFaultAndDiesWithItsSupervisor) {
                 .status,
             1);
   const std::vector<Finding> findings = summary().findings;
+  EXPECT_TRUE(std::none_of(findings.begin(), findings.end(), is_unreduced));
   EXPECT_TRUE(
       std::any_of(findings.begin(), findings.end(), [](const Finding& one) { return !one.origin.seed; }));
 }
