@@ -47,9 +47,10 @@ GuidedRun::GuidedRun(const fs::path& fuzzer, const Setup& setup, const std::vect
                      std::uint32_t seed, const fs::path& corpus, fs::path work)
     : work_(fs::absolute(std::move(work))) {
   for (const char* name : {"spool", "artifacts", "new", "needed"}) fs::create_directories(work_ / name);
+  // With so many features, the entropic schedule would take two fifths of the time.
   pid_ = start_tied(
       {fuzzer, fmt::format("-seed={}", std::max(seed, 1U)), "-verbosity=0", "-print_funcs=0",
-       "-print_final_stats=1", "-reload=0", "-report_slow_units=1000000",
+       "-print_final_stats=1", "-reload=0", "-entropic=0", "-report_slow_units=1000000",
        "-artifact_prefix=" + (work_ / "artifacts/").string(), "-features_dir=" + (work_ / "needed").string(),
        work_ / "new", fs::absolute(corpus)},
       variables_for(setup, {"LAYOUTFUZZ_SUBJECT=" + setup.subject->name, "LAYOUTFUZZ_INJECT=" + setup.fault,
