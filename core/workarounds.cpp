@@ -87,6 +87,8 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(softmax) && s.posts(dnnl_binary) > 0 && !s.is_row_major(); }},
       {"softmax-gradient-permuted", always, v3,
        [](S s) { return s.is(softmax_grad, "ref") && !s.is_row_major(); }},
+      {"softmax-int8-blocks-jit-fails", v3, unfixed,
+       [](S s) { return s.is(softmax, "jit") && s.is_blocked() && is_int8(s.output().dtype); }},
   };
   return table;
 }

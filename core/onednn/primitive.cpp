@@ -65,13 +65,7 @@ class Builder {
     const char* kernel = nullptr;
     dnnl_primitive_desc_query(pd_.get(), dnnl_query_impl_info_str, 0, static_cast<void*>(&kernel));
     built->kernel_ = kernel;
-    // Generating the code is part of the kernel's work, and may crash as well.
-    if (observer) observer({built->kernel_, true});
-    dnnl_primitive_t primitive = nullptr;
-    const dnnl_status_t status = dnnl_primitive_create(&primitive, pd_.get());
-    if (status != dnnl_success)
-      return {nullptr, std::string("oneDNN cannot create the primitive: ") + dnnl_status2str(status)};
-    built->primitive_.reset(primitive, dnnl_primitive_destroy);
+    built->pd_ = pd_;
     bind(*built);
     if (problem_.recipe.algorithm == dnnl_pooling_max && problem_.recipe.kind == Kind::pool_grad) {
       built->forward_ = Primitive::create(*forward_of(problem_)).primitive;
@@ -230,6 +224,12 @@ void Primitive::execute(const std::vector<void*>& inputs, void* output, Purpose 
 }
 
 void Primitive::run(const std::vector<void*>& inputs, void* output, void* workspace) {
+  // Generating the code waits until now, so that a kernel which the caller turns down can do no harm.
+  if (!primitive_) {
+    dnnl_primitive_t primitive = nullptr;
+    check(dnnl_primitive_create(&primitive, pd_.get()), "to create " + kernel_);
+    primitive_.reset(primitive, dnnl_primitive_destroy);
+  }
   std::vector<Buffer> temporaries;
   std::vector<dnnl_exec_arg_t> arguments;
   arguments.reserve(slots_.size());

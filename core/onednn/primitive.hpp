@@ -41,7 +41,8 @@ class Primitive {
 
   void run(const std::vector<void*>& inputs, void* output, void* workspace);
 
-  std::shared_ptr<dnnl_primitive> primitive_;
+  std::shared_ptr<dnnl_primitive_desc> pd_;
+  std::shared_ptr<dnnl_primitive> primitive_;  // from the first run on
   std::string kernel_;
   std::vector<Desc> inputs_;
   Desc output_;
