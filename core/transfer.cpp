@@ -15,22 +15,26 @@ constexpr Index least_for_reorder = 4096;
 // The physical offsets of a region's elements.
 class Cursor {
  public:
-  explicit Cursor(const Region& region)
-      : region_(region), walk_(region.view.value_or(region.memory.layout)) {}
+  explicit Cursor(const Region& region) : region_(region), walk_(walked(region)) {}
 
-  Index next() {
-    if (!region_.view) return walk_.next();
-    const Layout& layout = region_.memory.layout;
-    Index logical = region_.start + walk_.next();
-    Index physical = 0;
-    for (std::size_t axis = layout.dims.size(); axis-- > 0;) {
-      physical += layout.offset(axis, logical % layout.dims[axis]);
-      logical /= layout.dims[axis];
-    }
-    return physical;
-  }
+  Index next() { return region_.view ? physical(region_.start + walk_.next()) : walk_.next(); }
 
  private:
+  static Layout walked(const Region& region) {
+    const Layout& layout = region.memory.layout;
+    return region.view ? *region.view : layout.is_row_major() ? Layout{{count(layout.dims)}, {1}} : layout;
+  }
+
+  Index physical(Index logical) const {
+    const Layout& layout = region_.memory.layout;
+    Index offset = 0;
+    for (std::size_t axis = layout.dims.size(); axis-- > 0;) {
+      offset += layout.offset(axis, logical % layout.dims[axis]);
+      logical /= layout.dims[axis];
+    }
+    return offset;
+  }
+
   const Region& region_;
   Walk walk_;
 };

@@ -23,22 +23,22 @@ class Walk {
   }
 
   Index next() {
-    const Index current = offset_;
-    for (std::size_t axis = layout_.dims.size(); axis-- > 0;) {
-      if (++index_[axis] == layout_.dims[axis]) index_[axis] = 0;
-      const Index part =
-          layout_.blocks.empty() ? index_[axis] * layout_.strides[axis] : layout_.offset(axis, index_[axis]);
-      offset_ += part - std::exchange(part_[axis], part);
-      if (index_[axis] != 0) break;
-    }
-    return current;
+    if (left_ == 0) start_run();
+    --left_;
+    return std::exchange(offset_, offset_ + stride_);
   }
 
  private:
+  // Finds the next elements that lie evenly along the last axis longer than 1.
+  void start_run();
+
   Layout layout_;
-  std::array<Index, max_rank> index_{};
-  std::array<Index, max_rank> part_{};  // what each axis adds to the offset now
+  std::array<Index, max_rank> index_{};  // of the next run's first element
+  std::array<Index, max_rank> part_{};   // what each axis adds to that element's offset
+  Index first_ = 0;                      // their sum
   Index offset_ = 0;
+  Index stride_ = 0;
+  Index left_ = 0;
 };
 
 }  // namespace layoutfuzz::core

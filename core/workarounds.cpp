@@ -64,7 +64,14 @@ std::span<const Workaround> workarounds() {
        }},
       {"deconv-int8-strided-doubles", v3, unfixed,
        [](S s) { return s.is(deconv, "brgconv_strided") && s.input().dtype == DType::s8; }},
+      {"conv-threads-narrow-row", v3, unfixed,
+       [](S s) {
+         return s.is(conv, "brg") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
+                onednn::thread_count() > 1;
+       }},
       // Products
+      {"matmul-broadcast-reads-past", v3, unfixed,
+       [](S s) { return s.runs("brg_matmul") && s.input().dims.back() == 1; }},
       {"dense-spatial-weights", v3, unfixed,
        [](S s) {
          return s.is(dense) && s.input().dims.size() > 2 && (s.output().dims[1] == 1 || s.runs("gemm:jit"));
@@ -85,10 +92,14 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(shuffle, "jit") && s.output().dtype == DType::bf16; }},
       {"softmax-binary-post-op-layout", v3, unfixed,
        [](S s) { return s.is(softmax) && s.posts(dnnl_binary) > 0 && !s.is_row_major(); }},
-      {"softmax-gradient-permuted", always, v3,
+      {"softmax-gradient-layouts", always, unfixed,
        [](S s) { return s.is(softmax_grad, "ref") && !s.is_row_major(); }},
       {"softmax-int8-blocks-jit-fails", v3, unfixed,
        [](S s) { return s.is(softmax, "jit") && s.is_blocked() && is_int8(s.output().dtype); }},
+      {"reorder-sum-sse41-unaligned", always, unfixed,
+       [](S s) { return s.is(reorder, "jit") && s.posts() > 0 && s.output().dtype == DType::s32; }},
+      {"layer-norm-binary-post-op-layout", v3, unfixed,
+       [](S s) { return s.is(layer_norm) && s.posts(dnnl_binary) > 0 && !s.is_row_major(); }},
   };
   return table;
 }

@@ -81,12 +81,13 @@ Shape Builder::shape(Index least_rank, Index most_rank) {
   const auto any_axis = [&] { return problem_.below(std::ssize(dims)); };
   Index kept = dims.size() == 1 || problem_.percent(20) ? any_axis() : 1;
   dims[kept] = channels();
-  Index budget = problem_.pick({150, 400, 400, 1000, 3000});
+  Index budget = offer_.bare ? problem_.pick({150, 400, 400, 1000, 3000})
+                             : problem_.pick({60, 150, 150, 300, 300, 1200});
   if (problem_.percent(offer_.bare ? 6 : 2)) {
     dims[kept = any_axis()] = long_extent();
-    budget = 16000;
+    budget = offer_.bare ? 16000 : 8000;
   }
-  while (count(dims) > budget) {
+  while (count(dims) > std::max(budget, dims[kept])) {
     if (const Index axis = any_axis(); axis != kept) dims[axis] = (dims[axis] + 1) / 2;
   }
   // Only the batch and the channels of an image may be empty.

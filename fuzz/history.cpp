@@ -11,7 +11,7 @@ constexpr int deepest_view = 3;
 
 // Padding and parents may make a storage larger than its array, but not so much that it slows the run.
 bool is_affordable(double elements, const Shape& shape) {
-  return elements <= 6000 + 4.0 * static_cast<double>(count(shape));
+  return elements <= 4200 + 2.0 * static_cast<double>(count(shape));
 }
 
 Shape identity(std::size_t rank) {

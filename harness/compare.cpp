@@ -63,14 +63,14 @@ std::optional<Failure> compare_result(const ArrayInfo& array, const reference::R
 std::optional<Failure> compare_kept(const ArrayInfo& array, const Expected& storage,
                                     std::span<const double> actual, FindingKind kind) {
   Mismatches wrong(kind, array, array.shape());
-  Index i = 0;
+  Index next = 0;
   array.view.for_each([&](Index position) {
+    const Index i = next++;
     const double expected = storage.values[position];
+    if (actual[i] == expected || (std::isnan(actual[i]) && std::isnan(expected))) return;
     // A reorder may flush a subnormal number.
     const bool flushed = actual[i] == 0 && std::fabs(expected) < 0x1p-126;
-    const bool same = actual[i] == expected || flushed || (std::isnan(actual[i]) && std::isnan(expected));
-    if (!same && storage.is_defined(position)) wrong.add(i, expected, actual[i]);
-    ++i;
+    if (!flushed && storage.is_defined(position)) wrong.add(i, expected, actual[i]);
   });
   return wrong.take(kind == FindingKind::bystander ? "changed, though the step does not write them"
                                                    : "are wrong");

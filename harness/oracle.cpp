@@ -186,9 +186,9 @@ class Oracle {
     if (call.makes_output()) storage.values.resize(count(out.shape()));
     storage.wild = storage.wild || expected->wild;
     record_.unchecked = expected->wild;
-    snapshots_[out.storage].valid = false;
     const std::optional<Raw> raw = inspect(out);
-    const auto actual = raw ? reference::gather(contents_of(*raw).values, out.view).values : read_out(out);
+    const Contents contents = raw ? contents_of(*raw) : Contents();
+    const auto actual = raw ? reference::gather(contents.values, out.view).values : read_out(out);
     if (!actual) throw SubjectThrew{fmt::format("'{}' can be neither inspected nor read", out.name)};
     if (auto failure = compare_result(out, expected->result, *actual)) return failure;
 
@@ -199,7 +199,7 @@ class Oracle {
       storage.values[position] = (*actual)[i++];
       if (!storage.defined.empty()) storage.defined[position] = true;
     });
-    return std::nullopt;
+    return raw ? check_storage(out.root(), *raw, contents, FindingKind::bystander) : std::nullopt;
   }
 
   // Gives the subject the result of a step that it skipped, so that the program can go on.
@@ -222,7 +222,8 @@ class Oracle {
       std::optional<Failure> failure;
       if (const std::optional<Raw> raw = inspect(array)) {
         seen[array.storage] = true;
-        failure = check_storage(array.root(), *raw, kind);
+        if (!snapshots_[array.storage].matches(*raw))
+          failure = check_storage(array.root(), *raw, contents_of(*raw), kind);
       } else if (const auto values = read_out(array)) {
         failure = compare_kept(array, storages_[array.storage], *values, kind);
       }
@@ -231,15 +232,13 @@ class Oracle {
     return std::nullopt;
   }
 
-  std::optional<Failure> check_storage(const ArrayInfo& root, const Raw& raw, FindingKind kind) {
-    Snapshot& snapshot = snapshots_[root.storage];
-    if (snapshot.matches(raw)) return std::nullopt;
+  std::optional<Failure> check_storage(const ArrayInfo& root, const Raw& raw, const Contents& contents,
+                                       FindingKind kind) {
     const Expected& storage = storages_[root.storage];
-    const Contents contents = contents_of(raw);
     if (auto failure = compare_kept(root, storage, contents.values, kind)) return failure;
     if (auto failure = storage.wild ? std::nullopt : compare_padding(root, contents)) return failure;
     const std::span<const std::byte> bytes = bytes_of(raw);
-    snapshot = {raw, {bytes.begin(), bytes.end()}, true};
+    snapshots_[root.storage] = {raw, {bytes.begin(), bytes.end()}, true};
     outcome_.compared += kind == FindingKind::value ? std::ssize(contents.values) : 0;
     return std::nullopt;
   }

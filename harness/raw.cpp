@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -9,13 +10,6 @@
 
 namespace layoutfuzz {
 namespace {
-
-template <class T>
-T bits_at(const std::byte* data, Index offset) {
-  T value;
-  std::memcpy(&value, data + offset * sizeof(T), sizeof(T));
-  return value;
-}
 
 double from_f16(std::uint16_t bits) {
   const int exponent = bits >> 10 & 31, fraction = bits & 1023;
@@ -25,24 +19,19 @@ double from_f16(std::uint16_t bits) {
   return bits >= 0x8000 ? -size : size;
 }
 
-double value_at(const Raw& raw, Index offset) {
-  switch (raw.dtype) {
-    case DType::f32:
-      return bits_at<float>(raw.data, offset);
-    case DType::f64:
-      return bits_at<double>(raw.data, offset);
-    case DType::bf16:
-      return std::bit_cast<float>(std::uint32_t{bits_at<std::uint16_t>(raw.data, offset)} << 16);
-    case DType::f16:
-      return from_f16(bits_at<std::uint16_t>(raw.data, offset));
-    case DType::s32:
-      return bits_at<std::int32_t>(raw.data, offset);
-    case DType::s8:
-      return bits_at<std::int8_t>(raw.data, offset);
-    case DType::u8:
-      break;
-  }
-  return bits_at<std::uint8_t>(raw.data, offset);
+double from_bf16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+
+// The elements at the offsets that `view` names.
+template <class Bits, class Decode = std::identity>
+std::vector<double> decoded(const Raw& raw, const reference::View& view, Decode decode = {}) {
+  std::vector<double> values(count(view.shape));
+  double* next = values.data();
+  view.for_each([&](Index offset) {
+    Bits bits;
+    std::memcpy(&bits, raw.data + offset * sizeof bits, sizeof bits);
+    *next++ = decode(bits);
+  });
+  return values;
 }
 
 Shape block_sizes(const Raw& raw) {
@@ -65,6 +54,8 @@ reference::View split_view(const Raw& raw, const Shape& padded) {
     block_strides[i - 1] = block_strides[i] * raw.blocks[i].size;
   const Shape sizes = block_sizes(raw);
   reference::View view;
+  view.shape.reserve(padded.size() + raw.blocks.size());
+  view.strides.reserve(padded.size() + raw.blocks.size());
   for (Index axis = 0; axis < std::ssize(padded); ++axis) {
     view.shape.push_back(padded[axis] / sizes[axis]);
     view.strides.push_back(raw.strides[axis]);
@@ -79,10 +70,24 @@ reference::View split_view(const Raw& raw, const Shape& padded) {
 
 // Every element of the padded dims, in their row-major order.
 std::vector<double> padded_values(const Raw& raw, const Shape& padded) {
-  std::vector<double> values;
-  values.reserve(count(padded));
-  split_view(raw, padded).for_each([&](Index offset) { values.push_back(value_at(raw, offset)); });
-  return values;
+  const reference::View view = split_view(raw, padded);
+  switch (raw.dtype) {
+    case DType::f32:
+      return decoded<float>(raw, view);
+    case DType::f64:
+      return decoded<double>(raw, view);
+    case DType::bf16:
+      return decoded<std::uint16_t>(raw, view, from_bf16);
+    case DType::f16:
+      return decoded<std::uint16_t>(raw, view, from_f16);
+    case DType::s32:
+      return decoded<std::int32_t>(raw, view);
+    case DType::s8:
+      return decoded<std::int8_t>(raw, view);
+    case DType::u8:
+      break;
+  }
+  return decoded<std::uint8_t>(raw, view);
 }
 
 reference::View without_padding(const Raw& raw, const Shape& padded) {
@@ -105,6 +110,7 @@ Contents contents_of(const Raw& raw) {
   std::vector<double> all = padded_values(raw, padded);
   if (padded == raw.dims) return {std::move(all)};
   Contents contents;
+  contents.values.reserve(count(raw.dims));
   without_padding(raw, padded).for_each([&](Index position) {
     contents.values.push_back(std::exchange(all[position], 0));
   });

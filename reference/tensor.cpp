@@ -8,9 +8,9 @@ Result::Result(Shape result_shape, Index longest_sum)
     : shape(std::move(result_shape)), numbers(count(shape)), terms(longest_sum) {}
 
 Tensor gather(const std::vector<double>& storage, const View& view) {
-  Tensor x{view.shape, {}};
-  x.values.reserve(count(view.shape));
-  view.for_each([&](Index position) { x.values.push_back(storage[position]); });
+  Tensor x{view.shape, std::vector<double>(count(view.shape))};
+  double* next = x.values.data();
+  view.for_each([&](Index position) { *next++ = storage[position]; });
   return x;
 }
 

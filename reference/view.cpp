@@ -1,28 +1,8 @@
 #include <algorithm>
-#include <utility>
 
 #include <layoutfuzz/reference/view.hpp>
 
 namespace layoutfuzz::reference {
-namespace {
-
-// The view as (length, stride) pairs, with unit axes dropped and axes that continue each other joined.
-std::vector<std::pair<Index, Index>> runs(const View& view) {
-  std::vector<std::pair<Index, Index>> found;
-  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
-    const Index length = view.shape[axis];
-    const Index stride = view.strides[axis];
-    if (length == 1) continue;
-    if (!found.empty() && found.back().second == length * stride) {
-      found.back() = {found.back().first * length, stride};
-    } else {
-      found.emplace_back(length, stride);
-    }
-  }
-  return found;
-}
-
-}  // namespace
 
 Index count(const Shape& shape) {
   Index total = 1;
@@ -88,11 +68,27 @@ View View::expand(const Shape& new_shape) const {
   return view;
 }
 
-bool View::contiguous() const { return same_elements(reshape(shape)); }
+View View::collapsed() const {
+  View rows{{1}, {1}, offset};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) continue;
+    if (rows.shape.back() == 1 || rows.strides.back() == shape[axis] * strides[axis]) {
+      rows.shape.back() *= shape[axis];
+      rows.strides.back() = strides[axis];
+    } else {
+      rows.shape.push_back(shape[axis]);
+      rows.strides.push_back(strides[axis]);
+    }
+  }
+  return rows;
+}
+
+bool View::contiguous() const { return count(shape) == 0 || collapsed().strides == Shape{1}; }
 
 bool View::same_elements(const View& other) const {
   if (count(shape) != count(other.shape)) return false;
-  return count(shape) == 0 || (offset == other.offset && runs(*this) == runs(other));
+  const View a = collapsed(), b = other.collapsed();
+  return count(shape) == 0 || (offset == other.offset && a.shape == b.shape && a.strides == b.strides);
 }
 
 }  // namespace layoutfuzz::reference

@@ -39,17 +39,22 @@ struct View {
   /// Whether both name the same elements in the same order, whatever their shapes.
   bool same_elements(const View& other) const;
 
+  /// The same elements in the same order under the fewest axes, and at least one.
+  View collapsed() const;
+
   /// Calls `visit(position)` with the storage position of each element, in row-major order.
   template <class Visit>
   void for_each(Visit visit) const {
-    Shape index(shape.size(), 0);
-    Index position = offset;
-    for (Index left = count(shape); left > 0; --left) {
-      visit(position);
-      for (std::size_t axis = shape.size(); axis-- > 0;) {
-        position += strides[axis];
-        if (++index[axis] < shape[axis]) break;
-        position -= strides[axis] * shape[axis];
+    const View rows = collapsed();
+    const Index length = rows.shape.back(), stride = rows.strides.back();
+    Shape index(rows.shape.size() - 1, 0);
+    Index first = offset;
+    for (Index left = count(shape); left > 0; left -= length) {
+      for (Index i = 0; i < length; ++i) visit(first + i * stride);
+      for (std::size_t axis = index.size(); axis-- > 0;) {
+        first += rows.strides[axis];
+        if (++index[axis] < rows.shape[axis]) break;
+        first -= rows.strides[axis] * rows.shape[axis];
         index[axis] = 0;
       }
     }

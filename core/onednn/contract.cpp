@@ -94,6 +94,8 @@ std::optional<std::string_view> undocumented(const Problem& problem) {
     return "oneDNN's docs list no such post-op for the primitive";
   }
   if (!has_listed_types(problem)) return "oneDNN's docs list no such types for the primitive";
+  if (kind == Kind::lrn && problem.recipe.size % 2 == 0)
+    return "oneDNN's docs do not say where a window of even size lies";
   if (kind == Kind::pool_grad && problem.output.dtype == DType::bf16)
     return "oneDNN's docs let this gradient add up in bf16";
   if (release_number() < 30000) {
