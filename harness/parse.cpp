@@ -99,7 +99,7 @@ class LineParser {
   }
 
   double number(std::string_view key, std::string_view text) const {
-    const std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
+    const std::string_view digits = text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
     double value = 0;
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
     if (error != std::errc() || end != digits.data() + digits.size() || !std::isfinite(value)) {

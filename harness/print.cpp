@@ -12,10 +12,13 @@ bool is_default(const Step& step, const Key& key, const Value& value) {
   if (key.required) return false;
   if (key.type == Key::Type::layout) return step.op->form == Form::array && is_row_major(value.word);
   const Value& fallback = key.defaults_to.empty() ? key.fallback : step.value(key.defaults_to);
-  if (key.type != Key::Type::dims || fallback.numbers.size() != 1)
+  if (key.type != Key::Type::dims || fallback.numbers.empty())
     return value == fallback && fallback != Value{};
-  return std::all_of(value.numbers.begin(), value.numbers.end(),
-                     [&](double dim) { return dim == fallback.numbers[0]; });
+  const auto is_uniform = [&](const Value& dims) {
+    return std::all_of(dims.numbers.begin(), dims.numbers.end(),
+                       [&](double dim) { return dim == fallback.numbers[0]; });
+  };
+  return value == fallback || (is_uniform(value) && is_uniform(fallback));
 }
 
 std::string print(const Key& key, const Value& value) {

@@ -115,7 +115,10 @@ Number erf(Number a) {
 }
 
 Number sigmoid(Number a) {
-  return approximated(a, exponential_ulps(min(a, 0)), 0, [](double x) { return 1 / (1 + std::exp(-x)); });
+  // Above zero, the exponential's error reaches only the distance from 1.
+  const double ulps = a.value > a.bound ? 4 + 2 * exponential_ulps(a) / (1 + std::exp(a.value - a.bound))
+                                        : exponential_ulps(min(a, 0));
+  return approximated(a, ulps, 0, [](double x) { return 1 / (1 + std::exp(-x)); });
 }
 
 Number softplus(Number a) {

@@ -8,7 +8,7 @@
 namespace layoutfuzz::core::onednn {
 namespace {
 
-// The size of oneDNN's own cache, which still serves what is dropped here.
+// The default size of oneDNN's own cache, which may still serve what is dropped here.
 constexpr std::size_t capacity = 1024;
 
 auto& cache() {

@@ -187,8 +187,7 @@ class Builder {
     }
     std::vector<int> temporaries{DNNL_ARG_SCRATCHPAD, DNNL_ARG_WORKSPACE};
     if (problem_.recipe.kind == Kind::batch_norm_grad) {
-      // The gradients that nobody asked for. 3.x wants the scale's even for the data alone, and 2.6 wants
-      // the shift, though no gradient depends on it.
+      // The gradients that nobody asked for. 2.6 also wants the shift, though no gradient depends on it.
       temporaries.insert(temporaries.end(), {DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_SCALE});
       if (order_.back() != DNNL_ARG_DIFF_SRC) temporaries.push_back(DNNL_ARG_DIFF_SHIFT);
       if (order_.back() != DNNL_ARG_DIFF_SRC && release_number() < 30000)

@@ -165,9 +165,8 @@ dnnl_status_t create(dnnl_primitive_desc_t* result, const Recipe& recipe, const 
       return forward(dnnl_batch_normalization_forward_primitive_desc_create, direction, x, y, alpha,
                      recipe.flags);
     case Kind::batch_norm_grad:
-      return backward(dnnl_batch_normalization_backward_primitive_desc_create,
-                      dx != nullptr ? dnnl_backward_data : dnnl_backward, dx != nullptr ? dx : dy, dy, x,
-                      alpha, recipe.flags);
+      return backward(dnnl_batch_normalization_backward_primitive_desc_create, dnnl_backward,
+                      dx != nullptr ? dx : dy, dy, x, alpha, recipe.flags);
     case Kind::layer_norm:
       return forward(dnnl_layer_normalization_forward_primitive_desc_create, direction, x, y, nullptr, alpha,
                      recipe.flags);

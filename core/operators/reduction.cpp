@@ -46,7 +46,7 @@ Operation cumsum(const Array& x, Index axis) {
 Operation reduce(const Array& x, Reduction mode, const Shape& axes) {
   Shape shape = x.shape();
   for (const Index axis : axes) {
-    check_axis("reduce", shape, axis);
+    check_axis("reduce", x.shape(), axis);
     if (shape[axis] == 0 && mode != Reduction::sum)
       throw Error("reduce", "axis " + std::to_string(axis) + " of " + to_string(x.shape()) + " is empty");
     shape[axis] = 1;

@@ -166,10 +166,9 @@ class Writer {
       declarations.push_back(fmt::format("{} = {}", name, dims_literal(dims)));
     }
     if (!window.empty()) line("const memory::dims {};", fmt::join(declarations, ", "));
-    const char* backward = call_.output.argument == "diff_src" ? "backward_data" : "backward";
     words_["bias"] = call_.find("bias") != nullptr ? "bias_md, " : "";
     words_.insert(
-        {{"prop", fmt::format("prop_kind::{}", kind_.forward.empty() ? "forward_inference" : backward)},
+        {{"prop", fmt::format("prop_kind::{}", kind_.forward.empty() ? "forward_inference" : "backward")},
          {"algorithm", "algorithm::" + call_.algorithm},
          {"axis", std::to_string(call_.axis)},
          {"size", std::to_string(call_.size)},
