@@ -184,6 +184,15 @@ Program without_axis(Program program, std::size_t rank, Index axis) {
   return program;
 }
 
+Program renamed(Program program, const std::function<std::string(std::size_t)>& name_for) {
+  std::map<std::string, std::string> names;
+  for (Step& step : program.steps) {
+    for (std::string* name : step.uses()) *name = names.at(*name);
+    if (!step.result.empty()) step.result = names.emplace(step.result, name_for(names.size())).first->second;
+  }
+  return program;
+}
+
 void append_renamed(Program& program, const Program& more, const std::string& prefix, bool then_drop) {
   for (Step step : more.steps) {
     if (step.op->form == Form::array && !step.has("values")) step.set("fill", Shape{fill_seed(step)});

@@ -26,6 +26,9 @@ std::optional<Program> repaired(Program program, const Limits& limits);
 /// Takes that axis out of every shape and layout of that rank.
 Program without_axis(Program program, std::size_t rank, Index axis);
 
+/// Names the arrays by their number, from 0. Contents that came from a name change with it.
+Program renamed(Program program, const std::function<std::string(std::size_t)>& name_for);
+
 /// Appends `more`, with a prefix to its names and its contents as they were. With `then_drop`, its arrays
 /// are dropped after it.
 void append_renamed(Program& program, const Program& more, const std::string& prefix, bool then_drop);

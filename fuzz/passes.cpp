@@ -5,6 +5,7 @@
 
 #include <layoutfuzz/fuzz/edit.hpp>
 #include <layoutfuzz/fuzz/passes.hpp>
+#include <layoutfuzz/fuzz/simplicity.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
 namespace layoutfuzz {
@@ -24,10 +25,10 @@ Program without_steps(Program program, std::size_t first, std::size_t end) {
   return program;
 }
 
-// For an edit that may leave earlier steps without a use.
+// For an edit that may leave earlier steps without a use. They may matter all the same, through a cache.
 bool attempt_swept(const Program& candidate, const Attempt& attempt) {
   const std::optional<Program> valid = repaired(candidate, unlimited);
-  return valid && attempt(without_unrelated(*valid));
+  return valid && (attempt(without_unrelated(*valid)) || attempt(*valid));
 }
 
 // Numbers below `number`, the boldest first.
@@ -42,11 +43,27 @@ Shape lesser(Index number, Index least) {
   return all;
 }
 
-std::vector<std::string> usual_layouts(std::size_t rank) {
-  std::vector<std::string> tags{channels_last_tag(rank), channel_block_tag(rank, 8),
-                                channel_block_tag(rank, 16)};
-  std::erase_if(tags, is_row_major);
+// The layouts that are worth a try for an array in the place of `x`.
+std::vector<std::string> layouts_for(const ArrayInfo& x, const Checker& checker) {
+  const StorageInfo& storage = checker.storage(x);
+  std::vector<std::string> tags{"", storage.layout};
+  if (storage.chosen || !storage.layout.empty() || !x.view.contiguous())
+    std::ranges::copy(usual_layouts(x.shape().size()), std::back_inserter(tags));
   return tags;
+}
+
+// A step that makes a new array of the name, the shape and the type of `x`.
+Step array_like(const Program& program, const ArrayInfo& x, const std::string& tag) {
+  Step array = make_step("array");
+  array.result = x.name;
+  array.set("shape", x.shape()).set_word("dtype", name_of(x.dtype));
+  if (!tag.empty()) array.set_word("layout", tag);
+  // Numbers that had to be positive or even stay so.
+  for (const char* key : {"range", "multiple"}) {
+    const Step& first = program.steps[x.root().step];
+    if (first.has(key)) array.keys[key] = first.value(key);
+  }
+  return array;
 }
 
 bool drop_unrelated(const Program& program, std::size_t place, const Attempt& attempt) {
@@ -70,22 +87,43 @@ bool materialize(const Program& program, std::size_t place, const Attempt& attem
   if (step.result.empty() || step.op->form == Form::array || place + 1 == program.steps.size()) return false;
   const Checker checker = checker_after(program, place + 1);
   const ArrayInfo& x = *checker.find(step.result);
-  std::vector<std::string> tags{"", checker.storage(x).layout};
-  if (step.op->computes() || !tags[1].empty())
-    std::ranges::copy(usual_layouts(x.shape().size()), std::back_inserter(tags));
+  const std::vector<std::string> tags = layouts_for(x, checker);
   return std::any_of(tags.begin(), tags.end(), [&](const std::string& tag) {
     Program candidate = program;
-    Step& array = candidate.steps[place] = make_step("array");
-    array.result = x.name;
-    array.set("shape", x.shape()).set_word("dtype", name_of(x.dtype));
-    if (!tag.empty()) array.set_word("layout", tag);
-    // Numbers that had to be positive or even stay so.
-    for (const char* key : {"range", "multiple"}) {
-      const Step& first = program.steps[x.root().step];
-      if (first.has(key)) array.keys[key] = first.value(key);
-    }
+    candidate.steps[place] = array_like(program, x, tag);
     return attempt_swept(candidate, attempt);
   });
+}
+
+// Puts one slice of a new array in the place of any view, or of a chain of views.
+bool simplify_view(const Program& program, std::size_t place, const Attempt& attempt) {
+  if (!program.steps[place].op->is_view() || place + 1 == program.steps.size()) return false;
+  const auto keep_axis = [](Step& s) {
+    s.op = find_operator("slice");
+    const Index index = s.integer("index");
+    s.set("begin", Shape{index}).set("end", Shape{index + 1}).keys.erase("index");
+  };
+  if (program.steps[place].op->form == Form::at && attempt_changed(program, place, attempt, keep_axis))
+    return true;
+  const Checker checker = checker_after(program, place + 1);
+  const ArrayInfo& x = *checker.find(program.steps[place].result);
+  const std::vector<std::string> tags = layouts_for(x, checker);
+  const Shape shape = x.shape().empty() ? Shape{1} : x.shape();
+  for (Index axis = 0; axis < std::ssize(shape); ++axis) {
+    Shape larger = shape;
+    ++larger[axis];
+    for (const std::string& tag : tags) {
+      Program candidate = program;
+      Step& slice = candidate.steps[place] = make_step("slice", {"whole" + std::to_string(place)});
+      slice.result = x.name;
+      slice.set("axis", Shape{axis}).set("begin", Shape{1}).set("end", Shape{larger[axis]});
+      Step whole = array_like(program, x, tag).set("shape", larger);
+      whole.result = slice.inputs[0];
+      candidate.steps.insert(candidate.steps.begin() + static_cast<Index>(place), std::move(whole));
+      if (attempt_swept(candidate, attempt)) return true;
+    }
+  }
+  return false;
 }
 
 // Uses a step's input in the place of its result, resized if need be.
@@ -250,6 +288,28 @@ bool shrink_dims(const Program& program, std::size_t place, const Attempt& attem
   return false;
 }
 
+// Shrinks one number wherever it or a multiple of it is a dim, as groups and their channels have to.
+bool shrink_together(const Program& program, std::size_t place, const Attempt& attempt) {
+  for (const char* source : {"groups", "shape"}) {
+    if (!program.steps[place].has(source)) continue;
+    for (const Index factor : program.steps[place].integers(source)) {
+      for (const Index less : lesser(factor, 1)) {
+        Program candidate = program;
+        for (Step& step : candidate.steps) {
+          for (const char* key : {"groups", "shape", "begin", "end"}) {
+            if (!step.has(key)) continue;
+            Shape numbers = step.integers(key);
+            for (Index& number : numbers) number = number % factor == 0 ? number / factor * less : number;
+            step.set(key, numbers);
+          }
+        }
+        if (attempt(std::move(candidate))) return true;
+      }
+    }
+  }
+  return false;
+}
+
 bool shrink_integers(const Program& program, std::size_t place, const Attempt& attempt) {
   const Step& step = program.steps[place];
   for (const auto& [key, value] : step.keys) {
@@ -275,53 +335,23 @@ bool shrink_integers(const Program& program, std::size_t place, const Attempt& a
   return false;
 }
 
-// Names the arrays a, b, c and so on. That changes their contents too.
+// Names the arrays a, b, c and so on. That changes their contents too, so other first letters get a turn.
 bool rename(const Program& program, std::size_t place, const Attempt& attempt) {
-  if (place + 1 != program.steps.size() || program.steps.size() > 26) return false;
-  Program candidate = program;
-  std::map<std::string, std::string> names;
-  for (Step& step : candidate.steps) {
-    for (std::string* name : step.uses()) *name = names[*name];
-    if (!step.result.empty())
-      step.result =
-          names.emplace(step.result, std::string(1, static_cast<char>('a' + names.size()))).first->second;
+  if (place + 1 != program.steps.size()) return false;
+  for (char first = 'a'; first <= 'f' && first + program.steps.size() <= 'z' + 1; ++first) {
+    const auto letter = [&](std::size_t index) { return std::string(1, static_cast<char>(first + index)); };
+    if (attempt(renamed(program, letter))) return true;
   }
-  return attempt(std::move(candidate));
-}
-
-double layout_cost(const std::string& tag) {
-  const std::vector<std::string> usual = usual_layouts(tag_rank(tag));
-  if (is_row_major(tag)) return 1;
-  return 2 + (is_blocked(tag) ? 8 : 0) +
-         static_cast<double>(std::find(usual.begin(), usual.end(), tag) - usual.begin());
-}
-
-// Steps and operands, then dims, then how unusual the keys are, then the sizes of all numbers.
-std::array<double, 5> cost_of(const Program& program) {
-  std::array<double, 5> cost{static_cast<double>(program.steps.size())};
-  for (const Step& step : program.steps) {
-    cost[1] +=
-        static_cast<double>(step.uses().size() + step.posts.size()) + (step.op->form == Form::array ? 0 : 1);
-    cost[3] += static_cast<double>(step.op - operators().data()) + (step.request == Request::write ? 0 : 1);
-    for (const PostOp& post : step.posts)
-      cost[3] += static_cast<double>(find_operator(post.name) - operators().data());
-    for (const auto& [key, value] : step.keys) {
-      if (key == "shape") cost[2] += static_cast<double>(value.numbers.size());
-      if (key == "dtype") cost[3] += value.word == "f32" ? 0 : value.word == "s8" ? 1 : 2;
-      cost[3] += key == "layout" ? layout_cost(value.word) : 1;
-      for (const double number : value.numbers) cost[4] += std::fabs(number);
-    }
-  }
-  return cost;
+  return false;
 }
 
 }  // namespace
 
 std::span<const Pass> passes() {
-  static constexpr std::array all{drop_unrelated,     materialize,     bypass,        drop_steps,
-                                  drop_operands,      simplify_output, fold_relayout, drop_keys,
-                                  simplify_operators, drop_axes,       shrink_dims,   shrink_integers,
-                                  simplify_words,     rename};
+  static constexpr std::array all{drop_unrelated,     materialize,     bypass,         drop_steps,
+                                  drop_operands,      simplify_output, fold_relayout,  drop_keys,
+                                  simplify_operators, drop_axes,       shrink_dims,    shrink_together,
+                                  shrink_integers,    simplify_view,   simplify_words, rename};
   return all;
 }
 
@@ -341,7 +371,9 @@ bool replace_operator(const Program& program, std::size_t place, const Attempt& 
   copy.result = "copied" + std::to_string(place);
   for (const std::string& name : last.uses()) {
     copy.inputs = {name};
-    if (with_last({make_step("read", {name})}) || with_last({copy})) return true;
+    if (with_last({make_step("read", {name})}) || with_last({copy}) ||
+        with_last({Step(copy).set("fallback", Shape{1})}))
+      return true;
   }
   if (last.out.empty()) return false;
 
@@ -358,14 +390,12 @@ bool replace_operator(const Program& program, std::size_t place, const Attempt& 
     if (with_last({copy})) return true;
   }
   copy.inputs = {source.result};
-  return with_last({source, copy});
-}
-
-bool is_simpler(const Program& a, const Program& b) {
-  const auto first = cost_of(a), second = cost_of(b);
-  if (first != second) return first < second;
-  const std::string left = print(a), right = print(b);
-  return left.size() != right.size() ? left.size() < right.size() : left < right;
+  if (with_last({source, copy})) return true;
+  // The operator may have worked in a layout of its own choice.
+  const std::vector<std::string> tags = usual_layouts(out.shape().size());
+  return std::any_of(tags.begin(), tags.end(), [&](const std::string& tag) {
+    return with_last({source.set_word("layout", tag), copy});
+  });
 }
 
 }  // namespace layoutfuzz

@@ -20,7 +20,4 @@ std::span<const Pass> passes();
 /// Puts a copy or a read in the place of the last step.
 bool replace_operator(const Program& program, std::size_t place, const Attempt& attempt);
 
-/// Whether `a` comes before `b` in an order of programs that has no endless descent.
-bool is_simpler(const Program& a, const Program& b);
-
 }  // namespace layoutfuzz

@@ -4,6 +4,7 @@
 #include <layoutfuzz/fuzz/edit.hpp>
 #include <layoutfuzz/fuzz/passes.hpp>
 #include <layoutfuzz/fuzz/reduce.hpp>
+#include <layoutfuzz/fuzz/simplicity.hpp>
 
 namespace layoutfuzz {
 namespace {
