@@ -12,15 +12,23 @@ namespace {
 
 constexpr std::size_t most_steps = 60;
 
+// A new program draws every choice again, and so meets a rare combination far sooner than an edit does.
+constexpr int fresh_percent = 50;
+
 // Short names that differ from all of `program`'s, however often it was spliced.
-Program renamed(Program program, const std::string& prefix) {
-  std::map<std::string, std::string> names;
-  for (Step& step : program.steps) {
-    for (std::string* name : step.uses()) *name = names[*name];
-    if (!step.result.empty())
-      step.result = names.emplace(step.result, prefix + std::to_string(names.size())).first->second;
+Program numbered(Program program, const std::string& prefix) {
+  return renamed(std::move(program), [&](std::size_t index) { return prefix + std::to_string(index); });
+}
+
+// Mostly one step with its history, since programs that only ever grow leave the fuzzer few runs.
+Program excerpt(Program program, Random& random) {
+  std::vector<std::size_t> ends;
+  for (std::size_t i = 0; i < program.steps.size(); ++i) {
+    if (program.steps[i].op->computes() && program.steps[i].op->name != "copy") ends.push_back(i + 1);
   }
-  return program;
+  if (ends.empty() || random.percent(20)) return program;
+  program.steps.resize(random.pick(ends));
+  return without_unrelated(program);
 }
 
 void change_key(Step& step, const Checker& checker, const Offer& offer, Random& random) {
@@ -122,8 +130,8 @@ std::optional<Program> reparsed(const std::optional<Program>& program) {
 
 Program splice(const Program& a, const Program& b, std::uint64_t seed) {
   Random random(seed);
-  Program first = renamed(without_invalid(a, mutation_limits), "a");
-  const Program second = renamed(without_invalid(b, mutation_limits), "b");
+  Program first = numbered(excerpt(without_invalid(a, mutation_limits), random), "a");
+  const Program second = numbered(excerpt(without_invalid(b, mutation_limits), random), "b");
   first.steps.resize(std::min(first.steps.size(), most_steps - std::min(second.steps.size(), most_steps)));
   Program both = first;
   both.steps.insert(both.steps.end(), second.steps.begin(), second.steps.end());
@@ -132,21 +140,22 @@ Program splice(const Program& a, const Program& b, std::uint64_t seed) {
     Program joined = both;
     redirect(joined, from, to);
     if (const auto valid = to.empty() ? std::nullopt : reparsed(repaired(joined, mutation_limits)))
-      return renamed(*valid, "x");
+      return numbered(*valid, "x");
   }
-  return renamed(without_invalid(both, mutation_limits), "x");
+  return numbered(without_invalid(both, mutation_limits), "x");
 }
 
 Program mutate(const Program& program, const Offer& offer, std::uint64_t seed) {
   Random random(seed);
-  Program valid = without_invalid(program, mutation_limits);
+  Program valid = random.percent(fresh_percent) ? Program() : without_invalid(program, mutation_limits);
   valid.steps.resize(std::min(valid.steps.size(), most_steps));
   for (int tries = 0; tries < 8 && !valid.steps.empty() && random.percent(92); ++tries) {
     const auto candidate = reparsed(repaired(changed(valid, offer, random), mutation_limits));
     if (candidate && !candidate->steps.empty() && print(*candidate) != print(valid))
-      return renamed(*candidate, "x");
+      return numbered(*candidate, "x");
   }
-  return splice(random.percent(50) ? valid : Program(), generate(offer, random.next(), 0), random.next());
+  const Program fresh = generate(offer, random.next(), 0);
+  return valid.steps.empty() ? without_invalid(fresh, mutation_limits) : splice(valid, fresh, random.next());
 }
 
 }  // namespace layoutfuzz

@@ -9,7 +9,7 @@ namespace layoutfuzz {
 /// What a mutated program may cost, so that a fuzzer does not drift into slow ones.
 inline constexpr Limits mutation_limits{16e6, 1.5e6};
 
-/// A valid program like `program`, which need not be valid itself.
+/// A valid program: a new one, or one like `program`, which need not be valid itself.
 Program mutate(const Program& program, const Offer& offer, std::uint64_t seed);
 
 /// A valid program in which the steps of `b` go on with some arrays of `a`.

@@ -47,8 +47,7 @@ target_link_libraries(layoutfuzz_target PUBLIC layoutfuzz::fuzz ${CMAKE_DL_LIBS}
 
 layoutfuzz_fuzz_target(layoutfuzz-fuzz-programs programs.cpp layoutfuzz_target layoutfuzz::subjects)
 if(NOT LAYOUTFUZZ_SANITIZE)
-  # The mutator has no use for the operands of comparisons, and tracing them is slow.
-  layoutfuzz_guide(layoutfuzz-fuzz-programs layoutfuzz_core "." -fno-sanitize-coverage=trace-cmp)
+  layoutfuzz_guide(layoutfuzz-fuzz-programs layoutfuzz_core "." ${LAYOUTFUZZ_BRANCHES_ONLY})
 endif()
 
 layoutfuzz_fuzz_target(layoutfuzz-fuzz-parser parser.cpp layoutfuzz::harness)

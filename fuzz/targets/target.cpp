@@ -90,7 +90,8 @@ int test(const Program& program) {
     fmt::print(stderr, "layoutfuzz: {}\n", error.what());
     std::abort();  // so that libFuzzer saves the input, at least
   }
-  if (target->settings.spool.empty()) std::abort();
+  // An error may stick: once oneDNN has failed to generate one kernel, it fails on all that follow.
+  if (target->settings.spool.empty() || outcome.failure->kind == FindingKind::error) std::abort();
   wipe_coverage();
   return rejected;
 }
@@ -122,6 +123,10 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, std::size_t first_size,
                                                  const std::uint8_t* second, std::size_t second_size,
                                                  std::uint8_t* out, std::size_t capacity, unsigned seed) {
+  // libFuzzer asks for this every other time, but two old programs seldom make a new case.
+  if (seed % 4 != 0)
+    return write_out(mutate(program_of(first, first_size), target->settings.subject.offer, seed), out,
+                     capacity);
   return write_out(splice(program_of(first, first_size), program_of(second, second_size), seed), out,
                    capacity);
 }

@@ -34,10 +34,14 @@ function(layoutfuzz_library name)
   target_include_directories(layoutfuzz_${name} PUBLIC "$<BUILD_INTERFACE:${root}>")
 endfunction()
 
+# The mutator of programs has no use for the operands of comparisons, and the depth of the stack cannot be
+# wiped to keep a failing program out of the corpus.
+set(LAYOUTFUZZ_BRANCHES_ONLY -fno-sanitize-coverage=trace-cmp,stack-depth,indirect-calls)
+
 # Lets libFuzzer see the branches of a target.
 function(layoutfuzz_guides_fuzzer target)
   if(LAYOUTFUZZ_SANITIZE)
-    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link ${LAYOUTFUZZ_BRANCHES_ONLY})
   endif()
 endfunction()
 
