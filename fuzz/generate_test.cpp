@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <future>
+
+#include <gtest/gtest.h>
+
+#include <layoutfuzz/fuzz/generate.hpp>
+#include <layoutfuzz/harness/features.hpp>
+#include <layoutfuzz/harness/subjects/builtin.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+void note_shape(Features& seen, const ArrayInfo& array) {
+  const Shape& shape = array.shape();
+  seen.insert("rank " + std::to_string(shape.size()));
+  for (const Index dim : shape) {
+    if (dim <= 1) seen.insert("dim " + std::to_string(dim));
+    if (dim > 1000) seen.insert("long dim");
+  }
+  if (shape.size() > 2) seen.insert("channels " + std::to_string(shape[1]));
+}
+
+void note_step(Features& seen, const Checker& checker, const Call& call) {
+  const Step& step = call.step;
+  seen.insert(step.op->name);
+  if (!step.op->computes()) return;
+  if (!step.out.empty()) seen.insert("req=" + std::string(request_names[static_cast<int>(step.request)]));
+  if (!step.posts.empty()) seen.insert("post-op");
+  if (step.inputs.size() >= 5 && step.op->name == "sum") seen.insert("sum of many");
+  for (const ArrayInfo* array : call.operands()) {
+    const ArrayKind kind = kind_of(*array, checker.storage(*array), nullptr);
+    seen.insert((array == call.output ? "out " : "in ") +
+                std::string(array_kind_names[static_cast<int>(kind)]));
+    seen.insert(std::string(name_of(array->dtype)));
+    note_shape(seen, *array);
+    if (array->storage == call.output->storage && !array->view.same_elements(call.output->view))
+      seen.insert("partial overlap");
+  }
+}
+
+// Words for all that one program each of many seeds holds. Each must be valid, also once it is printed.
+// While a wanted word is missing, it takes up to ten times as many.
+Features survey(const Offer& offer, std::uint64_t seeds, const std::vector<std::string>& wanted = {}) {
+  Features seen;
+  const auto is_complete = [&] {
+    return std::all_of(wanted.begin(), wanted.end(),
+                       [&](const std::string& word) { return seen.contains(word); });
+  };
+  for (std::uint64_t seed = 0; seed < seeds || (seed < 10 * seeds && !is_complete()); ++seed) {
+    const std::string text = print(generate(offer, seed, seed % 7));
+    try {
+      Checker checker;
+      for (const Step& step : parse(text).steps) note_step(seen, checker, checker.add(step));
+    } catch (const InvalidProgram& error) {
+      ADD_FAILURE() << "seed " << seed << ", line " << error.line << ": " << error.what() << "\n" << text;
+    }
+  }
+  return seen;
+}
+
+TEST(Generate, ReachesAllThatTheCoreOffersWithValidPrograms) {
+  std::vector<std::string> wanted{"dim 0", "dim 1", "long dim", "post-op", "sum of many", "partial overlap"};
+  for (const Operator& op : operators()) wanted.push_back(op.name);
+  for (const std::string_view name : reference::dtype_names) wanted.emplace_back(name);
+  for (const std::string_view name : request_names) wanted.push_back("req=" + std::string(name));
+  for (const std::string_view name : array_kind_names) {
+    wanted.push_back("in " + std::string(name));
+    if (name != "expanded") wanted.push_back("out " + std::string(name));
+  }
+  for (int rank = 0; rank <= 6; ++rank) wanted.push_back("rank " + std::to_string(rank));
+  for (const int block : {4, 8, 16, 32}) {
+    for (const int beside : {-1, 0, 1}) wanted.push_back("channels " + std::to_string(block + beside));
+  }
+  const Features seen = survey(builtin_subjects()[0].offer, 2000, wanted);
+  for (const std::string& word : wanted) EXPECT_TRUE(seen.contains(word)) << word;
+}
+
+TEST(Generate, KeepsToTheOfferOfBarePrimitivesWithValidPrograms) {
+  const Offer offer = builtin_subjects()[1].offer;
+  std::vector<std::string> wanted = offer.operators;
+  std::erase_if(wanted, [](const std::string& name) { return !find_operator(name)->computes(); });
+  const Features seen = survey(offer, 2000, wanted);
+  for (const Operator& op : operators()) {
+    if (!op.computes()) continue;
+    EXPECT_EQ(seen.contains(op.name), offers(offer, op)) << op.name;
+  }
+  EXPECT_FALSE(seen.contains("f64"));
+}
+
+TEST(Generate, KeepsToChosenOperatorsAndFamilies) {
+  const Features seen = survey({{"conv", "binary"}}, 400);
+  for (const Operator& op : operators()) {
+    if (!op.computes() || op.name == "copy") continue;
+    EXPECT_EQ(seen.contains(op.name), op.name == "conv" || op.family == "binary") << op.name;
+  }
+}
+
+TEST(Generate, RefusesAnOfferWithoutOperators) {
+  EXPECT_THROW(generate({{"slice"}}, 1, 0), std::invalid_argument);
+}
+
+TEST(Generate, DependsOnItsArgumentsAlone) {
+  std::vector<std::string> texts(100);
+  for (std::size_t index = 0; index < texts.size(); ++index) texts[index] = print(generate({}, 5, index));
+  std::async(std::launch::async, [&] {
+    for (std::size_t index = texts.size(); index-- > 0;) {
+      generate({{"pool"}}, 6, index);
+      EXPECT_EQ(print(generate({}, 5, index)), texts[index]);
+    }
+  }).get();
+}
+
+TEST(Generate, GivesOtherProgramsForOtherSeedsAndIndices) {
+  std::set<std::string> texts;
+  for (int seed = 0; seed < 10; ++seed) {
+    for (int index = 0; index < 10; ++index) texts.insert(print(generate({}, seed, index)));
+  }
+  EXPECT_EQ(texts.size(), 100);
+}
+
+}  // namespace
+}  // namespace layoutfuzz

@@ -1,0 +1,181 @@
+// From a failure to a finding: confirming, filing once, and telling known bugs from new ones.
+#include <layoutfuzz/fuzz/generate.hpp>
+#include <layoutfuzz/fuzz/session.hpp>
+#include <layoutfuzz/fuzz/test_setups.hpp>
+
+namespace layoutfuzz::test {
+namespace {
+
+const char* const flips = "x = array shape=2x4\ny = relu x\nz = flip y\nread z";
+const char* const flips_s8 = "x = array shape=2x4 dtype=s8\ny = flip x";
+const char* const flips_view = "x = array shape=9\nv = slice x begin=0 end=5\ny = flip v";
+
+struct Hunt {
+  explicit Hunt(const Setup& setup, const std::vector<KnownBug>& bugs = {})
+      : known(bugs, setup), session(setup, ledger, known) {}
+
+  std::string test(const char* text) {
+    return verdict(session.test(parse(text), Guard::end, {"", 7, tested++}));
+  }
+  std::vector<Finding> findings() { return ledger.summary().findings; }
+
+  Scratch out;
+  int announced = 0;
+  std::uint64_t tested = 0;
+  Ledger ledger{out.path(), [this](const Finding& /*finding*/) { ++announced; }};
+  KnownBugs known;
+  Session session;
+};
+
+TEST(Session, ConfirmsReducesAndSavesAFailure) {
+  Hunt hunt(flawed_with("crash"));
+  ASSERT_EQ(hunt.test("x = array shape=2\ny = flip x"), "passes");
+  ASSERT_EQ(hunt.test(flips), "crash");
+  const std::vector<Finding> saved = findings_in(hunt.out.path());
+  ASSERT_EQ(saved.size(), 1);
+  const Finding& finding = saved[0];
+  EXPECT_EQ(finding.signature, "flawed+crash flip crash");
+  EXPECT_EQ(finding.program, "a = array shape=3\nb = flip a\n");
+  EXPECT_EQ(finding.original_program, print(parse(flips)));
+  EXPECT_EQ(finding.origin.seed, 7);
+  EXPECT_EQ(finding.origin.index, 1);
+  EXPECT_EQ(finding.reproduced, 3);
+  EXPECT_EQ(finding.attempts, 3);
+  ASSERT_EQ(finding.trials.size(), 1);
+  EXPECT_EQ(finding.trials[0].result, "passes");
+}
+
+TEST(Session, FindsTheEarlierProgramThatAFailureNeeds) {
+  Hunt hunt(flawed_with("after-cumsum"));
+  ASSERT_EQ(hunt.test("x = array shape=5x2\ny = cumsum x"), "passes");
+  for (int i = 0; i < 5; ++i) ASSERT_EQ(hunt.test("x = array shape=4\ny = relu x"), "passes");
+  ASSERT_EQ(hunt.test(flips), "error");
+  const Finding finding = hunt.findings().at(0);
+  EXPECT_EQ(finding.reproduced, finding.attempts);
+  EXPECT_TRUE(contains(finding.program, "cumsum"));
+  EXPECT_LE(parse(finding.program).steps.size(), 4) << finding.program;
+  Worker worker(flawed_with("after-cumsum"));
+  EXPECT_EQ(verdict(worker, parse(finding.program)), "error");
+}
+
+TEST(Session, KeepsAndMarksAFailureThatNeverRepeats) {
+  Hunt hunt(flawed_with("not-at-first"));
+  ASSERT_EQ(hunt.test(flips), "passes");
+  ASSERT_EQ(hunt.test(flips), "error");
+  const Finding finding = findings_in(hunt.out.path()).at(0);
+  EXPECT_EQ(finding.reproduced, 0);
+  EXPECT_EQ(finding.attempts, 3);
+  EXPECT_TRUE(finding.signature.ends_with(" unrepeatable")) << finding.signature;
+  EXPECT_EQ(finding.program, "x = array shape=2x4\ny = relu x\nz = flip y\n");
+}
+
+TEST(Ledger, FilesOneBugOnceAndCountsEveryFailure) {
+  Hunt hunt(flawed_with("throw"));
+  Index failures = 0;
+  for (std::uint64_t index = 0; index < 30; ++index)
+    failures += hunt.session.test(generate({{"flip"}}, 1, index), Guard::end, {}).failure ? 1 : 0;
+  const Summary summary = hunt.ledger.summary();
+  EXPECT_EQ(summary.tally.programs, 30);
+  EXPECT_GT(failures, 10);
+  EXPECT_EQ(hunt.announced, 1);
+  const std::vector<Finding> saved = findings_in(hunt.out.path());
+  ASSERT_EQ(saved.size(), 1);
+  EXPECT_EQ(saved[0].count, failures);
+}
+
+TEST(Ledger, KeepsTwoKindsOfFailureApart) {
+  Hunt hunt(flawed_with("two-kinds"));
+  EXPECT_EQ(hunt.test(flips), "crash");
+  EXPECT_EQ(hunt.test(flips_s8), "error");
+  EXPECT_EQ(hunt.ledger.new_findings(), 2);
+}
+
+TEST(Ledger, AbsorbsOnlyWhatAPrecedentExplainsAndLooksAgainNowAndThen) {
+  const auto failing = [](const char* text, const char* kernel) {
+    const Program program = parse(text);
+    return Failing(program, {FindingKind::error, static_cast<int>(program.steps.size()) - 1, kernel});
+  };
+  Ledger ledger({});
+  const Failing first = failing(flips_s8, "jit:avx2");
+  EXPECT_FALSE(ledger.absorb(first, true));
+  ledger.file({.signature = "first", .features = {"in0:s8"}, .reproduced = 3}, first);
+  EXPECT_FALSE(ledger.absorb(failing(flips_view, "jit:avx2"), true));
+  EXPECT_FALSE(ledger.absorb(failing(flips_s8, "ref:any"), true));
+  EXPECT_TRUE(ledger.absorb(failing(flips_s8, "ref:any"), false));
+  EXPECT_TRUE(ledger.absorb(failing(flips_s8, "jit:avx512_core"), true));
+  int absorbed = 0;
+  for (int i = 0; i < 100; ++i) absorbed += ledger.absorb(first, true) ? 1 : 0;
+  EXPECT_GT(absorbed, 90);
+  EXPECT_LT(absorbed, 100);
+  EXPECT_EQ(ledger.summary().findings.at(0).count, 3 + absorbed);
+}
+
+TEST(Ledger, ResumesWithItsCounts) {
+  Hunt earlier(flawed_with("throw")), later(flawed_with("throw"));
+  earlier.test(flips);
+  later.ledger.resume(earlier.ledger.summary());
+  later.test(flips);
+  EXPECT_EQ(later.announced, 0);
+  EXPECT_EQ(later.ledger.summary().tally.programs, 2);
+  EXPECT_EQ(later.findings().at(0).count, 2);
+}
+
+TEST(KnownBugs, DoNotHideAnotherBugInTheSameKernel) {
+  for (const std::string header : {"", "# match: op=flip kernel=flawed in0:s8\n"}) {
+    SCOPED_TRACE(header);
+    Hunt hunt(flawed_with("two-causes"), {parse_known("bytes.lf", header + flips_s8)});
+    ASSERT_EQ(hunt.test("x = array shape=5x3x2 dtype=s8 layout=cab\ny = flip x axis=1"), "error");
+    EXPECT_EQ(hunt.findings().at(0).known_as, "bytes");
+    EXPECT_EQ(hunt.ledger.new_findings(), 0);
+    ASSERT_EQ(hunt.test(flips_view), "error");
+    EXPECT_EQ(hunt.ledger.new_findings(), 1);
+    EXPECT_EQ(hunt.findings().size(), 2);
+  }
+}
+
+TEST(KnownBugs, ExplainNothingOnceTheirProgramPasses) {
+  const auto fixed = [](const std::string& name, const std::string& releases) {
+    return parse_known(name, "# match: op=flip\n# fails on: " + releases + "\nx = array shape=2\ny = flip x");
+  };
+  Hunt hunt(flawed_with("throw"),
+            {fixed("old", "1.2.0"), fixed("recent", "1.2.0 1.10.0"),
+             parse_known("other", "# match: op=relu\n# fails on: 1.2.0\n" + std::string(flips))});
+  hunt.test(flips);
+  EXPECT_EQ(hunt.ledger.new_findings(), 1);
+  using Names = std::vector<std::string>;
+  EXPECT_EQ(hunt.known.no_longer_failing("1.2.0"), (Names{"old", "recent"}));
+  EXPECT_EQ(hunt.known.no_longer_failing("1.5.0"), Names());
+  EXPECT_EQ(hunt.known.no_longer_failing("1.11.0"), Names{"recent"});
+}
+
+TEST(KnownBugs, BelongToTheirSubject) {
+  Hunt hunt(flawed_with("throw"), {parse_known("theirs", "# subject: onednn\n" + std::string(flips))});
+  hunt.test(flips);
+  EXPECT_EQ(hunt.ledger.new_findings(), 1);
+}
+
+TEST(KnownBugs, MatchByPatternsAlternativesAndNegation) {
+  const Finding finding{.op = "sub", .failure = {.kernel = "jit:uni"}, .features = {"in0:u8", "out:blocked"}};
+  EXPECT_TRUE(matches({"op=sub", "family=binary", "kind=value", "kernel=jit*", "in?:u8"}, finding));
+  EXPECT_TRUE(matches({"in0:s8|in0:u8", "!overlap"}, finding));
+  EXPECT_FALSE(matches({"op=sub", "kind=crash"}, finding));
+  EXPECT_FALSE(matches({"!out:padded|out:blocked"}, finding));
+  EXPECT_FALSE(matches({"kernel=jit"}, finding));
+}
+
+TEST(KnownBugs, AreReadFromComments) {
+  const KnownBug bug =
+      parse_known("some/where/name.lf",
+                  "# What: goes wrong.\n# fails on: 2.6.3 3.1.0\n# needs: --isa avx2 --threads 2\n"
+                  "# match: op=flip !overlap\n# match: op=relu\nx = array shape=1");
+  EXPECT_EQ(bug.name, "name");
+  EXPECT_EQ(bug.title, "What: goes wrong.");
+  EXPECT_EQ(bug.releases, (std::vector<std::string>{"2.6.3", "3.1.0"}));
+  EXPECT_EQ(bug.isa, "avx2");
+  EXPECT_EQ(bug.threads, 2);
+  EXPECT_EQ(bug.matches, (std::vector<std::vector<std::string>>{{"op=flip", "!overlap"}, {"op=relu"}}));
+  EXPECT_THROW(parse_known("bad.lf", "# needs: --isa mmx\nx = array shape=1"), BadInput);
+}
+
+}  // namespace
+}  // namespace layoutfuzz::test
