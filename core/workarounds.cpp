@@ -85,6 +85,10 @@ std::span<const Workaround> workarounds() {
       {"resample-binary-post-op", always, v3, [](S s) { return s.is(resample) && s.posts(dnnl_binary) > 0; }},
       {"resample-sum-post-op-layout", always, v3,
        [](S s) { return s.is(resample, "ref") && s.posts(dnnl_sum) > 0; }},
+      {"resample-linear-post-op-jit-fails", always, unfixed,
+       [](S s) {
+         return s.is(resample, "jit") && s.recipe().algorithm == dnnl_resampling_linear && s.posts() > 0;
+       }},
       // The rest
       {"reorder-zero-point-threads", always, v3,
        [](S s) { return s.is(reorder, "jit") && s.recipe().size != 0; }},

@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include <layoutfuzz/fuzz/edit.hpp>
 #include <layoutfuzz/fuzz/known.hpp>
 #include <layoutfuzz/fuzz/reduce.hpp>
 
@@ -42,6 +43,22 @@ std::vector<int> version_of(const std::string& release) {
 bool is_same_bug(const Finding& a, const Finding& b) {
   return a.failure.kind == b.failure.kind && find_operator(a.op)->family == find_operator(b.op)->family &&
          portable_kernel(a.failure.kernel) == portable_kernel(b.failure.kernel) && a.features == b.features;
+}
+
+// What would split signatures too finely, but tells two bugs of one kernel apart.
+Features details_of(const Finding& finding) {
+  Features words{fmt::format("threads={}", finding.environment.threads)};
+  const Program program = parse(finding.program);
+  if (finding.failure.step >= std::ssize(program.steps)) return words;
+  const Step& step = program.steps[finding.failure.step];
+  const Checker checker = checker_after(program, finding.failure.step);
+  for (std::size_t i = 0; i < step.inputs.size(); ++i)
+    words.insert(fmt::format("in{}={}", i, print(checker.find(step.inputs[i])->shape())));
+  std::vector<std::string> posts;
+  for (const PostOp& post : step.posts) posts.push_back(post.name);
+  if (step.request == Request::add) posts.emplace_back("sum");
+  if (!posts.empty()) words.insert(fmt::format("posts={}", fmt::join(posts, ",")));
+  return words;
 }
 
 }  // namespace
@@ -107,6 +124,7 @@ std::vector<KnownBug> load_known(const std::string& source) {
 
 bool matches(const std::vector<std::string>& terms, const Finding& finding) {
   Features words = finding.features;
+  words.merge(details_of(finding));
   words.insert({"op=" + finding.op, "family=" + find_operator(finding.op)->family,
                 "kernel=" + finding.failure.kernel, fmt::format("kind={}", name_of(finding.failure.kind))});
   return std::all_of(terms.begin(), terms.end(), [&](const std::string& term) {

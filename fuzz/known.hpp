@@ -30,7 +30,8 @@ std::vector<std::pair<std::string, std::string>> builtin_known_texts();
 std::vector<KnownBug> load_known(const std::string& source);
 
 /// Whether all terms hold for a reduced finding. A term is a shell pattern, or several between `|`, for one
-/// of its words: `op=`, `family=`, `kind=`, `kernel=` and its features. After `!`, none may fit.
+/// of its words: `op=`, `family=`, `kind=`, `kernel=`, `threads=`, the shapes `in0=2x3` and so on,
+/// `posts=sum,relu` and its features. After `!`, none may fit.
 bool matches(const std::vector<std::string>& terms, const Finding& finding);
 
 /// The known bugs of one subject, as they stand with the linked release on this CPU. For any thread.

@@ -38,6 +38,9 @@ Number mish_derivative(Number x, double /*alpha*/, double /*beta*/) {
   return t + x * sigmoid(x) * (1 - t * t);
 }
 
+// Kernels divide by 6 before the clipping or after it, so either may round.
+Number hardswish(Number x) { return ratio(x * (6 * min(max(ratio(x, 6) + 0.5, 0), 1)), 6); }
+
 // The slope jumps at -3 and 3, where kernels test x/6 + 1/2, which is rounded.
 Number hardswish_derivative(Number x, double /*alpha*/, double /*beta*/) {
   const Number ramp = ratio(x, 6) + 0.5;
@@ -95,10 +98,7 @@ std::span<const UnaryFunction> unary_functions() {
        [](N x, double, double) { return 0.5 * x * (1 + gelu_inner(x)); },
        gelu_tanh_derivative},
       {"swish", {1}, [](N x, double a, double) { return x * sigmoid(a * x); }, swish_derivative},
-      {"hardswish",
-       {},
-       [](N x, double, double) { return x * min(max(ratio(x, 6) + 0.5, 0), 1); },
-       hardswish_derivative},
+      {"hardswish", {}, [](N x, double, double) { return hardswish(x); }, hardswish_derivative},
       {"soft_relu",
        {},
        [](N x, double, double) { return softplus(x); },

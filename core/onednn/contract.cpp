@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <layoutfuzz/core/onednn/contract.hpp>
+#include <layoutfuzz/core/onednn/release.hpp>
 #include <layoutfuzz/core/onednn/runtime.hpp>
 
 namespace layoutfuzz::core::onednn {
@@ -85,6 +86,13 @@ bool has_listed_types(const Problem& problem) {
   }
 }
 
+bool has_contiguous_rows(const Desc& desc) {
+  const Md md = desc.layout ? to_md(desc) : nullptr;
+  if (!md) return true;
+  const Layout layout = *release::layout_of(md);
+  return layout.blocks.empty() && (layout.dims.back() == 1 || layout.strides.back() == 1);
+}
+
 }  // namespace
 
 std::optional<std::string_view> undocumented(const Problem& problem) {
@@ -94,6 +102,8 @@ std::optional<std::string_view> undocumented(const Problem& problem) {
     return "oneDNN's docs list no such post-op for the primitive";
   }
   if (!has_listed_types(problem)) return "oneDNN's docs list no such types for the primitive";
+  if (kind == Kind::matmul && !has_contiguous_rows(problem.output))
+    return "oneDNN's docs want a matmul's result plain, with contiguous rows";
   if (kind == Kind::lrn && problem.recipe.size % 2 == 0)
     return "oneDNN's docs do not say where a window of even size lies";
   if (kind == Kind::pool_grad && problem.output.dtype == DType::bf16)
