@@ -44,8 +44,8 @@ pid_t start_tied(std::vector<std::string> arguments, std::vector<std::string> va
 }  // namespace
 
 GuidedRun::GuidedRun(const fs::path& fuzzer, const Setup& setup, const std::vector<std::string>& operators,
-                     std::uint32_t seed, const fs::path& corpus, fs::path work)
-    : work_(fs::absolute(std::move(work))) {
+                     std::uint32_t seed, const fs::path& corpus, const fs::path& work)
+    : work_(fs::absolute(work)) {
   for (const char* name : {"spool", "artifacts", "new", "needed"}) fs::create_directories(work_ / name);
   // With so many features, the entropic schedule would take two fifths of the time.
   pid_ = start_tied(

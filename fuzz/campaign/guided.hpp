@@ -14,7 +14,7 @@ class GuidedRun {
   /// It starts from the programs of `corpus`, and writes only into `work`. Programs that fail go to spool/
   /// there, and one that ends the process to artifacts/.
   GuidedRun(const fs::path& fuzzer, const Setup& setup, const std::vector<std::string>& operators,
-            std::uint32_t seed, const fs::path& corpus, fs::path work);
+            std::uint32_t seed, const fs::path& corpus, const fs::path& work);
   GuidedRun(const GuidedRun&) = delete;
   ~GuidedRun();
 
