@@ -90,6 +90,12 @@ bool before_writing(const Definition& definition, const Array& out, Request& req
     copy(first.expand(out.shape())).into(out);
   }
   if (name != "copy") return false;
+  // Whoever fills reused storage takes it for plain, as reuse promises.
+  if (out.view().generation > 0 && !out.storage_layout().is_row_major() &&
+      faulty(Fault::reuse_keeps_layout)) {
+    Operation(definition).into(as_plain(out));
+    return true;
+  }
   if (is_blocked(first) && is_blocked(out) && is_whole(out) && first.shape() != out.shape() && !adds &&
       faulty(Fault::copy_blocked_reshape)) {
     copy(first).into(as_plain(out));
