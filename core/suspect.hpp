@@ -49,6 +49,11 @@ struct Suspect {
     });
   }
 
+  bool has_zero_sum() const {
+    return std::any_of(problem.posts.begin(), problem.posts.end(),
+                       [](const onednn::Fused& post) { return post.kind == dnnl_sum && post.alpha == 0; });
+  }
+
   static bool compares(dnnl_alg_kind_t algorithm) {
     return algorithm >= dnnl_binary_ge && algorithm <= dnnl_binary_ne;
   }
@@ -87,16 +92,14 @@ struct Suspect {
   bool is_strided() const {
     return any_axis([](Axis a) { return a.stride > 1; });
   }
-  bool is_dilated() const {
-    return any_axis([](Axis a) { return a.extent > a.kernel; });
-  }
   bool has_padding() const {
     return any_axis([](Axis a) { return a.pad + a.pad_end > 0; });
   }
 
   /// Whether a window can lie wholly in the padding.
-  bool has_wide_padding() const {
-    return any_axis([](Axis a) { return std::max(a.pad, a.pad_end) >= a.extent; });
+  bool may_miss_the_image() const {
+    return any_axis(
+        [](Axis a) { return std::max(a.pad, a.pad_end) >= (a.extent > a.kernel ? 1 : a.extent); });
   }
 };
 

@@ -12,10 +12,17 @@ std::span<const Workaround> workarounds() {
   constexpr int always = 0, v3 = 30000, v3_13 = 31300, unfixed = 1 << 30;
   static const std::vector<Workaround> table{
       // Post-ops
-      {"two-sum-post-ops", always, unfixed, [](S s) { return s.posts(dnnl_sum) > 1; }},
+      {"two-sum-post-ops", always, v3, [](S s) { return s.posts(dnnl_sum) > 1; }},
+      {"zero-sum-post-op", always, unfixed,
+       [](S s) {
+         return (s.is(reduction) || s.is(resample)) && s.posts(dnnl_sum) > 0 &&
+                (s.posts(dnnl_sum) > 1 || s.has_zero_sum());
+       }},
       {"eltwise-post-ops-share-parameters", always, v3, [](S s) { return s.repeats_a_function(); }},
       {"comparing-post-op-tail", always, unfixed,
        [](S s) { return s.has_comparing_post() && !s.runs("ref"); }},
+      {"comparing-post-op-dirty-padding", always, unfixed,
+       [](S s) { return s.has_comparing_post() && s.is_padded(); }},
       // Binary, eltwise and PReLU
       {"compare-inplace-tail", always, v3,
        [](S s) { return s.is(binary, "jit") && s.is_blocked() && s.compares(s.recipe().algorithm); }},
@@ -32,13 +39,20 @@ std::span<const Workaround> workarounds() {
       {"prelu-reads-past-block", always, unfixed, [](S s) { return s.is(prelu, "jit") && s.is_blocked(); }},
       {"prelu-permuted", always, unfixed,
        [](S s) { return s.is(prelu, "jit") && s.is_permuted() && s.input(1).dims != s.output().dims; }},
+      {"compare-dirty-padding", always, unfixed,
+       [](S s) { return s.is(binary, "jit") && s.is_padded() && s.compares(s.recipe().algorithm); }},
+      {"eltwise-int8-dirty-padding", always, unfixed,
+       [](S s) { return s.is(eltwise, "jit_int") && s.is_padded(); }},
       // Convolution
-      {"conv-block-in-padding", always, v3_13, [](S s) { return s.is(conv, "brg") && s.has_wide_padding(); }},
+      {"deconv-as-matmul-transposed", v3, unfixed, [](S s) { return s.is(deconv, "matmul"); }},
+      {"conv-sum-post-op-in-padding", always, v3,
+       [](S s) { return s.runs("brg") && s.may_miss_the_image(); }},
+      {"conv-block-in-padding", v3, v3_13, [](S s) { return s.runs("brg") && s.may_miss_the_image(); }},
       {"conv-int8-bf16-bias", always, unfixed,
        [](S s) { return s.runs("gemm_s8") && s.has_bias(DType::bf16); }},
       {"conv-int8-padding-compensation", v3, unfixed,
        [](S s) {
-         return s.is(conv, "brg") && s.input().dtype == DType::s8 && !s.runs("vnni") && s.has_padding();
+         return s.runs("brg_conv") && s.input().dtype == DType::s8 && (s.has_padding() || s.is(deconv));
        }},
       {"conv-int8-signed-depthwise", always, v3,
        [](S s) {
@@ -69,6 +83,12 @@ std::span<const Workaround> workarounds() {
          return s.is(conv, "brg") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
                 onednn::thread_count() > 1;
        }},
+      {"conv-int8-1x1-strided-reads-past", always, unfixed,
+       [](S s) { return s.runs("int8_1x1") && s.is_strided(); }},
+      {"conv-gemm-post-op-index", always, unfixed,
+       [](S s) { return (s.is(conv, "gemm") || s.is(deconv, "gemm")) && s.posts(dnnl_binary) > 0; }},
+      {"deconv-strided-padding-crash", v3, unfixed,
+       [](S s) { return s.runs("brgconv_strided") && s.has_padding(); }},
       // Products
       {"matmul-broadcast-reads-past", v3, unfixed,
        [](S s) { return s.runs("brg_matmul") && s.input().dims.back() == 1; }},
@@ -81,7 +101,13 @@ std::span<const Workaround> workarounds() {
       // Pooling and resampling
       {"pool-int8-reads-before", always, unfixed,
        [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dims[1] < 32; }},
-      {"resample-plain-nearest", v3, unfixed, [](S s) { return s.is(resample, "jit") && s.is_row_major(); }},
+      {"resample-plain-nearest", v3, unfixed,
+       [](S s) {
+         return s.is(resample, "jit") && s.is_row_major() &&
+                count(s.output().dims) == s.output().dims[0] * s.output().dims[1];
+       }},
+      {"resample-plain-post-op-channel", always, unfixed,
+       [](S s) { return s.is(resample, "jit") && s.has_broadcast_post(); }},
       {"resample-binary-post-op", always, v3, [](S s) { return s.is(resample) && s.posts(dnnl_binary) > 0; }},
       {"resample-sum-post-op-layout", always, v3,
        [](S s) { return s.is(resample, "ref") && s.posts(dnnl_sum) > 0; }},
@@ -89,13 +115,19 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.is(resample, "jit") && s.recipe().algorithm == dnnl_resampling_linear && s.posts() > 0;
        }},
+      {"pool-max-unsigned", v3, unfixed,
+       [](S s) { return s.is(pool, "ref") && s.output().dtype != s.input().dtype; }},
+      {"pool-post-op-layout", always, unfixed,
+       [](S s) { return s.is(pool, "jit") && s.has_broadcast_post(); }},
       // The rest
       {"reorder-zero-point-threads", always, v3,
        [](S s) { return s.is(reorder, "jit") && s.recipe().size != 0; }},
       {"shuffle-bf16-overrun", always, v3,
        [](S s) { return s.is(shuffle, "jit") && s.output().dtype == DType::bf16; }},
       {"softmax-binary-post-op-layout", v3, unfixed,
-       [](S s) { return s.is(softmax) && s.posts(dnnl_binary) > 0 && !s.is_row_major(); }},
+       [](S s) {
+         return s.is(softmax) && s.posts(dnnl_binary) > 0 && (!s.is_row_major() || s.has_broadcast_post());
+       }},
       {"softmax-gradient-layouts", always, unfixed,
        [](S s) { return s.is(softmax_grad, "ref") && !s.is_row_major(); }},
       {"softmax-int8-blocks-jit-fails", v3, unfixed,

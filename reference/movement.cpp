@@ -53,10 +53,17 @@ Result resample_nearest(const Tensor& x, const Shape& shape) {
   for (Index i = 0; i < count(shape); ++i) {
     const Shape out = coordinates(i, shape);
     Index source = 0;
+    bool doubtful = false;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      source = source * x.shape[axis] + (2 * out[axis] + 1) * x.shape[axis] / (2 * shape[axis]);
+      const Index centre = (2 * out[axis] + 1) * x.shape[axis], unit = 2 * shape[axis];
+      source = source * x.shape[axis] + centre / unit;
+      // Kernels find the centre in f32, so one that is all but on a border may fall on either side.
+      const Index to_border = std::min(centre % unit, unit - centre % unit);
+      const bool exact = axis < 2 || (to_border == 0 && centre <= 1 << 24);
+      doubtful =
+          doubtful || (!exact && static_cast<double>(to_border) <= 2 * ulp * static_cast<double>(centre));
     }
-    y[i] = x[source];
+    y[i] = doubtful ? Number::unspecified() : x[source];
   }
   return y;
 }

@@ -52,6 +52,13 @@ int thread_count() {
   return query != nullptr ? query() : 0;
 }
 
+void flush_kernels() {
+  int capacity = 0;
+  dnnl_get_primitive_cache_capacity(&capacity);
+  dnnl_set_primitive_cache_capacity(0);
+  dnnl_set_primitive_cache_capacity(capacity);
+}
+
 bool has_exact_int8(std::string_view kernel) {
   return kernel.find("vnni") != std::string_view::npos || kernel.find("amx") != std::string_view::npos;
 }

@@ -26,6 +26,9 @@ std::string effective_isa();
 /// The threads that a primitive built now would use, or 0 if oneDNN does not run on OpenMP.
 int thread_count();
 
+/// Empties oneDNN's own cache, which hands out one primitive for descriptors that differ in dims of 1.
+void flush_kernels();
+
 /// Whether an int8 kernel of that name is exact for any weights.
 bool has_exact_int8(std::string_view kernel);
 

@@ -95,6 +95,8 @@ class OnednnSubject final : public ArraySubject, public Transcriber {
     }
   }
 
+  void forget() override { dnn::flush_kernels(); }
+
  private:
   void remember(const Call& call) {
     makers_.resize(call.output->id + 1);
