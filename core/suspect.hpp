@@ -42,6 +42,12 @@ struct Suspect {
     });
   }
 
+  /// Whether the operand of some post-op has more than one element.
+  bool has_array_post() const {
+    return std::any_of(problem.inputs.begin(), problem.inputs.end(),
+                       [](const onednn::Input& x) { return x.argument == 0 && count(x.desc.dims) > 1; });
+  }
+
   /// Whether the operand of some post-op has more than one element, and fewer than the result.
   bool has_broadcast_post() const {
     return std::any_of(problem.inputs.begin(), problem.inputs.end(), [&](const onednn::Input& x) {

@@ -101,13 +101,9 @@ std::span<const Workaround> workarounds() {
       // Pooling and resampling
       {"pool-int8-reads-before", always, unfixed,
        [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dims[1] < 32; }},
-      {"resample-plain-nearest", v3, unfixed,
-       [](S s) {
-         return s.is(resample, "jit") && s.is_row_major() &&
-                count(s.output().dims) == s.output().dims[0] * s.output().dims[1];
-       }},
+      {"resample-plain-nearest", v3, unfixed, [](S s) { return s.is(resample, "jit") && s.is_row_major(); }},
       {"resample-plain-post-op-channel", always, unfixed,
-       [](S s) { return s.is(resample, "jit") && s.has_broadcast_post(); }},
+       [](S s) { return s.is(resample, "jit") && s.has_array_post(); }},
       {"resample-binary-post-op", always, v3, [](S s) { return s.is(resample) && s.posts(dnnl_binary) > 0; }},
       {"resample-sum-post-op-layout", always, v3,
        [](S s) { return s.is(resample, "ref") && s.posts(dnnl_sum) > 0; }},
@@ -117,8 +113,7 @@ std::span<const Workaround> workarounds() {
        }},
       {"pool-max-unsigned", v3, unfixed,
        [](S s) { return s.is(pool, "ref") && s.output().dtype != s.input().dtype; }},
-      {"pool-post-op-layout", always, unfixed,
-       [](S s) { return s.is(pool, "jit") && s.has_broadcast_post(); }},
+      {"pool-post-op-layout", always, unfixed, [](S s) { return s.is(pool, "jit") && s.has_array_post(); }},
       // The rest
       {"reorder-zero-point-threads", always, v3,
        [](S s) { return s.is(reorder, "jit") && s.recipe().size != 0; }},
