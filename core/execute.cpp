@@ -37,10 +37,11 @@ std::string leading_tag(const Array& x, const Shape& dims) {
   const std::optional<Layout> kept = kept_layout(x, dims, false);
   const Layout& layout = kept ? *kept : x.storage_layout();
   if (layout.is_row_major() || layout.dims.size() != dims.size() || dims.size() < 2) return "";
-  if (layout.blocks.empty()) return layout.tag;
+  const std::string rest = Layout::row_major(dims).tag.substr(2);
+  if (layout.blocks.empty()) return rest.empty() ? "" : "a" + rest + "b";
   const Block first = layout.blocks[0];
   const Index size = layout.blocks.size() == 1 && first.axis == 1 && first.size <= 16 ? first.size : 16;
-  const std::string tag = "aB" + Layout::row_major(dims).tag.substr(2) + std::to_string(size) + "b";
+  const std::string tag = "aB" + rest + std::to_string(size) + "b";
   return onednn::can_describe(Layout::from_tag(tag, dims)) ? tag : "";
 }
 
@@ -125,7 +126,10 @@ class Planner {
  private:
   Layout like_lead(Attempt attempt, const Shape& dims) const {
     const bool same_rank = std::min(lead_.find_first_of("123456789"), lead_.size()) == dims.size();
-    return attempt.keep_layouts && same_rank ? Layout::from_tag(lead_, dims) : Layout::row_major(dims);
+    if (!attempt.keep_layouts || !same_rank) return Layout::row_major(dims);
+    // Dims of 1 can make any order row-major, and oneDNN is surer of that under its usual strides.
+    const Layout layout = Layout::from_tag(lead_, dims);
+    return layout.is_row_major() ? Layout::row_major(dims) : layout;
   }
 
   std::optional<Layout> data_layout(Attempt attempt, const Shape& dims,

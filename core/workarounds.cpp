@@ -52,7 +52,7 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.runs("gemm_s8") && s.has_bias(DType::bf16); }},
       {"conv-int8-padding-compensation", v3, unfixed,
        [](S s) {
-         return s.runs("brg_conv") && s.input().dtype == DType::s8 && (s.has_padding() || s.is(deconv));
+         return s.runs("brg_conv") && is_int8(s.input().dtype) && (s.has_padding() || s.is(deconv));
        }},
       {"conv-int8-signed-depthwise", always, v3,
        [](S s) {
@@ -92,6 +92,8 @@ std::span<const Workaround> workarounds() {
       // Products
       {"matmul-broadcast-reads-past", v3, unfixed,
        [](S s) { return s.runs("brg_matmul") && s.input().dims.back() == 1; }},
+      {"matmul-batched-post-op-index", v3, unfixed,
+       [](S s) { return s.is(matmul) && s.rank() > 2 && s.has_array_post(); }},
       {"dense-spatial-weights", v3, unfixed,
        [](S s) {
          return s.is(dense) && s.input().dims.size() > 2 && (s.output().dims[1] == 1 || s.runs("gemm:jit"));

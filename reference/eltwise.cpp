@@ -17,6 +17,12 @@ Number elu(Number x, double alpha, double /*beta*/) {
   return x.value > x.bound ? x : max(x, 0) + alpha * (exp(min(x, 0)) - 1);
 }
 
+// Kernels tell the sides apart by whether e^x is above 1, which rounding decides just above zero.
+Number elu_derivative(Number x, double alpha, double /*beta*/) {
+  if (x.value <= 0) return alpha * exp(x);
+  return compare(exp(min(x, 1)), 1, 1, 1, 1);
+}
+
 Number normal_cdf(Number x) { return 0.5 * (1 + erf(x / sqrt2)); }
 
 constexpr double gelu_cubic = 0.044715;
@@ -88,7 +94,7 @@ std::span<const UnaryFunction> unary_functions() {
        {},
        [](N x, double, double) { return sigmoid(x); },
        [](N x, double, double) { return sigmoid(x) * (1 - sigmoid(x)); }},
-      {"elu", {1}, elu, [](N x, double a, double) { return compare(x, 0, a * exp(x), a * exp(x), 1); }},
+      {"elu", {1}, elu, elu_derivative},
       {"gelu",
        {},
        [](N x, double, double) { return x * normal_cdf(x); },

@@ -146,8 +146,7 @@ dnnl_status_t create(dnnl_primitive_desc_t* result, const Recipe& recipe, const 
     case Kind::batch_norm:
       return make(dnnl_batch_normalization_forward_desc_init, direction, x, alpha, recipe.flags);
     case Kind::batch_norm_grad:
-      return make(dnnl_batch_normalization_backward_desc_init,
-                  dnnl_backward, dy, x, alpha, recipe.flags);
+      return make(dnnl_batch_normalization_backward_desc_init, dnnl_backward, dy, x, alpha, recipe.flags);
     case Kind::layer_norm:
       return make(dnnl_layer_normalization_forward_desc_init, direction, x, nullptr, alpha, recipe.flags);
     case Kind::lrn:
