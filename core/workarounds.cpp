@@ -54,6 +54,8 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.runs("brg_conv") && is_int8(s.input().dtype) && (s.has_padding() || s.is(deconv));
        }},
+      {"conv-3d-padding-unwritten", v3, unfixed,
+       [](S s) { return s.runs("brg_conv") && s.may_miss_the_image(); }},
       {"conv-int8-signed-depthwise", always, v3,
        [](S s) {
          return s.runs("jit_uni_int8") && s.input().dtype == DType::s8 && s.input(1).dims.size() > s.rank();
@@ -103,7 +105,8 @@ std::span<const Workaround> workarounds() {
       // Pooling and resampling
       {"pool-int8-reads-before", always, unfixed,
        [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dims[1] < 32; }},
-      {"resample-plain-nearest", v3, unfixed, [](S s) { return s.is(resample, "jit") && s.is_row_major(); }},
+      {"resample-plain-nearest", v3, unfixed,
+       [](S s) { return s.is(resample, "jit") && (s.is_row_major() || s.input().layout->is_row_major()); }},
       {"resample-plain-post-op-channel", always, unfixed,
        [](S s) { return s.is(resample, "jit") && s.has_array_post(); }},
       {"resample-binary-post-op", always, v3, [](S s) { return s.is(resample) && s.posts(dnnl_binary) > 0; }},
