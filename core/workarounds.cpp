@@ -43,6 +43,10 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(binary, "jit") && s.is_padded() && s.compares(s.recipe().algorithm); }},
       {"eltwise-int8-dirty-padding", always, unfixed,
        [](S s) { return s.is(eltwise, "jit_int") && s.is_padded(); }},
+      {"clip-u8-negative-limit", always, unfixed,
+       [](S s) {
+         return s.is(eltwise, "jit_int") && s.recipe().algorithm == dnnl_eltwise_clip && s.recipe().beta < 0;
+       }},
       // Convolution
       {"deconv-as-matmul-transposed", v3, unfixed, [](S s) { return s.is(deconv, "matmul"); }},
       {"conv-sum-post-op-in-padding", always, v3,
@@ -55,10 +59,18 @@ std::span<const Workaround> workarounds() {
          return s.runs("brg_conv") && is_int8(s.input().dtype) && (s.has_padding() || s.is(deconv));
        }},
       {"conv-3d-padding-unwritten", v3, unfixed,
-       [](S s) { return s.runs("brg_conv") && s.may_miss_the_image(); }},
+       [](S s) {
+         return s.runs("brg_conv") && (s.may_miss_the_image() || (s.rank() == 5 && s.has_padding()));
+       }},
+      {"conv-many-channels-reads-past", v3, unfixed,
+       [](S s) {
+         return s.runs("brg") && !s.recipe().window.kernel.empty() && s.input().dims[1] > 256 &&
+                s.input().dims[1] % 16 != 0;
+       }},
       {"conv-int8-signed-depthwise", always, v3,
        [](S s) {
-         return s.runs("jit_uni_int8") && s.input().dtype == DType::s8 && s.input(1).dims.size() > s.rank();
+         return (s.is(conv) || s.is(deconv)) && s.input().dtype == DType::s8 &&
+                s.input(1).dims.size() > s.rank();
        }},
       {"conv-weight-gradient-bf16-padding", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.has_padding(); }},
