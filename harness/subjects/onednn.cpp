@@ -210,6 +210,7 @@ class OnednnSubject final : public ArraySubject, public Transcriber {
       inputs[1].data = packed.get();
     }
     std::vector<void*> handles;
+    handles.reserve(inputs.size());
     for (const Described& input : inputs) handles.push_back(input.data);
     primitive->execute(handles, out.data);
   }
