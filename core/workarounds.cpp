@@ -106,6 +106,10 @@ std::span<const Workaround> workarounds() {
       // Products
       {"matmul-broadcast-reads-past", v3, unfixed,
        [](S s) { return s.runs("brg_matmul") && s.input().dims.back() == 1; }},
+      {"matmul-permuted-batch", v3, unfixed,
+       [](S s) {
+         return s.is(matmul) && s.rank() > 2 && s.input().layout && !s.input().layout->is_row_major();
+       }},
       {"matmul-batched-post-op-index", v3, unfixed,
        [](S s) { return s.is(matmul) && s.rank() > 2 && s.has_array_post(); }},
       {"dense-spatial-weights", v3, unfixed,

@@ -80,6 +80,7 @@ Features features_of(const Program& program, int step_index) {
   for (const ArrayInfo* operand : call.post_operands) add("post", *operand);
   for (const PostOp& post : step.posts)
     features.insert("post=" + (post.name == "sum" ? post.name : find_operator(post.name)->family));
+  if (call.output->shape().size() > 5) features.insert("high-rank");
   if (step.request == Request::add) features.insert("post=sum");
   if (step.request == Request::null) features.insert("req=null");
   if (step.inputs.size() > step.op->least_inputs) features.insert("more-inputs");

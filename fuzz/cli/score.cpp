@@ -50,6 +50,7 @@ Json moment_to_json(const std::optional<Moment>& moment) {
 // The median and the worst. A miss is later than any moment.
 std::string spread(const std::vector<Run>& runs, std::optional<Moment> Run::*event) {
   std::vector<std::optional<Moment>> moments;
+  moments.reserve(runs.size());
   for (const Run& run : runs) moments.push_back(run.*event);
   std::sort(moments.begin(), moments.end(),
             [](const auto& a, const auto& b) { return a && (!b || a->programs < b->programs); });

@@ -6,7 +6,7 @@ namespace {
 // Writes the first operand and the parameters, and gives the shape.
 Shape argument(Builder& b, Types types) {
   const Operator& op = *b.step().op;
-  const Shape shape = b.shape();
+  Shape shape = b.shape();
   b.types(types);
   std::optional<Domain> domain;
   if (op.name.starts_with("sqrt") || op.name.starts_with("log")) domain = positive;

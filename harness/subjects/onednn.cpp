@@ -49,7 +49,7 @@ class OnednnSubject final : public ArraySubject, public Transcriber {
         compute(call);
       } else if (call.step.op->form == Form::relayout) {
         relayout(call);
-      } else {
+      } else if (call.step.op->form != Form::drop) {  // views are described from their roots, so those stay
         arrange(call);
         if (call.makes_output()) remember(call);
       }
