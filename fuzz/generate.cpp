@@ -54,6 +54,7 @@ Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
   const std::vector<Choice>& choices = choices_of(offer);
   if (choices.empty()) throw std::invalid_argument("the offer has no operator that computes");
   std::vector<int> weights;
+  weights.reserve(choices.size());
   for (const Choice& choice : choices)
     weights.push_back(offer.bare ? choice.rule->bare_weight : choice.rule->weight);
 

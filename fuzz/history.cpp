@@ -154,8 +154,8 @@ const ArrayInfo& History::slice(const Wish& wish, int depth) {
   const Index length = wish.shape[axis];
   const Index step = wish.contiguous || block > 1 || random_.percent(78) ? 1 : random_.between(2, 3);
   Index begin = random_.pick<Index>({0, 1, 1, 1, 2, 3, 4, 8, 16, length}) * block;
-  if (!is_affordable(static_cast<double>(count(wish.shape) / std::max<Index>(length, 1) * begin), wish.shape))
-    begin = block;
+  const Index skipped = count(wish.shape) / std::max<Index>(length, 1) * begin;
+  if (!is_affordable(static_cast<double>(skipped), wish.shape)) begin = block;
   const Index end = begin + (length == 0 ? 0 : (length - 1) * step + 1);
   parent.shape[axis] = end + (length % block == 0 ? random_.pick({0, 0, 1, 2}) : 0);
 

@@ -123,6 +123,7 @@ int Context::conclude(const Summary& summary, bool save) const {
 
 void run_jobs(int jobs, std::atomic<bool>& stop, const std::function<void(int)>& job) {
   std::vector<std::future<void>> running;
+  running.reserve(jobs);
   for (int number = 0; number < jobs; ++number) {
     running.push_back(std::async(std::launch::async, [&, number] {
       try {
