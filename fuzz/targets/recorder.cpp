@@ -106,7 +106,9 @@ void Recorder::record(const Program& program, Guard guard, const Failure& failur
 }
 
 void Recorder::spool(const Finding& finding) {
-  if (++spooled_[finding.signature] > most_spooled_alike) return;
+  // libFuzzer runs an input twice when it looks for a leak.
+  std::set<std::string>& alike = spooled_[finding.signature];
+  if (std::ssize(alike) == most_spooled_alike || !alike.insert(finding.program).second) return;
   write_file(
       settings_.spool / fmt::format("{}-{:08x}.lf", name_of(finding.failure.kind), hash_of(finding.program)),
       finding.program);

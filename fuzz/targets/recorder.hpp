@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include <layoutfuzz/fuzz/targets/settings.hpp>
 
@@ -32,7 +33,7 @@ class Recorder {
 
   const Settings& settings_;
   Environment environment_;
-  std::map<std::string, int> spooled_;  // for each way of failing
+  std::map<std::string, std::set<std::string>> spooled_;  // for each way of failing
 };
 
 }  // namespace layoutfuzz::target
