@@ -74,7 +74,7 @@ std::span<const Workaround> workarounds() {
        }},
       {"conv-weight-gradient-bf16-padding", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.has_padding(); }},
-      {"conv-weight-gradient-bf16-reads-past", always, v3,
+      {"conv-weight-gradient-bf16-reads-past", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.is_strided(); }},
       {"conv-weight-gradient-dilated-padding", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.may_miss_the_image(); }},
