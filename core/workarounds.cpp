@@ -140,7 +140,9 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(pool, "ref") && s.output().dtype != s.input().dtype; }},
       {"pool-post-op-layout", always, unfixed, [](S s) { return s.is(pool, "jit") && s.has_array_post(); }},
       // The rest
-      {"reorder-zero-point-threads", always, unfixed,
+      {"reorder-zero-point-threads", always, v3,
+       [](S s) { return s.is(reorder, "jit") && s.recipe().size != 0; }},
+      {"reorder-zero-point-permuted", always, unfixed,
        [](S s) { return s.is(reorder, "jit") && s.recipe().size != 0; }},
       {"shuffle-bf16-overrun", always, v3,
        [](S s) { return s.is(shuffle, "jit") && s.output().dtype == DType::bf16; }},
