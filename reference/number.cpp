@@ -99,7 +99,8 @@ Number exp(Number a) {
 
 Number log(Number a) {
   // Kernels add the exponent times log(2) to the logarithm of the fraction, so terms near 1 cancel.
-  return approximated(a, elementary_ulps, 1, [](double x) { return std::log(x); });
+  // Without a fused multiply-add their table is coarser too; benchdnn allows the logarithm 4e-5.
+  return approximated(a, 4 * elementary_ulps, 1, [](double x) { return std::log(x); });
 }
 
 Number pow(Number base, double exponent) {
