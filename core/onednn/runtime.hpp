@@ -38,7 +38,7 @@ bool survive_without_vnni(std::span<const double> weights, DType source);
 
 /// Whether a kernel may put a signed source in the weights' place, so that the source has to survive too.
 inline bool may_swap_int8(std::string_view kernel, DType source) {
-  return source == DType::s8 && kernel.starts_with("gemm");
+  return source == DType::s8 && kernel.find("gemm") != std::string_view::npos;
 }
 
 }  // namespace layoutfuzz::core::onednn
