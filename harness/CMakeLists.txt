@@ -2,5 +2,7 @@ layoutfuzz_sources(sources . operators)
 layoutfuzz_library(harness ${sources})
 target_link_libraries(layoutfuzz_harness PUBLIC layoutfuzz::reference fmt::fmt)
 
-add_subdirectory(subjects)
+if(LAYOUTFUZZ_CORE)
+  add_subdirectory(subjects)
+endif()
 layoutfuzz_test(harness layoutfuzz::subjects)

@@ -1,3 +1,8 @@
+layoutfuzz_entry(properties_main SOURCES main.cpp LIBRARIES layoutfuzz::fuzz rapidcheck)
+if(NOT LAYOUTFUZZ_TESTS)
+  return()
+endif()
+
 # Properties over whole programs, and the matrix of array kinds.
 layoutfuzz_test(properties layoutfuzz::fuzz layoutfuzz::subjects layoutfuzz::core rapidcheck)
 target_sources(properties_test PRIVATE fixtures.cpp)

@@ -1,29 +1,17 @@
 // RapidCheck properties over whole programs. RC_PARAMS sets the seed, as in "seed=7 max_success=100000".
+#include "programs.hpp"
+
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <layoutfuzz/fuzz/edit.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/reduce.hpp>
 #include <layoutfuzz/fuzz/worker.hpp>
 #include <layoutfuzz/harness/subjects/builtin.hpp>
 #include <layoutfuzz/harness/test_support.hpp>
 
-namespace layoutfuzz {
-
-void showValue(const Program& program, std::ostream& out) { out << print(program); }
-
-}  // namespace layoutfuzz
-
 template <>
 struct rc::Arbitrary<layoutfuzz::Program> {
-  static Gen<layoutfuzz::Program> arbitrary() {
-    const auto seeds = gen::noShrink(gen::resize(kNominalSize, gen::arbitrary<std::uint64_t>()));
-    return gen::shrink(gen::map(seeds, [](std::uint64_t seed) { return layoutfuzz::generate({}, seed, 0); }),
-                       [](const layoutfuzz::Program& program) {
-                         return seq::fromContainer(layoutfuzz::simplifications(program));
-                       });
-  }
+  static Gen<layoutfuzz::Program> arbitrary() { return layoutfuzz::programs_for({}); }
 };
 
 namespace layoutfuzz::test {

@@ -3,6 +3,7 @@ layoutfuzz_embed_page("${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp")
 
 layoutfuzz_sources(sources . repro)
 layoutfuzz_library(reports ${sources} "${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp")
-target_link_libraries(layoutfuzz_reports PUBLIC layoutfuzz::harness nlohmann_json::nlohmann_json)
+target_link_libraries(layoutfuzz_reports PUBLIC layoutfuzz::harness
+                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 layoutfuzz_test(reports layoutfuzz::reports)

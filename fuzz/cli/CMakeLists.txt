@@ -3,12 +3,10 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(layoutfuzz_cli STATIC ${sources})
 add_library(layoutfuzz::cli ALIAS layoutfuzz_cli)
 layoutfuzz_options(layoutfuzz_cli)
-target_link_libraries(layoutfuzz_cli PUBLIC layoutfuzz::fuzz PRIVATE CLI11::CLI11)
+target_link_libraries(layoutfuzz_cli PUBLIC layoutfuzz::fuzz PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 target_compile_definitions(layoutfuzz_cli PRIVATE LAYOUTFUZZ_VERSION="${PROJECT_VERSION}")
 
-add_executable(layoutfuzz main.cpp)
-layoutfuzz_options(layoutfuzz)
-target_link_libraries(layoutfuzz PRIVATE layoutfuzz::cli layoutfuzz::subjects)
+layoutfuzz_entry(cli_main SOURCES main.cpp LIBRARIES layoutfuzz::cli)
 
 layoutfuzz_test(cli layoutfuzz::cli)
 

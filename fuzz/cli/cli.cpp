@@ -1,5 +1,4 @@
 #include <charconv>
-#include <cstring>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -96,12 +95,15 @@ void add_programs_flag(CLI::App& command, Options& options, const std::string& h
 int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   cli::Context context{subjects};
   Options& options = context.options;
-  CLI::App app("Finds wrong results where oneDNN's layouts meet views, reuse and in-place writes.",
-               "layoutfuzz");
+  CLI::App app(fmt::format("Finds wrong results where layouts meet views, reuse and in-place writes.\n"
+                           "The default subject is {}: {}.",
+                           subjects[0].name, subjects[0].summary),
+               program_name());
   app.set_version_flag("--version", "layoutfuzz " LAYOUTFUZZ_VERSION);
-  app.footer(
-      "Without a command, it fuzzes the first two subjects for 30 seconds in all.\n"
-      "Exit status: 0 no new finding, 1 a new finding, 2 bad usage or input, 3 the harness itself failed.");
+  app.footer(fmt::format(
+      "Without a command, it fuzzes {}{} for 30 seconds in all.\n"
+      "Exit status: 0 no new finding, 1 a new finding, 2 bad usage or input, 3 the harness itself failed.",
+      subjects[0].name, subjects.size() > 1 ? " and " + subjects[1].name : ""));
   app.require_subcommand(0, 1);
   int (*chosen)(cli::Context&) = cli::tour;
   const auto command = [&](const char* name, const char* help, int (*function)(cli::Context&)) -> CLI::App& {
@@ -169,7 +171,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
 
   CLI::App& compare =
       command("compare", "Find what changed between the oneDNN releases of two builds", cli::compare);
-  compare.add_option("builds", options.paths, "The old and the new layoutfuzz program")
+  compare.add_option("builds", options.paths, "The old and the new build of this program")
       ->required()
       ->expected(2);
   add_time_flag(compare, options, "How long");
@@ -194,16 +196,9 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
 }  // namespace
 
 int run_command_line(int argc, char** argv, const std::vector<SubjectType>& subjects) {
-  if (argc > 1 && std::strcmp(argv[1], "worker") == 0) return serve(subjects, {argv + 2, argv + argc});
-  try {
-    return dispatch(argc, argv, subjects);
-  } catch (const BadInput& error) {
-    fmt::print(stderr, "{}\n", error.what());
-    return 2;
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "layoutfuzz: {}\n", error.what());
-    return 3;
-  }
+  name_program(argv[0]);
+  return run_main(argc, argv, subjects,
+                  [&](const std::vector<SubjectType>& checked) { return dispatch(argc, argv, checked); });
 }
 
 }  // namespace layoutfuzz

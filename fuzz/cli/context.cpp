@@ -17,8 +17,8 @@ const Named& find_named(const std::vector<Named>& all, const std::string& name, 
                         const char* topic) {
   const auto found = std::find_if(all.begin(), all.end(), [&](const Named& one) { return one.name == name; });
   if (found == all.end())
-    throw BadInput(
-        fmt::format("{}: '{}' is unknown; `layoutfuzz list {}` shows what there is", flag, name, topic));
+    throw BadInput(fmt::format("{}: '{}' is unknown; `{} list {}` shows what there is", flag, name,
+                               program_name(), topic));
   return *found;
 }
 
@@ -34,7 +34,7 @@ Setup Context::setup(const Finding* saved) const {
     setup.threads = saved->environment.threads;
     if (cpu_has(saved->environment.isa)) {
       setup.isa = saved->environment.isa;
-    } else if (!options.isa) {
+    } else if (!options.isa && !saved->environment.isa.empty()) {
       fmt::print(stderr, "note: this CPU lacks {}, so the finding runs on the best that it has\n",
                  saved->environment.isa);
     }
@@ -63,9 +63,8 @@ Offer Context::offer() const {
         narrowed.operators.push_back(op.name);
     }
     if (narrowed.operators.size() == before) {
-      throw BadInput(
-          fmt::format("--ops: subject {} has no operator '{}'; `layoutfuzz list ops` shows what there is",
-                      subject.name, name));
+      throw BadInput(fmt::format("--ops: subject {} has no operator '{}'; `{} list ops` shows what there is",
+                                 subject.name, name, program_name()));
     }
   }
   return narrowed;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <layoutfuzz/fuzz/entry.hpp>
 #include <layoutfuzz/fuzz/session.hpp>
 
 namespace layoutfuzz::cli {

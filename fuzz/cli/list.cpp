@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include <layoutfuzz/fuzz/cli/context.hpp>
@@ -13,13 +15,21 @@ int list(Context& context) {
       if (op.computes() && offers(subject.offer, op)) fmt::print("{:<22} {}\n", op.name, op.summary);
     }
   } else if (topic == "subjects") {
-    for (const SubjectType& type : context.subjects) fmt::print("{:<8} {}\n", type.name, type.summary);
+    std::size_t width = 8;
+    for (const SubjectType& type : context.subjects) width = std::max(width, type.name.size());
+    for (const SubjectType& type : context.subjects)
+      fmt::print("{:<{}} {}\n", type.name, width, type.summary);
   } else if (topic == "faults") {
     for (const InjectableFault& fault : subject.faults)
       fmt::print("{:<28} {:<18} {}\n", fault.name, fault.source, fault.mistake);
   } else {
-    for (const KnownBug& bug : context.known())
+    for (const KnownBug& bug : context.known()) {
+      const auto has_it = [&](const SubjectType& type) {
+        return bug.subject.empty() || bug.subject == type.name;
+      };
+      if (std::none_of(context.subjects.begin(), context.subjects.end(), has_it)) continue;
       fmt::print("{:<40} {:<20} {}\n", bug.name, fmt::to_string(fmt::join(bug.releases, " ")), bug.title);
+    }
   }
   return 0;
 }

@@ -1,3 +1,15 @@
+layoutfuzz_entry(fuzzer_main SOURCES counters.cpp recorder.cpp settings.cpp target.cpp
+                 LIBRARIES layoutfuzz::fuzz ${CMAKE_DL_LIBS})
+# An engine that is linked after this archive could not pull the entry points out of it.
+target_link_options(layoutfuzz_fuzzer_main INTERFACE LINKER:--undefined=LLVMFuzzerTestOneInput)
+
+if(NOT LAYOUTFUZZ_CORE)
+  return()
+endif()
+
+layoutfuzz_add_subject(layoutfuzz SOURCES builtin.cpp LIBRARIES layoutfuzz::subjects NO_COVERAGE NO_TESTS)
+layoutfuzz_options(layoutfuzz-subject)
+
 if(LAYOUTFUZZ_TESTS)
   add_library(layoutfuzz_misbehaviour STATIC misbehaviour.cpp)
   layoutfuzz_options(layoutfuzz_misbehaviour)
@@ -8,14 +20,8 @@ if(LAYOUTFUZZ_TESTS)
   target_link_libraries(layoutfuzz-misbehaving PRIVATE layoutfuzz::cli layoutfuzz_misbehaviour)
 endif()
 
-if(NOT "$ENV{LIB_FUZZING_ENGINE}" STREQUAL "")
-  set(LAYOUTFUZZ_FUZZING_ENGINE "$ENV{LIB_FUZZING_ENGINE}" CACHE STRING "Linked in the place of libFuzzer" FORCE)
-endif()
-if(LAYOUTFUZZ_FUZZING_ENGINE)
-  separate_arguments(engine UNIX_COMMAND "${LAYOUTFUZZ_FUZZING_ENGINE}")
-elseif(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
-  set(engine -fsanitize=fuzzer)
-else()
+layoutfuzz_fuzzing_engine(engine)
+if(NOT engine)
   return()
 endif()
 
@@ -36,18 +42,14 @@ function(layoutfuzz_guide program library pattern)
   list(FILTER sources INCLUDE REGEX "${pattern}")
   add_library(${library}_guided OBJECT ${sources})
   layoutfuzz_options(${library}_guided)
-  target_compile_options(${library}_guided PRIVATE -fsanitize=fuzzer-no-link ${ARGN})
+  target_compile_options(${library}_guided PRIVATE -fsanitize=fuzzer-no-link)
   target_link_libraries(${library}_guided PRIVATE ${library})
   target_link_libraries(${program} PRIVATE ${library}_guided)
 endfunction()
 
-add_library(layoutfuzz_target OBJECT counters.cpp recorder.cpp settings.cpp target.cpp)
-layoutfuzz_options(layoutfuzz_target)
-target_link_libraries(layoutfuzz_target PUBLIC layoutfuzz::fuzz ${CMAKE_DL_LIBS})
-
-layoutfuzz_fuzz_target(layoutfuzz-fuzz-programs programs.cpp layoutfuzz_target layoutfuzz::subjects)
-if(NOT LAYOUTFUZZ_SANITIZE)
-  layoutfuzz_guide(layoutfuzz-fuzz-programs layoutfuzz_core "." ${LAYOUTFUZZ_BRANCHES_ONLY})
+if(NOT LAYOUTFUZZ_SANITIZE AND NOT LAYOUTFUZZ_FUZZING_ENGINE)
+  layoutfuzz_guide(layoutfuzz-fuzz-programs layoutfuzz_core ".")
+  layoutfuzz_branch_coverage(layoutfuzz_core_guided)
 endif()
 
 layoutfuzz_fuzz_target(layoutfuzz-fuzz-parser parser.cpp layoutfuzz::harness)
@@ -58,7 +60,7 @@ if(NOT LAYOUTFUZZ_TESTS)
   return()
 endif()
 
-layoutfuzz_fuzz_target(layoutfuzz-fuzz-misbehaving misbehaving_programs.cpp layoutfuzz_target
+layoutfuzz_fuzz_target(layoutfuzz-fuzz-misbehaving misbehaving_programs.cpp layoutfuzz::fuzzer_main
                        layoutfuzz_misbehaviour)
 
 file(GLOB_RECURSE corpus CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/corpus/*.lf")

@@ -1,5 +1,5 @@
 // The libFuzzer target over subjects that misbehave, for the tests.
 #include <layoutfuzz/fuzz/targets/misbehaviour.hpp>
-#include <layoutfuzz/fuzz/targets/target.hpp>
+#include <layoutfuzz/harness/adapter.hpp>
 
-std::vector<layoutfuzz::SubjectType> layoutfuzz::target::subjects() { return test::misbehaving_subjects(); }
+std::vector<layoutfuzz::SubjectType> layoutfuzz::subject_types() { return test::misbehaving_subjects(); }

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <layoutfuzz/fuzz/edit.hpp>
+#include <layoutfuzz/fuzz/entry.hpp>
 #include <layoutfuzz/fuzz/reduce.hpp>
 #include <layoutfuzz/fuzz/targets/recorder.hpp>
 #include <layoutfuzz/fuzz/worker.hpp>
@@ -34,7 +35,7 @@ void record_death(FindingKind kind, const std::string& message) noexcept {
     failure.operands = declared_operands(checker, checker.add(watch->program.steps[failure.step]));
     watch->recorder.record(watch->program, watch->guard, failure);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "layoutfuzz: %s\n", error.what());
+    std::fprintf(stderr, "%s: %s\n", program_name().c_str(), error.what());
   }
   progress.deadline = 0;  // printing the stack may take longer than a step
 }
@@ -116,7 +117,8 @@ void Recorder::spool(const Finding& finding) {
 
 void Recorder::save(Finding finding) const {
   const fs::path file = finding_folder(settings_.out, finding) / "finding.json";
-  finding.replay = "layoutfuzz replay " + shell_quoted(fs::absolute(file).lexically_normal().string());
+  finding.replay = shell_quoted(program_name()) + " replay " +
+                   shell_quoted(fs::absolute(file).lexically_normal().string());
   fmt::print(stderr, "{}\n", describe(finding));
   save_finding(settings_.out, finding);
 }

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <layoutfuzz/fuzz/entry.hpp>
 #include <layoutfuzz/fuzz/generate.hpp>
 #include <layoutfuzz/fuzz/targets/settings.hpp>
 
@@ -26,8 +27,8 @@ Number positive(const char* variable, Number fallback) {
 }
 
 [[noreturn]] void refuse(const char* variable, const std::string& name, const char* topic) {
-  throw BadInput(
-      fmt::format("{}: '{}' is unknown; `layoutfuzz list {}` shows what there is", variable, name, topic));
+  throw BadInput(fmt::format("{}: '{}' is unknown; `{} list {}` shows what there is", variable, name,
+                             program_name(), topic));
 }
 
 template <class Named>

@@ -5,11 +5,12 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <layoutfuzz/fuzz/entry.hpp>
 #include <layoutfuzz/fuzz/generate.hpp>
 #include <layoutfuzz/fuzz/mutate.hpp>
 #include <layoutfuzz/fuzz/targets/counters.hpp>
 #include <layoutfuzz/fuzz/targets/recorder.hpp>
-#include <layoutfuzz/fuzz/targets/target.hpp>
+#include <layoutfuzz/harness/adapter.hpp>
 #include <layoutfuzz/harness/random.hpp>
 
 namespace layoutfuzz::target {
@@ -26,7 +27,7 @@ constexpr int rejected = 0;
 #endif
 
 struct Target {
-  Settings settings = settings_from_environment(subjects());
+  Settings settings = settings_from_environment(checked_subjects(subject_types()));
   Recorder recorder{settings};
   std::unique_ptr<Subject> subject = settings.subject.create(settings.fault);
 };
@@ -87,7 +88,7 @@ int test(const Program& program) {
   try {
     target->recorder.record(program, guard, *outcome.failure);
   } catch (const fs::filesystem_error& error) {
-    fmt::print(stderr, "layoutfuzz: {}\n", error.what());
+    fmt::print(stderr, "{}: {}\n", program_name(), error.what());
     std::abort();  // so that libFuzzer saves the input, at least
   }
   // An error may stick: once oneDNN has failed to generate one kernel, it fails on all that follow.
@@ -98,7 +99,8 @@ int test(const Program& program) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** argv) {
+  name_program(**argv, "-fuzz-programs");
   try {
     start();
   } catch (const BadInput& error) {

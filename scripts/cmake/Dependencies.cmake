@@ -1,8 +1,21 @@
 # Every library comes from the system, except that oneDNN may come from a prefix of its own.
 find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(CLI11 REQUIRED)
+
+if(LAYOUTFUZZ_HARNESS)
+  find_package(fmt REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  find_package(CLI11 REQUIRED)
+  find_package(rapidcheck REQUIRED)
+endif()
+
+if(LAYOUTFUZZ_TESTS)
+  find_package(GTest REQUIRED)
+  enable_testing()
+endif()
+
+if(NOT LAYOUTFUZZ_CORE)
+  return()
+endif()
 
 if(LAYOUTFUZZ_ONEDNN)
   # Or the oneDNN that an earlier configuration found would win over this prefix.
@@ -16,10 +29,4 @@ endif()
 if(dnnl_VERSION VERSION_LESS 2.6)
   message(FATAL_ERROR "layoutfuzz needs oneDNN 2.6 or later, but found ${dnnl_VERSION}. "
                       "Choose another with the scripts' --onednn, or with -DLAYOUTFUZZ_ONEDNN=PREFIX.")
-endif()
-
-if(LAYOUTFUZZ_TESTS)
-  find_package(GTest REQUIRED)
-  find_package(rapidcheck REQUIRED)
-  enable_testing()
 endif()

@@ -34,14 +34,19 @@ function(layoutfuzz_library name)
   target_include_directories(layoutfuzz_${name} PUBLIC "$<BUILD_INTERFACE:${root}>")
 endfunction()
 
-# The mutator of programs has no use for the operands of comparisons, and the depth of the stack cannot be
-# wiped to keep a failing program out of the corpus.
-set(LAYOUTFUZZ_BRANCHES_ONLY -fno-sanitize-coverage=trace-cmp,stack-depth,indirect-calls)
+# The library layoutfuzz::NAME, which holds a program's entry point and calls `subject_types()`.
+function(layoutfuzz_entry name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_library(layoutfuzz_${name} STATIC ${arg_SOURCES})
+  add_library(layoutfuzz::${name} ALIAS layoutfuzz_${name})
+  layoutfuzz_options(layoutfuzz_${name})
+  target_link_libraries(layoutfuzz_${name} PRIVATE ${arg_LIBRARIES})
+endfunction()
 
 # Lets libFuzzer see the branches of a target.
 function(layoutfuzz_guides_fuzzer target)
   if(LAYOUTFUZZ_SANITIZE)
-    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link ${LAYOUTFUZZ_BRANCHES_ONLY})
+    layoutfuzz_branch_coverage(${target})
   endif()
 endfunction()
 
