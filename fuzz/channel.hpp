@@ -5,13 +5,21 @@
 
 #include <nlohmann/json.hpp>
 
+#include <layoutfuzz/fuzz/journal.hpp>
+#include <layoutfuzz/harness/probe.hpp>
 #include <layoutfuzz/reports/json.hpp>
 
 namespace layoutfuzz {
 // The way between a supervisor and its worker: lines of JSON over a socket. The worker is a process that
 // runs nothing itself. It forks a child to answer, reports when that one ends, and forks the next.
 
-/// The worker's descriptors for the socket, and for the memory that holds its `Progress`.
+/// The memory that both sides see.
+struct Shared {
+  Progress progress;
+  Journal journal;
+};
+
+/// The worker's descriptors for the socket and for that memory.
 inline constexpr int channel_descriptor = 3;
 inline constexpr int progress_descriptor = 4;
 

@@ -25,6 +25,11 @@ void Ledger::count(const Program& program, const Outcome& outcome) {
   tally_.add(program, outcome);
 }
 
+void Ledger::count(const Tally& tally) {
+  const std::lock_guard lock(mutex_);
+  tally_.add(tally);
+}
+
 void Ledger::count(Index programs) {
   const std::lock_guard lock(mutex_);
   tally_.programs += programs;

@@ -25,6 +25,7 @@ class Ledger {
   explicit Ledger(fs::path out, std::function<void(const Finding&)> announce = {});
 
   void count(const Program& program, const Outcome& outcome);
+  void count(const Tally& tally);
 
   /// Counts programs that ran elsewhere, and of which no more is known.
   void count(Index programs);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <layoutfuzz/fuzz/channel.hpp>
+#include <layoutfuzz/fuzz/generate.hpp>
 #include <layoutfuzz/fuzz/worker.hpp>
 
 namespace layoutfuzz {
@@ -37,7 +38,29 @@ class Idle final : public Subject {
   void clear() override {}
 };
 
-[[noreturn]] void answer(const SubjectType& type, const std::string& fault, pid_t parent) {
+Outcome run_program(const Json& request, Subject& subject) {
+  Idle idle;
+  if (request.value("forget", false)) subject.forget();
+  return run(parse(request.at("program").get<std::string>()), request.contains("idle") ? idle : subject,
+             {request.at("guard"), request.at("timeout")});
+}
+
+// Gives the outcome of the first program that fails. It may stop early without one.
+Outcome run_series(const Json& request, Subject& subject, Offer offer, Journal& journal) {
+  request.at("operators").get_to(offer.operators);
+  const std::uint64_t seed = request.at("seed");
+  const double timeout = request.at("timeout");
+  for (const std::uint64_t index : request.at("indices")) {
+    const Program program = generate(offer, seed, index);
+    if (!journal.has_room_for(program)) break;
+    Outcome outcome = run(program, subject, {guard_for(index), timeout});
+    if (outcome.failure) return outcome;
+    journal.add(program, outcome);
+  }
+  return {};
+}
+
+[[noreturn]] void answer(const SubjectType& type, const std::string& fault, pid_t parent, Journal& journal) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(0);
   probe().progress->process = getpid();
@@ -52,11 +75,8 @@ class Idle final : public Subject {
     if (request->contains("quit")) _exit(0);
     Json reply;
     try {
-      Idle idle;
-      if (request->at("forget")) subject->forget();
-      const RunOptions options{request->at("guard"), request->at("timeout")};
-      reply["outcome"] = run(parse(request->at("program").get<std::string>()),
-                             request->at("idle") ? idle : *subject, options);
+      reply["outcome"] = request->contains("indices") ? run_series(*request, *subject, type.offer, journal)
+                                                      : run_program(*request, *subject);
     } catch (const std::exception& error) {
       reply["error"] = error.what();
     }
@@ -72,9 +92,9 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
     return arguments.size() == 2 && type.name == arguments[0];
   };
   const auto type = std::find_if(subjects.begin(), subjects.end(), named);
-  void* shared = mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED, progress_descriptor, 0);
+  void* shared = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, progress_descriptor, 0);
   if (type == subjects.end() || shared == MAP_FAILED) return 2;
-  probe().progress = static_cast<Progress*>(shared);
+  probe().progress = &static_cast<Shared*>(shared)->progress;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
@@ -86,7 +106,7 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
   const pid_t self = getpid();
   for (Json message{{"onednn", platform.onednn}, {"isa", platform.isa}}; channel.send(message);) {
     const pid_t child = fork();
-    if (child == 0) answer(*type, arguments[1], self);
+    if (child == 0) answer(*type, arguments[1], self, static_cast<Shared*>(shared)->journal);
     int status = 0;
     if (child < 0 || waitpid(child, &status, 0) != child) return 3;
     message = {{"ended", status}};

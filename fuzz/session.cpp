@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <layoutfuzz/fuzz/edit.hpp>
+#include <layoutfuzz/fuzz/generate.hpp>
 #include <layoutfuzz/fuzz/session.hpp>
 
 namespace layoutfuzz {
@@ -34,21 +35,50 @@ Session::Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions op
 
 Outcome Session::test(const Program& program, Guard guard, const Origin& origin) {
   Outcome outcome = run(program, guard);
-  if (outcome.failure) {
-    const Failing failing(program, *outcome.failure);
-    if (!ledger_.absorb(failing, worker_.setup().subject->offer.bare))
-      file(failing, guard, print(program), origin);
-  }
+  if (outcome.failure) settle({program, guard, origin, *outcome.failure});
   return outcome;
+}
+
+bool Session::test(Series& series) {
+  const std::optional<Failed> failed = run(series);
+  if (failed) settle(*failed);
+  return !failed;
+}
+
+void Session::settle(const Failed& failed) {
+  const Failing failing(failed.program, failed.failure);
+  if (!ledger_.absorb(failing, worker_.setup().subject->offer.bare))
+    file(failing, failed.guard, print(failed.program), failed.origin);
 }
 
 Outcome Session::run(const Program& program, Guard guard, double timeout) {
   Outcome outcome = worker_.run(program, guard, State::kept, timeout);
   ledger_.count(program, outcome);
-  if (outcome.failure) return outcome;
-  if (earlier_.size() == remembered_programs) earlier_.pop_front();
-  earlier_.push_back(program);
+  if (!outcome.failure) remember([program] { return program; });
   return outcome;
+}
+
+std::optional<Failed> Session::run(Series& series, double timeout) {
+  const auto offer = std::make_shared<const Offer>(series.offer);
+  const auto count = [&](const Tally& tally) {
+    ledger_.count(tally);
+    for (Index i = 0; i < tally.programs; ++i)
+      remember(
+          [offer, seed = series.seed, index = series.indices[i]] { return generate(*offer, seed, index); });
+  };
+  const std::optional<Outcome> outcome = worker_.run(series, count, timeout);
+  if (!outcome) return std::nullopt;
+  const std::uint64_t index = series.indices.front();
+  series.indices.pop_front();
+  Failed failed{
+      generate(*offer, series.seed, index), guard_for(index), {"", series.seed, index}, *outcome->failure};
+  ledger_.count(failed.program, *outcome);
+  return failed;
+}
+
+void Session::remember(std::function<Program()> program) {
+  if (earlier_.size() == remembered_programs) earlier_.pop_front();
+  earlier_.push_back(std::move(program));
 }
 
 std::optional<Failing> Session::isolate(const Failing& failing, Guard guard) {
@@ -89,7 +119,7 @@ std::optional<Failing> Session::run_after_earlier(const Failing& failing, Guard 
     taken = std::min(4 * taken + 2, earlier_.size());
     Program joined;
     for (std::size_t i = earlier_.size() - taken; i < earlier_.size(); ++i)
-      append_renamed(joined, earlier_[i], fmt::format("p{}_", i), true);
+      append_renamed(joined, earlier_[i](), fmt::format("p{}_", i), true);
     append_renamed(joined, failing.program, "", false);
     if (joined.steps.size() > max_steps || print(joined).size() > max_program_bytes) break;
     if (auto found = run_fresh(joined, guard)) return found;

@@ -15,8 +15,13 @@ struct TriageOptions {
   std::vector<const SubjectType*> others;
 };
 
-/// Where a generated program has its guard pages: at each end by turns, but mostly where overruns go.
-inline Guard guard_for(std::uint64_t index) { return index % 4 == 3 ? Guard::start : Guard::end; }
+/// A program that has just failed, before anything was done about it.
+struct Failed {
+  Program program;
+  Guard guard = Guard::end;
+  Origin origin;
+  Failure failure;
+};
 
 /// A failure that was confirmed and reduced.
 struct Confirmed {
@@ -33,9 +38,13 @@ class Session {
   /// Runs a generated program, and files its failure unless an earlier finding explains that.
   Outcome test(const Program& program, Guard guard, const Origin& origin);
 
+  /// The same for the programs of a series, which it takes off up to the first that fails. True if none does.
+  bool test(Series& series);
+
   /// The parts of `test`, for a caller that reduces later. `run` runs and counts a program. A `timeout` of 0
   /// is the setup's.
   Outcome run(const Program& program, Guard guard, double timeout = 0);
+  std::optional<Failed> run(Series& series, double timeout = 0);
 
   /// The failure that `run` has just given, as a fresh process repeats it: with earlier programs in front
   /// if it needs them.
@@ -54,6 +63,8 @@ class Session {
   Worker& worker() { return worker_; }
 
  private:
+  void remember(std::function<Program()> program);
+  void settle(const Failed& failed);
   std::pair<Outcome, Guard> run_both_ends(const Program& program, State state);
   std::optional<Failing> run_fresh(const Program& program, Guard guard);
   std::optional<Failing> run_after_earlier(const Failing& failing, Guard guard);
@@ -64,7 +75,7 @@ class Session {
   Ledger& ledger_;
   KnownBugs& known_;
   TriageOptions options_;
-  std::deque<Program> earlier_;  // what the worker's process has run, the latest last
+  std::deque<std::function<Program()>> earlier_;  // what the worker's process has run, the latest last
 };
 
 }  // namespace layoutfuzz

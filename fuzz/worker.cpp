@@ -15,6 +15,7 @@
 
 #include <layoutfuzz/fuzz/channel.hpp>
 #include <layoutfuzz/fuzz/edit.hpp>
+#include <layoutfuzz/fuzz/generate.hpp>
 #include <layoutfuzz/fuzz/worker.hpp>
 
 namespace layoutfuzz {
@@ -22,6 +23,8 @@ namespace {
 
 // How often a program is tried when something outside keeps killing its process.
 constexpr int most_tries = 5;
+constexpr const char* keeps_being_killed =
+    "something keeps killing the worker; is the machine out of memory?";
 
 class Descriptor {
  public:
@@ -101,11 +104,11 @@ class Worker::Process {
       : socket_(ends[0]), stop_(setup.stop) {
     {
       const Descriptor theirs(ends[1]), memory(memfd_create("progress", MFD_CLOEXEC));
-      void* shared = ftruncate(*memory, sizeof(Progress)) == 0
-                         ? mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED, *memory, 0)
+      void* shared = ftruncate(*memory, sizeof(Shared)) == 0
+                         ? mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, *memory, 0)
                          : MAP_FAILED;
       if (shared == MAP_FAILED) throw HarnessFailure("cannot start a worker: no shared memory");
-      progress_.reset(new (shared) Progress, [](Progress* mapped) { munmap(mapped, sizeof(Progress)); });
+      shared_.reset(new (shared) Shared, [](Shared* mapped) { munmap(mapped, sizeof(Shared)); });
       spawn(setup, *theirs, *memory);
     }
     if (const std::optional<Json> hello = channel_.receive())
@@ -129,27 +132,30 @@ class Worker::Process {
   std::optional<Ending> ask(const Json& request, bool fresh) {
     heed_stop();
     busy_ = true;
-    if (!platform || (fresh && used_ && !replace_child())) return std::nullopt;
+    if (!platform || ((fresh || spoiled_) && used_ && !replace_child())) return std::nullopt;
     used_ = true;
-    progress_->guard_hit = false;
-    progress_->step = 0;
+    shared_->progress.guard_hit = false;
+    shared_->progress.step = 0;
     if (!channel_.send(request)) return std::nullopt;
     Ending ending;
     while (!channel_.wait(20)) {
       heed_stop();
-      const std::int64_t deadline = progress_->deadline;
+      const std::int64_t deadline = shared_->progress.deadline;
       if (deadline == 0 || ending.hung ||
           std::chrono::steady_clock::now().time_since_epoch() < std::chrono::nanoseconds(deadline))
         continue;
       ending.hung = true;
-      kill(progress_->process, SIGKILL);
+      kill(shared_->progress.process, SIGKILL);
     }
     const std::optional<Json> reply = channel_.receive();
     if (!reply) return std::nullopt;
     if (reply->contains("error")) throw HarnessFailure(reply->at("error").get<std::string>());
     if (reply->contains("outcome")) {
       busy_ = false;
-      return ending.hung ? std::nullopt : std::optional(Ending{reply->at("outcome")});
+      ending.outcome = reply->at("outcome").get<Outcome>();
+      // Once oneDNN has failed to generate a kernel, every later one of that process fails too.
+      spoiled_ = ending.outcome->failure && ending.outcome->failure->kind == FindingKind::error;
+      return ending.hung ? std::nullopt : std::optional(std::move(ending));
     }
     used_ = false;
     ending.status = reply->at("ended");
@@ -159,15 +165,15 @@ class Worker::Process {
   }
 
   // Whether the child ended inside the subject. It answers once.
-  bool take_blame() { return progress_->deadline.exchange(0) != 0; }
+  bool take_blame() { return shared_->progress.deadline.exchange(0) != 0; }
 
   Failure failure_of(const Ending& ending) {
-    Failure failure{FindingKind::crash, progress_->step, progress_->kernel.data()};
+    Failure failure{FindingKind::crash, shared_->progress.step, shared_->progress.kernel.data()};
     const std::string log = take_log(), report = sanitizer_line(log);
     if (ending.hung) {
       failure.kind = FindingKind::hang;
       failure.message = "the step did not end in time";
-    } else if (progress_->guard_hit) {
+    } else if (shared_->progress.guard_hit) {
       failure.kind = FindingKind::out_of_bounds;
       failure.message = "a guard page beside a buffer was touched";
     } else if (!report.empty()) {
@@ -190,6 +196,26 @@ class Worker::Process {
     log.resize(std::max<ssize_t>(pread(*log_, log.data(), log.size(), 0), 0));
     if (ftruncate(*log_, 0) == 0) lseek(*log_, 0, SEEK_SET);
     return log;
+  }
+
+  Journal& journal() { return shared_->journal; }
+
+  // What an ending says of `program`, which was running.
+  Outcome outcome_of(Ending ending, const Program& program, const Setup& setup) {
+    if (ending.outcome) return std::move(*ending.outcome);
+    Failure failure = failure_of(ending);
+    // A subject that corrupts the heap may bring the process down later. The harness alone must survive.
+    const Json idly{
+        {"program", print(program)}, {"guard", Guard::end}, {"timeout", setup.timeout}, {"idle", true}};
+    if (!take_blame() && !ask(idly, true).value_or(Ending{Outcome()}).outcome) {
+      throw HarnessFailure(
+          fmt::format("{}, in the reference, on this program:\n{}", failure.message, print(program)));
+    }
+    // Between two programs of a series, the step is still that of the first.
+    failure.step = std::clamp(failure.step, 0, static_cast<int>(program.steps.size()) - 1);
+    Checker checker = checker_after(program, failure.step);
+    failure.operands = declared_operands(checker, checker.add(program.steps[failure.step]));
+    return {.failure = failure, .steps = failure.step + 1, .triggered = !setup.fault.empty()};
   }
 
   std::optional<Platform> platform;  // once it has started
@@ -232,10 +258,11 @@ class Worker::Process {
   const std::atomic<bool>* stop_;
   Descriptor log_{memfd_create("log", MFD_CLOEXEC)};
   Channel channel_{*socket_};
-  std::shared_ptr<Progress> progress_;
+  std::shared_ptr<Shared> shared_;
   pid_t pid_ = 0;
   bool used_ = false;
-  bool busy_ = false;  // a request may still be running
+  bool spoiled_ = false;  // the next program needs a fresh child
+  bool busy_ = false;     // a request may still be running
 };
 
 Worker::Worker(Setup setup) : setup_(std::move(setup)) {
@@ -249,35 +276,50 @@ Worker::Worker(Setup setup) : setup_(std::move(setup)) {
 Worker::~Worker() = default;
 
 Outcome Worker::run(const Program& program, Guard guard, State state, double timeout) {
-  Json request{{"program", print(program)},
-               {"guard", guard},
-               {"forget", state == State::forgotten},
-               {"timeout", timeout > 0 ? timeout : setup_.timeout},
-               {"idle", false}};
+  const Json request{{"program", print(program)},
+                     {"guard", guard},
+                     {"forget", state == State::forgotten},
+                     {"timeout", timeout > 0 ? timeout : setup_.timeout}};
   for (int tries = 0; tries < most_tries; ++tries) {
-    std::optional<Process::Ending> ending = process_->ask(request, state == State::fresh || spoiled_);
-    if (!ending) {
-      process_ = std::make_unique<Process>(setup_);
-      continue;
-    }
-    // Once oneDNN has failed to generate a kernel, every later one of that process fails too.
-    spoiled_ =
-        ending->outcome && ending->outcome->failure && ending->outcome->failure->kind == FindingKind::error;
-    if (ending->outcome) return std::move(*ending->outcome);
-
-    Failure failure = process_->failure_of(*ending);
-    // A subject that corrupts the heap may bring the process down later. The harness alone must survive.
-    request["idle"] = true;
-    if (!process_->take_blame() &&
-        !process_->ask(request, true).value_or(Process::Ending{Outcome()}).outcome) {
-      throw HarnessFailure(
-          fmt::format("{}, in the reference, on this program:\n{}", failure.message, print(program)));
-    }
-    Checker checker = checker_after(program, failure.step);
-    failure.operands = declared_operands(checker, checker.add(program.steps[failure.step]));
-    return {.failure = failure, .steps = failure.step + 1, .triggered = !setup_.fault.empty()};
+    if (std::optional<Process::Ending> ending = process_->ask(request, state == State::fresh))
+      return process_->outcome_of(std::move(*ending), program, setup_);
+    process_ = std::make_unique<Process>(setup_);
   }
-  throw HarnessFailure("something keeps killing the worker; is the machine out of memory?");
+  throw HarnessFailure(keeps_being_killed);
+}
+
+std::optional<Outcome> Worker::run(Series& series, const std::function<void(const Tally&)>& passed,
+                                   double timeout) {
+  for (int tries = 0; !series.indices.empty();) {
+    const Json request{{"operators", series.offer.operators},
+                       {"seed", series.seed},
+                       {"indices", series.indices},
+                       {"timeout", timeout > 0 ? timeout : setup_.timeout}};
+    const auto take_off = [&] {
+      Tally tally;
+      process_->journal().move_into(tally);
+      tally.programs = std::clamp<Index>(tally.programs, 0, std::ssize(series.indices));
+      passed(tally);
+      series.indices.erase(series.indices.begin(), series.indices.begin() + tally.programs);
+      if (tally.programs > 0) tries = 0;
+    };
+    std::optional<Process::Ending> ending;
+    try {
+      ending = process_->ask(request, false);
+    } catch (...) {
+      take_off();
+      throw;
+    }
+    take_off();
+    if (!ending) {
+      if (++tries == most_tries) throw HarnessFailure(keeps_being_killed);
+      process_ = std::make_unique<Process>(setup_);
+    } else if (!series.indices.empty() && (!ending->outcome || ending->outcome->failure)) {
+      return process_->outcome_of(std::move(*ending),
+                                  generate(series.offer, series.seed, series.indices.front()), setup_);
+    }
+  }
+  return std::nullopt;
 }
 
 bool cpu_has(std::string_view isa) {

@@ -3,9 +3,9 @@
 #include <memory>
 #include <stdexcept>
 
-#include <layoutfuzz/harness/oracle.hpp>
+#include <layoutfuzz/fuzz/series.hpp>
 #include <layoutfuzz/harness/probe.hpp>
-#include <layoutfuzz/reports/finding.hpp>
+#include <layoutfuzz/reports/summary.hpp>
 
 namespace layoutfuzz {
 
@@ -68,6 +68,11 @@ class Worker {
   /// `timeout` replaces the setup's, if it is not 0.
   Outcome run(const Program& program, Guard guard, State state = State::kept, double timeout = 0);
 
+  /// Runs the programs of a series until one fails, and gives its outcome. Those that pass are counted with
+  /// `passed`, and then taken off.
+  std::optional<Outcome> run(Series& series, const std::function<void(const Tally&)>& passed,
+                             double timeout = 0);
+
   const Setup& setup() const { return setup_; }
   const Environment& environment() const { return environment_; }
 
@@ -77,7 +82,6 @@ class Worker {
   Setup setup_;
   Environment environment_;
   std::unique_ptr<Process> process_;
-  bool spoiled_ = false;  // the next program needs a fresh process
 };
 
 /// The worker's side. It takes the arguments after "worker", and gives the exit status.

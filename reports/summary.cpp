@@ -16,24 +16,25 @@ void Tally::add(const Program& program, const Outcome& outcome) {
   ++programs;
   steps += outcome.steps;
   compared += outcome.compared;
-  for (const StepRecord& record : outcome.records) {
-    const Operator& op = *program.steps[record.step].op;
-    if (!record.skipped.empty()) {
-      ++skipped;
-      ++skip_reasons[record.skipped];
-      if (op.computes()) ++operators[op.name].skipped;
-      continue;
-    }
-    OperatorTally& tally = operators[op.name];
-    ++tally.steps;
-    unchecked += record.unchecked ? 1 : 0;
-    for (const ArrayKind kind : record.kinds)
-      ++tally.kinds[std::string(array_kind_names[static_cast<std::size_t>(kind)])];
-    if (record.kernel.empty()) continue;
-    ++(record.kernel == plain_kernel ? tally.fallback : tally.kernel);
-    tally.non_plain += record.non_plain ? 1 : 0;
-    ++kernels[op.family + " " + record.kernel];
+  for (const StepRecord& record : outcome.records) add(*program.steps[record.step].op, record);
+}
+
+void Tally::add(const Operator& op, const StepRecord& record) {
+  if (!record.skipped.empty()) {
+    ++skipped;
+    ++skip_reasons[record.skipped];
+    if (op.computes()) ++operators[op.name].skipped;
+    return;
   }
+  OperatorTally& tally = operators[op.name];
+  ++tally.steps;
+  unchecked += record.unchecked ? 1 : 0;
+  for (const ArrayKind kind : record.kinds)
+    ++tally.kinds[std::string(array_kind_names[static_cast<std::size_t>(kind)])];
+  if (record.kernel.empty()) return;
+  ++(record.kernel == plain_kernel ? tally.fallback : tally.kernel);
+  tally.non_plain += record.non_plain ? 1 : 0;
+  ++kernels[op.family + " " + record.kernel];
 }
 
 void Tally::add(const Tally& other) {

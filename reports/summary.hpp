@@ -30,6 +30,7 @@ struct Tally {
   Counts skip_reasons;
 
   void add(const Program& program, const Outcome& outcome);
+  void add(const Operator& op, const StepRecord& record);
   void add(const Tally& other);
 
   /// Whether some step that computes ran, and something was compared.

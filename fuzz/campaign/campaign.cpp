@@ -110,9 +110,12 @@ void Campaign::catch_up() {
 void Campaign::generate_for(double seconds) {
   double before = ledger_.seconds();
   Session session = triage_->session(rotated(plan_.setup, plan_.keep_threads, generated_turn_++));
-  for (const double end = ledger_.seconds() + seconds; ledger_.seconds() < end && !stop_;) {
-    const std::uint64_t index = folder_.take_index();
-    triage_->examine(session, generate(plan_.offer, seed(), index), guard_for(index), {"", seed(), index});
+  Series series{plan_.offer, seed()};
+  for (const double end = ledger_.seconds() + seconds; !stop_;) {
+    while (series.indices.size() < Series::usual_length && ledger_.seconds() < end)
+      series.indices.push_back(folder_.take_index());
+    if (series.indices.empty()) return;
+    triage_->examine(session, series);
     generating_ += ledger_.seconds() - before;
     catch_up();
     before = ledger_.seconds();

@@ -50,11 +50,20 @@ double Triage::patience() const {
 bool Triage::examine(Session& session, const Program& program, Guard guard, const Origin& origin) {
   const double timeout = patience();
   const std::optional<Failure> failure = session.run(program, guard, timeout).failure;
-  if (!failure) return true;
-  const bool bare = setup_.subject->offer.bare, hangs = failure->kind == FindingKind::hang;
+  if (failure) admit(session, {program, guard, origin, *failure}, timeout);
+  return !failure;
+}
+
+void Triage::examine(Session& session, Series& series) {
+  const double timeout = patience();
+  if (const std::optional<Failed> failed = session.run(series, timeout)) admit(session, *failed, timeout);
+}
+
+void Triage::admit(Session& session, const Failed& first, double timeout) {
+  const bool bare = setup_.subject->offer.bare, hangs = first.failure.kind == FindingKind::hang;
   if (hangs) hanging_ += timeout;
-  const Failing failing(program, *failure);
-  if (ledger_.absorb(failing, bare)) return false;
+  const Failing failing(first.program, first.failure);
+  if (ledger_.absorb(failing, bare)) return;
 
   const auto suspect_of = [&](const Failing& failed, int reproduced) {
     return Suspect{{.subject = setup_.subject->name,
@@ -62,22 +71,22 @@ bool Triage::examine(Session& session, const Program& program, Guard guard, cons
                     .op = failed.step().op->name,
                     .failure = failed.failure,
                     .program = print(failed.program),
-                    .original_program = print(program),
-                    .origin = origin,
+                    .original_program = print(first.program),
+                    .origin = first.origin,
                     .reproduced = reproduced,
                     .attempts = reproduced,
-                    .guard = guard,
+                    .guard = first.guard,
                     .environment = session.worker().environment()},
                    ledger_.explains(failed, bare)};
   };
   // A step that outlasted only the short timeout may just be slow: it has not failed yet.
   Suspect suspect = suspect_of(failing, hangs && timeout < setup_.timeout ? 0 : 1);
-  if (!backlog_.has_room_for(suspect.finding)) return false;
+  if (!backlog_.has_room_for(suspect.finding)) return;
   // Only this worker knows the programs before it, which the failure may need.
   if (!hangs) {
     const double before = ledger_.seconds();
     try {
-      if (const std::optional<Failing> alone = session.isolate(failing, guard))
+      if (const std::optional<Failing> alone = session.isolate(failing, first.guard))
         suspect = suspect_of(*alone, 1);
     } catch (const Stopped&) {
       backlog_.add(std::move(suspect));
@@ -86,7 +95,6 @@ bool Triage::examine(Session& session, const Program& program, Guard guard, cons
     reducing_ += ledger_.seconds() - before;
   }
   backlog_.add(std::move(suspect));
-  return false;
 }
 
 void Triage::catch_up(bool hurry) {

@@ -19,6 +19,9 @@ class Triage {
   /// Runs a program. Its failure is counted for an earlier finding, or waits its turn. True if it passes.
   bool examine(Session& session, const Program& program, Guard guard, const Origin& origin);
 
+  /// The same for the programs of a series, which it takes off up to the first that fails.
+  void examine(Session& session, Series& series);
+
   /// Reduces the most urgent failures, while reducing is within its share of the time. In a `hurry`, those
   /// of a sort never seen go beyond that.
   void catch_up(bool hurry);
@@ -36,6 +39,7 @@ class Triage {
 
  private:
   double job_seconds() const;
+  void admit(Session& session, const Failed& first, double timeout);
   void reduce(const Suspect& suspect);
   bool may_be_known(const Finding& finding) const;
 

@@ -17,11 +17,12 @@ int check(Context& context) {
   run_jobs(context.options.jobs, stop, [&](int job) {
     Session session(setup, ledger, known, context.triage());
     if (job == 0) environment = session.worker().environment();
-    for (std::uint64_t index = job; index < programs && !stop; index += context.options.jobs) {
-      const bool failed =
-          session.test(layoutfuzz::generate(offer, seed, index), guard_for(index), {"", seed, index})
-              .failure.has_value();
-      if (failed && context.has_enough(ledger)) stop = true;
+    Series series{offer, seed};
+    for (std::uint64_t index = job; !stop;) {
+      for (; index < programs && series.indices.size() < Series::usual_length; index += context.options.jobs)
+        series.indices.push_back(index);
+      if (series.indices.empty()) return;
+      if (!session.test(series) && context.has_enough(ledger)) stop = true;
     }
   });
 

@@ -1,0 +1,46 @@
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include <layoutfuzz/fuzz/journal.hpp>
+#include <layoutfuzz/harness/operator.hpp>
+
+namespace layoutfuzz {
+
+bool Journal::has_room_for(const Program& program) const {
+  return totals_[current_ ? 1 : 0].entries + program.steps.size() <= entries_.size();
+}
+
+void Journal::add(const Program& program, const Outcome& outcome) {
+  Totals totals = totals_[current_ ? 1 : 0];
+  for (const StepRecord& record : outcome.records) {
+    Entry& entry = entries_.at(totals.entries++);
+    entry = {static_cast<std::uint16_t>(program.steps[record.step].op - operators().data()),
+             !record.skipped.empty(), record.non_plain, record.unchecked};
+    for (const ArrayKind kind : record.kinds) ++entry.kinds[static_cast<std::size_t>(kind)];
+    (entry.skipped ? record.skipped : record.kernel).copy(entry.text.data(), entry.text.size());
+  }
+  ++totals.programs;
+  totals.steps += outcome.steps;
+  totals.compared += outcome.compared;
+  totals_[current_ ? 0 : 1] = totals;
+  current_ = !current_;
+}
+
+void Journal::move_into(Tally& tally) {
+  const Totals totals = std::exchange(totals_[current_ ? 1 : 0], {});
+  tally.programs += totals.programs;
+  tally.steps += totals.steps;
+  tally.compared += totals.compared;
+  // A subject's stray write may have reached anything here.
+  for (const Entry& entry : std::span(entries_).first(std::min(totals.entries, entries_.size()))) {
+    StepRecord record{.non_plain = entry.non_plain, .unchecked = entry.unchecked};
+    (entry.skipped ? record.skipped : record.kernel)
+        .assign(entry.text.data(), strnlen(entry.text.data(), entry.text.size()));
+    for (std::size_t kind = 0; kind < entry.kinds.size(); ++kind)
+      record.kinds.insert(record.kinds.end(), entry.kinds[kind], static_cast<ArrayKind>(kind));
+    if (entry.op < operators().size()) tally.add(operators()[entry.op], record);
+  }
+}
+
+}  // namespace layoutfuzz
