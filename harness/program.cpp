@@ -13,8 +13,10 @@ const Value& Step::value(std::string_view key) const {
 }
 
 Shape Step::integers(std::string_view key) const {
-  Shape all;
-  for (const double number : value(key).numbers) all.push_back(static_cast<Index>(number));
+  const std::vector<double>& numbers = value(key).numbers;
+  Shape all(numbers.size());
+  std::transform(numbers.begin(), numbers.end(), all.begin(),
+                 [](double number) { return static_cast<Index>(number); });
   return all;
 }
 

@@ -84,11 +84,11 @@ Shape blocks_of(std::string_view tag, std::size_t rank) {
 }
 
 double padded_count(std::string_view tag, const Shape& dims) {
-  const Shape blocks = blocks_of(tag, dims.size());
+  const Shape blocks = is_blocked(tag) ? blocks_of(tag, dims.size()) : Shape();
   double total = 1;
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    const Index whole_blocks = (dims[axis] + blocks[axis] - 1) / blocks[axis];
-    total *= static_cast<double>(whole_blocks * blocks[axis]);
+    const Index block = blocks.empty() ? 1 : blocks[axis], whole_blocks = (dims[axis] + block - 1) / block;
+    total *= static_cast<double>(whole_blocks * block);
   }
   return total;
 }

@@ -38,6 +38,8 @@ double nearest(double value, DType type) {
   if (is_integer(type)) return std::clamp(std::nearbyint(value), format.limits.low, format.limits.high);
   if (type == DType::f64 || !std::isfinite(value) || value == 0) return value;
   if (type == DType::f32 && format.limits.contains(value)) return static_cast<float>(value);
+  // Eight bits are the fewest that a float type has.
+  if (std::fabs(value) <= 256 && value == static_cast<int>(value)) return value;
   const int last_digit = std::max(std::ilogb(value) + 1 - format.digits, format.least_exponent);
   const double rounded = std::ldexp(std::nearbyint(std::ldexp(value, -last_digit)), last_digit);
   return format.limits.contains(rounded) ? rounded : value * std::numeric_limits<double>::infinity();

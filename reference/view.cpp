@@ -69,7 +69,11 @@ View View::expand(const Shape& new_shape) const {
 }
 
 View View::collapsed() const {
-  View rows{{1}, {1}, offset};
+  View rows{{}, {}, offset};
+  for (Shape* dims : {&rows.shape, &rows.strides}) {
+    dims->reserve(std::max<std::size_t>(shape.size(), 1));
+    dims->push_back(1);
+  }
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 1) continue;
     if (rows.shape.back() == 1 || rows.strides.back() == shape[axis] * strides[axis]) {
@@ -83,7 +87,13 @@ View View::collapsed() const {
   return rows;
 }
 
-bool View::contiguous() const { return count(shape) == 0 || collapsed().strides == Shape{1}; }
+bool View::contiguous() const {
+  Index stride = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
+    if (shape[axis] != 1 && strides[axis] != stride) return count(shape) == 0;
+  }
+  return true;
+}
 
 bool View::same_elements(const View& other) const {
   if (count(shape) != count(other.shape)) return false;
