@@ -18,8 +18,12 @@ int swarm(Random& random, int usual) {
 }
 
 Habits habits_of(Random& random, const Offer& offer) {
-  if (offer.bare) return {swarm(random, 22), swarm(random, 2), swarm(random, 3), swarm(random, 70), true};
-  return {swarm(random, 42), swarm(random, 12), swarm(random, 12), swarm(random, 70), false};
+  Habits habits =
+      offer.bare ? Habits{swarm(random, 22), swarm(random, 2), swarm(random, 3), swarm(random, 70), true}
+                 : Habits{swarm(random, 42), swarm(random, 12), swarm(random, 12), swarm(random, 70), false};
+  if (!offers(offer, Form::reuse)) habits.reuse = 0;
+  if (!offer.relayout) habits.relayout = 0;
+  return habits;
 }
 
 const Operator& any_of_family(Random& random, std::string_view family) {
@@ -38,8 +42,8 @@ Builder::Builder(const Offer& offer, std::uint64_t seed)
       problem_(seed, 2),
       past_(seed, 3),
       recurring_(chance_.percent(offer.bare ? 10 : 50)),
-      mixed_types_(swarm(chance_, 35)),
-      posts_(swarm(chance_, 28)),
+      mixed_types_(offer.mixed_types ? swarm(chance_, 35) : 0),
+      posts_(offer.post_ops ? swarm(chance_, 28) : 0),
       overlap_(swarm(chance_, 30)),
       history_(past_, offer, habits_of(chance_, offer)) {}
 
@@ -60,6 +64,10 @@ Index Builder::long_extent() {
 }
 
 Shape Builder::shape(Index least_rank, Index most_rank) {
+  const bool is_image = least_rank > 2;
+  least_rank = std::max(least_rank, static_cast<Index>(offer_.least_rank));
+  most_rank = std::min(most_rank, static_cast<Index>(std::min(offer_.most_rank, max_rank)));
+  if (least_rank > most_rank) throw NotOffered{"not offered: a rank that " + step_.op->name + " takes"};
   if (chance_.percent(offer_.bare ? 20 : 45)) {
     std::vector<const ArrayInfo*> arrays = history_.usable();
     std::erase_if(arrays, [&](const ArrayInfo* x) {
@@ -91,21 +99,29 @@ Shape Builder::shape(Index least_rank, Index most_rank) {
     if (const Index axis = any_axis(); axis != kept) dims[axis] = (dims[axis] + 1) / 2;
   }
   // Only the batch and the channels of an image may be empty.
-  if (problem_.percent(2)) dims[least_rank > 2 ? problem_.below(2) : any_axis()] = 0;
+  if (problem_.percent(2) && offer_.empty_arrays) dims[is_image ? problem_.below(2) : any_axis()] = 0;
   return dims;
 }
 
 DType Builder::any_type(Types types) {
   const int integers = types == Types::any ? 1 : 0;
   std::array weights{50, 5, 12, 7, 6 * integers, 12 * integers, 12 * integers};
-  for (std::size_t type = 1; type < weights.size(); ++type) {
-    if (std::count(offer_.dtypes.begin(), offer_.dtypes.end(), static_cast<DType>(type)) == 0)
-      weights[type] = 0;
+  for (std::size_t type = 0; type < weights.size(); ++type) {
+    if (!offers(offer_, static_cast<DType>(type))) weights[type] = 0;
   }
+  if (weights == decltype(weights){}) return problem_.pick(offer_.dtypes);
   // Many CPUs have no kernels for these.
   if (offer_.bare) weights[static_cast<std::size_t>(DType::bf16)] /= 2;
   if (offer_.bare) weights[static_cast<std::size_t>(DType::f16)] /= 4;
   return static_cast<DType>(problem_.weighted(weights));
+}
+
+DType Builder::offered_or(DType type, DType otherwise) const {
+  return offer_.mixed_types && offers(offer_, type) ? type : otherwise;
+}
+
+std::string Builder::offered_or_row_major(std::string tag) const {
+  return offers_layout(offer_, tag) ? std::move(tag) : row_major_tag(tag_rank(tag));
 }
 
 void Builder::types(Types types) {
@@ -116,8 +132,9 @@ void Builder::types(Types types) {
 
 bool Builder::product_types(bool int8_allowed) {
   types(Types::floats);
+  int8_allowed = int8_allowed && offer_.mixed_types && offers(offer_, DType::s8);
   if (int8_allowed && problem_.percent(35) && (lead_ == nullptr || is_integer(lead_->dtype)))
-    dtype_ = problem_.pick({DType::u8, DType::s8});
+    dtype_ = offered_or(problem_.pick({DType::u8, DType::s8}), DType::s8);
   int8_product_ = int8_allowed && size_of(dtype_) == 1;
   return int8_product_;
 }
@@ -137,6 +154,7 @@ std::optional<std::string> Builder::step_layout(const Shape& shape) {
       layout_ = row_major_tag(shape.size());
       if (past_.percent(35)) std::swap(layout_->back(), (*layout_)[shape.size() - 2]);
     }
+    layout_ = offered_or_row_major(*layout_);
   }
   return tag_rank(*layout_) == shape.size() ? *layout_ : "";
 }
@@ -181,12 +199,13 @@ void Builder::weights(const Shape& shape) {
   if (conventional_ && offer_.bare && chance_.percent(80)) {
     wish.layout = row_major_tag(shape.size());
     if (!packed && chance_.percent(50)) std::swap(wish.layout->back(), (*wish.layout)[shape.size() - 2]);
+    wish.layout = offered_or_row_major(*wish.layout);
   }
   input(wish, false);
 }
 
 void Builder::parameter(const Shape& shape, std::optional<Domain> domain) {
-  Wish wish{shape, dtype_ == DType::f64 ? dtype_ : DType::f32, domain};
+  Wish wish{shape, dtype_ == DType::f64 ? dtype_ : offered_or(DType::f32, dtype_), domain};
   if (int8_product_ ? chance_.percent(40) : !conventional_ && chance_.percent(mixed_types_))
     wish.dtype = any_type(Types::any);
   if (conventional_ && offer_.bare) wish.layout = "";
@@ -194,6 +213,7 @@ void Builder::parameter(const Shape& shape, std::optional<Domain> domain) {
 }
 
 Shape Builder::broadcast_from(const Shape& shape) {
+  if (!offer_.broadcasting) return shape;
   Shape from = shape;
   const std::size_t pattern = problem_.weighted({22, 15, 23, 10, 30});
   for (std::size_t axis = 0; axis < from.size(); ++axis) {
@@ -201,7 +221,7 @@ Shape Builder::broadcast_from(const Shape& shape) {
     const std::array stays{true, false, axis == 1, axis + 1 == from.size(), problem_.percent(50)};
     if (!stays[pattern]) from[axis] = 1;
   }
-  while (!from.empty() && from[0] == 1 && problem_.percent(20)) from.erase(from.begin());
+  while (from.size() > offer_.least_rank && from[0] == 1 && problem_.percent(20)) from.erase(from.begin());
   return from;
 }
 
@@ -228,7 +248,8 @@ void Builder::add_posts(const Shape& result, Fusions fusions) {
       step_.posts.push_back({op.name, unary_parameters(op)});
     } else {
       const Operator& op = any_of_family(problem_, "binary");
-      Wish wish{broadcast_from(result), chance_.percent(mixed_types_) ? any_type(Types::any) : DType::f32};
+      Wish wish{broadcast_from(result),
+                chance_.percent(mixed_types_) ? any_type(Types::any) : offered_or(DType::f32, dtype_)};
       if (op.name == "div") wish.domain = Domain{1, 12};
       if (chance_.percent(70)) wish.layout = wish.shape == result ? step_layout(result) : "";
       step_.posts.push_back({op.name, {}, operand(wish, false).name});
@@ -241,16 +262,26 @@ const ArrayInfo& Builder::output(const Wish& wish, int in_place) {
   const std::string& name = offer_.bare ? step_.inputs[in_place] : chance_.pick(step_.inputs);
   const ArrayInfo& x = *history_.checker().find(name);
   const ArrayInfo* out = &x;
-  if (x.shape() != wish.shape && count(x.shape()) == count(wish.shape) && x.view.contiguous()) {
+  if (offers(offer_, Form::reshape) && x.shape() != wish.shape && count(x.shape()) == count(wish.shape) &&
+      x.view.contiguous()) {
     out = history_.append(make_step("reshape", {x.name}).set("shape", wish.shape));
   }
   const Wish alike{.shape = wish.shape, .dtype = x.dtype, .writable = true};
-  if (history_.fits(*out, alike) && (offer_.bare || chance_.percent(65))) {
-    if (chance_.percent(70)) step_.request = Request::inplace;
+  if (offer_.overlap != Overlap::none && history_.fits(*out, alike) && (offer_.bare || chance_.percent(65))) {
+    if (chance_.percent(70) && offers(offer_, Request::inplace)) step_.request = Request::inplace;
     return *out;
   }
   out = offer_.bare ? nullptr : history_.alias(x, alike);
   return out != nullptr ? *out : operand(wish, true);
+}
+
+Request Builder::any_request(bool may_add) {
+  std::array weights{66, 0, may_add ? 29 : 0, offer_.bare ? 0 : 5};
+  for (std::size_t request = 0; request < weights.size(); ++request) {
+    if (!offers(offer_, static_cast<Request>(request))) weights[request] = 0;
+  }
+  if (weights == decltype(weights){}) throw NotOffered{"not offered: a request that suits the output"};
+  return static_cast<Request>(chance_.weighted(weights));
 }
 
 void Builder::finish(const Shape& result, Fusions fusions, int in_place) {
@@ -258,21 +289,21 @@ void Builder::finish(const Shape& result, Fusions fusions, int in_place) {
   const bool converts = int8_product_ || step_.op->name == "copy" || fusions.sum;
   if (int8_product_ ||
       chance_.percent(conventional_ ? (converts && dtype_ != DType::f32 ? mixed_types_ : 2) : mixed_types_)) {
-    wish.dtype =
-        int8_product_ ? problem_.pick({DType::s32, DType::f32, DType::s8, DType::u8}) : any_type(Types::any);
+    wish.dtype = offered_or(
+        int8_product_ ? problem_.pick({DType::s32, DType::f32, DType::s8, DType::u8}) : any_type(Types::any),
+        dtype_);
   }
   if (chance_.percent(step_.op->name == "copy" ? 70 : offer_.bare ? 10 : 0)) wish.layout.reset();
 
-  if (chance_.percent(58)) {
+  if (chance_.percent(58) && !offer_.requests.empty()) {
     step_.out = output(wish, in_place).name;
     const bool may_add = !conventional_ || !offer_.bare || fusions.sum;
-    if (step_.request == Request::write)
-      step_.request = static_cast<Request>(chance_.weighted({66, 0, may_add ? 29 : 0, offer_.bare ? 0 : 5}));
+    if (step_.request == Request::write) step_.request = any_request(may_add);
   } else {
     if (wish.dtype != history_.checker().find(step_.inputs[0])->dtype)
       step_.set_word("dtype", name_of(wish.dtype));
     const std::string tag = wish.layout ? *wish.layout : history_.layout(result);
-    if (!result.empty() && chance_.percent(35))
+    if (!result.empty() && chance_.percent(35) && !offer_.layouts.empty())
       step_.set_word("layout", tag.empty() ? row_major_tag(result.size()) : tag);
     if (step_.op->key("shape") != nullptr && (step_.op->name != "copy" || result != wishes_[0].shape))
       step_.set("shape", result);
@@ -292,6 +323,19 @@ void Builder::finish_weights(const Shape& result) {
   }
   if (step_.op->key("shape") != nullptr) step_.set("shape", result);
   history_.append(step_);
+}
+
+bool Builder::attempt(const std::function<void()>& write) {
+  const std::size_t steps = history_.program().steps.size(), written = written_.size();
+  try {
+    write();
+    return true;
+  } catch (NotOffered& refusal) {
+    refused_ = std::move(refusal.reason);
+    history_.take_back(steps);
+    written_.resize(written);
+    return false;
+  }
 }
 
 void Builder::begin(const Operator& op) {
@@ -321,7 +365,8 @@ void Builder::repeat() {
 
   const Index changed = chance_.below(std::ssize(step.inputs));
   const ArrayInfo& x = array(step.inputs[changed]);
-  const std::size_t change = chance_.weighted({30, x.read_only ? 0 : 25, 15, 30});
+  const bool refills = !x.read_only && offers(offer_, Request::write);
+  const std::size_t change = chance_.weighted({30, refills ? 25 : 0, offer_.relayout ? 15 : 0, 30});
   if (change == 1) history_.refill(x, wishes[changed].domain);
   if (change == 2) history_.relayout(x);
   if (change == 3) {
@@ -330,7 +375,8 @@ void Builder::repeat() {
     }
     if (!step.posts.empty() && chance_.percent(50))
       step.posts.erase(step.posts.begin() + chance_.below(std::ssize(step.posts)));
-    if (!offer_.bare && chance_.percent(50)) step.posts.push_back({"linear", {factor(), factor()}});
+    if (!offer_.bare && offer_.post_ops && chance_.percent(50))
+      step.posts.push_back({"linear", {factor(), factor()}});
   }
   for (Index i = 0; i < std::ssize(wishes); ++i) {
     if (!offer_.bare) wishes[i].layout.reset();
@@ -345,7 +391,7 @@ void Builder::interlude() {
   const std::vector<const ArrayInfo*> arrays = history_.usable();
   if (arrays.empty()) return;
   const ArrayInfo& x = *chance_.pick(arrays);
-  switch (chance_.weighted({35, 40, 15, 10})) {
+  switch (chance_.weighted({offer_.relayout ? 35 : 0, 40, offers(offer_, Form::reuse) ? 15 : 0, 10})) {
     case 0:
       history_.relayout(x);
       break;

@@ -47,7 +47,7 @@ class Builder {
   void weights(const Shape& shape);
   void parameter(const Shape& shape, std::optional<Domain> domain = {});
 
-  /// A shape that broadcasts to `shape`.
+  /// A shape that broadcasts to `shape`; just that one if the offer has no broadcasting.
   Shape broadcast_from(const Shape& shape);
 
   /// A parameter that suits an operator, such as a scale.
@@ -69,6 +69,12 @@ class Builder {
 
   // For the generator itself.
 
+  /// Runs `write`, and takes back all that it wrote if that leaves the offer. True if it stands.
+  bool attempt(const std::function<void()>& write);
+
+  /// Why the last attempt that failed did.
+  const std::string& refused() const { return refused_; }
+
   void begin(const Operator& op);
 
   /// Runs an earlier step again with one thing changed, to catch caches.
@@ -87,6 +93,9 @@ class Builder {
   };
 
   DType any_type(Types types);
+  DType offered_or(DType type, DType otherwise) const;
+  std::string offered_or_row_major(std::string tag) const;
+  Request any_request(bool may_add);
   std::optional<std::string> step_layout(const Shape& shape);
   const ArrayInfo& operand(const Wish& wish, bool is_data);
   void input(const Wish& wish, bool is_data);
@@ -103,6 +112,7 @@ class Builder {
   int overlap_;
   History history_;
   std::vector<Written> written_;
+  std::string refused_;
 
   // About the current step.
   Step step_;

@@ -7,6 +7,10 @@
 namespace layoutfuzz {
 namespace {
 
+// A step that leaves the offer is drawn again: so often with one operator, and with so many operators.
+constexpr int tries_per_operator = 12;
+constexpr int most_operators = 200;
+
 const Rules& rules() {
   static const Rules table = [] {
     Rules rows;
@@ -43,16 +47,10 @@ const std::vector<Choice>& choices_of(const Offer& offer) {
 
 }  // namespace
 
-bool offers(const Offer& offer, const Operator& op) {
-  return offer.operators.empty() ||
-         std::any_of(offer.operators.begin(), offer.operators.end(), [&](const std::string& name) {
-           return name == op.name || (name == op.family && find_operator(name) == nullptr);
-         });
-}
-
 Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
   const std::vector<Choice>& choices = choices_of(offer);
   if (choices.empty()) throw std::invalid_argument("the offer has no operator that computes");
+  if (offer.dtypes.empty()) throw std::invalid_argument("the offer has no type");
   std::vector<int> weights;
   weights.reserve(choices.size());
   for (const Choice& choice : choices)
@@ -60,12 +58,25 @@ Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
 
   Builder builder(offer, Random(seed, index).next());
   Random& chance = builder.chance();
+  const auto write_step = [&] {
+    for (int drawn = 0; drawn < most_operators; ++drawn) {
+      const Choice& choice = choices[chance.weighted(weights)];
+      const Operator& op = *(chance.percent(40) ? choice.members[0] : chance.pick(choice.members));
+      const auto write = [&] {
+        builder.begin(op);
+        choice.rule->write(builder);
+      };
+      for (int tries = 0; tries < tries_per_operator; ++tries) {
+        if (builder.attempt(write)) return;
+      }
+    }
+    throw std::invalid_argument("the offer refuses every step that was drawn; the last: " +
+                                builder.refused());
+  };
   for (std::size_t left = 1 + chance.weighted({25, 30, 25, 14, 6}); left > 0; --left) {
-    const Choice& choice = choices[chance.weighted(weights)];
-    builder.begin(*(chance.percent(40) ? choice.members[0] : chance.pick(choice.members)));
-    choice.rule->write(builder);
-    if (chance.percent(offer.bare ? 8 : 22)) builder.repeat();
-    if (chance.percent(offer.bare ? 8 : 25)) builder.interlude();
+    write_step();
+    if (chance.percent(offer.bare ? 8 : 22)) builder.attempt([&] { builder.repeat(); });
+    if (chance.percent(offer.bare ? 8 : 25)) builder.attempt([&] { builder.interlude(); });
   }
   return builder.history().program();
 }

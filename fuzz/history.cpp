@@ -26,17 +26,42 @@ const ArrayInfo* History::append(Step step) {
   if (step.op->computes() ? step.out.empty() : step.op->form <= Form::reuse) {
     step.result = (step.op->is_view() ? "v" : "x") + std::to_string(checker_.arrays().size());
   }
-  const ArrayInfo* output = checker_.add(step).output;
+  // The offer's own rule is to see the step as the subject will.
+  if (offer_.refuses) step = parse(print(step)).steps[0];
+  const Call call = checker_.add(step);
+  if (Skip refused = admission_.admit(call)) throw NotOffered{std::move(*refused)};
+  const ArrayInfo* output = call.output;
   if (output != nullptr && !step.op->is_view()) contents_.erase(output->storage);
   program_.steps.push_back(std::move(step));
   return output;
 }
 
+void History::take_back(std::size_t steps) {
+  program_.steps.resize(steps);
+  checker_ = Checker({HUGE_VAL, HUGE_VAL});
+  admission_ = Admission(offer_);
+  // A step that is taken back may have refilled a storage, so only those that no step writes stay known.
+  std::map<int, Domain> kept;
+  for (const Step& step : program_.steps) {
+    const Call call = checker_.add(step);
+    admission_.admit(call);
+    if (call.output == nullptr || step.op->is_view()) continue;
+    const int storage = call.output->storage;
+    kept.erase(storage);
+    if (const auto first = first_contents_.find(storage);
+        step.op->form == Form::array && first != first_contents_.end())
+      kept.insert(*first);
+  }
+  first_contents_ = contents_ = std::move(kept);
+}
+
 std::string History::layout(const Shape& shape) {
   const std::size_t rank = shape.size();
-  if (rank == 0 || !random_.percent(habits_.odd_layout)) return "";
+  if (rank == 0 || offer_.layouts.empty() || !random_.percent(habits_.odd_layout)) return "";
   std::string tag = row_major_tag(rank);
-  switch (random_.weighted({20, 12, 43, 25})) {
+  const auto weight = [&](Layouts layouts, int usual) { return offers(offer_, layouts) ? usual : 0; };
+  switch (random_.weighted({weight(Layouts::channels_last, 20), weight(Layouts::permuted, 12),
+                            weight(Layouts::channel_blocks, 43), weight(Layouts::blocked, 25)})) {
     case 0:
       return channels_last_tag(rank);
     case 1:
@@ -50,13 +75,16 @@ std::string History::layout(const Shape& shape) {
   }
   for (int tries = 0; tries < 4; ++tries) {
     if (is_blocked(tag) && is_affordable(padded_count(tag, shape), shape)) return tag;
+    if (!offers(offer_, Layouts::blocked)) break;
     if (!blocked_tags(rank).empty()) tag = random_.pick(blocked_tags(rank));
   }
   return "";
 }
 
 Shape History::refactored(const Shape& shape) {
-  Shape dims(random_.weighted({count(shape) == 1 ? 2 : 0, 2, 3, 3, 4, 2}), 1);
+  const std::size_t rank = random_.weighted({count(shape) == 1 ? 2 : 0, 2, 3, 3, 4, 2});
+  Shape dims(std::max(std::min(rank, offer_.most_rank), offer_.least_rank), 1);
+  if (dims.empty() && count(shape) != 1) throw NotOffered{"not offered: rank 1"};
   Index left = count(shape);
   if (left == 0) dims[random_.below(std::ssize(dims))] = 0;
   for (Index factor = 2; left > 1; ++factor) {
@@ -90,7 +118,7 @@ const ArrayInfo& History::array(const Wish& wish, const std::string& tag) {
     holds.reset();
   }
   const ArrayInfo& x = *append(std::move(step));
-  if (holds) contents_[x.storage] = *holds;
+  if (holds) first_contents_[x.storage] = contents_[x.storage] = *holds;
   return x;
 }
 
@@ -129,14 +157,15 @@ const ArrayInfo& History::whole(const Wish& wish) {
     if (!keeps_layout && random_.percent(habits_.relayout)) relayout(x);
     return x;
   }
-  Wish earlier{refactored(wish.shape), random_.percent(50) ? wish.dtype : random_.pick(offer_.dtypes)};
+  Wish earlier{refactored(wish.shape),
+               random_.percent(50) || !offer_.mixed_types ? wish.dtype : random_.pick(offer_.dtypes)};
   const auto wanted = static_cast<Index>(size_of(wish.dtype)),
              width = static_cast<Index>(size_of(earlier.dtype));
   const Index spare = random_.pick({0, 0, 0, 1, 9});
   if (wanted != width || spare > 0)
     earlier.shape = refactored({(count(wish.shape) * wanted + width - 1) / width + spare});
   const ArrayInfo& x = reuse(array(earlier, layout(earlier.shape)), wish);
-  if (!is_row_major(tag) && (keeps_layout || random_.percent(50)))
+  if (offer_.relayout && !is_row_major(tag) && (keeps_layout || random_.percent(50)))
     append(make_step("relayout", {x.name}).set_word("layout", tag));
   return x;
 }
@@ -152,7 +181,9 @@ const ArrayInfo& History::slice(const Wish& wish, int depth) {
   const bool has_tag = parent.layout && tag_rank(*parent.layout) == wish.shape.size();
   const Index block = habits_.describable && has_tag ? blocks_of(*parent.layout, wish.shape.size())[axis] : 1;
   const Index length = wish.shape[axis];
-  const Index step = wish.contiguous || block > 1 || random_.percent(78) ? 1 : random_.between(2, 3);
+  const Index step = wish.contiguous || block > 1 || !offer_.stepped_slices || random_.percent(78)
+                         ? 1
+                         : random_.between(2, 3);
   Index begin = random_.pick<Index>({0, 1, 1, 1, 2, 3, 4, 8, 16, length}) * block;
   const Index skipped = count(wish.shape) / std::max<Index>(length, 1) * begin;
   if (!is_affordable(static_cast<double>(skipped), wish.shape)) begin = block;
@@ -189,9 +220,16 @@ const ArrayInfo& History::view(const Wish& wish, int depth) {
   // A descriptor keeps the layout that was wished for only under a slice.
   const bool free = !habits_.describable || !wish.layout || wish.layout->empty();
   Wish parent = wish;
-  switch (random_.weighted(
-      {rank > 0 ? 55 : 0, rank < max_rank && free ? 12 : 0, rank > 1 && !wish.contiguous && free ? 12 : 0,
-       !wish.writable && !wish.contiguous && !offer_.bare ? 6 : 0, free || rank == 0 ? 15 : 0})) {
+  const auto weight = [&](Form form, bool fits, int usual) {
+    return fits && offers(offer_, form) ? usual : 0;
+  };
+  const std::array weights{weight(Form::slice, rank > 0, 55),
+                           weight(Form::at, rank < offer_.most_rank && free, 12),
+                           weight(Form::permute, rank > 1 && !wish.contiguous && free, 12),
+                           weight(Form::expand, !wish.writable && !wish.contiguous && !offer_.bare, 6),
+                           weight(Form::reshape, free || rank == 0, 15)};
+  if (weights == std::array{0, 0, 0, 0, 0}) return whole(wish);
+  switch (random_.weighted(weights)) {
     case 0:
       return slice(wish, depth);
     case 1:
@@ -200,7 +238,7 @@ const ArrayInfo& History::view(const Wish& wish, int depth) {
       return permute(wish, depth);
     case 3:
       for (Index& dim : parent.shape) dim = random_.percent(50) ? 1 : dim;
-      if (rank > 0 && random_.percent(30)) parent.shape.erase(parent.shape.begin());
+      if (rank > offer_.least_rank && random_.percent(30)) parent.shape.erase(parent.shape.begin());
       return *append(make_step("expand", {view(parent, depth + 1).name}).set("shape", wish.shape));
     default:
       parent.shape = refactored(wish.shape);
@@ -226,6 +264,7 @@ const ArrayInfo* History::alias(const ArrayInfo& x, const Wish& wish) {
     const Index begin = random_.between(0, x.parent->shape()[made.integer("axis")] - length);
     return append(made.set("begin", Shape{begin}).set("end", Shape{begin + length}));
   }
+  if (!offers(offer_, Form::reshape) || (spare > 0 && !offers(offer_, Form::slice))) return nullptr;
   const ArrayInfo* flat = &root;
   if (spare > 0) {
     const Index begin = random_.between(0, spare);
@@ -233,7 +272,8 @@ const ArrayInfo* History::alias(const ArrayInfo& x, const Wish& wish) {
                       .set("begin", Shape{begin})
                       .set("end", Shape{begin + size}));
   }
-  if (wish.shape.size() < 2 || random_.percent(60)) return &reshape(*flat, wish.shape);
+  if (wish.shape.size() < 2 || !offers(offer_, Form::permute) || random_.percent(60))
+    return &reshape(*flat, wish.shape);
   Shape order = identity(wish.shape.size());
   std::reverse(order.begin(), order.end());
   return append(make_step("permute", {reshape(*flat, {wish.shape.rbegin(), wish.shape.rend()}).name})
@@ -241,7 +281,8 @@ const ArrayInfo* History::alias(const ArrayInfo& x, const Wish& wish) {
 }
 
 bool History::fits(const ArrayInfo& x, const Wish& wish) const {
-  if (!x.live || x.shape() != wish.shape || x.dtype != wish.dtype || (wish.writable && x.read_only))
+  if (!x.live || admission_.is_stale(x) || x.shape() != wish.shape || x.dtype != wish.dtype ||
+      (wish.writable && x.read_only))
     return false;
   const auto holds = contents_.find(x.storage);
   return !wish.domain || (holds != contents_.end() && wish.domain->contains(holds->second));
@@ -250,7 +291,7 @@ bool History::fits(const ArrayInfo& x, const Wish& wish) const {
 std::vector<const ArrayInfo*> History::usable() const {
   std::vector<const ArrayInfo*> arrays;
   for (const ArrayInfo& x : checker_.arrays()) {
-    if (x.live && checker_.is_defined(x)) arrays.push_back(&x);
+    if (x.live && checker_.is_defined(x) && !admission_.is_stale(x)) arrays.push_back(&x);
   }
   return arrays;
 }

@@ -38,14 +38,22 @@ struct Habits {
   bool describable = false;  ///< only views that a descriptor can express
 };
 
+/// Thrown for a step that leaves the offer. What was being written must then be taken back.
+struct NotOffered {
+  std::string reason;
+};
+
 /// A program under construction. It gives arrays a past: layouts, views, reuse.
 class History {
  public:
   History(Random& random, const Offer& offer, Habits habits)
-      : random_(random), offer_(offer), habits_(habits) {}
+      : random_(random), offer_(offer), habits_(habits), admission_(offer) {}
 
-  /// Appends a step, and names its result if it has one. Throws `InvalidProgram`, and appends nothing.
+  /// Appends a step, and names its result if it has one. Throws `InvalidProgram` or `NotOffered`.
   const ArrayInfo* append(Step step);
+
+  /// Keeps the first `steps` steps only. All references to arrays end.
+  void take_back(std::size_t steps);
 
   /// Appends the steps that make such an array.
   const ArrayInfo& make(const Wish& wish);
@@ -54,7 +62,7 @@ class History {
   /// none.
   const ArrayInfo* alias(const ArrayInfo& x, const Wish& wish);
 
-  /// Any layout for that shape. Empty is row-major.
+  /// Any offered layout for that shape. Empty is row-major.
   std::string layout(const Shape& shape);
 
   /// Another shape of the same count.
@@ -70,7 +78,7 @@ class History {
 
   bool fits(const ArrayInfo& x, const Wish& wish) const;
 
-  /// The live arrays whose elements are all defined.
+  /// The live arrays whose elements are all defined, and that are not stale.
   std::vector<const ArrayInfo*> usable() const;
 
   const Checker& checker() const { return checker_; }
@@ -88,9 +96,11 @@ class History {
   Random& random_;
   const Offer& offer_;
   Habits habits_;
+  Admission admission_;
   Checker checker_{{HUGE_VAL, HUGE_VAL}};
   Program program_;
-  std::map<int, Domain> contents_;  // of each storage that still holds what it was filled with
+  std::map<int, Domain> contents_;        // of each storage that still holds what it was filled with
+  std::map<int, Domain> first_contents_;  // what each was made with
 };
 
 }  // namespace layoutfuzz

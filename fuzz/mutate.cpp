@@ -20,6 +20,22 @@ Program numbered(Program program, const std::string& prefix) {
   return renamed(std::move(program), [&](std::size_t index) { return prefix + std::to_string(index); });
 }
 
+// Without the steps that are not valid or leave the offer, and those that need them.
+Program kept_to(const Offer& offer, const Program& program) {
+  Program valid = without_invalid(program, mutation_limits);
+  for (bool changed = true; changed;) {
+    Checker checker(mutation_limits);
+    Admission admission(offer);
+    Program kept;
+    for (const Step& step : valid.steps) {
+      if (!admission.admit(checker.add(step))) kept.steps.push_back(step);
+    }
+    changed = kept.steps.size() < valid.steps.size();
+    if (changed) valid = without_invalid(kept, mutation_limits);
+  }
+  return valid;
+}
+
 // Mostly one step with its history, since programs that only ever grow leave the fuzzer few runs.
 Program excerpt(Program program, Random& random) {
   std::vector<std::size_t> ends;
@@ -128,10 +144,10 @@ std::optional<Program> reparsed(const std::optional<Program>& program) {
 
 }  // namespace
 
-Program splice(const Program& a, const Program& b, std::uint64_t seed) {
+Program splice(const Program& a, const Program& b, std::uint64_t seed, const Offer& offer) {
   Random random(seed);
-  Program first = numbered(excerpt(without_invalid(a, mutation_limits), random), "a");
-  const Program second = numbered(excerpt(without_invalid(b, mutation_limits), random), "b");
+  Program first = numbered(excerpt(kept_to(offer, a), random), "a");
+  const Program second = numbered(excerpt(kept_to(offer, b), random), "b");
   first.steps.resize(std::min(first.steps.size(), most_steps - std::min(second.steps.size(), most_steps)));
   Program both = first;
   both.steps.insert(both.steps.end(), second.steps.begin(), second.steps.end());
@@ -139,23 +155,24 @@ Program splice(const Program& a, const Program& b, std::uint64_t seed) {
     const std::string from = random.pick(second.steps).result, to = random.pick(first.steps).result;
     Program joined = both;
     redirect(joined, from, to);
-    if (const auto valid = to.empty() ? std::nullopt : reparsed(repaired(joined, mutation_limits)))
-      return numbered(*valid, "x");
+    const auto valid = to.empty() ? std::nullopt : reparsed(repaired(joined, mutation_limits));
+    if (valid && !refusal(offer, *valid)) return numbered(*valid, "x");
   }
-  return numbered(without_invalid(both, mutation_limits), "x");
+  return numbered(kept_to(offer, both), "x");
 }
 
 Program mutate(const Program& program, const Offer& offer, std::uint64_t seed) {
   Random random(seed);
-  Program valid = random.percent(fresh_percent) ? Program() : without_invalid(program, mutation_limits);
+  Program valid = random.percent(fresh_percent) ? Program() : kept_to(offer, program);
   valid.steps.resize(std::min(valid.steps.size(), most_steps));
   for (int tries = 0; tries < 8 && !valid.steps.empty() && random.percent(92); ++tries) {
     const auto candidate = reparsed(repaired(changed(valid, offer, random), mutation_limits));
-    if (candidate && !candidate->steps.empty() && print(*candidate) != print(valid))
+    if (candidate && !candidate->steps.empty() && !refusal(offer, *candidate) &&
+        print(*candidate) != print(valid))
       return numbered(*candidate, "x");
   }
   const Program fresh = generate(offer, random.next(), 0);
-  return valid.steps.empty() ? without_invalid(fresh, mutation_limits) : splice(valid, fresh, random.next());
+  return valid.steps.empty() ? kept_to(offer, fresh) : splice(valid, fresh, random.next(), offer);
 }
 
 }  // namespace layoutfuzz

@@ -45,6 +45,7 @@ class Reducer {
       : best_(std::move(failing)),
         test_(test),
         bare_(options.bare),
+        offer_(options.offer),
         sieve_(options.limits),
         deadline_(Clock::now() + std::chrono::duration_cast<Clock::duration>(
                                      std::chrono::duration<double>(options.seconds))) {
@@ -80,6 +81,8 @@ class Reducer {
   bool takes(Program candidate, bool any_operator) {
     if (Clock::now() >= deadline_) return false;
     std::optional<Program> program = sieve_(std::move(candidate), best_.program);
+    if (program && offer_ != nullptr && refusal(*offer_, *program) && !refusal(*offer_, best_.program))
+      return false;
     const std::optional<Failure> failure = program ? test_(*program) : std::nullopt;
     if (!failure) return false;
     Failing failing(std::move(*program), *failure);
@@ -92,6 +95,7 @@ class Reducer {
   Failing best_;
   const Test& test_;
   bool bare_;
+  const Offer* offer_;
   Sieve sieve_;
   Clock::time_point deadline_;
 };

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include <layoutfuzz/harness/offer.hpp>
 #include <layoutfuzz/harness/outcome.hpp>
 
 namespace layoutfuzz {
@@ -26,6 +27,7 @@ struct ReduceOptions {
   bool bare = false;
   double seconds = 20;  ///< after which it gives the best so far
   Limits limits;
+  const Offer* offer = nullptr;  ///< a program that keeps to it goes on doing so
 };
 
 /// The simplest program that it finds to fail alike. Once that is found, and unless the subject is bare,

@@ -38,11 +38,11 @@ class Idle final : public Subject {
   void clear() override {}
 };
 
-Outcome run_program(const Json& request, Subject& subject) {
+Outcome run_program(const Json& request, Subject& subject, const Offer& offer) {
   Idle idle;
   if (request.value("forget", false)) subject.forget();
   return run(parse(request.at("program").get<std::string>()), request.contains("idle") ? idle : subject,
-             {request.at("guard"), request.at("timeout")});
+             {request.at("guard"), request.at("timeout"), &offer});
 }
 
 // Gives the outcome of the first program that fails. It may stop early without one.
@@ -53,7 +53,7 @@ Outcome run_series(const Json& request, Subject& subject, Offer offer, Journal& 
   for (const std::uint64_t index : request.at("indices")) {
     const Program program = generate(offer, seed, index);
     if (!journal.has_room_for(program)) break;
-    Outcome outcome = run(program, subject, {guard_for(index), timeout});
+    Outcome outcome = run(program, subject, {guard_for(index), timeout, &offer});
     if (outcome.failure) return outcome;
     journal.add(program, outcome);
   }
@@ -76,7 +76,7 @@ Outcome run_series(const Json& request, Subject& subject, Offer offer, Journal& 
     Json reply;
     try {
       reply["outcome"] = request->contains("indices") ? run_series(*request, *subject, type.offer, journal)
-                                                      : run_program(*request, *subject);
+                                                      : run_program(*request, *subject, type.offer);
     } catch (const std::exception& error) {
       reply["error"] = error.what();
     }

@@ -139,8 +139,10 @@ Confirmed Session::confirm(const Failing& failing, Guard guard) {
     const Test test = [&](const Program& program) {
       return worker_.run(program, guard, state, timeout).failure;
     };
-    Confirmed confirmed{layoutfuzz::reduce(*repeated, test, {bare, options_.reduce_seconds, options_.limits}),
-                        0, attempts};
+    Confirmed confirmed{
+        layoutfuzz::reduce(*repeated, test,
+                           {bare, options_.reduce_seconds, options_.limits, &worker_.setup().subject->offer}),
+        0, attempts};
     for (int run = 0; run < attempts; ++run) {
       const std::optional<Failing> again = run_fresh(confirmed.failing.program, guard);
       if (!again || !fails_alike(*again, confirmed.failing, bare)) continue;

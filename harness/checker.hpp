@@ -73,6 +73,7 @@ class Checker {
   explicit Checker(Limits limits = {}) : limits_(limits) {}
   Checker(const Checker&) = delete;
   Checker(Checker&&) = default;
+  Checker& operator=(Checker&&) = default;
 
   /// Takes the next step, or throws `InvalidProgram` and changes nothing. The call refers to `step`.
   Call add(const Step& step);

@@ -29,9 +29,14 @@ struct Snapshot {
   }
 };
 
+const Offer everything;
+
 class Oracle {
  public:
-  Oracle(Subject& subject, const RunOptions& options) : subject_(subject), options_(options) {}
+  Oracle(Subject& subject, const RunOptions& options)
+      : subject_(subject),
+        options_(options),
+        offer_(options.offer != nullptr ? *options.offer : everything) {}
 
   Outcome run(const Program& program) {
     set_guard(options_.guard);
@@ -107,13 +112,15 @@ class Oracle {
       storages_.emplace_back();
       snapshots_.emplace_back();
     }
+    const Skip refused = admission_.admit(call);
     const std::vector<const ArrayInfo*> operands = call.operands();
     if (!std::all_of(operands.begin(), operands.end(),
                      [&](const ArrayInfo* array) { return present_[array->id]; })) {
       record_.skipped = "an operand comes from a skipped step";
       return std::nullopt;
     }
-    if (step.op->computes()) return compute(call);
+    if (step.op->computes()) return compute(call, refused);
+    if (skipped(refused)) return std::nullopt;
     if (step.op->form == Form::read) return read(*call.inputs[0]);
     if (step.op->form == Form::array) {
       skipped(make(*call.output, step, fill(step, call.output->dtype, count(call.output->shape()))));
@@ -134,7 +141,8 @@ class Oracle {
   }
 
   Skip make(const ArrayInfo& array, const Step& step, std::vector<double> values) {
-    Skip skip = in_subject([&] { return subject_.make(array, step.word("layout"), values); });
+    const std::string layout = offers_layout(offer_, step.word("layout")) ? step.word("layout") : "";
+    Skip skip = in_subject([&] { return subject_.make(array, layout, values); });
     present_[array.id] = !skip;
     storages_[array.storage].values = std::move(values);
     return skip;
@@ -149,7 +157,17 @@ class Oracle {
     return values;
   }
 
+  bool is_held(const ArrayInfo& array) const {
+    return array.live && present_[array.id] && !admission_.is_stale(array);
+  }
+
+  // A loose view may be a copy of just its own elements.
+  bool is_inspectable(const ArrayInfo& array) const {
+    return offer_.aliasing == Aliasing::shared || array.is_whole();
+  }
+
   std::optional<Raw> inspect(const ArrayInfo& array) {
+    if (!is_inspectable(array)) return std::nullopt;
     std::optional<Raw> raw = in_subject([&] { return subject_.inspect(array); });
     const ArrayInfo& root = array.root();
     if (raw && (count(raw->dims) != count(root.shape()) || raw->dtype != root.dtype)) {
@@ -166,7 +184,7 @@ class Oracle {
     return compare_kept(array, storages_[array.storage], *values, FindingKind::value);
   }
 
-  std::optional<Failure> compute(const Call& call) {
+  std::optional<Failure> compute(const Call& call, const Skip& refused) {
     const ArrayInfo& out = *call.output;
     const std::optional<Expectation> expected = expect(call, storages_);
     if (skipped(expected ? Skip() : "an operand was to be written by a skipped step")) return std::nullopt;
@@ -175,8 +193,8 @@ class Oracle {
       record_.kinds.push_back(
           kind_of(*array, checker_.storage(*array), snapshot.valid ? &snapshot.raw : nullptr));
     }
-    if (skipped(in_subject([&] { return subject_.apply(call); }))) {
-      if (call.makes_output()) stand_in(call, *expected);
+    if (skipped(refused) || skipped(in_subject([&] { return subject_.apply(call); }))) {
+      if (call.makes_output() && !refusal(offer_, out)) stand_in(call, *expected);
       return std::nullopt;
     }
     present_[out.id] = true;
@@ -215,13 +233,13 @@ class Oracle {
     const Form form = call.step.op->form;
     std::vector<bool> seen(storages_.size(), false);
     for (const ArrayInfo& array : checker_.arrays()) {
-      if (!array.live || !present_[array.id] || seen[array.storage]) continue;
+      if (!is_held(array) || seen[array.storage]) continue;
       const bool own = (form == Form::array && &array == call.output) ||
                        (form == Form::relayout && array.storage == call.inputs[0]->storage);
       const FindingKind kind = own ? FindingKind::value : FindingKind::bystander;
       std::optional<Failure> failure;
       if (const std::optional<Raw> raw = inspect(array)) {
-        seen[array.storage] = true;
+        seen[array.storage] = offer_.aliasing == Aliasing::shared;
         if (!snapshots_[array.storage].matches(*raw))
           failure = check_storage(array.root(), *raw, contents_of(*raw), kind);
       } else if (const auto values = read_out(array)) {
@@ -250,7 +268,7 @@ class Oracle {
     for (OperandLayout& operand : failure.operands) {
       const ArrayInfo& array = *checker_.find(operand.name);
       const std::optional<Raw> raw =
-          array.live && present_[array.id] ? subject_.inspect(array) : std::nullopt;
+          is_held(array) && is_inspectable(array) ? subject_.inspect(array) : std::nullopt;
       if (!raw || !operand.layout.empty()) continue;
       operand.storage_dims = raw->dims;
       operand.layout = tag_of(*raw);
@@ -259,6 +277,8 @@ class Oracle {
 
   Subject& subject_;
   RunOptions options_;
+  const Offer& offer_;
+  Admission admission_{offer_};
   Checker checker_{{HUGE_VAL, HUGE_VAL}};
   std::vector<Expected> storages_;
   std::vector<Snapshot> snapshots_;

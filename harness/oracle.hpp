@@ -7,7 +7,8 @@ namespace layoutfuzz {
 
 struct RunOptions {
   Guard guard = Guard::end;
-  double timeout = 10;  ///< the seconds that the subject has for a small step; a large one gets more
+  double timeout = 10;           ///< the seconds that the subject has for a small step; a large one gets more
+  const Offer* offer = nullptr;  ///< the subject's, outside which a step is skipped; null if it takes all
 };
 
 /// Runs a valid program on a subject and on the reference in lock step, in this process, and compares all

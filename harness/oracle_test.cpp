@@ -21,10 +21,11 @@ class Saboteur : public Subject {
   std::function<void(std::vector<double>&)> on_read;
   bool opaque = false;
   int reads = 0;
+  Offer offer;
 
   Outcome run(std::string text, Guard guard = Guard::end) {
     std::replace(text.begin(), text.end(), ';', '\n');
-    return layoutfuzz::run(parse(text), *this, {guard});
+    return layoutfuzz::run(parse(text), *this, {.guard = guard, .offer = &offer});
   }
 
   // The storage of an array of the running program.
@@ -232,6 +233,42 @@ TEST_F(Oracle, GoesOnAfterASkipAndSaysWhy) {
   EXPECT_EQ(reasons, (std::vector<std::string>{"not offered", "", "not offered",
                                                "an operand comes from a skipped step", "not offered",
                                                "an operand was to be written by a skipped step"}));
+}
+
+TEST_F(Oracle, KeepsAStepOutsideTheOfferFromTheSubject) {
+  subject.offer = Offer::minimal({"relu"});
+  std::string applied;
+  subject.before = [&](const Call& call) {
+    applied += print(call.step) + ";";
+    return Skip();
+  };
+  const Outcome outcome = subject.run(
+      "x = array shape=2x2; y = abs x layout=ba; z = relu y; b = relu x dtype=s8; c = relu b; relu x out=z");
+  EXPECT_EQ(verdict(outcome), "passes");
+  EXPECT_EQ(applied, "z = relu y;");
+  std::vector<std::string> reasons;
+  for (const StepRecord& record : outcome.records) reasons.push_back(record.skipped);
+  EXPECT_EQ(reasons, (std::vector<std::string>{"not offered: this layout", "", "not offered: s8",
+                                               "an operand comes from a skipped step", "not offered: out="}));
+}
+
+TEST_F(Oracle, ComparesALooseAliasOnlyUntilAnotherIsWritten) {
+  subject.opaque = true;
+  const std::string text = "x = array shape=4 values=1; v = slice x begin=0 end=2; abs v out=v";
+  const auto spoil_x = [&] {
+    subject.opaque = false;
+    subject.floats("x")[3] = 9;
+    subject.opaque = true;
+  };
+  EXPECT_EQ(verdict(with_mistake(text, spoil_x)), "bystander at step 2 in x");
+  subject.offer.aliasing = Aliasing::loose;
+  const Outcome outcome = with_mistake(text + "; read x; drop x", spoil_x);
+  EXPECT_EQ(verdict(outcome), "passes");
+  EXPECT_EQ(outcome.records.back().step, 3);
+  EXPECT_EQ(outcome.records.back().skipped, "an operand is a loose alias of an array that was written");
+  EXPECT_EQ(
+      verdict(with_mistake("x = array shape=4 values=1; v = slice x begin=0 end=2; y = abs v", spoil_x)),
+      "bystander at step 2 in x");
 }
 
 TEST_F(Oracle, ASkippedStepMustChangeNothing) {

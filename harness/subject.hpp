@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <layoutfuzz/harness/checker.hpp>
+#include <layoutfuzz/harness/offer.hpp>
 
 namespace layoutfuzz {
 
@@ -28,21 +28,6 @@ struct Raw {
   std::vector<Block> blocks;  ///< the outermost first
 };
 
-/// What the generator keeps to for a subject.
-struct Offer {
-  std::vector<std::string>
-      operators;  ///< empty for all; `binary`, `eltwise` and `eltwise_grad` name whole families
-  std::vector<DType> dtypes{DType::f32, DType::f64, DType::bf16, DType::f16,
-                            DType::s32, DType::s8,  DType::u8};
-
-  /// Each step is one kernel that takes its operands as they are. Programs then keep mostly to what such a
-  /// kernel accepts, and a finding is a bug of that kernel, which is part of its signature.
-  bool bare = false;
-};
-
-/// Why a subject does not run a step. Nothing if it did.
-using Skip = std::optional<std::string>;
-
 /// The library under test. It runs one program at a time. An exception from any of these is a finding.
 class Subject {
  public:
@@ -51,14 +36,14 @@ class Subject {
   /// Makes storage that holds `values`, which are row-major. `layout` is a canonical tag or empty.
   virtual Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) = 0;
 
-  /// Runs any step but `array` and `read`. A step that is skipped must change nothing.
+  /// Runs any step of the offer but `array` and `read`. A step that is skipped must change nothing.
   virtual Skip apply(const Call& call) = 0;
 
   /// The elements in row-major order, through the subject's own way out. Nothing if it has none for them.
   virtual std::optional<std::vector<double>> read(const ArrayInfo& array) = 0;
 
   /// The whole storage of an array, without any change of state. Where it gives nothing, the oracle reads
-  /// each live array instead, and cannot see padding.
+  /// each live array instead, and cannot see padding. With loose aliasing, it is asked of whole arrays only.
   virtual std::optional<Raw> inspect(const ArrayInfo& /*array*/) { return std::nullopt; }
 
   /// Releases every array: the program is over.

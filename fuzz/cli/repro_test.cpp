@@ -234,7 +234,7 @@ TEST_F(Repro, TriesAFindingOfTheCoreOnBarePrimitives) {
 TEST_F(Repro, SaysWhyThereIsNone) {
   for (const auto& [printed, cause] :
        {std::pair{repro("x = array shape=2"), "program.lf: no step runs a primitive"},
-        {repro("x = array shape=2; y = flip x"), "line 2 is skipped: the step asks for a plain kernel"},
+        {repro("x = array shape=2; y = flip x"), "line 2 is skipped: not offered: flip"},
         {repro("x = array shape=2; read x", "cpp", {"--subject", "core"}), "--subject"}}) {
     EXPECT_EQ(printed.status, 2);
     EXPECT_EQ(printed.out, "");

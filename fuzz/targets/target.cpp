@@ -79,7 +79,7 @@ int test(const Program& program) {
   target->subject->forget();
   const Outcome outcome = [&] {
     const Recorder::Watch watch(target->recorder, program, guard);
-    return run(program, *target->subject, {guard, target->settings.timeout});
+    return run(program, *target->subject, {guard, target->settings.timeout, &target->settings.subject.offer});
   }();
   if (!outcome.failure) {
     count_steps(program, outcome);
@@ -129,8 +129,9 @@ extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, std:
   if (seed % 4 != 0)
     return write_out(mutate(program_of(first, first_size), target->settings.subject.offer, seed), out,
                      capacity);
-  return write_out(splice(program_of(first, first_size), program_of(second, second_size), seed), out,
-                   capacity);
+  return write_out(splice(program_of(first, first_size), program_of(second, second_size), seed,
+                          target->settings.subject.offer),
+                   out, capacity);
 }
 
 }  // namespace layoutfuzz::target

@@ -1,0 +1,198 @@
+#include <algorithm>
+#include <cmath>
+
+#include <layoutfuzz/harness/offer.hpp>
+#include <layoutfuzz/harness/tags.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+template <class T>
+bool has(const std::vector<T>& list, T item) {
+  return std::find(list.begin(), list.end(), item) != list.end();
+}
+
+std::string not_offered(std::string_view what) { return "not offered: " + std::string(what); }
+
+bool is_channel_block(std::string_view tag) {
+  const std::string_view block = tag.substr(tag_rank(tag));
+  return tag_rank(tag) > 1 && tag.starts_with("aB" + row_major_tag(tag_rank(tag)).substr(2)) &&
+         block.substr(block.find_first_not_of("0123456789")) == "b";
+}
+
+bool is_elementwise(const Operator& op) {
+  return op.family == "binary" || op.family.starts_with("eltwise") || op.name == "copy" || op.name == "sum" ||
+         op.name == "prelu";
+}
+
+// The copy that comes with `reuse`.
+bool is_refill(const Call& call) {
+  const Step& step = call.step;
+  return step.op->name == "copy" && !step.out.empty() && step.request == Request::write &&
+         step.keys.empty() && step.posts.empty() && call.inputs[0]->shape() == call.output->shape() &&
+         call.inputs[0]->dtype == call.output->dtype;
+}
+
+bool broadcasts(const Call& call) {
+  const Shape& result = call.output->shape();
+  const auto differs = [&](const ArrayInfo* x) { return x->shape() != result; };
+  if (std::any_of(call.post_operands.begin(), call.post_operands.end(), differs)) return true;
+  const Operator& op = *call.step.op;
+  if (op.family == "binary" || op.name == "prelu")
+    return std::any_of(call.inputs.begin(), call.inputs.end(), differs);
+  if (op.name != "matmul") return false;
+  const Shape &a = call.inputs[0]->shape(), &b = call.inputs[1]->shape();
+  return !std::equal(a.begin(), a.end() - 2, b.begin(), b.end() - 2) ||
+         (call.inputs.size() == 3 && differs(call.inputs[2]));
+}
+
+bool share_elements(const ArrayInfo& a, const ArrayInfo& b) {
+  if (a.storage != b.storage) return false;
+  std::vector<bool> in_a(count(a.root().shape()), false);
+  a.view.for_each([&](Index position) { in_a[position] = true; });
+  bool shared = false;
+  b.view.for_each([&](Index position) { shared = shared || in_a[position]; });
+  return shared;
+}
+
+bool keeps_to(Overlap overlap, const Call& call) {
+  if (overlap == Overlap::any || call.makes_output()) return true;
+  const ArrayInfo& out = *call.output;
+  const auto is_output = [&](const ArrayInfo* x) {
+    return x->storage == out.storage && x->view.same_elements(out.view);
+  };
+  const bool in_place =
+      is_elementwise(*call.step.op) &&
+      (overlap == Overlap::any_input || (overlap == Overlap::first_input && is_output(call.inputs[0])));
+  const auto is_allowed = [&](const ArrayInfo* x) {
+    return (in_place && is_output(x)) || !share_elements(*x, out);
+  };
+  return (in_place || call.step.request != Request::inplace) &&
+         std::all_of(call.inputs.begin(), call.inputs.end(), is_allowed) &&
+         std::all_of(call.post_operands.begin(), call.post_operands.end(), is_allowed);
+}
+
+Skip refusal_of_computation(const Offer& offer, const Call& call) {
+  const Step& step = call.step;
+  if (!offers(offer, *step.op) && !(offer.reuse && is_refill(call))) return not_offered(step.op->name);
+  if (!step.out.empty() && !offers(offer, step.request)) {
+    return not_offered(offer.requests.empty()
+                           ? "out="
+                           : "req=" + std::string(request_names[static_cast<std::size_t>(step.request)]));
+  }
+  if (!offer.post_ops && !step.posts.empty()) return not_offered("post-ops");
+  if (!offer.broadcasting && broadcasts(call)) return not_offered("broadcasting");
+  if (!keeps_to(offer.overlap, call)) return not_offered("this overlap of the output and an input");
+  return std::nullopt;
+}
+
+Skip refusal_of_step(const Offer& offer, const Call& call) {
+  const Step& step = call.step;
+  if (!offers(offer, step.op->form)) return not_offered(step.op->name);
+  if (step.op->form == Form::slice && !offer.stepped_slices && step.integer("step") > 1)
+    return not_offered("a slice with a step");
+  if (step.op->form == Form::relayout) {
+    if (Skip skip =
+            refusal(offer, {.dtype = call.inputs[0]->dtype, .view = {relayout_dims(step, *call.inputs[0])}}))
+      return skip;
+  }
+  if (step.has("layout") && !offers_layout(offer, step.word("layout"))) return not_offered("this layout");
+  if (call.output == nullptr) return std::nullopt;
+  if (Skip skip = refusal(offer, *call.output)) return skip;
+  for (const auto* arrays : {&call.inputs, &call.post_operands}) {
+    for (const ArrayInfo* array : *arrays) {
+      if (Skip skip = refusal(offer, *array)) return skip;
+      if (!offer.mixed_types && array->dtype != call.output->dtype) return not_offered("mixed types");
+    }
+  }
+  return step.op->computes() ? refusal_of_computation(offer, call) : std::nullopt;
+}
+
+}  // namespace
+
+Offer Offer::minimal(std::vector<std::string> operators) {
+  return {.operators = std::move(operators),
+          .dtypes = {DType::f32},
+          .mixed_types = false,
+          .empty_arrays = false,
+          .broadcasting = false,
+          .layouts = {},
+          .views = {},
+          .stepped_slices = false,
+          .relayout = false,
+          .reuse = false,
+          .requests = {},
+          .overlap = Overlap::none,
+          .post_ops = false};
+}
+
+bool offers(const Offer& offer, const Operator& op) {
+  return offer.operators.empty() ||
+         std::any_of(offer.operators.begin(), offer.operators.end(), [&](const std::string& name) {
+           return name == op.name || (name == op.family && find_operator(name) == nullptr);
+         });
+}
+
+bool offers(const Offer& offer, DType dtype) { return has(offer.dtypes, dtype); }
+
+bool offers(const Offer& offer, Request request) { return has(offer.requests, request); }
+
+bool offers(const Offer& offer, Layouts layouts) {
+  return has(offer.layouts, layouts) ||
+         (layouts == Layouts::channels_last && has(offer.layouts, Layouts::permuted)) ||
+         (layouts == Layouts::channel_blocks && has(offer.layouts, Layouts::blocked));
+}
+
+bool offers(const Offer& offer, Form form) {
+  if (form == Form::reuse) return offer.reuse && offers(offer, Request::write);
+  if (form == Form::relayout) return offer.relayout;
+  return form < Form::slice || form > Form::expand || has(offer.views, form);
+}
+
+bool offers_layout(const Offer& offer, std::string_view tag) {
+  if (is_blocked(tag))
+    return offers(offer, Layouts::blocked) ||
+           (offers(offer, Layouts::channel_blocks) && is_channel_block(tag));
+  return offers(offer, Layouts::permuted) || is_row_major(tag) ||
+         (offers(offer, Layouts::channels_last) && tag == channels_last_tag(tag.size()));
+}
+
+Skip refusal(const Offer& offer, const ArrayInfo& array) {
+  const std::size_t rank = array.shape().size();
+  if (!offers(offer, array.dtype)) return not_offered(name_of(array.dtype));
+  if (rank < offer.least_rank || rank > offer.most_rank) return not_offered("rank " + std::to_string(rank));
+  if (!offer.empty_arrays && count(array.shape()) == 0) return not_offered("empty arrays");
+  return std::nullopt;
+}
+
+Skip Admission::admit(const Call& call) {
+  const Step& step = call.step;
+  if (call.makes_output()) arrays_ = call.output->id + 1;
+  if (step.op->form == Form::drop) return std::nullopt;
+  if (!last_writes_.empty()) {
+    for (const ArrayInfo* array : call.operands()) {
+      if (is_stale(*array)) return "an operand is a loose alias of an array that was written";
+    }
+  }
+  Skip skip = refusal_of_step(*offer_, call);
+  if (!skip && offer_->refuses) skip = offer_->refuses(call);
+  if (!skip && offer_->aliasing == Aliasing::loose && !step.out.empty() && step.request != Request::null)
+    last_writes_[call.output->storage] = {call.output->id, arrays_};
+  return skip;
+}
+
+bool Admission::is_stale(const ArrayInfo& array) const {
+  const auto write = last_writes_.find(array.storage);
+  return write != last_writes_.end() && array.id < write->second.arrays && array.id != write->second.through;
+}
+
+Skip refusal(const Offer& offer, const Program& program) {
+  Checker checker({HUGE_VAL, HUGE_VAL});
+  Admission admission(offer);
+  for (const Step& step : program.steps) {
+    if (Skip skip = admission.admit(checker.add(step))) return skip;
+  }
+  return std::nullopt;
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <layoutfuzz/harness/checker.hpp>
+
+namespace layoutfuzz {
+
+/// Why a subject does not run a step. Nothing if it does.
+using Skip = std::optional<std::string>;
+
+/// The layouts beside row-major, which every subject has.
+enum class Layouts {
+  channels_last,   ///< acb, acdb, acdeb and so on
+  permuted,        ///< any order of the axes, channels last among them
+  channel_blocks,  ///< row-major with the channels in blocks, as aBcd8b
+  blocked,         ///< any blocked tag of oneDNN, channel blocks among them
+};
+
+/// Which elements the output of a step may share with its inputs. Views of one storage that share no element
+/// are always allowed. The operators that work element by element are `copy`, `sum`, `prelu` and the
+/// families `binary`, `eltwise` and `eltwise_grad`.
+enum class Overlap {
+  none,
+  first_input,  ///< element by element, the output may be exactly the first input, as in `x += y`
+  any_input,    ///< element by element, it may be exactly any input
+  any,          ///< whatever overlaps, the result is as if all inputs were read before the output is written
+};
+
+/// What a write through one array means for the other arrays of its storage.
+enum class Aliasing {
+  shared,  ///< they see it: views are true aliases
+  loose,   ///< a view may be a copy, so after a write the others are neither compared nor used again
+};
+
+/// What a subject can do. Generated, mutated and reduced programs keep to it, and the oracle counts any other
+/// step as skipped without showing it to the subject. `array`, `read` and `drop` are always offered.
+///
+/// By default all is offered. A new subject does best to begin with `Offer::minimal` and add to that.
+struct Offer {
+  /// The operators that compute; empty for all. `binary`, `eltwise` and `eltwise_grad` name whole families.
+  std::vector<std::string> operators;
+  std::vector<DType> dtypes{DType::f32, DType::f64, DType::bf16, DType::f16,
+                            DType::s32, DType::s8,  DType::u8};
+  bool mixed_types = true;  ///< the operands and the output of a step may differ in type, and `reuse` retypes
+
+  std::size_t least_rank = 0;  ///< of every array, weights and biases included
+  std::size_t most_rank = max_rank;
+  bool empty_arrays = true;  ///< a dim may be 0
+  bool broadcasting = true;  ///< in `binary`, `prelu`, `matmul` and post-ops
+
+  std::vector<Layouts> layouts{Layouts::permuted, Layouts::blocked};
+  std::vector<Form> views{Form::slice, Form::at, Form::reshape, Form::permute, Form::expand};
+  bool stepped_slices = true;  ///< `slice` takes a `step` above 1
+  Aliasing aliasing = Aliasing::shared;
+  bool relayout = true;
+
+  /// Reused storage has to be filled, so this needs `Request::write`, and brings a plain `copy x out=y` with
+  /// it, of one shape and type, whether or not `operators` has `copy`.
+  bool reuse = true;
+
+  /// For steps with `out=`. With none, every operator makes a new array. `inplace` needs some `overlap`.
+  std::vector<Request> requests{Request::write, Request::inplace, Request::add, Request::null};
+  Overlap overlap = Overlap::any;
+  bool post_ops = true;
+
+  /// Whatever the fields cannot say, such as "no dilation" or "`matmul` in f32 only": the reason, for a step
+  /// that is not offered. It sees each step that passes the fields, without the keys that have their defaults
+  /// unless the program spells them out. Its answer must depend on the call alone.
+  std::function<Skip(const Call&)> refuses;
+
+  /// Each step is one kernel that takes its operands as they are. Programs then keep mostly to what such a
+  /// kernel accepts, and a finding is a bug of that kernel, which is part of its signature.
+  bool bare = false;
+
+  /// These operators on whole row-major f32 arrays of any rank, none empty, each result a new array.
+  static Offer minimal(std::vector<std::string> operators);
+};
+
+/// Whether the offer has that operator.
+bool offers(const Offer& offer, const Operator& op);
+
+bool offers(const Offer& offer, DType dtype);
+bool offers(const Offer& offer, Request request);
+bool offers(const Offer& offer, Layouts layouts);
+
+/// Whether it has that kind of step. For `Form::compute`, it has.
+bool offers(const Offer& offer, Form form);
+
+/// `tag` is canonical, or empty for row-major.
+bool offers_layout(const Offer& offer, std::string_view tag);
+
+/// What about an array's type or shape is not offered.
+Skip refusal(const Offer& offer, const ArrayInfo& array);
+
+/// Follows a program step by step, and says which steps keep to an offer.
+class Admission {
+ public:
+  explicit Admission(const Offer& offer) : offer_(&offer) {}
+
+  /// Takes the next step. Nothing if it keeps to the offer; else why not, and the step counts as not run.
+  Skip admit(const Call& call);
+
+  /// Whether `array` is a loose alias of one that has been written since.
+  bool is_stale(const ArrayInfo& array) const;
+
+ private:
+  struct Write {
+    int through = 0;  // the array
+    int arrays = 0;   // how many there were
+  };
+
+  const Offer* offer_;
+  std::map<int, Write> last_writes_;  // by storage
+  int arrays_ = 0;
+};
+
+/// Why the first step of a valid program that does not keep to the offer does not. Nothing if all do.
+Skip refusal(const Offer& offer, const Program& program);
+
+}  // namespace layoutfuzz
