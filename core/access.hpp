@@ -23,6 +23,9 @@ Layout natural_layout(const Array& x);
 Memory read_access(const Array& x, const Layout& layout, DType dtype);
 inline Memory read_access(const Array& x) { return read_access(x, natural_layout(x), x.dtype()); }
 
+/// The bytes alone of what `read_access` gives.
+Buffer read_bytes(const Array& x, const Layout& layout, DType dtype);
+
 /// The one output path: somewhere to write a result, which `commit()` then brings into an array.
 class WriteAccess {
  public:
@@ -38,7 +41,7 @@ class WriteAccess {
       : WriteAccess(out, natural_layout(out), out.dtype(), {request}) {}
 
   /// Whoever writes here keeps the padding zero.
-  const Memory& memory() const { return memory_; }
+  const Memory& memory() const;
 
   /// Applies the request. Call it once, after writing every element.
   void commit();
@@ -46,7 +49,7 @@ class WriteAccess {
  private:
   Array out_;
   Request request_;
-  Memory memory_;
+  std::optional<Memory> memory_;  // none if it is the whole storage's
   bool direct_ = false;
 };
 

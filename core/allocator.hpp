@@ -9,6 +9,9 @@ namespace layoutfuzz::core {
 /// Bytes that are released with their last owner.
 using Buffer = std::shared_ptr<std::byte>;
 
+/// Whether both point into one allocation.
+inline bool same_owner(const Buffer& a, const Buffer& b) { return !a.owner_before(b) && !b.owner_before(a); }
+
 /// Gives `bytes` bytes. oneDNN runs fastest on them at a multiple of `alignment`.
 using Allocator = std::function<Buffer(std::size_t bytes, std::size_t alignment)>;
 

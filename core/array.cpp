@@ -41,8 +41,8 @@ void Storage::adopt(Memory other) {
 }
 
 void Storage::will_change() {
-  const std::lock_guard lock(packed_mutex);
-  if (!packed.empty() && faulty(Fault::stale_packed_weights)) return;
+  // No lock: a thread that writes a storage has it to itself.
+  if (packed.empty() || faulty(Fault::stale_packed_weights)) return;
   packed.clear();
 }
 
@@ -104,7 +104,7 @@ DType Array::dtype() const { return view_->dtype; }
 
 const Layout& Array::storage_layout() const { return view().storage->memory.layout; }
 
-bool Array::is_contiguous() const { return size() == 0 || Layout{shape(), view().strides}.is_row_major(); }
+bool Array::is_contiguous() const { return size() == 0 || are_row_major(shape(), view().strides); }
 
 bool Array::shares_storage(const Array& other) const { return view().storage == other.view().storage; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 
 #include <layoutfuzz/core/shape.hpp>
@@ -18,5 +19,13 @@ double load(DType type, const std::byte* data, Index position);
 
 /// Sets element `position` of a buffer: to the nearest value, ties to even, and saturated if an integer.
 void store(DType type, std::byte* data, Index position, double value);
+
+/// The same, with one of `values` for each of `positions`.
+void load(DType type, const std::byte* data, std::span<const Index> positions, double* values);
+void store(DType type, std::byte* data, std::span<const Index> positions, const double* values);
+
+/// Copies the elements at `from` to those at `to`, unchanged even if they are NaNs.
+void copy_bits(DType type, const std::byte* source, std::span<const Index> from, std::byte* target,
+               std::span<const Index> to);
 
 }  // namespace layoutfuzz::core

@@ -4,6 +4,7 @@
 #include <string>
 
 #include <layoutfuzz/core/definition.hpp>
+#include <layoutfuzz/core/onednn/primitive.hpp>
 
 namespace layoutfuzz::core {
 
@@ -22,16 +23,23 @@ class Output {
   /// The array, which is made in `layout` if it does not exist yet.
   const Array& settle(const Layout& layout);
 
-  /// Whether writing the array where it lies would overwrite `input`. With `elementwise`, it does no
-  /// harm if they are the very same memory.
-  bool endangers(const Memory& input, bool elementwise) const;
+  /// Whether writing the array where it lies would overwrite an input with those bytes, layout and type.
+  /// With `elementwise`, it does no harm if they are the very same memory.
+  bool endangers(const Buffer& bytes, const Layout& layout, DType dtype, bool elementwise) const;
 
  private:
-  Shape shape_;
+  Shape shape_;  // of an array that is still to be made
   DType dtype_;
   Request request_ = Request::write;
   std::optional<Array> array_;
 };
+
+/// The array that a primitive reads for one of an operator's inputs.
+Array source_of(const Definition& definition, const Operand& input);
+
+/// The best sound primitive for an operator and its output, or null. It takes the inputs, then the operands
+/// of post-ops.
+std::shared_ptr<onednn::Primitive> choose_primitive(const Definition& definition, const Output& output);
 
 /// Runs an operator through oneDNN. False, with nothing written, if no sound primitive can.
 bool run_primitive(const Definition& definition, Output& output);

@@ -22,7 +22,8 @@ void run_kernel(const Definition& definition, Output& output) {
   std::vector<PlainInput> inputs;
   for (const Operand& input : definition.inputs) {
     const Memory& memory = memories.emplace_back(plain(input.array));
-    options.apart |= output.endangers(memory, elementwise && inputs.empty());
+    options.apart |=
+        output.endangers(memory.owner, memory.layout, memory.dtype, elementwise && inputs.empty());
     inputs.push_back({memory.data, memory.dtype, input.array.shape()});
   }
 

@@ -95,8 +95,8 @@ Array as_plain(const Array& x);
 // Operators leave views, layouts and requests to the shared paths, so a fault of one operator hooks in
 // there. Without a fault, these do nothing.
 
-/// The array that a primitive gets for an input.
-Array with_input(const Definition& definition, const Operand& input);
+/// The array that a primitive gets for an input, when it should get `x`.
+Array with_input(const Definition& definition, const Operand& input, const Array& x);
 
 /// May change the output or the request first. True if the operator is not to run.
 bool before_writing(const Definition& definition, const Array& out, Request& request);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 
 #include <layoutfuzz/core/layout.hpp>
@@ -11,7 +10,7 @@ constexpr std::string_view letters = "abcdefghijkl";
 
 Index outer_dim(const Layout& layout, std::size_t axis) {
   const Index block = layout.block_of(axis);
-  return (layout.dims[axis] + block - 1) / block;
+  return block == 1 ? layout.dims[axis] : (layout.dims[axis] + block - 1) / block;
 }
 
 Index inner_size(const Layout& layout) {
@@ -62,10 +61,10 @@ Layout Layout::from_tag(std::string_view tag, const Shape& dims) {
 
   Index stride = inner_size(layout);
   for (std::size_t place = order.size(); place-- > 0;) {
-    const auto symbol = static_cast<unsigned char>(order[place]);
-    const std::size_t axis = axes.find(static_cast<char>(std::tolower(symbol)));
-    if (axis == std::string_view::npos || layout.strides[axis] != 0) throw malformed();
-    if ((std::isupper(symbol) != 0) != (layout.block_of(axis) > 1)) throw malformed();
+    const bool capital = order[place] < 'a';
+    const auto axis = static_cast<std::size_t>(order[place] - (capital ? 'A' : 'a'));
+    if (axis >= axes.size() || layout.strides[axis] != 0) throw malformed();
+    if (capital != (layout.block_of(axis) > 1)) throw malformed();
     layout.strides[axis] = stride;
     stride *= std::max<Index>(outer_dim(layout, axis), 1);
   }
@@ -105,13 +104,13 @@ bool Layout::is_padded() const {
                      [&](const Block& block) { return dims[block.axis] % block_of(block.axis) != 0; });
 }
 
-bool Layout::is_row_major() const {
+bool are_row_major(const Shape& dims, const Shape& strides) {
   Index stride = 1;
   for (std::size_t axis = dims.size(); axis-- > 0;) {
     if (dims[axis] > 1 && strides[axis] != stride) return false;
     stride *= std::max<Index>(dims[axis], 1);
   }
-  return blocks.empty();
+  return true;
 }
 
 bool Layout::matches(const Layout& other) const {

@@ -17,6 +17,9 @@ struct Block {
   bool operator==(const Block&) const = default;
 };
 
+/// Whether elements with these strides follow each other in row-major order.
+bool are_row_major(const Shape& dims, const Shape& strides);
+
 /// Where each element of `dims` lies in a buffer, as oneDNN describes it.
 struct Layout {
   Shape dims;
@@ -39,7 +42,7 @@ struct Layout {
   Index span() const;
 
   bool is_padded() const;
-  bool is_row_major() const;
+  bool is_row_major() const { return blocks.empty() && are_row_major(dims, strides); }
 
   /// Whether every element has the same offset in both. Strides that are never taken do not count.
   bool matches(const Layout& other) const;

@@ -1,3 +1,6 @@
+#include <array>
+#include <utility>
+
 #include <layoutfuzz/core/faults.hpp>
 #include <layoutfuzz/core/locate.hpp>
 #include <layoutfuzz/core/storage.hpp>
@@ -5,19 +8,25 @@
 namespace layoutfuzz::core {
 namespace {
 
+using Coordinates = std::array<Index, max_rank>;
+
 // Finds the axis of `layout` that each axis of `view` runs along, and gives the view's own layout.
 // `first` holds the coordinates of the view's first element.
-std::optional<Layout> trace_axes(const View& view, const Layout& layout, const Shape& first) {
-  const Shape logical = Layout::row_major(layout.dims).strides;
+std::optional<Layout> trace_axes(const View& view, const Layout& layout, const Coordinates& first) {
+  const std::size_t rank = layout.dims.size();
+  Coordinates logical{};
+  for (std::size_t axis = rank; axis-- > 0;)
+    logical[axis] = axis + 1 == rank ? 1 : logical[axis + 1] * layout.dims[axis + 1];
   Layout traced{view.shape, Shape(view.shape.size(), 1), layout.blocks};
-  std::vector<int> traced_by(layout.dims.size(), -1);
+  std::array<int, max_rank> traced_by{};
+  traced_by.fill(-1);
   for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
     const Index length = view.shape[axis];
     const Index stride = view.strides[axis];
     if (length == 1) continue;
     std::size_t along = 0;
-    while (along < logical.size() && (logical[along] > stride || layout.dims[along] == 1)) ++along;
-    if (along == logical.size() || stride % logical[along] != 0 || traced_by[along] >= 0) return std::nullopt;
+    while (along < rank && (logical[along] > stride || layout.dims[along] == 1)) ++along;
+    if (along == rank || stride % logical[along] != 0 || traced_by[along] >= 0) return std::nullopt;
     const Index step = stride / logical[along];
     const Index end = first[along] + (length - 1) * step + 1;
     if (end > layout.dims[along]) return std::nullopt;
@@ -36,36 +45,66 @@ std::optional<Layout> trace_axes(const View& view, const Layout& layout, const S
   return traced;
 }
 
+// The address of the element at offset `start` of a storage's buffer.
+std::byte* address(const Storage& storage, Index start) {
+  std::size_t width = size_of(storage.memory.dtype);
+  const std::size_t first_width = size_of(storage.first_dtype);
+  if (start > 0 && width != first_width && faulty(Fault::reused_view_dtype)) width = first_width;
+  return storage.memory.data + start * width;
+}
+
+struct Place {
+  std::byte* data;
+  Layout layout;  // without a tag
+};
+
+// Where a view that is not empty lies.
+std::optional<Place> place_of(const Array& x) {
+  const View& view = x.view();
+  const Layout& layout = view.storage->memory.layout;
+  const bool whole = is_whole(x);
+  if (whole && layout.dims == view.shape)
+    return Place{view.storage->memory.data, {layout.dims, layout.strides, layout.blocks}};
+  if (layout.is_row_major() || (whole && faulty(Fault::layout_dims_differ)))
+    return Place{address(*view.storage, view.offset), {view.shape, view.strides}};
+
+  Coordinates first{};
+  Index start = 0;
+  Index rest = view.offset;
+  for (std::size_t axis = layout.dims.size(); axis-- > 0;) {
+    first[axis] = rest % layout.dims[axis];
+    rest /= layout.dims[axis];
+    if (first[axis] > 0) start += layout.offset(axis, first[axis]);
+  }
+  std::optional<Layout> own = trace_axes(view, layout, first);
+  if (!own) return std::nullopt;
+  return Place{address(*view.storage, start), std::move(*own)};
+}
+
 }  // namespace
 
 std::optional<Memory> locate(const Array& x) {
-  const View& view = x.view();
-  Memory memory = view.storage->memory;
-  if (x.size() == 0) return Memory{memory.data, memory.dtype, Layout::row_major(view.shape), memory.owner};
-  const bool whole = is_whole(x);
-  if (whole && memory.layout.dims == view.shape) return memory;
+  const Memory& all = x.view().storage->memory;
+  if (x.size() == 0) return Memory{all.data, all.dtype, Layout::row_major(x.shape()), all.owner};
+  if (all.layout.dims == x.shape() && x.is_contiguous()) return all;
+  std::optional<Place> place = place_of(x);
+  if (!place) return std::nullopt;
+  std::optional<Layout> tagged =
+      place->layout.tagged(all.layout.dims.size() == x.rank() ? std::string_view(all.layout.tag) : "");
+  return Memory{place->data, all.dtype, std::move(tagged ? *tagged : place->layout), all.owner};
+}
 
-  const Layout& layout = view.storage->memory.layout;
-  std::optional<Layout> own = Layout{view.shape, view.strides};
-  Index start = view.offset;
-  if (!layout.is_row_major() && !(whole && faulty(Fault::layout_dims_differ))) {
-    Shape first(layout.dims.size());
-    start = 0;
-    Index rest = view.offset;
-    for (std::size_t axis = first.size(); axis-- > 0;) {
-      first[axis] = rest % layout.dims[axis];
-      rest /= layout.dims[axis];
-      start += layout.offset(axis, first[axis]);
-    }
-    own = trace_axes(view, layout, first);
-    if (!own) return std::nullopt;
+std::optional<std::byte*> locate_as(const Array& x, const Layout& layout) {
+  const View& view = x.view();
+  const Memory& all = view.storage->memory;
+  if (x.size() == 0) return all.data;
+  if (x.is_contiguous()) {
+    if (all.layout.matches(layout)) return all.data;
+    if (all.layout.is_row_major() && layout.is_row_major()) return address(*view.storage, view.offset);
   }
-  std::size_t width = size_of(memory.dtype);
-  const std::size_t first_width = size_of(view.storage->first_dtype);
-  if (start > 0 && width != first_width && faulty(Fault::reused_view_dtype)) width = first_width;
-  memory.data += start * width;
-  memory.layout = own->tagged(layout.dims.size() == x.rank() ? layout.tag : "").value_or(*own);
-  return memory;
+  const std::optional<Array> seen = reshaped(x, layout.dims);
+  const std::optional<Place> place = seen ? place_of(*seen) : std::nullopt;
+  return place && place->layout.matches(layout) ? std::optional(place->data) : std::nullopt;
 }
 
 Region region_of(const Array& x) {

@@ -55,8 +55,7 @@ Array as_plain(const Array& x) {
   return Array(std::move(view));
 }
 
-Array with_input(const Definition& definition, const Operand& input) {
-  const Array& x = input.array;
+Array with_input(const Definition& definition, const Operand& input, const Array& x) {
   if (!is_active()) return x;
   const std::string& name = definition.name;
   if (name == "sum" && is_view_of_blocked(x) && faulty(Fault::sum_blocked_view_input)) return at_start(x);

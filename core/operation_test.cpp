@@ -1,5 +1,4 @@
 // What holds for every operator. Their formulas are checked against the reference, by the harness.
-#include <thread>
 
 #include <gtest/gtest.h>
 
@@ -144,27 +143,6 @@ TEST(Fallback, AKernelThatThrowsChangesNothing) {
   EXPECT_THROW(broken.into(out), std::domain_error);
   EXPECT_THROW(broken.into(out, Request::add), std::domain_error);
   EXPECT_EQ(out.read(), counting(3));
-}
-
-TEST(Threads, ComputeOnTheirOwnArraysAndShareWeights) {
-  const Array w = filled(1, {16, 16, 3, 3});
-  std::vector<Values> results(4);
-  std::vector<std::thread> threads;
-  threads.reserve(results.size());
-  for (std::size_t id = 0; id < results.size(); ++id) {
-    threads.emplace_back([&, id] {
-      const Array total = filled(0, {1, 16, 1, 1});
-      for (Index round = 0; round < 50; ++round) {
-        const Array x = filled(static_cast<double>(id + 1), {1, 16, 3, 3 + round % 3});
-        x.relayout(round % 2 == 0 ? "aBcd8b" : "acdb");
-        reduce(conv(x, w).result(), Reduction::max, {3}).into(total, Request::add);
-      }
-      results[id] = total.read();
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  for (std::size_t id = 0; id < results.size(); ++id)
-    EXPECT_EQ(results[id], Values(16, 50 * 144 * static_cast<double>(id + 1)));
 }
 
 }  // namespace

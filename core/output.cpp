@@ -7,7 +7,7 @@
 namespace layoutfuzz::core {
 
 Output::Output(const Array& existing, Request request)
-    : shape_(existing.shape()), dtype_(existing.dtype()), request_(request), array_(existing) {}
+    : dtype_(existing.dtype()), request_(request), array_(existing) {}
 
 Output::Output(Shape shape, DType dtype, std::optional<Layout> layout)
     : shape_(std::move(shape)), dtype_(dtype) {
@@ -19,12 +19,13 @@ const Array& Output::settle(const Layout& layout) {
   return *array_;
 }
 
-bool Output::endangers(const Memory& input, bool elementwise) const {
-  if (!array_ || input.owner != array_->view().storage->memory.owner) return false;
-  const std::optional<Array> seen =
-      count(input.layout.dims) == array_->size() ? reshaped(*array_, input.layout.dims) : array_;
+bool Output::endangers(const Buffer& bytes, const Layout& layout, DType dtype, bool elementwise) const {
+  if (!array_ || !same_owner(bytes, array_->view().storage->memory.owner)) return false;
+  const bool fits = count(layout.dims) == array_->size();
+  if (elementwise && fits && dtype == dtype_ && locate_as(*array_, layout) == bytes.get()) return false;
+  const std::optional<Array> seen = fits ? reshaped(*array_, layout.dims) : array_;
   const std::optional<Memory> own = locate(seen.value_or(*array_));
-  return !own || (own->overlaps(input) && !(elementwise && own->is(input)));
+  return !own || own->overlaps({bytes.get(), dtype, layout});
 }
 
 }  // namespace layoutfuzz::core

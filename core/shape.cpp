@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
 #include <layoutfuzz/core/shape.hpp>
 
@@ -8,10 +6,6 @@ namespace layoutfuzz::core {
 
 Error::Error(std::string_view operation, const std::string& cause)
     : std::invalid_argument(std::string(operation) + ": " + cause) {}
-
-Index count(const Shape& shape) {
-  return std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies());
-}
 
 std::string to_string(const Shape& shape) {
   std::string text;

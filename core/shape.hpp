@@ -20,7 +20,11 @@ class Error : public std::invalid_argument {
 };
 
 /// The number of elements.
-Index count(const Shape& shape);
+inline Index count(const Shape& shape) {
+  Index size = 1;
+  for (const Index dim : shape) size *= dim;
+  return size;
+}
 
 /// As in "2x3", or "scalar".
 std::string to_string(const Shape& shape);

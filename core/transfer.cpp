@@ -1,4 +1,7 @@
+#include <algorithm>
+#include <array>
 #include <cstring>
+#include <utility>
 
 #include <layoutfuzz/core/faults.hpp>
 #include <layoutfuzz/core/onednn/cache.hpp>
@@ -12,34 +15,55 @@ namespace {
 // Below this many elements, a loop is done before oneDNN has built a reorder.
 constexpr Index least_for_reorder = 4096;
 
+// The elements that go through each step of a transfer together.
+constexpr Index batch = 256;
+
 // The physical offsets of a region's elements.
 class Cursor {
  public:
-  explicit Cursor(const Region& region) : region_(region), walk_(walked(region)) {}
+  explicit Cursor(const Region& region)
+      : walk_(region.view ? *region.view : region.memory.layout), start_(region.start) {
+    if (region.view) storage_ = merged(region.memory.layout);
+  }
 
-  Index next() { return region_.view ? physical(region_.start + walk_.next()) : walk_.next(); }
+  std::span<const Index> next(Index size) {
+    for (Index done = 0; done < size;) {
+      if (run_.length == 0) run_ = next_run();
+      const Run part = take(run_, std::min(run_.length, size - done));
+      for (Index i = 0; i < part.length; ++i) offsets_[done + i] = part.offset + i * part.stride;
+      done += part.length;
+    }
+    return std::span(offsets_).first(size);
+  }
 
  private:
-  static Layout walked(const Region& region) {
-    const Layout& layout = region.memory.layout;
-    return region.view ? *region.view : layout.is_row_major() ? Layout{{count(layout.dims)}, {1}} : layout;
+  static Run take(Run& run, Index length) {
+    run.length -= length;
+    return {std::exchange(run.offset, run.offset + length * run.stride), run.stride, length};
   }
 
-  Index physical(Index logical) const {
-    const Layout& layout = region_.memory.layout;
-    Index offset = 0;
-    for (std::size_t axis = layout.dims.size(); axis-- > 0;) {
-      offset += layout.offset(axis, logical % layout.dims[axis]);
-      logical /= layout.dims[axis];
+  Run next_run() {
+    if (!storage_) return walk_.next_run();
+    if (positions_.length == 0) {
+      positions_ = walk_.next_run();
+      positions_.offset += start_;
     }
-    return offset;
+    const Run run = offsets_at(*storage_, positions_);
+    take(positions_, run.length);
+    return run;
   }
 
-  const Region& region_;
   Walk walk_;
+  Index start_;
+  std::optional<Layout> storage_;  // if the walk gives logical positions in this
+  Run positions_;
+  Run run_;
+  std::array<Index, batch> offsets_;
 };
 
-bool reorder(Memory from, Memory to) {
+bool reorder(const Memory& source, const Memory& target) {
+  if (source.dtype == DType::f64 || target.dtype == DType::f64) return false;
+  Memory from = source, to = target;
   // Row-major elements can take any dims.
   if (to.layout.is_row_major()) to.layout = Layout::row_major(from.layout.dims);
   if (from.layout.is_row_major()) from.layout = Layout::row_major(to.layout.dims);
@@ -71,16 +95,20 @@ void transfer(const Region& from, const Region& to, Transfer mode) {
   if (replaces && size >= least_for_reorder && !from.view && !to.view && reorder(source, target)) return;
 
   Cursor in(from), out(to);
-  const std::size_t width = size_of(source.dtype);
-  for (Index i = 0; i < size; ++i) {
-    const Index there = out.next();
+  std::array<double, batch> values, earlier;
+  for (Index done = 0; done < size; done += batch) {
+    const Index part = std::min(batch, size - done);
+    const std::span<const Index> here = in.next(part), there = out.next(part);
     if (replaces && source.dtype == target.dtype) {
-      std::memcpy(target.data + there * width, source.data + in.next() * width, width);
-    } else {
-      const double value = load(source.dtype, source.data, in.next());
-      store(target.dtype, target.data, there,
-            replaces ? value : value + load(target.dtype, target.data, there));
+      copy_bits(source.dtype, source.data, here, target.data, there);
+      continue;
     }
+    load(source.dtype, source.data, here, values.data());
+    if (!replaces) {
+      load(target.dtype, target.data, there, earlier.data());
+      for (Index i = 0; i < part; ++i) values[i] += earlier[i];
+    }
+    store(target.dtype, target.data, there, values.data());
   }
 }
 

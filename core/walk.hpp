@@ -7,38 +7,44 @@
 
 namespace layoutfuzz::core {
 
+/// `length` offsets, `stride` apart.
+struct Run {
+  Index offset = 0;
+  Index stride = 0;
+  Index length = 0;
+};
+
+/// The same offsets in the same row-major order, over as few axes as will do, but at least one.
+Layout merged(Layout layout);
+
+/// The offsets at the row-major positions `positions` of `layout`, for as long as they are evenly spaced.
+Run offsets_at(const Layout& layout, Run positions);
+
 /// Gives the offset of each element of a layout in turn, in row-major order.
 class Walk {
  public:
-  explicit Walk(Layout layout) : layout_(std::move(layout)) {}
+  explicit Walk(Layout layout);
 
   /// Over row-major elements of shape `from`, repeated to `to` as NumPy broadcasts.
-  static Walk broadcasting(const Shape& from, const Shape& to) {
-    Layout layout = Layout::row_major(with_rank(from, to.size()));
-    for (std::size_t axis = 0; axis < to.size(); ++axis) {
-      if (layout.dims[axis] != to[axis]) layout.strides[axis] = 0;
-    }
-    layout.dims = to;
-    return Walk(std::move(layout));
-  }
+  static Walk broadcasting(const Shape& from, const Shape& to);
 
   Index next() {
-    if (left_ == 0) start_run();
-    --left_;
-    return std::exchange(offset_, offset_ + stride_);
+    if (run_.length == 0) run_ = next_run();
+    --run_.length;
+    return std::exchange(run_.offset, run_.offset + run_.stride);
   }
 
- private:
-  // Finds the next elements that lie evenly along the last axis longer than 1.
-  void start_run();
+  /// Instead of `next`: the next elements that lie evenly along the last axis.
+  Run next_run();
 
+ private:
   Layout layout_;
   std::array<Index, max_rank> index_{};  // of the next run's first element
   std::array<Index, max_rank> part_{};   // what each axis adds to that element's offset
   Index first_ = 0;                      // their sum
-  Index offset_ = 0;
-  Index stride_ = 0;
-  Index left_ = 0;
+  Index stride_;                         // of every run
+  Index longest_;
+  Run run_;
 };
 
 }  // namespace layoutfuzz::core

@@ -11,10 +11,7 @@ namespace {
 constexpr std::size_t most_packed_forms = 4;
 
 Buffer pack(const Array& weights, const onednn::Desc& desc) {
-  if (desc.layout) {
-    const Memory memory = read_access(weights, *desc.layout, desc.dtype);
-    return {memory.owner, memory.data};
-  }
+  if (desc.layout) return read_bytes(weights, *desc.layout, desc.dtype);
   // Only oneDNN can make this form, and it promises to do so from row-major weights.
   const Memory plain = read_access(weights, Layout::row_major(desc.dims), desc.dtype);
   const onednn::Problem problem = onednn::reorder_problem(onednn::Desc::of(plain), desc);
@@ -38,9 +35,7 @@ Buffer packed_weights(const Array& weights, const onednn::Desc& desc) {
       return packed.buffer;
   }
   Buffer buffer = pack(weights, desc);
-  const Buffer& own = storage.memory.owner;
-  const bool is_copy = buffer && (buffer.owner_before(own) || own.owner_before(buffer));
-  if (is_copy) {
+  if (buffer && !same_owner(buffer, storage.memory.owner)) {
     if (storage.packed.size() == most_packed_forms) storage.packed.erase(storage.packed.begin());
     storage.packed.push_back(
         {view.shape, view.strides, view.offset, std::make_shared<onednn::Desc>(desc), buffer});

@@ -1,5 +1,6 @@
-#include <string>
+#include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include <layoutfuzz/core/faults.hpp>
 #include <layoutfuzz/core/onednn/cache.hpp>
@@ -11,66 +12,93 @@ namespace {
 // The default size of oneDNN's own cache, which may still serve what is dropped here.
 constexpr std::size_t capacity = 1024;
 
-auto& cache() {
-  thread_local std::unordered_map<std::string, std::shared_ptr<Primitive>> primitives;
-  return primitives;
-}
+// Enough for most keys, which then take one allocation.
+constexpr std::size_t usual_words = 96;
 
-class Key {
- public:
-  template <class... Scalars>
-  void add(Scalars... scalars) {
-    (bytes.append(reinterpret_cast<const char*>(&scalars), sizeof scalars), ...);
-  }
-
-  template <class Scalar>
-  void add_list(const std::vector<Scalar>& list) {
-    add(static_cast<int>(list.size()));
-    for (const Scalar scalar : list) add(scalar);
-  }
-
-  void add_desc(const Desc& desc) {
-    add(desc.dtype, desc.layout.has_value());
-    add_list(desc.dims);
-    if (!desc.layout || (!desc.layout->is_row_major() && faulty(Fault::cache_key_layout))) return;
-    if (!desc.layout->is_row_major()) add_list(desc.layout->strides);
-    for (const Block& block : desc.layout->blocks) add(block.axis, block.size);
-    add(-1);
-  }
-
-  std::string bytes;
+struct Hash {
+  std::size_t operator()(const Key& key) const { return key.hash(); }
 };
 
-std::string key_of(const Problem& problem) {
-  const Recipe& recipe = problem.recipe;
-  Key key;
-  key.add(thread_count(), recipe.kind, recipe.algorithm, recipe.output_argument, recipe.axis, recipe.size,
-          recipe.alpha, recipe.beta, recipe.k, recipe.flags, recipe.training);
-  if (recipe.scales.empty() || !faulty(Fault::cache_key_scales)) key.add_list(recipe.scales);
-  const Sliding& window = recipe.window;
-  for (const Shape* dims : {&window.kernel, &window.stride, &window.dilation, &window.pad, &window.pad_end})
-    key.add_list(*dims);
+struct Caches {
+  using Map = std::unordered_map<Key, std::shared_ptr<Primitive>, Hash>;
+  Map primitives;
+  Map choices;
+};
+
+Caches& caches() {
+  thread_local Caches own;
+  return own;
+}
+
+void add_desc(Key& key, const Desc& desc) {
+  key.add(desc.dtype, desc.layout.has_value());
+  key.add_dims(desc.dims);
+  if (!desc.layout || (!desc.layout->is_row_major() && faulty(Fault::cache_key_layout))) return;
+  if (!desc.layout->is_row_major()) key.add_dims(desc.layout->strides);
+  for (const Block& block : desc.layout->blocks) key.add(block.axis, block.size);
+  key.add(-1);
+}
+
+Key key_of(const Problem& problem) {
+  Key key(problem.recipe);
   key.add(problem.inputs.size());
   for (const Input& input : problem.inputs) {
     key.add(input.argument);
-    key.add_desc(input.desc);
+    add_desc(key, input.desc);
   }
-  key.add_desc(problem.output);
-  for (const Fused& post : problem.posts) {
-    if (!faulty(Fault::cache_key_post_ops)) key.add(post.kind, post.algorithm, post.alpha, post.beta);
-  }
-  return std::move(key.bytes);
+  add_desc(key, problem.output);
+  for (const Fused& post : problem.posts) key.add_post(post);
+  return key;
 }
 
 }  // namespace
 
-std::shared_ptr<Primitive> cached_primitive(const Problem& problem) {
-  std::string key = key_of(problem);
-  if (const auto found = cache().find(key); found != cache().end()) return found->second;
-  if (cache().size() == capacity) forget_primitives();
-  return cache().emplace(std::move(key), Primitive::create(problem).primitive).first->second;
+Key::Key(const Recipe& recipe) : words_(usual_words) {
+  add(thread_count(), recipe.kind, recipe.algorithm, recipe.output_argument, recipe.axis, recipe.size,
+      recipe.alpha, recipe.beta, recipe.k, recipe.flags, recipe.training);
+  if (recipe.scales.empty() || !faulty(Fault::cache_key_scales)) add_list<float>(recipe.scales);
+  const Sliding& window = recipe.window;
+  add_dims(window.kernel);
+  if (window.kernel.empty()) return;
+  for (const Shape* dims : {&window.stride, &window.dilation, &window.pad, &window.pad_end}) add_dims(*dims);
 }
 
-void forget_primitives() { cache().clear(); }
+void Key::add_post(const Fused& post) {
+  if (!faulty(Fault::cache_key_post_ops)) add(post.kind, post.algorithm, post.alpha, post.beta);
+}
+
+std::size_t Key::hash() const {
+  // No multiplication waits for another word's.
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < size_; ++i) sum = std::rotl(sum, 5) + words_[i] * 0x9e3779b97f4a7c15;
+  return sum;
+}
+
+bool Key::operator==(const Key& other) const {
+  return std::equal(words_.data(), words_.data() + size_, other.words_.data(),
+                    other.words_.data() + other.size_);
+}
+
+std::shared_ptr<Primitive> cached_primitive(const Problem& problem) {
+  Caches::Map& primitives = caches().primitives;
+  Key key = key_of(problem);
+  if (const auto found = primitives.find(key); found != primitives.end()) return found->second;
+  if (primitives.size() == capacity) forget_primitives();
+  return primitives.emplace(std::move(key), Primitive::create(problem).primitive).first->second;
+}
+
+const std::shared_ptr<Primitive>* recall_choice(const Key& key) {
+  const Caches::Map& choices = caches().choices;
+  const auto found = choices.find(key);
+  return found == choices.end() ? nullptr : &found->second;
+}
+
+void remember_choice(Key key, std::shared_ptr<Primitive> primitive) {
+  Caches::Map& choices = caches().choices;
+  if (choices.size() == capacity) choices.clear();
+  choices.insert_or_assign(std::move(key), std::move(primitive));
+}
+
+void forget_primitives() { caches() = {}; }
 
 }  // namespace layoutfuzz::core::onednn

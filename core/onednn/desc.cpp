@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <map>
+#include <unordered_map>
 
 #include <oneapi/dnnl/dnnl_debug.h>
 
@@ -10,9 +10,9 @@
 namespace layoutfuzz::core::onednn {
 namespace {
 
-const std::map<std::string, dnnl_format_tag_t, std::less<>>& tags() {
+const std::unordered_map<std::string, dnnl_format_tag_t>& tags() {
   static const auto table = [] {
-    std::map<std::string, dnnl_format_tag_t, std::less<>> found;
+    std::unordered_map<std::string, dnnl_format_tag_t> found;
     for (int value = dnnl_format_tag_any + 1; value < dnnl_format_tag_last; ++value) {
       const auto tag = static_cast<dnnl_format_tag_t>(value);
       found.emplace(dnnl_fmt_tag2str(tag), tag);
@@ -44,6 +44,7 @@ dnnl_data_type_t native_type(DType type) {
 std::vector<std::string> listed_tags() {
   std::vector<std::string> names;
   for (const auto& entry : tags()) names.push_back(entry.first);
+  std::sort(names.begin(), names.end());
   return names;
 }
 

@@ -15,9 +15,19 @@ namespace {
 
 using Pd = std::shared_ptr<dnnl_primitive_desc>;
 
-void check(dnnl_status_t status, const std::string& what) {
-  if (status != dnnl_success)
-    throw std::runtime_error("oneDNN failed " + what + ": " + dnnl_status2str(status));
+void check(dnnl_status_t status, std::string_view what, std::string_view kernel = {}) {
+  if (status == dnnl_success) return;
+  throw std::runtime_error("oneDNN failed " + std::string(what) + std::string(kernel) + ": " +
+                           dnnl_status2str(status));
+}
+
+// Makes a call that creates or runs a primitive.
+template <class Call>
+dnnl_status_t observed(Call call) {
+  if (onednn_observer != nullptr) onednn_observer(true);
+  const dnnl_status_t status = call();
+  if (onednn_observer != nullptr) onednn_observer(false);
+  return status;
 }
 
 Md argument_md(const Pd& pd, int argument) {
@@ -109,24 +119,32 @@ class Builder {
     const auto attributes = make_attributes();
     if (!attributes) return refuse("oneDNN refuses the post-ops");
     dnnl_primitive_desc_t pd = nullptr;
-    const dnnl_status_t status =
-        release::create(&pd, problem_.recipe, arguments_, attributes.get(), hint_.get());
+    const dnnl_status_t status = observed(
+        [&] { return release::create(&pd, problem_.recipe, arguments_, attributes.get(), hint_.get()); });
     if (status != dnnl_success)
       return refuse(std::string("oneDNN refuses the primitive: ") + dnnl_status2str(status));
     pd_.reset(pd, dnnl_primitive_desc_destroy);
     return true;
   }
 
-  std::shared_ptr<dnnl_primitive_attr> make_attributes() {
+  static std::shared_ptr<dnnl_primitive_attr> plain_attributes() {
     dnnl_primitive_attr_t raw = nullptr;
     check(dnnl_primitive_attr_create(&raw), "to make attributes");
-    std::shared_ptr<dnnl_primitive_attr> attributes(raw, dnnl_primitive_attr_destroy);
     dnnl_primitive_attr_set_scratchpad_mode(raw, dnnl_scratchpad_mode_user);
     dnnl_primitive_attr_set_fpmath_mode(raw, dnnl_fpmath_mode_strict);
+    return {raw, dnnl_primitive_attr_destroy};
+  }
+
+  std::shared_ptr<dnnl_primitive_attr> make_attributes() {
     const Recipe& recipe = problem_.recipe;
-    if (recipe.kind == Kind::reorder && !recipe.scales.empty()) {
+    const bool quantizes = recipe.kind == Kind::reorder && !recipe.scales.empty();
+    thread_local const auto usual = plain_attributes();
+    if (!quantizes && problem_.posts.empty()) return usual;
+
+    auto attributes = plain_attributes();
+    dnnl_primitive_attr_t raw = attributes.get();
+    if (quantizes)
       constants_ = release::set_quantization(raw, recipe.scales[0], static_cast<std::int32_t>(recipe.size));
-    }
     if (problem_.posts.empty()) return attributes;
 
     dnnl_post_ops_t posts = nullptr;
@@ -171,11 +189,13 @@ class Builder {
   }
 
   void bind(Primitive& built) {
+    built.inputs_.reserve(problem_.inputs.size());
+    built.slots_.reserve(order_.size() + 1);
     for (std::size_t i = 0; i < order_.size(); ++i) {
       const Md& md = arguments_.mds[order_[i]];
-      const Desc desc = asked(i).layout || asked(i).chosen ? asked(i) : resolved(asked(i), md);
+      Desc desc = asked(i).layout || asked(i).chosen ? asked(i) : resolved(asked(i), md);
       built.non_plain_ |= !desc.layout || !desc.layout->is_row_major() || !desc.derivations.empty();
-      (i < problem_.inputs.size() ? built.inputs_.emplace_back() : built.output_) = desc;
+      (i < problem_.inputs.size() ? built.inputs_.emplace_back() : built.output_) = std::move(desc);
       built.slots_.push_back(slot(order_[i], md));
     }
     // A pooling's gradient is told of the source only through its hint.
@@ -226,12 +246,13 @@ void Primitive::run(const std::vector<void*>& inputs, void* output, void* worksp
   // Generating the code waits until now, so that a kernel which the caller turns down can do no harm.
   if (!primitive_) {
     dnnl_primitive_t primitive = nullptr;
-    check(dnnl_primitive_create(&primitive, pd_.get()), "to create " + kernel_);
+    check(observed([&] { return dnnl_primitive_create(&primitive, pd_.get()); }), "to create ", kernel_);
     primitive_.reset(primitive, dnnl_primitive_destroy);
+    for (const Slot& slot : slots_) {
+      if (slot.argument != 0) arguments_.push_back({slot.argument, slot.memory.get()});
+    }
   }
   std::vector<Buffer> temporaries;
-  std::vector<dnnl_exec_arg_t> arguments;
-  arguments.reserve(slots_.size());
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     Slot& slot = slots_[i];
     void* data = &slot.constant;
@@ -242,14 +263,15 @@ void Primitive::run(const std::vector<void*>& inputs, void* output, void* worksp
     } else if (slot.bytes > 0) {
       data = temporaries.emplace_back(allocate(slot.bytes)).get();
     }
-    if (slot.argument == 0) continue;
-    dnnl_memory_set_data_handle(slot.memory.get(), data);
-    arguments.push_back({slot.argument, slot.memory.get()});
+    if (slot.argument != 0) dnnl_memory_set_data_handle(slot.memory.get(), data);
   }
-  const dnnl_status_t status = dnnl_primitive_execute(primitive_.get(), stream(),
-                                                      static_cast<int>(arguments.size()), arguments.data());
-  if (status != dnnl_success) check(status, "to run " + kernel_);
-  dnnl_stream_wait(stream());
+  const auto run_and_wait = [&] {
+    dnnl_stream_t own = stream();
+    const dnnl_status_t status =
+        dnnl_primitive_execute(primitive_.get(), own, static_cast<int>(arguments_.size()), arguments_.data());
+    return status == dnnl_success ? dnnl_stream_wait(own) : status;
+  };
+  check(observed(run_and_wait), "to run ", kernel_);
 }
 
 }  // namespace layoutfuzz::core::onednn

@@ -47,8 +47,9 @@ class Primitive {
   std::vector<Desc> inputs_;
   Desc output_;
   bool non_plain_ = false;
-  std::vector<Slot> slots_;             // the inputs, the output, then whatever else the primitive takes
-  std::shared_ptr<Primitive> forward_;  // fills the workspace of a max pooling's gradient
+  std::vector<Slot> slots_;                 // the inputs, the output, then whatever else the primitive takes
+  std::vector<dnnl_exec_arg_t> arguments_;  // the slots that the primitive is told of
+  std::shared_ptr<Primitive> forward_;      // fills the workspace of a max pooling's gradient
 };
 
 }  // namespace layoutfuzz::core::onednn

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <layoutfuzz/core/faults.hpp>
 #include <layoutfuzz/core/operators/support.hpp>
@@ -55,13 +56,17 @@ dnnl_alg_kind_t algorithm_of(Binary function) { return formula_of(function).algo
 
 Operation binary(Binary function, const Array& a, const Array& b) {
   const Formula& formula = formula_of(function);
-  const Shape shape = broadcast(formula.name, a.shape(), b.shape());
+  Shape shape = broadcast(formula.name, a.shape(), b.shape());
   if (a.size() < count(shape) && b.shape() == shape && faulty(Fault::broadcast_swaps_operands))
     return binary(function, b, a);
+  // A list in braces would copy the operands, which shows in the time of a tiny add.
+  std::vector<Operand> inputs;
+  inputs.reserve(2);
+  inputs.push_back({a, DNNL_ARG_SRC_0, Role::spread, with_rank(a.shape(), shape.size())});
+  inputs.push_back(second(b, DNNL_ARG_SRC_1, shape));
   return Operation({.name = formula.name,
-                    .inputs = {{a, DNNL_ARG_SRC_0, Role::spread, with_rank(a.shape(), shape.size())},
-                               second(b, DNNL_ARG_SRC_1, shape)},
-                    .shape = shape,
+                    .inputs = std::move(inputs),
+                    .shape = std::move(shape),
                     .kernel = broadcasting(formula.apply),
                     .recipe = Recipe{Kind::binary, formula.algorithm},
                     .in_place_input = 0});

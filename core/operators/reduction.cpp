@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include <layoutfuzz/core/operators/support.hpp>
 #include <layoutfuzz/core/walk.hpp>
@@ -26,7 +27,7 @@ Operation sum(const std::vector<Array>& terms, std::vector<float> scales) {
     }
   };
   return Operation({.name = "sum",
-                    .inputs = inputs,
+                    .inputs = std::move(inputs),
                     .shape = terms[0].shape(),
                     .kernel = kernel,
                     .recipe = Recipe{.kind = Kind::sum, .scales = scales},

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <numeric>
 #include <span>
 #include <string_view>
 
@@ -22,7 +24,9 @@ inline void check_rank(std::string_view name, const Shape& shape, std::size_t le
 }
 
 /// The number of elements in the dims from `axis` on.
-inline Index count_from(const Shape& shape, Index axis) { return count({shape.begin() + axis, shape.end()}); }
+inline Index count_from(const Shape& shape, Index axis) {
+  return std::accumulate(shape.begin() + axis, shape.end(), Index{1}, std::multiplies());
+}
 
 /// The row-major elements that differ only in one axis.
 struct Line {

@@ -1,0 +1,233 @@
+#include <algorithm>
+#include <utility>
+
+#include <layoutfuzz/core/execute.hpp>
+#include <layoutfuzz/core/onednn/cache.hpp>
+#include <layoutfuzz/core/onednn/runtime.hpp>
+#include <layoutfuzz/core/storage.hpp>
+#include <layoutfuzz/core/workarounds.hpp>
+
+namespace layoutfuzz::core {
+namespace {
+
+using onednn::Desc;
+
+// One way to put an operator to oneDNN.
+struct Attempt {
+  bool keep_types;    // else everything goes through f32, as the operands of post-ops always do
+  bool keep_layouts;  // else they are row-major, or oneDNN's choice
+};
+
+// oneDNN takes rank 0 for "no tensor".
+Shape dims_of(const Shape& shape) { return with_rank(shape, 1); }
+
+// The layout in which a primitive can take `x` without a copy, if that is not row-major.
+std::optional<Layout> kept_layout(const Array& x, const Shape& dims, bool may_have_gaps) {
+  if (x.storage_layout().is_row_major() && x.is_contiguous()) return std::nullopt;
+  const std::optional<Array> seen = reshaped(x, dims);
+  if (!seen) return std::nullopt;
+  Layout layout = natural_layout(*seen);
+  if (layout.is_row_major() || (layout.tag.empty() && !may_have_gaps)) return std::nullopt;
+  return layout;
+}
+
+// The tag under which `x` would best lead operands that share a layout, or none for row-major. oneDNN has
+// fast kernels for channels last and for channels in blocks, and runs the rest on its reference kernels.
+std::string leading_tag(const Array& x, const Shape& dims, const std::optional<Layout>& kept) {
+  const Layout& layout = kept && !kept->tag.empty() ? *kept : x.storage_layout();
+  if (layout.is_row_major() || layout.dims.size() != dims.size() || dims.size() < 2) return "";
+  const std::string rest = Layout::row_major(dims).tag.substr(2);
+  if (layout.blocks.empty()) return rest.empty() ? "" : "a" + rest + "b";
+  const Block first = layout.blocks[0];
+  const Index size = layout.blocks.size() == 1 && first.axis == 1 && first.size <= 16 ? first.size : 16;
+  const std::string tag = "aB" + rest + std::to_string(size) + "b";
+  return onednn::can_describe(Layout::from_tag(tag, dims)) ? tag : "";
+}
+
+// Every array that the primitive reads: the inputs, then the operands of post-ops.
+std::vector<Operand> operands_of(const Definition& definition) {
+  const Shape dims = dims_of(definition.seen_as);
+  std::vector<Operand> operands;
+  operands.reserve(definition.inputs.size() + definition.posts.size());
+  for (const Operand& input : definition.inputs) {
+    const bool spread = input.role == Role::spread;
+    operands.push_back({source_of(definition, input), input.argument, spread ? Role::data : input.role,
+                        spread ? dims : dims_of(input.seen_as)});
+  }
+  for (const PostOp& post : definition.posts) {
+    if (!post.operand) continue;
+    const Shape seen_as = with_rank(post.operand->shape(), dims.size());
+    const bool follows = seen_as == dims && definition.layouts == Layouts::shared;
+    operands.push_back({*post.operand, 0, follows ? Role::data : Role::parameter, seen_as});
+  }
+  return operands;
+}
+
+class Planner {
+ public:
+  Planner(const Definition& definition, const std::vector<Operand>& operands, const Output& output)
+      : definition_(definition), operands_(operands), output_(output) {
+    const bool may_have_gaps = definition.recipe->kind == onednn::Kind::reorder;
+    kept_.reserve(operands.size());
+    for (const Operand& operand : operands) {
+      kept_.push_back(operand.role == Role::data ? kept_layout(operand.array, operand.seen_as, may_have_gaps)
+                                                 : std::nullopt);
+      if (lead_.empty() && operand.role == Role::data)
+        lead_ = leading_tag(operand.array, operand.seen_as, kept_.back());
+    }
+    if (definition.layouts == Layouts::own && kept_[0]) lead_ = kept_[0]->tag;
+    if (definition.layouts == Layouts::shared && lead_.empty() && output.array() &&
+        output.array()->rank() == operands[0].seen_as.size()) {
+      const Shape dims = dims_of(definition.seen_as);
+      lead_ = leading_tag(*output.array(), dims, kept_layout(*output.array(), dims, false));
+    }
+    if (definition.layouts == Layouts::own && output.array()) {
+      kept_output_ = kept_layout(*output.array(), dims_of(definition.seen_as), may_have_gaps);
+    }
+  }
+
+  // Whether the attempt differs from the ones after it.
+  bool is_distinct(Attempt attempt) const {
+    const auto narrow = [](const Operand& operand) {
+      return operand.argument != 0 && operand.array.dtype() != DType::f32;
+    };
+    const auto present = [](const auto& layout) { return layout.has_value(); };
+    return (!attempt.keep_types || output_.dtype() != DType::f32 ||
+            std::any_of(operands_.begin(), operands_.end(), narrow)) &&
+           (!attempt.keep_layouts ||
+            (definition_.layouts == Layouts::shared
+                 ? !lead_.empty()
+                 : kept_output_ || std::any_of(kept_.begin(), kept_.end(), present)));
+  }
+
+  onednn::Problem problem(Attempt attempt) const {
+    onednn::Problem problem{*definition_.recipe};
+    problem.inputs.reserve(operands_.size());
+    for (std::size_t i = 0; i < operands_.size(); ++i) {
+      const Operand& operand = operands_[i];
+      Desc desc{attempt.keep_types && operand.argument != 0 ? operand.array.dtype() : DType::f32,
+                operand.seen_as};
+      if (operand.role == Role::parameter) desc.layout = Layout::row_major(desc.dims);
+      if (operand.role == Role::data) desc.layout = data_layout(attempt, desc.dims, kept_[i]);
+      problem.inputs.push_back({operand.argument, std::move(desc)});
+    }
+    for (const PostOp& post : definition_.posts) problem.posts.push_back(post.fused);
+
+    // A result that is added must not be rounded first.
+    const bool final_type = attempt.keep_types && output_.request() != Request::add;
+    problem.output = {final_type ? output_.dtype() : DType::f32, dims_of(definition_.seen_as)};
+    const Shape& dims = problem.output.dims;
+    const bool new_like_input = definition_.layouts == Layouts::own && !output_.array();
+    problem.output.layout =
+        new_like_input ? like_lead(attempt, dims) : data_layout(attempt, dims, kept_output_);
+    return problem;
+  }
+
+ private:
+  Layout like_lead(Attempt attempt, const Shape& dims) const {
+    const bool same_rank = std::min(lead_.find_first_of("123456789"), lead_.size()) == dims.size();
+    if (!attempt.keep_layouts || !same_rank) return Layout::row_major(dims);
+    // Dims of 1 can make any order row-major, and oneDNN is surer of that under its usual strides.
+    Layout layout = Layout::from_tag(lead_, dims);
+    return layout.is_row_major() ? Layout::row_major(dims) : std::move(layout);
+  }
+
+  std::optional<Layout> data_layout(Attempt attempt, const Shape& dims,
+                                    const std::optional<Layout>& kept) const {
+    if (definition_.layouts == Layouts::shared) return like_lead(attempt, dims);
+    if (attempt.keep_layouts && kept) return kept;
+    return definition_.layouts == Layouts::own ? std::optional(Layout::row_major(dims)) : std::nullopt;
+  }
+
+  const Definition& definition_;
+  const std::vector<Operand>& operands_;
+  const Output& output_;
+  std::vector<std::optional<Layout>> kept_;
+  std::optional<Layout> kept_output_;
+  std::string lead_;
+};
+
+bool is_sound(const onednn::Problem& problem, const onednn::Primitive& primitive,
+              const std::vector<Operand>& operands) {
+  if (is_known_bad(problem, primitive) || !primitive.output().layout) return false;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Desc& desc = primitive.input(i);
+    const bool weights = operands[i].role == Role::weights;
+    if (weights && is_int8(desc.dtype) && !onednn::has_exact_int8(primitive.kernel())) {
+      const DType source = primitive.input(0).dtype;
+      if (!onednn::survive_without_vnni(operands[i].array.read(), source)) return false;
+      if (onednn::may_swap_int8(primitive.kernel(), source) &&
+          !onednn::survive_without_vnni(operands[0].array.read(), DType::u8))
+        return false;
+    }
+    // A form that is no layout is only of use if oneDNN can bring weights into it.
+    if (!desc.layout && !(weights && packed_weights(operands[i].array, desc))) return false;
+  }
+  return true;
+}
+
+std::shared_ptr<onednn::Primitive> search(const Definition& definition, const Output& output) {
+  const std::vector<Operand> operands = operands_of(definition);
+  const Planner planner(definition, operands, output);
+  for (const Attempt attempt :
+       {Attempt{true, true}, Attempt{true, false}, Attempt{false, true}, Attempt{false, false}}) {
+    if (!planner.is_distinct(attempt)) continue;
+    const onednn::Problem problem = planner.problem(attempt);
+    auto primitive = onednn::cached_primitive(problem);
+    if (!primitive) continue;
+    // A copy into the layout that a fast kernel wants costs less than the reference kernel does.
+    const bool slow = primitive->kernel().find("ref") != std::string::npos;
+    if (slow && attempt.keep_layouts && definition.layouts == Layouts::chosen) continue;
+    if (is_sound(problem, *primitive, operands)) return primitive;
+  }
+  return nullptr;
+}
+
+void add_array(onednn::Key& key, const Array& x) {
+  const View& view = x.view();
+  const Layout& layout = view.storage->memory.layout;
+  const bool whole = layout.dims == view.shape && are_row_major(view.shape, view.strides);
+  key.add(view.dtype, whole);
+  key.add_list<char>(layout.tag);
+  key.add_dims(view.shape);
+  if (whole) return;
+  key.add(view.offset);
+  key.add_dims(view.strides);
+  key.add_dims(layout.dims);
+}
+
+// All that `search` looks at, but for the values of int8 operands. A storage's layout always has a tag.
+onednn::Key key_of(const Definition& definition, const Output& output) {
+  onednn::Key key(*definition.recipe);
+  key.add(definition.layouts, output.dtype(), output.request(), output.array().has_value(),
+          definition.inputs.size());
+  key.add_dims(definition.seen_as);
+  if (output.array()) add_array(key, *output.array());
+  for (const Operand& input : definition.inputs) {
+    key.add(input.argument, input.role);
+    key.add_dims(input.seen_as);
+    add_array(key, input.array);
+  }
+  for (const PostOp& post : definition.posts) {
+    key.add_post(post.fused);
+    if (post.operand) add_array(key, *post.operand);
+  }
+  return key;
+}
+
+}  // namespace
+
+std::shared_ptr<onednn::Primitive> choose_primitive(const Definition& definition, const Output& output) {
+  const auto is_judged_by_values = [](const Operand& input) {
+    return input.role == Role::weights && is_int8(input.array.dtype());
+  };
+  if (std::any_of(definition.inputs.begin(), definition.inputs.end(), is_judged_by_values))
+    return search(definition, output);
+  onednn::Key key = key_of(definition, output);
+  if (const auto* known = onednn::recall_choice(key)) return *known;
+  std::shared_ptr<onednn::Primitive> primitive = search(definition, output);
+  onednn::remember_choice(std::move(key), primitive);
+  return primitive;
+}
+
+}  // namespace layoutfuzz::core

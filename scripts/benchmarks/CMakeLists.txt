@@ -1,0 +1,11 @@
+# The programs behind scripts/benchmark. No default build makes them.
+add_executable(timed_layoutfuzz EXCLUDE_FROM_ALL timed.cpp)
+layoutfuzz_options(timed_layoutfuzz)
+target_link_libraries(timed_layoutfuzz PRIVATE layoutfuzz::cli layoutfuzz::subjects layoutfuzz::core)
+
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(core_benchmark EXCLUDE_FROM_ALL core.cpp)
+  layoutfuzz_options(core_benchmark)
+  target_link_libraries(core_benchmark PRIVATE layoutfuzz::core benchmark::benchmark_main)
+endif()
