@@ -23,6 +23,12 @@ const CLI::Validator whole_number(
     },
     "");
 
+void add_timeout_flag(CLI::App& command, Options& options) {
+  command.add_option("--timeout", options.timeout, "Seconds after which a small step counts as hung")
+      ->check(CLI::Range(0.001, 1e6))
+      ->capture_default_str();
+}
+
 void add_subject_flags(CLI::App& command, Options& options) {
   command.add_option("--subject", options.subject, "What to test; see `list subjects`");
   command.add_option("--inject", options.fault, "Put a fault into the subject; see `list faults`");
@@ -31,9 +37,7 @@ void add_subject_flags(CLI::App& command, Options& options) {
           CLI::IsMember(std::vector<std::string>(isa_names.begin(), isa_names.end()), CLI::ignore_case));
   command.add_option("--threads", options.threads, "oneDNN's threads in each job [1]")
       ->check(CLI::Range(1, cli::most_threads));
-  command.add_option("--timeout", options.timeout, "Seconds after which a small step counts as hung")
-      ->check(CLI::Range(0.001, 1e6))
-      ->capture_default_str();
+  add_timeout_flag(command, options);
   command.add_option("--reduce-time", options.reduce_seconds, "Seconds for reducing one failure")
       ->check(CLI::Range(0.0, 1e6))
       ->capture_default_str();
@@ -155,6 +159,10 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_programs_flag(score, options, "After how many a fault counts as missed [100000]");
   add_subject_flags(score, options);
   add_job_flags(score, options);
+
+  CLI::App& conform = command("conform", "Tell an adapter's own mistakes from findings", cli::conform);
+  conform.add_option("--subject", options.subject, "Only this one [all]");
+  add_timeout_flag(conform, options);
 
   CLI::App& repro = command("repro", "Print a reproducer that needs only oneDNN", cli::repro);
   repro.add_option("file", options.paths, "A program or a saved finding")->required()->expected(1);

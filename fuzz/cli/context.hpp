@@ -98,6 +98,7 @@ int fuzz(Context& context);
 int tour(Context& context);  ///< when no command is given
 int generate(Context& context);
 int score(Context& context);
+int conform(Context& context);
 int list(Context& context);
 int repro(Context& context);
 int report(Context& context);

@@ -18,6 +18,10 @@ if(LAYOUTFUZZ_TESTS)
   add_executable(layoutfuzz-misbehaving misbehaving.cpp)
   layoutfuzz_options(layoutfuzz-misbehaving)
   target_link_libraries(layoutfuzz-misbehaving PRIVATE layoutfuzz::cli layoutfuzz_misbehaviour)
+
+  add_executable(layoutfuzz-broken broken.cpp)
+  layoutfuzz_options(layoutfuzz-broken)
+  target_link_libraries(layoutfuzz-broken PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::harness)
 endif()
 
 layoutfuzz_fuzzing_engine(engine)
