@@ -1,0 +1,62 @@
+# What is installed: the programs, the CMake package with its two components, and the docs.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/layoutfuzz")
+set(components "")
+
+# Installs the libraries layoutfuzz::NAME... as one component of the package.
+function(layoutfuzz_install_component component)
+  foreach(name IN LISTS ARGN)
+    set_target_properties(layoutfuzz_${name} PROPERTIES EXPORT_NAME ${name})
+    install(TARGETS layoutfuzz_${name} EXPORT layoutfuzz-${component}
+            INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  endforeach()
+  install(EXPORT layoutfuzz-${component} NAMESPACE layoutfuzz:: DESTINATION "${package_dir}")
+  set(components ${components} ${component} PARENT_SCOPE)
+endfunction()
+
+if(LAYOUTFUZZ_CORE)
+  layoutfuzz_install_component(core core)
+  set(headers access allocator array dtype interop layout memory operation operators shape)
+  list(TRANSFORM headers REPLACE ".+" "core/\\0.hpp")
+  install(FILES ${headers} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/layoutfuzz/core")
+endif()
+
+if(LAYOUTFUZZ_HARNESS)
+  layoutfuzz_install_component(harness reference harness reports fuzz cli cli_main fuzzer_main properties_main)
+  foreach(folder reference harness)
+    file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.hpp)
+    list(FILTER headers EXCLUDE REGEX "/test_support\\.hpp$")
+    install(FILES ${headers} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/layoutfuzz/${folder}")
+  endforeach()
+  install(FILES scripts/cmake/AddSubject.cmake DESTINATION "${package_dir}")
+  install(FILES reports/schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/layoutfuzz")
+  install(DIRECTORY corpus/known corpus/seeds DESTINATION "${CMAKE_INSTALL_DATADIR}/layoutfuzz/corpus")
+endif()
+
+foreach(program layoutfuzz layoutfuzz-fuzz-programs)
+  if(TARGET ${program})
+    set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS ${program})
+  endif()
+endforeach()
+
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+configure_file(scripts/cmake/layoutfuzz-config.cmake.in package/layoutfuzz-config.cmake @ONLY)
+# Before 1.0, a minor release may change the interface.
+write_basic_package_version_file(package/layoutfuzz-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/package/" DESTINATION "${package_dir}")
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(Packages)
+endif()
+
+# One build of the three in CI is enough for this test, which compiles.
+if(LAYOUTFUZZ_TESTS AND NOT LAYOUTFUZZ_ONEDNN AND NOT LAYOUTFUZZ_SANITIZE AND NOT LAYOUTFUZZ_COVERAGE)
+  add_test(NAME package COMMAND "${PROJECT_SOURCE_DIR}/scripts/package-test" "${PROJECT_BINARY_DIR}")
+  set_tests_properties(package PROPERTIES TIMEOUT 900 ENVIRONMENT
+                       "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
+endif()
