@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <layoutfuzz/fuzz/entry.hpp>
 #include <layoutfuzz/fuzz/ledger.hpp>
 
 namespace layoutfuzz {
@@ -77,8 +78,8 @@ void Ledger::file(Finding finding, const Failing& origin) {
   Entry& entry = place->second;
   if (is_first) {
     const fs::path file = finding_folder(out_, finding) / "finding.json";
-    entry.finding.replay =
-        "layoutfuzz replay " + shell_quoted(fs::absolute(file).lexically_normal().string());
+    entry.finding.replay = shell_quoted(program_name()) + " replay " +
+                           shell_quoted(fs::absolute(file).lexically_normal().string());
     save(entry);
     if (announce_) announce_(entry.finding);
   } else {

@@ -172,7 +172,7 @@ std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
   for (const std::string_view isa : {"avx512_core", "avx2", "avx", "sse41"}) {
     Setup lower = own;
     lower.isa = isa;
-    if (std::find(isa_names.begin(), current, isa) != current && cpu_has(isa))
+    if (current != isa_names.end() && std::find(isa_names.begin(), current, isa) != current && cpu_has(isa))
       attempt("--isa " + lower.isa, lower);
   }
   if (own.threads > 1) {

@@ -270,7 +270,7 @@ Worker::Worker(Setup setup) : setup_(std::move(setup)) {
     process_ = std::make_unique<Process>(setup_);
   if (!process_->platform) throw HarnessFailure("a worker does not start: " + process_->take_log());
   environment_ = environment_of(*process_->platform, setup_.threads);
-  if (!setup_.isa.empty()) environment_.isa = setup_.isa;
+  if (!setup_.isa.empty() && !environment_.onednn.empty()) environment_.isa = setup_.isa;
 }
 
 Worker::~Worker() = default;

@@ -52,8 +52,8 @@ std::string describe(const Finding& finding) {
                         digits(element.actual), element.bound);
   }
   const Environment& where = finding.environment;
-  text += fmt::format("  oneDNN {}, {}, {} thread{}", where.onednn, where.isa, where.threads,
-                      where.threads == 1 ? "" : "s");
+  text += where.onednn.empty() ? "  " : fmt::format("  oneDNN {}, {}, ", where.onednn, where.isa);
+  text += fmt::format("{} thread{}", where.threads, where.threads == 1 ? "" : "s");
   if (finding.attempts > 0)
     text += fmt::format("; failed in {} of {} fresh processes", finding.reproduced, finding.attempts);
   text += "\n";
@@ -65,22 +65,28 @@ std::string describe(const Finding& finding) {
 
 std::string describe(const Summary& summary) {
   const Tally& tally = summary.tally;
-  std::string text = fmt::format("{} programs, {} steps ({} skipped) on {} in {:.1f} s; oneDNN {}, {}",
-                                 tally.programs, tally.steps, tally.skipped, summary.subject, summary.seconds,
-                                 summary.environment.onednn, summary.environment.isa);
+  std::string text = fmt::format("{} programs, {} steps ({} skipped) on {} in {:.1f} s", tally.programs,
+                                 tally.steps, tally.skipped, summary.subject, summary.seconds);
+  if (!summary.environment.onednn.empty())
+    text += fmt::format("; oneDNN {}, {}", summary.environment.onednn, summary.environment.isa);
   text += summary.seed ? fmt::format("; seed {}\n", *summary.seed) : "\n";
   OperatorTally all;
   Counts kernels;
   for (const auto& [name, of] : tally.operators) {
+    all.steps += of.steps;
     all.kernel += of.kernel;
     all.non_plain += of.non_plain;
     all.fallback += of.fallback;
     for (const auto& [kind, number] : of.kinds) all.kinds[kind] += number;
   }
   for (const auto& [name, number] : tally.kernels) ++kernels[name.substr(0, name.find(' '))];
-  text += fmt::format(
-      "  operators      {}: {} steps through oneDNN ({} of them not on plain layouts), {} through fallback\n",
-      tally.operators.size(), all.kernel, all.non_plain, all.fallback);
+  text += fmt::format("  operators      {}: ", tally.operators.size());
+  // A subject need not name its kernels.
+  text += tally.kernels.empty()
+              ? fmt::format("{} steps\n", all.steps)
+              : fmt::format("{} steps through {} ({} of them not on plain layouts), {} through fallback\n",
+                            all.kernel, summary.environment.onednn.empty() ? "kernels" : "oneDNN",
+                            all.non_plain, all.fallback);
   text += fmt::format("  compared       {} elements; {} steps read something not finite and went unchecked\n",
                       tally.compared, tally.unchecked);
   text += listed("array kinds", all.kinds) + listed(fmt::format("{} kernels", tally.kernels.size()), kernels);

@@ -22,7 +22,8 @@ constexpr std::size_t most_state_bytes = 1 << 20;
 
 std::string text_of(const Target& target) {
   return fmt::format("subject {}{} on oneDNN {}", target.subject,
-                     target.fault.empty() ? "" : " with fault " + target.fault, target.onednn);
+                     target.fault.empty() ? "" : " with fault " + target.fault,
+                     target.onednn.empty() ? "none" : target.onednn);
 }
 
 // Gives `take` the file's content if the file is there. What is wrong with it becomes `BadInput`.

@@ -132,12 +132,12 @@ int conclude(const Context& context, const Campaign::Result& result) {
   const int status = context.conclude(summary, false);
   std::fflush(stdout);
   if (result.harness_failures > 0) {
-    fmt::print(stderr, "layoutfuzz: the harness itself failed {} times; the notes above say how\n",
+    fmt::print(stderr, "{}: the harness itself failed {} times; the notes above say how\n", program_name(),
                result.harness_failures);
     return 3;
   }
   if (!interrupted && summary.findings.empty() && !summary.tally.checked_an_operator()) {
-    fmt::print(stderr, "layoutfuzz: the run checked nothing: no operator ran to its end\n");
+    fmt::print(stderr, "{}: the run checked nothing: no operator ran to its end\n", program_name());
     return 3;
   }
   return status;
