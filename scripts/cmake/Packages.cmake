@@ -1,7 +1,9 @@
 # CPack: a tarball, and a Debian package where every library is the system's.
-set(CPACK_GENERATOR TGZ)
-if(NOT LAYOUTFUZZ_ONEDNN)
-  list(APPEND CPACK_GENERATOR DEB)
+if(NOT CPACK_GENERATOR)
+  set(CPACK_GENERATOR TGZ)
+  if(NOT LAYOUTFUZZ_ONEDNN)
+    list(APPEND CPACK_GENERATOR DEB)
+  endif()
 endif()
 set(CPACK_PACKAGE_FILE_NAME "layoutfuzz-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}")
 set(CPACK_PACKAGE_CONTACT "The layoutfuzz project" CACHE STRING "The maintainer that the Debian package names")
