@@ -44,8 +44,11 @@ class Properties {
     for (const Guard guard : {Guard::end, Guard::start}) {
       const Outcome outcome = worker_.run(program, guard, State::forgotten);
       if (outcome.failure && is_known(program)) RC_DISCARD("a known bug");
-      if (outcome.failure)
-        RC_FAIL(fmt::format("{}: {}", name_of(outcome.failure->kind), outcome.failure->message));
+      if (outcome.failure) {
+        const std::string finding =
+            fmt::format("{}: {}", name_of(outcome.failure->kind), outcome.failure->message);
+        RC_FAIL(finding);
+      }
       for (const StepRecord& record : outcome.records) ran_an_operator_ |= record.skipped.empty();
     }
   }

@@ -8,7 +8,7 @@ namespace {
 
 cli::Finished conform(const std::string& flaw) {
   return cli::run_process({built_program("layoutfuzz-broken"), "conform", "--subject", flaw, "--timeout",
-                           flaw == "hangs" ? "1" : "60"});
+                           flaw == "hangs" ? "3" : "60"});
 }
 
 TEST(Conform, PassesTheBuiltInSubjects) {
