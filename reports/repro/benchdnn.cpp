@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include <layoutfuzz/reports/files.hpp>
+#include <layoutfuzz/reports/repro/benchdnn_operands.hpp>
 #include <layoutfuzz/reports/repro/kinds.hpp>
 #include <layoutfuzz/reports/repro/literals.hpp>
 #include <layoutfuzz/reports/repro/print.hpp>
@@ -12,55 +12,7 @@
 namespace layoutfuzz::repro {
 namespace {
 
-using Operand = Transcript::Operand;
-using Operands = std::vector<const Operand*>;
-
-[[noreturn]] void lacks(const std::string& what) { throw BadInput("benchdnn has no " + what); }
-
-std::string type_of(const Operand& x) { return std::string(name_of(x.flat.dtype)); }
-
-std::string dims_of(const Operand& x) { return print(x.flat.dims); }
-
-std::string tag_of(const Operand& x) {
-  if (x.flat.tag.empty() && !x.packed) lacks("way to give this driver the strides of an operand");
-  return x.packed ? "any" : x.flat.tag;
-}
-
-// Empty for an open layout.
-std::string strides_of(const Operand& x) {
-  if (x.flat.is_open()) return "";
-  if (x.flat.strides.empty()) lacks("way to give the strides of a blocked layout");
-  return print(x.flat.strides);
-}
-
-std::string each(const Operands& operands, std::string (*part)(const Operand&)) {
-  std::vector<std::string> parts;
-  for (const Operand* operand : operands) parts.push_back(part(*operand));
-  return fmt::to_string(fmt::join(parts, ":"));
-}
-
-// For a driver that has one flag for several operands. An open layout goes with any.
-std::string shared(const Operands& operands, std::string (*part)(const Operand&)) {
-  std::set<std::string> parts;
-  for (const Operand* operand : operands) parts.insert(part(*operand));
-  if (parts.size() > 1) parts.erase("any");
-  if (parts.size() > 1) lacks(fmt::format("way to give this driver both {}", fmt::join(parts, " and ")));
-  return *parts.begin();
-}
-
-// As "ih3iw5" for the letter i, of the dims from `first` on.
-std::string spatial(char letter, const Shape& dims, std::size_t first = 0) {
-  if (dims.size() > first + 3) lacks("problems of more than 3 spatial dims");
-  std::string text;
-  for (std::size_t axis = first; axis < dims.size(); ++axis)
-    text += fmt::format("{}{}{}", letter, "dhw"[3 + axis - dims.size()], dims[axis]);
-  return text;
-}
-
-std::string image_of(const Operand& x) {
-  const Shape& dims = x.flat.dims;
-  return fmt::format("mb{}ic{}{}", dims[0], dims[1], spatial('i', dims, 2));
-}
+using namespace benchdnn;
 
 // Spells one transcript, with the flags of 2.6 if `old`.
 class Command {
@@ -92,8 +44,13 @@ class Command {
     (this->*spell)();
     if (!old_ || call_.kind != "reduction") flag("attr-scratchpad", "user");
     add_posts();
-    return fmt::format("benchdnn --{}{} {}{}\n", driver, flags_, problem_,
-                       note_.empty() ? "" : "  # " + note_);
+    for (const Operand* operand : all()) {
+      if (operand->packed && !is_row_major(operand->descriptor.tag))
+        notes_.emplace_back("packs the weights from a row-major array of its own");
+    }
+    return fmt::format("benchdnn{} --{}{} {}{}{}\n", has_usual_tags(call_) ? "" : " --allow-enum-tags-only=0",
+                       driver, flags_, problem_, notes_.empty() ? "" : "  # benchdnn ",
+                       fmt::join(notes_, ", and "));
   }
 
  private:
@@ -134,10 +91,11 @@ class Command {
 
   void add_direction(const char* forward = "FWD_I") {
     const std::string& out = call_.output.argument;
-    flag("dir", out == "dst"            ? forward
-                : out == "diff_src"     ? "BWD_D"
-                : out == "diff_weights" ? "BWD_W"
-                                        : "BWD_DW");
+    // Any gradient of a normalization comes from the primitive that gives them all.
+    flag("dir", out == "dst"                      ? forward
+                : call_.kind == "batch_norm_grad" ? "BWD_DW"
+                : out == "diff_src"               ? "BWD_D"
+                                                  : "BWD_W");
   }
 
   bool is_in_place() const {
@@ -153,6 +111,14 @@ class Command {
   void add_shared(const Operands& operands) {
     flag("dt", shared(operands, type_of));
     flag("tag", shared(operands, tag_of));
+  }
+
+  // oneDNN lays the result out like the source, whose dims of 1 may make it take the tag for another.
+  void add_tag_of_source() {
+    flag("tag", shared(all(), tag_of));
+    const Shape& dims = call_.inputs[0].flat.dims;
+    if (!call_.output.flat.is_open() && std::count(dims.begin(), dims.end(), 1) > 0)
+      notes_.emplace_back("leaves the result's layout to oneDNN");
   }
 
   // A tag for each operand, or else its strides if the driver takes them.
@@ -184,8 +150,7 @@ class Command {
   }
 
   static void check_dense(const Operand& x) {
-    if (!std::string_view("abcdefghijkl").starts_with(tag_of(x)) && !x.flat.is_open())
-      lacks("flag for the layout of the " + x.argument);
+    if (!is_row_major(tag_of(x)) && !x.flat.is_open()) lacks("flag for the layout of the " + x.argument);
   }
 
   // In 2.6 the direction says whether there is a bias, and the configuration says its type.
@@ -210,18 +175,10 @@ class Command {
                         1 - wide[i + 2] - call_.pad[i]);
     }
     if (derived != call_.pad_end)
-      note_ = fmt::format("benchdnn derives the right padding: {}, not {}", fmt::join(derived, "x"),
-                          print(call_.pad_end));
+      notes_.push_back(fmt::format("derives the right padding: {}, not {}", fmt::join(derived, "x"),
+                                   print(call_.pad_end)));
     return fmt::format("{}_{}_{}_{}", spatial('k', kernel), spatial('s', call_.stride),
                        spatial('p', call_.pad), spatial('d', call_.dilation));
-  }
-
-  // A bit for each dim of the output along which `x` is not broadcast, those of 1 left out.
-  static int mask_of(const Operand& x) {
-    int mask = 0;
-    for (std::size_t axis = 0; axis < x.flat.dims.size(); ++axis)
-      mask |= x.flat.dims[axis] > 1 ? 1 << axis : 0;
-    return mask;
   }
 
   std::string broadcast_of(const Operand& x) const {
@@ -259,6 +216,7 @@ class Command {
   void reorder() {
     add_two_types();
     add_layouts(all(), {"stag", "dtag"}, !old_);
+    if (!call_.scales.empty() && call_.scales[0] < 0) lacks("negative scales");
     if (!call_.scales.empty() && call_.scales[0] != 1)
       flag(old_ ? "attr-oscale" : "attr-scales",
            fmt::format("{}common:{}", old_ ? "" : "src:", call_.scales[0]));
@@ -287,6 +245,10 @@ class Command {
   }
 
   void binary() {
+    const auto is_sum = [](const Transcript::Post& post) { return post.algorithm == "sum"; };
+    if (std::any_of(call_.posts.begin(), call_.posts.end(), is_sum) &&
+        (is_in_place() || call_.inputs[0].flat.dims != dst().flat.dims))
+      lacks("sum post-op in place, or with a first operand that is broadcast");
     flag("sdt", each(inputs(), type_of));
     flag("ddt", type_of(dst()));
     if (!old_ &&
@@ -302,6 +264,7 @@ class Command {
   }
 
   void eltwise() {
+    if (call_.kind == "eltwise_grad" && is_in_place()) lacks("gradient of this function in place");
     const auto [alpha, beta] = eltwise_parameters(call_.algorithm, call_.alpha, call_.beta);
     add_direction();
     add_shared(all());
@@ -346,7 +309,7 @@ class Command {
     add_direction();
     const std::string from = shared(named({"src"}), type_of), to = type_of(dst());
     flag(old_ ? "cfg" : "dt", from == to ? from : from + (old_ ? "" : ":") + to);
-    flag("tag", shared(all(), tag_of));
+    add_tag_of_source();
     flag("alg", names.at(algorithm()));
     problem_ =
         fmt::format("{}_{}_{}", image_of(src()), spatial('o', dst().flat.dims, 2), window(call_.kernel));
@@ -356,7 +319,7 @@ class Command {
     add_direction();
     add_two_types();
     flag("stag", tag_of(src()));
-    flag("dtag", shared(named({"dst"}), tag_of));
+    flag("dtag", shared(call_.kind == "softmax_grad" ? all() : named({"dst"}), tag_of));
     flag("alg", algorithm() == "log" ? "LOGSOFTMAX" : "SOFTMAX");
     flag("axis", std::to_string(call_.axis));
     add_in_place();
@@ -392,7 +355,7 @@ class Command {
     flag("dt", (old_ ? shared : each)(named({"src", "dst"}), type_of));
     flag("tag", (old_ ? shared : each)(named({"src", "dst"}), tag_of));
     add_normalization_flags();
-    note_ = fmt::format("benchdnn takes an epsilon of its own, not {}", call_.alpha);
+    notes_.push_back(fmt::format("takes an epsilon of its own, not {}", call_.alpha));
     problem_ = dims_of(src());
   }
 
@@ -405,22 +368,22 @@ class Command {
   }
 
   void prelu() {
-    add_direction("FWD_D");
+    add_direction();
     flag("sdt", shared(named({"src", "dst"}), type_of) + ':' + type_of(weights()));
     flag("stag", shared(named({"src", "dst"}), tag_of) + ':' + tag_of(weights()));
     problem_ = each(inputs(), dims_of);
   }
 
   void resample() {
-    add_direction("FWD_D");
+    add_direction();
     add_two_types();
-    flag("tag", shared(all(), tag_of));
+    add_tag_of_source();
     flag("alg", algorithm());
     problem_ = fmt::format("{}_{}", image_of(src()), spatial('o', dst().flat.dims, 2));
   }
 
   void shuffle() {
-    add_direction("FWD_D");
+    add_direction("FWD_D");  // benchdnn's reference takes any other direction for a gradient
     add_shared(all());
     flag("axis", std::to_string(call_.axis));
     flag("group", std::to_string(call_.size));
@@ -431,7 +394,7 @@ class Command {
   bool old_;
   std::string flags_;
   std::string problem_;
-  std::string note_;  // how benchdnn's problem differs all the same
+  std::vector<std::string> notes_;  // how benchdnn's problem differs all the same
 };
 
 }  // namespace
