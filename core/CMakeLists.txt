@@ -14,3 +14,8 @@ if(LAYOUTFUZZ_COVERAGE)
 endif()
 
 layoutfuzz_test(core layoutfuzz::core Threads::Threads)
+if(LAYOUTFUZZ_TESTS)
+  # These tests alone, for scripts/check-threads.
+  add_executable(threads_test EXCLUDE_FROM_ALL threads_test.cpp)
+  target_link_libraries(threads_test PRIVATE layoutfuzz::core Threads::Threads GTest::gtest_main)
+endif()
