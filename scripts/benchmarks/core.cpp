@@ -1,7 +1,6 @@
-// The core against bare primitives. Each benchmark times its two sides in turn, and reports the least CPU
-// time of each, so that whatever else the machine does falls on neither.
+// The core against bare primitives. Each benchmark takes the CPU time of its two sides in turn, many times,
+// and reports the pair with the median ratio. The least time of each side would swing with one lucky moment.
 #include <algorithm>
-#include <cmath>
 #include <ctime>
 #include <unordered_map>
 #include <vector>
@@ -77,14 +76,17 @@ void race(benchmark::State& state, int calls, Ours ours, Theirs theirs) {
     for (int i = 0; i < calls; ++i) side();
     return (cpu_seconds() - start) / calls;
   };
-  double our_least = HUGE_VAL, their_least = HUGE_VAL;
-  while (state.KeepRunning()) {
-    our_least = std::min(our_least, time(ours));
-    their_least = std::min(their_least, time(theirs));
-  }
-  state.counters["ours"] = our_least;
-  state.counters["theirs"] = their_least;
-  state.counters["ratio"] = our_least / their_least;
+  struct Pair {
+    double ours;
+    double theirs;
+  };
+  std::vector<Pair> pairs;
+  while (state.KeepRunning()) pairs.push_back({time(ours), time(theirs)});
+  std::sort(pairs.begin(), pairs.end(), [](Pair a, Pair b) { return a.ours / a.theirs < b.ours / b.theirs; });
+  const Pair median = pairs[pairs.size() / 2];
+  state.counters["ours"] = median.ours;
+  state.counters["theirs"] = median.theirs;
+  state.counters["ratio"] = median.ours / median.theirs;
 }
 
 // `make` gives the operation, for each call of the core's side.
@@ -149,9 +151,9 @@ void batch_row(benchmark::State& state) {
   race(state, 20, of_batch, of_row);
 }
 
-BENCHMARK(large_copy)->Iterations(100);
-BENCHMARK(large_sum)->Iterations(100);
-BENCHMARK(large_add)->Iterations(100);
+BENCHMARK(large_copy)->Iterations(300);
+BENCHMARK(large_sum)->Iterations(300);
+BENCHMARK(large_add)->Iterations(300);
 BENCHMARK(large_convolution)->Iterations(60);
 BENCHMARK(large_dense)->Iterations(100);
 BENCHMARK(tiny_add)->Iterations(300);
