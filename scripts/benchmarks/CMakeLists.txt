@@ -1,4 +1,8 @@
 # The programs behind scripts/benchmark. No default build makes them.
+if(NOT LAYOUTFUZZ_CORE OR NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
 add_executable(timed_layoutfuzz EXCLUDE_FROM_ALL timed.cpp)
 layoutfuzz_options(timed_layoutfuzz)
 target_link_libraries(timed_layoutfuzz PRIVATE layoutfuzz::cli layoutfuzz::subjects layoutfuzz::core)
