@@ -14,10 +14,10 @@ std::vector<SubjectType> subject_types();
 
 /// The type of a subject class that takes no arguments and has no faults to inject.
 template <class Class>
-SubjectType subject_type(std::string name, std::string summary, Offer offer = {}) {
-  return {.name = std::move(name),
-          .summary = std::move(summary),
-          .offer = std::move(offer),
+SubjectType subject_type(const std::string& name, const std::string& summary, const Offer& offer = {}) {
+  return {.name = name,
+          .summary = summary,
+          .offer = offer,
           .faults = {},
           .create = [](const std::string& /*fault*/) { return std::make_unique<Class>(); },
           .platform = {}};
