@@ -25,7 +25,11 @@ Moments moments(const Tensor& x, const View& group, const Normalization& given, 
   if (given.mean != nullptr)
     return {(*given.mean)[channel], sqrt((*given.variance)[channel] + given.epsilon)};
   const auto size = static_cast<double>(count(group.shape));
-  const Number mean = ratio(total_over(group, [&](Index i) { return x[i]; }), size);
+  // A kernel may keep a running mean, which rounds even where the total is exact.
+  double largest = 0;
+  group.for_each([&](Index i) { largest = std::max(largest, std::fabs(x.values[i])); });
+  const Number mean =
+      ratio(total_over(group, [&](Index i) { return x[i]; }), size) + Number::within(0, 4 * ulp * largest);
   const Number variance =
       ratio(total_over(group, [&](Index i) { return (x[i] - mean) * (x[i] - mean); }), size);
   return {mean, sqrt(variance + given.epsilon)};

@@ -140,8 +140,10 @@ void Sum::add(Number term) {
   inherited_ += term.bound;
 }
 
-void Sum::note_fraction(double term) {
-  exact_to_ = std::min(exact_to_, is_whole(term / grain) ? 0x1p24 * grain : 0);
+void Sum::note_fraction(double a, double b) {
+  // A product of f64 operands may only look exact, as 2.5 * 0.4 does: a fused multiply-add keeps the rest.
+  if (!fits_f32(a) || !fits_f32(b)) exact_to_ = 0;
+  if (!is_whole(a * b)) exact_to_ = std::min(exact_to_, is_whole(a * b / grain) ? 0x1p24 * grain : 0);
 }
 
 Number Sum::total() const {

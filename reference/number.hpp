@@ -67,7 +67,7 @@ class Sum {
     size_ += std::fabs(term);
     total_ += term;
     ++terms_;
-    if (!is_whole(term)) note_fraction(term);
+    if (!is_whole(a) || !is_whole(b)) note_fraction(a, b);
   }
 
   Number total() const;
@@ -75,7 +75,7 @@ class Sum {
   static bool is_whole(double value) { return (value + 0x1.8p52) - 0x1.8p52 == value; }
 
  private:
-  void note_fraction(double term);
+  void note_fraction(double a, double b);
 
   double total_ = 0;
   double size_ = 0;           // the sum of the terms' magnitudes
