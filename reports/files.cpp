@@ -18,7 +18,6 @@ namespace {
 
 constexpr std::size_t most_finding_bytes = 16 << 20;
 constexpr std::size_t most_summary_bytes = 256 << 20;
-constexpr int deepest_json = 16;
 
 struct Close {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -43,15 +42,11 @@ struct Temporary {
 
 template <class T>
 T load(const fs::path& file, std::size_t most_bytes, const char* what) {
-  const auto shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-    if (depth > deepest_json) throw std::invalid_argument("it is nested too deeply");
-    return true;
-  };
   const std::string text = read_file(file, most_bytes);
   try {
-    return Json::parse(text, shallow).template get<T>();
+    return parse_json(text).template get<T>();
   } catch (const std::exception& error) {
-    throw BadInput(fmt::format("{}: not a {}: {}", file.string(), what, error.what()));
+    throw BadInput(fmt::format("{}: not a {}: {:.300}", file.string(), what, error.what()));
   }
 }
 

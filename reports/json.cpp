@@ -110,6 +110,13 @@ std::string dumped(const Json& json) {
 
 }  // namespace
 
+double seconds_from_json(const Json& json) {
+  const double seconds = json;
+  if (seconds < 0 || seconds > 1e11)
+    throw std::invalid_argument(fmt::format("no run lasts {} seconds", seconds));
+  return seconds;
+}
+
 void to_json(Json& json, const Finding& finding) {
   json = {{"schema", report_schema},
           {"signature", finding.signature},
@@ -157,7 +164,7 @@ void from_json(const Json& json, Finding& finding) {
              .guard = json.at("guard") == "start" ? Guard::start : Guard::end,
              .environment = environment_from_json(json.at("environment")),
              .replay = json.at("replay"),
-             .seconds = json.at("seconds")};
+             .seconds = seconds_from_json(json.at("seconds"))};
   for (const Json& trial : json.at("trials"))
     finding.trials.push_back({trial.at("change"), trial.at("result")});
 }
@@ -193,7 +200,7 @@ void from_json(const Json& json, Summary& summary) {
              text_from(json.at("fault")),
              seed_from_json(json.at("seed")),
              environment_from_json(json.at("environment")),
-             json.at("seconds"),
+             seconds_from_json(json.at("seconds")),
              {json.at("programs"),
               json.at("steps"),
               json.at("skipped"),

@@ -10,6 +10,13 @@ namespace layoutfuzz {
 
 using Json = nlohmann::ordered_json;
 
+/// Parses a file that anybody may have written, in time and memory that go with its size. Throws either of
+/// those, also for more than 16 levels or 8 million values.
+Json parse_json(std::string_view text);
+
+/// A length of time that a run can have had.
+double seconds_from_json(const Json& json);
+
 void to_json(Json& json, const Finding& finding);
 void from_json(const Json& json, Finding& finding);
 void to_json(Json& json, const Summary& summary);

@@ -41,17 +41,17 @@ void find_runs(const fs::path& folder, std::set<fs::path>& visited, std::vector<
 std::vector<Milestone> load_timeline(const fs::path& file) {
   const std::string text = read_file(file, most_timeline_bytes);
   try {
-    const Json json = Json::parse(text);
+    const Json json = parse_json(text);
     if (const int format = json.at("format"); format != timeline_format)
       throw std::invalid_argument(
           fmt::format("its format is {}, and this release reads {}", format, timeline_format));
     std::vector<Milestone> timeline;
     for (const Json& point : json.at("points"))
-      timeline.push_back(
-          {point.at("seconds"), point.at("programs"), point.at("kernels"), point.at("findings")});
+      timeline.push_back({seconds_from_json(point.at("seconds")), point.at("programs"), point.at("kernels"),
+                          point.at("findings")});
     return timeline;
   } catch (const std::exception& error) {
-    throw BadInput(fmt::format("{}: not a timeline: {}", file.string(), error.what()));
+    throw BadInput(fmt::format("{}: not a timeline: {:.300}", file.string(), error.what()));
   }
 }
 

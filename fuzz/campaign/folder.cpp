@@ -30,14 +30,16 @@ std::string text_of(const Target& target) {
 void read_json(const fs::path& file, const std::function<void(const Json&)>& take) {
   if (!fs::exists(file)) return;
   try {
-    const Json json = Json::parse(read_file(file, most_state_bytes));
+    const Json json = parse_json(read_file(file, most_state_bytes));
     if (const int format = json.at("format"); format != campaign_format) {
       throw BadInput(fmt::format("{}: its format is {}, and this release reads {}", file.string(), format,
                                  campaign_format));
     }
     take(json);
-  } catch (const Json::exception& error) {
-    throw BadInput(fmt::format("{}: not a campaign's file: {}", file.string(), error.what()));
+  } catch (const BadInput&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw BadInput(fmt::format("{}: not a campaign's file: {:.300}", file.string(), error.what()));
   }
 }
 
@@ -139,8 +141,8 @@ void Folder::load(std::optional<Shard> shard) {
   });
   read_json(path_ / "timeline.json", [&](const Json& json) {
     for (const Json& point : json.at("points"))
-      timeline_.push_back(
-          {point.at("seconds"), point.at("programs"), point.at("kernels"), point.at("findings")});
+      timeline_.push_back({seconds_from_json(point.at("seconds")), point.at("programs"), point.at("kernels"),
+                           point.at("findings")});
   });
 }
 
