@@ -9,6 +9,7 @@
 #include <layoutfuzz/fuzz/edit.hpp>
 #include <layoutfuzz/fuzz/known.hpp>
 #include <layoutfuzz/fuzz/reduce.hpp>
+#include <layoutfuzz/harness/lines.hpp>
 
 namespace layoutfuzz {
 namespace {
@@ -65,9 +66,9 @@ Features details_of(const Finding& finding) {
 
 KnownBug parse_known(const std::string& name, const std::string& text) {
   KnownBug bug{.name = fs::path(name).stem().string(), .program = checked_program(name, text)};
-  std::istringstream lines(text);
   int number = 0;
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string_view piece : lines_of(text)) {
+    const std::string line(piece);
     ++number;
     const std::size_t hash = line.find('#');
     if (hash == std::string::npos) continue;

@@ -5,13 +5,12 @@
 
 #include <fmt/format.h>
 
+#include <layoutfuzz/harness/lines.hpp>
 #include <layoutfuzz/harness/operator.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
 namespace layoutfuzz {
 namespace {
-
-constexpr std::string_view blanks = " \t\r\f\v";
 
 std::string lower(std::string_view text) {
   std::string result(text);
@@ -37,18 +36,22 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
+
 // Words and equals signs. Blanks around a comma do not end a word.
 std::vector<std::string> tokens_of(std::string_view line) {
   std::vector<std::string> tokens;
-  for (std::size_t at = line.find_first_not_of(blanks); at != std::string_view::npos;) {
-    const std::size_t end = line[at] == '=' ? at + 1 : line.find_first_of(" \t\r\f\v=", at);
-    const std::string_view token = line.substr(at, end - at);
+  tokens.reserve(16);
+  for (const auto* at = line.begin(); (at = std::find_if_not(at, line.end(), is_blank)) != line.end();) {
+    const auto* end =
+        *at == '=' ? at + 1 : std::find_if(at, line.end(), [](char c) { return c == '=' || is_blank(c); });
+    const std::string_view token(at, end);
     if (!tokens.empty() && (tokens.back().back() == ',' || token[0] == ',')) {
       tokens.back() += token;
     } else {
       tokens.emplace_back(token);
     }
-    at = line.find_first_not_of(blanks, end);
+    at = end;
   }
   return tokens;
 }
@@ -194,7 +197,7 @@ Program parse(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   Program program;
   int number = 0;
-  for (const std::string_view line : split(text, '\n')) {
+  for (const std::string_view line : lines_of(text)) {
     ++number;
     if (line.find('\0') != std::string_view::npos)
       throw InvalidProgram(number, "the file has a NUL byte; a program is text in UTF-8");

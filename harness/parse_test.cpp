@@ -31,6 +31,7 @@ TEST(Parse, TakesAnyEditorsText) {
   for (const char* text : {
            "x = array shape=2x3 dtype=s8 range=-1,1\nread x",
            "x = array shape=2x3 dtype=s8 range=-1,1\r\nread x\r\n",
+           "x = array shape=2x3 dtype=s8 range=-1,1  # made\rread x\r",
            "\xEF\xBB\xBFx = array shape=2x3 dtype=s8 range=-1,1\nread x\n",
            "\tx\t=\tarray\tshape = 2x3   dtype=s8 range=-1, 1  \n\n \nread\tx",
            "x=ARRAY Range=-1 ,+1 DTYPE=S8 Shape=2X3\nRead x",
