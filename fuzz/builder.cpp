@@ -48,12 +48,15 @@ Builder::Builder(const Offer& offer, std::uint64_t seed)
       history_(past_, offer, habits_of(chance_, offer)) {}
 
 Index Builder::channels() {
+  if (scale_ > 1 && problem_.percent(60))
+    return problem_.percent(50) ? problem_.between(48, 320) : problem_.pick({64, 96, 128, 192, 256, 512});
   if (problem_.percent(12)) return problem_.between(1, 70);
   return problem_.pick(
       {1, 1, 2, 3, 3, 4, 4, 5, 7, 8, 8, 8, 9, 12, 15, 16, 16, 16, 17, 24, 31, 32, 32, 33, 48, 64, 65});
 }
 
 Index Builder::extent() {
+  if (scale_ > 1 && problem_.percent(50)) return problem_.between(7, 64);
   return problem_.percent(10) ? problem_.between(6, 30) : problem_.pick({1, 1, 1, 2, 2, 2, 3, 3, 4, 5});
 }
 
@@ -68,7 +71,7 @@ Shape Builder::shape(Index least_rank, Index most_rank) {
   least_rank = std::max(least_rank, static_cast<Index>(offer_.least_rank));
   most_rank = std::min(most_rank, static_cast<Index>(std::min(offer_.most_rank, max_rank)));
   if (least_rank > most_rank) throw NotOffered{"not offered: a rank that " + step_.op->name + " takes"};
-  if (chance_.percent(offer_.bare ? 20 : 45)) {
+  if (chance_.percent(offer_.bare ? 20 : 45) && scale_ == 1) {
     std::vector<const ArrayInfo*> arrays = history_.usable();
     std::erase_if(arrays, [&](const ArrayInfo* x) {
       const Index size = count(x->shape());
@@ -95,6 +98,7 @@ Shape Builder::shape(Index least_rank, Index most_rank) {
     dims[kept = any_axis()] = long_extent();
     budget = offer_.bare ? 16000 : 8000;
   }
+  if (scale_ > 1) budget = std::max(budget, 2500 * scale_);
   while (count(dims) > std::max(budget, dims[kept])) {
     if (const Index axis = any_axis(); axis != kept) dims[axis] = (dims[axis] + 1) / 2;
   }
@@ -110,9 +114,11 @@ DType Builder::any_type(Types types) {
     if (!offers(offer_, static_cast<DType>(type))) weights[type] = 0;
   }
   if (weights == decltype(weights){}) return problem_.pick(offer_.dtypes);
-  // Many CPUs have no kernels for these.
-  if (offer_.bare) weights[static_cast<std::size_t>(DType::bf16)] /= 2;
-  if (offer_.bare) weights[static_cast<std::size_t>(DType::f16)] /= 4;
+  // Many CPUs or primitives have no kernels for these.
+  if (offer_.bare) {
+    for (const auto& [type, divisor] : {std::pair{DType::bf16, 3}, {DType::f16, 4}, {DType::s32, 2}})
+      weights[static_cast<std::size_t>(type)] /= divisor;
+  }
   return static_cast<DType>(problem_.weighted(weights));
 }
 
@@ -208,7 +214,10 @@ void Builder::parameter(const Shape& shape, std::optional<Domain> domain) {
   Wish wish{shape, dtype_ == DType::f64 ? dtype_ : offered_or(DType::f32, dtype_), domain};
   if (int8_product_ ? chance_.percent(40) : !conventional_ && chance_.percent(mixed_types_))
     wish.dtype = any_type(Types::any);
-  if (conventional_ && offer_.bare) wish.layout = "";
+  if (conventional_ && offer_.bare) {
+    wish.layout = "";
+    wish.whole = chance_.percent(50);
+  }
   input(wish, false);
 }
 
@@ -237,7 +246,10 @@ void Builder::add_posts(const Shape& result, Fusions fusions) {
   const std::array weights{fusions.sum && !step_.out.empty() ? 35 : 0, fusions.unary ? 30 : 0,
                            fusions.binary ? 40 : 0};
   if (weights == std::array{0, 0, 0}) return;
-  for (std::size_t left = 1 + problem_.weighted({60, 25, 15}); left > 0; --left) {
+  std::size_t left =
+      1 + (offer_.bare ? problem_.weighted({56, 24, 12, 4, 2, 2}) : problem_.weighted({60, 25, 15}));
+  if (!fusions.unary && !fusions.binary && problem_.percent(70)) left = 1;
+  for (; left > 0; --left) {
     const std::size_t kind = problem_.weighted(weights);
     if (kind == 0) {
       step_.posts.push_back({"sum", {problem_.percent(50) ? 1 : factor()}});
@@ -294,6 +306,10 @@ void Builder::finish(const Shape& result, Fusions fusions, int in_place) {
         dtype_);
   }
   if (chance_.percent(step_.op->name == "copy" ? 70 : offer_.bare ? 10 : 0)) wish.layout.reset();
+  // oneDNN wants the rows of a product contiguous. A single row or column may be so in any order.
+  if (offer_.bare && step_.op->name == "matmul" &&
+      chance_.percent(std::min(result.back(), result[result.size() - 2]) > 1 ? 80 : 30))
+    wish.layout = "";
 
   if (chance_.percent(58) && !offer_.requests.empty()) {
     step_.out = output(wish, in_place).name;
@@ -345,6 +361,7 @@ void Builder::begin(const Operator& op) {
       recurring_ ? Random(chance_.below(recurring_problems), hash_of(op.name)) : Random(chance_.next());
   past_ = Random(chance_.next());
   conventional_ = chance_.percent(offer_.bare ? 90 : 35);
+  scale_ = offer_.bare ? std::array{1, 6, 24}[chance_.weighted({195, 4, 1})] : 1;
   int8_product_ = false;
   lead_ = nullptr;
   layout_.reset();

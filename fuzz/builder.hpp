@@ -36,6 +36,10 @@ class Builder {
   Index extent();
   Index long_extent();
 
+  /// By how much the step may be larger than usual. It is 1 but for a few, which are large in several dims at
+  /// once, since only such are split into blocks and between threads.
+  Index scale() const { return scale_; }
+
   /// Picks the type of the step's data.
   void types(Types types);
 
@@ -119,6 +123,7 @@ class Builder {
   std::vector<Wish> wishes_;
   bool conventional_ = false;
   bool int8_product_ = false;
+  Index scale_ = 1;
   DType dtype_ = DType::f32;
   const ArrayInfo* lead_ = nullptr;
   std::optional<std::string> layout_;

@@ -60,8 +60,9 @@ std::string History::layout(const Shape& shape) {
   if (rank == 0 || offer_.layouts.empty() || !random_.percent(habits_.odd_layout)) return "";
   std::string tag = row_major_tag(rank);
   const auto weight = [&](Layouts layouts, int usual) { return offers(offer_, layouts) ? usual : 0; };
-  switch (random_.weighted({weight(Layouts::channels_last, 20), weight(Layouts::permuted, 12),
-                            weight(Layouts::channel_blocks, 43), weight(Layouts::blocked, 25)})) {
+  switch (random_.weighted(
+      {weight(Layouts::channels_last, 20), weight(Layouts::permuted, habits_.describable ? 22 : 12),
+       weight(Layouts::channel_blocks, 43), weight(Layouts::blocked, habits_.describable ? 15 : 25)})) {
     case 0:
       return channels_last_tag(rank);
     case 1:
@@ -76,7 +77,9 @@ std::string History::layout(const Shape& shape) {
   for (int tries = 0; tries < 4; ++tries) {
     if (is_blocked(tag) && is_affordable(padded_count(tag, shape), shape)) return tag;
     if (!offers(offer_, Layouts::blocked)) break;
-    if (!blocked_tags(rank).empty()) tag = random_.pick(blocked_tags(rank));
+    const auto tags =
+        habits_.describable && random_.percent(70) ? common_blocked_tags(rank) : blocked_tags(rank);
+    if (!tags.empty()) tag = random_.pick(tags);
   }
   return "";
 }
@@ -181,9 +184,10 @@ const ArrayInfo& History::slice(const Wish& wish, int depth) {
   const bool has_tag = parent.layout && tag_rank(*parent.layout) == wish.shape.size();
   const Index block = habits_.describable && has_tag ? blocks_of(*parent.layout, wish.shape.size())[axis] : 1;
   const Index length = wish.shape[axis];
-  const Index step = wish.contiguous || block > 1 || !offer_.stepped_slices || random_.percent(78)
-                         ? 1
-                         : random_.between(2, 3);
+  // Strides cannot describe blocks with gaps between them, but a sub-memory can.
+  const bool blocked = habits_.describable && has_tag && is_blocked(*parent.layout);
+  const Index step =
+      wish.contiguous || blocked || !offer_.stepped_slices || random_.percent(78) ? 1 : random_.between(2, 3);
   Index begin = random_.pick<Index>({0, 1, 1, 1, 2, 3, 4, 8, 16, length}) * block;
   const Index skipped = count(wish.shape) / std::max<Index>(length, 1) * begin;
   if (!is_affordable(static_cast<double>(skipped), wish.shape)) begin = block;
@@ -192,7 +196,8 @@ const ArrayInfo& History::slice(const Wish& wish, int depth) {
 
   Step made = make_step("slice", {view(parent, depth + 1).name});
   made.set("axis", Shape{axis}).set("begin", Shape{begin}).set("end", Shape{end}).set("step", Shape{step});
-  if (offer_.bare && step == 1 && random_.percent(45)) made.set_word("via", "pointer");
+  const bool has_gaps = blocked && axis != std::tolower(parent.layout->front()) - 'a';
+  if (offer_.bare && step == 1 && random_.percent(has_gaps ? 5 : 45)) made.set_word("via", "pointer");
   return *append(std::move(made));
 }
 
@@ -215,7 +220,7 @@ const ArrayInfo& History::permute(const Wish& wish, int depth) {
 }
 
 const ArrayInfo& History::view(const Wish& wish, int depth) {
-  if (depth == deepest_view || !random_.percent(habits_.view / (depth + 1))) return whole(wish);
+  if (wish.whole || depth == deepest_view || !random_.percent(habits_.view / (depth + 1))) return whole(wish);
   const std::size_t rank = wish.shape.size();
   // A descriptor keeps the layout that was wished for only under a slice.
   const bool free = !habits_.describable || !wish.layout || wish.layout->empty();

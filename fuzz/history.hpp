@@ -27,6 +27,7 @@ struct Wish {
   std::optional<std::string> layout;  ///< a tag of its rank, or empty for row-major
   bool writable = false;
   bool contiguous = false;
+  bool whole = false;  ///< no view
 };
 
 /// The chances, in percent, of what may happen to an array. Each program draws its own.

@@ -46,12 +46,13 @@ Outcome run_program(const Json& request, Subject& subject, const Offer& offer) {
 }
 
 // Gives the outcome of the first program that fails. It may stop early without one.
-Outcome run_series(const Json& request, Subject& subject, Offer offer, Journal& journal) {
-  request.at("operators").get_to(offer.operators);
+Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Journal& journal) {
+  Offer narrowed = offer;
+  request.at("operators").get_to(narrowed.operators);
   const std::uint64_t seed = request.at("seed");
   const double timeout = request.at("timeout");
   for (const std::uint64_t index : request.at("indices")) {
-    const Program program = generate(offer, seed, index);
+    const Program program = generate(narrowed, seed, index);
     if (!journal.has_room_for(program)) break;
     Outcome outcome = run(program, subject, {guard_for(index), timeout, &offer});
     if (outcome.failure) return outcome;

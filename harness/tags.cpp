@@ -9,10 +9,21 @@ namespace {
 
 constexpr std::string_view letters = "abcdefghijkl";
 
-// What dnnl_fmt_tag2str gives in oneDNN 2.6 to 3.13, without the plain tags.
-constexpr std::string_view listed =
 #include "tags.inc"
-    ;
+
+using TagsByRank = std::array<std::vector<std::string>, max_rank + 1>;
+
+TagsByRank by_rank(std::initializer_list<std::string_view> lists) {
+  TagsByRank tags;
+  for (std::string_view rest : lists) {
+    for (; !rest.empty(); rest.remove_prefix(rest.find(' ') + 1)) {
+      const std::string_view tag = rest.substr(0, rest.find(' '));
+      tags[tag_rank(tag)].emplace_back(tag);
+    }
+  }
+  for (auto& of_rank : tags) std::sort(of_rank.begin(), of_rank.end());
+  return tags;
+}
 
 char lowered(char c) { return static_cast<char>(std::tolower(static_cast<unsigned char>(c))); }
 
@@ -44,16 +55,13 @@ bool is_valid(const std::string& tag) {
 }  // namespace
 
 std::span<const std::string> blocked_tags(std::size_t rank) {
-  static const auto by_rank = [] {
-    std::array<std::vector<std::string>, max_rank + 1> tags;
-    for (std::string_view rest = listed; !rest.empty(); rest.remove_prefix(rest.find(' ') + 1)) {
-      const std::string_view tag = rest.substr(0, rest.find(' '));
-      tags[tag_rank(tag)].emplace_back(tag);
-    }
-    for (auto& of_rank : tags) std::sort(of_rank.begin(), of_rank.end());
-    return tags;
-  }();
-  return by_rank[rank];
+  static const TagsByRank tags = by_rank({listed_first, listed_later});
+  return tags[rank];
+}
+
+std::span<const std::string> common_blocked_tags(std::size_t rank) {
+  static const TagsByRank tags = by_rank({listed_first});
+  return tags[rank];
 }
 
 std::optional<std::string> canonical_tag(std::string_view text) {

@@ -13,6 +13,9 @@ namespace layoutfuzz {
 /// so that a program is valid, and a seed gives the same programs, whichever release is linked.
 std::span<const std::string> blocked_tags(std::size_t rank);
 
+/// Those of them that every supported release lists.
+std::span<const std::string> common_blocked_tags(std::size_t rank);
+
 /// The tag in letters from `a` on, for a listed tag, an alias of one, or any order of plain axes.
 std::optional<std::string> canonical_tag(std::string_view text);
 

@@ -10,6 +10,8 @@ Setup rotated(Setup setup, bool keep_threads, std::uint64_t turn) {
   const std::string_view isa = isas[turn % isas.size()];
   if (setup.isa.empty() && cpu_has(isa)) setup.isa = isa;
   if (!keep_threads) setup.threads = threads[turn % threads.size()];
+  // Some kernels split a sum between threads only when they have many.
+  if (!keep_threads && setup.subject->offer.bare && turn % 13 == 12) setup.threads = 9;
   return setup;
 }
 

@@ -24,7 +24,7 @@ void prelu(Builder& b) {
 }  // namespace
 
 void add_binary_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"binary", 34, 20, binary}, {"prelu", 3, 4, prelu}});
+  rules.insert(rules.end(), {{"binary", 34, 30, binary}, {"prelu", 3, 4, prelu}});
 }
 
 }  // namespace layoutfuzz

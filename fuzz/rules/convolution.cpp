@@ -30,7 +30,8 @@ Shapes pick_shapes(Builder& b) {
     const Shape y = slid_shape({b.step()}, x, w, outputs * groups, transposed);
     w.insert(w.begin(), {outputs * groups, x[1] / groups});
     const Index products = count(w) * x[0] * count(reference::spatial(transposed ? x : y));
-    if ((products <= most_products && count(y) <= most_results) || tries == 12) return {x, w, y};
+    if ((products <= most_products * b.scale() && count(y) <= most_results * b.scale()) || tries == 12)
+      return {x, w, y};
     if (tries % 2 == 1) outputs = (outputs + 1) / 2;
   }
 }

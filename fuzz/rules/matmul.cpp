@@ -17,11 +17,11 @@ Shape pick_sizes(Builder& b, Index batch) {
     sizes[kept] = b.long_extent();
     if (random.percent(50)) sizes[(kept + random.between(1, 2)) % 3] = 1;
   }
-  while (count(sizes) * batch > most_products / (b.bare() ? 1 : 8)) {
+  while (count(sizes) * batch > most_products * b.scale() / (b.bare() ? 1 : 8)) {
     const Index axis = random.below(3);
     if (axis != kept || random.percent(10)) sizes[axis] = (sizes[axis] + 1) / 2;
   }
-  if (random.percent(2)) sizes[random.below(3)] = 0;
+  if (random.percent(2)) sizes[b.bare() && random.percent(70) ? 0 : random.below(3)] = 0;
   return sizes;
 }
 
@@ -54,7 +54,7 @@ struct Shapes {
 Shapes pick_dense(Builder& b) {
   Shape sizes = pick_sizes(b, 1);
   const Shape x = b.random().percent(50) ? b.shape(2, 5) : Shape{sizes[0], sizes[1]};
-  while (count(x) * sizes[2] > most_products && sizes[2] > 1) sizes[2] /= 2;
+  while (count(x) * sizes[2] > most_products * b.scale() && sizes[2] > 1) sizes[2] /= 2;
   return {x, joined({sizes[2]}, {x.begin() + 1, x.end()}), {x[0], sizes[2]}};
 }
 

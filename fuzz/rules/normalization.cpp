@@ -8,7 +8,7 @@ void softmax(Builder& b) {
   b.types(b.random().percent(85) ? Types::floats : Types::any);
   b.data(shape);
   pick_axis(b, shape);
-  b.finish(shape, {.unary = true, .binary = true}, 0);
+  b.finish(shape, later_fusions(b), 0);
 }
 
 void softmax_grad(Builder& b) {
@@ -33,7 +33,7 @@ void batch_norm(Builder& b) {
   const Index parameters = b.random().pick({0, 2, 4});
   for (Index i = 0; i < parameters; ++i)
     b.parameter({shape[1]}, i == 3 ? std::optional(positive) : std::nullopt);
-  b.finish(shape, {.unary = b.random().percent(30)}, 0);
+  b.finish(shape, {.unary = b.random().percent(15)}, 0);
 }
 
 void batch_norm_grad(Builder& b) {
@@ -49,7 +49,7 @@ void batch_norm_grad(Builder& b) {
 void layer_norm(Builder& b) {
   const Shape shape = normalized(b, b.random().percent(85) ? Types::floats : Types::any);
   for (Index left = b.random().pick({0, 2}); left > 0; --left) b.parameter({shape.back()});
-  b.finish(shape, {.unary = true, .binary = true}, 0);
+  b.finish(shape, later_fusions(b), 0);
 }
 
 void lrn(Builder& b) {
@@ -59,7 +59,7 @@ void lrn(Builder& b) {
   b.data(shape);
   Random& random = b.random();
   b.step()
-      .set("size", Shape{random.pick({1, 2, 3, 3, 4, 5, 5, 5, 7})})
+      .set("size", Shape{random.percent(10) ? random.pick({2, 4}) : random.pick({1, 3, 3, 5, 5, 5, 7})})
       .set("alpha", random.pick({1e-4, 0.01, 0.5}));
   b.step().set("beta", random.pick({0.75, 0.75, 0.75, 0.5, 1.0})).set("k", random.pick({1.0, 1.0, 2.0}));
   b.finish(shape);

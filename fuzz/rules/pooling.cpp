@@ -22,7 +22,10 @@ std::pair<Shape, Shape> pick_pooling(Builder& b, Types types) {
   }
 }
 
-void pool(Builder& b) { b.finish(pick_pooling(b, Types::any).second, {.unary = true, .binary = true}); }
+void pool(Builder& b) {
+  const Shape y = pick_pooling(b, Types::any).second;
+  b.finish(y, {.unary = later_fusions(b).unary, .binary = true});
+}
 
 void pool_grad(Builder& b) {
   const auto [x, y] = pick_pooling(b, Types::floats);

@@ -42,6 +42,12 @@ inline std::string_view pick_mode(Builder& builder) {
   return mode;
 }
 
+/// What oneDNN 3 fuses with more operators than oneDNN 2 does, for half of the steps.
+inline Fusions later_fusions(Builder& builder) {
+  const bool later = builder.random().percent(50);
+  return {.unary = later, .binary = later};
+}
+
 /// Any divisor of `number`.
 inline Index pick_divisor(Random& random, Index number) {
   Shape divisors{1};

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <gtest/gtest.h>
 
 #include <layoutfuzz/core/onednn/desc.hpp>
@@ -12,6 +14,10 @@ TEST(Tags, TheLanguageHasEveryTagOfTheLinkedRelease) {
   const std::vector<std::string> tags = core::onednn::listed_tags();
   ASSERT_GT(tags.size(), 500);
   for (const std::string& tag : tags) EXPECT_EQ(canonical_tag(tag), tag);
+  for (std::size_t rank = 1; rank <= max_rank; ++rank) {
+    for (const std::string& tag : common_blocked_tags(rank))
+      EXPECT_NE(std::find(tags.begin(), tags.end(), tag), tags.end()) << tag;
+  }
 }
 
 TEST(Tags, TheCoreGivesEachOfTheLanguagesTagsTheSameSize) {
