@@ -101,6 +101,8 @@ std::span<const Workaround> workarounds() {
          return s.is(conv, "brg") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
                 onednn::thread_count() > 1;
        }},
+      {"conv-narrow-row-padding", v3, v3_13,
+       [](S s) { return s.runs("brg_conv_fwd:avx512") && s.is_strided() && s.has_padding(); }},
       {"conv-int8-1x1-strided-reads-past", always, unfixed,
        [](S s) { return s.runs("int8_1x1") && s.is_strided(); }},
       {"conv-gemm-post-op-index", always, unfixed,
@@ -151,7 +153,7 @@ std::span<const Workaround> workarounds() {
          return s.is(softmax) && s.posts(dnnl_binary) > 0 && (!s.is_row_major() || s.has_broadcast_post());
        }},
       {"softmax-gradient-layouts", always, unfixed,
-       [](S s) { return s.is(softmax_grad, "ref") && !s.is_row_major(); }},
+       [](S s) { return s.is(softmax_grad, "ref") && s.is_padded(); }},
       {"softmax-int8-blocks-jit-fails", v3, unfixed,
        [](S s) { return s.is(softmax, "jit") && s.is_blocked() && is_int8(s.output().dtype); }},
       {"reorder-sum-sse41-unaligned", always, unfixed,

@@ -8,6 +8,11 @@
 namespace layoutfuzz {
 namespace {
 
+// A subject that is not built on our oneDNN names its own release, and may know no instruction set.
+std::string platform_of(const Environment& where) {
+  return where.isa.empty() ? where.onednn : fmt::format("oneDNN {}, {}", where.onednn, where.isa);
+}
+
 // The shortest digits that tell an f32 apart, where the value is one.
 std::string digits(double value) {
   const bool is_f32 = reference::nearest(value, DType::f32) == value;
@@ -52,7 +57,7 @@ std::string describe(const Finding& finding) {
                         digits(element.actual), element.bound);
   }
   const Environment& where = finding.environment;
-  text += where.onednn.empty() ? "  " : fmt::format("  oneDNN {}, {}, ", where.onednn, where.isa);
+  text += where.onednn.empty() ? "  " : "  " + platform_of(where) + ", ";
   text += fmt::format("{} thread{}", where.threads, where.threads == 1 ? "" : "s");
   if (finding.attempts > 0)
     text += fmt::format("; failed in {} of {} fresh processes", finding.reproduced, finding.attempts);
@@ -67,8 +72,7 @@ std::string describe(const Summary& summary) {
   const Tally& tally = summary.tally;
   std::string text = fmt::format("{} programs, {} steps ({} skipped) on {} in {:.1f} s", tally.programs,
                                  tally.steps, tally.skipped, summary.subject, summary.seconds);
-  if (!summary.environment.onednn.empty())
-    text += fmt::format("; oneDNN {}, {}", summary.environment.onednn, summary.environment.isa);
+  if (!summary.environment.onednn.empty()) text += "; " + platform_of(summary.environment);
   text += summary.seed ? fmt::format("; seed {}\n", *summary.seed) : "\n";
   OperatorTally all;
   Counts kernels;
