@@ -110,8 +110,7 @@ std::span<const Workaround> workarounds() {
       {"deconv-strided-padding-crash", v3, unfixed,
        [](S s) { return s.runs("brgconv_strided") && s.has_padding(); }},
       // Products
-      {"matmul-broadcast-reads-past", v3, v3_13,
-       [](S s) { return s.runs("brg_matmul") && s.rank() > 3 && onednn::thread_count() > 1; }},
+      {"matmul-broadcast-reads-past", v3, v3_13, [](S s) { return s.runs("brg_matmul") && s.rank() > 3; }},
       {"matmul-permuted-batch", v3, unfixed,
        [](S s) {
          return s.is(matmul) && s.rank() > 2 && s.input().layout && !s.input().layout->is_row_major();
