@@ -21,6 +21,7 @@ struct Snapshot {
   Raw raw;
   std::vector<std::byte> bytes;
   bool valid = false;
+  int seen_at = -1;  // the last step after which it was compared
 
   bool matches(const Raw& now) const {
     return valid && now.dtype == raw.dtype && now.dims == raw.dims && now.strides == raw.strides &&
@@ -231,17 +232,19 @@ class Oracle {
 
   std::optional<Failure> check_live(const Call& call) {
     const Form form = call.step.op->form;
-    std::vector<bool> seen(storages_.size(), false);
-    for (const ArrayInfo& array : checker_.arrays()) {
-      if (!is_held(array) || seen[array.storage]) continue;
+    if (call.makes_output()) live_.push_back(call.output);
+    std::erase_if(live_, [](const ArrayInfo* array) { return !array->live; });
+    for (const ArrayInfo* each : live_) {
+      const ArrayInfo& array = *each;
+      Snapshot& snapshot = snapshots_[array.storage];
+      if (!is_held(array) || snapshot.seen_at == record_.step) continue;
       const bool own = (form == Form::array && &array == call.output) ||
                        (form == Form::relayout && array.storage == call.inputs[0]->storage);
       const FindingKind kind = own ? FindingKind::value : FindingKind::bystander;
       std::optional<Failure> failure;
       if (const std::optional<Raw> raw = inspect(array)) {
-        seen[array.storage] = offer_.aliasing == Aliasing::shared;
-        if (!snapshots_[array.storage].matches(*raw))
-          failure = check_storage(array.root(), *raw, contents_of(*raw), kind);
+        if (!snapshot.matches(*raw)) failure = check_storage(array.root(), *raw, contents_of(*raw), kind);
+        if (offer_.aliasing == Aliasing::shared) snapshot.seen_at = record_.step;
       } else if (const auto values = read_out(array)) {
         failure = compare_kept(array, storages_[array.storage], *values, kind);
       }
@@ -282,6 +285,7 @@ class Oracle {
   Checker checker_{{HUGE_VAL, HUGE_VAL}};
   std::vector<Expected> storages_;
   std::vector<Snapshot> snapshots_;
+  std::vector<const ArrayInfo*> live_;
   std::vector<bool> present_;  // whether the subject has each array
   Outcome outcome_;
   StepRecord record_;
