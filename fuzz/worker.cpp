@@ -83,11 +83,11 @@ std::vector<std::string> variables_for(const Setup& setup, std::vector<std::stri
                                      fmt::format("OMP_NUM_THREADS={}", setup.threads), "OMP_DYNAMIC=false",
                                      "OMP_WAIT_POLICY=passive", "ONEDNN_JIT_PROFILE=0"};
   std::move(more.begin(), more.end(), std::back_inserter(variables));
-  // Programs make and free many small objects and kernels. glibc's defaults serve that slowly, and oneDNN
-  // searches its whole cache for each kernel that it evicts.
-  variables.insert(variables.end(), {"GLIBC_TUNABLES=glibc.malloc.tcache_count=4000:glibc.malloc.trim_"
-                                     "threshold=67108864:glibc.malloc.mmap_threshold=4194304",
-                                     "ONEDNN_PRIMITIVE_CACHE_CAPACITY=256"});
+  // Programs make and free many small objects and kernels, which glibc's defaults serve slowly. In oneDNN 3 a
+  // cached primitive may hold megabytes, whose fresh pages cost more than building it again.
+  variables.insert(variables.end(), {"GLIBC_TUNABLES=glibc.malloc.tcache_count=4000:glibc.malloc.mxfast=0:"
+                                     "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=268435456",
+                                     "ONEDNN_PRIMITIVE_CACHE_CAPACITY=64"});
   const std::size_t own = variables.size();
   for (char** inherited = environ; *inherited != nullptr; ++inherited) {
     const std::string_view name(*inherited, std::strcspn(*inherited, "=") + 1);

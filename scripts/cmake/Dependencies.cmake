@@ -6,6 +6,7 @@ if(LAYOUTFUZZ_HARNESS)
   find_package(nlohmann_json REQUIRED)
   find_package(CLI11 REQUIRED)
   find_package(rapidcheck REQUIRED)
+  find_package(mimalloc QUIET)
 endif()
 
 if(LAYOUTFUZZ_TESTS)
