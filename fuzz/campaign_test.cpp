@@ -104,8 +104,8 @@ TEST(Backlog, AFrequentFailureHidesNoRareOne) {
   EXPECT_EQ(next(true, 5), "frequent");
   EXPECT_EQ(next(true, 5), "nothing");
   offer("rare", 2);
-  EXPECT_EQ(next(false, 1), "rare");
-  EXPECT_EQ(next(false, 1), "rare");
+  EXPECT_EQ(next(true, 1), "rare");
+  EXPECT_EQ(next(true, 1), "rare");
   EXPECT_EQ(next(false, 1), "frequent");
   EXPECT_TRUE(backlog.unfinished().empty());
 }

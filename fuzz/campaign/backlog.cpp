@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::size_t most_waiting = 2;
 
+// One kernel often has several bugs, so a group stays novel for about ten reductions.
+constexpr double novel_seconds = 3;
+
 }  // namespace
 
 Backlog::Backlog(fs::path folder, const std::vector<Finding>& found) : folder_(std::move(folder)) {
@@ -48,7 +51,6 @@ std::optional<Suspect> Backlog::take(bool only_novel) {
     if (!group.waiting.empty() && (first == nullptr || rank(group) < rank(*first))) first = &group;
   }
   if (first == nullptr || (only_novel && !first->novel)) return std::nullopt;
-  first->novel = false;
   Suspect suspect = std::move(first->waiting.front());
   first->waiting.pop_front();
   return suspect;
@@ -57,7 +59,9 @@ std::optional<Suspect> Backlog::take(bool only_novel) {
 void Backlog::finish(const Suspect& suspect, double seconds) {
   fs::remove(suspect.file);
   const std::lock_guard lock(mutex_);
-  group_of(suspect.finding).seconds += seconds;
+  Group& group = group_of(suspect.finding);
+  group.seconds += seconds;
+  group.novel = group.novel && group.seconds < novel_seconds;
 }
 
 std::vector<Suspect> Backlog::unfinished() const {

@@ -29,7 +29,7 @@ class Backlog {
   bool has_room_for(const Finding& finding);
   void add(Suspect suspect);
 
-  /// The most urgent. With `only_novel`, only one of a group that has never had a turn.
+  /// The most urgent. With `only_novel`, only one of a group that has had little time yet.
   std::optional<Suspect> take(bool only_novel);
 
   /// Removes the file of one that was taken, and charges its group.

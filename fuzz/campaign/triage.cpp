@@ -8,7 +8,7 @@
 namespace layoutfuzz {
 namespace {
 
-// Shares of the jobs' time: for reducing, for reducing what is of a sort never seen, and for full timeouts.
+// Shares of the jobs' time: for reducing, for reducing what is of a novel sort, and for full timeouts.
 constexpr double reducing_share = 0.25;
 constexpr double novel_share = 0.6;
 constexpr double hanging_share = 0.1;
