@@ -164,11 +164,11 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   conform.add_option("--subject", options.subject, "Only this one [all]");
   add_timeout_flag(conform, options);
 
-  CLI::App& repro = command("repro", "Print a reproducer that needs only oneDNN", cli::repro);
+  CLI::App& repro = command("repro", "Print a reproducer that needs only oneDNN, or PyTorch", cli::repro);
   repro.add_option("file", options.paths, "A program or a saved finding")->required()->expected(1);
-  repro.add_option("--as", options.format, "A C++ program or a benchdnn command")
+  repro.add_option("--as", options.format, "A C++ program, a benchdnn command or a Python script")
       ->required()
-      ->check(CLI::IsMember({"cpp", "benchdnn"}));
+      ->check(CLI::IsMember({"cpp", "benchdnn", "python"}));
   add_subject_flags(repro, options);
 
   CLI::App& report = command("report", "Report on the folders that runs have left", cli::report);

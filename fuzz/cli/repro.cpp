@@ -14,6 +14,7 @@
 #include <layoutfuzz/harness/fill.hpp>
 #include <layoutfuzz/reports/repro/literals.hpp>
 #include <layoutfuzz/reports/repro/print.hpp>
+#include <layoutfuzz/reports/repro/python.hpp>
 
 namespace layoutfuzz::cli {
 namespace {
@@ -142,6 +143,27 @@ std::string print_apart(const Setup& setup, const Occasion& occasion, std::strin
   throw BadInput(fmt::format("line {} has no {} reproducer: {}", line, format, text));
 }
 
+// Nothing runs, so the subject need not be one of this program's.
+std::string python_script(const Context& context) {
+  const Options& options = context.options;
+  const std::vector<fs::path> files = inputs_under(options.paths[0]);
+  if (files.size() > 1)
+    throw BadInput(fmt::format("{}: the folder has {} programs; name one", options.paths[0], files.size()));
+  const std::string file = files[0].string();
+  const bool is_saved = files[0].extension() == ".json";
+  const Finding saved =
+      is_saved ? load_finding(file) : Finding{.program = read_file(file, max_program_bytes)};
+  const Program program = checked_program(file, saved.program, context.limits());
+  const KnownBug header = is_saved ? KnownBug{.subject = saved.subject, .threads = saved.environment.threads}
+                                   : parse_known(file, saved.program);
+  try {
+    return repro::as_python(program, options.subject.value_or(header.subject), header.title,
+                            options.threads.value_or(header.threads));
+  } catch (const BadInput& none) {
+    throw BadInput(fmt::format("{}: {}", file, none.what()));
+  }
+}
+
 }  // namespace
 
 std::string reproducer(const Context& context, const Case& given, std::string_view format) {
@@ -153,6 +175,10 @@ std::string reproducer(const Context& context, const Case& given, std::string_vi
 
 int repro(Context& context) {
   Options& options = context.options;
+  if (options.format == "python") {
+    fmt::print("{}", python_script(context));
+    return 0;
+  }
   if (options.subject.value_or(std::string(bare_subject)) != bare_subject)
     throw BadInput("--subject: a reproducer calls oneDNN directly, so it can only be of the subject onednn");
   options.subject = bare_setup(context, {}).subject->name;

@@ -1,0 +1,21 @@
+# Steps as PyTorch's calls. The Python reproducers print them, so this part needs no libtorch.
+layoutfuzz_sources(sources calls)
+target_sources(layoutfuzz_reports PRIVATE ${sources})
+
+if(NOT LAYOUTFUZZ_TORCH)
+  return()
+endif()
+
+# Not find_package(Torch), which also wants the protobuf, MKL and CUDA that libtorch was built with.
+set(LAYOUTFUZZ_TORCH_PREFIX "" CACHE PATH "Prefix of a libtorch that is not on CMAKE_PREFIX_PATH")
+find_library(torch_cpu torch_cpu HINTS "${LAYOUTFUZZ_TORCH_PREFIX}/lib" NO_CACHE REQUIRED)
+cmake_path(GET torch_cpu PARENT_PATH lib)
+add_library(layoutfuzz_libtorch INTERFACE IMPORTED)
+target_include_directories(layoutfuzz_libtorch INTERFACE "${lib}/../include" "${lib}/../include/torch/csrc/api/include")
+target_link_libraries(layoutfuzz_libtorch INTERFACE "${torch_cpu}" "${lib}/libc10.so")
+# A conda prefix brings a newer libstdc++, which its libtorch needs both when linking and when running.
+target_link_options(layoutfuzz_libtorch INTERFACE "-L${lib}" "-Wl,-rpath,${lib}")
+
+layoutfuzz_add_subject(layoutfuzz-torch SOURCES adapter.cpp allocator.cpp ${sources}
+                       LIBRARIES layoutfuzz_libtorch NO_COVERAGE)
+layoutfuzz_options(layoutfuzz-torch-subject)
