@@ -25,9 +25,11 @@ struct Refused {
   std::string reason;
 };
 
-// The first words of a message, up to any list of sizes, so that equal reasons are counted together.
+// The first sentence of a message, up to any list of sizes, so that equal reasons are counted together.
 std::string gist(std::string_view message) {
-  return std::string(message.substr(0, std::min<std::size_t>(message.find_first_of("\n[("), 90)));
+  message = message.substr(
+      0, std::min({message.find('\n'), message.find(". "), message.find(" ["), message.find(" (")}));
+  return std::string(message.substr(0, 160));
 }
 
 void call_boxed(const c10::OperatorHandle& op, const std::string& name, c10::Stack& stack) {
@@ -35,16 +37,16 @@ void call_boxed(const c10::OperatorHandle& op, const std::string& name, c10::Sta
     op.callBoxed(stack);
   } catch (const c10::Error& error) {
     const std::string message = error.what_without_backtrace();
-    if (message.find("INTERNAL ASSERT FAILED") == std::string::npos)
-      throw Refused{name + ": " + gist(message)};
+    if (message.find("INTERNAL ASSERT FAILED") == std::string::npos) throw Refused{gist(message)};
     throw std::runtime_error(name + ": " + message.substr(0, message.find('\n')));
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
-    // PyTorch passes oneDNN's errors on. This one says that it has no kernel for the problem.
+    // PyTorch passes oneDNN's errors on. These say that it has no kernel for the problem.
     const std::string_view message = error.what();
-    if (message.starts_with("could not create a primitive descriptor"))
-      throw Refused{name + ": " + gist(message)};
+    if (message.starts_with("could not create a primitive descriptor") ||
+        message.starts_with("could not create a descriptor"))
+      throw Refused{gist(message)};
     throw std::runtime_error(name + ": " + error.what());
   }
 }
@@ -97,7 +99,7 @@ class TorchSubject final : public Subject {
       if (result != nullptr) tensors_[result->id] = value.toTensor();
       return std::nullopt;
     } catch (const Refused& refused) {
-      return "refused by " + refused.reason;
+      return "refused: " + refused.reason;
     }
   }
 

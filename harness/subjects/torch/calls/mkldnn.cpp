@@ -230,6 +230,7 @@ class Mkldnn final : public Lowering {
     if (forward) {
       // Training takes strided parameters, and inference opaque ones.
       const bool training = call.inputs.size() < 5;
+      require(!training || call.output->shape().size() == 4, "training batch_norm of 5 dims");
       const auto parameter = [&](std::size_t input) {
         return training ? strided(call, input) : opaque(call, input);
       };

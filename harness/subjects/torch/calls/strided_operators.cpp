@@ -213,12 +213,14 @@ Variants dense_grad(const Call& call) {
 
 Variants conv(const Call& call) {
   require_floats(call);
+  if (call.step.op->name == "deconv") require_full_precision(call);
   const Term w = call.step.op->name == "deconv" ? transposed_weights(call, in(call, 1)) : in(call, 1);
   return {convolution(call, in(call, 0), w, in(call, 2))};
 }
 
 Variants conv_grad(const Call& call) {
   require_floats(call);
+  require_full_precision(call);
   const Term unread = aten("zeros", {call.output->shape(), named("dtype", call.output->dtype)});
   return {call.step.op->name == "conv_grad_data"
               ? convolution_backward(call, in(call, 0), unread, in(call, 1))
@@ -250,6 +252,8 @@ Variants pool_grad(const Call& call) {
 Variants softmax(const Call& call) {
   require_floats(call);
   const std::string& name = call.step.op->name;
+  if (name == "log_softmax" || axis_of(call) + 1 < std::ssize(call.output->shape()))
+    require_full_precision(call);
   return {aten(name + ".int", {in(call, 0), axis_of(call)}), name + ".int_out"};
 }
 
@@ -262,28 +266,27 @@ Variants softmax_grad(const Call& call) {
   return variants;
 }
 
-// The inputs from `first` on have the type of the data, or are all f32 beside data of 16 bits.
-DType require_norm_types(const Call& call, std::size_t first) {
-  const DType data = call.inputs[0]->dtype, parameters = call.inputs.back()->dtype;
+// The type of the parameters, which is that of the data, or f32 beside data of 16 bits.
+DType parameter_type(const Call& call) {
+  const DType data = call.output->dtype, parameters = call.inputs.back()->dtype;
+  require_one_type(call, 1);
   require(!is_integer(data), "this operator on integers");
   require(parameters == data || (is_reduced(data) && parameters == DType::f32), "these types together");
-  for (std::size_t i = 0; i < call.inputs.size(); ++i)
-    require(call.inputs[i]->dtype == (i < first ? data : parameters), "these types together");
+  for (std::size_t i = 1; i < call.inputs.size(); ++i)
+    require(call.inputs[i]->dtype == parameters, "these types together");
   return parameters;
 }
 
 Variants batch_norm(const Call& call) {
-  require_one_type(call, 1);
-  require_norm_types(call, 1);
+  require(!is_reduced(parameter_type(call)), "statistics of 16 bits");
   return {aten("batch_norm", {in(call, 0), in(call, 1), in(call, 2), in(call, 3), in(call, 4),
                               call.inputs.size() < 5, 0.1, call.step.real("epsilon"), false})};
 }
 
 Variants batch_norm_grad(const Call& call) {
   const int gradient = norm_gradient(call.step);
-  const DType parameters = require_norm_types(call, 2);
-  require(!is_reduced(parameters), "statistics of 16 bits");
-  require(call.output->dtype == (gradient == 0 ? call.inputs[0]->dtype : parameters), "these types together");
+  require_floats(call);
+  require_full_precision(call);
   const double epsilon = call.step.real("epsilon");
   // The forward pass would have saved these two as new tensors.
   const Term mean = aten("contiguous", {in(call, 3)}),
@@ -295,8 +298,7 @@ Variants batch_norm_grad(const Call& call) {
 }
 
 Variants layer_norm(const Call& call) {
-  require_one_type(call, 1);
-  require_norm_types(call, 1);
+  parameter_type(call);
   return {aten("layer_norm", {in(call, 0), Shape{call.output->shape().back()}, in(call, 1), in(call, 2),
                               call.step.real("epsilon")})};
 }
