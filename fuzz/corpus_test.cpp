@@ -46,6 +46,7 @@ class KnownProgram : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(KnownProgram, FailsOnBarePrimitivesOnExactlyItsReleases) {
+  if (!bug_.subject.empty()) GTEST_SKIP() << "a bug of " << bug_.subject;
   const SubjectType bare{"onednn"};
   Worker worker = worker_for(bare);
   const std::string& release = worker.environment().onednn;
@@ -62,6 +63,13 @@ TEST_P(KnownProgram, PassesOnTheCore) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Corpus, KnownProgram, testing::ValuesIn(known_names()), test_name);
+
+TEST(TorchPrograms, PassOnTheCore) {
+  Worker worker(core_with());
+  const std::vector<fs::path> files = inputs_under(source_path("corpus/torch"));
+  EXPECT_FALSE(files.empty());
+  for (const fs::path& file : files) EXPECT_EQ(verdict(worker, load_program(file)), "passes") << file;
+}
 
 }  // namespace
 }  // namespace layoutfuzz::test

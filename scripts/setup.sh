@@ -13,6 +13,10 @@ readonly root
 # shellcheck disable=SC2034
 readonly newest_onednn=3.13.4
 
+# The PyTorch that the known bugs speak of.
+readonly torch_release=2.14.1
+torch_prefix=
+
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
 export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
 # With relative paths, the builds for different releases share the objects that do not see oneDNN.
@@ -76,6 +80,16 @@ install_build_packages() {
   fi
 }
 
+# install_from_conda_forge NAME OPTION PREFIX PACKAGE...
+install_from_conda_forge() {
+  command -v micromamba >/dev/null ||
+    fail 3 "$1 comes from conda-forge through micromamba, which is not on PATH. Install it as" \
+      "https://mamba.readthedocs.io describes, or name a prefix of your own with $2=PREFIX."
+  say "installing $1 into $3"
+  micromamba create -y -q -p "$3" -c conda-forge --override-channels "${@:4}" </dev/null >&2 ||
+    fail 3 "micromamba could not install $1"
+}
+
 # select_onednn [VERSION|PREFIX]
 # Sets $onednn_prefix, which is empty for the system's oneDNN, and $build_dir. Installs a VERSION.
 select_onednn() {
@@ -87,12 +101,7 @@ select_onednn() {
     onednn_prefix=$(realpath -ms -- "${XDG_CACHE_HOME:-$HOME/.cache}/layoutfuzz/onednn-$choice")
     build_dir=$root/build/$choice
     if compgen -G "$onednn_prefix/conda-meta/onednn-*.json" >/dev/null; then return; fi
-    command -v micromamba >/dev/null ||
-      fail 3 "oneDNN $choice comes from conda-forge through micromamba, which is not on PATH. Install it as" \
-        "https://mamba.readthedocs.io describes, or give --onednn the prefix of a oneDNN of your own."
-    say "installing oneDNN $choice into $onednn_prefix"
-    micromamba create -y -q -p "$onednn_prefix" -c conda-forge --override-channels "onednn=$choice=omp*" \
-      </dev/null >&2 || fail 3 "micromamba could not install oneDNN $choice"
+    install_from_conda_forge "oneDNN $choice" --onednn "$onednn_prefix" "onednn=$choice=omp*"
   elif [[ -f $choice/include/oneapi/dnnl/dnnl.h ]]; then
     onednn_prefix=$(realpath -- "$choice")
     local name=${onednn_prefix##*/} checksum
@@ -122,6 +131,36 @@ take_onednn_option() {
   arguments=("$@")
 }
 
+# select_torch --torch[=PREFIX]
+# After select_onednn. Sets $torch_prefix, and a $build_dir of its own. Without a PREFIX, installs PyTorch.
+select_torch() {
+  if [[ $1 == --torch=* ]]; then
+    [[ -f ${1#*=}/lib/libtorch_cpu.so ]] || fail 2 "--torch: '${1#*=}' has no lib/libtorch_cpu.so"
+    torch_prefix=$(realpath -- "${1#*=}")
+  else
+    torch_prefix=$(realpath -ms -- "${XDG_CACHE_HOME:-$HOME/.cache}/layoutfuzz/torch-$torch_release")
+    compgen -G "$torch_prefix/conda-meta/pytorch-[0-9]*.json" >/dev/null ||
+      install_from_conda_forge "PyTorch $torch_release" --torch "$torch_prefix" \
+        "libtorch=$torch_release=cpu_mkl*" "pytorch=$torch_release=cpu_mkl*"
+  fi
+  build_dir+=-torch
+}
+
+# As take_onednn_option, and also takes --torch[=PREFIX], before or after that.
+take_library_options() {
+  local torch=
+  if [[ ${1-} =~ ^--torch(=|$) ]]; then
+    torch=$1
+    shift
+  fi
+  take_onednn_option "$@"
+  if [[ -z $torch && ${arguments[0]-} =~ ^--torch(=|$) ]]; then
+    torch=${arguments[0]}
+    arguments=("${arguments[@]:1}")
+  fi
+  if [[ -n $torch ]]; then select_torch "$torch"; fi
+}
+
 # Runs a command while no other script works in $build_dir.
 in_turn() {
   mkdir -p "$build_dir"
@@ -131,6 +170,7 @@ in_turn() {
 # configure PRESET
 configure() {
   in_turn cmake -S "$root" --preset "$1" -B "$build_dir" -DLAYOUTFUZZ_ONEDNN="$onednn_prefix" \
+    ${torch_prefix:+-DLAYOUTFUZZ_TORCH=ON "-DLAYOUTFUZZ_TORCH_PREFIX=$torch_prefix"} \
     ${LAYOUTFUZZ_WERROR:+"-DLAYOUTFUZZ_WERROR=$LAYOUTFUZZ_WERROR"} >/dev/null
 }
 

@@ -19,3 +19,9 @@ target_link_options(layoutfuzz_libtorch INTERFACE "-L${lib}" "-Wl,-rpath,${lib}"
 layoutfuzz_add_subject(layoutfuzz-torch SOURCES adapter.cpp allocator.cpp ${sources}
                        LIBRARIES layoutfuzz_libtorch NO_COVERAGE)
 layoutfuzz_options(layoutfuzz-torch-subject)
+
+if(LAYOUTFUZZ_TESTS)
+  find_program(python python3 HINTS "${lib}/../bin" NO_CACHE REQUIRED)
+  add_test(NAME layoutfuzz-torch-bugs
+           COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/confirm" $<TARGET_FILE:layoutfuzz-torch> "${python}")
+endif()
