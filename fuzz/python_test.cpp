@@ -14,7 +14,7 @@ namespace {
 // From the first step on, without the last line. Steps are parted by semicolons.
 std::string body(std::string text, const std::string& subject = "torch-strided") {
   std::replace(text.begin(), text.end(), ';', '\n');
-  const std::string script = repro::as_python(parse(text), subject, "", 1);
+  const std::string script = repro::as_python(parse(text), subject, "");
   const std::size_t first = script.find('\n', script.find("set_num_threads")) + 1;
   return script.substr(first, script.find("raise SystemExit") - first);
 }
@@ -52,8 +52,15 @@ TEST(Python, KeepsNamesAndCommentsFromBecomingCode) {
   EXPECT_EQ(body("in = array shape=1 values=1; in_ = relu in; drop in; drop in_").substr(0, 70),
             std::string("in_ = torch.tensor([1], dtype=torch.float32)\nin__ = aten.relu(in_)\ncheck")
                 .substr(0, 70));
-  const std::string script = repro::as_python(parse("x = array shape=1"), "torch-strided", "a\rexit()\nb", 1);
+  const std::string script = repro::as_python(parse("x = array shape=1"), "torch-strided", "a\rexit()\nb");
   EXPECT_NE(script.find("\n# a exit()\n# b\n"), std::string::npos) << script;
+}
+
+TEST(Python, SetsTheIsaBeforePyTorchLoads) {
+  const std::string script =
+      repro::as_python(parse("x = array shape=1"), "torch-mkldnn", "", {.isa = "avx2", .threads = 3});
+  EXPECT_NE(script.find("[\"ONEDNN_MAX_CPU_ISA\"] = \"AVX2\"\nimport torch\n"), std::string::npos) << script;
+  EXPECT_NE(script.find("set_num_threads(3)"), std::string::npos) << script;
 }
 
 TEST(Python, RefusesOtherSubjectsAndStepsOutsideTheOffer) {
@@ -66,7 +73,7 @@ TEST(Python, HasAScriptForEachKnownBugOfPyTorch) {
   int scripts = 0;
   for (const KnownBug& bug : load_known("builtin")) {
     if (bug.subject == "onednn") continue;
-    EXPECT_NO_THROW(repro::as_python(bug.program, bug.subject, bug.title, 1)) << bug.name;
+    EXPECT_NO_THROW(repro::as_python(bug.program, bug.subject, bug.title)) << bug.name;
     ++scripts;
   }
   EXPECT_GT(scripts, 0);
@@ -79,7 +86,7 @@ TEST(Python, HasACallForEachOfferedOperator) {
       offer.operators = {name};
       const Program program = generate(offer, 1, 0);
       EXPECT_NE(print(program).find(name + " "), std::string::npos) << name;
-      EXPECT_NO_THROW(repro::as_python(program, kind.name, "", 1)) << print(program);
+      EXPECT_NO_THROW(repro::as_python(program, kind.name, "")) << print(program);
     }
   }
 }

@@ -154,11 +154,14 @@ std::string python_script(const Context& context) {
   const Finding saved =
       is_saved ? load_finding(file) : Finding{.program = read_file(file, max_program_bytes)};
   const Program program = checked_program(file, saved.program, context.limits());
-  const KnownBug header = is_saved ? KnownBug{.subject = saved.subject, .threads = saved.environment.threads}
+  const KnownBug header = is_saved ? KnownBug{.subject = saved.subject,
+                                              .isa = saved.environment.isa,
+                                              .threads = saved.environment.threads}
                                    : parse_known(file, saved.program);
   try {
-    return repro::as_python(program, options.subject.value_or(header.subject), header.title,
-                            options.threads.value_or(header.threads));
+    return repro::as_python(
+        program, options.subject.value_or(header.subject), header.title,
+        {.isa = options.isa.value_or(header.isa), .threads = options.threads.value_or(header.threads)});
   } catch (const BadInput& none) {
     throw BadInput(fmt::format("{}: {}", file, none.what()));
   }

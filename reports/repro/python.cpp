@@ -9,6 +9,7 @@
 #include <layoutfuzz/harness/fill.hpp>
 #include <layoutfuzz/harness/subjects/torch/calls/lowering.hpp>
 #include <layoutfuzz/reports/files.hpp>
+#include <layoutfuzz/reports/repro/literals.hpp>
 #include <layoutfuzz/reports/repro/python.hpp>
 
 namespace layoutfuzz::repro {
@@ -224,15 +225,19 @@ class Script {
 }  // namespace
 
 std::string as_python(const Program& program, const std::string& subject, const std::string& comments,
-                      int threads) {
+                      const Environment& where) {
   for (const pytorch::TensorKind& kind : pytorch::tensor_kinds()) {
     if (kind.name != subject) continue;
     Script script(kind);
     for (const Step& step : program.steps) script.add(step);
+    const bool caps = !where.isa.empty() && where.isa.find_first_not_of(
+                                                "abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+    const std::string cap =
+        caps ? "import os\nos.environ[\"ONEDNN_MAX_CPU_ISA\"] = \"" + upper_case(where.isa) + "\"\n" : "";
     // A comment in the first two lines could set the file's encoding.
     return fmt::format(
-        "#!/usr/bin/env python3\n# A program of layoutfuzz, on {}.\n{}{}torch.set_num_threads({})\n{}",
-        subject, comment_lines(comments), prelude, threads, script.finish());
+        "#!/usr/bin/env python3\n# A program of layoutfuzz, on {}.\n{}{}{}torch.set_num_threads({})\n{}",
+        subject, comment_lines(comments), cap, prelude, where.threads, script.finish());
   }
   throw BadInput("a Python reproducer needs --subject torch-strided or --subject torch-mkldnn");
 }
