@@ -39,6 +39,12 @@ class Sieve {
   std::unordered_set<std::string> seen_;
 };
 
+// Repairing a candidate can grow its arrays, as when one operand stands in for both of a long product.
+Limits limits_near(const Program& program, Limits limits) {
+  limits.work = std::min(limits.work, 4 * validate(program, {HUGE_VAL, HUGE_VAL}) + 1e6);
+  return limits;
+}
+
 class Reducer {
  public:
   Reducer(Failing failing, const Test& test, const ReduceOptions& options)
@@ -46,7 +52,7 @@ class Reducer {
         test_(test),
         bare_(options.bare),
         offer_(options.offer),
-        sieve_(options.limits),
+        sieve_(limits_near(best_.program, options.limits)),
         deadline_(Clock::now() + std::chrono::duration_cast<Clock::duration>(
                                      std::chrono::duration<double>(options.seconds))) {
     best_.program = canonical(best_.program);

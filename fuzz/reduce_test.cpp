@@ -122,6 +122,19 @@ TEST(Reduce, GivesTheBestSoFarOnceItsTimeIsUp) {
   EXPECT_LE(tries, 1);
 }
 
+TEST(Reduce, TriesNothingThatIsFarMoreWorkThanTheProgram) {
+  const Program program =
+      parse("a = array shape=1x1000\nb = array shape=1000x1\nc = array shape=1\ny = matmul a b c");
+  double most = 0;
+  const layoutfuzz::Test passes = [&](const Program& candidate) {
+    most = std::max(most, validate(candidate));
+    return std::optional<Failure>();
+  };
+  reduce({program, {.step = 3}}, passes);
+  EXPECT_GT(most, 0);
+  EXPECT_LT(most, 2e6);
+}
+
 TEST(Simplifications, AreValidAndSimpler) {
   std::size_t total = 0;
   for (std::uint64_t index = 0; index < 3; ++index) {
