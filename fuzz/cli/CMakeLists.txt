@@ -13,3 +13,7 @@ layoutfuzz_test(cli layoutfuzz::cli)
 # Its tests compile reproducers against this build's oneDNN.
 set_source_files_properties(repro_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "LAYOUTFUZZ_COMPILER=\"${CMAKE_CXX_COMPILER}\";LAYOUTFUZZ_ONEDNN_PREFIX=\"${LAYOUTFUZZ_ONEDNN}\"")
+
+# AddressSanitizer reserves more addresses than any cap allows.
+set_source_files_properties(bad_input_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "LAYOUTFUZZ_LIMITS=\"ulimit -t 10$<$<NOT:$<BOOL:${LAYOUTFUZZ_SANITIZE}>>: && ulimit -v 2000000>\"")
