@@ -87,7 +87,7 @@ std::vector<std::string> variables_for(const Setup& setup, std::vector<std::stri
   // cached primitive may hold megabytes, whose fresh pages cost more than building it again.
   variables.insert(variables.end(), {"GLIBC_TUNABLES=glibc.malloc.tcache_count=4000:glibc.malloc.mxfast=0:"
                                      "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=268435456",
-                                     "ONEDNN_PRIMITIVE_CACHE_CAPACITY=64"});
+                                     "MIMALLOC_LARGE_OS_PAGES=1", "ONEDNN_PRIMITIVE_CACHE_CAPACITY=64"});
   const std::size_t own = variables.size();
   for (char** inherited = environ; *inherited != nullptr; ++inherited) {
     const std::string_view name(*inherited, std::strcspn(*inherited, "=") + 1);
