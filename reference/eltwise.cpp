@@ -47,10 +47,11 @@ Number mish_derivative(Number x, double /*alpha*/, double /*beta*/) {
 // Kernels divide by 6 before the clipping or after it, so either may round.
 Number hardswish(Number x) { return ratio(x * (6 * min(max(ratio(x, 6) + 0.5, 0), 1)), 6); }
 
-// The slope jumps at -3 and 3, where kernels test x/6 + 1/2, which is rounded.
+// The slope jumps at -3 and 3, where kernels test x/6 + 1/2, which is rounded. They may divide by 6
+// only after multiplying by the gradient, so even a slope of 1/2 is not exact.
 Number hardswish_derivative(Number x, double /*alpha*/, double /*beta*/) {
   const Number ramp = ratio(x, 6) + 0.5;
-  return compare(ramp, 0, 0, 0, compare(ramp, 1, ratio(x, 3) + 0.5, 1, 1));
+  return compare(ramp, 0, 0, 0, compare(ramp, 1, ratio(6 * (ratio(x, 3) + 0.5), 6), 1, 1));
 }
 
 Number round_to_even(Number x, double /*alpha*/, double /*beta*/) {

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <layoutfuzz/reference/dtype.hpp>
 #include <layoutfuzz/reference/operators.hpp>
 
 namespace layoutfuzz::reference {
@@ -85,6 +86,15 @@ TEST(Gradient, Dense) {
                   [&](const Tensor& at) { return dense(at, w, nullptr); });
   expect_gradient(dense_grad_weights(x, dy, w.shape), w, dy,
                   [&](const Tensor& at) { return dense(x, at, nullptr); });
+}
+
+TEST(Gradient, HardswishMayBeDividedBySixLast) {
+  const auto functions = unary_functions();
+  const auto hardswish = std::find_if(functions.begin(), functions.end(),
+                                      [](const UnaryFunction& one) { return one.name == "hardswish"; });
+  const Number dx = eltwise_grad(*hardswish, {{1}, {0}}, {{1}, {-0.9F}}, 0, 0).numbers[0];
+  EXPECT_EQ(dx.value, -0.45F);
+  EXPECT_TRUE(storable(dx, DType::f32).contains(-0.9F * 3 / 6));
 }
 
 TEST(Gradient, Pooling) {
