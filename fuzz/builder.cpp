@@ -44,7 +44,7 @@ Builder::Builder(const Offer& offer, std::uint64_t seed)
       recurring_(chance_.percent(offer.bare ? 10 : 50)),
       mixed_types_(offer.mixed_types ? swarm(chance_, 35) : 0),
       posts_(offer.post_ops ? swarm(chance_, 28) : 0),
-      overlap_(swarm(chance_, 30)),
+      overlap_(swarm(chance_, offer.bare ? 40 : 30)),
       history_(past_, offer, habits_of(chance_, offer)) {}
 
 Index Builder::channels() {

@@ -16,6 +16,28 @@ bool is_due_for_second_look(Index hits) {
          (hits > 1 && std::has_single_bit(number) && std::countr_zero(number) % 2 == 0);
 }
 
+// What a feature is about: the type of one operand, the rest of that operand, or else just itself.
+std::string topic_of(const std::string& feature) {
+  const std::size_t colon = feature.find(':');
+  if (colon == std::string::npos || feature.starts_with("key:")) return feature;
+  const bool is_type =
+      std::count(reference::dtype_names.begin(), reference::dtype_names.end(), feature.substr(colon + 1)) > 0;
+  return feature.substr(0, colon) + (is_type ? " type" : " memory");
+}
+
+// The features of a failure that made it fail, as the reduced one shows them. Where reducing put one in the
+// place of another, as s8 for u8, the failure's own stand in. Without them, it would explain too much.
+Features needs_of(Features failure, const Features& reduced) {
+  Features renamed;
+  for (const std::string& feature : reduced) {
+    if (!failure.contains(feature)) renamed.insert(topic_of(feature));
+  }
+  std::erase_if(failure, [&](const std::string& feature) {
+    return !reduced.contains(feature) && !renamed.contains(topic_of(feature));
+  });
+  return failure;
+}
+
 }  // namespace
 
 Ledger::Ledger(fs::path out, std::function<void(const Finding&)> announce)
@@ -67,9 +89,7 @@ bool Ledger::has(const std::string& signature) const {
 }
 
 void Ledger::file(Finding finding, const Failing& origin) {
-  // Reducing may have renamed a feature, so the precedent needs only those that the failure had too.
-  Features needs = features_of(origin.program, origin.failure.step);
-  std::erase_if(needs, [&](const std::string& feature) { return !finding.features.contains(feature); });
+  Features needs = needs_of(features_of(origin.program, origin.failure.step), finding.features);
   const bool repeats = finding.reproduced > 0;
   finding.seconds = seconds();
 

@@ -120,6 +120,19 @@ TEST(Ledger, ResumesWithItsCounts) {
   EXPECT_EQ(later.findings().at(0).count, 2);
 }
 
+TEST(Ledger, AFeatureThatReducingReplacedIsStillNeeded) {
+  const auto flip_of = [](const std::string& keys) {
+    return Failing(parse("x = array shape=2x8 " + keys + "\ny = flip x dtype=f32"),
+                   {.step = 1, .kernel = "one"});
+  };
+  Ledger ledger({});
+  const Failing reduced = flip_of("dtype=s8");
+  ledger.file({.signature = "bytes", .features = features_of(reduced.program, 1), .reproduced = 1},
+              flip_of("dtype=u8 layout=ba"));
+  EXPECT_TRUE(ledger.explains(flip_of("dtype=u8"), true));
+  EXPECT_FALSE(ledger.explains(flip_of("layout=ba"), true));
+}
+
 TEST(KnownBugs, DoNotHideAnotherBugInTheSameKernel) {
   for (const std::string header : {"", "# match: op=flip kernel=flawed in0:s8\n"}) {
     SCOPED_TRACE(header);

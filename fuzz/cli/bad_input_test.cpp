@@ -73,7 +73,7 @@ TEST_F(BadFile, EachJsonFileOfACampaignIsRefusedWithItsCause) {
   for (const auto& [file, command] : readers) {
     for (const auto& [text, cause] : cases) {
       fs::remove_all(scratch_ / "run");
-      write_file(scratch_ / "run" / file, text);
+      write_file(scratch_ / ("run/" + file), text);
       expect_refusal(command, file, cause);
     }
   }
