@@ -9,7 +9,7 @@
 #include <layoutfuzz/fuzz/campaign/folder.hpp>
 #include <layoutfuzz/fuzz/campaign/guided.hpp>
 #include <layoutfuzz/fuzz/campaign/rotation.hpp>
-#include <layoutfuzz/harness/test_support.hpp>
+#include <layoutfuzz/fuzz/test_setups.hpp>
 
 namespace layoutfuzz {
 namespace {
@@ -70,8 +70,10 @@ TEST(Timeline, StaysShortAndEven) {
 TEST(Rotation, ReachesEveryPairUnlessToldOne) {
   std::set<std::pair<std::string, int>> pairs;
   for (std::uint64_t turn = 0; turn < 90; ++turn) {
-    const layoutfuzz::Setup free = rotated({}, false, turn),
-                            told = rotated({.isa = "sse41", .threads = 7}, true, turn);
+    const layoutfuzz::Setup free = rotated(test::core_with(), false, turn),
+                            told =
+                                rotated({.subject = test::core_with().subject, .isa = "sse41", .threads = 7},
+                                        true, turn);
     pairs.emplace(free.isa, free.threads);
     EXPECT_EQ(told.isa, "sse41");
     EXPECT_EQ(told.threads, 7);
@@ -80,6 +82,9 @@ TEST(Rotation, ReachesEveryPairUnlessToldOne) {
     for (int threads = 1; threads <= 4; ++threads)
       EXPECT_EQ(pairs.contains({isa, threads}), isa.empty() || cpu_has(isa)) << isa;
   }
+  const SubjectType bare{.offer = {.bare = true}};
+  EXPECT_EQ(rotated({.subject = &bare}, false, 12).threads, 9);
+  EXPECT_EQ(rotated({.subject = &bare}, true, 12).threads, 1);
 }
 
 Suspect suspect_in(const std::string& kernel, std::uint64_t index) {

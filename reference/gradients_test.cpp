@@ -1,4 +1,5 @@
 // Every gradient against central differences of its forward operator.
+#include <algorithm>
 #include <functional>
 
 #include <gtest/gtest.h>

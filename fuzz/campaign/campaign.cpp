@@ -64,6 +64,7 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
 void Campaign::work(int job) {
   if (job == 0) survive([&] { reclassify_findings(); });
   if (job == 0) survive([&] { take_up_leftovers(); });
+  survive([&] { catch_up(); });
   for (bool known_checked = job != 0; !stop_;) {
     survive([&] { search(job); });
     survive([&] { catch_up(); });

@@ -15,6 +15,7 @@
 #include <layoutfuzz/fuzz/campaign/backlog.hpp>
 #include <layoutfuzz/fuzz/campaign/folder.hpp>
 #include <layoutfuzz/fuzz/cli/process.hpp>
+#include <layoutfuzz/fuzz/series.hpp>
 #include <layoutfuzz/harness/random.hpp>
 #include <layoutfuzz/harness/test_support.hpp>
 #include <layoutfuzz/reports/json.hpp>
@@ -157,9 +158,9 @@ TEST_F(Fuzz, EndsOnASignalWithASummaryAndResumes) {
   EXPECT_TRUE(has(second.out, "findings: 0 new"));
   EXPECT_EQ(summary().seed, 7);
   EXPECT_GT(summary().seconds, earlier.seconds);
-  // Each run may have stopped inside one program.
+  // Each run may have stopped inside one series.
   EXPECT_NEAR(state()["spent"][0]["programs"].get<double>(), static_cast<double>(summary().tally.programs),
-              2);
+              2 * Series::usual_length);
   EXPECT_EQ(Json::parse(text_of(out / "timeline.json"))["points"].back()["programs"],
             summary().tally.programs);
 }
@@ -193,9 +194,14 @@ TEST_F(Fuzz, AFullDiskGivesStatus3AndHarmsNothing) {
   const Words words = misbehaving({"--subject", "crashes", "--time", "1h", "--max-findings", "1"});
   ASSERT_EQ(run_process(words).status, 1);
   const std::set<std::string> found = signatures();
-  const std::string saved = text_of(out / "summary.json");
+  // The cap on files holds for a worker's shared memory too, so the summary has to be larger than that.
+  constexpr int room = 1 << 19;
+  Summary large = summary();
+  large.tally.skip_reasons[std::string(room, 'x')] = 1;
+  const std::string saved = to_text(large);
+  write_file(out / "summary.json", saved);
 
-  const Finished full = Running(words, 600).wait();
+  const Finished full = Running(words, room).wait();
   EXPECT_EQ(full.status, 3);
   EXPECT_TRUE(has(full.err, "cannot write")) << full.err;
   EXPECT_EQ(text_of(out / "summary.json"), saved);
