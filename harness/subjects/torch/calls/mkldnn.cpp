@@ -35,10 +35,10 @@ class Mkldnn final : public Lowering {
  public:
   Term make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
     strided_.erase(array.id);
-    const Term x = to_mkldnn(contents(array.shape(), array.dtype, values));
+    Term x = to_mkldnn(contents(array.shape(), array.dtype, values));
     if (!can_block(array, layout)) return x;
     blocked_.insert(array.id);
-    return in_blocks(x, array.shape());
+    return in_blocks(std::move(x), array.shape());
   }
 
   Term apply(const Call& call) override {
