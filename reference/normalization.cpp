@@ -122,6 +122,10 @@ Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, 
   const Index first_axis = within ? 2 : 1, end_axis = within ? std::ssize(x.shape) : 2;
   const double summands = std::pow(static_cast<double>(size), static_cast<double>(end_axis - first_axis));
   const View all = View::whole(x.shape);
+  // Across channels a kernel may keep a running sum, which carries the rounding of the squares that it
+  // passed.
+  const Index area = all.strides[1];
+  std::vector<Sum> passed(x.shape[0] * area);
   for (Index i = 0; i < std::ssize(x.values); ++i) {
     const Shape at = coordinates(i, x.shape);
     View near{Shape(at.size(), 1), all.strides, i};
@@ -130,7 +134,10 @@ Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, 
       near.shape[axis] = std::min(at[axis] + half + 1, x.shape[axis]) - begin;
       near.offset -= (at[axis] - begin) * all.strides[axis];
     }
-    const Number squares = total_over(near, [&](Index j) { return x[j] * x[j]; });
+    Sum& lane = passed[at[0] * area + i % area];
+    const Number squares =
+        total_over(near, [&](Index j) { return x[j] * x[j]; }) + Number::within(0, lane.total().bound);
+    if (!within) lane.add(x[i] * x[i]);
     y[i] = x[i] * pow(k + ratio(alpha * squares, summands), -beta);
   }
   return y;

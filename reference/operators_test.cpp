@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <layoutfuzz/reference/dtype.hpp>
 #include <layoutfuzz/reference/operators.hpp>
 
 namespace layoutfuzz::reference {
@@ -220,6 +221,15 @@ TEST(Normalization, Lrn) {
   // With alpha equal to the size of the window, each element is divided by k plus the squares around it.
   EXPECT_TRUE(near(lrn(counting({1, 3}), false, 3, 3, 1, 2), {1.0 / 7, 2.0 / 16, 3.0 / 15}));
   EXPECT_TRUE(near(lrn(counting({1, 1, 2, 2}), true, 3, 9, 0.5, 6), {1.0 / 6, 2.0 / 6, 3.0 / 6, 4.0 / 6}));
+}
+
+TEST(Normalization, LrnMayKeepARunningSum) {
+  const auto last_after = [](float first) {
+    return lrn({{1, 4}, {first, 0, 0, 1}}, false, 3, 3, 1, 1).numbers.back();
+  };
+  const float left_over = (1000.1F * 1000.1F + 0.03F) - 1000.1F * 1000.1F - 0.03F;
+  EXPECT_TRUE(storable(last_after(1000.1F), DType::f32).contains(1 / (2 + left_over)));
+  EXPECT_LT(last_after(1000).bound, 1e-5);
 }
 
 }  // namespace
