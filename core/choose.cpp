@@ -173,7 +173,7 @@ std::shared_ptr<onednn::Primitive> search(const Definition& definition, const Ou
        {Attempt{true, true}, Attempt{true, false}, Attempt{false, true}, Attempt{false, false}}) {
     if (!planner.is_distinct(attempt)) continue;
     const onednn::Problem problem = planner.problem(attempt);
-    auto primitive = onednn::cached_primitive(problem);
+    auto primitive = is_unsafe_to_ask(problem) ? nullptr : onednn::cached_primitive(problem);
     if (!primitive) continue;
     // A copy into the layout that a fast kernel wants costs less than the reference kernel does.
     const bool slow = primitive->kernel().find("ref") != std::string::npos;

@@ -69,7 +69,7 @@ bool reorder(const Memory& source, const Memory& target) {
   if (from.layout.is_row_major()) from.layout = Layout::row_major(to.layout.dims);
   if (from.layout.dims != to.layout.dims) return false;
   const onednn::Problem problem = onednn::reorder_problem(onednn::Desc::of(from), onednn::Desc::of(to));
-  const auto primitive = onednn::cached_primitive(problem);
+  const auto primitive = is_unsafe_to_ask(problem) ? nullptr : onednn::cached_primitive(problem);
   if (!primitive || is_known_bad(problem, *primitive)) return false;
   primitive->execute({from.data}, to.data, onednn::Purpose::staging);
   return true;

@@ -179,4 +179,17 @@ bool is_known_bad(const onednn::Problem& problem, const onednn::Primitive& primi
   });
 }
 
+bool is_unsafe_to_ask(const onednn::Problem& problem) {
+  // The bug needs more than three quarters of the first-level cache, which has 16 KiB at least.
+  constexpr std::size_t safe_bytes = 12 << 10;
+  const onednn::Desc& out = problem.output;
+  if (problem.recipe.kind != onednn::Kind::reorder || !out.layout || !out.layout->blocks.empty() ||
+      count(out.dims) * size_of(problem.inputs[0].desc.dtype) <= safe_bytes)
+    return false;
+  for (std::size_t axis = 0; axis < out.dims.size(); ++axis) {
+    if (out.dims[axis] > 1 && out.layout->strides[axis] == 1) return false;
+  }
+  return true;
+}
+
 }  // namespace layoutfuzz::core
