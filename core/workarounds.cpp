@@ -101,11 +101,8 @@ std::span<const Workaround> workarounds() {
          return s.is(conv, "brg") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
                 onednn::thread_count() > 1;
        }},
-      {"conv-gradient-bf16-threads", always, unfixed,
-       [](S s) {
-         return (s.is(conv_grad_data, "jit_bf16_1x1") || s.is(deconv, "jit_bf16_1x1")) &&
-                onednn::thread_count() > 1;
-       }},
+      {"conv-gradient-bf16-1x1", always, unfixed,
+       [](S s) { return s.is(conv_grad_data, "jit_bf16_1x1") || s.is(deconv, "jit_bf16_1x1"); }},
       {"conv-sum-sse41-unaligned", always, unfixed,
        [](S s) { return s.is(conv, "sse41") && s.posts(dnnl_sum) > 0; }},
       {"conv-narrow-row-padding", v3, v3_13,
