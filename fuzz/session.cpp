@@ -17,8 +17,8 @@ constexpr std::size_t remembered_programs = 300;
 // A program of more work than this is not run a second time for the other guard page.
 constexpr double most_work_for_both_ends = 1e8;
 
-// The reducer's candidates get this share of the timeout, since any of them may hang.
-constexpr double candidate_share = 0.05;
+// Once a hang is confirmed, smaller programs get this share of the timeout.
+constexpr double hang_share = 0.05;
 
 std::string result_of(const Outcome& outcome, const Failing& failing) {
   if (outcome.failure) return std::string(name_of(outcome.failure->kind));
@@ -132,7 +132,7 @@ Confirmed Session::confirm(const Failing& failing, Guard guard) {
   if (!repeated) return {failing, 0, fresh_runs};
 
   const bool bare = worker_.setup().subject->offer.bare, hangs = repeated->failure.kind == FindingKind::hang;
-  const double timeout = candidate_share * worker_.setup().timeout;
+  const double timeout = hangs ? hang_share * worker_.setup().timeout : 0;
   const int attempts = hangs ? 1 : fresh_runs;
   // One process for all candidates is much faster. If its state misled the search, each gets its own.
   for (const State state : {State::forgotten, State::fresh}) {
