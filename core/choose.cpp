@@ -3,7 +3,7 @@
 
 #include <layoutfuzz/core/execute.hpp>
 #include <layoutfuzz/core/onednn/cache.hpp>
-#include <layoutfuzz/core/onednn/runtime.hpp>
+#include <layoutfuzz/core/ranges.hpp>
 #include <layoutfuzz/core/storage.hpp>
 #include <layoutfuzz/core/workarounds.hpp>
 
@@ -153,13 +153,6 @@ bool is_sound(const onednn::Problem& problem, const onednn::Primitive& primitive
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const Desc& desc = primitive.input(i);
     const bool weights = operands[i].role == Role::weights;
-    if (weights && is_int8(desc.dtype) && !onednn::has_exact_int8(primitive.kernel())) {
-      const DType source = primitive.input(0).dtype;
-      if (!onednn::survive_without_vnni(operands[i].array.read(), source)) return false;
-      if (onednn::may_swap_int8(primitive.kernel(), source) &&
-          !onednn::survive_without_vnni(operands[0].array.read(), DType::u8))
-        return false;
-    }
     // A form that is no layout is only of use if oneDNN can bring weights into it.
     if (!desc.layout && !(weights && packed_weights(operands[i].array, desc))) return false;
   }
@@ -178,7 +171,7 @@ std::shared_ptr<onednn::Primitive> search(const Definition& definition, const Ou
     // A copy into the layout that a fast kernel wants costs less than the reference kernel does.
     const bool slow = primitive->kernel().find("ref") != std::string::npos;
     if (slow && attempt.keep_layouts && definition.layouts == Layouts::chosen) continue;
-    if (is_sound(problem, *primitive, operands)) return primitive;
+    if (is_in_range(definition, *primitive) && is_sound(problem, *primitive, operands)) return primitive;
   }
   return nullptr;
 }
@@ -196,7 +189,7 @@ void add_array(onednn::Key& key, const Array& x) {
   key.add_dims(layout.dims);
 }
 
-// All that `search` looks at, but for the values of int8 operands. A storage's layout always has a tag.
+// All that `search` looks at, but for the inputs' values. A storage's layout always has a tag.
 onednn::Key key_of(const Definition& definition, const Output& output) {
   onednn::Key key(*definition.recipe);
   key.add(definition.layouts, output.dtype(), output.request(), output.array().has_value(),
@@ -218,11 +211,7 @@ onednn::Key key_of(const Definition& definition, const Output& output) {
 }  // namespace
 
 std::shared_ptr<onednn::Primitive> choose_primitive(const Definition& definition, const Output& output) {
-  const auto is_judged_by_values = [](const Operand& input) {
-    return input.role == Role::weights && is_int8(input.array.dtype());
-  };
-  if (std::any_of(definition.inputs.begin(), definition.inputs.end(), is_judged_by_values))
-    return search(definition, output);
+  if (has_limited_range(definition)) return search(definition, output);
   onednn::Key key = key_of(definition, output);
   if (const auto* known = onednn::recall_choice(key)) return *known;
   std::shared_ptr<onednn::Primitive> primitive = search(definition, output);

@@ -130,7 +130,7 @@ std::span<const Workaround> workarounds() {
       // Pooling and resampling
       {"pool-int8-reads-before", always, unfixed,
        [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dims[1] < 32; }},
-      {"resample-plain-nearest", v3, unfixed,
+      {"resample-ambiguous-layout", v3, unfixed,
        [](S s) { return s.is(resample, "jit") && (s.is_row_major() || s.input().layout->is_row_major()); }},
       {"resample-plain-post-op-channel", always, unfixed,
        [](S s) { return s.is(resample, "jit") && s.has_array_post(); }},
@@ -145,8 +145,6 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(pool, "ref") && s.output().dtype != s.input().dtype; }},
       {"pool-post-op-layout", always, unfixed, [](S s) { return s.is(pool, "jit") && s.has_array_post(); }},
       // The rest
-      {"reorder-zero-point-threads", always, v3,
-       [](S s) { return s.is(reorder, "jit") && s.recipe().size != 0; }},
       {"reorder-zero-point-permuted", always, unfixed,
        [](S s) { return s.is(reorder, "jit") && s.recipe().size != 0; }},
       {"shuffle-bf16-overrun", always, v3,

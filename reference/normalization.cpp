@@ -138,10 +138,7 @@ Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, 
     const Number squares =
         total_over(near, [&](Index j) { return x[j] * x[j]; }) + Number::within(0, lane.total().bound);
     if (!within) lane.add(x[i] * x[i]);
-    const Number base = k + ratio(alpha * squares, summands);
-    // Kernels take the usual power of 3/4 as the fourth root of the cube, which may overflow.
-    const bool overflows = beta == 0.75 && !(base * base * base).specified();
-    y[i] = overflows ? Number::unspecified() : x[i] * pow(base, -beta);
+    y[i] = x[i] * pow(k + ratio(alpha * squares, summands), -beta);
   }
   return y;
 }

@@ -223,9 +223,10 @@ TEST(Normalization, Lrn) {
   EXPECT_TRUE(near(lrn(counting({1, 1, 2, 2}), true, 3, 9, 0.5, 6), {1.0 / 6, 2.0 / 6, 3.0 / 6, 4.0 / 6}));
 }
 
-TEST(Normalization, LrnPromisesNothingWhereTheCubeOfItsBaseOverflows) {
-  EXPECT_TRUE(lrn({{1, 1}, {1e6}}, false, 1, 1, 0.75, 1).numbers[0].specified());
-  EXPECT_FALSE(lrn({{1, 1}, {1e7}}, false, 1, 1, 0.75, 1).numbers[0].specified());
+TEST(Normalization, LrnHasAValueWhereTheCubeOfItsBaseOverflows) {
+  const auto right = storable(lrn({{1, 1}, {1e8}}, false, 1, 1, 0.75, 1).numbers[0], DType::f32);
+  EXPECT_TRUE(right.contains(1e-4));
+  EXPECT_FALSE(right.contains(0));
 }
 
 TEST(Normalization, LrnMayKeepARunningSum) {

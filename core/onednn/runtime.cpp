@@ -1,7 +1,6 @@
-#include <algorithm>
-#include <cmath>
 #include <memory>
 #include <stdexcept>
+#include <string_view>
 
 #include <dlfcn.h>
 #include <oneapi/dnnl/dnnl_debug.h>
@@ -57,16 +56,6 @@ void flush_kernels() {
   dnnl_get_primitive_cache_capacity(&capacity);
   dnnl_set_primitive_cache_capacity(0);
   dnnl_set_primitive_cache_capacity(capacity);
-}
-
-bool has_exact_int8(std::string_view kernel) {
-  return kernel.find("vnni") != std::string_view::npos || kernel.find("amx") != std::string_view::npos;
-}
-
-bool survive_without_vnni(std::span<const double> weights, DType source) {
-  return std::all_of(weights.begin(), weights.end(), [&](double weight) {
-    return std::fabs(weight) <= 64 && (source == DType::u8 || std::fmod(weight, 2) == 0);
-  });
 }
 
 }  // namespace layoutfuzz::core::onednn

@@ -4,6 +4,7 @@
 #include <layoutfuzz/core/definition.hpp>
 #include <layoutfuzz/core/onednn/primitive.hpp>
 #include <layoutfuzz/core/onednn/runtime.hpp>
+#include <layoutfuzz/core/onednn/saturation.hpp>
 #include <layoutfuzz/core/storage.hpp>
 #include <layoutfuzz/harness/oracle.hpp>
 #include <layoutfuzz/harness/raw.hpp>
@@ -133,16 +134,13 @@ class OnednnSubject final : public ArraySubject, public Transcriber {
   }
 
   void check_weights(const Call& call, const dnn::Primitive& primitive) {
-    if (!core::is_int8(primitive.input(1).dtype) || dnn::has_exact_int8(primitive.kernel())) return;
-    const auto survives = [&](const ArrayInfo& array, core::DType other) {
-      return dnn::survive_without_vnni(
-          reference::gather(contents_of(*inspect(array)).values, array.view).values, other);
-    };
-    const core::DType source = primitive.input(0).dtype;
-    if (!survives(*call.inputs[1], source))
-      throw Unrunnable{"oneDNN's docs let int8 saturate on these weights"};
-    if (dnn::may_swap_int8(primitive.kernel(), source) && !survives(*call.inputs[0], core::DType::u8))
-      throw Unrunnable{"oneDNN's docs let int8 saturate on this source"};
+    const auto input = dnn::saturating_input(primitive, [&](std::size_t i) {
+      const ArrayInfo& array = *call.inputs[i];
+      return reference::gather(contents_of(*inspect(array)).values, array.view).values;
+    });
+    if (!input) return;
+    throw Unrunnable{*input == 0 ? "oneDNN's docs let int8 saturate on this source"
+                                 : "oneDNN's docs let int8 saturate on these weights"};
   }
 
   // The output as it is described, or left open if it is new and the step names no layout.
