@@ -47,15 +47,27 @@ TEST(CampaignFolder, NoIndexComesTwiceAcrossShardsKillsAndSeeds) {
       for (const std::uint64_t number : {0, 1, 2}) {
         Folder folder(scratch / std::to_string(number), target, seed, Shard{number, 3});
         for (int i = 0; i < 20; ++i) EXPECT_TRUE(seen.emplace(seed, folder.take_index()).second);
-        if (ends_cleanly) folder.save({}, {}, true);
+        if (ends_cleanly) folder.save({}, true);
       }
     }
   }
   for (std::uint64_t index = 0; index < 120; ++index) EXPECT_TRUE(seen.contains({1, index})) << index;
 }
 
+TEST(CampaignFolder, EachRunAddsToOneTimeline) {
+  const test::Scratch scratch;
+  Folder(scratch.path(), target, 1, {}).save({.seconds = 1.5, .tally = {.programs = 10}}, true);
+  const Summary later{
+      .seconds = 4, .tally = {.programs = 30, .kernels = {{"a", 5}, {"b", 5}}}, .findings = {Finding()}};
+  Folder(scratch.path(), target, 1, {}).save(later, true);
+  std::vector<std::tuple<double, Index, Index, Index>> points;
+  for (const Milestone& point : load_timeline(scratch.path()))
+    points.emplace_back(point.seconds, point.programs, point.kernels, point.findings);
+  EXPECT_EQ(points, (decltype(points){{1.5, 10, 0, 0}, {4, 30, 2, 1}}));
+}
+
 TEST(Timeline, StaysShortAndEven) {
-  std::vector<Standing> timeline;
+  Timeline timeline;
   for (int seconds = 0; seconds <= 28800; seconds += 2) {
     timeline.push_back({static_cast<double>(seconds)});
     thin(timeline);

@@ -7,11 +7,10 @@
 #include <memory>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <layoutfuzz/reports/files.hpp>
-#include <layoutfuzz/reports/json.hpp>
+#include <layoutfuzz/reports/json_file.hpp>
 
 namespace layoutfuzz {
 namespace {
@@ -42,12 +41,9 @@ struct Temporary {
 
 template <class T>
 T load(const fs::path& file, std::size_t most_bytes, const char* what) {
-  const std::string text = read_file(file, most_bytes);
-  try {
-    return parse_json(text).template get<T>();
-  } catch (const std::exception& error) {
-    throw BadInput(fmt::format("{}: not a {}: {:.300}", file.string(), what, error.what()));
-  }
+  T loaded;
+  read_json(file, most_bytes, what, [&](const Json& json) { from_json(json, loaded); });
+  return loaded;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include <layoutfuzz/reports/json.hpp>
+#include <layoutfuzz/reports/json_file.hpp>
 
 namespace layoutfuzz {
 namespace {
@@ -29,13 +30,6 @@ Json seed_to_json(std::optional<std::uint64_t> seed) { return seed ? Json(*seed)
 
 std::optional<std::uint64_t> seed_from_json(const Json& json) {
   return json.is_null() ? std::nullopt : std::optional(json.get<std::uint64_t>());
-}
-
-void check_schema(const Json& json) {
-  const int schema = json.at("schema");
-  if (schema != report_schema)
-    throw std::invalid_argument(
-        fmt::format("its schema is {}, and this release reads {}", schema, report_schema));
 }
 
 Json environment_to_json(const Environment& environment) {
@@ -146,7 +140,7 @@ void to_json(Json& json, const Finding& finding) {
 }
 
 void from_json(const Json& json, Finding& finding) {
-  check_schema(json);
+  check_version(json, "schema", report_schema);
   finding = {.signature = json.at("signature"),
              .subject = json.at("subject"),
              .fault = text_from(json.at("fault")),
@@ -195,7 +189,7 @@ void to_json(Json& json, const Summary& summary) {
 }
 
 void from_json(const Json& json, Summary& summary) {
-  check_schema(json);
+  check_version(json, "schema", report_schema);
   summary = {json.at("subject"),
              text_from(json.at("fault")),
              seed_from_json(json.at("seed")),

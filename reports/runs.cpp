@@ -2,16 +2,11 @@
 #include <set>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
-#include <layoutfuzz/reports/json.hpp>
 #include <layoutfuzz/reports/runs.hpp>
 
 namespace layoutfuzz {
 namespace {
-
-constexpr int timeline_format = 1;
-constexpr std::size_t most_timeline_bytes = 64 << 20;
 
 // In order. Names that start with a dot are temporaries.
 std::vector<fs::path> folders_in(const fs::path& folder) {
@@ -38,23 +33,6 @@ void find_runs(const fs::path& folder, std::set<fs::path>& visited, std::vector<
   }
 }
 
-std::vector<Milestone> load_timeline(const fs::path& file) {
-  const std::string text = read_file(file, most_timeline_bytes);
-  try {
-    const Json json = parse_json(text);
-    if (const int format = json.at("format"); format != timeline_format)
-      throw std::invalid_argument(
-          fmt::format("its format is {}, and this release reads {}", format, timeline_format));
-    std::vector<Milestone> timeline;
-    for (const Json& point : json.at("points"))
-      timeline.push_back({seconds_from_json(point.at("seconds")), point.at("programs"), point.at("kernels"),
-                          point.at("findings")});
-    return timeline;
-  } catch (const std::exception& error) {
-    throw BadInput(fmt::format("{}: not a timeline: {:.300}", file.string(), error.what()));
-  }
-}
-
 std::vector<Finding> load_findings(const fs::path& folder) {
   std::vector<Finding> findings;
   for (const fs::path& inner : folders_in(folder)) {
@@ -77,7 +55,7 @@ Run load_run(const fs::path& folder) {
     summary.fault = summary.findings[0].fault;
     summary.environment = summary.findings[0].environment;
   }
-  if (fs::exists(folder / "timeline.json")) run.timeline = load_timeline(folder / "timeline.json");
+  run.timeline = load_timeline(folder);
   return run;
 }
 

@@ -1,23 +1,15 @@
 #pragma once
 
-#include <layoutfuzz/reports/files.hpp>
+#include <layoutfuzz/reports/timeline.hpp>
 
 namespace layoutfuzz {
-
-/// How far a campaign had come at one time.
-struct Milestone {
-  double seconds = 0;
-  Index programs = 0;
-  Index kernels = 0;
-  Index findings = 0;
-};
 
 /// What one run left in its output folder.
 struct Run {
   fs::path folder;
   Summary summary;  ///< its findings are the folder's, and their commands name the files where they are now
   bool has_summary = false;  ///< if not, its subject and environment are those of a finding
-  std::vector<Milestone> timeline;
+  Timeline timeline;
 };
 
 /// The runs in and below these folders, each once. A run's folder has summary.json, campaign.json or

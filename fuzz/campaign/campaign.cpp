@@ -228,10 +228,7 @@ Summary Campaign::save(bool last) {
     const std::lock_guard lock(mutex_);
     summary.no_longer_fail = no_longer_fail_;
   }
-  folder_.save(summary,
-               {summary.seconds, summary.tally.programs, std::ssize(summary.tally.kernels),
-                std::ssize(summary.findings)},
-               last);
+  folder_.save(summary, last);
   next_save_ = before + std::max(save_period, save_cost_factor * (ledger_.seconds() - before));
   return summary;
 }

@@ -8,39 +8,24 @@
 #include <unistd.h>
 
 #include <layoutfuzz/fuzz/campaign/folder.hpp>
-#include <layoutfuzz/reports/json.hpp>
+#include <layoutfuzz/reports/json_file.hpp>
 
 namespace layoutfuzz {
 namespace {
+
+// The version of campaign.json.
+constexpr int campaign_format = 1;
 
 // Indices are marked as spent this far ahead, so that a kill skips programs and never repeats one.
 constexpr std::uint64_t indices_ahead = 10'000;
 
 constexpr std::uint64_t most_shards = 1'000'000;
-constexpr std::size_t most_points = 400;
 constexpr std::size_t most_state_bytes = 1 << 20;
 
 std::string text_of(const Target& target) {
   return fmt::format("subject {}{} on oneDNN {}", target.subject,
                      target.fault.empty() ? "" : " with fault " + target.fault,
                      target.onednn.empty() ? "none" : target.onednn);
-}
-
-// Gives `take` the file's content if the file is there. What is wrong with it becomes `BadInput`.
-void read_json(const fs::path& file, const std::function<void(const Json&)>& take) {
-  if (!fs::exists(file)) return;
-  try {
-    const Json json = parse_json(read_file(file, most_state_bytes));
-    if (const int format = json.at("format"); format != campaign_format) {
-      throw BadInput(fmt::format("{}: its format is {}, and this release reads {}", file.string(), format,
-                                 campaign_format));
-    }
-    take(json);
-  } catch (const BadInput&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw BadInput(fmt::format("{}: not a campaign's file: {:.300}", file.string(), error.what()));
-  }
 }
 
 // A writer that was killed leaves these beside the files that it was about to replace.
@@ -68,17 +53,6 @@ Shard parse_shard(const std::string& text) {
   }
   throw BadInput(
       fmt::format("--shard: '{}' is not K/N, with K from 0 to N - 1 and N up to {}", text, most_shards));
-}
-
-void thin(std::vector<Standing>& timeline) {
-  if (timeline.size() <= most_points) return;
-  const double gap = 2 * (timeline.back().seconds - timeline.front().seconds) / most_points;
-  std::vector<Standing> kept{timeline.front()};
-  for (std::size_t i = 1; i + 1 < timeline.size(); ++i) {
-    if (timeline[i].seconds > kept.back().seconds + gap) kept.push_back(timeline[i]);
-  }
-  kept.push_back(timeline.back());
-  timeline = std::move(kept);
 }
 
 std::vector<fs::path> entries_of(const fs::path& folder) {
@@ -113,7 +87,8 @@ Folder::Folder(fs::path path, Target target, std::optional<std::uint64_t> seed, 
       target_(std::move(target)),
       seed_(std::random_device()()),
       shard_(shard.value_or(Shard())) {
-  load(shard);
+  if (fs::exists(path_ / "campaign.json")) load_state(shard);
+  timeline_ = load_timeline(path_);
   seed_ = seed.value_or(seed_);
   taken_ = spent_[seed_];
   for (const fs::path& folder : entries_of(path_ / "findings")) remove_temporaries(folder);
@@ -122,8 +97,9 @@ Folder::Folder(fs::path path, Target target, std::optional<std::uint64_t> seed, 
   for (const char* name : {"findings", "corpus"}) fs::create_directories(path_ / name);
 }
 
-void Folder::load(std::optional<Shard> shard) {
-  read_json(path_ / "campaign.json", [&](const Json& json) {
+void Folder::load_state(std::optional<Shard> shard) {
+  read_json(path_ / "campaign.json", most_state_bytes, "campaign's file", [&](const Json& json) {
+    check_version(json, "format", campaign_format);
     const Target own{json.at("subject"),
                      json.at("fault").is_null() ? "" : json.at("fault").get<std::string>(),
                      json.at("onednn")};
@@ -138,11 +114,6 @@ void Folder::load(std::optional<Shard> shard) {
     }
     seed_ = json.at("seed");
     for (const Json& entry : json.at("spent")) spent_[entry.at("seed")] = entry.at("programs");
-  });
-  read_json(path_ / "timeline.json", [&](const Json& json) {
-    for (const Json& point : json.at("points"))
-      timeline_.push_back({seconds_from_json(point.at("seconds")), point.at("programs"), point.at("kernels"),
-                           point.at("findings")});
   });
 }
 
@@ -187,19 +158,13 @@ void Folder::save_state() const {
   write_file(path_ / "campaign.json", state.dump(2) + "\n");
 }
 
-void Folder::save(const Summary& summary, const Standing& standing, bool last) {
+void Folder::save(const Summary& summary, bool last) {
   write_file(path_ / "summary.json", to_text(summary));
   const std::lock_guard lock(mutex_);
-  timeline_.push_back(standing);
+  timeline_.push_back({summary.seconds, summary.tally.programs, std::ssize(summary.tally.kernels),
+                       std::ssize(summary.findings)});
   thin(timeline_);
-  Json points = Json::array();
-  for (const Standing& point : timeline_) {
-    points.push_back({{"seconds", point.seconds},
-                      {"programs", point.programs},
-                      {"kernels", point.kernels},
-                      {"findings", point.findings}});
-  }
-  write_file(path_ / "timeline.json", Json{{"format", campaign_format}, {"points", points}}.dump(2) + "\n");
+  save_timeline(path_, timeline_);
   if (!last) return;
   spent_[seed_] = taken_;
   save_state();

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <layoutfuzz/fuzz/ledger.hpp>
+#include <mutex>
+
+#include <layoutfuzz/reports/timeline.hpp>
 
 namespace layoutfuzz {
-
-/// The version of campaign.json and timeline.json.
-inline constexpr int campaign_format = 1;
 
 /// One of `count` campaigns that share a seed. It runs the programs whose index leaves `number`.
 struct Shard {
@@ -33,9 +32,6 @@ class OtherTarget : public BadInput {
   using BadInput::BadInput;
 };
 
-/// Keeps a timeline to a few hundred points, evenly spread, with the first and the last.
-void thin(std::vector<Standing>& timeline);
-
 /// The files of a campaign, which this process alone may write while the object lives. For any thread.
 class Folder {
  public:
@@ -44,7 +40,6 @@ class Folder {
   /// another campaign's.
   Folder(fs::path path, Target target, std::optional<std::uint64_t> seed, std::optional<Shard> shard);
 
-  const fs::path& path() const { return path_; }
   std::uint64_t seed() const { return seed_; }
 
   /// What earlier runs left. The findings are those of findings/, which is never behind.
@@ -53,8 +48,8 @@ class Folder {
   /// The index of a program that no run into this folder has had, however it ended.
   std::uint64_t take_index();
 
-  /// Writes the summary, and a point of the timeline. After the `last`, no index is taken.
-  void save(const Summary& summary, const Standing& standing, bool last);
+  /// Writes the summary, and adds it to the timeline. After the `last`, no index is taken.
+  void save(const Summary& summary, bool last);
 
  private:
   class Lock {
@@ -67,7 +62,7 @@ class Folder {
     int descriptor_ = -1;
   };
 
-  void load(std::optional<Shard> shard);
+  void load_state(std::optional<Shard> shard);
   void save_state() const;
 
   fs::path path_;
@@ -78,7 +73,7 @@ class Folder {
   std::mutex mutex_;
   std::map<std::uint64_t, std::uint64_t> spent_;  // by seed: how many of the shard's programs may have run
   std::uint64_t taken_ = 0;
-  std::vector<Standing> timeline_;
+  Timeline timeline_;
 };
 
 /// The entries of a folder, in order and without the hidden ones. None if it is not there.

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include <layoutfuzz/reports/files.hpp>
+#include <layoutfuzz/reports/json.hpp>
+
+namespace layoutfuzz {
+
+/// Gives `take` the content of a file that should be a `what`. Throws `BadInput`, with the file's name, if it
+/// cannot be read or parsed, or if `take` throws. A `BadInput` of `take` passes as it is.
+void read_json(const fs::path& file, std::size_t most_bytes, std::string_view what,
+               const std::function<void(const Json&)>& take);
+
+/// Throws `std::invalid_argument` unless that field has the version which this release reads.
+void check_version(const Json& json, const char* field, int version);
+
+}  // namespace layoutfuzz
