@@ -7,4 +7,4 @@ target_link_libraries(layoutfuzz_fuzz PUBLIC layoutfuzz::reports Threads::Thread
 
 add_subdirectory(cli)
 add_subdirectory(targets)
-layoutfuzz_test(fuzz layoutfuzz::fuzz layoutfuzz::subjects)
+layoutfuzz_test(fuzz layoutfuzz::fuzz layoutfuzz::subjects layoutfuzz::torch_calls)

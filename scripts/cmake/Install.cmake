@@ -24,7 +24,8 @@ if(LAYOUTFUZZ_CORE)
 endif()
 
 if(LAYOUTFUZZ_HARNESS)
-  layoutfuzz_install_component(harness reference harness reports fuzz cli cli_main fuzzer_main properties_main)
+  layoutfuzz_install_component(harness reference harness torch_calls reports fuzz cli cli_main
+                               fuzzer_main properties_main)
   foreach(folder reference harness)
     file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.hpp)
     list(FILTER headers EXCLUDE REGEX "/test_support\\.hpp$")

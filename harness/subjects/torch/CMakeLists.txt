@@ -1,6 +1,4 @@
-# Steps as PyTorch's calls. The Python reproducers print them, so this part needs no libtorch.
-layoutfuzz_sources(sources calls)
-target_sources(layoutfuzz_reports PRIVATE ${sources})
+add_subdirectory(calls)
 
 if(NOT LAYOUTFUZZ_TORCH)
   return()
@@ -16,8 +14,8 @@ target_link_libraries(layoutfuzz_libtorch INTERFACE "${torch_cpu}" "${lib}/libc1
 # A conda prefix brings a newer libstdc++, which its libtorch needs both when linking and when running.
 target_link_options(layoutfuzz_libtorch INTERFACE "-L${lib}" "-Wl,-rpath,${lib}")
 
-layoutfuzz_add_subject(layoutfuzz-torch SOURCES adapter.cpp allocator.cpp ${sources}
-                       LIBRARIES layoutfuzz_libtorch NO_COVERAGE)
+layoutfuzz_add_subject(layoutfuzz-torch SOURCES adapter.cpp allocator.cpp
+                       LIBRARIES layoutfuzz::torch_calls layoutfuzz_libtorch NO_COVERAGE)
 layoutfuzz_options(layoutfuzz-torch-subject)
 
 if(LAYOUTFUZZ_TESTS)
