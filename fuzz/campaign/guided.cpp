@@ -1,44 +1,32 @@
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 #include <fstream>
 #include <thread>
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <layoutfuzz/fuzz/campaign/folder.hpp>
 #include <layoutfuzz/fuzz/campaign/guided.hpp>
+#include <layoutfuzz/fuzz/child.hpp>
 
 namespace layoutfuzz {
 namespace {
 
-std::vector<char*> pointers(std::vector<std::string>& strings) {
-  std::vector<char*> list(strings.size() + 1, nullptr);
-  std::transform(strings.begin(), strings.end(), list.begin(), [](std::string& text) { return text.data(); });
-  return list;
-}
-
-// posix_spawn cannot tie a child's life to its parent's. Between fork and exec there are only system calls.
-pid_t start_tied(std::vector<std::string> arguments, std::vector<std::string> variables,
-                 const fs::path& log) {
-  const std::vector<char*> argv = pointers(arguments), envp = pointers(variables);
-  const pid_t parent = getpid(), child = fork();
-  if (child < 0) throw HarnessFailure(fmt::format("cannot start libFuzzer: {}", std::strerror(errno)));
-  if (child > 0) return child;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  setpgid(0, 0);
-  for (const int number : {SIGINT, SIGTERM}) std::signal(number, SIG_DFL);
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
-  const int file = open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-  if (getppid() == parent && dup2(file, STDOUT_FILENO) >= 0 && dup2(file, STDERR_FILENO) >= 0)
-    execve(argv[0], argv.data(), envp.data());
-  _exit(127);
+// In a process group of its own, so that only the campaign decides what Ctrl-C does to it.
+pid_t start_logged(std::vector<std::string> arguments, std::vector<std::string> variables,
+                   const fs::path& log) {
+  const auto prepare = [&] {
+    setpgid(0, 0);
+    const rlimit no_core{0, 0};
+    setrlimit(RLIMIT_CORE, &no_core);
+    const int file = open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (dup2(file, STDOUT_FILENO) < 0 || dup2(file, STDERR_FILENO) < 0) _exit(127);
+  };
+  return start_tied(std::move(arguments), std::move(variables), SIGKILL, prepare).pid;
 }
 
 }  // namespace
@@ -48,7 +36,7 @@ GuidedRun::GuidedRun(const fs::path& fuzzer, const Setup& setup, const std::vect
     : work_(fs::absolute(work)) {
   for (const char* name : {"spool", "artifacts", "new", "needed"}) fs::create_directories(work_ / name);
   // With so many features, the entropic schedule would take two fifths of the time.
-  pid_ = start_tied(
+  pid_ = start_logged(
       {fuzzer, fmt::format("-seed={}", std::max(seed, 1U)), "-verbosity=0", "-print_funcs=0",
        "-print_final_stats=1", "-reload=0", "-entropic=0", "-report_slow_units=1000000",
        "-artifact_prefix=" + (work_ / "artifacts/").string(), "-features_dir=" + (work_ / "needed").string(),

@@ -117,11 +117,27 @@ TEST_F(CompareCommand, WhatBothCampaignsFindIsStillThereOnce) {
   EXPECT_THAT(finished.out, HasSubstr("new: 0\nfixed: 0\nstill there: 1\n"));
 }
 
+TEST_F(CompareCommand, ItsCampaignEndsWithIt) {
+  // This stand-in's campaign kills `compare`, and then tells how it ends itself.
+  const std::string killer = scratch / "killer";
+  write_file(killer, "#!/bin/sh\n[ $1 = fuzz ] || exec " + shell_quoted(test::layoutfuzz_program()) + R"( "$@"
+trap 'echo terminated >&3; exit' TERM
+kill -KILL $PPID
+for tenth in $(seq 300); do sleep 0.1; done
+echo left running >&3)");
+  fs::permissions(killer, fs::perms::owner_all);
+  // `cat` ends once no process holds the pipe.
+  const Finished finished = run_process({"sh", "-c", "\"$@\" 3>&1 | cat", "sh", test::layoutfuzz_program(),
+                                         "compare", killer, killer, "--known", "none", "--out", out});
+  EXPECT_EQ(finished.out, "terminated\n") << finished.err;
+}
+
 TEST_F(CompareCommand, RefusesWhatIsNoLayoutfuzz) {
   for (const std::string& program : {std::string("true"), scratch / "absent"}) {
     const Finished finished = run({"compare", program, test::layoutfuzz_program(), "--out", out});
     EXPECT_EQ(finished.status, 2);
     EXPECT_THAT(finished.err, HasSubstr(program + ": not a working layoutfuzz program"));
+    EXPECT_THAT(finished.err, HasSubstr(program == "true" ? "no result" : "No such file"));
   }
 }
 

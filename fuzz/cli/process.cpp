@@ -1,11 +1,12 @@
 #include <algorithm>
+#include <csignal>
 #include <system_error>
 
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <layoutfuzz/fuzz/child.hpp>
 #include <layoutfuzz/fuzz/cli/process.hpp>
 
 namespace layoutfuzz::cli {
@@ -21,22 +22,21 @@ std::string drain(int file) {
 }  // namespace
 
 Finished run_process(std::vector<std::string> arguments, bool keep_err) {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
   const int out = memfd_create("out", MFD_CLOEXEC), err = memfd_create("err", MFD_CLOEXEC);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
-  if (keep_err) posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
-  std::vector<char*> list(arguments.size() + 1, nullptr);
-  std::transform(arguments.begin(), arguments.end(), list.begin(),
-                 [](std::string& word) { return word.data(); });
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, list[0], &actions, nullptr, list.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
+  const std::string program = arguments[0];
+  // It ends with this process. On SIGTERM, a campaign first saves what it has.
+  const Child child = start_tied(std::move(arguments), std::move(variables), SIGTERM, [&] {
+    dup2(out, STDOUT_FILENO);
+    if (keep_err) dup2(err, STDERR_FILENO);
+  });
   int status = 0;
-  while (error == 0 && waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
+  while (waitpid(child.pid, &status, 0) < 0 && errno == EINTR) continue;
   Finished finished{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), drain(out),
                     drain(err)};
-  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot run " + arguments[0]);
+  if (child.error != 0)
+    throw std::system_error(child.error, std::generic_category(), "cannot run " + program);
   return finished;
 }
 
