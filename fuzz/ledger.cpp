@@ -3,6 +3,7 @@
 
 #include <layoutfuzz/fuzz/entry.hpp>
 #include <layoutfuzz/fuzz/ledger.hpp>
+#include <layoutfuzz/reports/runs.hpp>
 
 namespace layoutfuzz {
 namespace {
@@ -97,9 +98,7 @@ void Ledger::file(Finding finding, const Failing& origin) {
   const auto [place, is_first] = entries_.try_emplace(finding.signature, Entry{finding});
   Entry& entry = place->second;
   if (is_first) {
-    const fs::path file = finding_folder(out_, finding) / "finding.json";
-    entry.finding.replay = shell_quoted(program_name()) + " replay " +
-                           shell_quoted(fs::absolute(file).lexically_normal().string());
+    entry.finding.replay = replay_command(finding_folder(out_, finding) / "finding.json", program_name());
     save(entry);
     if (announce_) announce_(entry.finding);
   } else {

@@ -33,7 +33,7 @@ class Merge : public testing::Test {
   Report merged(const std::vector<std::string>& names) const {
     std::vector<fs::path> folders(names.size());
     std::ranges::transform(names, folders.begin(), [&](const std::string& name) { return scratch / name; });
-    return merge(load_runs(folders));
+    return merge(load_runs(folders, "tiny"));
   }
 
   test::Scratch scratch;
@@ -55,7 +55,7 @@ TEST_F(Merge, ASignatureComesOnceAndNewOnesFirst) {
   EXPECT_EQ(summary.findings[0].program, smaller.program);
   EXPECT_EQ(summary.findings[0].seconds, 1.5);
   EXPECT_EQ(summary.findings[0].replay,
-            replay_command(finding_folder(scratch / "two", smaller) / "finding.json"));
+            replay_command(finding_folder(scratch / "two", smaller) / "finding.json", "tiny"));
   EXPECT_EQ(summary.tally.programs, 300);
   EXPECT_EQ(summary.tally.operators.at("add").kinds.at("blocked"), 18);
   EXPECT_THAT(summary.no_longer_fail, ElementsAre("old-bug"));

@@ -33,23 +33,23 @@ void find_runs(const fs::path& folder, std::set<fs::path>& visited, std::vector<
   }
 }
 
-std::vector<Finding> load_findings(const fs::path& folder) {
+std::vector<Finding> load_findings(const fs::path& folder, const std::string& program) {
   std::vector<Finding> findings;
   for (const fs::path& inner : folders_in(folder)) {
     const fs::path file = inner / "finding.json";
     if (!fs::exists(file)) continue;
     findings.push_back(load_finding(file));
-    findings.back().replay = replay_command(file);
+    findings.back().replay = replay_command(file, program);
   }
   return findings;
 }
 
-Run load_run(const fs::path& folder) {
+Run load_run(const fs::path& folder, const std::string& program) {
   Run run{.folder = folder, .has_summary = fs::exists(folder / "summary.json")};
   Summary& summary = run.summary;
   if (run.has_summary) summary = load_summary(folder / "summary.json");
   // A run that was killed has findings that its summary lacks.
-  if (fs::is_directory(folder / "findings")) summary.findings = load_findings(folder / "findings");
+  if (fs::is_directory(folder / "findings")) summary.findings = load_findings(folder / "findings", program);
   if (!run.has_summary && !summary.findings.empty()) {
     summary.subject = summary.findings[0].subject;
     summary.fault = summary.findings[0].fault;
@@ -61,7 +61,7 @@ Run load_run(const fs::path& folder) {
 
 }  // namespace
 
-std::vector<Run> load_runs(const std::vector<fs::path>& folders) try {
+std::vector<Run> load_runs(const std::vector<fs::path>& folders, const std::string& program) try {
   std::vector<Run> runs;
   std::set<fs::path> loaded;
   for (const fs::path& folder : folders) {
@@ -72,7 +72,7 @@ std::vector<Run> load_runs(const std::vector<fs::path>& folders) try {
       throw BadInput(folder.string() +
                      ": no run is in or below this folder; name one that was given as --out");
     for (const fs::path& one : found) {
-      if (loaded.insert(fs::canonical(one)).second) runs.push_back(load_run(one));
+      if (loaded.insert(fs::canonical(one)).second) runs.push_back(load_run(one, program));
     }
   }
   return runs;
@@ -81,7 +81,7 @@ std::vector<Run> load_runs(const std::vector<fs::path>& folders) try {
 }
 
 std::string replay_command(const fs::path& file, const std::string& program) {
-  return shell_quoted(program) + " replay " + shell_quoted(fs::canonical(file).string());
+  return shell_quoted(program) + " replay " + shell_quoted(fs::weakly_canonical(fs::absolute(file)).string());
 }
 
 }  // namespace layoutfuzz

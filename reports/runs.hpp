@@ -13,10 +13,11 @@ struct Run {
 };
 
 /// The runs in and below these folders, each once. A run's folder has summary.json, campaign.json or
-/// findings/. Throws `BadInput` for a folder with no run, and for a file that cannot be read.
-std::vector<Run> load_runs(const std::vector<fs::path>& folders);
+/// findings/. The findings replay with `program`. Throws `BadInput` for a folder with no run, and for a file
+/// that cannot be read.
+std::vector<Run> load_runs(const std::vector<fs::path>& folders, const std::string& program);
 
-/// The shell command that replays a saved finding with that program.
-std::string replay_command(const fs::path& file, const std::string& program = "layoutfuzz");
+/// The shell command that replays a finding with that program, from any folder, once it is saved as `file`.
+std::string replay_command(const fs::path& file, const std::string& program);
 
 }  // namespace layoutfuzz

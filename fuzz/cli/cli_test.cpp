@@ -146,6 +146,14 @@ TEST_F(Commands, ReplayRestoresTheSubjectOfAFinding) {
   EXPECT_EQ(summary_of(layoutfuzz({"replay", "first", "--json", "--subject", "core"})).subject, "core");
 }
 
+TEST_F(Commands, AReportReplaysWithTheProgramThatHasTheSubject) {
+  ASSERT_EQ(misbehaving({"replay", file("flips.lf", flips), "--inject", "throw", "--out", "out"}).status, 1);
+  const std::string command =
+      "layoutfuzz-misbehaving replay " + shell_quoted(fs::canonical(inputs_under(scratch_ / "out")[0]));
+  EXPECT_EQ(findings_in(scratch_ / "out").at(0).replay, command);
+  EXPECT_EQ(summary_of(misbehaving({"report", "out", "--json"})).findings.at(0).replay, command);
+}
+
 TEST_F(Commands, KnownBugsComeFromAFolderOfProgramsOrOfFindings) {
   const std::string bytes = file("known/bytes.lf", "x = array shape=4 dtype=s8\ny = flip x\n");
   const std::string view = file("view.lf", "x = array shape=9\nv = slice x begin=0 end=5\ny = flip v\n");

@@ -103,7 +103,7 @@ Run fuzzed(const Context& context, const Build& build) {
   const int status = run_process(command, false).status;
   if (status == 2) throw BadInput(build.program + " refused to fuzz");
   if (status > 1) throw HarnessFailure(fmt::format("{} fuzz gave status {}", build.program, status));
-  return load_runs({build.campaign})[0];
+  return load_runs({build.campaign}, build.program)[0];
 }
 
 std::string result_of(const Summary& summary) {
@@ -126,17 +126,17 @@ std::optional<Change> judge(const Context& context, const std::array<Build, 2>& 
   Change change{suspect.finding ? *suspect.finding : results[shown].findings[0], result_of(results[0]),
                 result_of(results[1])};
   Finding& finding = change.finding;
-  fs::path file = suspect.file;
-  if (!suspect.finding) {
-    finding.known_as = suspect.bug->name;
-    finding.upstream = suspect.bug->upstream;
-    finding.signature = signature_of(finding, true);
-    finding.origin = {};
-    file = finding_folder(context.out() / "known", finding) / "finding.json";
-    finding.replay = shell_quoted(builds[shown].program) + " replay " + shell_quoted(fs::absolute(file));
-    save_finding(context.out() / "known", finding);
+  if (suspect.finding) {
+    finding.replay = replay_command(suspect.file, builds[shown].program);
+    return change;
   }
-  finding.replay = replay_command(file, builds[shown].program);
+  finding.known_as = suspect.bug->name;
+  finding.upstream = suspect.bug->upstream;
+  finding.signature = signature_of(finding, true);
+  finding.origin = {};
+  const fs::path out = context.out() / "known";
+  finding.replay = replay_command(finding_folder(out, finding) / "finding.json", builds[shown].program);
+  save_finding(out, finding);
   return change;
 }
 

@@ -88,6 +88,11 @@ TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
     say(text(".columns > :last-child td"));
     say(text(".copyable pre").split("|").slice(0, 2).join("|"));
     say(findingBody({...findings[0], reproducer: "int main();"}).querySelector("details pre").textContent);
+    for (const [subject, onednn] of [["torch-strided", "torch-2"], ["tiny", ""]]) {
+      const body = findingBody({...findings[0], subject, environment: {onednn, isa: "", threads: 1}});
+      const parts = [...body.querySelectorAll(":scope > h3 + p, :scope > .copyable pre")];
+      say(parts.map((node) => node.textContent).join("|"));
+    }
     say(all(".heat td:not(.hole)").map((cell) => cell.title), all(".hole").length > 500, text(".kernels p"));
     say(all("#charts svg").length, all("#charts polyline").length, text("#releases th"));
     all("#more")[0].click();
@@ -107,6 +112,9 @@ TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
             "[0,1]|0.1|NaN|0.25|[1,0]|Infinity|-Infinity|Infinity|[1,2]|0.1|-7|0\n"
             "layoutfuzz replay elsewhere/finding.json|layoutfuzz repro elsewhere/finding.json --as cpp\n"
             "int main();\n"
+            "torch-2, 1 thread. Failed in 2 of 3 fresh processes.|"
+            "layoutfuzz replay elsewhere/finding.json|layoutfuzz repro elsewhere/finding.json --as python\n"
+            "1 thread. Failed in 2 of 3 fresh processes.|layoutfuzz replay elsewhere/finding.json\n"
             "add on plain: 120 operands,add on blocked: 12 operands true jit:avx260\n"
             "3 3 finding|3.12.1|3.13.4\n"
             "200\n"

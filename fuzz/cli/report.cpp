@@ -55,12 +55,12 @@ std::string page_of(const Context& context, const Report& report, const Comparis
 
 void write_page(Context& context, const std::vector<fs::path>& folders, const fs::path& html,
                 const Comparison* comparison) {
-  write_file(html, page_of(context, merge(load_runs(folders)), comparison));
+  write_file(html, page_of(context, merge(load_runs(folders, program_name())), comparison));
 }
 
 int report(Context& context) {
   const Options& options = context.options;
-  const Report merged = merge(load_runs({options.paths.begin(), options.paths.end()}));
+  const Report merged = merge(load_runs({options.paths.begin(), options.paths.end()}, program_name()));
   if (merged.summary.tally.programs == 0 && merged.summary.findings.empty())
     throw BadInput(options.paths[0] +
                    ": no run has a result yet: no program is counted, and nothing was found");

@@ -12,6 +12,7 @@
 #include <layoutfuzz/fuzz/targets/recorder.hpp>
 #include <layoutfuzz/fuzz/worker.hpp>
 #include <layoutfuzz/harness/random.hpp>
+#include <layoutfuzz/reports/runs.hpp>
 #include <layoutfuzz/reports/terminal.hpp>
 
 namespace layoutfuzz::target {
@@ -116,9 +117,7 @@ void Recorder::spool(const Finding& finding) {
 }
 
 void Recorder::save(Finding finding) const {
-  const fs::path file = finding_folder(settings_.out, finding) / "finding.json";
-  finding.replay = shell_quoted(program_name()) + " replay " +
-                   shell_quoted(fs::absolute(file).lexically_normal().string());
+  finding.replay = replay_command(finding_folder(settings_.out, finding) / "finding.json", program_name());
   fmt::print(stderr, "{}\n", describe(finding));
   save_finding(settings_.out, finding);
 }

@@ -60,10 +60,9 @@ function operandTable({operands}) {
 }
 
 function circumstances(finding) {
-  const {onednn, isa, threads} = finding.environment;
   const {k, n} = finding.reproduced;
   const lines = [
-    `oneDNN ${onednn}, ${isa}, ${plural(threads, "thread")}. ` +
+    [...platform(finding.environment), plural(finding.environment.threads, "thread")].join(", ") + ". " +
       (n > 0 ? `Failed in ${k} of ${n} fresh processes.` : "Not run again."),
     finding.trials.map(({change, result}) => `With ${change}: ${result}.`).join(" "),
     finding.file ? `From ${finding.file}` : finding.seed && `From program ${finding.index} of seed ${finding.seed}.`,
@@ -73,9 +72,15 @@ function circumstances(finding) {
   return [html("h3", {}, "Conditions"), ...lines.filter(Boolean).map((line) => html("p", {}, line))];
 }
 
+// Nothing for a user's own subject, which has no reproducers.
+function reproCommand({subject, replay}) {
+  const format = {"core": "cpp", "onednn": "cpp", "torch-strided": "python", "torch-mkldnn": "python"}[subject];
+  return format && `${replay.replace(/^((?:'[^']*'|\\.|[^ '\\])+) replay /, "$1 repro ")} --as ${format}`;
+}
+
 function findingBody(finding) {
   const folded = (title, text) => text && html("details", {}, html("summary", {}, title), copyable(text));
-  const repro = finding.replay.replace(/^((?:'[^']*'|\\.|[^ '\\])+) replay /, "$1 repro ") + " --as cpp";
+  const repro = reproCommand(finding);
   return html("div", {class: "body"},
     html("p", {}, html("strong", {}, `${finding.kind} in ${finding.op}`),
       finding.kernel && `, kernel ${finding.kernel}`, `: ${finding.message}`),
@@ -84,7 +89,7 @@ function findingBody(finding) {
         finding.operands.length > 0 && operandTable(finding)),
       html("div", {}, finding.map && elementMap(finding), finding.elements.length > 0 && elementTable(finding))),
     circumstances(finding),
-    html("h3", {}, "Replay it, or print a reproducer"), copyable(finding.replay), copyable(repro),
+    html("h3", {}, "Replay it", repro && ", or print a reproducer"), copyable(finding.replay), repro && copyable(repro),
     folded("C++ reproducer", finding.reproducer), folded("Program before reduction", finding.original_program));
 }
 

@@ -22,9 +22,8 @@ function showHeader() {
   document.title = `${headline} - layoutfuzz`;
   byId("headline").textContent = headline;
   byId("headline").className = fresh > 0 ? "bad" : "good";
-  const {onednn, isa, cpu} = report.environment;
   byId("conditions").textContent = [`Subject ${report.subject}`, report.fault && `injected fault ${report.fault}`,
-    `oneDNN ${onednn}`, isa, cpu].filter(Boolean).join(" \u00b7 ");
+    ...platform(report.environment), report.environment.cpu].filter(Boolean).join(" \u00b7 ");
   const statuses = comparison ? ["new", "fixed", "still_there"] : ["new", "known"];
   const figures = [...statuses.map((status) => [spaced(status), grouped(statusCounts.get(status) ?? 0)]),
     ["programs", grouped(report.programs)], ["steps", grouped(report.steps)],
