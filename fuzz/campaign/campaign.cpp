@@ -196,7 +196,9 @@ void Campaign::take_up_leftovers() {
   for (const fs::path& work : leftovers_) {
     Setup setup = plan_.setup;
     std::istringstream name(work.filename());
-    if (name >> setup.isa >> setup.threads && cpu_has(setup.isa) && setup.threads > 0) {
+    // The name starts with a space where the subject names no instruction set.
+    std::getline(name, setup.isa, ' ');
+    if (name >> setup.threads && setup.threads > 0 && (setup.isa.empty() || cpu_has(setup.isa))) {
       Session session = triage_->session(setup);
       for (const char* part : {"spool", "artifacts"}) examine_failures(session, work / part);
     }

@@ -154,6 +154,20 @@ TEST_F(Commands, AReportReplaysWithTheProgramThatHasTheSubject) {
   EXPECT_EQ(summary_of(misbehaving({"report", "out", "--json"})).findings.at(0).replay, command);
 }
 
+TEST_F(Commands, ACampaignTakesUpWhatLibFuzzerLeftWithOrWithoutAnInstructionSet) {
+  for (const std::string isa : {"sse41", ""}) {
+    const std::string out = "out" + isa;
+    file((fs::path(out) / ".work" / (isa + " 2 0-7") / "spool/left.lf").string(), flips);
+    // No generated program has a flip.
+    const Finished finished = misbehaving({"fuzz", "--inject", "throw", "--ops", "relu", "--guided", "0",
+                                           "--time", "30", "--max-findings", "1", "--out", out});
+    ASSERT_EQ(finished.status, 1) << finished.err;
+    const Finding finding = findings_in(scratch_ / out).at(0);
+    EXPECT_EQ(finding.op, "flip");
+    EXPECT_EQ(finding.environment.threads, 2);
+  }
+}
+
 TEST_F(Commands, KnownBugsComeFromAFolderOfProgramsOrOfFindings) {
   const std::string bytes = file("known/bytes.lf", "x = array shape=4 dtype=s8\ny = flip x\n");
   const std::string view = file("view.lf", "x = array shape=9\nv = slice x begin=0 end=5\ny = flip v\n");
