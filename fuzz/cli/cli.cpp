@@ -1,4 +1,5 @@
 #include <charconv>
+#include <cmath>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -23,9 +24,18 @@ const CLI::Validator whole_number(
     },
     "");
 
+// CLI11's range lets NaN through.
+CLI::Validator number_from(double least, double most) {
+  const CLI::Range range(least, most);
+  return {[range](std::string& text) {
+            return std::isnan(std::atof(text.c_str())) ? text + " is not a number" : range(text);
+          },
+          range.get_description()};
+}
+
 void add_timeout_flag(CLI::App& command, Options& options) {
   command.add_option("--timeout", options.timeout, "Seconds after which a small step counts as hung")
-      ->check(CLI::Range(0.001, 1e6))
+      ->check(number_from(0.001, 1e6))
       ->capture_default_str();
 }
 
@@ -39,13 +49,13 @@ void add_subject_flags(CLI::App& command, Options& options) {
       ->check(CLI::Range(1, cli::most_threads));
   add_timeout_flag(command, options);
   command.add_option("--reduce-time", options.reduce_seconds, "Seconds for reducing one failure")
-      ->check(CLI::Range(0.0, 1e6))
+      ->check(number_from(0.0, 1e6))
       ->capture_default_str();
   command.add_option("--max-memory", options.max_memory, "MiB that one program may need")
-      ->check(CLI::Range(1.0, 1e12))
+      ->check(number_from(1.0, 1e12))
       ->capture_default_str();
   command.add_option("--max-work", options.max_work, "Operations that one program may need")
-      ->check(CLI::Range(1.0, 1e30))
+      ->check(number_from(1.0, 1e30))
       ->capture_default_str();
 }
 
