@@ -103,7 +103,7 @@ TEST_F(Commands, BadUsageExitsWith2AndNamesTheCause) {
            {{"check", "--max-memory", "0"}, "--max-memory"},
            {{"check", "--subject", "nobody"}, "'nobody' is unknown"},
            {{"check", "--inject", "nothing"}, "'nothing' is unknown"},
-           {{"check", "--ops", "relu,nothing"}, "no operator 'nothing'"},
+           {{"check", "--ops", "relu,nothing"}, "--ops: 'nothing' is no operator of subject core"},
            {{"check", "--isa", "mmx"}, "--isa"},
            {{"check", "--known", "nowhere"}, "nowhere: "},
            {{"replay", "missing.lf"}, "missing.lf: "},

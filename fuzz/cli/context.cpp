@@ -4,31 +4,17 @@
 
 #include <fmt/format.h>
 
+#include <layoutfuzz/fuzz/choices.hpp>
 #include <layoutfuzz/fuzz/cli/context.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
 #include <layoutfuzz/reports/json.hpp>
 #include <layoutfuzz/reports/terminal.hpp>
 
 namespace layoutfuzz::cli {
-namespace {
-
-template <class Named>
-const Named& find_named(const std::vector<Named>& all, const std::string& name, const char* flag,
-                        const char* topic) {
-  const auto found = std::find_if(all.begin(), all.end(), [&](const Named& one) { return one.name == name; });
-  if (found == all.end())
-    throw BadInput(fmt::format("{}: '{}' is unknown; `{} list {}` shows what there is", flag, name,
-                               program_name(), topic));
-  return *found;
-}
-
-}  // namespace
 
 Setup Context::setup(const Finding* saved) const {
   Setup setup{.timeout = options.timeout};
-  setup.subject =
-      &find_named(subjects, options.subject.value_or(saved != nullptr ? saved->subject : subjects[0].name),
-                  "--subject", "subjects");
+  const std::string name = options.subject.value_or(saved != nullptr ? saved->subject : subjects[0].name);
+  setup.subject = &chosen_subject(subjects, name, "--subject");
   if (saved != nullptr) {
     if (setup.subject->name == saved->subject) setup.fault = saved->fault;
     setup.threads = saved->environment.threads;
@@ -39,11 +25,7 @@ Setup Context::setup(const Finding* saved) const {
                  saved->environment.isa);
     }
   }
-  setup.fault = options.fault.value_or(setup.fault);
-  if (setup.fault == "none") setup.fault.clear();
-  if (!setup.fault.empty() && setup.subject->faults.empty())
-    throw BadInput("--inject: subject " + setup.subject->name + " has no faults");
-  if (!setup.fault.empty()) find_named(setup.subject->faults, setup.fault, "--inject", "faults");
+  setup.fault = chosen_fault(*setup.subject, options.fault.value_or(setup.fault), "--inject");
   setup.isa = options.isa.value_or(setup.isa);
   if (!setup.isa.empty() && !cpu_has(setup.isa)) throw BadInput("--isa: this CPU lacks " + setup.isa);
   setup.threads = options.threads.value_or(setup.threads);
@@ -52,23 +34,7 @@ Setup Context::setup(const Finding* saved) const {
   return setup;
 }
 
-Offer Context::offer() const {
-  const SubjectType& subject = *setup().subject;
-  Offer narrowed = subject.offer;
-  if (!options.operators.empty()) narrowed.operators.clear();
-  for (const std::string& name : options.operators) {
-    const std::size_t before = narrowed.operators.size();
-    for (const Operator& op : operators()) {
-      if (offers({{name}}, op) && op.computes() && offers(subject.offer, op))
-        narrowed.operators.push_back(op.name);
-    }
-    if (narrowed.operators.size() == before) {
-      throw BadInput(fmt::format("--ops: subject {} has no operator '{}'; `{} list ops` shows what there is",
-                                 subject.name, name, program_name()));
-    }
-  }
-  return narrowed;
-}
+Offer Context::offer() const { return chosen_offer(*setup().subject, options.operators, "--ops"); }
 
 std::uint64_t Context::seed() {
   if (!options.seed) options.seed = std::random_device()();
@@ -98,11 +64,11 @@ Case Context::load(const fs::path& file) const {
           saved.origin, setup(&saved)};
 }
 
-Case Context::load_one() const {
+fs::path Context::only_input() const {
   const std::vector<fs::path> files = inputs_under(options.paths[0]);
   if (files.size() > 1)
     throw BadInput(fmt::format("{}: the folder has {} programs; name one", options.paths[0], files.size()));
-  return load(files[0]);
+  return files[0];
 }
 
 Ledger Context::ledger() const {

@@ -71,8 +71,9 @@ struct Context {
   /// A program or a saved finding.
   Case load(const fs::path& file) const;
 
-  /// The one that the command's path names.
-  Case load_one() const;
+  /// The one program or finding that the command's path names.
+  fs::path only_input() const;
+  Case load_one() const { return load(only_input()); }
 
   /// A ledger that saves under `out()`, and shows each new finding as it comes.
   Ledger ledger() const;
@@ -87,8 +88,6 @@ struct Context {
 
 /// Calls `job(number)` on that many threads, and passes on the first exception. `stop` is set by then.
 void run_jobs(int jobs, std::atomic<bool>& stop, const std::function<void(int)>& job);
-
-using layoutfuzz::guard_for;
 
 // The commands. Each gives the exit status.
 int replay(Context& context);

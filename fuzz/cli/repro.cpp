@@ -146,11 +146,9 @@ std::string print_apart(const Setup& setup, const Occasion& occasion, std::strin
 // Nothing runs, so the subject need not be one of this program's.
 std::string python_script(const Context& context) {
   const Options& options = context.options;
-  const std::vector<fs::path> files = inputs_under(options.paths[0]);
-  if (files.size() > 1)
-    throw BadInput(fmt::format("{}: the folder has {} programs; name one", options.paths[0], files.size()));
-  const std::string file = files[0].string();
-  const bool is_saved = files[0].extension() == ".json";
+  const fs::path path = context.only_input();
+  const std::string file = path.string();
+  const bool is_saved = path.extension() == ".json";
   const Finding saved =
       is_saved ? load_finding(file) : Finding{.program = read_file(file, max_program_bytes)};
   const Program program = checked_program(file, saved.program, context.limits());
@@ -185,8 +183,8 @@ int repro(Context& context) {
   if (options.subject.value_or(std::string(bare_subject)) != bare_subject)
     throw BadInput("--subject: a reproducer calls oneDNN directly, so it can only be of the subject onednn");
   options.subject = bare_setup(context, {}).subject->name;
-  const Case given = context.load_one();
-  const fs::path file = inputs_under(options.paths[0])[0];
+  const fs::path file = context.only_input();
+  const Case given = context.load(file);
   const Guard guard = file.extension() == ".json" ? load_finding(file).guard : Guard::end;
   try {
     const Occasion occasion = find_occasion(given, given.setup, guard);
