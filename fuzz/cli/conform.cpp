@@ -11,7 +11,7 @@ constexpr std::size_t most_shown = 8;
 
 bool conforms(const Setup& setup) {
   bool passed = true;
-  for (const Verdict& verdict : layoutfuzz::conform(setup)) {
+  for (const conformance::Verdict& verdict : conformance::conform(setup)) {
     const std::size_t mistakes = verdict.mistakes.size();
     const std::string result = mistakes > 0         ? "FAILED"
                                : verdict.cases == 0 ? "does not apply"

@@ -5,7 +5,7 @@
 #include <layoutfuzz/fuzz/conform/checks.hpp>
 #include <layoutfuzz/fuzz/generate.hpp>
 
-namespace layoutfuzz {
+namespace layoutfuzz::conformance {
 namespace {
 
 Verdict check_offer(const Offer& offer) {
@@ -37,10 +37,9 @@ Verdict check_offer(const Offer& offer) {
 }  // namespace
 
 std::vector<Verdict> conform(const Setup& setup) {
-  using namespace conformance;
-  // A subject that keeps its arrays in the wrong way would fail the round trips too, with the wrong advice.
   constexpr const char* leave_out =
       "Leave what the library lacks out of the offer, or return the reason as a Skip.";
+  // A subject that keeps its arrays in the wrong way would fail the round trips too, with the wrong advice.
   static constexpr Check direct[]{
       {"one array", first_array, "Make and read a row-major array before anything else."},
       {"clear", clearing, "clear() must release every array: each program numbers its own from 0."},
@@ -58,4 +57,4 @@ std::vector<Verdict> conform(const Setup& setup) {
   return verdicts;
 }
 
-}  // namespace layoutfuzz
+}  // namespace layoutfuzz::conformance

@@ -2,7 +2,7 @@
 
 #include <layoutfuzz/fuzz/worker.hpp>
 
-namespace layoutfuzz {
+namespace layoutfuzz::conformance {
 // Checks that an adapter keeps the contracts of `Subject` and `Offer`, so that its findings are the
 // library's.
 
@@ -17,4 +17,4 @@ struct Verdict {
 /// relies on those before it. The process must have no other thread.
 std::vector<Verdict> conform(const Setup& setup);
 
-}  // namespace layoutfuzz
+}  // namespace layoutfuzz::conformance
