@@ -15,6 +15,11 @@ constexpr double novel_seconds = 3;
 
 }  // namespace
 
+const std::string& family_of(const Finding& finding) {
+  const Operator* op = find_operator(finding.op);
+  return op != nullptr ? op->family : finding.op;
+}
+
 Backlog::Backlog(fs::path folder, const std::vector<Finding>& found) : folder_(std::move(folder)) {
   for (const Finding& finding : found) group_of(finding).novel &= is_unreduced(finding);
   for (Suspect& suspect : unfinished()) {
@@ -24,9 +29,7 @@ Backlog::Backlog(fs::path folder, const std::vector<Finding>& found) : folder_(s
 }
 
 Backlog::Group& Backlog::group_of(const Finding& finding) {
-  const Operator* op = find_operator(finding.op);
-  return groups_[{finding.failure.kind, op != nullptr ? op->family : finding.op,
-                  portable_kernel(finding.failure.kernel)}];
+  return groups_[{finding.failure.kind, family_of(finding), portable_kernel(finding.failure.kernel)}];
 }
 
 bool Backlog::has_room_for(const Finding& finding) {

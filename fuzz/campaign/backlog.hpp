@@ -11,6 +11,9 @@ namespace layoutfuzz {
 inline constexpr const char* unreduced_mark = " unreduced";
 inline bool is_unreduced(const Finding& finding) { return finding.signature.ends_with(unreduced_mark); }
 
+/// The family of its operator, or the operator itself if this release does not know it.
+const std::string& family_of(const Finding& finding);
+
 /// A failure that has not been reduced.
 struct Suspect {
   Finding finding;           ///< as far as it is known: the program is whole, and there is no signature

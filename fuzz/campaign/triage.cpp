@@ -16,11 +16,6 @@ constexpr double hanging_share = 0.1;
 // Of the timeout, once hangs have had their share.
 constexpr double short_patience = 0.05;
 
-std::string_view family_of(const Finding& finding) {
-  const Operator* op = find_operator(finding.op);
-  return op != nullptr ? op->family : finding.op;
-}
-
 Failing failing_of(const Finding& finding) {
   Program program = checked_program(finding.signature, finding.program, {HUGE_VAL, HUGE_VAL});
   Failure failure = finding.failure;
@@ -170,7 +165,7 @@ Index Triage::close() {
     Finding& finding = suspect.finding;
     const Failing failing = failing_of(finding);
     if (ledger_.new_findings() > 0 || finding.reproduced == 0 || may_be_known(finding) ||
-        covered.contains({finding.failure.kind, std::string(family_of(finding))})) {
+        covered.contains({finding.failure.kind, family_of(finding)})) {
       ++waiting;
       continue;
     }

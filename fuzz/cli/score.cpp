@@ -69,8 +69,9 @@ int score(Context& context) {
   const std::uint64_t seed = context.seed();
   std::vector<std::string> faults = options.paths;
   if (!base.fault.empty()) faults.push_back(base.fault);
-  for (const InjectableFault& fault : faults.empty() ? base.subject->faults : std::vector<InjectableFault>())
-    faults.push_back(fault.name);
+  if (faults.empty()) {
+    for (const InjectableFault& fault : base.subject->faults) faults.push_back(fault.name);
+  }
   if (faults.empty()) throw BadInput("subject " + base.subject->name + " has no faults");
   std::vector<Setup> setups;
   for (const std::string& fault : faults) {

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <layoutfuzz/harness/tags.hpp>
 #include <layoutfuzz/reports/repro/benchdnn_operands.hpp>
 #include <layoutfuzz/reports/repro/kinds.hpp>
 #include <layoutfuzz/reports/repro/literals.hpp>

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <layoutfuzz/harness/tags.hpp>
 #include <layoutfuzz/reports/files.hpp>
 #include <layoutfuzz/reports/repro/benchdnn_operands.hpp>
 
@@ -57,8 +58,6 @@ int mask_of(const Operand& x) {
   for (std::size_t axis = 0; axis < x.flat.dims.size(); ++axis) mask |= x.flat.dims[axis] > 1 ? 1 << axis : 0;
   return mask;
 }
-
-bool is_row_major(std::string_view tag) { return std::string_view("abcdefghijkl").starts_with(tag); }
 
 bool has_usual_tags(const Transcript& call) {
   static const std::set<std::string> others{"any",    "ba",      "acb",    "acdb",    "acdeb",   "aBc8b",

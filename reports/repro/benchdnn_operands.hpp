@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <layoutfuzz/harness/transcript.hpp>
@@ -36,8 +35,6 @@ std::string spatial(char letter, const Shape& dims, std::size_t first = 0);
 
 /// As "mb2ic4ih3iw5".
 std::string image_of(const Operand& x);
-
-bool is_row_major(std::string_view tag);
 
 /// Whether benchdnn surely takes all of a call's tags. By default it refuses those that oneDNN's C++ API
 /// lacks.

@@ -6,6 +6,7 @@
 #include <fmt/args.h>
 #include <fmt/format.h>
 
+#include <layoutfuzz/harness/tags.hpp>
 #include <layoutfuzz/reports/repro/kinds.hpp>
 #include <layoutfuzz/reports/repro/literals.hpp>
 #include <layoutfuzz/reports/repro/prelude.hpp>
@@ -39,7 +40,7 @@ std::string tag_expression(const std::string& tag) {
   static const std::set<std::string> in_every_release{
       "any",   "ba",    "acb",    "bac",    "cba",     "acdb",    "bacd",     "bcda",     "cdba",
       "acdeb", "aBc8b", "aBc16b", "aBcd8b", "aBcd16b", "aBcde8b", "aBcde16b", "ABcd8b8a", "ABcd16b16a"};
-  const bool usual = in_every_release.contains(tag) || std::string_view("abcdefghijkl").starts_with(tag);
+  const bool usual = in_every_release.contains(tag) || is_row_major(tag);
   return usual ? "tag::" + tag : fmt::format("tag_named(\"{}\")", tag);
 }
 
