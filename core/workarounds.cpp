@@ -96,10 +96,10 @@ std::span<const Workaround> workarounds() {
        }},
       {"deconv-int8-strided-doubles", v3, unfixed,
        [](S s) { return s.is(deconv, "brgconv_strided") && s.input().dtype == DType::s8; }},
-      {"conv-threads-narrow-row", v3, unfixed,
+      {"conv-stride-above-row", v3, unfixed,
        [](S s) {
-         return s.is(conv, "brg") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
-                onednn::thread_count() > 1;
+         return s.runs("brg") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
+                (s.runs("brg_conv_fwd") || (s.is(conv) && onednn::thread_count() > 1));
        }},
       {"conv-gradient-bf16-1x1", always, unfixed,
        [](S s) { return s.is(conv_grad_data, "jit_bf16_1x1") || s.is(deconv, "jit_bf16_1x1"); }},
@@ -147,6 +147,10 @@ std::span<const Workaround> workarounds() {
       // The rest
       {"reorder-zero-point-permuted", always, unfixed,
        [](S s) { return s.is(reorder, "jit") && s.recipe().size != 0; }},
+      {"reorder-direct-copy-tail", v3, unfixed,
+       [](S s) {
+         return s.is(reorder, "direct_copy") && s.is_padded() && s.output().layout->span() % 16 != 0;
+       }},
       {"shuffle-bf16-overrun", always, v3,
        [](S s) { return s.is(shuffle, "jit") && s.output().dtype == DType::bf16; }},
       {"softmax-binary-post-op-layout", v3, unfixed,
