@@ -190,8 +190,10 @@ void add_array(onednn::Key& key, const Array& x) {
 }
 
 // All that `search` looks at, but for the inputs' values. A storage's layout always has a tag.
-onednn::Key key_of(const Definition& definition, const Output& output) {
-  onednn::Key key(*definition.recipe);
+// The key lasts until the next call.
+const onednn::Key& key_of(const Definition& definition, const Output& output) {
+  thread_local onednn::Key key(onednn::Recipe{});
+  key.restart(*definition.recipe);
   key.add(definition.layouts, output.dtype(), output.request(), output.array().has_value(),
           definition.inputs.size());
   key.add_dims(definition.seen_as);
@@ -212,10 +214,10 @@ onednn::Key key_of(const Definition& definition, const Output& output) {
 
 std::shared_ptr<onednn::Primitive> choose_primitive(const Definition& definition, const Output& output) {
   if (has_limited_range(definition)) return search(definition, output);
-  onednn::Key key = key_of(definition, output);
+  const onednn::Key& key = key_of(definition, output);
   if (const auto* known = onednn::recall_choice(key)) return *known;
   std::shared_ptr<onednn::Primitive> primitive = search(definition, output);
-  onednn::remember_choice(std::move(key), primitive);
+  onednn::remember_choice(key, primitive);
   return primitive;
 }
 

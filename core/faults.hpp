@@ -101,6 +101,9 @@ Array with_input(const Definition& definition, const Operand& input, const Array
 /// May change the output or the request first. True if the operator is not to run.
 bool before_writing(const Definition& definition, const Array& out, Request& request);
 
+/// The array that is written, when it should be `out`.
+Array with_output(const Definition& definition, const Array& out);
+
 /// May change what a primitive reads. True if its result is to be lost.
 bool with_result(const Definition& definition, const Array& out, const Layout& layout,
                  std::vector<void*>& inputs);

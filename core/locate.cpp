@@ -97,8 +97,8 @@ std::optional<Memory> locate(const Array& x) {
 std::optional<std::byte*> locate_as(const Array& x, const Layout& layout) {
   const View& view = x.view();
   const Memory& all = view.storage->memory;
-  if (x.size() == 0) return all.data;
-  if (x.is_contiguous()) {
+  if (count(view.shape) == 0) return all.data;
+  if (are_row_major(view.shape, view.strides)) {
     if (all.layout.matches(layout)) return all.data;
     if (all.layout.is_row_major() && layout.is_row_major()) return address(*view.storage, view.offset);
   }

@@ -103,6 +103,12 @@ bool before_writing(const Definition& definition, const Array& out, Request& req
   return first.shares_storage(out) && request == Request::write && faulty(Fault::copy_within_storage);
 }
 
+Array with_output(const Definition& definition, const Array& out) {
+  const bool errs =
+      is_active() && definition.name == "copy" && !is_whole(out) && faulty(Fault::copy_into_view);
+  return errs ? at_start(out) : out;
+}
+
 bool with_result(const Definition& definition, const Array& out, const Layout& layout,
                  std::vector<void*>& inputs) {
   if (!is_active()) return false;

@@ -15,7 +15,8 @@ struct Launch {
 /// Is told of each kernel that this thread runs, if it is set.
 inline thread_local std::function<void(const Launch&)> observer;
 
-/// Is told when any thread enters oneDNN to create or to run a primitive, and when it leaves, if it is set.
+/// Is told when any thread enters oneDNN to create, run or destroy a primitive, and when it leaves, if it is
+/// set.
 inline void (*onednn_observer)(bool entering) = nullptr;
 
 }  // namespace layoutfuzz::core

@@ -122,9 +122,7 @@ void Operation::into(const Array& out, Request request) const {
   if (request == Request::null && !faulty(Fault::null_request_writes)) return;
   if (request == Request::null) request = Request::write;
   if (mistake::before_writing(definition, out, request)) return;
-  Output output(
-      name == "copy" && !is_whole(out) && faulty(Fault::copy_into_view) ? mistake::at_start(out) : out,
-      request);
+  Output output(mistake::with_output(definition, out), request);
   run(definition, output);
 }
 

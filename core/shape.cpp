@@ -37,6 +37,7 @@ void check_equal(std::string_view operation, std::string_view what, const Shape&
 }
 
 Shape broadcast(std::string_view operation, const Shape& a, const Shape& b) {
+  if (a == b) return a;
   Shape result = with_rank(a, b.size());
   const std::size_t added = result.size() - b.size();
   for (std::size_t axis = 0; axis < b.size(); ++axis) {

@@ -16,6 +16,9 @@
 namespace layoutfuzz {
 namespace {
 
+// A program of more work than this is not run a second time for the other guard page.
+constexpr double most_work_for_both_ends = 1e8;
+
 // Whoever handled a fault before: a sanitizer, or the default.
 struct sigaction earlier_handler;
 
@@ -41,8 +44,15 @@ class Idle final : public Subject {
 Outcome run_program(const Json& request, Subject& subject, const Offer& offer) {
   Idle idle;
   if (request.value("forget", false)) subject.forget();
-  return run(parse(request.at("program").get<std::string>()), request.contains("idle") ? idle : subject,
-             {request.at("guard"), request.at("timeout"), &offer});
+  const Program program = parse(request.at("program").get_ref<const std::string&>());
+  const auto run_with = [&](Guard guard) {
+    probe().progress->guard_at_start = guard == Guard::start;
+    return run(program, request.contains("idle") ? idle : subject, {guard, request.at("timeout"), &offer});
+  };
+  if (request.contains("guard")) return run_with(request.at("guard"));
+  Outcome outcome = run_with(Guard::end);
+  return outcome.failure || outcome.work > most_work_for_both_ends ? std::move(outcome)
+                                                                   : run_with(Guard::start);
 }
 
 // Gives the outcome of the first program that fails. It may stop early without one.

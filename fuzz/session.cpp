@@ -14,9 +14,6 @@ constexpr int fresh_runs = 3;
 // About as many as leave something in a cache of 1024 primitives, and fit one program.
 constexpr std::size_t remembered_programs = 300;
 
-// A program of more work than this is not run a second time for the other guard page.
-constexpr double most_work_for_both_ends = 1e8;
-
 // Once a hang is confirmed, smaller programs get this share of the timeout.
 constexpr double hang_share = 0.05;
 
@@ -90,10 +87,9 @@ std::optional<Failing> Session::isolate(const Failing& failing, Guard guard) {
 }
 
 std::pair<Outcome, Guard> Session::run_both_ends(const Program& program, State state) {
-  Outcome outcome = worker_.run(program, Guard::end, state);
-  if (outcome.failure || validate(program, options_.limits) > most_work_for_both_ends)
-    return {outcome, Guard::end};
-  return {worker_.run(program, Guard::start, state), Guard::start};
+  std::pair<Outcome, Guard> last = worker_.run_both_ends(program, state);
+  if (last.first.failure && last.second == Guard::start) remember([program] { return program; });
+  return last;
 }
 
 bool Session::replay(const Program& program, const std::string& text, const Origin& origin) {

@@ -87,7 +87,8 @@ std::vector<std::string> variables_for(const Setup& setup, std::vector<std::stri
   // cached primitive may hold megabytes, whose fresh pages cost more than building it again.
   variables.insert(variables.end(), {"GLIBC_TUNABLES=glibc.malloc.tcache_count=4000:glibc.malloc.mxfast=0:"
                                      "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=268435456",
-                                     "MIMALLOC_LARGE_OS_PAGES=1", "ONEDNN_PRIMITIVE_CACHE_CAPACITY=64"});
+                                     "MIMALLOC_LARGE_OS_PAGES=1", "MIMALLOC_RESERVE_OS_MEMORY=1G",
+                                     "ONEDNN_PRIMITIVE_CACHE_CAPACITY=64"});
   const std::size_t own = variables.size();
   for (char** inherited = environ; *inherited != nullptr; ++inherited) {
     const std::string_view name(*inherited, std::strcspn(*inherited, "=") + 1);
@@ -199,6 +200,7 @@ class Worker::Process {
   }
 
   Journal& journal() { return shared_->journal; }
+  Guard last_guard() const { return shared_->progress.guard_at_start ? Guard::start : Guard::end; }
 
   // What an ending says of `program`, which was running.
   Outcome outcome_of(Ending ending, const Program& program, const Setup& setup) {
@@ -206,7 +208,7 @@ class Worker::Process {
     Failure failure = failure_of(ending);
     // A subject that corrupts the heap may bring the process down later. The harness alone must survive.
     const Json idly{
-        {"program", print(program)}, {"guard", Guard::end}, {"timeout", setup.timeout}, {"idle", true}};
+        {"program", print(program)}, {"guard", last_guard()}, {"timeout", setup.timeout}, {"idle", true}};
     if (!take_blame() && !ask(idly, true).value_or(Ending{Outcome()}).outcome) {
       throw HarnessFailure(
           fmt::format("{}, in the reference, on this program:\n{}", failure.message, print(program)));
@@ -276,10 +278,19 @@ Worker::Worker(Setup setup) : setup_(std::move(setup)) {
 Worker::~Worker() = default;
 
 Outcome Worker::run(const Program& program, Guard guard, State state, double timeout) {
-  const Json request{{"program", print(program)},
-                     {"guard", guard},
-                     {"forget", state == State::forgotten},
-                     {"timeout", timeout > 0 ? timeout : setup_.timeout}};
+  return submit(program, guard, state, timeout);
+}
+
+std::pair<Outcome, Guard> Worker::run_both_ends(const Program& program, State state) {
+  Outcome outcome = submit(program, std::nullopt, state, 0);
+  return {std::move(outcome), process_->last_guard()};
+}
+
+Outcome Worker::submit(const Program& program, std::optional<Guard> guard, State state, double timeout) {
+  Json request{{"program", print(program)},
+               {"forget", state == State::forgotten},
+               {"timeout", timeout > 0 ? timeout : setup_.timeout}};
+  if (guard) request["guard"] = *guard;
   for (int tries = 0; tries < most_tries; ++tries) {
     if (std::optional<Process::Ending> ending = process_->ask(request, state == State::fresh))
       return process_->outcome_of(std::move(*ending), program, setup_);

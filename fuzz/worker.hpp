@@ -68,6 +68,10 @@ class Worker {
   /// `timeout` replaces the setup's, if it is not 0.
   Outcome run(const Program& program, Guard guard, State state = State::kept, double timeout = 0);
 
+  /// Runs a program with the guard pages at the end and then, if it passes and is small, at the start. Gives
+  /// the last run, which finds what the first has left.
+  std::pair<Outcome, Guard> run_both_ends(const Program& program, State state);
+
   /// Runs the programs of a series until one fails, and gives its outcome. Those that pass are counted with
   /// `passed`, and then taken off.
   std::optional<Outcome> run(Series& series, const std::function<void(const Tally&)>& passed,
@@ -78,6 +82,8 @@ class Worker {
 
  private:
   class Process;
+
+  Outcome submit(const Program& program, std::optional<Guard> guard, State state, double timeout);
 
   Setup setup_;
   Environment environment_;

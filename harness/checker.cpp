@@ -16,9 +16,9 @@ constexpr std::size_t max_post_ops = 32;
 
 [[noreturn]] void fail(const Step& step, const std::string& cause) { Signature{step}.fail(cause); }
 
-double elements(const Shape& shape) { return padded_count("", shape); }
+double elements(const Shape& shape) { return static_cast<double>(count(shape)); }
 
-Shape checked_shape(const Step& step, const Shape& shape) {
+Shape checked_shape(const Step& step, Shape shape) {
   // A dim of 0 does not excuse the others, since strides are still made of them.
   double size = 1;
   for (const Index dim : shape) size *= static_cast<double>(std::max<Index>(dim, 1));
@@ -45,7 +45,8 @@ double memory_of(const Shape& dims, const std::string& tag, DType dtype) {
 }
 
 View view_of(const Step& step, const ArrayInfo& x) {
-  const Signature s{step, {x.shape()}};
+  Signature s{step};
+  s.shapes.push_back(x.shape());
   const auto about = [&] { return fmt::format("'{}' has shape {}", x.name, print(x.shape())); };
   switch (step.op->form) {
     case Form::slice: {
@@ -128,7 +129,9 @@ bool Call::reads_output() const {
 }
 
 std::vector<const ArrayInfo*> Call::operands() const {
-  std::vector<const ArrayInfo*> all = inputs;
+  std::vector<const ArrayInfo*> all;
+  all.reserve(inputs.size() + post_operands.size() + 1);
+  all.insert(all.end(), inputs.begin(), inputs.end());
   all.insert(all.end(), post_operands.begin(), post_operands.end());
   if (output != nullptr && !makes_output()) all.push_back(output);
   return all;
@@ -169,7 +172,7 @@ void Checker::check_form(const Step& step) const {
   if (!binds && !step.result.empty())
     fail(step, op.computes() ? "has both a name for its result and out=" : "has no result to name");
   if (step.out.empty() && step.request != Request::write) fail(step, "req= needs out=");
-  if (find(step.result) != nullptr)
+  if (binds && find(step.result) != nullptr)
     fail(step, fmt::format("'{}' is already bound, and a name is bound once", step.result));
 }
 
@@ -193,9 +196,10 @@ const ArrayInfo* Checker::bind(const Step& step, ArrayInfo array) {
   array.name = step.result;
   array.id = static_cast<int>(arrays_.size());
   array.step = steps_;
-  names_[array.name] = array.id;
   ++storages_[array.storage].handles;
-  return &arrays_.emplace_back(std::move(array));
+  const ArrayInfo& bound = arrays_.emplace_back(std::move(array));
+  names_.emplace(bound.name, bound.id);
+  return &bound;
 }
 
 void Checker::end(ArrayInfo& array) {
@@ -262,6 +266,7 @@ void Checker::add_relayout(const Step& step, const ArrayInfo& x) {
 void Checker::add_computation(Call& call) {
   const Step& step = call.step;
   Signature signature{step};
+  signature.shapes.reserve(call.inputs.size());
   double read = 0;
   for (const ArrayInfo* input : call.inputs) {
     signature.shapes.push_back(input->shape());
@@ -310,6 +315,7 @@ void Checker::add_computation(Call& call) {
 Call Checker::add(const Step& step) {
   check_form(step);
   Call call{step};
+  call.inputs.reserve(step.inputs.size());
   for (const std::string& name : step.inputs) call.inputs.push_back(&look_up(step, name));
   for (const PostOp& post : step.posts) {
     if (!post.operand.empty()) call.post_operands.push_back(&look_up(step, post.operand));

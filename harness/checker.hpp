@@ -1,7 +1,7 @@
 #pragma once
 
 #include <deque>
-#include <map>
+#include <unordered_map>
 
 #include <layoutfuzz/harness/operator.hpp>
 
@@ -102,7 +102,7 @@ class Checker {
   Limits limits_;
   std::deque<ArrayInfo> arrays_;
   std::vector<StorageInfo> storages_;
-  std::map<std::string, int, std::less<>> names_;
+  std::unordered_map<std::string_view, int> names_;  // the keys lie in `arrays_`
   int steps_ = 0;
   double memory_ = 0;
   double work_ = 0;

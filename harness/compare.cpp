@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include <fmt/core.h>
 
@@ -62,6 +63,10 @@ std::optional<Failure> compare_result(const ArrayInfo& array, const reference::R
 
 std::optional<Failure> compare_kept(const ArrayInfo& array, const Expected& storage,
                                     std::span<const double> actual, FindingKind kind) {
+  if (actual.empty() ||
+      (array.view.contiguous() &&
+       std::memcmp(actual.data(), &storage.values[array.view.offset], actual.size_bytes()) == 0))
+    return std::nullopt;
   Mismatches wrong(kind, array, array.shape());
   Index next = 0;
   array.view.for_each([&](Index position) {

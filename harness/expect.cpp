@@ -48,14 +48,11 @@ void apply_posts(const Call& call, reference::Result& y, Reader& read) {
   const Tensor old = call.reads_output() ? read(*call.output, call.output->view) : Tensor{};
   auto operand = call.post_operands.begin();
   for (const PostOp& post : call.step.posts) {
-    const auto parameter = [&](std::size_t i) {
-      return i < post.parameters.size() ? static_cast<float>(post.parameters[i]) : 0;
-    };
     if (post.name == "sum") {
-      add_old(y, old, parameter(0));
+      add_old(y, old, post.parameter(0));
     } else if (post.operand.empty()) {
       const auto function = named(reference::unary_functions(), post.name).apply;
-      for (Number& number : y.numbers) number = function(number, parameter(0), parameter(1));
+      for (Number& number : y.numbers) number = function(number, post.parameter(0), post.parameter(1));
     } else {
       const auto function = named(reference::binary_functions(), post.name).apply;
       const Tensor other = read(**operand, (*operand)->view.expand(y.shape));
@@ -71,6 +68,7 @@ void apply_posts(const Call& call, reference::Result& y, Reader& read) {
 std::optional<Expectation> expect(const Call& call, const std::vector<Expected>& storages) {
   Reader read(storages);
   std::vector<Tensor> inputs;
+  inputs.reserve(call.inputs.size());
   for (const ArrayInfo* input : call.inputs) inputs.push_back(read(*input, input->view));
   const Shape& shape = call.output->shape();
   const bool trivial = read.wild || read.undefined || count(shape) == 0;

@@ -92,6 +92,8 @@ class Pool {
     if (area == MAP_FAILED) throw std::bad_alloc();
     std::byte* first = static_cast<std::byte*>(area) + guard_bytes;
     if (mprotect(first, capacity, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+    // Faulting in a large buffer page by page takes longer than filling it.
+    if (capacity > largest_pooled) madvise(first, capacity, MADV_HUGEPAGE);
     Slot& slot = unmapped_.empty() ? slots_.emplace_back() : *pop(unmapped_);
     return slot = {first, capacity};
   }

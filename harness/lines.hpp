@@ -6,6 +6,9 @@
 
 namespace layoutfuzz {
 
+/// In lower case, whatever the locale.
+inline char lowered(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
 /// The lines of a text, which end in LF, CRLF or CR.
 inline std::vector<std::string_view> lines_of(std::string_view text) {
   std::vector<std::string_view> lines;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_map>
 
 #include <fmt/core.h>
 
@@ -112,7 +113,7 @@ std::span<const Operator> operators() {
 
 const Operator* find_operator(std::string_view name) {
   static const auto index = [] {
-    std::map<std::string_view, const Operator*> by_name;
+    std::unordered_map<std::string_view, const Operator*> by_name;
     for (const Operator& op : operators()) by_name[op.name] = &op;
     return by_name;
   }();

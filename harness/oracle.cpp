@@ -41,6 +41,9 @@ class Oracle {
 
   Outcome run(const Program& program) {
     set_guard(options_.guard);
+    outcome_.records.reserve(program.steps.size());
+    storages_.reserve(program.steps.size());
+    snapshots_.reserve(program.steps.size());
     for (const Step& step : program.steps) {
       probe().progress->step = outcome_.steps;
       probe().progress->kernel[0] = '\0';
@@ -61,6 +64,7 @@ class Oracle {
     in_subject([&] { subject_.clear(); });
     take_overrun();
     outcome_.triggered = subject_.take_trigger();
+    outcome_.work = checker_.work();
     return std::move(outcome_);
   }
 
@@ -207,18 +211,25 @@ class Oracle {
     record_.unchecked = expected->wild;
     const std::optional<Raw> raw = inspect(out);
     const Contents contents = raw ? contents_of(*raw) : Contents();
-    const auto actual = raw ? reference::gather(contents.values, out.view).values : read_out(out);
-    if (!actual) throw SubjectThrew{fmt::format("'{}' can be neither inspected nor read", out.name)};
-    if (auto failure = compare_result(out, expected->result, *actual)) return failure;
-
-    // The reference adopts a result that passes, so that error never builds up.
-    Index i = 0;
-    out.view.for_each([&](Index position) {
-      outcome_.compared += expected->result.numbers[i].specified() ? 1 : 0;
-      storage.values[position] = (*actual)[i++];
-      if (!storage.defined.empty()) storage.defined[position] = true;
-    });
+    std::optional<std::vector<double>> part;
+    if (!raw || out.parent != nullptr) {
+      part = raw ? reference::gather(contents.values, out.view).values : read_out(out);
+      if (!part) throw SubjectThrew{fmt::format("'{}' can be neither inspected nor read", out.name)};
+    }
+    const std::vector<double>& actual = part ? *part : contents.values;
+    if (auto failure = compare_result(out, expected->result, actual)) return failure;
+    const std::vector<reference::Number>& numbers = expected->result.numbers;
+    outcome_.compared += std::count_if(numbers.begin(), numbers.end(),
+                                       [](reference::Number number) { return number.specified(); });
+    adopt(storage, out.view, actual);
     return raw ? check_storage(out.root(), *raw, contents, FindingKind::bystander) : std::nullopt;
+  }
+
+  // The reference adopts a result that passes, so that error never builds up.
+  static void adopt(Expected& storage, const reference::View& view, const std::vector<double>& values) {
+    const double* next = values.data();
+    view.for_each([&](Index position) { storage.values[position] = *next++; });
+    if (!storage.defined.empty()) view.for_each([&](Index position) { storage.defined[position] = true; });
   }
 
   // Gives the subject the result of a step that it skipped, so that the program can go on.
@@ -259,7 +270,10 @@ class Oracle {
     if (auto failure = compare_kept(root, storage, contents.values, kind)) return failure;
     if (auto failure = storage.wild ? std::nullopt : compare_padding(root, contents)) return failure;
     const std::span<const std::byte> bytes = bytes_of(raw);
-    snapshots_[root.storage] = {raw, {bytes.begin(), bytes.end()}, true};
+    Snapshot& snapshot = snapshots_[root.storage];
+    snapshot.raw = raw;
+    snapshot.bytes.assign(bytes.begin(), bytes.end());
+    snapshot.valid = true;
     outcome_.compared += kind == FindingKind::value ? std::ssize(contents.values) : 0;
     return std::nullopt;
   }

@@ -69,6 +69,7 @@ struct Outcome {
   int steps = 0;
   Index compared = 0;  ///< elements
   bool triggered = false;
+  double work = 0;  ///< as `Checker` counts it; known only in the process that ran the program
 };
 
 }  // namespace layoutfuzz

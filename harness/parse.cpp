@@ -14,7 +14,7 @@ namespace {
 
 std::string lower(std::string_view text) {
   std::string result(text);
-  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (char& c : result) c = lowered(c);
   return result;
 }
 
@@ -29,6 +29,7 @@ std::string quoted(std::string_view text) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
+  parts.reserve(std::count(text.begin(), text.end(), separator) + 1);
   for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
     end = text.find(separator);
     parts.push_back(text.substr(0, end));
@@ -39,9 +40,8 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
 
 // Words and equals signs. Blanks around a comma do not end a word.
-std::vector<std::string> tokens_of(std::string_view line) {
-  std::vector<std::string> tokens;
-  tokens.reserve(16);
+void tokenize(std::string_view line, std::vector<std::string>& tokens) {
+  tokens.clear();
   for (const auto* at = line.begin(); (at = std::find_if_not(at, line.end(), is_blank)) != line.end();) {
     const auto* end =
         *at == '=' ? at + 1 : std::find_if(at, line.end(), [](char c) { return c == '=' || is_blank(c); });
@@ -53,7 +53,6 @@ std::vector<std::string> tokens_of(std::string_view line) {
     }
     at = end;
   }
-  return tokens;
 }
 
 class LineParser {
@@ -145,9 +144,12 @@ class LineParser {
     const bool single = key.type == Type::integer || key.type == Type::number;
     const bool real = key.type == Type::number || key.type == Type::numbers;
     Value parsed;
-    for (const std::string_view part : split(word, single ? ' ' : key.type == Type::dims ? 'x' : ',')) {
+    const std::vector<std::string_view> parts = split(word, single                   ? ' '
+                                                            : key.type == Type::dims ? 'x'
+                                                                                     : ',');
+    parsed.numbers.reserve(parts.size());
+    for (const std::string_view part : parts)
       parsed.numbers.push_back(real ? number(key.name, part) : integer(key, part));
-    }
     if (!real && parsed.numbers.size() > max_rank)
       fail(fmt::format("{}: {} dims are more than the limit of {}", key.name, parsed.numbers.size(),
                        max_rank));
@@ -196,12 +198,15 @@ Program parse(std::string_view text) {
     throw InvalidProgram(1, "the program is larger than the limit of 1 MiB");
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   Program program;
+  const std::vector<std::string_view> lines = lines_of(text);
+  program.steps.reserve(std::min(lines.size(), max_steps));
+  std::vector<std::string> tokens;
   int number = 0;
-  for (const std::string_view line : lines_of(text)) {
+  for (const std::string_view line : lines) {
     ++number;
     if (line.find('\0') != std::string_view::npos)
       throw InvalidProgram(number, "the file has a NUL byte; a program is text in UTF-8");
-    const std::vector<std::string> tokens = tokens_of(line.substr(0, line.find('#')));
+    tokenize(line.substr(0, line.find('#')), tokens);
     if (tokens.empty()) continue;
     if (lower(tokens[0]) == "format" && (tokens.size() == 1 || tokens[1] != "=")) {
       if (!program.steps.empty()) throw InvalidProgram(number, "'format' must come before every step");

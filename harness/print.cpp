@@ -24,7 +24,9 @@ bool is_default(const Step& step, const Key& key, const Value& value) {
 std::string print(const Key& key, const Value& value) {
   if (!value.word.empty()) return value.word;
   if (value.numbers.empty()) return "scalar";
-  return fmt::to_string(fmt::join(value.numbers, key.type == Key::Type::dims ? "x" : ","));
+  if (key.type == Key::Type::dims)
+    return layoutfuzz::print(Shape(value.numbers.begin(), value.numbers.end()));
+  return fmt::to_string(fmt::join(value.numbers, ","));
 }
 
 std::string print(const PostOp& post) {
@@ -56,7 +58,7 @@ std::string print(const Step& step) {
 
 std::string print(const Program& program) {
   std::string text;
-  for (const Step& step : program.steps) text += print(step) + "\n";
+  for (const Step& step : program.steps) text.append(print(step)).push_back('\n');
   return text;
 }
 

@@ -16,6 +16,7 @@ struct Progress {
   /// When the subject counts as hung, in nanoseconds of the steady clock. 0 while the harness itself runs.
   std::atomic<std::int64_t> deadline{0};
   std::atomic<bool> guard_hit{false};
+  std::atomic<bool> guard_at_start{false};
   std::array<char, 96> kernel{};  ///< the latest to start
 };
 

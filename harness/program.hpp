@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -30,11 +31,28 @@ struct Value {
   bool operator==(const Value&) const = default;
 };
 
+/// The order of `std::less`, for names so short that a call of `memcmp` would cost more than comparing them.
+struct NameOrder {
+  using is_transparent = void;
+
+  bool operator()(std::string_view a, std::string_view b) const {
+    for (std::size_t i = 0; i < a.size() && i < b.size(); ++i) {
+      if (a[i] != b[i]) return a[i] < b[i];
+    }
+    return a.size() < b.size();
+  }
+};
+
 /// `sum` with its scale, a unary operator with its parameters, or a binary one with its operand.
 struct PostOp {
   std::string name;
   std::vector<double> parameters;  ///< all that it takes, defaults included
   std::string operand;
+
+  /// Rounded to f32, or 0 if it takes fewer.
+  float parameter(std::size_t i) const {
+    return i < parameters.size() ? static_cast<float>(parameters[i]) : 0;
+  }
 
   bool operator==(const PostOp&) const = default;
 };
@@ -44,7 +62,7 @@ struct Step {
   const Operator* op = nullptr;
   std::string result;  ///< the name that it binds, if any
   std::vector<std::string> inputs;
-  std::map<std::string, Value, std::less<>> keys;
+  std::map<std::string, Value, NameOrder> keys;
   std::string out;  ///< the existing array that it writes, if any
   Request request = Request::write;
   std::vector<PostOp> posts;

@@ -34,30 +34,32 @@ std::vector<double> decoded(const Raw& raw, const reference::View& view, Decode 
   return values;
 }
 
-Shape block_sizes(const Raw& raw) {
-  Shape sizes(raw.dims.size(), 1);
-  for (const Raw::Block& block : raw.blocks) sizes[block.axis] *= block.size;
-  return sizes;
+Index block_size(const Raw& raw, std::size_t axis) {
+  Index size = 1;
+  for (const Raw::Block& block : raw.blocks) size *= block.axis == static_cast<Index>(axis) ? block.size : 1;
+  return size;
 }
 
 Shape padded_dims(const Raw& raw) {
-  Shape dims = block_sizes(raw);
-  for (std::size_t axis = 0; axis < dims.size(); ++axis)
-    dims[axis] *= (raw.dims[axis] + dims[axis] - 1) / dims[axis];
+  Shape dims = raw.dims;
+  for (const Raw::Block& block : raw.blocks) {
+    const Index size = block_size(raw, block.axis);
+    dims[block.axis] = (raw.dims[block.axis] + size - 1) / size * size;
+  }
   return dims;
 }
 
 // The padded storage as a plain view, in which each axis is split into its block number and its blocks.
 reference::View split_view(const Raw& raw, const Shape& padded) {
+  if (raw.blocks.empty()) return {raw.dims, raw.strides};
   Shape block_strides(raw.blocks.size(), 1);
   for (std::size_t i = raw.blocks.size(); i-- > 1;)
     block_strides[i - 1] = block_strides[i] * raw.blocks[i].size;
-  const Shape sizes = block_sizes(raw);
   reference::View view;
   view.shape.reserve(padded.size() + raw.blocks.size());
   view.strides.reserve(padded.size() + raw.blocks.size());
   for (Index axis = 0; axis < std::ssize(padded); ++axis) {
-    view.shape.push_back(padded[axis] / sizes[axis]);
+    view.shape.push_back(padded[axis] / block_size(raw, axis));
     view.strides.push_back(raw.strides[axis]);
     for (std::size_t i = 0; i < raw.blocks.size(); ++i) {
       if (raw.blocks[i].axis != axis) continue;
@@ -98,11 +100,13 @@ reference::View without_padding(const Raw& raw, const Shape& padded) {
 
 std::span<const std::byte> bytes_of(const Raw& raw) {
   if (count(raw.dims) == 0) return {};
-  const reference::View view = split_view(raw, padded_dims(raw));
-  Index last = 0;
-  for (std::size_t axis = 0; axis < view.shape.size(); ++axis)
-    last += (view.shape[axis] - 1) * view.strides[axis];
-  return {raw.data, (last + 1) * reference::size_of(raw.dtype)};
+  Index inner = 1, last_block = 0;
+  for (std::size_t axis = 0; axis < raw.dims.size(); ++axis) {
+    const Index block = block_size(raw, axis);
+    inner *= block;
+    last_block += (raw.dims[axis] - 1) / block * raw.strides[axis];
+  }
+  return {raw.data, (last_block + inner) * reference::size_of(raw.dtype)};
 }
 
 Contents contents_of(const Raw& raw) {
@@ -110,10 +114,9 @@ Contents contents_of(const Raw& raw) {
   std::vector<double> all = padded_values(raw, padded);
   if (padded == raw.dims) return {std::move(all)};
   Contents contents;
-  contents.values.reserve(count(raw.dims));
-  without_padding(raw, padded).for_each([&](Index position) {
-    contents.values.push_back(std::exchange(all[position], 0));
-  });
+  contents.values.resize(count(raw.dims));
+  double* next = contents.values.data();
+  without_padding(raw, padded).for_each([&](Index position) { *next++ = std::exchange(all[position], 0); });
   for (Index position = 0; position < std::ssize(all); ++position) {
     if (all[position] != 0) contents.dirty_padding.emplace_back(position, all[position]);
   }
@@ -128,13 +131,12 @@ bool is_row_major(const Raw& raw) {
 }
 
 std::string tag_of(const Raw& raw) {
-  const Shape sizes = block_sizes(raw);
   Shape order(raw.dims.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
                    [&](Index a, Index b) { return raw.strides[a] > raw.strides[b]; });
   std::string tag;
-  for (const Index axis : order) tag += static_cast<char>((sizes[axis] > 1 ? 'A' : 'a') + axis);
+  for (const Index axis : order) tag += static_cast<char>((block_size(raw, axis) > 1 ? 'A' : 'a') + axis);
   for (const Raw::Block& block : raw.blocks)
     tag += std::to_string(block.size) + static_cast<char>('a' + block.axis);
   return tag;

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
-#include <cctype>
 
+#include <layoutfuzz/harness/lines.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
 namespace layoutfuzz {
@@ -24,8 +24,6 @@ TagsByRank by_rank(std::initializer_list<std::string_view> lists) {
   for (auto& of_rank : tags) std::sort(of_rank.begin(), of_rank.end());
   return tags;
 }
-
-char lowered(char c) { return static_cast<char>(std::tolower(static_cast<unsigned char>(c))); }
 
 // `text` with the letters of `alphabet` that it uses renamed to a, b, c and so on.
 std::optional<std::string> renamed(std::string_view text, std::string_view alphabet) {
@@ -73,7 +71,9 @@ std::optional<std::string> canonical_tag(std::string_view text) {
   return std::nullopt;
 }
 
-std::size_t tag_rank(std::string_view tag) { return std::min(tag.find_first_of("0123456789"), tag.size()); }
+std::size_t tag_rank(std::string_view tag) {
+  return std::find_if(tag.begin(), tag.end(), [](char c) { return c >= '0' && c <= '9'; }) - tag.begin();
+}
 
 bool is_row_major(std::string_view tag) { return letters.starts_with(tag); }
 
@@ -95,8 +95,8 @@ double padded_count(std::string_view tag, const Shape& dims) {
   const Shape blocks = is_blocked(tag) ? blocks_of(tag, dims.size()) : Shape();
   double total = 1;
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    const Index block = blocks.empty() ? 1 : blocks[axis], whole_blocks = (dims[axis] + block - 1) / block;
-    total *= static_cast<double>(whole_blocks * block);
+    const Index dim = dims[axis], block = blocks.empty() ? 1 : blocks[axis];
+    total *= static_cast<double>(block == 1 ? dim : (dim + block - 1) / block * block);
   }
   return total;
 }

@@ -6,23 +6,8 @@
 namespace layoutfuzz::reference {
 namespace {
 
-// Kernels may flush anything this small to zero.
-constexpr double underflow = 0x1p-124;
-constexpr double overflow = 0x1p127;
-
 // Sums of multiples of `grain` are exact in f32 up to 2^24 grains.
 constexpr double grain = 0x1p-4;
-
-bool fits_f32(double value) {
-  const double size = std::fabs(value);
-  return size == 0 || (size >= underflow && size < overflow && static_cast<float>(value) == value);
-}
-
-// The result of one correctly rounded operation on operands whose errors add up to `inherited`.
-Number rounded(double value, double inherited) {
-  if (inherited == 0 && fits_f32(value)) return Number::within(value, 0);
-  return Number::within(value, inherited + ulp * (std::fabs(value) + inherited) + underflow);
-}
 
 // A monotonic function that kernels approximate. The error is relative to its value plus `floor`.
 template <class Function>
@@ -38,8 +23,9 @@ double exponential_ulps(Number a) { return elementary_ulps + std::min(std::fabs(
 
 }  // namespace
 
-Number::Number(double operand) : value(operand) {
-  if (!fits_f32(operand)) *this = rounded(operand, 0);
+Number Number::rounded(double value, double inherited) {
+  if (inherited == 0 && fits_f32(value)) return within(value, 0);
+  return within(value, inherited + ulp * (std::fabs(value) + inherited) + underflow);
 }
 
 Number Number::within(double value, double bound) {
@@ -58,20 +44,20 @@ Number Number::unspecified() {
 
 Number operator-(Number a) { return Number::within(-a.value, a.bound); }
 
-Number operator+(Number a, Number b) { return rounded(a.value + b.value, double{a.bound} + b.bound); }
+Number operator+(Number a, Number b) { return Number::rounded(a.value + b.value, double{a.bound} + b.bound); }
 
 Number operator-(Number a, Number b) { return a + -b; }
 
 Number operator*(Number a, Number b) {
-  return rounded(a.value * b.value,
-                 std::fabs(a.value) * b.bound + std::fabs(b.value) * a.bound + double{a.bound} * b.bound);
+  return Number::rounded(a.value * b.value, std::fabs(a.value) * b.bound + std::fabs(b.value) * a.bound +
+                                                double{a.bound} * b.bound);
 }
 
 Number operator/(Number a, Number b) {
   const double least_divisor = std::fabs(b.value) - b.bound;
   if (!(least_divisor > 0)) return Number::unspecified();
   const double value = a.value / b.value;
-  return rounded(value, (a.bound + std::fabs(value) * b.bound) / least_divisor);
+  return Number::rounded(value, (a.bound + std::fabs(value) * b.bound) / least_divisor);
 }
 
 Number ratio(Number a, Number b) {

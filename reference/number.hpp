@@ -13,6 +13,17 @@ inline constexpr double ulp = 0x1p-23;
 /// The error charged for exp, log, tanh and the like, in ulps.
 inline constexpr double elementary_ulps = 32;
 
+/// Kernels may flush anything this small to zero.
+inline constexpr double underflow = 0x1p-124;
+
+/// Nothing is promised of a result that may be this large.
+inline constexpr double overflow = 0x1p127;
+
+inline bool fits_f32(double value) {
+  const double size = std::fabs(value);
+  return size == 0 || (size >= underflow && size < overflow && static_cast<float>(value) == value);
+}
+
 struct Number {
   double value = 0;  ///< NaN where no particular result is promised
   float bound = 0;   ///< 0 where the result must be exact
@@ -21,7 +32,12 @@ struct Number {
   Number() = default;
 
   /// An operand. It is exact if f32 holds it.
-  Number(double operand);  // NOLINT(google-explicit-constructor): formulas mix numbers and constants
+  Number(double operand) : value(operand) {  // NOLINT(google-explicit-constructor): formulas mix in constants
+    if (!fits_f32(operand)) *this = rounded(operand, 0);
+  }
+
+  /// The result of one correctly rounded operation on operands whose errors add up to `inherited`.
+  static Number rounded(double value, double inherited);
 
   /// `value`, give or take `bound`. Unspecified if that could overflow f32.
   static Number within(double value, double bound);

@@ -4,12 +4,6 @@
 
 namespace layoutfuzz::reference {
 
-Index count(const Shape& shape) {
-  Index total = 1;
-  for (const Index dim : shape) total *= dim;
-  return total;
-}
-
 Shape coordinates(Index position, const Shape& shape) {
   Shape index(shape.size());
   for (std::size_t axis = shape.size(); axis-- > 0;) {

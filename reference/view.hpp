@@ -9,7 +9,11 @@ using Index = std::int64_t;
 using Shape = std::vector<Index>;
 
 /// The number of elements of a shape.
-Index count(const Shape& shape);
+inline Index count(const Shape& shape) {
+  Index total = 1;
+  for (const Index dim : shape) total *= dim;
+  return total;
+}
 
 /// The coordinates of the element at row-major `position`.
 Shape coordinates(Index position, const Shape& shape);
@@ -45,6 +49,10 @@ struct View {
   /// Calls `visit(position)` with the storage position of each element, in row-major order.
   template <class Visit>
   void for_each(Visit visit) const {
+    if (contiguous()) {
+      for (Index position = offset, end = offset + count(shape); position < end; ++position) visit(position);
+      return;
+    }
     const View rows = collapsed();
     const Index length = rows.shape.back(), stride = rows.strides.back();
     Shape index(rows.shape.size() - 1, 0);

@@ -53,7 +53,9 @@ Key key_of(const Problem& problem) {
 
 }  // namespace
 
-Key::Key(const Recipe& recipe) : words_(usual_words) {
+void Key::restart(const Recipe& recipe) {
+  size_ = 0;
+  if (words_.empty()) words_.resize(usual_words);
   add(thread_count(), recipe.kind, recipe.algorithm, recipe.output_argument, recipe.axis, recipe.size,
       recipe.alpha, recipe.beta, recipe.k, recipe.flags, recipe.training);
   if (recipe.scales.empty() || !faulty(Fault::cache_key_scales)) add_list<float>(recipe.scales);

@@ -15,7 +15,10 @@ namespace layoutfuzz::core::onednn {
 class Key {
  public:
   /// Starts with the recipe and the number of threads.
-  explicit Key(const Recipe& recipe);
+  explicit Key(const Recipe& recipe) { restart(recipe); }
+
+  /// The same, in the memory that it has.
+  void restart(const Recipe& recipe);
 
   template <class... Scalars>
   void add(Scalars... scalars) {

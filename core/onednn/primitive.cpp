@@ -21,13 +21,21 @@ void check(dnnl_status_t status, std::string_view what, std::string_view kernel 
                            dnnl_status2str(status));
 }
 
-// Makes a call that creates or runs a primitive.
+// Makes a call that creates, runs or destroys a primitive.
 template <class Call>
 dnnl_status_t observed(Call call) {
   if (onednn_observer != nullptr) onednn_observer(true);
   const dnnl_status_t status = call();
   if (onednn_observer != nullptr) onednn_observer(false);
   return status;
+}
+
+void destroy_pd(dnnl_primitive_desc_t pd) {
+  observed([&] { return dnnl_primitive_desc_destroy(pd); });
+}
+
+void destroy_primitive(dnnl_primitive_t primitive) {
+  observed([&] { return dnnl_primitive_destroy(primitive); });
 }
 
 Md argument_md(const Pd& pd, int argument) {
@@ -123,7 +131,7 @@ class Builder {
         [&] { return release::create(&pd, problem_.recipe, arguments_, attributes.get(), hint_.get()); });
     if (status != dnnl_success)
       return refuse(std::string("oneDNN refuses the primitive: ") + dnnl_status2str(status));
-    pd_.reset(pd, dnnl_primitive_desc_destroy);
+    pd_.reset(pd, destroy_pd);
     return true;
   }
 
@@ -247,7 +255,7 @@ void Primitive::run(const std::vector<void*>& inputs, void* output, void* worksp
   if (!primitive_) {
     dnnl_primitive_t primitive = nullptr;
     check(observed([&] { return dnnl_primitive_create(&primitive, pd_.get()); }), "to create ", kernel_);
-    primitive_.reset(primitive, dnnl_primitive_destroy);
+    primitive_.reset(primitive, destroy_primitive);
     for (const Slot& slot : slots_) {
       if (slot.argument != 0) arguments_.push_back({slot.argument, slot.memory.get()});
     }

@@ -63,17 +63,15 @@ void ArraySubject::arrange(const Call& call) {
 
 core::Operation ArraySubject::operation_of(const Call& call) const {
   std::vector<core::Array> inputs;
+  inputs.reserve(call.inputs.size());
   for (const ArrayInfo* input : call.inputs) inputs.push_back((*this)[*input]);
   core::Operation operation = bind_step(call.step, inputs, call.output->shape());
   auto operand = call.post_operands.begin();
   for (const PostOp& post : call.step.posts) {
-    const auto parameter = [&](std::size_t i) {
-      return i < post.parameters.size() ? static_cast<float>(post.parameters[i]) : 0;
-    };
     if (post.name == "sum") {
-      operation.then_add_output(parameter(0));
+      operation.then_add_output(post.parameter(0));
     } else if (post.operand.empty()) {
-      operation.then({unary_named(post.name), parameter(0), parameter(1)});
+      operation.then({unary_named(post.name), post.parameter(0), post.parameter(1)});
     } else {
       operation.then(binary_named(post.name), (*this)[**operand++]);
     }
