@@ -12,15 +12,12 @@
 #include <layoutfuzz/fuzz/worker.hpp>
 
 namespace layoutfuzz {
-namespace {
 
 std::vector<char*> pointers(std::vector<std::string>& strings) {
   std::vector<char*> list(strings.size() + 1, nullptr);
   std::transform(strings.begin(), strings.end(), list.begin(), [](std::string& text) { return text.data(); });
   return list;
 }
-
-}  // namespace
 
 // posix_spawn cannot tie a child's life to its parent's.
 Child start_tied(std::vector<std::string> arguments, std::vector<std::string> variables, int last_signal,

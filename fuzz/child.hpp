@@ -8,6 +8,9 @@
 
 namespace layoutfuzz {
 
+/// As `exec` takes its arguments and its environment.
+std::vector<char*> pointers(std::vector<std::string>& strings);
+
 struct Child {
   pid_t pid = 0;  ///< the caller waits for it, even after an error
   int error = 0;  ///< why the program could not be run; the process then exits with 127

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -123,17 +122,6 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
     message = {{"ended", status}};
   }
   return 0;
-}
-
-Environment environment_of(const Platform& platform, int threads) {
-  static const std::string cpu = [] {
-    std::ifstream info("/proc/cpuinfo");
-    for (std::string line; std::getline(info, line);) {
-      if (line.starts_with("model name")) return line.substr(std::min(line.find(':') + 2, line.size()));
-    }
-    return std::string();
-  }();
-  return {platform.onednn, platform.isa, threads, cpu};
 }
 
 }  // namespace layoutfuzz

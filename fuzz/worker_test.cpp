@@ -51,6 +51,16 @@ TEST(Worker, KeepsStateUnlessToldToForgetIt) {
   EXPECT_EQ(after_cumsum(State::fresh), "passes");
 }
 
+TEST(Worker, SaysAtWhichEndTheGuardPagesWereWhenAProgramFailed) {
+  const auto ending = [](const char* fault, const char* program) {
+    const auto [outcome, guard] = Worker(flawed_with(fault)).run_both_ends(parse(program), State::fresh);
+    return verdict(outcome) + (guard == Guard::end ? " at the end" : " at the start");
+  };
+  EXPECT_EQ(ending("crash", flips), "crash at the end");
+  EXPECT_EQ(ending("not-at-first", flips), "error at the start");
+  EXPECT_EQ(ending("crash", "x = array shape=2"), "passes at the start");
+}
+
 TEST(Worker, HasANewProcessForAFreshRun) {
   Worker worker(flawed_with("not-at-first"));
   EXPECT_EQ(verdict(worker.run(parse(flips), Guard::end)), "passes");

@@ -112,15 +112,20 @@ void Campaign::generate_for(double seconds) {
   double before = ledger_.seconds();
   Session session = triage_->session(rotated(plan_.setup, plan_.keep_threads, generated_turn_++));
   Series series{plan_.offer, seed()};
-  for (const double end = ledger_.seconds() + seconds; !stop_;) {
-    while (series.indices.size() < Series::usual_length && ledger_.seconds() < end)
-      series.indices.push_back(folder_.take_index());
-    if (series.indices.empty()) return;
-    triage_->examine(session, series);
-    generating_ += ledger_.seconds() - before;
-    catch_up();
-    before = ledger_.seconds();
+  try {
+    for (const double end = ledger_.seconds() + seconds; !stop_;) {
+      while (series.indices.size() < Series::usual_length && ledger_.seconds() < end)
+        series.indices.push_back(folder_.take_index());
+      if (series.indices.empty()) return;
+      triage_->examine(session, series);
+      generating_ += ledger_.seconds() - before;
+      catch_up();
+      before = ledger_.seconds();
+    }
+  } catch (const Stopped&) {
+    // What is left of the series is for the next run.
   }
+  folder_.give_back(series.indices);
 }
 
 void Campaign::guide_for(double seconds, int job) {

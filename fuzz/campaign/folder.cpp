@@ -145,6 +145,12 @@ std::uint64_t Folder::take_index() {
   return shard_.number + shard_.count * taken_++;
 }
 
+void Folder::give_back(const std::deque<std::uint64_t>& indices) {
+  const std::lock_guard lock(mutex_);
+  for (auto index = indices.rbegin(); index != indices.rend() && *index / shard_.count + 1 == taken_; ++index)
+    --taken_;
+}
+
 void Folder::save_state() const {
   Json spent = Json::array();
   for (const auto& [seed, programs] : spent_) spent.push_back({{"seed", seed}, {"programs", programs}});

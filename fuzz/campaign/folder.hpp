@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
 
 #include <layoutfuzz/reports/timeline.hpp>
@@ -47,6 +48,9 @@ class Folder {
 
   /// The index of a program that no run into this folder has had, however it ended.
   std::uint64_t take_index();
+
+  /// Takes back the last of these indices, whose programs did not run, as far as no later one was taken.
+  void give_back(const std::deque<std::uint64_t>& indices);
 
   /// Writes the summary, and adds it to the timeline. After the `last`, no index is taken.
   void save(const Summary& summary, bool last);

@@ -158,9 +158,7 @@ TEST_F(Fuzz, EndsOnASignalWithASummaryAndResumes) {
   EXPECT_TRUE(has(second.out, "findings: 0 new"));
   EXPECT_EQ(summary().seed, 7);
   EXPECT_GT(summary().seconds, earlier.seconds);
-  // Each run may have stopped inside one series.
-  EXPECT_NEAR(state()["spent"][0]["programs"].get<double>(), static_cast<double>(summary().tally.programs),
-              2 * Series::usual_length);
+  EXPECT_EQ(state()["spent"][0]["programs"], summary().tally.programs);
   EXPECT_EQ(Json::parse(text_of(out / "timeline.json"))["points"].back()["programs"],
             summary().tally.programs);
 }

@@ -6,6 +6,12 @@
 
 namespace layoutfuzz::subjects {
 
+Raw raw_of(const core::Memory& memory) {
+  Raw raw{memory.data, static_cast<DType>(memory.dtype), memory.layout.dims, memory.layout.strides};
+  for (const core::Block& block : memory.layout.blocks) raw.blocks.push_back({block.axis, block.size});
+  return raw;
+}
+
 ArraySubject::ArraySubject(bool aligned)
     : earlier_allocator_(core::set_allocator([aligned](std::size_t bytes, std::size_t alignment) {
         return guarded_buffer(bytes, aligned ? alignment : 1);
@@ -31,10 +37,7 @@ Skip ArraySubject::make(const ArrayInfo& array, const std::string& layout, std::
 }
 
 std::optional<Raw> ArraySubject::inspect(const ArrayInfo& array) {
-  const core::Memory& memory = (*this)[array].view().storage->memory;
-  Raw raw{memory.data, static_cast<DType>(memory.dtype), memory.layout.dims, memory.layout.strides};
-  for (const core::Block& block : memory.layout.blocks) raw.blocks.push_back({block.axis, block.size});
-  return raw;
+  return raw_of((*this)[array].view().storage->memory);
 }
 
 void ArraySubject::arrange(const Call& call) {

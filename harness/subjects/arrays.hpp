@@ -10,6 +10,8 @@ namespace layoutfuzz::subjects {
 
 inline core::DType core_type(DType type) { return static_cast<core::DType>(type); }
 
+Raw raw_of(const core::Memory& memory);
+
 /// What both built-in subjects have: a program's arrays as the core's, in guarded buffers.
 class ArraySubject : public Subject {
  public:

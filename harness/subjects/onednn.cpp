@@ -66,7 +66,7 @@ class OnednnSubject final : public ArraySubject, public Transcriber {
       const core::Memory plain =
           core::Memory::allocate(core::Layout::row_major(dims), core_type(array.dtype));
       reorder(described(array, dims), {dnn::Desc::of(plain), plain.data}, dnn::Purpose::operation);
-      return contents_of({plain.data, array.dtype, dims, plain.layout.strides}).values;
+      return contents_of(raw_of(plain)).values;
     } catch (const Unrunnable&) {
       return std::nullopt;
     }

@@ -6,6 +6,7 @@
 
 #include <layoutfuzz/harness/expect.hpp>
 #include <layoutfuzz/harness/raw.hpp>
+#include <layoutfuzz/harness/subjects/arrays.hpp>
 #include <layoutfuzz/harness/subjects/plan.hpp>
 
 namespace layoutfuzz::subjects {
@@ -116,12 +117,6 @@ Transcript transcript_of(const dnn::Recipe& recipe) {
   return transcript;
 }
 
-std::vector<double> values_of(const core::Memory& memory) {
-  Raw raw{memory.data, static_cast<DType>(memory.dtype), memory.layout.dims, memory.layout.strides};
-  for (const core::Block& block : memory.layout.blocks) raw.blocks.push_back({block.axis, block.size});
-  return contents_of(raw).values;
-}
-
 // What a `read` or a `relayout` of `x` should give.
 std::vector<reference::Interval> copy_of(const ArrayInfo& x, const Checker& checker,
                                          const Expected& storage) {
@@ -146,7 +141,7 @@ Transcript transcript_of(const Plan& plan, const Call& call, const Checker& chec
     const core::Memory& memory = memory_of(array);
     const auto [entry, is_new] = buffers.emplace(array.storage, transcript.buffers.size());
     if (is_new) {
-      storages[array.storage].values = values_of(memory);
+      storages[array.storage].values = contents_of(raw_of(memory)).values;
       transcript.buffers.push_back(
           {array.root().name, descriptor_of(dnn::Desc::of(memory)), storages[array.storage].values});
     }
