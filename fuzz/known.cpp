@@ -107,7 +107,7 @@ std::vector<KnownBug> load_known(const std::string& source) {
   }
   if (fs::is_directory(source) && fs::is_empty(source)) return bugs;
   for (const fs::path& file : inputs_under(source)) {
-    if (file.extension() != ".json") {
+    if (!names_a_finding(file)) {
       bugs.push_back(parse_known(file.string(), read_file(file, max_program_bytes)));
       continue;
     }

@@ -114,10 +114,9 @@ class LineParser {
 
   double integer(const Key& key, std::string_view text) const {
     const double value = number(key.name, text);
-    if (value != std::floor(value) || value < key.least || value >= 0x1p32) {
-      fail(fmt::format("{}: {} is not a whole number from {} to 4294967295", key.name, quoted(text),
-                       key.least));
-    }
+    if (value != std::floor(value) || value < key.least)
+      fail(fmt::format("{}: {} is not a whole number from {} on", key.name, quoted(text), key.least));
+    if (value >= 0x1p32) fail(fmt::format("{}: {} is not a whole number below 2^32", key.name, quoted(text)));
     return value + 0.0;  // without the sign of -0
   }
 
@@ -141,6 +140,8 @@ class LineParser {
       return {{}, *tag};
     }
     if (word == "scalar" && (key.name == "shape" || key.name == "order")) return {};
+    if (key.type == Type::dims && word.find_first_not_of("0123456789x+-.e") != std::string::npos)
+      fail(fmt::format("{}: {} is not dims, which are written as in 2x3", key.name, quoted(text)));
     const bool single = key.type == Type::integer || key.type == Type::number;
     const bool real = key.type == Type::number || key.type == Type::numbers;
     Value parsed;
@@ -206,7 +207,10 @@ Program parse(std::string_view text) {
     ++number;
     if (line.find('\0') != std::string_view::npos)
       throw InvalidProgram(number, "the file has a NUL byte; a program is text in UTF-8");
-    tokenize(line.substr(0, line.find('#')), tokens);
+    const std::string_view code = line.substr(0, line.find('#'));
+    if (code.find("\xC2\xA0") != std::string_view::npos)
+      throw InvalidProgram(number, "the line has a no-break space; use a plain one");
+    tokenize(code, tokens);
     if (tokens.empty()) continue;
     if (lower(tokens[0]) == "format" && (tokens.size() == 1 || tokens[1] != "=")) {
       if (!program.steps.empty()) throw InvalidProgram(number, "'format' must come before every step");

@@ -114,6 +114,8 @@ TEST(Parse, NamesTheLineAndTheCause) {
       {"y = relu x alpha=1e999", "1: alpha: '1e999' is not a finite number"},
       {"y = relu x alpha=1e39", "1: alpha: '1e39' is too large"},
       {"x = array shape=2x", "1: shape: '' is not a finite number"},
+      {"x = array shape=2,3", "1: shape: '2,3' is not dims, which are written as in 2x3"},
+      {"x = array\xC2\xA0shape=2", "1: the line has a no-break space"},
       {"x = array shape=2x-1", "1: shape: '-1' is not a whole number from 0"},
       {"x = array shape=2.5", "1: shape: '2.5' is not a whole number"},
       {"x = array shape=4294967296", "1: shape: '4294967296' is not a whole number"},

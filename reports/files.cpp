@@ -94,6 +94,8 @@ Finding load_finding(const fs::path& file) { return load<Finding>(file, most_fin
 
 Summary load_summary(const fs::path& file) { return load<Summary>(file, most_summary_bytes, "summary"); }
 
+bool names_a_finding(const fs::path& file) { return strcasecmp(file.extension().c_str(), ".json") == 0; }
+
 fs::path finding_folder(const fs::path& out, const Finding& finding) {
   return out / "findings" / folder_name(finding.signature);
 }

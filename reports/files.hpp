@@ -30,6 +30,9 @@ Program load_program(const fs::path& file, const Limits& limits = {});
 Finding load_finding(const fs::path& file);
 Summary load_summary(const fs::path& file);
 
+/// Whether a file is taken for a finding, and not for a program.
+bool names_a_finding(const fs::path& file);
+
 /// Where a finding lies in the output folder `out`.
 fs::path finding_folder(const fs::path& out, const Finding& finding);
 

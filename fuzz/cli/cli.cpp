@@ -13,14 +13,15 @@ namespace {
 
 using cli::Options;
 
-// CLI11 would wrap a negative number round into an unsigned one.
+// CLI11 would wrap a negative number round into an unsigned one, and take 010 for 8.
 const CLI::Validator whole_number(
-    [](const std::string& text) {
+    [](std::string& text) {
       std::uint64_t value = 0;
       const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-      return error == std::errc() && end == text.data() + text.size()
-                 ? std::string()
-                 : text + " is not a whole number from 0 to 2^64 - 1";
+      if (error != std::errc() || end != text.data() + text.size())
+        return text + " is not a whole number from 0 to 2^64 - 1";
+      text = std::to_string(value);
+      return std::string();
     },
     "");
 
@@ -91,12 +92,12 @@ void add_report_flags(CLI::App& command, Options& options) {
   add_known_flag(command, options);
   command.add_option("--out", options.out, "The folder for findings and the summary [layoutfuzz-out]");
   command.add_option("--max-findings", options.max_findings, "Stop at this many new findings")
-      ->check(whole_number);
+      ->transform(whole_number);
 }
 
 void add_generator_flags(CLI::App& command, Options& options) {
   command.add_option("--seed", options.seed, "One seed gives the same programs everywhere [random]")
-      ->check(whole_number);
+      ->transform(whole_number);
   command.add_option("--ops", options.operators, "Only these operators; see `list ops`")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -141,7 +142,8 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_report_flags(fuzz, options);
   fuzz.get_option("--out")->description("The campaign's folder [layoutfuzz-out/campaign]");
   fuzz.get_option("--isa")->description("The highest instruction set that oneDNN may use [each in turn]");
-  fuzz.get_option("--threads")->description("oneDNN's threads in each job [1 to 4 in turn]");
+  fuzz.get_option("--threads")
+      ->description("oneDNN's threads in each job [1 to 4 in turn, and on onednn 9 too]");
 
   CLI::App& replay = command("replay", "Run programs, folders of programs, or saved findings", cli::replay);
   replay.add_option("paths", options.paths)->required();
@@ -152,6 +154,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   reduce.add_option("file", options.paths, "A program or a saved finding")->required()->expected(1);
   add_subject_flags(reduce, options);
   add_known_flag(reduce, options);
+  reduce.get_option("--known")->description("Has no effect, and may stay from a `replay` command");
 
   CLI::App& generate = command("generate", "Print the programs of a seed", cli::generate);
   add_generator_flags(generate, options);
@@ -195,6 +198,8 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_time_flag(compare, options, "How long");
   add_generator_flags(compare, options);
   add_report_flags(compare, options);
+  compare.get_option("--time")->description("How long to fuzz, as in 90, 30s, 10m, 8h or 1h30m [60s]");
+  compare.get_option("--subject")->description("What to test; see `list subjects` [onednn]");
 
   CLI::App& list = command("list", "List operators, subjects, faults or known bugs", cli::list);
   list.add_option("topic", options.topic)

@@ -58,6 +58,19 @@ TEST_F(Commands, OneSeedChecksTheSameWithAnyNumberOfJobs) {
   EXPECT_EQ(alone.compared, shared.compared);
 }
 
+TEST_F(Commands, ASeedWithALeadingZeroIsDecimal) {
+  EXPECT_TRUE(contains(layoutfuzz({"generate", "--seed", "010"}).out, "# seed 10,"));
+}
+
+TEST_F(Commands, AFindingIsKnownByItsExtensionInAnyCase) {
+  layoutfuzz({"replay", integration("copy-into-view"), "--inject", "copy-into-view", "--out", "out"});
+  const fs::path saved = finding_folder(scratch_ / "out", findings_in(scratch_ / "out").at(0));
+  fs::copy_file(saved / "finding.json", scratch_ / "F.JSON");
+  const Finished reduced = layoutfuzz({"reduce", "F.JSON"});
+  EXPECT_EQ(reduced.status, 0) << reduced.err;
+  EXPECT_TRUE(contains(reduced.out, "copy"));
+}
+
 TEST_F(Commands, AFindingExitsWith1AndShowsTheFailingLine) {
   const Finished finished = layoutfuzz(
       {"check", "--seed", "1", "--inject", "copy-into-view", "--max-findings", "1", "--out", "out"});

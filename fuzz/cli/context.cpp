@@ -14,7 +14,7 @@ namespace layoutfuzz::cli {
 Setup Context::setup(const Finding* saved) const {
   Setup setup{.timeout = options.timeout};
   const std::string name = options.subject.value_or(saved != nullptr ? saved->subject : subjects[0].name);
-  setup.subject = &chosen_subject(subjects, name, "--subject");
+  setup.subject = &chosen_subject(subjects, name, options.subject ? "--subject" : "the finding's subject");
   if (saved != nullptr) {
     if (setup.subject->name == saved->subject) setup.fault = saved->fault;
     setup.threads = saved->environment.threads;
@@ -55,7 +55,7 @@ std::vector<KnownBug> Context::known() const {
 }
 
 Case Context::load(const fs::path& file) const {
-  if (file.extension() != ".json") {
+  if (!names_a_finding(file)) {
     std::string text = read_file(file, max_program_bytes);
     return {checked_program(file.string(), text, limits()), text, {file.string()}, setup()};
   }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <sstream>
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -12,6 +11,7 @@
 #include <layoutfuzz/fuzz/cli/repro.hpp>
 #include <layoutfuzz/fuzz/edit.hpp>
 #include <layoutfuzz/harness/fill.hpp>
+#include <layoutfuzz/harness/lines.hpp>
 #include <layoutfuzz/reports/repro/literals.hpp>
 #include <layoutfuzz/reports/repro/print.hpp>
 #include <layoutfuzz/reports/repro/python.hpp>
@@ -39,9 +39,10 @@ Setup bare_setup(const Context& context, Setup setup) {
 
 std::string leading_comments(const std::string& text) {
   std::string comments;
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line) && line.starts_with('#');)
-    comments += line.substr(line.starts_with("# ") ? 2 : 1) + '\n';
+  for (const std::string_view line : lines_of(text)) {
+    if (!line.starts_with('#')) break;
+    comments.append(line.substr(line.starts_with("# ") ? 2 : 1)).push_back('\n');
+  }
   return comments;
 }
 
@@ -148,7 +149,7 @@ std::string python_script(const Context& context) {
   const Options& options = context.options;
   const fs::path path = context.only_input();
   const std::string file = path.string();
-  const bool is_saved = path.extension() == ".json";
+  const bool is_saved = names_a_finding(path);
   const Finding saved =
       is_saved ? load_finding(file) : Finding{.program = read_file(file, max_program_bytes)};
   const Program program = checked_program(file, saved.program, context.limits());
@@ -185,7 +186,7 @@ int repro(Context& context) {
   options.subject = bare_setup(context, {}).subject->name;
   const fs::path file = context.only_input();
   const Case given = context.load(file);
-  const Guard guard = file.extension() == ".json" ? load_finding(file).guard : Guard::end;
+  const Guard guard = names_a_finding(file) ? load_finding(file).guard : Guard::end;
   try {
     const Occasion occasion = find_occasion(given, given.setup, guard);
     fmt::print("{}", print_apart(given.setup, occasion, options.format));
