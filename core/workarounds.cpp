@@ -96,8 +96,9 @@ std::span<const Workaround> workarounds() {
        }},
       {"deconv-int8-strided-doubles", v3, unfixed,
        [](S s) { return s.is(deconv, "brgconv_strided") && s.input().dtype == DType::s8; }},
-      {"conv-stride-above-row", v3, unfixed,
+      {"conv-strided-one-column", v3, unfixed,
        [](S s) {
+         if (s.runs("brg_conv_fwd") && s.is_strided() && s.output().dims.back() == 1) return true;
          return s.runs("brg") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
                 (s.runs("brg_conv_fwd") || (s.is(conv) && onednn::thread_count() > 1));
        }},
