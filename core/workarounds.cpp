@@ -104,6 +104,8 @@ std::span<const Workaround> workarounds() {
        }},
       {"conv-gradient-bf16-1x1", always, unfixed,
        [](S s) { return s.is(conv_grad_data, "jit_bf16_1x1") || s.is(deconv, "jit_bf16_1x1"); }},
+      {"conv-bf16-1x1-emulated", always, unfixed,
+       [](S s) { return s.is(conv, "jit_bf16_1x1") && !s.runs("core_bf16"); }},
       {"conv-sum-sse41-unaligned", always, unfixed,
        [](S s) { return s.is(conv, "sse41") && s.posts(dnnl_sum) > 0; }},
       {"conv-narrow-row-padding", v3, v3_13,
@@ -125,6 +127,10 @@ std::span<const Workaround> workarounds() {
       {"dense-spatial-weights", v3, unfixed,
        [](S s) {
          return s.is(dense) && s.input().dims.size() > 2 && (s.output().dims[1] == 1 || s.runs("gemm:jit"));
+       }},
+      {"dense-gradient-threads-crash", always, v3,
+       [](S s) {
+         return s.is(dense_grad_data, "brgemm") && s.input().dims[1] > 256 && onednn::thread_count() > 1;
        }},
       {"matmul-long-row-scratchpad", v3, v3_13,
        [](S s) { return s.runs("brg_matmul") && s.posts(dnnl_sum) > 0 && s.input().dims.back() > 1024; }},
