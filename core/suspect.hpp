@@ -68,6 +68,11 @@ struct Suspect {
                        [](const onednn::Fused& post) { return compares(post.algorithm); });
   }
 
+  bool has_dividing_post() const {
+    return std::any_of(problem.posts.begin(), problem.posts.end(),
+                       [](const onednn::Fused& post) { return post.algorithm == dnnl_binary_div; });
+  }
+
   /// Whether two eltwise post-ops have the same function.
   bool repeats_a_function() const {
     return std::any_of(problem.posts.begin(), problem.posts.end(), [&](const onednn::Fused& post) {
