@@ -136,6 +136,8 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.is(dense_grad_data, "brgemm") && s.input().dims[1] > 256 && onednn::thread_count() > 1;
        }},
+      {"matmul-gemm-post-op-split-row", always, v3,
+       [](S s) { return s.is(matmul, "gemm:jit") && s.has_array_post() && onednn::thread_count() > 1; }},
       {"matmul-long-row-scratchpad", v3, v3_13,
        [](S s) { return s.runs("brg_matmul") && s.posts(dnnl_sum) > 0 && s.input().dims.back() > 1024; }},
       // Pooling and resampling
