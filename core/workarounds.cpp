@@ -143,6 +143,11 @@ std::span<const Workaround> workarounds() {
       // Pooling and resampling
       {"pool-int8-reads-before", always, unfixed,
        [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dims[1] < 32; }},
+      {"pool-average-sse41-unaligned", always, v3,
+       [](S s) {
+         return s.is(pool, "sse41") && s.recipe().algorithm != dnnl_pooling_max && !s.is_blocked() &&
+                s.output().dims[1] % 4 == 0;
+       }},
       {"resample-ambiguous-layout", v3, unfixed,
        [](S s) { return s.is(resample, "jit") && (s.is_row_major() || s.input().layout->is_row_major()); }},
       {"resample-plain-post-op-channel", always, unfixed,
