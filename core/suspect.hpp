@@ -35,6 +35,12 @@ struct Suspect {
     });
   }
 
+  bool reads_floats() const {
+    return std::any_of(problem.inputs.begin(), problem.inputs.end(), [](const onednn::Input& x) {
+      return x.desc.dtype != DType::s32 && !is_int8(x.desc.dtype);
+    });
+  }
+
   /// The number of post-ops of a kind, or of any.
   std::ptrdiff_t posts(dnnl_primitive_kind_t kind = dnnl_undefined_primitive) const {
     return std::count_if(problem.posts.begin(), problem.posts.end(), [&](const onednn::Fused& post) {

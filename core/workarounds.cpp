@@ -23,6 +23,7 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.has_comparing_post() && !s.runs("ref"); }},
       {"comparing-post-op-dirty-padding", always, unfixed,
        [](S s) { return s.has_comparing_post() && s.is_padded(); }},
+      {"conv-div-dirty-padding", always, unfixed, [](S s) { return s.has_dividing_post() && s.is_padded(); }},
       // Binary, eltwise and PReLU
       {"compare-inplace-tail", always, v3,
        [](S s) { return s.is(binary, "jit") && s.is_blocked() && s.compares(s.recipe().algorithm); }},
@@ -108,8 +109,10 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(conv, "jit_bf16_1x1") && !s.runs("core_bf16"); }},
       {"conv-int8-depthwise-row-in-padding", v3, unfixed,
        [](S s) { return s.runs("brdgmm") && s.input().dtype == DType::s8 && s.may_miss_the_image(); }},
-      {"conv-depthwise-div-dirty-padding", always, unfixed,
-       [](S s) { return s.runs("jit_dw") && s.is_padded() && s.has_dividing_post(); }},
+      {"conv-int8-1x1-groups-jit-fails", always, v3,
+       [](S s) {
+         return s.runs("jit_int8_1x1") && s.input(1).dims.size() > s.rank() && s.posts(dnnl_eltwise) > 0;
+       }},
       {"conv-sum-sse41-unaligned", always, unfixed,
        [](S s) { return s.is(conv, "sse41") && s.posts(dnnl_sum) > 0; }},
       {"conv-narrow-row-padding", v3, v3_13,
@@ -168,6 +171,11 @@ std::span<const Workaround> workarounds() {
       {"reorder-direct-copy-tail", v3, unfixed,
        [](S s) {
          return s.is(reorder, "direct_copy") && s.is_padded() && s.output().layout->span() % 16 != 0;
+       }},
+      {"reorder-s32-no-saturation", always, v3,
+       [](S s) {
+         return s.output().dtype == DType::s32 &&
+                (s.is(sum) || ((s.is(reorder) || s.is(concat)) && s.reads_floats()));
        }},
       {"shuffle-bf16-overrun", always, v3,
        [](S s) { return s.is(shuffle, "jit") && s.output().dtype == DType::bf16; }},

@@ -53,6 +53,12 @@ TEST(Terminal, MarksTheFailingLineAndShowsExpectedBesideActual) {
   EXPECT_THAT(text, HasSubstr("replay: layoutfuzz replay elsewhere/finding.json"));
 }
 
+TEST(Terminal, ShowsEveryDigitOfAnInteger) {
+  Finding finding = test::sample_finding();
+  finding.failure.elements.at(0).actual = -0x1p31;
+  EXPECT_THAT(describe(finding), HasSubstr("-2147483648"));
+}
+
 TEST(Terminal, CountsFreshProcessesOnlyIfThereWereAny) {
   Finding finding = test::sample_finding();
   EXPECT_THAT(describe(finding), HasSubstr("2 threads; failed in 2 of 3 fresh processes\n"));

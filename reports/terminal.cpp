@@ -13,10 +13,11 @@ std::string platform_of(const Environment& where) {
   return where.isa.empty() ? where.onednn : fmt::format("oneDNN {}, {}", where.onednn, where.isa);
 }
 
-// The shortest digits that tell an f32 apart, where the value is one.
+// The shortest digits that tell an f32 apart, where the value is one. They would misstate a large s32.
 std::string digits(double value) {
   const bool is_f32 = reference::nearest(value, DType::f32) == value;
-  return is_f32 ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
+  const bool may_be_s32 = reference::nearest(value, DType::s32) == value;
+  return is_f32 && !may_be_s32 ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
 }
 
 // "label: a 1, b 2", wrapped to fit a terminal.
