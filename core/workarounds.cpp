@@ -48,6 +48,11 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.is(eltwise, "jit_int") && s.recipe().algorithm == dnnl_eltwise_clip && s.recipe().beta < 0;
        }},
+      {"eltwise-s32-no-saturation", always, unfixed,
+       [](S s) {
+         return s.is(eltwise, "jit_int") && s.output().dtype == DType::s32 &&
+                s.recipe().algorithm != dnnl_eltwise_linear;
+       }},
       // Convolution
       {"deconv-as-matmul-transposed", v3, unfixed, [](S s) { return s.is(deconv, "matmul"); }},
       {"conv-sum-post-op-in-padding", always, v3,
@@ -79,8 +84,8 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.is_strided(); }},
       {"conv-weight-gradient-dilated-padding", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.may_miss_the_image(); }},
-      {"conv-int8-1x1-signed-tail", always, v3,
-       [](S s) { return s.runs("jit_int8_1x1") && s.input().dtype == DType::s8; }},
+      {"conv-int8-1x1-tail", always, v3,
+       [](S s) { return s.runs("jit_int8_1x1") && (s.input().dtype == DType::s8 || !s.runs("vnni")); }},
       {"conv-int8-depthwise-post-op-tail", always, v3,
        [](S s) { return s.runs("jit_uni_int8") && s.posts(dnnl_binary) > 0; }},
       {"conv-weight-gradient-scratchpad", always, unfixed,
@@ -150,6 +155,11 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.is(pool, "sse41") && s.recipe().algorithm != dnnl_pooling_max && !s.is_blocked() &&
                 s.output().dims[1] % 4 == 0;
+       }},
+      {"pool-s32-average-overflows", always, unfixed,
+       [](S s) {
+         return s.is(pool, "jit_int") && s.input().dtype == DType::s32 &&
+                s.recipe().algorithm != dnnl_pooling_max;
        }},
       {"resample-ambiguous-layout", v3, unfixed,
        [](S s) { return s.is(resample, "jit") && (s.is_row_major() || s.input().layout->is_row_major()); }},
