@@ -104,9 +104,9 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(deconv, "brgconv_strided") && s.input().dtype == DType::s8; }},
       {"conv-strided-one-column", v3, unfixed,
        [](S s) {
-         if (s.runs("brg_conv_fwd") && s.is_strided() && s.output().dims.back() == 1) return true;
-         return s.runs("brg") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
-                (s.runs("brg_conv_fwd") || (s.is(conv) && onednn::thread_count() > 1));
+         if (s.runs("brg_conv_fwd:avx512") && s.is_strided() && s.output().dims.back() == 1) return true;
+         return s.is(conv, "brg") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
+                onednn::thread_count() > 1;
        }},
       {"conv-gradient-bf16-1x1", always, unfixed,
        [](S s) { return s.is(conv_grad_data, "jit_bf16_1x1") || s.is(deconv, "jit_bf16_1x1"); }},
