@@ -1,4 +1,4 @@
-layoutfuzz_sources(sources . onednn operators)
+layoutfuzz_sources(sources problem onednn runtime operators faults)
 if(dnnl_VERSION VERSION_LESS 3)
   list(FILTER sources EXCLUDE REGEX "release3\\.cpp$")
 else()
@@ -13,9 +13,10 @@ if(LAYOUTFUZZ_COVERAGE)
   target_link_options(layoutfuzz_core PUBLIC -fprofile-instr-generate)
 endif()
 
-layoutfuzz_test(core layoutfuzz::core Threads::Threads)
+layoutfuzz_test(core layoutfuzz::core Threads::Threads ROOMS problem runtime)
 if(LAYOUTFUZZ_TESTS)
   # These tests alone, for scripts/check-threads.
-  add_executable(threads_test EXCLUDE_FROM_ALL threads_test.cpp)
+  add_executable(threads_test EXCLUDE_FROM_ALL runtime/threads_test.cpp)
+  layoutfuzz_options(threads_test)
   target_link_libraries(threads_test PRIVATE layoutfuzz::core Threads::Threads GTest::gtest_main)
 endif()

@@ -1,10 +1,11 @@
 include(KnownBugs)
 layoutfuzz_embed_known_bugs("${CMAKE_CURRENT_BINARY_DIR}/builtin_known.cpp")
 
-layoutfuzz_sources(sources . rules campaign conform)
+set(rooms generate generate/rules mutate reduce exec triage campaign conform entry)
+layoutfuzz_sources(sources ${rooms})
 layoutfuzz_library(fuzz ${sources} "${CMAKE_CURRENT_BINARY_DIR}/builtin_known.cpp")
 target_link_libraries(layoutfuzz_fuzz PUBLIC layoutfuzz::reports Threads::Threads)
 
 add_subdirectory(cli)
 add_subdirectory(targets)
-layoutfuzz_test(fuzz layoutfuzz::fuzz layoutfuzz::subjects layoutfuzz::torch_calls)
+layoutfuzz_test(fuzz layoutfuzz::fuzz layoutfuzz::subjects ROOMS ${rooms})

@@ -3,11 +3,11 @@
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/edit.hpp>
-#include <layoutfuzz/fuzz/entry.hpp>
-#include <layoutfuzz/fuzz/session.hpp>
 #include <layoutfuzz/harness/adapter.hpp>
 
+#include "fuzz/entry/entry.hpp"
+#include "fuzz/mutate/edit.hpp"
+#include "fuzz/triage/session.hpp"
 #include "programs.hpp"
 
 namespace layoutfuzz {

@@ -7,9 +7,9 @@
 
 #include <layoutfuzz/harness/oracle.hpp>
 #include <layoutfuzz/harness/probe.hpp>
-#include <layoutfuzz/harness/subjects/builtin.hpp>
 
 #include "fixtures.hpp"
+#include "harness/subjects/builtin.hpp"
 
 namespace layoutfuzz::test {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <rapidcheck.h>
 
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/reduce.hpp>
+#include "fuzz/generate/generate.hpp"
+#include "fuzz/reduce/reduce.hpp"
 
 namespace layoutfuzz {
 

@@ -4,10 +4,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include <layoutfuzz/fuzz/edit.hpp>
-#include <layoutfuzz/fuzz/worker.hpp>
-#include <layoutfuzz/harness/subjects/builtin.hpp>
-#include <layoutfuzz/harness/test_support.hpp>
+#include "fuzz/exec/worker.hpp"
+#include "fuzz/mutate/edit.hpp"
+#include "harness/subjects/builtin.hpp"
+#include "harness/testing/support.hpp"
 
 template <>
 struct rc::Arbitrary<layoutfuzz::Program> {

@@ -1,9 +1,10 @@
+#include "reports/comparison.hpp"
+
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/reports/comparison.hpp>
-#include <layoutfuzz/reports/terminal.hpp>
+#include "reports/terminal.hpp"
 
 namespace layoutfuzz {
 namespace {

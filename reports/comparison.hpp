@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <layoutfuzz/reports/summary.hpp>
+#include "reports/summary.hpp"
 
 namespace layoutfuzz {
 

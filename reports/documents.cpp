@@ -1,8 +1,9 @@
 // The JSON of a report and of a comparison, and the page, which is that JSON with a script that draws it.
+#include "reports/documents.hpp"
+
 #include <nlohmann/json.hpp>
 
-#include <layoutfuzz/reports/documents.hpp>
-#include <layoutfuzz/reports/json.hpp>
+#include "reports/json.hpp"
 
 namespace layoutfuzz {
 namespace {

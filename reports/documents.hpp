@@ -3,8 +3,9 @@
 #include <functional>
 
 #include <layoutfuzz/harness/operator.hpp>
-#include <layoutfuzz/reports/comparison.hpp>
-#include <layoutfuzz/reports/merge.hpp>
+
+#include "reports/comparison.hpp"
+#include "reports/merge.hpp"
 
 namespace layoutfuzz {
 

@@ -1,3 +1,5 @@
+#include "reports/files.hpp"
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -9,8 +11,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <layoutfuzz/reports/files.hpp>
-#include <layoutfuzz/reports/json_file.hpp>
+#include "reports/json_file.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include <layoutfuzz/reports/summary.hpp>
+#include "reports/summary.hpp"
 
 namespace layoutfuzz {
 

@@ -1,12 +1,13 @@
+#include "reports/files.hpp"
+
 #include <atomic>
 #include <thread>
 
 #include <gmock/gmock.h>
 
-#include <layoutfuzz/harness/test_support.hpp>
-#include <layoutfuzz/reports/files.hpp>
-#include <layoutfuzz/reports/json.hpp>
-#include <layoutfuzz/reports/test_support.hpp>
+#include "harness/testing/support.hpp"
+#include "reports/json.hpp"
+#include "reports/test_support.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,10 +1,11 @@
+#include "reports/finding.hpp"
+
 #include <algorithm>
 #include <cctype>
 
 #include <fmt/format.h>
 
 #include <layoutfuzz/harness/random.hpp>
-#include <layoutfuzz/reports/finding.hpp>
 
 namespace layoutfuzz {
 namespace {

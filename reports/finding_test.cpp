@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include <layoutfuzz/reports/comparison.hpp>
-#include <layoutfuzz/reports/terminal.hpp>
-#include <layoutfuzz/reports/test_support.hpp>
+#include "reports/comparison.hpp"
+#include "reports/terminal.hpp"
+#include "reports/test_support.hpp"
 
 namespace layoutfuzz {
 namespace {

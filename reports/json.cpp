@@ -1,11 +1,12 @@
+#include "reports/json.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include <layoutfuzz/reports/json.hpp>
-#include <layoutfuzz/reports/json_file.hpp>
+#include "reports/json_file.hpp"
 
 namespace layoutfuzz {
 namespace {

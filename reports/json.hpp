@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include <layoutfuzz/reports/summary.hpp>
+#include "reports/summary.hpp"
 
 namespace layoutfuzz {
 // The JSON forms, as schema.json describes them. Reading throws `nlohmann::json::exception` for a missing

@@ -1,7 +1,7 @@
+#include "reports/json_file.hpp"
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
-
-#include <layoutfuzz/reports/json_file.hpp>
 
 namespace layoutfuzz {
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include <layoutfuzz/reports/files.hpp>
-#include <layoutfuzz/reports/json.hpp>
+#include "reports/files.hpp"
+#include "reports/json.hpp"
 
 namespace layoutfuzz {
 

@@ -1,10 +1,11 @@
+#include "reports/junit.hpp"
+
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/reports/documents.hpp>
-#include <layoutfuzz/reports/junit.hpp>
-#include <layoutfuzz/reports/terminal.hpp>
+#include "reports/documents.hpp"
+#include "reports/terminal.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <layoutfuzz/reports/merge.hpp>
+#include "reports/merge.hpp"
 
 namespace layoutfuzz {
 

@@ -1,3 +1,5 @@
+#include "reports/merge.hpp"
+
 #include <algorithm>
 #include <cstring>
 #include <set>
@@ -5,8 +7,7 @@
 
 #include <fmt/format.h>
 
-#include <layoutfuzz/reports/merge.hpp>
-#include <layoutfuzz/reports/terminal.hpp>
+#include "reports/terminal.hpp"
 
 namespace layoutfuzz {
 namespace {

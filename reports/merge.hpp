@@ -1,6 +1,6 @@
 #pragma once
 
-#include <layoutfuzz/reports/runs.hpp>
+#include "reports/runs.hpp"
 
 namespace layoutfuzz {
 

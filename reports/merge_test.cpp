@@ -1,9 +1,10 @@
+#include "reports/merge.hpp"
+
 #include <gmock/gmock.h>
 
-#include <layoutfuzz/harness/test_support.hpp>
-#include <layoutfuzz/reports/json.hpp>
-#include <layoutfuzz/reports/merge.hpp>
-#include <layoutfuzz/reports/test_support.hpp>
+#include "harness/testing/support.hpp"
+#include "reports/json.hpp"
+#include "reports/test_support.hpp"
 
 namespace layoutfuzz {
 namespace {

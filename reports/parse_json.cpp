@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include <layoutfuzz/reports/json.hpp>
+#include "reports/json.hpp"
 
 namespace layoutfuzz {
 namespace {

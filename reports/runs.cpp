@@ -1,9 +1,9 @@
+#include "reports/runs.hpp"
+
 #include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
-
-#include <layoutfuzz/reports/runs.hpp>
 
 namespace layoutfuzz {
 namespace {

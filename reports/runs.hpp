@@ -1,6 +1,6 @@
 #pragma once
 
-#include <layoutfuzz/reports/timeline.hpp>
+#include "reports/timeline.hpp"
 
 namespace layoutfuzz {
 

@@ -1,7 +1,8 @@
+#include "reports/summary.hpp"
+
 #include <algorithm>
 
 #include <layoutfuzz/harness/probe.hpp>
-#include <layoutfuzz/reports/summary.hpp>
 
 namespace layoutfuzz {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include <layoutfuzz/reports/finding.hpp>
+#include "reports/finding.hpp"
 
 namespace layoutfuzz {
 

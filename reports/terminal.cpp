@@ -1,9 +1,9 @@
+#include "reports/terminal.hpp"
+
 #include <algorithm>
 #include <sstream>
 
 #include <fmt/format.h>
-
-#include <layoutfuzz/reports/terminal.hpp>
 
 namespace layoutfuzz {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <layoutfuzz/reports/summary.hpp>
+#include "reports/summary.hpp"
 
 namespace layoutfuzz {
 

@@ -1,7 +1,8 @@
+#include "reports/timeline.hpp"
+
 #include <nlohmann/json.hpp>
 
-#include <layoutfuzz/reports/json_file.hpp>
-#include <layoutfuzz/reports/timeline.hpp>
+#include "reports/json_file.hpp"
 
 namespace layoutfuzz {
 namespace {

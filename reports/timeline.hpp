@@ -1,6 +1,6 @@
 #pragma once
 
-#include <layoutfuzz/reports/files.hpp>
+#include "reports/files.hpp"
 
 namespace layoutfuzz {
 

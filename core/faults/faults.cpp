@@ -1,4 +1,4 @@
-#include <layoutfuzz/core/faults.hpp>
+#include "core/faults/faults.hpp"
 
 namespace layoutfuzz::core {
 

@@ -1,10 +1,11 @@
 #include <algorithm>
 
-#include <layoutfuzz/core/definition.hpp>
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/locate.hpp>
 #include <layoutfuzz/core/operators.hpp>
-#include <layoutfuzz/core/storage.hpp>
+
+#include "core/faults/faults.hpp"
+#include "core/runtime/definition.hpp"
+#include "core/runtime/locate.hpp"
+#include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core::mistake {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <oneapi/dnnl/dnnl_debug.h>
 
-#include <layoutfuzz/core/onednn/release.hpp>
+#include "core/onednn/release.hpp"
 
 namespace layoutfuzz::core::onednn {
 namespace {

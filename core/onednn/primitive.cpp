@@ -1,14 +1,15 @@
+#include "core/onednn/primitive.hpp"
+
 #include <algorithm>
 #include <stdexcept>
 #include <utility>
 
 #include <oneapi/dnnl/dnnl_debug.h>
 
-#include <layoutfuzz/core/observer.hpp>
-#include <layoutfuzz/core/onednn/contract.hpp>
-#include <layoutfuzz/core/onednn/primitive.hpp>
-#include <layoutfuzz/core/onednn/release.hpp>
-#include <layoutfuzz/core/onednn/runtime.hpp>
+#include "core/onednn/release.hpp"
+#include "core/onednn/runtime.hpp"
+#include "core/problem/contract.hpp"
+#include "core/runtime/observer.hpp"
 
 namespace layoutfuzz::core::onednn {
 namespace {

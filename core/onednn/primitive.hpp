@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <layoutfuzz/core/onednn/problem.hpp>
+#include "core/problem/problem.hpp"
 
 namespace layoutfuzz::core::onednn {
 

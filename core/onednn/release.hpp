@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include <layoutfuzz/core/onednn/problem.hpp>
+#include "core/problem/problem.hpp"
 
 namespace layoutfuzz::core::onednn::release {
 // Everything that differs between oneDNN 2.6 and 3.x. The build takes release2.cpp or release3.cpp.

@@ -1,5 +1,5 @@
-#include <layoutfuzz/core/onednn/release.hpp>
-#include <layoutfuzz/core/onednn/runtime.hpp>
+#include "core/onednn/release.hpp"
+#include "core/onednn/runtime.hpp"
 
 namespace layoutfuzz::core::onednn::release {
 namespace {

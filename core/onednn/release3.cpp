@@ -1,7 +1,7 @@
 #include <utility>
 
-#include <layoutfuzz/core/onednn/release.hpp>
-#include <layoutfuzz/core/onednn/runtime.hpp>
+#include "core/onednn/release.hpp"
+#include "core/onednn/runtime.hpp"
 
 namespace layoutfuzz::core::onednn::release {
 namespace {

@@ -1,11 +1,11 @@
+#include "core/onednn/runtime.hpp"
+
 #include <memory>
 #include <stdexcept>
 #include <string_view>
 
 #include <dlfcn.h>
 #include <oneapi/dnnl/dnnl_debug.h>
-
-#include <layoutfuzz/core/onednn/runtime.hpp>
 
 namespace layoutfuzz::core::onednn {
 

@@ -2,9 +2,9 @@
 #include <array>
 #include <utility>
 
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/operators/support.hpp>
-#include <layoutfuzz/core/walk.hpp>
+#include "core/faults/faults.hpp"
+#include "core/operators/support.hpp"
+#include "core/runtime/walk.hpp"
 
 namespace layoutfuzz::core {
 namespace {

@@ -1,4 +1,4 @@
-#include <layoutfuzz/core/operators/sliding.hpp>
+#include "core/operators/sliding.hpp"
 
 namespace layoutfuzz::core {
 namespace {

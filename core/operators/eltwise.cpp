@@ -2,8 +2,8 @@
 #include <array>
 #include <cmath>
 
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/operators/support.hpp>
+#include "core/faults/faults.hpp"
+#include "core/operators/support.hpp"
 
 namespace layoutfuzz::core {
 namespace {

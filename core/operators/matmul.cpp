@@ -1,5 +1,5 @@
-#include <layoutfuzz/core/operators/support.hpp>
-#include <layoutfuzz/core/walk.hpp>
+#include "core/operators/support.hpp"
+#include "core/runtime/walk.hpp"
 
 namespace layoutfuzz::core {
 namespace {

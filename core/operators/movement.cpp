@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <layoutfuzz/core/operators/support.hpp>
+#include "core/operators/support.hpp"
 
 namespace layoutfuzz::core {
 namespace {

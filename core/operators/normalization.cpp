@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include <layoutfuzz/core/operators/support.hpp>
+#include "core/operators/support.hpp"
 
 namespace layoutfuzz::core {
 namespace {

@@ -1,6 +1,6 @@
 #include <array>
 
-#include <layoutfuzz/core/operators/sliding.hpp>
+#include "core/operators/sliding.hpp"
 
 namespace layoutfuzz::core {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <utility>
 
-#include <layoutfuzz/core/operators/support.hpp>
-#include <layoutfuzz/core/walk.hpp>
+#include "core/operators/support.hpp"
+#include "core/runtime/walk.hpp"
 
 namespace layoutfuzz::core {
 

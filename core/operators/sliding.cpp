@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "core/operators/sliding.hpp"
 
-#include <layoutfuzz/core/operators/sliding.hpp>
+#include <algorithm>
 
 namespace layoutfuzz::core {
 

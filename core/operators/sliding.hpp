@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include <layoutfuzz/core/operators/support.hpp>
+#include "core/operators/support.hpp"
 
 namespace layoutfuzz::core {
 

@@ -5,8 +5,9 @@
 #include <span>
 #include <string_view>
 
-#include <layoutfuzz/core/definition.hpp>
 #include <layoutfuzz/core/operators.hpp>
+
+#include "core/runtime/definition.hpp"
 
 namespace layoutfuzz::core {
 // What the operators' definitions and plain kernels have in common.

@@ -1,8 +1,9 @@
+#include "core/problem/contract.hpp"
+
 #include <algorithm>
 
-#include <layoutfuzz/core/onednn/contract.hpp>
-#include <layoutfuzz/core/onednn/release.hpp>
-#include <layoutfuzz/core/onednn/runtime.hpp>
+#include "core/onednn/release.hpp"
+#include "core/onednn/runtime.hpp"
 
 namespace layoutfuzz::core::onednn {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include <layoutfuzz/core/onednn/problem.hpp>
+#include "core/problem/problem.hpp"
 
 namespace layoutfuzz::core::onednn {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <layoutfuzz/core/onednn/desc.hpp>
+#include "core/onednn/desc.hpp"
 
 namespace layoutfuzz::core::onednn {
 

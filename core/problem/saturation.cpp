@@ -1,7 +1,7 @@
+#include "core/problem/saturation.hpp"
+
 #include <algorithm>
 #include <cmath>
-
-#include <layoutfuzz/core/onednn/saturation.hpp>
 
 namespace layoutfuzz::core::onednn {
 namespace {

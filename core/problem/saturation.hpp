@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include <layoutfuzz/core/onednn/primitive.hpp>
+#include "core/onednn/primitive.hpp"
 
 namespace layoutfuzz::core::onednn {
 

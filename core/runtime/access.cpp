@@ -1,10 +1,11 @@
 #include <utility>
 
 #include <layoutfuzz/core/access.hpp>
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/locate.hpp>
-#include <layoutfuzz/core/onednn/desc.hpp>
-#include <layoutfuzz/core/storage.hpp>
+
+#include "core/faults/faults.hpp"
+#include "core/onednn/desc.hpp"
+#include "core/runtime/locate.hpp"
+#include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core {
 namespace {

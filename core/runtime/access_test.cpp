@@ -4,7 +4,8 @@
 
 #include <layoutfuzz/core/interop.hpp>
 #include <layoutfuzz/core/operators.hpp>
-#include <layoutfuzz/core/test_support.hpp>
+
+#include "core/runtime/test_support.hpp"
 
 namespace layoutfuzz::core::test {
 namespace {

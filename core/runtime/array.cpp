@@ -4,10 +4,11 @@
 #include <utility>
 
 #include <layoutfuzz/core/array.hpp>
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/locate.hpp>
-#include <layoutfuzz/core/storage.hpp>
-#include <layoutfuzz/core/transfer.hpp>
+
+#include "core/faults/faults.hpp"
+#include "core/runtime/locate.hpp"
+#include "core/runtime/storage.hpp"
+#include "core/runtime/transfer.hpp"
 
 namespace layoutfuzz::core {
 namespace {

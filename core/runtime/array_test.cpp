@@ -3,9 +3,10 @@
 
 #include <gtest/gtest.h>
 
-#include <layoutfuzz/core/onednn/release.hpp>
 #include <layoutfuzz/core/operators.hpp>
-#include <layoutfuzz/core/test_support.hpp>
+
+#include "core/onednn/release.hpp"
+#include "core/runtime/test_support.hpp"
 
 namespace layoutfuzz::core::test {
 namespace {

@@ -1,10 +1,11 @@
+#include "core/runtime/cache.hpp"
+
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
 
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/onednn/cache.hpp>
-#include <layoutfuzz/core/onednn/runtime.hpp>
+#include "core/faults/faults.hpp"
+#include "core/onednn/runtime.hpp"
 
 namespace layoutfuzz::core::onednn {
 namespace {

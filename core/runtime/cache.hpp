@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include <layoutfuzz/core/onednn/primitive.hpp>
+#include "core/onednn/primitive.hpp"
 
 namespace layoutfuzz::core::onednn {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <utility>
 
-#include <layoutfuzz/core/execute.hpp>
-#include <layoutfuzz/core/onednn/cache.hpp>
-#include <layoutfuzz/core/ranges.hpp>
-#include <layoutfuzz/core/storage.hpp>
-#include <layoutfuzz/core/workarounds.hpp>
+#include "core/runtime/cache.hpp"
+#include "core/runtime/execute.hpp"
+#include "core/runtime/ranges.hpp"
+#include "core/runtime/storage.hpp"
+#include "core/runtime/workarounds.hpp"
 
 namespace layoutfuzz::core {
 namespace {

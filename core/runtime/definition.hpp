@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include <layoutfuzz/core/onednn/problem.hpp>
 #include <layoutfuzz/core/operation.hpp>
+
+#include "core/problem/problem.hpp"
 
 namespace layoutfuzz::core {
 

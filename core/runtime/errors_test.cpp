@@ -3,7 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <layoutfuzz/core/operators.hpp>
-#include <layoutfuzz/core/test_support.hpp>
+
+#include "core/runtime/test_support.hpp"
 
 namespace layoutfuzz::core::test {
 namespace {

@@ -1,9 +1,10 @@
+#include "core/runtime/execute.hpp"
+
 #include <algorithm>
 #include <utility>
 
-#include <layoutfuzz/core/execute.hpp>
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/storage.hpp>
+#include "core/faults/faults.hpp"
+#include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include <layoutfuzz/core/definition.hpp>
-#include <layoutfuzz/core/onednn/primitive.hpp>
+#include "core/onednn/primitive.hpp"
+#include "core/runtime/definition.hpp"
 
 namespace layoutfuzz::core {
 

@@ -1,8 +1,8 @@
-#include <layoutfuzz/core/execute.hpp>
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/locate.hpp>
-#include <layoutfuzz/core/observer.hpp>
-#include <layoutfuzz/core/walk.hpp>
+#include "core/faults/faults.hpp"
+#include "core/runtime/execute.hpp"
+#include "core/runtime/locate.hpp"
+#include "core/runtime/observer.hpp"
+#include "core/runtime/walk.hpp"
 
 namespace layoutfuzz::core {
 namespace {

@@ -1,6 +1,7 @@
 #include <layoutfuzz/core/interop.hpp>
-#include <layoutfuzz/core/onednn/desc.hpp>
-#include <layoutfuzz/core/onednn/runtime.hpp>
+
+#include "core/onednn/desc.hpp"
+#include "core/onednn/runtime.hpp"
 
 namespace layoutfuzz::core {
 

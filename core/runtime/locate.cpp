@@ -1,9 +1,10 @@
+#include "core/runtime/locate.hpp"
+
 #include <array>
 #include <utility>
 
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/locate.hpp>
-#include <layoutfuzz/core/storage.hpp>
+#include "core/faults/faults.hpp"
+#include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core {
 namespace {

@@ -3,7 +3,8 @@
 #include <optional>
 
 #include <layoutfuzz/core/array.hpp>
-#include <layoutfuzz/core/transfer.hpp>
+
+#include "core/runtime/transfer.hpp"
 
 namespace layoutfuzz::core {
 

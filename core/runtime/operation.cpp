@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <utility>
 
-#include <layoutfuzz/core/execute.hpp>
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/locate.hpp>
-#include <layoutfuzz/core/storage.hpp>
+#include "core/faults/faults.hpp"
+#include "core/runtime/execute.hpp"
+#include "core/runtime/locate.hpp"
+#include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core {
 namespace {

@@ -1,8 +1,8 @@
 #include <utility>
 
-#include <layoutfuzz/core/execute.hpp>
-#include <layoutfuzz/core/locate.hpp>
-#include <layoutfuzz/core/storage.hpp>
+#include "core/runtime/execute.hpp"
+#include "core/runtime/locate.hpp"
+#include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core {
 

@@ -1,8 +1,9 @@
+#include "core/runtime/ranges.hpp"
+
 #include <algorithm>
 #include <cmath>
 
-#include <layoutfuzz/core/onednn/saturation.hpp>
-#include <layoutfuzz/core/ranges.hpp>
+#include "core/problem/saturation.hpp"
 
 namespace layoutfuzz::core {
 namespace {

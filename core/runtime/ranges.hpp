@@ -1,7 +1,7 @@
 #pragma once
 
-#include <layoutfuzz/core/definition.hpp>
-#include <layoutfuzz/core/onednn/primitive.hpp>
+#include "core/onednn/primitive.hpp"
+#include "core/runtime/definition.hpp"
 
 namespace layoutfuzz::core {
 // Kernels that are right only for some values of their inputs.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include <layoutfuzz/core/onednn/primitive.hpp>
+#include "core/onednn/primitive.hpp"
 
 namespace layoutfuzz::core {
 

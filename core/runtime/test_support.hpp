@@ -5,7 +5,8 @@
 #include <vector>
 
 #include <layoutfuzz/core/array.hpp>
-#include <layoutfuzz/core/observer.hpp>
+
+#include "core/runtime/observer.hpp"
 
 namespace layoutfuzz::core::test {
 

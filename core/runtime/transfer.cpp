@@ -1,13 +1,14 @@
+#include "core/runtime/transfer.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <utility>
 
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/onednn/cache.hpp>
-#include <layoutfuzz/core/transfer.hpp>
-#include <layoutfuzz/core/walk.hpp>
-#include <layoutfuzz/core/workarounds.hpp>
+#include "core/faults/faults.hpp"
+#include "core/runtime/cache.hpp"
+#include "core/runtime/walk.hpp"
+#include "core/runtime/workarounds.hpp"
 
 namespace layoutfuzz::core {
 namespace {

@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "core/runtime/walk.hpp"
 
-#include <layoutfuzz/core/walk.hpp>
+#include <algorithm>
 
 namespace layoutfuzz::core {
 namespace {

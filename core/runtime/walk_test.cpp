@@ -1,6 +1,6 @@
-#include <gtest/gtest.h>
+#include "core/runtime/walk.hpp"
 
-#include <layoutfuzz/core/walk.hpp>
+#include <gtest/gtest.h>
 
 namespace layoutfuzz::core {
 namespace {

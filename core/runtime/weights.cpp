@@ -1,8 +1,8 @@
-#include <layoutfuzz/core/execute.hpp>
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/onednn/cache.hpp>
-#include <layoutfuzz/core/storage.hpp>
-#include <layoutfuzz/core/workarounds.hpp>
+#include "core/faults/faults.hpp"
+#include "core/runtime/cache.hpp"
+#include "core/runtime/execute.hpp"
+#include "core/runtime/storage.hpp"
+#include "core/runtime/workarounds.hpp"
 
 namespace layoutfuzz::core {
 namespace {

@@ -1,8 +1,9 @@
+#include "core/runtime/workarounds.hpp"
+
 #include <algorithm>
 #include <vector>
 
-#include <layoutfuzz/core/onednn/runtime.hpp>
-#include <layoutfuzz/core/workarounds.hpp>
+#include "core/onednn/runtime.hpp"
 
 namespace layoutfuzz::core {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include <layoutfuzz/core/suspect.hpp>
+#include "core/runtime/suspect.hpp"
 
 namespace layoutfuzz::core {
 

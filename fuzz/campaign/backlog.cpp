@@ -1,9 +1,11 @@
+#include "fuzz/campaign/backlog.hpp"
+
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/campaign/backlog.hpp>
-#include <layoutfuzz/fuzz/campaign/folder.hpp>
 #include <layoutfuzz/harness/random.hpp>
-#include <layoutfuzz/reports/json.hpp>
+
+#include "fuzz/campaign/folder.hpp"
+#include "reports/json.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <tuple>
 
-#include <layoutfuzz/fuzz/ledger.hpp>
+#include "fuzz/triage/ledger.hpp"
 
 namespace layoutfuzz {
 

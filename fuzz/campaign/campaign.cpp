@@ -1,13 +1,15 @@
+#include "fuzz/campaign/campaign.hpp"
+
 #include <algorithm>
 #include <sstream>
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/campaign/campaign.hpp>
-#include <layoutfuzz/fuzz/campaign/guided.hpp>
-#include <layoutfuzz/fuzz/campaign/rotation.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
 #include <layoutfuzz/harness/random.hpp>
+
+#include "fuzz/campaign/guided.hpp"
+#include "fuzz/campaign/rotation.hpp"
+#include "fuzz/generate/generate.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <layoutfuzz/fuzz/campaign/folder.hpp>
-#include <layoutfuzz/fuzz/campaign/triage.hpp>
+#include "fuzz/campaign/folder.hpp"
+#include "fuzz/campaign/triage.hpp"
 
 namespace layoutfuzz {
 

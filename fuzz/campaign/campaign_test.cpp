@@ -4,12 +4,12 @@
 
 #include <gtest/gtest.h>
 
-#include <layoutfuzz/fuzz/campaign/backlog.hpp>
-#include <layoutfuzz/fuzz/campaign/duration.hpp>
-#include <layoutfuzz/fuzz/campaign/folder.hpp>
-#include <layoutfuzz/fuzz/campaign/guided.hpp>
-#include <layoutfuzz/fuzz/campaign/rotation.hpp>
-#include <layoutfuzz/fuzz/test_setups.hpp>
+#include "fuzz/campaign/backlog.hpp"
+#include "fuzz/campaign/duration.hpp"
+#include "fuzz/campaign/folder.hpp"
+#include "fuzz/campaign/guided.hpp"
+#include "fuzz/campaign/rotation.hpp"
+#include "fuzz/testing/setups.hpp"
 
 namespace layoutfuzz {
 namespace {

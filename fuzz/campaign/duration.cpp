@@ -1,11 +1,12 @@
+#include "fuzz/campaign/duration.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/campaign/duration.hpp>
-#include <layoutfuzz/reports/files.hpp>
+#include "reports/files.hpp"
 
 namespace layoutfuzz {
 

@@ -1,3 +1,5 @@
+#include "fuzz/campaign/folder.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <random>
@@ -7,8 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/campaign/folder.hpp>
-#include <layoutfuzz/reports/json_file.hpp>
+#include "reports/json_file.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <mutex>
 
-#include <layoutfuzz/reports/timeline.hpp>
+#include "reports/timeline.hpp"
 
 namespace layoutfuzz {
 

@@ -1,3 +1,5 @@
+#include "fuzz/campaign/guided.hpp"
+
 #include <algorithm>
 #include <csignal>
 #include <fstream>
@@ -9,9 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/campaign/folder.hpp>
-#include <layoutfuzz/fuzz/campaign/guided.hpp>
-#include <layoutfuzz/fuzz/child.hpp>
+#include "fuzz/campaign/folder.hpp"
+#include "fuzz/exec/child.hpp"
 
 namespace layoutfuzz {
 namespace {

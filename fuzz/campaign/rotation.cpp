@@ -1,4 +1,4 @@
-#include <layoutfuzz/fuzz/campaign/rotation.hpp>
+#include "fuzz/campaign/rotation.hpp"
 
 namespace layoutfuzz {
 

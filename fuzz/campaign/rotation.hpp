@@ -1,6 +1,6 @@
 #pragma once
 
-#include <layoutfuzz/fuzz/worker.hpp>
+#include "fuzz/exec/worker.hpp"
 
 namespace layoutfuzz {
 

@@ -1,9 +1,9 @@
+#include "fuzz/campaign/triage.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>
-
-#include <layoutfuzz/fuzz/campaign/triage.hpp>
 
 namespace layoutfuzz {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <layoutfuzz/fuzz/campaign/backlog.hpp>
-#include <layoutfuzz/fuzz/session.hpp>
+#include "fuzz/campaign/backlog.hpp"
+#include "fuzz/triage/session.hpp"
 
 namespace layoutfuzz {
 

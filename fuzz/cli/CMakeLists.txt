@@ -8,7 +8,7 @@ target_compile_definitions(layoutfuzz_cli PRIVATE LAYOUTFUZZ_VERSION="${PROJECT_
 
 layoutfuzz_entry(cli_main SOURCES main.cpp LIBRARIES layoutfuzz::cli)
 
-layoutfuzz_test(cli layoutfuzz::cli)
+layoutfuzz_test(cli layoutfuzz::cli layoutfuzz::torch_calls)
 
 # Its tests compile reproducers against this build's oneDNN.
 set_source_files_properties(repro_test.cpp PROPERTIES COMPILE_DEFINITIONS

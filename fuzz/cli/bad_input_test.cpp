@@ -1,6 +1,6 @@
 // Files that are damaged or too large get a quick and short refusal, within a cap on memory and time.
-#include <layoutfuzz/fuzz/cli/process.hpp>
-#include <layoutfuzz/fuzz/test_setups.hpp>
+#include "fuzz/cli/process.hpp"
+#include "fuzz/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {

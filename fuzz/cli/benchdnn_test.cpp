@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include <layoutfuzz/fuzz/cli/process.hpp>
-#include <layoutfuzz/harness/test_support.hpp>
-#include <layoutfuzz/reports/files.hpp>
+#include "fuzz/cli/process.hpp"
+#include "harness/testing/support.hpp"
+#include "reports/files.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

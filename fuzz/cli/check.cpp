@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/cli/context.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
+#include "fuzz/cli/context.hpp"
+#include "fuzz/generate/generate.hpp"
 
 namespace layoutfuzz::cli {
 

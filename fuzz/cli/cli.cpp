@@ -1,12 +1,13 @@
+#include "fuzz/cli/cli.hpp"
+
 #include <charconv>
 #include <cmath>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/campaign/duration.hpp>
-#include <layoutfuzz/fuzz/cli/cli.hpp>
-#include <layoutfuzz/fuzz/cli/context.hpp>
+#include "fuzz/campaign/duration.hpp"
+#include "fuzz/cli/context.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,6 +1,6 @@
 // The commands as a user runs them: what they print, what they leave behind, and how they exit.
-#include <layoutfuzz/fuzz/cli/process.hpp>
-#include <layoutfuzz/fuzz/test_setups.hpp>
+#include "fuzz/cli/process.hpp"
+#include "fuzz/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {

@@ -5,9 +5,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/cli/process.hpp>
-#include <layoutfuzz/fuzz/cli/report.hpp>
-#include <layoutfuzz/reports/runs.hpp>
+#include "fuzz/cli/process.hpp"
+#include "fuzz/cli/report.hpp"
+#include "reports/runs.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

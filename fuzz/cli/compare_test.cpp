@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include <layoutfuzz/fuzz/cli/process.hpp>
-#include <layoutfuzz/harness/test_support.hpp>
-#include <layoutfuzz/reports/files.hpp>
-#include <layoutfuzz/reports/json.hpp>
+#include "fuzz/cli/process.hpp"
+#include "harness/testing/support.hpp"
+#include "reports/files.hpp"
+#include "reports/json.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

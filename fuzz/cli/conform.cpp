@@ -1,7 +1,8 @@
+#include "fuzz/conform/conform.hpp"
+
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/cli/context.hpp>
-#include <layoutfuzz/fuzz/conform/conform.hpp>
+#include "fuzz/cli/context.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

@@ -1,7 +1,7 @@
 // `conform` on sound adapters, and on those of targets/broken.cpp.
-#include <layoutfuzz/fuzz/cli/process.hpp>
-#include <layoutfuzz/fuzz/entry.hpp>
-#include <layoutfuzz/fuzz/test_setups.hpp>
+#include "fuzz/cli/process.hpp"
+#include "fuzz/entry/entry.hpp"
+#include "fuzz/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {

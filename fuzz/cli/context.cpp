@@ -1,13 +1,14 @@
+#include "fuzz/cli/context.hpp"
+
 #include <algorithm>
 #include <future>
 #include <random>
 
 #include <fmt/format.h>
 
-#include <layoutfuzz/fuzz/choices.hpp>
-#include <layoutfuzz/fuzz/cli/context.hpp>
-#include <layoutfuzz/reports/json.hpp>
-#include <layoutfuzz/reports/terminal.hpp>
+#include "fuzz/entry/choices.hpp"
+#include "reports/json.hpp"
+#include "reports/terminal.hpp"
 
 namespace layoutfuzz::cli {
 

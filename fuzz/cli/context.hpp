@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include <layoutfuzz/fuzz/entry.hpp>
-#include <layoutfuzz/fuzz/session.hpp>
+#include "fuzz/entry/entry.hpp"
+#include "fuzz/triage/session.hpp"
 
 namespace layoutfuzz::cli {
 

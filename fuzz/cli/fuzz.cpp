@@ -8,11 +8,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/campaign/campaign.hpp>
-#include <layoutfuzz/fuzz/campaign/duration.hpp>
-#include <layoutfuzz/fuzz/cli/context.hpp>
-#include <layoutfuzz/fuzz/cli/report.hpp>
-#include <layoutfuzz/reports/terminal.hpp>
+#include "fuzz/campaign/campaign.hpp"
+#include "fuzz/campaign/duration.hpp"
+#include "fuzz/cli/context.hpp"
+#include "fuzz/cli/report.hpp"
+#include "reports/terminal.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

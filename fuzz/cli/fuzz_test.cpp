@@ -12,13 +12,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/campaign/backlog.hpp>
-#include <layoutfuzz/fuzz/campaign/folder.hpp>
-#include <layoutfuzz/fuzz/cli/process.hpp>
-#include <layoutfuzz/fuzz/series.hpp>
 #include <layoutfuzz/harness/random.hpp>
-#include <layoutfuzz/harness/test_support.hpp>
-#include <layoutfuzz/reports/json.hpp>
+
+#include "fuzz/campaign/backlog.hpp"
+#include "fuzz/campaign/folder.hpp"
+#include "fuzz/cli/process.hpp"
+#include "fuzz/exec/series.hpp"
+#include "harness/testing/support.hpp"
+#include "reports/json.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <layoutfuzz/fuzz/cli/context.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
+#include "fuzz/cli/context.hpp"
+#include "fuzz/generate/generate.hpp"
 
 namespace layoutfuzz::cli {
 

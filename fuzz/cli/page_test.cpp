@@ -3,11 +3,11 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/cli/process.hpp>
-#include <layoutfuzz/harness/test_support.hpp>
-#include <layoutfuzz/reports/files.hpp>
-#include <layoutfuzz/reports/json.hpp>
-#include <layoutfuzz/reports/test_support.hpp>
+#include "fuzz/cli/process.hpp"
+#include "harness/testing/support.hpp"
+#include "reports/files.hpp"
+#include "reports/json.hpp"
+#include "reports/test_support.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

@@ -1,3 +1,5 @@
+#include "fuzz/cli/process.hpp"
+
 #include <algorithm>
 #include <csignal>
 #include <system_error>
@@ -6,8 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/child.hpp>
-#include <layoutfuzz/fuzz/cli/process.hpp>
+#include "fuzz/exec/child.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

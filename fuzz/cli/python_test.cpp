@@ -1,12 +1,13 @@
 // The calls that the PyTorch subjects make, as far as they can be checked without libtorch.
+#include "reports/repro/python.hpp"
+
 #include <algorithm>
 
 #include <gtest/gtest.h>
 
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/known.hpp>
-#include <layoutfuzz/harness/subjects/torch/calls/lowering.hpp>
-#include <layoutfuzz/reports/repro/python.hpp>
+#include "fuzz/generate/generate.hpp"
+#include "fuzz/triage/known.hpp"
+#include "harness/subjects/torch/calls/lowering.hpp"
 
 namespace layoutfuzz {
 namespace {

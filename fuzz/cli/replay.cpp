@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/cli/context.hpp>
+#include "fuzz/cli/context.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

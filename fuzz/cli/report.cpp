@@ -1,13 +1,14 @@
+#include "fuzz/cli/report.hpp"
+
 #include <algorithm>
 #include <chrono>
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/cli/report.hpp>
-#include <layoutfuzz/fuzz/cli/repro.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/reports/documents.hpp>
-#include <layoutfuzz/reports/junit.hpp>
+#include "fuzz/cli/repro.hpp"
+#include "fuzz/generate/generate.hpp"
+#include "reports/documents.hpp"
+#include "reports/junit.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <layoutfuzz/fuzz/cli/context.hpp>
-#include <layoutfuzz/reports/comparison.hpp>
+#include "fuzz/cli/context.hpp"
+#include "reports/comparison.hpp"
 
 namespace layoutfuzz::cli {
 

@@ -1,3 +1,5 @@
+#include "fuzz/cli/repro.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -8,13 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/cli/repro.hpp>
-#include <layoutfuzz/fuzz/edit.hpp>
 #include <layoutfuzz/harness/fill.hpp>
 #include <layoutfuzz/harness/lines.hpp>
-#include <layoutfuzz/reports/repro/literals.hpp>
-#include <layoutfuzz/reports/repro/print.hpp>
-#include <layoutfuzz/reports/repro/python.hpp>
+
+#include "fuzz/mutate/edit.hpp"
+#include "reports/repro/literals.hpp"
+#include "reports/repro/print.hpp"
+#include "reports/repro/python.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

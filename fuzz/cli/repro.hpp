@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include <layoutfuzz/fuzz/cli/context.hpp>
+#include "fuzz/cli/context.hpp"
 
 namespace layoutfuzz::cli {
 

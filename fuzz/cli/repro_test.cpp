@@ -5,9 +5,9 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include <layoutfuzz/fuzz/cli/process.hpp>
-#include <layoutfuzz/fuzz/known.hpp>
-#include <layoutfuzz/harness/test_support.hpp>
+#include "fuzz/cli/process.hpp"
+#include "fuzz/triage/known.hpp"
+#include "harness/testing/support.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <layoutfuzz/fuzz/cli/context.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/reports/json.hpp>
+#include "fuzz/cli/context.hpp"
+#include "fuzz/generate/generate.hpp"
+#include "reports/json.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

@@ -4,9 +4,10 @@
 
 #include <fmt/format.h>
 
-#include <layoutfuzz/fuzz/conform/checks.hpp>
 #include <layoutfuzz/harness/raw.hpp>
 #include <layoutfuzz/harness/tags.hpp>
+
+#include "fuzz/conform/checks.hpp"
 
 namespace layoutfuzz::conformance {
 namespace {

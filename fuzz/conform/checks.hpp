@@ -1,6 +1,6 @@
 #pragma once
 
-#include <layoutfuzz/fuzz/conform/driver.hpp>
+#include "fuzz/conform/driver.hpp"
 
 namespace layoutfuzz::conformance {
 

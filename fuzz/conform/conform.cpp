@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/conform/checks.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
+#include "fuzz/conform/checks.hpp"
+#include "fuzz/generate/generate.hpp"
 
 namespace layoutfuzz::conformance {
 namespace {

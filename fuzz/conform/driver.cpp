@@ -1,3 +1,5 @@
+#include "fuzz/conform/driver.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <csignal>
@@ -10,7 +12,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/conform/driver.hpp>
 #include <layoutfuzz/harness/fill.hpp>
 #include <layoutfuzz/harness/raw.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <layoutfuzz/fuzz/conform/conform.hpp>
+#include "fuzz/conform/conform.hpp"
 
 namespace layoutfuzz::conformance {
 

@@ -4,9 +4,10 @@
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/conform/checks.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
 #include <layoutfuzz/harness/tags.hpp>
+
+#include "fuzz/conform/checks.hpp"
+#include "fuzz/generate/generate.hpp"
 
 namespace layoutfuzz::conformance {
 namespace {

@@ -1,10 +1,11 @@
+#include "fuzz/entry/choices.hpp"
+
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/choices.hpp>
-#include <layoutfuzz/fuzz/entry.hpp>
-#include <layoutfuzz/reports/files.hpp>
+#include "fuzz/entry/entry.hpp"
+#include "reports/files.hpp"
 
 namespace layoutfuzz {
 namespace {

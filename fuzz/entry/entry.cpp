@@ -1,11 +1,12 @@
+#include "fuzz/entry/entry.hpp"
+
 #include <cstring>
 #include <set>
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/entry.hpp>
-#include <layoutfuzz/fuzz/worker.hpp>
-#include <layoutfuzz/reports/files.hpp>
+#include "fuzz/exec/worker.hpp"
+#include "reports/files.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,10 +1,10 @@
+#include "fuzz/exec/channel.hpp"
+
 #include <array>
 #include <cerrno>
 
 #include <poll.h>
 #include <sys/socket.h>
-
-#include <layoutfuzz/fuzz/channel.hpp>
 
 namespace layoutfuzz {
 

@@ -5,9 +5,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include <layoutfuzz/fuzz/journal.hpp>
 #include <layoutfuzz/harness/probe.hpp>
-#include <layoutfuzz/reports/json.hpp>
+
+#include "fuzz/exec/journal.hpp"
+#include "reports/json.hpp"
 
 namespace layoutfuzz {
 // The way between a supervisor and its worker: lines of JSON over a socket. The worker is a process that

@@ -1,3 +1,5 @@
+#include "fuzz/exec/child.hpp"
+
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -8,8 +10,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/child.hpp>
-#include <layoutfuzz/fuzz/worker.hpp>
+#include "fuzz/exec/worker.hpp"
 
 namespace layoutfuzz {
 

@@ -1,8 +1,9 @@
+#include "fuzz/exec/journal.hpp"
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
-#include <layoutfuzz/fuzz/journal.hpp>
 #include <layoutfuzz/harness/operator.hpp>
 
 namespace layoutfuzz {

@@ -3,7 +3,7 @@
 #include <array>
 #include <atomic>
 
-#include <layoutfuzz/reports/summary.hpp>
+#include "reports/summary.hpp"
 
 namespace layoutfuzz {
 

@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/channel.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/worker.hpp>
+#include "fuzz/exec/channel.hpp"
+#include "fuzz/exec/worker.hpp"
+#include "fuzz/generate/generate.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,3 +1,5 @@
+#include "fuzz/exec/setup.hpp"
+
 #include <algorithm>
 #include <cstring>
 #include <fstream>
@@ -5,8 +7,6 @@
 
 #include <fmt/core.h>
 #include <unistd.h>
-
-#include <layoutfuzz/fuzz/setup.hpp>
 
 namespace layoutfuzz {
 

@@ -3,7 +3,8 @@
 #include <atomic>
 
 #include <layoutfuzz/harness/oracle.hpp>
-#include <layoutfuzz/reports/finding.hpp>
+
+#include "reports/finding.hpp"
 
 namespace layoutfuzz {
 

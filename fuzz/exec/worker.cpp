@@ -1,3 +1,5 @@
+#include "fuzz/exec/worker.hpp"
+
 #include <algorithm>
 #include <chrono>
 #include <csignal>
@@ -11,11 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/channel.hpp>
-#include <layoutfuzz/fuzz/child.hpp>
-#include <layoutfuzz/fuzz/edit.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/worker.hpp>
+#include "fuzz/exec/channel.hpp"
+#include "fuzz/exec/child.hpp"
+#include "fuzz/generate/generate.hpp"
+#include "fuzz/mutate/edit.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -3,10 +3,11 @@
 #include <memory>
 #include <stdexcept>
 
-#include <layoutfuzz/fuzz/series.hpp>
-#include <layoutfuzz/fuzz/setup.hpp>
 #include <layoutfuzz/harness/probe.hpp>
-#include <layoutfuzz/reports/summary.hpp>
+
+#include "fuzz/exec/series.hpp"
+#include "fuzz/exec/setup.hpp"
+#include "reports/summary.hpp"
 
 namespace layoutfuzz {
 

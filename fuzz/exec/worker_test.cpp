@@ -1,4 +1,4 @@
-#include <layoutfuzz/fuzz/test_setups.hpp>
+#include "fuzz/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {

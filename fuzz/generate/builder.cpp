@@ -1,7 +1,8 @@
+#include "fuzz/generate/builder.hpp"
+
 #include <algorithm>
 #include <utility>
 
-#include <layoutfuzz/fuzz/builder.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
 namespace layoutfuzz {

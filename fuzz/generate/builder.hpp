@@ -1,6 +1,6 @@
 #pragma once
 
-#include <layoutfuzz/fuzz/history.hpp>
+#include "fuzz/generate/history.hpp"
 
 namespace layoutfuzz {
 

@@ -1,8 +1,9 @@
+#include "fuzz/generate/generate.hpp"
+
 #include <algorithm>
 #include <stdexcept>
 
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/rules/rules.hpp>
+#include "fuzz/generate/rules/rules.hpp"
 
 namespace layoutfuzz {
 namespace {

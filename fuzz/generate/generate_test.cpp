@@ -1,11 +1,13 @@
+#include "fuzz/generate/generate.hpp"
+
 #include <algorithm>
 #include <future>
 
 #include <gtest/gtest.h>
 
-#include <layoutfuzz/fuzz/generate.hpp>
 #include <layoutfuzz/harness/features.hpp>
-#include <layoutfuzz/harness/subjects/builtin.hpp>
+
+#include "harness/subjects/builtin.hpp"
 
 namespace layoutfuzz {
 namespace {

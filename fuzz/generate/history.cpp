@@ -1,7 +1,8 @@
+#include "fuzz/generate/history.hpp"
+
 #include <algorithm>
 #include <numeric>
 
-#include <layoutfuzz/fuzz/history.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
 namespace layoutfuzz {

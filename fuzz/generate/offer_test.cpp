@@ -1,10 +1,11 @@
 // The generator, the mutator and the reducer keep to a subject's offer.
 #include <gtest/gtest.h>
 
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/mutate.hpp>
-#include <layoutfuzz/fuzz/reduce.hpp>
 #include <layoutfuzz/harness/random.hpp>
+
+#include "fuzz/generate/generate.hpp"
+#include "fuzz/mutate/mutate.hpp"
+#include "fuzz/reduce/reduce.hpp"
 
 namespace layoutfuzz {
 namespace {

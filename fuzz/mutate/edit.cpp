@@ -1,9 +1,10 @@
+#include "fuzz/mutate/edit.hpp"
+
 #include <algorithm>
 #include <cctype>
 #include <cmath>
 #include <set>
 
-#include <layoutfuzz/fuzz/edit.hpp>
 #include <layoutfuzz/harness/fill.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 

@@ -1,11 +1,13 @@
+#include "fuzz/mutate/mutate.hpp"
+
 #include <algorithm>
 
-#include <layoutfuzz/fuzz/edit.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/history.hpp>
-#include <layoutfuzz/fuzz/mutate.hpp>
-#include <layoutfuzz/fuzz/passes.hpp>
 #include <layoutfuzz/harness/tags.hpp>
+
+#include "fuzz/generate/generate.hpp"
+#include "fuzz/generate/history.hpp"
+#include "fuzz/mutate/edit.hpp"
+#include "fuzz/reduce/passes.hpp"
 
 namespace layoutfuzz {
 namespace {

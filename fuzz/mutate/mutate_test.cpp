@@ -1,11 +1,12 @@
+#include "fuzz/mutate/mutate.hpp"
+
 #include <algorithm>
 #include <set>
 
 #include <gtest/gtest.h>
 
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/mutate.hpp>
-#include <layoutfuzz/harness/subjects/builtin.hpp>
+#include "fuzz/generate/generate.hpp"
+#include "harness/subjects/builtin.hpp"
 
 namespace layoutfuzz {
 namespace {

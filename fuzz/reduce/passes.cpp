@@ -1,12 +1,14 @@
+#include "fuzz/reduce/passes.hpp"
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 
-#include <layoutfuzz/fuzz/edit.hpp>
-#include <layoutfuzz/fuzz/passes.hpp>
-#include <layoutfuzz/fuzz/simplicity.hpp>
 #include <layoutfuzz/harness/tags.hpp>
+
+#include "fuzz/mutate/edit.hpp"
+#include "fuzz/reduce/simplicity.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,10 +1,11 @@
+#include "fuzz/reduce/reduce.hpp"
+
 #include <chrono>
 #include <unordered_set>
 
-#include <layoutfuzz/fuzz/edit.hpp>
-#include <layoutfuzz/fuzz/passes.hpp>
-#include <layoutfuzz/fuzz/reduce.hpp>
-#include <layoutfuzz/fuzz/simplicity.hpp>
+#include "fuzz/mutate/edit.hpp"
+#include "fuzz/reduce/passes.hpp"
+#include "fuzz/reduce/simplicity.hpp"
 
 namespace layoutfuzz {
 namespace {

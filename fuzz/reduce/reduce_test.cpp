@@ -1,10 +1,11 @@
+#include "fuzz/reduce/reduce.hpp"
+
 #include <chrono>
 #include <thread>
 
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/reduce.hpp>
-#include <layoutfuzz/fuzz/simplicity.hpp>
-#include <layoutfuzz/fuzz/test_setups.hpp>
+#include "fuzz/generate/generate.hpp"
+#include "fuzz/reduce/simplicity.hpp"
+#include "fuzz/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {

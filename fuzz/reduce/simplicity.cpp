@@ -1,8 +1,9 @@
+#include "fuzz/reduce/simplicity.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include <layoutfuzz/fuzz/simplicity.hpp>
 #include <layoutfuzz/harness/operator.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #include <layoutfuzz/harness/adapter.hpp>
-#include <layoutfuzz/harness/subjects/builtin.hpp>
+
+#include "harness/subjects/builtin.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,5 +1,6 @@
 // The subjects of the `layoutfuzz` program and of its libFuzzer target.
+#include "harness/subjects/builtin.hpp"
+
 #include <layoutfuzz/harness/adapter.hpp>
-#include <layoutfuzz/harness/subjects/builtin.hpp>
 
 std::vector<layoutfuzz::SubjectType> layoutfuzz::subject_types() { return builtin_subjects(); }

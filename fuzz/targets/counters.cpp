@@ -1,9 +1,10 @@
+#include "fuzz/targets/counters.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 
-#include <layoutfuzz/fuzz/targets/counters.hpp>
 #include <layoutfuzz/harness/random.hpp>
 
 // The ends of the compiler's own counters, which the linker defines if there are any.

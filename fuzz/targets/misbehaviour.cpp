@@ -1,12 +1,14 @@
+#include "fuzz/targets/misbehaviour.hpp"
+
 #include <csignal>
 #include <stdexcept>
 
 #include <unistd.h>
 
-#include <layoutfuzz/fuzz/targets/misbehaviour.hpp>
 #include <layoutfuzz/harness/guards.hpp>
 #include <layoutfuzz/harness/probe.hpp>
-#include <layoutfuzz/harness/subjects/builtin.hpp>
+
+#include "harness/subjects/builtin.hpp"
 
 namespace layoutfuzz::test {
 namespace {

@@ -1,3 +1,5 @@
+#include "fuzz/targets/recorder.hpp"
+
 #include <chrono>
 #include <csignal>
 #include <cstring>
@@ -6,14 +8,14 @@
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/edit.hpp>
-#include <layoutfuzz/fuzz/entry.hpp>
-#include <layoutfuzz/fuzz/reduce.hpp>
-#include <layoutfuzz/fuzz/targets/recorder.hpp>
-#include <layoutfuzz/fuzz/worker.hpp>
 #include <layoutfuzz/harness/random.hpp>
-#include <layoutfuzz/reports/runs.hpp>
-#include <layoutfuzz/reports/terminal.hpp>
+
+#include "fuzz/entry/entry.hpp"
+#include "fuzz/exec/worker.hpp"
+#include "fuzz/mutate/edit.hpp"
+#include "fuzz/reduce/reduce.hpp"
+#include "reports/runs.hpp"
+#include "reports/terminal.hpp"
 
 namespace layoutfuzz::target {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include <layoutfuzz/fuzz/targets/settings.hpp>
+#include "fuzz/targets/settings.hpp"
 
 namespace layoutfuzz::target {
 

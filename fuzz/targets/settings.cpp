@@ -1,10 +1,11 @@
+#include "fuzz/targets/settings.hpp"
+
 #include <cstdlib>
 #include <sstream>
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/choices.hpp>
-#include <layoutfuzz/fuzz/targets/settings.hpp>
+#include "fuzz/entry/choices.hpp"
 
 namespace layoutfuzz::target {
 namespace {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <layoutfuzz/harness/oracle.hpp>
-#include <layoutfuzz/reports/files.hpp>
+
+#include "reports/files.hpp"
 
 namespace layoutfuzz::target {
 

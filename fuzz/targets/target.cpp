@@ -5,13 +5,14 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/entry.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/mutate.hpp>
-#include <layoutfuzz/fuzz/targets/counters.hpp>
-#include <layoutfuzz/fuzz/targets/recorder.hpp>
 #include <layoutfuzz/harness/adapter.hpp>
 #include <layoutfuzz/harness/random.hpp>
+
+#include "fuzz/entry/entry.hpp"
+#include "fuzz/generate/generate.hpp"
+#include "fuzz/mutate/mutate.hpp"
+#include "fuzz/targets/counters.hpp"
+#include "fuzz/targets/recorder.hpp"
 
 namespace layoutfuzz::target {
 namespace {

@@ -1,6 +1,6 @@
 // The libFuzzer target over programs, as a process of its own.
-#include <layoutfuzz/fuzz/cli/process.hpp>
-#include <layoutfuzz/fuzz/test_setups.hpp>
+#include "fuzz/cli/process.hpp"
+#include "fuzz/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {

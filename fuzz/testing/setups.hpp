@@ -4,9 +4,9 @@
 
 #include <gtest/gtest.h>
 
-#include <layoutfuzz/fuzz/worker.hpp>
-#include <layoutfuzz/harness/test_support.hpp>
-#include <layoutfuzz/reports/files.hpp>
+#include "fuzz/exec/worker.hpp"
+#include "harness/testing/support.hpp"
+#include "reports/files.hpp"
 
 namespace layoutfuzz::test {
 // What the tests of workers, findings and commands share.

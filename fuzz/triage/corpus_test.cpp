@@ -1,6 +1,6 @@
 // Each program of the corpus fails where it says that it does, and nowhere else.
-#include <layoutfuzz/fuzz/session.hpp>
-#include <layoutfuzz/fuzz/test_setups.hpp>
+#include "fuzz/testing/setups.hpp"
+#include "fuzz/triage/session.hpp"
 
 namespace layoutfuzz::test {
 namespace {

@@ -1,3 +1,5 @@
+#include "fuzz/triage/known.hpp"
+
 #include <algorithm>
 #include <iterator>
 #include <sstream>
@@ -6,10 +8,10 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-#include <layoutfuzz/fuzz/edit.hpp>
-#include <layoutfuzz/fuzz/known.hpp>
-#include <layoutfuzz/fuzz/reduce.hpp>
 #include <layoutfuzz/harness/lines.hpp>
+
+#include "fuzz/mutate/edit.hpp"
+#include "fuzz/reduce/reduce.hpp"
 
 namespace layoutfuzz {
 namespace {

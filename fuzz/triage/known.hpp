@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include <layoutfuzz/fuzz/worker.hpp>
-#include <layoutfuzz/reports/files.hpp>
+#include "fuzz/exec/worker.hpp"
+#include "reports/files.hpp"
 
 namespace layoutfuzz {
 

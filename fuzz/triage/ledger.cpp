@@ -1,9 +1,10 @@
+#include "fuzz/triage/ledger.hpp"
+
 #include <algorithm>
 #include <bit>
 
-#include <layoutfuzz/fuzz/entry.hpp>
-#include <layoutfuzz/fuzz/ledger.hpp>
-#include <layoutfuzz/reports/runs.hpp>
+#include "fuzz/entry/entry.hpp"
+#include "reports/runs.hpp"
 
 namespace layoutfuzz {
 namespace {

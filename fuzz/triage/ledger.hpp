@@ -4,8 +4,8 @@
 #include <functional>
 #include <mutex>
 
-#include <layoutfuzz/fuzz/reduce.hpp>
-#include <layoutfuzz/reports/files.hpp>
+#include "fuzz/reduce/reduce.hpp"
+#include "reports/files.hpp"
 
 namespace layoutfuzz {
 

@@ -1,10 +1,11 @@
+#include "fuzz/triage/session.hpp"
+
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/fuzz/edit.hpp>
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/session.hpp>
+#include "fuzz/generate/generate.hpp"
+#include "fuzz/mutate/edit.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include <layoutfuzz/fuzz/known.hpp>
-#include <layoutfuzz/fuzz/ledger.hpp>
+#include "fuzz/triage/known.hpp"
+#include "fuzz/triage/ledger.hpp"
 
 namespace layoutfuzz {
 

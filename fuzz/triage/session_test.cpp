@@ -1,7 +1,8 @@
 // From a failure to a finding: confirming, filing once, and telling known bugs from new ones.
-#include <layoutfuzz/fuzz/generate.hpp>
-#include <layoutfuzz/fuzz/session.hpp>
-#include <layoutfuzz/fuzz/test_setups.hpp>
+#include "fuzz/triage/session.hpp"
+
+#include "fuzz/generate/generate.hpp"
+#include "fuzz/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {

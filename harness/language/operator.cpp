@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include <layoutfuzz/harness/operators/families.hpp>
+#include "harness/language/operators/families.hpp"
 
 namespace layoutfuzz {
 

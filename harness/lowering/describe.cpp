@@ -1,5 +1,6 @@
-#include <layoutfuzz/core/onednn/release.hpp>
-#include <layoutfuzz/harness/subjects/describe.hpp>
+#include "harness/lowering/describe.hpp"
+
+#include "core/onednn/release.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {

@@ -2,8 +2,9 @@
 
 #include <span>
 
-#include <layoutfuzz/core/onednn/desc.hpp>
 #include <layoutfuzz/harness/checker.hpp>
+
+#include "core/onednn/desc.hpp"
 
 namespace layoutfuzz::subjects {
 

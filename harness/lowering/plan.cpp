@@ -1,3 +1,5 @@
+#include "harness/lowering/plan.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -6,8 +8,8 @@
 
 #include <layoutfuzz/harness/expect.hpp>
 #include <layoutfuzz/harness/raw.hpp>
-#include <layoutfuzz/harness/subjects/arrays.hpp>
-#include <layoutfuzz/harness/subjects/plan.hpp>
+
+#include "harness/subjects/arrays.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {

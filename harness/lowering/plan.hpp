@@ -2,9 +2,10 @@
 
 #include <functional>
 
-#include <layoutfuzz/core/onednn/problem.hpp>
-#include <layoutfuzz/harness/subjects/describe.hpp>
 #include <layoutfuzz/harness/transcript.hpp>
+
+#include "core/problem/problem.hpp"
+#include "harness/lowering/describe.hpp"
 
 namespace layoutfuzz::subjects {
 

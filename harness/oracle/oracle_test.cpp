@@ -8,7 +8,8 @@
 #include <layoutfuzz/harness/oracle.hpp>
 #include <layoutfuzz/harness/probe.hpp>
 #include <layoutfuzz/harness/raw.hpp>
-#include <layoutfuzz/harness/subjects/builtin.hpp>
+
+#include "harness/subjects/builtin.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,5 +1,5 @@
 # The only part of the harness that sees the core and oneDNN.
-layoutfuzz_sources(sources .)
+layoutfuzz_sources(sources . ../lowering)
 add_library(layoutfuzz_subjects STATIC ${sources})
 add_library(layoutfuzz::subjects ALIAS layoutfuzz_subjects)
 layoutfuzz_options(layoutfuzz_subjects)

@@ -1,8 +1,10 @@
-#include <layoutfuzz/core/observer.hpp>
-#include <layoutfuzz/core/storage.hpp>
+#include "harness/subjects/arrays.hpp"
+
 #include <layoutfuzz/harness/guards.hpp>
 #include <layoutfuzz/harness/probe.hpp>
-#include <layoutfuzz/harness/subjects/arrays.hpp>
+
+#include "core/runtime/observer.hpp"
+#include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::subjects {
 

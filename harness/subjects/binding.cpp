@@ -2,8 +2,9 @@
 #include <map>
 
 #include <layoutfuzz/core/operators.hpp>
-#include <layoutfuzz/harness/operators/sliding.hpp>
-#include <layoutfuzz/harness/subjects/arrays.hpp>
+
+#include "harness/language/operators/sliding.hpp"
+#include "harness/subjects/arrays.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {

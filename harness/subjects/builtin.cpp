@@ -1,7 +1,8 @@
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/onednn/runtime.hpp>
-#include <layoutfuzz/harness/subjects/arrays.hpp>
-#include <layoutfuzz/harness/subjects/builtin.hpp>
+#include "harness/subjects/builtin.hpp"
+
+#include "core/faults/faults.hpp"
+#include "core/onednn/runtime.hpp"
+#include "harness/subjects/arrays.hpp"
 
 namespace layoutfuzz {
 

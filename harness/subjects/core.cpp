@@ -1,8 +1,8 @@
 #include <utility>
 
-#include <layoutfuzz/core/faults.hpp>
-#include <layoutfuzz/core/onednn/cache.hpp>
-#include <layoutfuzz/harness/subjects/arrays.hpp>
+#include "core/faults/faults.hpp"
+#include "core/runtime/cache.hpp"
+#include "harness/subjects/arrays.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {

@@ -1,15 +1,16 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include <layoutfuzz/core/definition.hpp>
-#include <layoutfuzz/core/onednn/primitive.hpp>
-#include <layoutfuzz/core/onednn/runtime.hpp>
-#include <layoutfuzz/core/onednn/saturation.hpp>
-#include <layoutfuzz/core/storage.hpp>
 #include <layoutfuzz/harness/oracle.hpp>
 #include <layoutfuzz/harness/raw.hpp>
-#include <layoutfuzz/harness/subjects/arrays.hpp>
-#include <layoutfuzz/harness/subjects/plan.hpp>
+
+#include "core/onednn/primitive.hpp"
+#include "core/onednn/runtime.hpp"
+#include "core/problem/saturation.hpp"
+#include "core/runtime/definition.hpp"
+#include "core/runtime/storage.hpp"
+#include "harness/lowering/plan.hpp"
+#include "harness/subjects/arrays.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {

@@ -2,9 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include <layoutfuzz/core/onednn/desc.hpp>
-#include <layoutfuzz/core/onednn/runtime.hpp>
 #include <layoutfuzz/harness/tags.hpp>
+
+#include "core/onednn/desc.hpp"
+#include "core/onednn/runtime.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -5,10 +5,11 @@
 #include <fmt/format.h>
 
 #include <layoutfuzz/harness/tags.hpp>
-#include <layoutfuzz/reports/repro/benchdnn_operands.hpp>
-#include <layoutfuzz/reports/repro/kinds.hpp>
-#include <layoutfuzz/reports/repro/literals.hpp>
-#include <layoutfuzz/reports/repro/print.hpp>
+
+#include "reports/repro/benchdnn_operands.hpp"
+#include "reports/repro/kinds.hpp"
+#include "reports/repro/literals.hpp"
+#include "reports/repro/print.hpp"
 
 namespace layoutfuzz::repro {
 namespace {

@@ -1,11 +1,13 @@
+#include "reports/repro/benchdnn_operands.hpp"
+
 #include <algorithm>
 #include <set>
 
 #include <fmt/format.h>
 
 #include <layoutfuzz/harness/tags.hpp>
-#include <layoutfuzz/reports/files.hpp>
-#include <layoutfuzz/reports/repro/benchdnn_operands.hpp>
+
+#include "reports/files.hpp"
 
 namespace layoutfuzz::repro::benchdnn {
 

@@ -1,7 +1,7 @@
+#include "reports/repro/kinds.hpp"
+
 #include <stdexcept>
 #include <vector>
-
-#include <layoutfuzz/reports/repro/kinds.hpp>
 
 namespace layoutfuzz::repro {
 

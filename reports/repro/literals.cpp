@@ -1,10 +1,10 @@
+#include "reports/repro/literals.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <sstream>
 
 #include <fmt/format.h>
-
-#include <layoutfuzz/reports/repro/literals.hpp>
 
 namespace layoutfuzz::repro {
 namespace {

@@ -1,4 +1,4 @@
-#include <layoutfuzz/reports/repro/prelude.hpp>
+#include "reports/repro/prelude.hpp"
 
 namespace layoutfuzz::repro {
 namespace {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <layoutfuzz/harness/transcript.hpp>
-#include <layoutfuzz/reports/finding.hpp>
+
+#include "reports/finding.hpp"
 
 namespace layoutfuzz::repro {
 

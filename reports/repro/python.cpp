@@ -1,3 +1,5 @@
+#include "reports/repro/python.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -7,10 +9,10 @@
 
 #include <layoutfuzz/harness/expect.hpp>
 #include <layoutfuzz/harness/fill.hpp>
-#include <layoutfuzz/harness/subjects/torch/calls/lowering.hpp>
-#include <layoutfuzz/reports/files.hpp>
-#include <layoutfuzz/reports/repro/literals.hpp>
-#include <layoutfuzz/reports/repro/python.hpp>
+
+#include "harness/subjects/torch/calls/lowering.hpp"
+#include "reports/files.hpp"
+#include "reports/repro/literals.hpp"
 
 namespace layoutfuzz::repro {
 namespace {

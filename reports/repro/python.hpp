@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <layoutfuzz/reports/finding.hpp>
+#include "reports/finding.hpp"
 
 namespace layoutfuzz::repro {
 

@@ -7,11 +7,12 @@
 
 #include <benchmark/benchmark.h>
 
-#include <layoutfuzz/core/definition.hpp>
 #include <layoutfuzz/core/interop.hpp>
-#include <layoutfuzz/core/onednn/release.hpp>
 #include <layoutfuzz/core/operators.hpp>
-#include <layoutfuzz/core/storage.hpp>
+
+#include "core/onednn/release.hpp"
+#include "core/runtime/definition.hpp"
+#include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core {
 namespace {

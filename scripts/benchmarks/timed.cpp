@@ -10,9 +10,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <layoutfuzz/core/observer.hpp>
-#include <layoutfuzz/fuzz/cli/cli.hpp>
-#include <layoutfuzz/harness/subjects/builtin.hpp>
+#include "core/runtime/observer.hpp"
+#include "fuzz/cli/cli.hpp"
+#include "harness/subjects/builtin.hpp"
 
 namespace {
 

@@ -16,21 +16,23 @@ function(layoutfuzz_install_component component)
   set(components ${components} ${component} PARENT_SCOPE)
 endfunction()
 
+# The public headers of a folder. A header that is listed here is a promise.
+function(layoutfuzz_install_headers folder)
+  list(TRANSFORM ARGN REPLACE ".+" "${folder}/include/layoutfuzz/${folder}/\\0.hpp")
+  install(FILES ${ARGN} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/layoutfuzz/${folder}")
+endfunction()
+
 if(LAYOUTFUZZ_CORE)
   layoutfuzz_install_component(core core)
-  set(headers access allocator array dtype interop layout memory operation operators shape)
-  list(TRANSFORM headers REPLACE ".+" "core/\\0.hpp")
-  install(FILES ${headers} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/layoutfuzz/core")
+  layoutfuzz_install_headers(core access allocator array dtype interop layout memory operation operators shape)
 endif()
 
 if(LAYOUTFUZZ_HARNESS)
   layoutfuzz_install_component(harness reference harness torch_calls reports fuzz cli cli_main
                                fuzzer_main properties_main)
-  foreach(folder reference harness)
-    file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.hpp)
-    list(FILTER headers EXCLUDE REGEX "/test_support\\.hpp$")
-    install(FILES ${headers} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/layoutfuzz/${folder}")
-  endforeach()
+  layoutfuzz_install_headers(reference dtype number operators tensor view window)
+  layoutfuzz_install_headers(harness adapter checker compare expect features fill guards lines offer operator oracle
+                             outcome probe program random raw subject tags transcript)
   install(FILES scripts/cmake/AddSubject.cmake DESTINATION "${package_dir}")
   install(FILES reports/schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/layoutfuzz")
   install(DIRECTORY corpus/known corpus/seeds DESTINATION "${CMAKE_INSTALL_DATADIR}/layoutfuzz/corpus")

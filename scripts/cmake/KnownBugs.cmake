@@ -9,7 +9,7 @@ function(layoutfuzz_embed_known_bugs output)
     string(APPEND entries "      {\"${name}\", R\"lf(${text})lf\"},\n")
   endforeach()
   file(CONFIGURE OUTPUT "${output}" @ONLY CONTENT [[
-#include <layoutfuzz/fuzz/known.hpp>
+#include "fuzz/triage/known.hpp"
 
 std::vector<std::pair<std::string, std::string>> layoutfuzz::builtin_known_texts() {
   return {

@@ -5,6 +5,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 function(layoutfuzz_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
+  # A private header is included by its path in the checkout.
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wno-sign-conversion
                          -Wno-missing-field-initializers $<$<BOOL:${LAYOUTFUZZ_WERROR}>:-Werror>)
   if(LAYOUTFUZZ_SANITIZE)
@@ -22,16 +24,14 @@ function(layoutfuzz_sources result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-# The library layoutfuzz::NAME, from the current folder. Its headers read <layoutfuzz/NAME/...>, through
-# a link that only its dependents see, so an include against the link graph does not compile.
+# The library layoutfuzz::NAME. Its public headers, if it has any, lie in include/ of the current folder.
 function(layoutfuzz_library name)
   add_library(layoutfuzz_${name} STATIC ${ARGN})
   add_library(layoutfuzz::${name} ALIAS layoutfuzz_${name})
   layoutfuzz_options(layoutfuzz_${name})
-  set(root "${PROJECT_BINARY_DIR}/include/${name}")
-  file(MAKE_DIRECTORY "${root}/layoutfuzz")
-  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/layoutfuzz/${name}" SYMBOLIC)
-  target_include_directories(layoutfuzz_${name} PUBLIC "$<BUILD_INTERFACE:${root}>")
+  if(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/include")
+    target_include_directories(layoutfuzz_${name} PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+  endif()
 endfunction()
 
 # The library layoutfuzz::NAME, which holds a program's entry point and calls `subject_types()`.
@@ -50,10 +50,12 @@ function(layoutfuzz_guides_fuzzer target)
   endif()
 endfunction()
 
-# One GoogleTest program, and one ctest entry, of every *_test.cpp in the current folder. It links the
-# libraries after NAME.
+# layoutfuzz_test(NAME library... [ROOMS folder...])
+# One GoogleTest program, and one ctest entry, of every *_test.cpp in the current folder and in those rooms.
 function(layoutfuzz_test name)
-  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" ROOMS)
+  list(TRANSFORM arg_ROOMS APPEND "/*_test.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp ${arg_ROOMS})
   if(NOT LAYOUTFUZZ_TESTS OR NOT sources)
     return()
   endif()
@@ -61,7 +63,7 @@ function(layoutfuzz_test name)
   layoutfuzz_options(${name}_test)
   # Optimizing GoogleTest's macros takes longer than running them.
   target_compile_options(${name}_test PRIVATE -O0)
-  target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name}_test PRIVATE ${arg_UNPARSED_ARGUMENTS} GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
     "OMP_NUM_THREADS=1;LAYOUTFUZZ_PROGRAM=$<TARGET_FILE:layoutfuzz>;LAYOUTFUZZ_SOURCE_DIR=${PROJECT_SOURCE_DIR}")

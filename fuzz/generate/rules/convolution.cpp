@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include <layoutfuzz/fuzz/rules/rules.hpp>
-#include <layoutfuzz/fuzz/rules/sliding.hpp>
-#include <layoutfuzz/harness/operators/sliding.hpp>
+#include "fuzz/generate/rules/rules.hpp"
+#include "fuzz/generate/rules/sliding.hpp"
+#include "harness/language/operators/sliding.hpp"
 
 namespace layoutfuzz {
 namespace {

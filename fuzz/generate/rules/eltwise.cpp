@@ -1,4 +1,4 @@
-#include <layoutfuzz/fuzz/rules/rules.hpp>
+#include "fuzz/generate/rules/rules.hpp"
 
 namespace layoutfuzz {
 namespace {

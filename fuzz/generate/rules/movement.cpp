@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <layoutfuzz/fuzz/rules/rules.hpp>
+#include "fuzz/generate/rules/rules.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,5 +1,5 @@
-#include <layoutfuzz/fuzz/rules/rules.hpp>
-#include <layoutfuzz/fuzz/rules/sliding.hpp>
+#include "fuzz/generate/rules/rules.hpp"
+#include "fuzz/generate/rules/sliding.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <layoutfuzz/fuzz/builder.hpp>
+#include "fuzz/generate/builder.hpp"
 
 namespace layoutfuzz {
 

@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "fuzz/generate/rules/sliding.hpp"
 
-#include <layoutfuzz/fuzz/rules/sliding.hpp>
+#include <algorithm>
 
 namespace layoutfuzz {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <layoutfuzz/fuzz/builder.hpp>
+#include "fuzz/generate/builder.hpp"
 
 namespace layoutfuzz {
 

@@ -1,4 +1,4 @@
-#include <layoutfuzz/harness/operators/families.hpp>
+#include "harness/language/operators/families.hpp"
 
 namespace layoutfuzz {
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include <layoutfuzz/harness/operators/families.hpp>
-#include <layoutfuzz/harness/operators/sliding.hpp>
+#include "harness/language/operators/families.hpp"
+#include "harness/language/operators/sliding.hpp"
 
 namespace layoutfuzz {
 namespace {

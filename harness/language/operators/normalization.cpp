@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include <layoutfuzz/harness/operators/families.hpp>
+#include "harness/language/operators/families.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,6 +1,6 @@
-#include <fmt/core.h>
+#include "harness/language/operators/sliding.hpp"
 
-#include <layoutfuzz/harness/operators/sliding.hpp>
+#include <fmt/core.h>
 
 namespace layoutfuzz {
 

@@ -7,8 +7,9 @@
 #include <torch/version.h>
 
 #include <layoutfuzz/harness/adapter.hpp>
-#include <layoutfuzz/harness/subjects/torch/allocator.hpp>
-#include <layoutfuzz/harness/subjects/torch/calls/lowering.hpp>
+
+#include "harness/subjects/torch/allocator.hpp"
+#include "harness/subjects/torch/calls/lowering.hpp"
 
 namespace layoutfuzz {
 namespace pytorch {

@@ -1,3 +1,5 @@
+#include "harness/subjects/torch/allocator.hpp"
+
 #include <mutex>
 #include <unordered_map>
 
@@ -5,7 +7,6 @@
 #include <c10/core/alignment.h>
 
 #include <layoutfuzz/harness/guards.hpp>
-#include <layoutfuzz/harness/subjects/torch/allocator.hpp>
 
 namespace layoutfuzz::pytorch {
 namespace {

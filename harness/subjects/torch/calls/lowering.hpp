@@ -3,7 +3,8 @@
 #include <memory>
 
 #include <layoutfuzz/harness/offer.hpp>
-#include <layoutfuzz/harness/subjects/torch/calls/term.hpp>
+
+#include "harness/subjects/torch/calls/term.hpp"
 
 namespace layoutfuzz::pytorch {
 

@@ -4,8 +4,9 @@
 #include <numeric>
 #include <set>
 
-#include <layoutfuzz/harness/subjects/torch/calls/support.hpp>
 #include <layoutfuzz/harness/tags.hpp>
+
+#include "harness/subjects/torch/calls/support.hpp"
 
 namespace layoutfuzz::pytorch {
 namespace {

@@ -1,5 +1,5 @@
 // Ordinary tensors: any order of the axes, true views, and `out=`.
-#include <layoutfuzz/harness/subjects/torch/calls/strided_operators.hpp>
+#include "harness/subjects/torch/calls/strided_operators.hpp"
 
 namespace layoutfuzz::pytorch {
 namespace {

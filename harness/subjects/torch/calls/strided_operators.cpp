@@ -1,8 +1,8 @@
+#include "harness/subjects/torch/calls/strided_operators.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
-
-#include <layoutfuzz/harness/subjects/torch/calls/strided_operators.hpp>
 
 namespace layoutfuzz::pytorch {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include <layoutfuzz/harness/subjects/torch/calls/support.hpp>
+#include "harness/subjects/torch/calls/support.hpp"
 
 namespace layoutfuzz::pytorch {
 

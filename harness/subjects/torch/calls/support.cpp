@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "harness/subjects/torch/calls/support.hpp"
 
-#include <layoutfuzz/harness/subjects/torch/calls/support.hpp>
+#include <algorithm>
 
 namespace layoutfuzz::pytorch {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <layoutfuzz/harness/subjects/torch/calls/lowering.hpp>
+#include "harness/subjects/torch/calls/lowering.hpp"
 
 namespace layoutfuzz::pytorch {
 // What both kinds of tensor share. Each function throws `NoCall` where PyTorch cannot express the step.

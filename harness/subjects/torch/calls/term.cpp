@@ -1,4 +1,4 @@
-#include <layoutfuzz/harness/subjects/torch/calls/term.hpp>
+#include "harness/subjects/torch/calls/term.hpp"
 
 namespace layoutfuzz::pytorch {
 
