@@ -103,6 +103,7 @@ class Worker::Process {
     if (!platform || ((fresh || spoiled_) && used_ && !replace_child())) return std::nullopt;
     used_ = true;
     shared_->progress.guard_hit = false;
+    shared_->progress.illegal_instruction[0] = '\0';
     shared_->progress.step = 0;
     if (!channel_.send(request)) return std::nullopt;
     Ending ending;
@@ -137,10 +138,14 @@ class Worker::Process {
 
   Failure failure_of(const Ending& ending) {
     Failure failure{FindingKind::crash, shared_->progress.step, shared_->progress.kernel.data()};
+    failure.undocumented = shared_->progress.undocumented.data();
     const std::string log = take_log(), report = sanitizer_line(log);
     if (ending.hung) {
       failure.kind = FindingKind::hang;
       failure.message = "the step did not end in time";
+    } else if (shared_->progress.illegal_instruction[0] != '\0') {
+      failure.kind = FindingKind::illegal_instruction;
+      failure.message = shared_->progress.illegal_instruction.data();
     } else if (shared_->progress.guard_hit) {
       failure.kind = FindingKind::out_of_bounds;
       failure.message = "a guard page beside a buffer was touched";

@@ -5,6 +5,8 @@
 
 #include <layoutfuzz/harness/tags.hpp>
 
+#include "fuzz/generate/values.hpp"
+
 namespace layoutfuzz {
 namespace {
 
@@ -103,22 +105,13 @@ const ArrayInfo& History::array(const Wish& wish, const std::string& tag) {
   Step step = make_step("array");
   step.set("shape", wish.shape).set_word("dtype", name_of(wish.dtype));
   if (!tag.empty()) step.set_word("layout", tag);
-  const auto limits = limits_of(wish.dtype);
   std::optional<Domain> holds = wish.dtype == DType::u8 ? Domain{0, 24} : Domain{-12, 12};
   if (wish.domain && !wish.domain->contains(*holds)) {
     holds = wish.domain;
     if (wish.dtype == DType::u8) holds->low = std::max<Index>(holds->low, 0);
     step.set("range", {holds->low, holds->high}).set("multiple", static_cast<double>(holds->multiple));
   } else if (!wish.domain && random_.percent(12)) {
-    // Far enough to saturate a byte, or with fractions to round.
-    if (is_integer(wish.dtype) || random_.percent(40)) {
-      step.set("range", {static_cast<Index>(std::max(limits.low, -300.0)),
-                         static_cast<Index>(std::min(limits.high, 300.0))});
-    } else {
-      const double unit = random_.pick({4, 10});
-      for (Index i = random_.pick({5, 7, 11}); i > 0; --i)
-        step.keys["values"].numbers.push_back(static_cast<double>(random_.between(-40, 40)) / unit);
-    }
+    draw_unusual_values(random_, wish.dtype, step);
     holds.reset();
   }
   const ArrayInfo& x = *append(std::move(step));

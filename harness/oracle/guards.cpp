@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 
 #include <layoutfuzz/harness/guards.hpp>
@@ -103,7 +102,8 @@ class Pool {
     const auto check = [&](std::byte* first, std::size_t bytes, const char* where) {
       if (std::memcmp(first, intact.data(), bytes) == 0) return;
       if (!overrun_)
-        overrun_ = fmt::format("bytes {} a buffer of {} bytes were overwritten", where, slot.bytes);
+        overrun_ = "bytes " + std::string(where) + " a buffer of " + std::to_string(slot.bytes) +
+                   " bytes were overwritten";
       std::fill_n(first, bytes, canary);
     };
     check(slot.data - slot.before(), slot.before(), "before");

@@ -47,6 +47,7 @@ class Oracle {
     for (const Step& step : program.steps) {
       probe().progress->step = outcome_.steps;
       probe().progress->kernel[0] = '\0';
+      probe().progress->undocumented[0] = '\0';
       probe().kernel.clear();
       probe().non_plain = false;
       const double work = checker_.work();
@@ -281,6 +282,7 @@ class Oracle {
   void explain(Failure& failure, const Call& call) {
     failure.step = record_.step;
     failure.kernel = probe().kernel.empty() ? probe().progress->kernel.data() : probe().kernel;
+    failure.undocumented = probe().progress->undocumented.data();
     failure.operands = declared_operands(checker_, call);
     for (OperandLayout& operand : failure.operands) {
       const ArrayInfo& array = *checker_.find(operand.name);

@@ -9,9 +9,21 @@
 
 namespace layoutfuzz {
 
-enum class FindingKind { value, bystander, padding, out_of_bounds, crash, hang, error, sanitizer };
-inline constexpr std::array<std::string_view, 8> finding_kind_names{
-    "value", "bystander", "padding", "out-of-bounds", "crash", "hang", "error", "sanitizer"};
+enum class FindingKind {
+  value,
+  bystander,
+  padding,
+  out_of_bounds,
+  crash,
+  hang,
+  error,
+  sanitizer,
+  illegal_instruction,
+  range,
+};
+inline constexpr std::array<std::string_view, 10> finding_kind_names{
+    "value", "bystander", "padding",   "out-of-bounds",       "crash",
+    "hang",  "error",     "sanitizer", "illegal-instruction", "range"};
 inline std::string_view name_of(FindingKind kind) {
   return finding_kind_names[static_cast<std::size_t>(kind)];
 }
@@ -50,6 +62,7 @@ struct Failure {
   Index bad_elements = 0;
   std::string map;  ///< 'x' for a wrong element and '.' for a right one, for the first 4096
   std::vector<OperandLayout> operands;
+  std::string undocumented;  ///< what about the step lies outside the library's documented table, if anything
 };
 
 /// What became of a step that computes, or of any step that was skipped.
@@ -69,7 +82,8 @@ struct Outcome {
   int steps = 0;
   Index compared = 0;  ///< elements
   bool triggered = false;
-  double work = 0;  ///< as `Checker` counts it; known only in the process that ran the program
+  double work = 0;     ///< as `Checker` counts it; known only in the process that ran the program
+  Index left_out = 0;  ///< elements of results that have no one right value, and were not compared
 };
 
 }  // namespace layoutfuzz

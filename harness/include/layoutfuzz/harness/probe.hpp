@@ -18,6 +18,10 @@ struct Progress {
   std::atomic<bool> guard_hit{false};
   std::atomic<bool> guard_at_start{false};
   std::array<char, 96> kernel{};  ///< the latest to start
+  /// What about the step lies outside the library's documented table, if anything.
+  std::array<char, 96> undocumented{};
+  /// The instruction above the cap that a generated kernel has reached. The process then dies of SIGILL.
+  std::array<char, 160> illegal_instruction{};
 };
 
 /// What a subject tells of the step that it is running.

@@ -63,10 +63,17 @@ struct InjectableFault {
   std::string mistake;
 };
 
+/// A cap on the instruction set, as a library knows it.
+struct Isa {
+  std::string name;
+  unsigned mask = 0;  ///< has all bits of the sets that it includes; two names of one set have the same
+};
+
 /// What a process has to run a subject on.
 struct Platform {
-  std::string onednn;  ///< the release
-  std::string isa;     ///< the highest instruction set that oneDNN uses
+  std::string onednn;          ///< the release
+  std::string isa;             ///< the highest instruction set that oneDNN uses
+  std::vector<Isa> isas = {};  ///< every cap of that release; none for the usual ones of x86
 };
 
 /// A subject by name, before one is made.
