@@ -40,6 +40,28 @@ struct Temporary {
   }
 };
 
+// Some file systems have no such call, and then nothing more can be done.
+bool reaches_disk(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOSYS; }
+
+// A new name lasts only once its folder is on the disk. If that fails, the old content is still whole.
+void sync_folder_of(const fs::path& path) {
+  const File folder(std::fopen((path.has_parent_path() ? path.parent_path() : ".").c_str(), "re"));
+  if (folder) fsync(fileno(folder.get()));
+}
+
+// The name at the end of any links, unless something is there that a new file cannot stand in for: a pipe, a
+// device, or a file that is open already, which is what a link of /proc such as /dev/stdout leads to.
+std::optional<fs::path> replaceable(fs::path file) {
+  // This throws for a cycle of links.
+  if (fs::is_other(fs::status(file))) return std::nullopt;
+  while (fs::is_symlink(file)) {
+    const fs::path folder = fs::canonical(fs::absolute(file).parent_path());
+    if (folder.string().starts_with("/proc/")) return std::nullopt;
+    file = folder / fs::read_symlink(file);
+  }
+  return file;
+}
+
 template <class T>
 T load(const fs::path& file, std::size_t most_bytes, const char* what) {
   T loaded;
@@ -65,15 +87,21 @@ std::string read_file(const fs::path& file, std::size_t most_bytes) {
   return text;
 }
 
-void write_file(const fs::path& file, std::string_view text) {
+void write_file(const fs::path& file, std::string_view text, Sync sync) {
+  const auto write = [&](const fs::path& into, const char* mode, Sync wait) {
+    const File stream(std::fopen(into.c_str(), mode));
+    if (!stream || std::fwrite(text.data(), 1, text.size(), stream.get()) != text.size() ||
+        std::fflush(stream.get()) != 0 || (wait == Sync::yes && !reaches_disk(fileno(stream.get())))) {
+      throw fs::filesystem_error("cannot write", file, {errno, std::generic_category()});
+    }
+  };
   if (file.has_parent_path()) fs::create_directories(file.parent_path());
-  const Temporary temporary{temporary_beside(file)};
-  const File stream(std::fopen(temporary.path.c_str(), "wbe"));
-  if (!stream || std::fwrite(text.data(), 1, text.size(), stream.get()) != text.size() ||
-      std::fflush(stream.get()) != 0) {
-    throw fs::filesystem_error("cannot write", file, {errno, std::generic_category()});
-  }
-  fs::rename(temporary.path, file);
+  const std::optional<fs::path> target = replaceable(file);
+  if (!target) return write(file, "abe", Sync::no);
+  const Temporary temporary{temporary_beside(*target)};
+  write(temporary.path, "wbe", sync);
+  fs::rename(temporary.path, *target);
+  if (sync == Sync::yes) sync_folder_of(*target);
 }
 
 Program checked_program(const std::string& source, std::string_view text, const Limits& limits) {
@@ -103,8 +131,8 @@ fs::path finding_folder(const fs::path& out, const Finding& finding) {
 
 void save_finding(const fs::path& out, const Finding& finding) {
   const auto write_into = [&](const fs::path& folder) {
-    write_file(folder / "program.lf", finding.program);
-    write_file(folder / "finding.json", to_text(finding));
+    write_file(folder / "program.lf", finding.program, Sync::yes);
+    write_file(folder / "finding.json", to_text(finding), Sync::yes);
   };
   const fs::path folder = finding_folder(out, finding);
   if (!fs::exists(folder)) {
@@ -112,7 +140,7 @@ void save_finding(const fs::path& out, const Finding& finding) {
     write_into(temporary.path);
     std::error_code failed;  // as it does if another process was first
     fs::rename(temporary.path, folder, failed);
-    if (!failed) return;
+    if (!failed) return sync_folder_of(folder);
   }
   write_into(folder);
 }

@@ -15,18 +15,27 @@ class BadInput : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A file could be read, but is not what its name says. One of a newer format is not damaged.
+class DamagedFile : public BadInput {
+ public:
+  using BadInput::BadInput;
+};
+
+/// Whether a write waits for the disk, so that it outlasts a power cut.
+enum class Sync { no, yes };
+
 /// Throws `BadInput` if the file cannot be read, or has more than `most_bytes`.
 std::string read_file(const fs::path& file, std::size_t most_bytes);
 
-/// Makes the folders on the way, and replaces the file in one step or not at all. Throws
-/// `fs::filesystem_error`.
-void write_file(const fs::path& file, std::string_view text);
+/// Makes the folders on the way, and replaces the file in one step or not at all. A link, a pipe or a device
+/// stays, and is written through. Throws `fs::filesystem_error`.
+void write_file(const fs::path& file, std::string_view text, Sync sync = Sync::no);
 
 /// Parses and validates. Throws `BadInput` as "source:line: cause".
 Program checked_program(const std::string& source, std::string_view text, const Limits& limits = {});
 Program load_program(const fs::path& file, const Limits& limits = {});
 
-/// These throw `BadInput`.
+/// These throw `BadInput`, or the `DamagedFile` that is one.
 Finding load_finding(const fs::path& file);
 Summary load_summary(const fs::path& file);
 

@@ -17,6 +17,7 @@ void Tally::add(const Program& program, const Outcome& outcome) {
   ++programs;
   steps += outcome.steps;
   compared += outcome.compared;
+  left_out += outcome.left_out;
   for (const StepRecord& record : outcome.records) add(*program.steps[record.step].op, record);
 }
 
@@ -44,6 +45,7 @@ void Tally::add(const Tally& other) {
   skipped += other.skipped;
   unchecked += other.unchecked;
   compared += other.compared;
+  left_out += other.left_out;
   for (const auto& [name, more] : other.operators) {
     OperatorTally& tally = operators[name];
     tally.steps += more.steps;

@@ -28,6 +28,7 @@ struct Tally {
   std::map<std::string, OperatorTally> operators;
   Counts kernels;
   Counts skip_reasons;
+  Index left_out = 0;  ///< elements of results that have no one right value, and were not compared
 
   void add(const Program& program, const Outcome& outcome);
   void add(const Operator& op, const StepRecord& record);
@@ -46,6 +47,9 @@ struct Summary {
   Tally tally;
   std::vector<Finding> findings;            ///< new ones first
   std::vector<std::string> no_longer_fail;  ///< known bugs that were expected to reproduce, and do not
+  bool finished = true;                     ///< false while the run goes on, and so after a kill
+  Index harness_failures = 0;               ///< that the run outlived
+  std::vector<std::string> superseded;      ///< signatures in its folder that a later `check` did not meet
 
   bool has_new_finding() const;
 };
