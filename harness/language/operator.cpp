@@ -28,6 +28,16 @@ Key Key::needed() && {
   return std::move(*this);
 }
 
+Key Key::usually(std::vector<double> numbers) && {
+  usual = std::move(numbers);
+  return std::move(*this);
+}
+
+Key Key::factor() && {
+  is_factor = true;
+  return std::move(*this);
+}
+
 void Signature::fail(const std::string& cause) const {
   throw InvalidProgram(step.line, step.op->name + ": " + cause);
 }
@@ -89,6 +99,11 @@ const Key* Operator::key(std::string_view key_name) const {
   const auto found =
       std::find_if(keys.begin(), keys.end(), [&](const Key& key) { return key.name == key_name; });
   return found == keys.end() ? nullptr : &*found;
+}
+
+std::optional<Operator::Domain> Operator::domain(std::size_t input) const {
+  const auto found = usage.domains.find(input);
+  return found == usage.domains.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::span<const Operator> operators() {

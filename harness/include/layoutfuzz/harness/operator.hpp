@@ -18,7 +18,9 @@ struct Key {
   bool required = false;
   double least = 0;  ///< of an integer
   std::vector<std::string_view> choices;
-  std::string defaults_to;  ///< the key whose value it has by default
+  std::string defaults_to;    ///< the key whose value it has by default
+  std::vector<double> usual;  ///< the numbers worth trying, where its type does not say; repeats add weight
+  bool is_factor = false;     ///< it scales an input, so any number is valid and no shape depends on it
 
   static Key integer(std::string name, std::optional<double> fallback, double least = 0);
   static Key number(std::string name, double fallback);
@@ -28,6 +30,8 @@ struct Key {
   static Key word(std::string name, std::vector<std::string_view> choices);
 
   Key needed() &&;
+  Key usually(std::vector<double> numbers) &&;
+  Key factor() &&;
 };
 
 /// What a shape rule sees of a step. Its checks throw `InvalidProgram`.
@@ -60,9 +64,60 @@ Shape broadcast_shape(const Shape& a, const Shape& b);
 /// The kinds of step. All but `compute` are about arrays and views.
 enum class Form { array, slice, at, reshape, permute, expand, reuse, relayout, read, drop, compute };
 
-/// One row of the operator table: all that the parser, the checker and the oracle know of a step.
+/// One row of the operator table: all that the parser, the checker, the oracle and the generator know of a
+/// step.
 struct Operator {
   using Inputs = std::span<const reference::Tensor>;
+
+  /// The multiples of `multiple` from `low` to `high`.
+  struct Domain {
+    Index low = 0;
+    Index high = 0;
+    Index multiple = 1;
+
+    bool contains(const Domain& other) const {
+      return low <= other.low && other.high <= high && other.multiple % multiple == 0;
+    }
+  };
+
+  /// Kinds of post-op.
+  struct Fusions {
+    bool sum = false;
+    bool unary = false;
+    bool binary = false;
+  };
+
+  enum class Broadcast {
+    none,
+    each,      ///< each input, to the result
+    to_first,  ///< the other inputs, to the first
+    batch,     ///< the dims before the last two, and the bias
+  };
+  enum class AsPostOp { never, unary, binary };
+  enum class Types { any, mostly_floats, floats };
+
+  /// What it is, beyond its formula and its shape rule.
+  struct Traits {
+    bool elementwise = false;  ///< each element of the result depends only on the inputs' at its place
+    Broadcast broadcast = Broadcast::none;
+    AsPostOp as_post_op = AsPostOp::never;
+    bool converts = false;            ///< its job is another layout, type or shape, so it also fills arrays
+    bool ordered_parameters = false;  ///< `alpha` is at most `beta`
+    bool transposed = false;          ///< its window slides over the result
+    bool on_matrices = false;         ///< the last two dims of each operand are rows and columns
+  };
+
+  /// How it is commonly called. This guides the generator, and makes no step invalid.
+  struct Usage {
+    Index least_rank = 0;  ///< of the first input
+    Index most_rank = max_rank;
+    Types types = Types::any;
+    std::size_t data_inputs = max_steps;    ///< the later ones are parameters, such as a scale and a shift
+    std::map<std::size_t, Domain> domains;  ///< by input: what it must hold for a finite result
+    int in_place = -1;                      ///< the input that oneDNN may overwrite, if any
+    Fusions fuses;                          ///< the post-ops that oneDNN's docs list
+    Fusions may_fuse;                       ///< and those that only some releases or cases have
+  };
 
   std::string name;
   std::string family;   ///< operators that differ only in their formula share one; the first is the simplest
@@ -81,8 +136,14 @@ struct Operator {
   std::function<double(const Signature&)> cost;
 
   Form form = Form::compute;
+  Traits traits;
+  Usage usage;
 
   const Key* key(std::string_view key_name) const;
+
+  /// What that input must hold, if not any number will do.
+  std::optional<Domain> domain(std::size_t input) const;
+
   bool computes() const { return form == Form::compute; }
   bool is_view() const { return form >= Form::slice && form <= Form::expand; }
 };
