@@ -47,9 +47,6 @@ struct Summary {
   Tally tally;
   std::vector<Finding> findings;            ///< new ones first
   std::vector<std::string> no_longer_fail;  ///< known bugs that were expected to reproduce, and do not
-  bool finished = true;                     ///< false while the run goes on, and so after a kill
-  Index harness_failures = 0;               ///< that the run outlived
-  std::vector<std::string> superseded;      ///< signatures in its folder that a later `check` did not meet
 
   bool has_new_finding() const;
 };
