@@ -4,32 +4,29 @@
 
 namespace layoutfuzz {
 
-/// The post-ops that oneDNN's docs list for an operator.
-struct Fusions {
-  bool sum = false;
-  bool unary = false;
-  bool binary = false;
-};
-inline constexpr Fusions all_fusions{true, true, true};
-
-/// The types that an operator is usually run on.
-enum class Types { floats, any };
-
 /// What a rule writes one step with. The rule picks the shapes and the keys; the builder gives each operand
-/// a layout and a past, and picks the output, the request and the post-ops.
+/// a layout and a past, and picks the output, the request and the post-ops. It takes the operator's
+/// usage from its row, and every chance from the profile.
 ///
 /// A step is either conventional, as a framework would write it (one type, one layout, the post-ops that
 /// can be fused), or has all of these drawn apart for each operand.
 class Builder {
  public:
-  Builder(const Offer& offer, std::uint64_t seed);
+  using Fusions = Operator::Fusions;
+  using Types = Operator::Types;
+
+  Builder(const Offer& offer, const Profile& profile, std::uint64_t seed);
 
   /// The numbers that decide the problem: shapes, types and keys. They recur between programs more often
   /// than histories do, so that oneDNN's cache spares many of them the building of a kernel.
   Random& random() { return problem_; }
 
-  /// A shape of such a rank: often that of a live array, which then is the first operand.
-  Shape shape(Index least_rank = 0, Index most_rank = max_rank);
+  const Profile& profile() const { return profile_; }
+
+  /// A shape of a rank that the operator takes, or of one of these: often that of a live array, which then is
+  /// the first operand.
+  Shape shape() { return shape(step_.op->usage.least_rank, step_.op->usage.most_rank); }
+  Shape shape(Index least_rank, Index most_rank);
 
   /// Sizes around the widths of vectors; small ones; and, now and then, one past a kernel's blocking.
   Index channels();
@@ -41,15 +38,16 @@ class Builder {
   Index scale() const { return scale_; }
 
   /// Picks the type of the step's data.
+  void types();
   void types(Types types);
 
   /// Picks the types of a product, and says whether it is int8.
   bool product_types(bool int8_allowed = true);
 
   /// Operands, in the step's order.
-  void data(const Shape& shape, std::optional<Domain> domain = {});
+  void data(const Shape& shape);
   void weights(const Shape& shape);
-  void parameter(const Shape& shape, std::optional<Domain> domain = {});
+  void parameter(const Shape& shape);
 
   /// A shape that broadcasts to `shape`; just that one if the offer has no broadcasting.
   Shape broadcast_from(const Shape& shape);
@@ -62,14 +60,12 @@ class Builder {
 
   Step& step() { return step_; }
 
-  /// Ends the step. `in_place` is the input that a primitive may overwrite, or -1.
-  void finish(const Shape& result, Fusions fusions = {}, int in_place = -1);
+  /// Ends the step. A conventional one has the post-ops of its row, or these.
+  void finish(const Shape& result);
+  void finish(const Shape& result, Fusions fusions);
 
   /// Ends a step whose result has the shape of weights.
   void finish_weights(const Shape& result);
-
-  /// Whether each step is to be one kernel.
-  bool bare() const { return offer_.bare; }
 
   // For the generator itself.
 
@@ -103,10 +99,15 @@ class Builder {
   std::optional<std::string> step_layout(const Shape& shape);
   const ArrayInfo& operand(const Wish& wish, bool is_data);
   void input(const Wish& wish, bool is_data);
+  PostOp binary_post_op(const Shape& result);
   void add_posts(const Shape& result, Fusions fusions);
-  const ArrayInfo& output(const Wish& wish, int in_place);
+  Wish output_wish(const Shape& result, Fusions fusions);
+  const ArrayInfo& output(const Wish& wish);
+  void describe_result(const Wish& wish);
+  void change_attributes(Step& step);
 
   const Offer& offer_;
+  const Profile& profile_;
   Random chance_;
   Random problem_;
   Random past_;  // the history's

@@ -12,74 +12,110 @@ namespace {
 constexpr int tries_per_operator = 12;
 constexpr int most_operators = 200;
 
-const Rules& rules() {
-  static const Rules table = [] {
-    Rules rows;
-    for (const auto add :
-         {add_movement_rules, add_binary_rules, add_eltwise_rules, add_reduction_rules, add_convolution_rules,
-          add_matmul_rules, add_pooling_rules, add_normalization_rules})
-      add(rows);
-    return rows;
-  }();
-  return table;
-}
+// A continuation that uses no array of the given program is drawn again, so often.
+constexpr int tries_to_connect = 16;
 
-struct Choice {
-  const Rule* rule;
-  std::vector<const Operator*> members;
+// The families that have an offered operator, and their weights.
+struct Menu {
+  struct Family {
+    Rule::Write write;
+    std::vector<const Operator*> members;
+  };
+  std::vector<Family> families;
+  std::vector<int> weights;
 };
 
-// The rules that have an offered operator. Working that out takes longer than a program does.
-const std::vector<Choice>& choices_of(const Offer& offer) {
-  thread_local std::optional<std::vector<std::string>> last;
-  thread_local std::vector<Choice> choices;
-  if (last == offer.operators) return choices;
-  last = offer.operators;
-  choices.clear();
-  for (const Rule& rule : rules()) {
-    Choice choice{&rule};
-    for (const Operator& op : operators()) {
-      if (op.family == rule.family && offers(offer, op)) choice.members.push_back(&op);
+Menu make_menu(const Offer& offer) {
+  const Profile::Steps& steps = profile_for(offer).steps;
+  Menu menu;
+  std::map<std::string_view, std::size_t> places;
+  for (const Operator& op : operators()) {
+    if (!op.computes() || !offers(offer, op)) continue;
+    const auto [place, is_new] = places.emplace(op.family, places.size());
+    if (is_new) {
+      const auto weight = steps.families.find(op.family);
+      menu.weights.push_back(weight != steps.families.end() ? weight->second : steps.other_family);
+      menu.families.push_back({rule_for(op.family)});
     }
-    if (!choice.members.empty()) choices.push_back(std::move(choice));
+    menu.families[place->second].members.push_back(&op);
   }
-  return choices;
+  return menu;
+}
+
+// Making a menu takes longer than making a program does.
+const Menu& menu_of(const Offer& offer) {
+  struct Made {
+    std::optional<std::vector<std::string>> operators;
+    Menu menu;
+  };
+  thread_local std::map<const Profile*, Made> latest;
+  Made& made = latest[&profile_for(offer)];
+  if (made.operators != offer.operators) made = {offer.operators, make_menu(offer)};
+  if (made.menu.families.empty()) throw std::invalid_argument("the offer has no operator that computes");
+  if (offer.dtypes.empty()) throw std::invalid_argument("the offer has no type");
+  return made.menu;
+}
+
+void write_step(Builder& builder, const Menu& menu) {
+  Random& chance = builder.chance();
+  for (int drawn = 0; drawn < most_operators; ++drawn) {
+    const Menu::Family& family = menu.families[chance.weighted(menu.weights)];
+    const Operator& op =
+        *(chance.percent(builder.profile().steps.simplest_member) ? family.members[0]
+                                                                  : chance.pick(family.members));
+    const auto write = [&] {
+      builder.begin(op);
+      family.write(builder);
+    };
+    for (int tries = 0; tries < tries_per_operator; ++tries) {
+      if (builder.attempt(write)) return;
+    }
+  }
+  throw std::invalid_argument("the offer refuses every step that was drawn; the last: " + builder.refused());
+}
+
+Program write_steps(Program start, const Offer& offer, const Profile& profile, std::uint64_t seed) {
+  const Menu& menu = menu_of(offer);
+  Builder builder(offer, profile, seed);
+  if (!start.steps.empty()) builder.history().adopt(std::move(start));
+  Random& chance = builder.chance();
+  for (std::size_t left = 1 + chance.weighted(profile.programs.steps); left > 0; --left) {
+    write_step(builder, menu);
+    if (chance.percent(profile.programs.repeat)) builder.attempt([&] { builder.repeat(); });
+    if (chance.percent(profile.programs.interlude)) builder.attempt([&] { builder.interlude(); });
+  }
+  return builder.history().program();
+}
+
+// Whether a step that computes, after the first `given`, has an operand in a storage that those made.
+bool connects(const Program& program, std::size_t given) {
+  Checker checker({HUGE_VAL, HUGE_VAL});
+  for (std::size_t i = 0; i < program.steps.size(); ++i) {
+    const Call call = checker.add(program.steps[i]);
+    if (i < given || !call.step.op->computes()) continue;
+    for (const ArrayInfo* operand : call.operands()) {
+      if (static_cast<std::size_t>(operand->root().step) < given) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
 
 Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
-  const std::vector<Choice>& choices = choices_of(offer);
-  if (choices.empty()) throw std::invalid_argument("the offer has no operator that computes");
-  if (offer.dtypes.empty()) throw std::invalid_argument("the offer has no type");
-  std::vector<int> weights;
-  weights.reserve(choices.size());
-  for (const Choice& choice : choices)
-    weights.push_back(offer.bare ? choice.rule->bare_weight : choice.rule->weight);
+  return write_steps({}, offer, profile_for(offer), Random(seed, index).next());
+}
 
-  Builder builder(offer, Random(seed, index).next());
-  Random& chance = builder.chance();
-  const auto write_step = [&] {
-    for (int drawn = 0; drawn < most_operators; ++drawn) {
-      const Choice& choice = choices[chance.weighted(weights)];
-      const Operator& op = *(chance.percent(40) ? choice.members[0] : chance.pick(choice.members));
-      const auto write = [&] {
-        builder.begin(op);
-        choice.rule->write(builder);
-      };
-      for (int tries = 0; tries < tries_per_operator; ++tries) {
-        if (builder.attempt(write)) return;
-      }
-    }
-    throw std::invalid_argument("the offer refuses every step that was drawn; the last: " +
-                                builder.refused());
-  };
-  for (std::size_t left = 1 + chance.weighted({25, 30, 25, 14, 6}); left > 0; --left) {
-    write_step();
-    if (chance.percent(offer.bare ? 8 : 22)) builder.attempt([&] { builder.repeat(); });
-    if (chance.percent(offer.bare ? 8 : 25)) builder.attempt([&] { builder.interlude(); });
+Program continued(const Program& program, const Offer& offer, std::uint64_t seed) {
+  Profile profile = profile_for(offer);
+  profile.programs.steps = {70, 30};
+  profile.shapes.of_live_array = 100;
+  Random random(seed);
+  for (int tries = 1;; ++tries) {
+    Program longer = write_steps(program, offer, profile, random.next());
+    if (program.steps.empty() || tries == tries_to_connect || connects(longer, program.steps.size()))
+      return longer;
   }
-  return builder.history().program();
 }
 
 }  // namespace layoutfuzz

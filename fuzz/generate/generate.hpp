@@ -10,4 +10,9 @@ namespace layoutfuzz {
 /// Throws `std::invalid_argument` if the offer leaves no step that computes.
 Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index);
 
+/// A valid program as it is, then one or two generated steps that compute, with the steps that prepare them.
+/// They go on with its live arrays where any suits an offered operator. The new steps keep to the offer; the
+/// given ones need not. Throws as `generate` does, and `InvalidProgram` if `program` is not valid.
+Program continued(const Program& program, const Offer& offer, std::uint64_t seed);
+
 }  // namespace layoutfuzz

@@ -6,18 +6,11 @@
 #include <layoutfuzz/harness/random.hpp>
 #include <layoutfuzz/harness/subject.hpp>
 
+#include "fuzz/generate/profile.hpp"
+
 namespace layoutfuzz {
 
-/// The numbers that an operand must hold, for its operator to have a finite result.
-struct Domain {
-  Index low = 0;
-  Index high = 0;
-  Index multiple = 1;
-
-  bool contains(const Domain& other) const {
-    return low <= other.low && other.high <= high && other.multiple % multiple == 0;
-  }
-};
+using Domain = Operator::Domain;
 
 /// What an operand has to be. All else about it is up to chance.
 struct Wish {
@@ -30,15 +23,6 @@ struct Wish {
   bool whole = false;  ///< no view
 };
 
-/// The chances, in percent, of what may happen to an array. Each program draws its own.
-struct Habits {
-  int view = 0;
-  int reuse = 0;
-  int relayout = 0;
-  int odd_layout = 0;
-  bool describable = false;  ///< only views that a descriptor can express
-};
-
 /// Thrown for a step that leaves the offer. What was being written must then be taken back.
 struct NotOffered {
   std::string reason;
@@ -47,8 +31,11 @@ struct NotOffered {
 /// A program under construction. It gives arrays a past: layouts, views, reuse.
 class History {
  public:
-  History(Random& random, const Offer& offer, Habits habits)
-      : random_(random), offer_(offer), habits_(habits), admission_(offer) {}
+  History(Random& random, const Offer& offer, const Profile& profile, Profile::Habits habits)
+      : random_(random), offer_(offer), profile_(profile), habits_(habits), admission_(offer) {}
+
+  /// Starts from a valid program, which need not keep to the offer. Throws `InvalidProgram`.
+  void adopt(Program program);
 
   /// Appends a step, and names its result if it has one. Throws `InvalidProgram` or `NotOffered`.
   const ArrayInfo* append(Step step);
@@ -86,6 +73,7 @@ class History {
   const Program& program() const { return program_; }
 
  private:
+  std::string free_name(const char* prefix) const;
   const ArrayInfo& array(const Wish& wish, const std::string& layout);
   const ArrayInfo& whole(const Wish& wish);
   const ArrayInfo& view(const Wish& wish, int depth);
@@ -96,7 +84,8 @@ class History {
 
   Random& random_;
   const Offer& offer_;
-  Habits habits_;
+  const Profile& profile_;
+  Profile::Habits habits_;
   Admission admission_;
   Checker checker_{{HUGE_VAL, HUGE_VAL}};
   Program program_;

@@ -169,7 +169,7 @@ std::optional<Program> repaired(Program program, const Limits& limits) {
       Misfit misfit = *error.misfit;
       // A copy before the last step is there to fill its output, so its input gives way.
       const Step& step = program.steps[at];
-      if (step.op->name == "copy" && misfit.name == step.out && at + 1 < program.steps.size())
+      if (step.op->traits.converts && misfit.name == step.out && at + 1 < program.steps.size())
         misfit = {step.inputs[0], checker.find(step.out)->shape()};
       if (!resize(program, misfit.name, misfit.wanted)) return std::nullopt;
     }

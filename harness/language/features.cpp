@@ -87,7 +87,8 @@ Features features_of(const Program& program, int step_index) {
   if (std::any_of(call.inputs.begin(), call.inputs.end(),
                   [&](const ArrayInfo* x) { return x->storage == call.output->storage; }))
     features.insert("overlap");
-  if (step.op->family == "binary" && count(call.inputs[0]->shape()) != count(call.inputs[1]->shape()))
+  if (step.op->traits.broadcast == Operator::Broadcast::each &&
+      count(call.inputs[0]->shape()) != count(call.inputs[1]->shape()))
     features.insert("broadcast");
   // The canonical form has only the keys that differ from their defaults.
   const Step canonical = parse(print(step)).steps[0];

@@ -20,15 +20,10 @@ bool is_channel_block(std::string_view tag) {
          block.substr(block.find_first_not_of("0123456789")) == "b";
 }
 
-bool is_elementwise(const Operator& op) {
-  return op.family == "binary" || op.family.starts_with("eltwise") || op.name == "copy" || op.name == "sum" ||
-         op.name == "prelu";
-}
-
 // The copy that comes with `reuse`.
 bool is_refill(const Call& call) {
   const Step& step = call.step;
-  return step.op->name == "copy" && !step.out.empty() && step.request == Request::write &&
+  return step.op->traits.converts && !step.out.empty() && step.request == Request::write &&
          step.keys.empty() && step.posts.empty() && call.inputs[0]->shape() == call.output->shape() &&
          call.inputs[0]->dtype == call.output->dtype;
 }
@@ -37,10 +32,10 @@ bool broadcasts(const Call& call) {
   const Shape& result = call.output->shape();
   const auto differs = [&](const ArrayInfo* x) { return x->shape() != result; };
   if (std::any_of(call.post_operands.begin(), call.post_operands.end(), differs)) return true;
-  const Operator& op = *call.step.op;
-  if (op.family == "binary" || op.name == "prelu")
+  const Operator::Broadcast broadcast = call.step.op->traits.broadcast;
+  if (broadcast == Operator::Broadcast::none) return false;
+  if (broadcast != Operator::Broadcast::batch)
     return std::any_of(call.inputs.begin(), call.inputs.end(), differs);
-  if (op.name != "matmul") return false;
   const Shape &a = call.inputs[0]->shape(), &b = call.inputs[1]->shape();
   return !std::equal(a.begin(), a.end() - 2, b.begin(), b.end() - 2) ||
          (call.inputs.size() == 3 && differs(call.inputs[2]));
@@ -62,7 +57,7 @@ bool keeps_to(Overlap overlap, const Call& call) {
     return x->storage == out.storage && x->view.same_elements(out.view);
   };
   const bool in_place =
-      is_elementwise(*call.step.op) &&
+      call.step.op->traits.elementwise &&
       (overlap == Overlap::any_input || (overlap == Overlap::first_input && is_output(call.inputs[0])));
   const auto is_allowed = [&](const ArrayInfo* x) {
     return (in_place && is_output(x)) || !share_elements(*x, out);

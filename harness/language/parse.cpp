@@ -161,12 +161,13 @@ class LineParser {
     const std::vector<std::string_view> parts = split(text, ':');
     PostOp post{lower(parts[0])};
     const Operator* op = find_operator(post.name);
-    if (op != nullptr && op->family == "binary") {
+    const Operator::AsPostOp kind = op != nullptr ? op->traits.as_post_op : Operator::AsPostOp::never;
+    if (kind == Operator::AsPostOp::binary) {
       if (parts.size() != 2) fail("post: " + quoted(text) + " needs one array, as in add:p");
       post.operand = name(parts[1]);
       return post;
     }
-    if (post.name != "sum" && (op == nullptr || op->family != "eltwise"))
+    if (post.name != "sum" && kind == Operator::AsPostOp::never)
       fail("post: " + quoted(parts[0]) + " is not sum, a unary or a binary operator");
     post.parameters = default_parameters(post.name);
     if (parts.size() - 1 > post.parameters.size()) fail("post: " + quoted(text) + " has too many parameters");

@@ -17,8 +17,8 @@ struct Shapes {
 };
 
 Shapes pick_shapes(Builder& b) {
-  const bool transposed = b.step().op->name == "deconv";
-  const Shape x = b.shape(3, 5);
+  const bool transposed = b.step().op->traits.transposed;
+  const Shape x = b.shape();
   Random& random = b.random();
   const Index groups = std::max<Index>(1, random.percent(65)   ? 1
                                           : random.percent(50) ? x[1]
@@ -42,7 +42,7 @@ void forward(Builder& b) {
   b.data(x);
   b.weights(w);
   if (b.random().percent(50)) b.parameter({w[0]});
-  b.finish(y, all_fusions);
+  b.finish(y);
 }
 
 void grad_data(Builder& b) {
@@ -64,10 +64,10 @@ void grad_weights(Builder& b) {
 }  // namespace
 
 void add_convolution_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"conv", 10, 26, forward},
-                             {"deconv", 5, 14, forward},
-                             {"conv_grad_data", 3, 9, grad_data},
-                             {"conv_grad_weights", 3, 10, grad_weights}});
+  rules.insert(rules.end(), {{"conv", forward},
+                             {"deconv", forward},
+                             {"conv_grad_data", grad_data},
+                             {"conv_grad_weights", grad_weights}});
 }
 
 }  // namespace layoutfuzz

@@ -10,18 +10,19 @@ constexpr Index most_products = 300'000;
 // Rows, depth and columns. A product of a vector has kernels of its own, and so has a long dim.
 Shape pick_sizes(Builder& b, Index batch) {
   Random& random = b.random();
+  const Profile::Products& products = b.profile().products;
   Shape sizes(3);
   for (Index& size : sizes) size = random.percent(22) ? 1 : random.percent(65) ? b.channels() : b.extent();
   const Index kept = random.below(3);
-  if (random.percent(b.bare() ? 22 : 4)) {
+  if (random.percent(products.long_dim)) {
     sizes[kept] = b.long_extent();
     if (random.percent(50)) sizes[(kept + random.between(1, 2)) % 3] = 1;
   }
-  while (count(sizes) * batch > most_products * b.scale() / (b.bare() ? 1 : 8)) {
+  while (count(sizes) * batch > most_products * b.scale() / products.smaller_by) {
     const Index axis = random.below(3);
     if (axis != kept || random.percent(10)) sizes[axis] = (sizes[axis] + 1) / 2;
   }
-  if (random.percent(2)) sizes[b.bare() && random.percent(70) ? 0 : random.below(3)] = 0;
+  if (random.percent(2)) sizes[happens(random, products.empty_dim_is_rows) ? 0 : random.below(3)] = 0;
   return sizes;
 }
 
@@ -42,7 +43,7 @@ void matmul(Builder& b) {
   b.weights(joined(right, {sizes[1], sizes[2]}));
   if (b.random().percent(35))
     b.parameter(b.random().percent(60) ? Shape{sizes[2]} : b.broadcast_from(result));
-  b.finish(result, all_fusions);
+  b.finish(result);
 }
 
 struct Shapes {
@@ -62,9 +63,11 @@ void dense(Builder& b) {
   const auto [x, w, y] = pick_dense(b);
   b.product_types();
   b.data(x);
-  b.weights(!b.bare() && b.random().percent(30) ? Shape{w[0], count({w.begin() + 1, w.end()})} : w);
+  b.weights(happens(b.random(), b.profile().products.flat_weights)
+                ? Shape{w[0], count({w.begin() + 1, w.end()})}
+                : w);
   if (b.random().percent(50)) b.parameter({w[0]});
-  b.finish(y, all_fusions);
+  b.finish(y);
 }
 
 void grad_data(Builder& b) {
@@ -86,10 +89,10 @@ void grad_weights(Builder& b) {
 }  // namespace
 
 void add_matmul_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"matmul", 7, 26, matmul},
-                             {"dense", 5, 9, dense},
-                             {"dense_grad_data", 2, 3, grad_data},
-                             {"dense_grad_weights", 2, 3, grad_weights}});
+  rules.insert(rules.end(), {{"matmul", matmul},
+                             {"dense", dense},
+                             {"dense_grad_data", grad_data},
+                             {"dense_grad_weights", grad_weights}});
 }
 
 }  // namespace layoutfuzz

@@ -7,31 +7,32 @@ namespace {
 
 void copy(Builder& b) {
   const Shape shape = b.shape();
-  b.types(Types::any);
+  b.types();
   b.data(shape);
   if (b.random().percent(20)) b.step().set("scale", b.factor());
   if (b.random().percent(10)) b.step().set("zero_point", Shape{b.random().between(-5, 9)});
-  b.finish(b.random().percent(b.bare() ? 3 : 30) ? b.history().refactored(shape) : shape, {.sum = true});
+  b.finish(b.random().percent(b.profile().outputs.copy_to_other_dims) ? b.history().refactored(shape)
+                                                                      : shape);
 }
 
 void flatten(Builder& b) {
-  const Shape shape = b.shape(1);
-  b.types(Types::any);
+  const Shape shape = b.shape();
+  b.types();
   b.data(shape);
   b.finish({shape[0], count({shape.begin() + 1, shape.end()})});
 }
 
 void flip(Builder& b) {
-  const Shape shape = b.shape(1);
-  b.types(Types::any);
+  const Shape shape = b.shape();
+  b.types();
   b.data(shape);
   pick_axis(b, shape);
   b.finish(shape);
 }
 
 void concat(Builder& b) {
-  Shape shape = b.shape(1);
-  b.types(Types::any);
+  Shape shape = b.shape();
+  b.types();
   const Index axis = pick_axis(b, shape), first = shape[axis];
   Index total = 0;
   for (Index left = b.random().pick({1, 2, 2, 2, 3, 3, 5}); left > 0; --left) {
@@ -48,16 +49,16 @@ void concat(Builder& b) {
 }
 
 void shuffle(Builder& b) {
-  const Shape shape = b.shape(1);
-  b.types(Types::any);
+  const Shape shape = b.shape();
+  b.types();
   b.data(shape);
   b.step().set("groups", Shape{pick_divisor(b.random(), shape[pick_axis(b, shape)])});
   b.finish(shape);
 }
 
 void resample(Builder& b) {
-  Shape shape = b.shape(3, 5);
-  b.types(Types::any);
+  Shape shape = b.shape();
+  b.types();
   b.data(shape);
   pick_mode(b);
   for (std::size_t axis = 2; axis < shape.size(); ++axis) {
@@ -65,18 +66,18 @@ void resample(Builder& b) {
     shape[axis] = b.random().pick({length, 2 * length, length + 1, (length + 1) / 2, b.extent()});
     if (count(shape) > 6000) shape[axis] = std::min(shape[axis], length);
   }
-  b.finish(shape, all_fusions);
+  b.finish(shape);
 }
 
 }  // namespace
 
 void add_movement_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"copy", 24, 14, copy},
-                             {"flatten", 9, 1, flatten},
-                             {"flip", 2, 1, flip},
-                             {"concat", 5, 7, concat},
-                             {"shuffle", 3, 3, shuffle},
-                             {"resample", 4, 6, resample}});
+  rules.insert(rules.end(), {{"copy", copy},
+                             {"flatten", flatten},
+                             {"flip", flip},
+                             {"concat", concat},
+                             {"shuffle", shuffle},
+                             {"resample", resample}});
 }
 
 }  // namespace layoutfuzz

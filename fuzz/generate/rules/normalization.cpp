@@ -2,22 +2,23 @@
 
 namespace layoutfuzz {
 namespace {
+using Types = Operator::Types;
 
 void softmax(Builder& b) {
-  const Shape shape = b.shape(1);
-  b.types(b.random().percent(85) ? Types::floats : Types::any);
+  const Shape shape = b.shape();
+  b.types();
   b.data(shape);
   pick_axis(b, shape);
-  b.finish(shape, later_fusions(b), 0);
+  b.finish(shape);
 }
 
 void softmax_grad(Builder& b) {
-  const Shape shape = b.shape(1);
-  b.types(Types::floats);
-  b.data(shape, Domain{-9, 3});
+  const Shape shape = b.shape();
+  b.types();
+  b.data(shape);
   b.data(shape);
   pick_axis(b, shape);
-  b.finish(shape, {}, 1);
+  b.finish(shape);
 }
 
 Shape normalized(Builder& b, Types types) {
@@ -31,9 +32,8 @@ Shape normalized(Builder& b, Types types) {
 void batch_norm(Builder& b) {
   const Shape shape = normalized(b, b.random().percent(85) ? Types::floats : Types::any);
   const Index parameters = b.random().pick({0, 2, 4});
-  for (Index i = 0; i < parameters; ++i)
-    b.parameter({shape[1]}, i == 3 ? std::optional(positive) : std::nullopt);
-  b.finish(shape, {.unary = b.random().percent(15)}, 0);
+  for (Index i = 0; i < parameters; ++i) b.parameter({shape[1]});
+  b.finish(shape, {.unary = b.random().percent(15)});
 }
 
 void batch_norm_grad(Builder& b) {
@@ -41,21 +41,20 @@ void batch_norm_grad(Builder& b) {
   b.data(shape);
   b.parameter({shape[1]});
   b.parameter({shape[1]});
-  b.parameter({shape[1]}, positive);
-  const bool of_data = b.step().op->name == "batch_norm_grad";
-  b.finish(of_data ? shape : Shape{shape[1]}, {}, of_data ? 1 : -1);
+  b.parameter({shape[1]});
+  b.finish(b.step().op->usage.in_place > 0 ? shape : Shape{shape[1]});
 }
 
 void layer_norm(Builder& b) {
   const Shape shape = normalized(b, b.random().percent(85) ? Types::floats : Types::any);
   for (Index left = b.random().pick({0, 2}); left > 0; --left) b.parameter({shape.back()});
-  b.finish(shape, later_fusions(b), 0);
+  b.finish(shape);
 }
 
 void lrn(Builder& b) {
   const bool within = pick_mode(b) == "within";
   const Shape shape = b.random().percent(50) ? b.shape(4, 4) : b.shape(within ? 3 : 2, 5);
-  b.types(Types::floats);
+  b.types();
   b.data(shape);
   Random& random = b.random();
   b.step()
@@ -68,12 +67,12 @@ void lrn(Builder& b) {
 }  // namespace
 
 void add_normalization_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"softmax", 5, 7, softmax},
-                             {"softmax_grad", 3, 3, softmax_grad},
-                             {"batch_norm", 4, 6, batch_norm},
-                             {"batch_norm_grad", 3, 4, batch_norm_grad},
-                             {"layer_norm", 3, 5, layer_norm},
-                             {"lrn", 3, 4, lrn}});
+  rules.insert(rules.end(), {{"softmax", softmax},
+                             {"softmax_grad", softmax_grad},
+                             {"batch_norm", batch_norm},
+                             {"batch_norm_grad", batch_norm_grad},
+                             {"layer_norm", layer_norm},
+                             {"lrn", lrn}});
 }
 
 }  // namespace layoutfuzz

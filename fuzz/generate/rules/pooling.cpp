@@ -5,9 +5,9 @@ namespace layoutfuzz {
 namespace {
 
 // Writes the image and the keys, and gives the shapes of the image and the result.
-std::pair<Shape, Shape> pick_pooling(Builder& b, Types types) {
-  const Shape x = b.shape(3, 5);
-  b.types(types);
+std::pair<Shape, Shape> pick_pooling(Builder& b) {
+  const Shape x = b.shape();
+  b.types();
   b.data(x);
   const bool wide = pick_mode(b) == "avg_padded";
   // A dilated window can step over the whole image, and only one mode allows that.
@@ -23,12 +23,12 @@ std::pair<Shape, Shape> pick_pooling(Builder& b, Types types) {
 }
 
 void pool(Builder& b) {
-  const Shape y = pick_pooling(b, Types::any).second;
-  b.finish(y, {.unary = later_fusions(b).unary, .binary = true});
+  const Shape y = pick_pooling(b).second;
+  b.finish(y);
 }
 
 void pool_grad(Builder& b) {
-  const auto [x, y] = pick_pooling(b, Types::floats);
+  const auto [x, y] = pick_pooling(b);
   b.data(y);
   b.finish(x);
 }
@@ -36,7 +36,7 @@ void pool_grad(Builder& b) {
 }  // namespace
 
 void add_pooling_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"pool", 6, 12, pool}, {"pool_grad", 3, 6, pool_grad}});
+  rules.insert(rules.end(), {{"pool", pool}, {"pool_grad", pool_grad}});
 }
 
 }  // namespace layoutfuzz

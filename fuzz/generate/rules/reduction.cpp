@@ -7,26 +7,26 @@ namespace {
 
 void sum(Builder& b) {
   const Shape shape = b.shape();
-  b.types(Types::any);
+  b.types();
   const bool scaled = b.random().percent(35);
   for (Index left = b.random().pick({1, 2, 2, 2, 2, 2, 3, 3, 4, 5, 6, 9}); left > 0; --left) {
     b.data(shape);
     if (scaled) b.step().keys["scales"].numbers.push_back(b.factor());
   }
-  b.finish(shape, {}, 0);
+  b.finish(shape);
 }
 
 void cumsum(Builder& b) {
-  const Shape shape = b.shape(1);
-  b.types(Types::any);
+  const Shape shape = b.shape();
+  b.types();
   b.data(shape);
   pick_axis(b, shape);
   b.finish(shape);
 }
 
 void reduce(Builder& b) {
-  const Shape shape = b.shape(1);
-  b.types(Types::any);
+  const Shape shape = b.shape();
+  b.types();
   b.data(shape);
   if (count(shape) > 0) pick_mode(b);
   // Any axes, or all from some axis on; and one that is longer than 1, if there is such.
@@ -39,13 +39,13 @@ void reduce(Builder& b) {
   if (axes.empty() || result == shape) axes = {std::max_element(shape.begin(), shape.end()) - shape.begin()};
   result[axes[0]] = 1;
   b.step().set("axes", axes);
-  b.finish(result, all_fusions);
+  b.finish(result);
 }
 
 }  // namespace
 
 void add_reduction_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"sum", 24, 8, sum}, {"cumsum", 2, 1, cumsum}, {"reduce", 5, 7, reduce}});
+  rules.insert(rules.end(), {{"sum", sum}, {"cumsum", cumsum}, {"reduce", reduce}});
 }
 
 }  // namespace layoutfuzz

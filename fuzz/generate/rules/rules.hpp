@@ -6,15 +6,23 @@
 
 namespace layoutfuzz {
 
-/// How the steps of one family of operators are generated.
+/// How the steps of one family of operators are generated, where the default rule does not reach enough.
 struct Rule {
+  using Write = void (*)(Builder& builder);
+
   std::string_view family;
-  int weight;       ///< how often, against the other rules
-  int bare_weight;  ///< the same for a bare subject, where it follows the number of kernels
-  void (*write)(Builder& builder);
+  Write write;
 };
 
 using Rules = std::vector<Rule>;
+
+/// The family's own rule, or else `write_by_row`.
+Rule::Write rule_for(std::string_view family);
+
+/// The default rule, which knows only the operator's row. It draws the first input's shape, the number of
+/// inputs and each key by its type, gives the other inputs the shapes that the row's shape rule expects, and
+/// draws again while the step is not valid. Throws `NotOffered` if it stays so.
+void write_by_row(Builder& builder);
 
 void add_movement_rules(Rules& rules);
 void add_binary_rules(Rules& rules);
@@ -24,8 +32,6 @@ void add_convolution_rules(Rules& rules);
 void add_matmul_rules(Rules& rules);
 void add_pooling_rules(Rules& rules);
 void add_normalization_rules(Rules& rules);
-
-inline constexpr Domain positive{1, 12};
 
 /// Picks an axis of `shape`, and sets the step's key to it.
 inline Index pick_axis(Builder& builder, const Shape& shape) {
@@ -40,12 +46,6 @@ inline std::string_view pick_mode(Builder& builder) {
   const std::string_view mode = builder.random().pick(builder.step().op->key("mode")->choices);
   builder.step().set_word("mode", mode);
   return mode;
-}
-
-/// What oneDNN 3 fuses with more operators than oneDNN 2 does, for half of the steps.
-inline Fusions later_fusions(Builder& builder) {
-  const bool later = builder.random().percent(50);
-  return {.unary = later, .binary = later};
 }
 
 /// Any divisor of `number`.

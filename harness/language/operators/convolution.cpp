@@ -24,7 +24,7 @@ Shape fitting_weights(const Signature& s, const Shape& x, Shape weights) {
 Shape forward_shape(const Signature& s) {
   s.expect(1, fitting_weights(s, s[0], s[1]));
   if (s.shapes.size() == 3) s.expect(2, {s[1][0]});
-  return slid_shape(s, s[0], spatial(s[1]), s[1][0], s.step.op->name == "deconv");
+  return slid_shape(s, s[0], spatial(s[1]), s[1][0], s.step.op->traits.transposed);
 }
 
 Shape grad_data_shape(const Signature& s) {
@@ -51,6 +51,10 @@ double cost(const Signature& s, const Shape& weights, const Shape& result) {
 void add_convolution(Table& table) {
   std::vector<Key> keys = with_window_keys({});
   keys.insert(keys.end(), {Key::integer("groups", 1, 1), weights_key()});
+  const Operator::Usage gradient{.least_rank = 3, .most_rank = 5, .types = Types::floats};
+  Operator::Usage fusing = gradient;
+  fusing.data_inputs = 2;
+  fusing.fuses = every_post_op;
   const auto forward = [](auto function) {
     return [=](const Step& step, Inputs in, const Shape& shape) {
       return function(in[0], in[1], optional_input(in, 2), window_of(step, spatial(in[1].shape)),
@@ -64,7 +68,8 @@ void add_convolution(Table& table) {
                    .keys = keys,
                    .shape = forward_shape,
                    .evaluate = forward(reference::conv),
-                   .cost = [](const Signature& s) { return cost(s, s[1], *s.target); }});
+                   .cost = [](const Signature& s) { return cost(s, s[1], *s.target); },
+                   .usage = fusing});
   table.push_back({.name = "deconv",
                    .summary = "x w [bias]: transposed convolution",
                    .least_inputs = 2,
@@ -72,7 +77,9 @@ void add_convolution(Table& table) {
                    .keys = keys,
                    .shape = forward_shape,
                    .evaluate = forward(reference::deconv),
-                   .cost = [](const Signature& s) { return cost(s, s[1], s[0]); }});
+                   .cost = [](const Signature& s) { return cost(s, s[1], s[0]); },
+                   .traits = {.transposed = true},
+                   .usage = fusing});
   keys.insert(keys.begin(), shape_key());
   table.push_back({.name = "conv_grad_data",
                    .summary = "dy w: a convolution's gradient of its input",
@@ -85,7 +92,8 @@ void add_convolution(Table& table) {
                          return reference::conv_grad_data(in[0], in[1], window_of(step, spatial(in[1].shape)),
                                                           step.integer("groups"), shape);
                        },
-                   .cost = [](const Signature& s) { return cost(s, s[1], s[0]); }});
+                   .cost = [](const Signature& s) { return cost(s, s[1], s[0]); },
+                   .usage = gradient});
   table.push_back({.name = "conv_grad_weights",
                    .summary = "x dy: a convolution's gradient of its weights",
                    .least_inputs = 2,
@@ -97,7 +105,8 @@ void add_convolution(Table& table) {
                          return reference::conv_grad_weights(in[0], in[1], window_of(step, spatial(shape)),
                                                              step.integer("groups"), shape);
                        },
-                   .cost = [](const Signature& s) { return cost(s, *s.target, s[1]); }});
+                   .cost = [](const Signature& s) { return cost(s, *s.target, s[1]); },
+                   .usage = gradient});
 }
 
 }  // namespace layoutfuzz

@@ -8,6 +8,10 @@ namespace layoutfuzz {
 
 using Table = std::vector<Operator>;
 using Inputs = Operator::Inputs;
+using Types = Operator::Types;
+
+inline constexpr Operator::Fusions every_post_op{.sum = true, .unary = true, .binary = true};
+inline constexpr Operator::Domain above_zero{1, 12};
 
 void add_arrays(Table& table);
 void add_movement(Table& table);

@@ -58,7 +58,13 @@ void add_matmul(Table& table) {
                        [](const Step&, Inputs in, const Shape& shape) {
                          return reference::matmul(in[0], in[1], optional_input(in, 2), shape);
                        },
-                   .cost = [](const Signature& s) { return static_cast<double>(s[0].back()); }});
+                   .cost = [](const Signature& s) { return static_cast<double>(s[0].back()); },
+                   .traits = {.broadcast = Operator::Broadcast::batch, .on_matrices = true},
+                   .usage = {.least_rank = 2,
+                             .most_rank = 5,
+                             .types = Types::floats,
+                             .data_inputs = 2,
+                             .fuses = every_post_op}});
   table.push_back(
       {.name = "dense",
        .summary = "x w [bias]: x times the transpose of w",
@@ -68,7 +74,12 @@ void add_matmul(Table& table) {
        .shape = dense_shape,
        .evaluate = [](const Step&, Inputs in,
                       const Shape&) { return reference::dense(in[0], in[1], optional_input(in, 2)); },
-       .cost = [](const Signature& s) { return static_cast<double>(features(s[0])); }});
+       .cost = [](const Signature& s) { return static_cast<double>(features(s[0])); },
+       .usage = {.least_rank = 2,
+                 .most_rank = 5,
+                 .types = Types::floats,
+                 .data_inputs = 2,
+                 .fuses = every_post_op}});
   table.push_back(
       {.name = "dense_grad_data",
        .summary = "dy w: dense's gradient of its input",
@@ -78,7 +89,8 @@ void add_matmul(Table& table) {
        .shape = grad_data_shape,
        .evaluate = [](const Step&, Inputs in,
                       const Shape& shape) { return reference::dense_grad_data(in[0], in[1], shape); },
-       .cost = [](const Signature& s) { return static_cast<double>(s[1][0]); }});
+       .cost = [](const Signature& s) { return static_cast<double>(s[1][0]); },
+       .usage = {.least_rank = 2, .most_rank = 2, .types = Types::floats}});
   table.push_back(
       {.name = "dense_grad_weights",
        .summary = "x dy: dense's gradient of its weights",
@@ -88,7 +100,8 @@ void add_matmul(Table& table) {
        .shape = grad_weights_shape,
        .evaluate = [](const Step&, Inputs in,
                       const Shape& shape) { return reference::dense_grad_weights(in[0], in[1], shape); },
-       .cost = [](const Signature& s) { return static_cast<double>(s[0][0]); }});
+       .cost = [](const Signature& s) { return static_cast<double>(s[0][0]); },
+       .usage = {.least_rank = 2, .most_rank = 5, .types = Types::floats}});
 }
 
 }  // namespace layoutfuzz

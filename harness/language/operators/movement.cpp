@@ -48,13 +48,17 @@ Shape resample_shape(const Signature& s) {
 }  // namespace
 
 void add_movement(Table& table) {
-  table.push_back({.name = "copy",
-                   .summary = "x: (x - zero_point) * scale, into any shape of equal count",
-                   .keys = {Key::number("scale", 1), Key::integer("zero_point", 0, -0x1p24), shape_key()},
-                   .shape = copy_shape,
-                   .evaluate = [](const Step& step, Inputs in, const Shape& shape) {
-                     return reference::copy(in[0], shape, step.real("scale"), step.real("zero_point"));
-                   }});
+  table.push_back(
+      {.name = "copy",
+       .summary = "x: (x - zero_point) * scale, into any shape of equal count",
+       .keys = {Key::number("scale", 1).factor(), Key::integer("zero_point", 0, -0x1p24), shape_key()},
+       .shape = copy_shape,
+       .evaluate =
+           [](const Step& step, Inputs in, const Shape& shape) {
+             return reference::copy(in[0], shape, step.real("scale"), step.real("zero_point"));
+           },
+       .traits = {.elementwise = true, .converts = true},
+       .usage = {.fuses = {.sum = true}}});
   table.push_back(
       {.name = "flatten",
        .summary = "x: the first dim by the rest",
@@ -63,29 +67,33 @@ void add_movement(Table& table) {
              s.expect_rank(0, 1);
              return Shape{s[0][0], count({s[0].begin() + 1, s[0].end()})};
            },
-       .evaluate = [](const Step&, Inputs in, const Shape& shape) { return reference::copy(in[0], shape); }});
+       .evaluate = [](const Step&, Inputs in, const Shape& shape) { return reference::copy(in[0], shape); },
+       .usage = {.least_rank = 1}});
   table.push_back({.name = "flip",
                    .summary = "x: one axis reversed",
                    .keys = {Key::integer("axis", 0)},
                    .shape = along_axis,
-                   .evaluate = [](const Step& step, Inputs in, const Shape&) {
-                     return reference::flip(in[0], step.integer("axis"));
-                   }});
-  table.push_back({.name = "concat",
-                   .summary = "a b ...: joined along an axis",
-                   .most_inputs = max_steps,
-                   .keys = {Key::integer("axis", 0)},
-                   .shape = concat_shape,
-                   .evaluate = [](const Step& step, Inputs in, const Shape& shape) {
-                     return reference::concat(in, step.integer("axis"), shape);
-                   }});
+                   .evaluate = [](const Step& step, Inputs in,
+                                  const Shape&) { return reference::flip(in[0], step.integer("axis")); },
+                   .usage = {.least_rank = 1}});
+  table.push_back(
+      {.name = "concat",
+       .summary = "a b ...: joined along an axis",
+       .most_inputs = max_steps,
+       .keys = {Key::integer("axis", 0)},
+       .shape = concat_shape,
+       .evaluate = [](const Step& step, Inputs in,
+                      const Shape& shape) { return reference::concat(in, step.integer("axis"), shape); },
+       .usage = {.least_rank = 1}});
   table.push_back({.name = "shuffle",
                    .summary = "x: an axis seen as groups, and transposed",
                    .keys = {Key::integer("axis", 1), Key::integer("groups", 1, 1)},
                    .shape = shuffle_shape,
-                   .evaluate = [](const Step& step, Inputs in, const Shape&) {
-                     return reference::shuffle(in[0], step.integer("axis"), step.integer("groups"));
-                   }});
+                   .evaluate =
+                       [](const Step& step, Inputs in, const Shape&) {
+                         return reference::shuffle(in[0], step.integer("axis"), step.integer("groups"));
+                       },
+                   .usage = {.least_rank = 1}});
   table.push_back({.name = "resample",
                    .summary = "x: other spatial dims",
                    .keys = {Key::word("mode", {"nearest", "linear"}), shape_key()},
@@ -95,7 +103,8 @@ void add_movement(Table& table) {
                          return step.word("mode") == "nearest" ? reference::resample_nearest(in[0], shape)
                                                                : reference::resample_linear(in[0], shape);
                        },
-                   .cost = [](const Signature&) { return 24; }});
+                   .cost = [](const Signature&) { return 24; },
+                   .usage = {.least_rank = 3, .most_rank = 5, .fuses = every_post_op}});
 }
 
 }  // namespace layoutfuzz

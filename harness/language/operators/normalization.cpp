@@ -34,19 +34,27 @@ void add_softmax(Table& table, const std::string& name, bool logarithm) {
                    .summary = "x: along an axis, by default the last",
                    .keys = {axis},
                    .shape = along_axis,
-                   .evaluate = [=](const Step& step, Inputs in, const Shape& shape) {
-                     return reference::softmax(in[0], axis_of(step, shape), logarithm);
-                   }});
-  table.push_back({.name = name + "_grad",
-                   .family = "softmax_grad",
-                   .summary = "y dy: the gradient, from the forward result",
-                   .least_inputs = 2,
-                   .most_inputs = 2,
-                   .keys = {axis},
-                   .shape = along_axis,
-                   .evaluate = [=](const Step& step, Inputs in, const Shape& shape) {
-                     return reference::softmax_grad(in[0], in[1], axis_of(step, shape), logarithm);
-                   }});
+                   .evaluate =
+                       [=](const Step& step, Inputs in, const Shape& shape) {
+                         return reference::softmax(in[0], axis_of(step, shape), logarithm);
+                       },
+                   .usage = {.least_rank = 1,
+                             .types = Types::mostly_floats,
+                             .in_place = 0,
+                             .may_fuse = {.unary = true, .binary = true}}});
+  table.push_back(
+      {.name = name + "_grad",
+       .family = "softmax_grad",
+       .summary = "y dy: the gradient, from the forward result",
+       .least_inputs = 2,
+       .most_inputs = 2,
+       .keys = {axis},
+       .shape = along_axis,
+       .evaluate =
+           [=](const Step& step, Inputs in, const Shape& shape) {
+             return reference::softmax_grad(in[0], in[1], axis_of(step, shape), logarithm);
+           },
+       .usage = {.least_rank = 1, .types = Types::floats, .domains = {{0, {-9, 3}}}, .in_place = 1}});
 }
 
 }  // namespace
@@ -54,14 +62,21 @@ void add_softmax(Table& table, const std::string& name, bool logarithm) {
 void add_normalization(Table& table) {
   add_softmax(table, "softmax", false);
   add_softmax(table, "log_softmax", true);
-  const Key epsilon = Key::number("epsilon", 1e-5);
+  const Key epsilon = Key::number("epsilon", 1e-5).usually({1e-5, 1e-5, 1e-5, 0.001, 0.5, 1});
   table.push_back({.name = "batch_norm",
                    .summary = "x [scale shift [mean variance]]: normalized in each channel",
                    .most_inputs = 5,
                    .keys = {epsilon},
                    .shape = [](const Signature& s) { return normalized_shape(s, 1, 1); },
                    .evaluate = [](const Step& step, Inputs in,
-                                  const Shape&) { return reference::batch_norm(in[0], given(step, in)); }});
+                                  const Shape&) { return reference::batch_norm(in[0], given(step, in)); },
+                   .usage = {.least_rank = 2,
+                             .most_rank = 5,
+                             .types = Types::mostly_floats,
+                             .data_inputs = 1,
+                             .domains = {{4, above_zero}},
+                             .in_place = 0,
+                             .may_fuse = {.unary = true}}});
   for (const auto& [suffix, gradient] : {std::pair{"", NormGradient::data},
                                          {"_scale", NormGradient::scale},
                                          {"_shift", NormGradient::shift}}) {
@@ -80,7 +95,13 @@ void add_normalization(Table& table) {
                          [of = gradient](const Step& step, Inputs in, const Shape&) {
                            return reference::batch_norm_grad(
                                in[0], in[1], {&in[2], nullptr, &in[3], &in[4], step.real("epsilon")}, of);
-                         }});
+                         },
+                     .usage = {.least_rank = 2,
+                               .most_rank = 5,
+                               .types = Types::floats,
+                               .data_inputs = 2,
+                               .domains = {{4, above_zero}},
+                               .in_place = gradient == NormGradient::data ? 1 : -1}});
   }
   table.push_back({.name = "layer_norm",
                    .summary = "x [scale shift]: normalized along the last axis",
@@ -88,26 +109,37 @@ void add_normalization(Table& table) {
                    .keys = {epsilon},
                    .shape = [](const Signature& s) { return normalized_shape(s, 1, s.rank(0) - 1); },
                    .evaluate = [](const Step& step, Inputs in,
-                                  const Shape&) { return reference::layer_norm(in[0], given(step, in)); }});
-  table.push_back({.name = "lrn",
-                   .summary = "x: local response normalization",
-                   .keys = {Key::word("mode", {"across", "within"}), Key::integer("size", 5, 1),
-                            Key::number("alpha", 1e-4), Key::number("beta", 0.75), Key::number("k", 1)},
-                   .shape =
-                       [](const Signature& s) {
-                         s.expect_rank(0, is_within(s.step) ? 3 : 2, 5);
-                         if (s.step.integer("size") > 1 << 10) s.fail("size is above the limit of 1024");
-                         return s[0];
-                       },
-                   .evaluate =
-                       [](const Step& step, Inputs in, const Shape&) {
-                         return reference::lrn(in[0], is_within(step), step.integer("size"),
-                                               step.real("alpha"), step.real("beta"), step.real("k"));
-                       },
-                   .cost =
-                       [](const Signature& s) {
-                         return 8 + std::pow(s.step.real("size"), is_within(s.step) ? s.rank(0) - 2 : 1);
-                       }});
+                                  const Shape&) { return reference::layer_norm(in[0], given(step, in)); },
+                   .usage = {.least_rank = 2,
+                             .most_rank = 5,
+                             .types = Types::mostly_floats,
+                             .data_inputs = 1,
+                             .in_place = 0,
+                             .may_fuse = {.unary = true, .binary = true}}});
+  table.push_back(
+      {.name = "lrn",
+       .summary = "x: local response normalization",
+       .keys = {Key::word("mode", {"across", "within"}),
+                Key::integer("size", 5, 1).usually({1, 1, 2, 3, 3, 3, 3, 3, 4, 5, 5, 5, 5, 5, 5, 5, 5, 7, 7}),
+                Key::number("alpha", 1e-4).usually({1e-4, 0.01, 0.5}),
+                Key::number("beta", 0.75).usually({0.75, 0.75, 0.75, 0.5, 1}),
+                Key::number("k", 1).usually({1, 1, 2})},
+       .shape =
+           [](const Signature& s) {
+             s.expect_rank(0, is_within(s.step) ? 3 : 2, 5);
+             if (s.step.integer("size") > 1 << 10) s.fail("size is above the limit of 1024");
+             return s[0];
+           },
+       .evaluate =
+           [](const Step& step, Inputs in, const Shape&) {
+             return reference::lrn(in[0], is_within(step), step.integer("size"), step.real("alpha"),
+                                   step.real("beta"), step.real("k"));
+           },
+       .cost =
+           [](const Signature& s) {
+             return 8 + std::pow(s.step.real("size"), is_within(s.step) ? s.rank(0) - 2 : 1);
+           },
+       .usage = {.least_rank = 2, .most_rank = 5, .types = Types::floats}});
 }
 
 }  // namespace layoutfuzz

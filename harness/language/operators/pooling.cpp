@@ -42,15 +42,17 @@ double cost(const Signature& s) {
 void add_pooling(Table& table) {
   const std::vector<Key> keys = with_window_keys(
       {Key::word("mode", {"max", "avg", "avg_padded"}), Key::dims("kernel", std::nullopt, 1).needed()});
-  table.push_back({.name = "pool",
-                   .summary = "x: the max or the average of each window",
-                   .keys = keys,
-                   .shape = pool_shape,
-                   .evaluate =
-                       [](const Step& step, Inputs in, const Shape& shape) {
-                         return reference::pool(in[0], mode_of(step), window_over(step, shape), shape);
-                       },
-                   .cost = cost});
+  table.push_back(
+      {.name = "pool",
+       .summary = "x: the max or the average of each window",
+       .keys = keys,
+       .shape = pool_shape,
+       .evaluate =
+           [](const Step& step, Inputs in, const Shape& shape) {
+             return reference::pool(in[0], mode_of(step), window_over(step, shape), shape);
+           },
+       .cost = cost,
+       .usage = {.least_rank = 3, .most_rank = 5, .fuses = {.binary = true}, .may_fuse = {.unary = true}}});
   table.push_back({.name = "pool_grad",
                    .summary = "x dy: pooling's gradient",
                    .least_inputs = 2,
@@ -69,7 +71,8 @@ void add_pooling(Table& table) {
                        [](const Signature& s) {
                          return cost(s) * static_cast<double>(count(s[1])) /
                                 static_cast<double>(count(s[0]) + 1);
-                       }});
+                       },
+                   .usage = {.least_rank = 3, .most_rank = 5, .types = Types::floats}});
 }
 
 }  // namespace layoutfuzz

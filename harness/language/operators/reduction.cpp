@@ -38,24 +38,28 @@ void add_reduction(Table& table) {
   table.push_back({.name = "sum",
                    .summary = "a b ...: the sum of arrays of one shape, each times its scale",
                    .most_inputs = max_steps,
-                   .keys = {{"scales", Key::Type::numbers}},
+                   .keys = {Key{"scales", Key::Type::numbers}.factor()},
                    .shape = sum_shape,
-                   .evaluate = evaluate_sum});
+                   .evaluate = evaluate_sum,
+                   .traits = {.elementwise = true},
+                   .usage = {.in_place = 0}});
   table.push_back({.name = "cumsum",
                    .summary = "x: running totals along an axis",
                    .keys = {Key::integer("axis", 0)},
                    .shape = along_axis,
-                   .evaluate = [](const Step& step, Inputs in, const Shape&) {
-                     return reference::cumsum(in[0], step.integer("axis"));
-                   }});
+                   .evaluate = [](const Step& step, Inputs in,
+                                  const Shape&) { return reference::cumsum(in[0], step.integer("axis")); },
+                   .usage = {.least_rank = 1}});
   table.push_back(
       {.name = "reduce",
        .summary = "x: the sum, mean, min or max over some axes, which stay as 1",
        .keys = {Key::word("mode", {"sum", "mean", "min", "max"}), Key{"axes", Key::Type::integers}.needed()},
        .shape = reduce_shape,
-       .evaluate = [](const Step& step, Inputs in, const Shape& shape) {
-         return reference::reduce(in[0], static_cast<reference::Reduction>(step.choice("mode")), shape);
-       }});
+       .evaluate =
+           [](const Step& step, Inputs in, const Shape& shape) {
+             return reference::reduce(in[0], static_cast<reference::Reduction>(step.choice("mode")), shape);
+           },
+       .usage = {.least_rank = 1, .fuses = every_post_op}});
 }
 
 }  // namespace layoutfuzz

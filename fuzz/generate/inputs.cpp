@@ -1,0 +1,105 @@
+// The part of the builder that finds or makes the inputs of a step.
+#include <utility>
+
+#include <layoutfuzz/harness/tags.hpp>
+
+#include "fuzz/generate/builder.hpp"
+
+namespace layoutfuzz {
+namespace {
+
+// Even, and small enough that no int8 kernel may saturate, as oneDNN's docs have it.
+constexpr Domain int8_weights{-16, 16, 2};
+
+std::string plain_tag(std::size_t rank, bool transposed) {
+  std::string tag = row_major_tag(rank);
+  if (transposed && rank > 1) std::swap(tag[rank - 1], tag[rank - 2]);
+  return tag;
+}
+
+}  // namespace
+
+std::string Builder::offered_or_row_major(std::string tag) const {
+  return offers_layout(offer_, tag) ? std::move(tag) : row_major_tag(tag_rank(tag));
+}
+
+// The one layout of a conventional step.
+std::optional<std::string> Builder::step_layout(const Shape& shape) {
+  if (!conventional_) return std::nullopt;
+  if (!layout_) {
+    const Profile::Layouts& chances = profile_.layouts;
+    const bool usual = shape.size() > 1 && past_.percent(chances.usual);
+    const std::string block = channel_block_tag(shape.size(), past_.pick({8, 16}));
+    const int channels_last =
+        size_of(dtype_) == 1 ? chances.usual_is_channels_last_in_int8 : chances.usual_is_channels_last;
+    layout_ = !usual                         ? history_.layout(shape)
+              : past_.percent(channels_last) ? channels_last_tag(shape.size())
+                                             : block;
+    if (is_blocked(*layout_) && (step_.op->traits.on_matrices || shape.size() == 2) &&
+        happens(past_, chances.plain_matrix))
+      layout_ = plain_tag(shape.size(), past_.percent(chances.transposed_matrix));
+    layout_ = offered_or_row_major(*layout_);
+  }
+  return tag_rank(*layout_) == shape.size() ? *layout_ : "";
+}
+
+const ArrayInfo& Builder::operand(const Wish& wish, bool is_data) {
+  if (lead_ != nullptr && history_.fits(*lead_, wish) && step_.inputs.empty()) {
+    const StorageInfo& storage = history_.checker().storage(*lead_);
+    if (storage.dims.size() == wish.shape.size()) layout_ = storage.layout;
+    return *lead_;
+  }
+  if (!wish.writable && chance_.percent(profile_.operands.existing)) {
+    std::vector<const ArrayInfo*> arrays = history_.usable();
+    if (!arrays.empty() && profile_.operands.aliases && chance_.percent(overlap_)) {
+      if (const ArrayInfo* alias = history_.alias(*chance_.pick(arrays), wish)) return *alias;
+    }
+    std::erase_if(arrays, [&](const ArrayInfo* x) { return !history_.fits(*x, wish); });
+    if (!arrays.empty()) return *chance_.pick(arrays);
+  }
+  past_ = Random(is_data && twin_seed_ ? *twin_seed_ : chance_.next());
+  return history_.make(wish);
+}
+
+void Builder::input(const Wish& wish, bool is_data) {
+  step_.inputs.push_back(operand(wish, is_data).name);
+  wishes_.push_back(wish);
+}
+
+void Builder::data(const Shape& shape) {
+  const bool own_type = !step_.inputs.empty() && !conventional_ && chance_.percent(mixed_types_);
+  const bool own_layout = !step_.inputs.empty() && chance_.percent(profile_.operands.own_layout);
+  input({shape, own_type ? any_type(Types::any) : dtype_, step_.op->domain(step_.inputs.size()),
+         own_layout ? std::nullopt : step_layout(shape)},
+        true);
+}
+
+void Builder::weights(const Shape& shape) {
+  const Profile::Operands& chances = profile_.operands;
+  Wish wish{shape, int8_product_ ? DType::s8 : dtype_};
+  if (!conventional_ && chance_.percent(mixed_types_ / 2)) wish.dtype = any_type(Types::any);
+  if (wish.dtype == DType::s8 && happens(chance_, profile_.types.small_int8_weights))
+    wish.domain = int8_weights;
+  const bool packed =
+      happens(chance_, step_.op->traits.on_matrices ? chances.packed_matrix : chances.packed_weights);
+  if (packed) step_.set_word("weights", "any");
+  if (conventional_ && happens(chance_, chances.plain_weights))
+    wish.layout =
+        offered_or_row_major(plain_tag(shape.size(), !packed && chance_.percent(chances.transposed_weights)));
+  input(wish, false);
+}
+
+void Builder::parameter(const Shape& shape) {
+  Wish wish{shape, dtype_ == DType::f64 ? dtype_ : offered_or(DType::f32, dtype_),
+            step_.op->domain(step_.inputs.size())};
+  if (int8_product_ ? chance_.percent(profile_.types.int8_bias_of_any_type)
+                    : !conventional_ && chance_.percent(mixed_types_))
+    wish.dtype = any_type(Types::any);
+  if (conventional_ && profile_.operands.plain_parameters) {
+    wish.layout = "";
+    wish.whole = chance_.percent(profile_.operands.whole_parameter);
+  }
+  input(wish, false);
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,104 @@
+// The part of the builder that picks the output and the request, and ends a step.
+#include <algorithm>
+
+#include <layoutfuzz/harness/tags.hpp>
+
+#include "fuzz/generate/builder.hpp"
+
+namespace layoutfuzz {
+
+Wish Builder::output_wish(const Shape& result, Fusions fusions) {
+  const Profile::Outputs& chances = profile_.outputs;
+  const Operator::Traits& traits = step_.op->traits;
+  Wish wish{.shape = result, .dtype = dtype_, .layout = step_layout(result), .writable = true};
+  const bool converts = (traits.converts || fusions.sum) && dtype_ != DType::f32;
+  if (int8_product_) {
+    wish.dtype = offered_or(problem_.pick({DType::s32, DType::f32, DType::s8, DType::u8}), dtype_);
+  } else if (chance_.percent(conventional_ && !converts ? chances.own_type : mixed_types_)) {
+    wish.dtype = offered_or(any_type(Types::any), dtype_);
+  }
+  if (chance_.percent(traits.converts ? chances.own_layout_of_copy : chances.own_layout)) wish.layout.reset();
+  if (traits.on_matrices) {
+    const bool is_vector = std::min(result.back(), result[result.size() - 2]) <= 1;
+    if (happens(chance_, is_vector ? chances.row_major_vector : chances.row_major_matrix)) wish.layout = "";
+  }
+  return wish;
+}
+
+const ArrayInfo& Builder::output(const Wish& wish) {
+  const bool aliases = profile_.operands.aliases;
+  const int in_place = step_.op->usage.in_place;
+  if (!chance_.percent(overlap_) || (!aliases && in_place < 0)) return operand(wish, true);
+  const ArrayInfo& x =
+      *history_.checker().find(aliases ? chance_.pick(step_.inputs) : step_.inputs.at(in_place));
+  const ArrayInfo* out = &x;
+  if (offers(offer_, Form::reshape) && x.shape() != wish.shape && count(x.shape()) == count(wish.shape) &&
+      x.view.contiguous()) {
+    out = history_.append(make_step("reshape", {x.name}).set("shape", wish.shape));
+  }
+  const Wish alike{.shape = wish.shape, .dtype = x.dtype, .writable = true};
+  if (offer_.overlap != Overlap::none && history_.fits(*out, alike) &&
+      happens(chance_, profile_.outputs.is_input)) {
+    if (chance_.percent(profile_.outputs.says_inplace) && offers(offer_, Request::inplace))
+      step_.request = Request::inplace;
+    return *out;
+  }
+  out = aliases ? history_.alias(x, alike) : nullptr;
+  return out != nullptr ? *out : operand(wish, true);
+}
+
+Request Builder::any_request(bool may_add) {
+  auto weights = profile_.outputs.requests;
+  for (std::size_t index = 0; index < weights.size(); ++index) {
+    const auto request = static_cast<Request>(index);
+    if (!offers(offer_, request) || (request == Request::add && !may_add)) weights[index] = 0;
+  }
+  if (weights == decltype(weights){}) throw NotOffered{"not offered: a request that suits the output"};
+  return static_cast<Request>(chance_.weighted(weights));
+}
+
+// Sets the keys of a step that makes a new array.
+void Builder::describe_result(const Wish& wish) {
+  if (wish.dtype != history_.checker().find(step_.inputs[0])->dtype)
+    step_.set_word("dtype", name_of(wish.dtype));
+  const std::string tag = wish.layout ? *wish.layout : history_.layout(wish.shape);
+  if (!wish.shape.empty() && chance_.percent(profile_.outputs.named_layout) && !offer_.layouts.empty())
+    step_.set_word("layout", tag.empty() ? row_major_tag(wish.shape.size()) : tag);
+  if (step_.op->key("shape") != nullptr && (!step_.op->traits.converts || wish.shape != wishes_[0].shape))
+    step_.set("shape", wish.shape);
+}
+
+void Builder::finish(const Shape& result) {
+  Fusions fusions = step_.op->usage.fuses;
+  const Fusions more = step_.op->usage.may_fuse;
+  if ((more.sum || more.unary || more.binary) && problem_.percent(profile_.posts.may_fuse))
+    fusions = {fusions.sum || more.sum, fusions.unary || more.unary, fusions.binary || more.binary};
+  finish(result, fusions);
+}
+
+void Builder::finish(const Shape& result, Fusions fusions) {
+  const Wish wish = output_wish(result, fusions);
+  if (chance_.percent(profile_.outputs.existing) && !offer_.requests.empty()) {
+    step_.out = output(wish).name;
+    if (step_.request == Request::write)
+      step_.request = any_request(!conventional_ || profile_.outputs.adds_unfused || fusions.sum);
+  } else {
+    describe_result(wish);
+  }
+  if (chance_.percent(conventional_ ? posts_ * 3 / 2 : posts_ / 3)) add_posts(result, fusions);
+  if (happens(chance_, profile_.steps.fallback)) step_.set("fallback", 1);
+  const ArrayInfo& out = *history_.append(step_);
+  written_.push_back({step_, wishes_});
+  if (chance_.percent(profile_.steps.read)) history_.append(make_step("read", {out.name}));
+}
+
+void Builder::finish_weights(const Shape& result) {
+  if (!conventional_ || happens(chance_, profile_.outputs.placed_weights)) {
+    layout_ = history_.layout(result);
+    return finish(result);
+  }
+  if (step_.op->key("shape") != nullptr) step_.set("shape", result);
+  history_.append(step_);
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,102 @@
+#include "fuzz/generate/profile.hpp"
+
+namespace layoutfuzz {
+namespace {
+
+// A framework's own mistakes lie in the paths that move and add arrays, so cheap operators come first.
+Profile framework_profile() {
+  Profile profile;
+  // clang-format off
+  profile.steps.families = {
+      {"copy", 24}, {"flatten", 9}, {"flip", 2}, {"concat", 5}, {"shuffle", 3}, {"resample", 4},
+      {"binary", 34}, {"prelu", 3}, {"eltwise", 12}, {"eltwise_grad", 5},
+      {"sum", 24}, {"cumsum", 2}, {"reduce", 5},
+      {"conv", 10}, {"deconv", 5}, {"conv_grad_data", 3}, {"conv_grad_weights", 3},
+      {"matmul", 7}, {"dense", 5}, {"dense_grad_data", 2}, {"dense_grad_weights", 2},
+      {"pool", 6}, {"pool_grad", 3},
+      {"softmax", 5}, {"softmax_grad", 3}, {"batch_norm", 4}, {"batch_norm_grad", 3}, {"layer_norm", 3}, {"lrn", 3}};
+  // clang-format on
+  return profile;
+}
+
+// Each step is one kernel, so steps keep mostly to what a kernel accepts, and are large enough for its
+// blocking.
+Profile bare_profile() {
+  Profile profile;
+  // These follow the number of kernels that each family has.
+  // clang-format off
+  profile.steps.families = {
+      {"copy", 14}, {"flatten", 1}, {"flip", 1}, {"concat", 7}, {"shuffle", 3}, {"resample", 6},
+      {"binary", 30}, {"prelu", 4}, {"eltwise", 10}, {"eltwise_grad", 5},
+      {"sum", 8}, {"cumsum", 1}, {"reduce", 7},
+      {"conv", 26}, {"deconv", 14}, {"conv_grad_data", 9}, {"conv_grad_weights", 10},
+      {"matmul", 26}, {"dense", 9}, {"dense_grad_data", 3}, {"dense_grad_weights", 3},
+      {"pool", 12}, {"pool_grad", 6},
+      {"softmax", 7}, {"softmax_grad", 3}, {"batch_norm", 6}, {"batch_norm_grad", 4}, {"layer_norm", 5}, {"lrn", 4}};
+  // clang-format on
+  profile.steps.other_family = 5;
+  profile.steps.conventional = 90;
+  profile.steps.twin_pasts = 75;
+  profile.steps.scales = {195, 4, 1};
+  profile.steps.fallback = 0;
+
+  profile.habits = {.view = 22, .reuse = 2, .relayout = 3};
+  profile.programs.recurring = 10;
+  profile.programs.overlap = 40;
+  profile.programs.repeat = 8;
+  profile.programs.interlude = 8;
+
+  profile.shapes.of_live_array = 20;
+  profile.shapes.budgets = {150, 400, 400, 1000, 3000};
+  profile.shapes.long_dim = 6;
+  profile.shapes.long_budget = 16000;
+  profile.products = {.long_dim = 22, .smaller_by = 1, .empty_dim_is_rows = 70, .flat_weights = 0};
+
+  // Many processors or primitives have no kernels for bf16, f16 and s32.
+  profile.types.weights = {50, 5, 4, 1, 3, 12, 12};
+  profile.types.small_int8_weights = 100;
+
+  profile.layouts.permuted = 22;
+  profile.layouts.blocked = 15;
+  profile.layouts.common_blocks = 70;
+  profile.layouts.plain_matrix = 85;
+
+  profile.views.describable = true;
+  profile.views.expand = 0;
+  profile.views.via_pointer = 45;
+  profile.views.via_pointer_with_gaps = 5;
+  profile.storage.relayout_to_other_dims = 0;
+
+  profile.operands = {.existing = 8,
+                      .aliases = false,
+                      .own_layout = 15,
+                      .packed_weights = 70,
+                      .packed_matrix = 20,
+                      .plain_weights = 80,
+                      .plain_parameters = true};
+
+  profile.outputs.requests = {66, 0, 29, 0};
+  profile.outputs.adds_unfused = false;
+  profile.outputs.is_input = 100;
+  profile.outputs.own_layout = 10;
+  profile.outputs.copy_to_other_dims = 3;
+  // oneDNN wants the rows of a product contiguous. A single row or column may be so in any order.
+  profile.outputs.row_major_matrix = 80;
+  profile.outputs.row_major_vector = 30;
+  // Fast kernels want weights in layouts of their own, which only a new result is sure to have.
+  profile.outputs.placed_weights = 30;
+
+  profile.posts.counts = {56, 24, 12, 4, 2, 2};
+  profile.repeats.adds_post = 0;
+  profile.repeats.keeps_layouts = true;
+  return profile;
+}
+
+}  // namespace
+
+const Profile& profile_for(const Offer& offer) {
+  static const Profile framework = framework_profile(), bare = bare_profile();
+  return offer.bare ? bare : framework;
+}
+
+}  // namespace layoutfuzz

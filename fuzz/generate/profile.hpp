@@ -1,0 +1,210 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include <layoutfuzz/harness/offer.hpp>
+#include <layoutfuzz/harness/random.hpp>
+
+namespace layoutfuzz {
+
+inline bool happens(Random& random, int chance) {
+  return chance == 100 || (chance > 0 && random.percent(chance));
+}
+
+/// How often the generator does what, for one kind of subject. The offer says what is possible; this says
+/// what is likely. An `int` is a chance in percent unless it is called a weight, and an array has the weights
+/// of the alternatives that its comment lists. The defaults suit a framework, which takes any mix of
+/// operands.
+struct Profile {
+  /// Chances that each program draws anew around these, and sometimes leaves out: swarm testing.
+  struct Habits {
+    int view = 42;
+    int reuse = 12;
+    int relayout = 12;
+    int odd_layout = 70;  ///< any but row-major
+  };
+
+  struct Programs {
+    std::array<int, 5> steps{25, 30, 25, 14, 6};  ///< one to five that compute
+    int recurring = 50;                           ///< its problems are among a few hundred for each operator
+    int mixed_types = 35;                         ///< a habit: an operand has a type of its own
+    int posts = 28;                               ///< a habit: a step has post-ops
+    int overlap = 30;                             ///< a habit: two operands share a storage
+    int repeat = 22;                              ///< after a step, an earlier one runs again
+    int interlude = 25;                           ///< after a step comes one that computes nothing
+  };
+
+  struct Steps {
+    std::map<std::string_view, int> families;  ///< the weight of each family of operators
+    int other_family = 4;                      ///< the weight of one that is not listed
+    int simplest_member = 40;                  ///< a family's first operator is taken without a draw
+    int conventional = 35;                     ///< one type, one layout, and the post-ops of its row
+    int twin_pasts = 20;                 ///< the data operands of a conventional step have the same past
+    std::array<int, 3> scales{1, 0, 0};  ///< the usual size, 6 times that, 24 times
+    int fallback = 12;
+    int read = 12;  ///< its result is read at once
+  };
+
+  struct Shapes {
+    int of_live_array = 45;
+    int of_latest_array = 50;  ///< among the live ones
+    std::array<int, max_rank + 1> ranks{6, 16, 36, 34, 60, 36, 10, 1, 1, 1, 1, 1, 1};  ///< from 0
+    int channels_on_any_axis = 20;
+    std::vector<Index> budgets{60, 150, 150, 300, 300, 1200};  ///< of elements; one is picked
+    int long_dim = 2;
+    Index long_budget = 8000;
+    int empty_dim = 2;
+
+    int any_channels = 12;     ///< instead of a number around a vector's width
+    int middling_extent = 10;  ///< instead of a small one
+    int any_long_extent = 40;  ///< instead of one around a power of two
+    int large_channels = 60;   ///< in a step of a larger scale
+    int any_large_channels = 50;
+    int large_extent = 50;
+
+    /// What stays in a broadcast operand: all, one number, one a channel, one a column, any axes.
+    std::array<int, 5> broadcasts{22, 15, 23, 10, 30};
+    int broadcast_keeps_axis = 50;
+    int broadcast_drops_rank = 20;
+
+    std::array<int, 6> refactored_ranks{2, 2, 3, 3, 4, 2};  ///< of another shape of the same count, from 0
+    int factor_to_channels = 30;
+  };
+
+  struct Types {
+    std::array<int, 7> weights{50, 5, 12, 7, 6, 12, 12};  ///< in the order of `DType`
+    int mostly_floats = 85;                               ///< such an operator gets a float type
+    int int8_product = 35;
+    int int8_bias_of_any_type = 40;
+    int small_int8_weights = 75;  ///< with which no kernel may saturate
+  };
+
+  struct Layouts {
+    int channels_last = 20;  ///< a weight, as are the next three
+    int permuted = 12;
+    int channel_blocks = 43;
+    int blocked = 25;
+    int common_blocks = 0;  ///< a blocked tag is one that kernels are written for
+
+    // For the one layout of a conventional step.
+    int usual = 55;  ///< channels last or in blocks
+    int usual_is_channels_last = 45;
+    int usual_is_channels_last_in_int8 = 85;
+    int plain_matrix = 0;  ///< a matrix is kept out of blocks
+    int transposed_matrix = 35;
+  };
+
+  struct Views {
+    bool describable = false;  ///< only those that a memory descriptor can express
+    int slice = 55;            ///< a weight, as are the next four
+    int at = 12;
+    int permute = 12;
+    int expand = 6;
+    int reshape = 15;
+    int slice_of_first_axis = 35;
+    int slice_without_step = 78;
+    int via_pointer = 0;
+    int via_pointer_with_gaps = 0;  ///< between the blocks of the slice, which strides cannot describe
+    int at_first_axis = 50;
+    int expanded_dim = 50;
+    int expanded_rank = 30;
+    int alias_is_sibling = 70;   ///< of a slice, moved along its axis
+    int alias_keeps_order = 60;  ///< it is not transposed
+  };
+
+  struct Storage {
+    int unusual_values = 12;
+    int relayout_to_other_dims = 40;
+    int reuse_keeps_type = 50;
+    int relayout_after_reuse = 50;
+  };
+
+  struct Operands {
+    int existing = 25;    ///< an input is a live array, if one fits
+    bool aliases = true;  ///< operands may overlap in any way, and not only as oneDNN's docs allow
+    int own_layout = 0;   ///< a later data operand leaves the layout of a conventional step
+    int packed_weights = 0;
+    int packed_matrix = 0;
+    int plain_weights = 0;  ///< in a conventional step
+    int transposed_weights = 50;
+    bool plain_parameters = false;  ///< in a conventional step
+    int whole_parameter = 50;       ///< a plain one is no view
+    int drawn_parameters = 60;      ///< a number key is not left at its default
+  };
+
+  struct Products {
+    int long_dim = 4;
+    Index smaller_by = 8;  ///< divides the most multiply-adds
+    int empty_dim_is_rows = 0;
+    int flat_weights = 30;  ///< of `dense`, on an image
+  };
+
+  struct Outputs {
+    int existing = 58;                          ///< `out=`
+    std::array<int, 4> requests{66, 0, 29, 5};  ///< in the order of `Request`
+    bool adds_unfused = true;  ///< a conventional step has `req=add` though its row has no sum
+    int is_input = 65;         ///< an output that overlaps an input is exactly that
+    int says_inplace = 70;
+    int own_type = 2;  ///< in a conventional step that does not convert
+    int own_layout = 0;
+    int own_layout_of_copy = 70;
+    int copy_to_other_dims = 30;
+    int row_major_matrix = 0;
+    int row_major_vector = 0;  ///< a matrix of one row or column
+    int named_layout = 35;     ///< of a new array
+    int placed_weights = 100;  ///< a conventional gradient of weights is an output like any other
+  };
+
+  struct Posts {
+    std::array<int, 6> counts{60, 25, 15};  ///< from one
+    int sum = 35;                           ///< a weight, as are the next two
+    int unary = 30;
+    int binary = 40;
+    int may_fuse = 50;  ///< those that only some releases fuse are among them
+    int lone_sum = 70;  ///< where only sums fuse, there is one
+    int unscaled_sum = 50;
+    int simplest_member = 30;
+    int usual_layout = 70;  ///< the step's for an operand of the result's shape, and else row-major
+  };
+
+  struct Repeats {
+    int other_input = 30;  ///< a weight, as are the next three
+    int refilled_input = 25;
+    int relaid_input = 15;
+    int other_attributes = 30;
+    int drops_post = 50;
+    int adds_post = 50;
+    bool keeps_layouts = false;  ///< of the inputs that are made anew
+  };
+
+  /// Weights.
+  struct Interludes {
+    int relayout = 35;
+    int read = 40;
+    int reuse = 15;
+    int drop = 10;
+  };
+
+  Habits habits;
+  Programs programs;
+  Steps steps;
+  Shapes shapes;
+  Types types;
+  Layouts layouts;
+  Views views;
+  Storage storage;
+  Operands operands;
+  Products products;
+  Outputs outputs;
+  Posts posts;
+  Repeats repeats;
+  Interludes interludes;
+};
+
+/// The bare profile if the offer is bare, and else the framework-like one.
+const Profile& profile_for(const Offer& offer);
+
+}  // namespace layoutfuzz

@@ -1,0 +1,93 @@
+// The part of the builder that draws sizes and shapes.
+#include <algorithm>
+
+#include "fuzz/generate/builder.hpp"
+
+namespace layoutfuzz {
+namespace {
+
+constexpr Index most_lead_elements = 5000;
+constexpr Index budget_for_each_scale = 2500;
+
+}  // namespace
+
+Index Builder::channels() {
+  const Profile::Shapes& chances = profile_.shapes;
+  if (scale_ > 1 && problem_.percent(chances.large_channels))
+    return problem_.percent(chances.any_large_channels) ? problem_.between(48, 320)
+                                                        : problem_.pick({64, 96, 128, 192, 256, 512});
+  if (problem_.percent(chances.any_channels)) return problem_.between(1, 70);
+  return problem_.pick(
+      {1, 1, 2, 3, 3, 4, 4, 5, 7, 8, 8, 8, 9, 12, 15, 16, 16, 16, 17, 24, 31, 32, 32, 33, 48, 64, 65});
+}
+
+Index Builder::extent() {
+  if (scale_ > 1 && problem_.percent(profile_.shapes.large_extent)) return problem_.between(7, 64);
+  if (problem_.percent(profile_.shapes.middling_extent)) return problem_.between(6, 30);
+  return problem_.pick({1, 1, 1, 2, 2, 2, 3, 3, 4, 5});
+}
+
+Index Builder::long_extent() {
+  if (problem_.percent(profile_.shapes.any_long_extent)) return problem_.between(70, 2200);
+  const Index round = problem_.pick({128, 256, 512, 1024, 1024, 2048, 4096});
+  return round + problem_.pick({-1, 0, 1, 1, 8});
+}
+
+Shape Builder::shape(Index least_rank, Index most_rank) {
+  const Profile::Shapes& chances = profile_.shapes;
+  const bool is_image = least_rank > 2;
+  least_rank = std::max(least_rank, static_cast<Index>(offer_.least_rank));
+  most_rank = std::min(most_rank, static_cast<Index>(std::min(offer_.most_rank, max_rank)));
+  if (least_rank > most_rank) throw NotOffered{"not offered: a rank that " + step_.op->name + " takes"};
+  if (chance_.percent(chances.of_live_array) && scale_ == 1) {
+    std::vector<const ArrayInfo*> arrays = history_.usable();
+    std::erase_if(arrays, [&](const ArrayInfo* x) {
+      const Index size = count(x->shape());
+      return std::ssize(x->shape()) < least_rank || std::ssize(x->shape()) > most_rank || size == 0 ||
+             size > most_lead_elements;
+    });
+    if (!arrays.empty()) {
+      lead_ = chance_.percent(chances.of_latest_array) ? arrays.back() : chance_.pick(arrays);
+      return lead_->shape();
+    }
+  }
+  auto ranks = chances.ranks;
+  std::fill(ranks.begin(), ranks.begin() + least_rank, 0);
+  std::fill(ranks.begin() + most_rank + 1, ranks.end(), 0);
+  Shape dims(problem_.weighted(ranks));
+  if (dims.empty()) return dims;
+  for (Index& dim : dims) dim = extent();
+  const auto any_axis = [&] { return problem_.below(std::ssize(dims)); };
+  Index kept = dims.size() == 1 || problem_.percent(chances.channels_on_any_axis) ? any_axis() : 1;
+  dims[kept] = channels();
+  Index budget = problem_.pick(chances.budgets);
+  if (problem_.percent(chances.long_dim)) {
+    dims[kept = any_axis()] = long_extent();
+    budget = chances.long_budget;
+  }
+  if (scale_ > 1) budget = std::max(budget, budget_for_each_scale * scale_);
+  while (count(dims) > std::max(budget, dims[kept])) {
+    if (const Index axis = any_axis(); axis != kept) dims[axis] = (dims[axis] + 1) / 2;
+  }
+  // Only the batch and the channels of an image may be empty.
+  if (problem_.percent(chances.empty_dim) && offer_.empty_arrays)
+    dims[is_image ? problem_.below(2) : any_axis()] = 0;
+  return dims;
+}
+
+Shape Builder::broadcast_from(const Shape& shape) {
+  if (!offer_.broadcasting) return shape;
+  const Profile::Shapes& chances = profile_.shapes;
+  Shape from = shape;
+  const std::size_t pattern = problem_.weighted(chances.broadcasts);
+  for (std::size_t axis = 0; axis < from.size(); ++axis) {
+    const std::array stays{true, false, axis == 1, axis + 1 == from.size(),
+                           problem_.percent(chances.broadcast_keeps_axis)};
+    if (!stays[pattern]) from[axis] = 1;
+  }
+  while (from.size() > offer_.least_rank && from[0] == 1 && problem_.percent(chances.broadcast_drops_rank))
+    from.erase(from.begin());
+  return from;
+}
+
+}  // namespace layoutfuzz

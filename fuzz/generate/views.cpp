@@ -1,0 +1,147 @@
+// The part of a history that makes an array as a view of another.
+#include <algorithm>
+#include <numeric>
+
+#include <layoutfuzz/harness/tags.hpp>
+
+#include "fuzz/generate/history.hpp"
+#include "fuzz/generate/layouts.hpp"
+
+namespace layoutfuzz {
+namespace {
+
+constexpr int deepest_view = 3;
+
+Shape identity(std::size_t rank) {
+  Shape order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+}  // namespace
+
+const ArrayInfo& History::reshape(const ArrayInfo& x, const Shape& shape) {
+  return *append(make_step("reshape", {x.name}).set("shape", shape));
+}
+
+const ArrayInfo& History::slice(const Wish& wish, int depth) {
+  const Profile::Views& views = profile_.views;
+  Wish parent = wish;
+  const Index axis = wish.contiguous || random_.percent(views.slice_of_first_axis)
+                         ? 0
+                         : random_.below(std::ssize(wish.shape));
+  if (views.describable && !parent.layout) parent.layout = layout(wish.shape);
+  const bool has_tag = parent.layout && tag_rank(*parent.layout) == wish.shape.size();
+  const Index block = views.describable && has_tag ? blocks_of(*parent.layout, wish.shape.size())[axis] : 1;
+  const Index length = wish.shape[axis];
+  // Strides cannot describe blocks with gaps between them, but a sub-memory can.
+  const bool blocked = views.describable && has_tag && is_blocked(*parent.layout);
+  const Index step =
+      wish.contiguous || blocked || !offer_.stepped_slices || random_.percent(views.slice_without_step)
+          ? 1
+          : random_.between(2, 3);
+  Index begin = random_.pick<Index>({0, 1, 1, 1, 2, 3, 4, 8, 16, length}) * block;
+  const Index skipped = count(wish.shape) / std::max<Index>(length, 1) * begin;
+  if (!is_affordable(static_cast<double>(skipped), wish.shape)) begin = block;
+  const Index end = begin + (length == 0 ? 0 : (length - 1) * step + 1);
+  parent.shape[axis] = end + (length % block == 0 ? random_.pick({0, 0, 1, 2}) : 0);
+
+  Step made = make_step("slice", {view(parent, depth + 1).name});
+  made.set("axis", Shape{axis}).set("begin", Shape{begin}).set("end", Shape{end}).set("step", Shape{step});
+  const bool has_gaps = blocked && axis != std::tolower(parent.layout->front()) - 'a';
+  if (step == 1 && happens(random_, has_gaps ? views.via_pointer_with_gaps : views.via_pointer))
+    made.set_word("via", "pointer");
+  return *append(std::move(made));
+}
+
+const ArrayInfo& History::at(const Wish& wish, int depth) {
+  const Profile::Views& views = profile_.views;
+  Wish parent = wish;
+  const Index axis = wish.contiguous || random_.percent(views.at_first_axis)
+                         ? 0
+                         : random_.between(0, std::ssize(wish.shape));
+  const Index length = random_.between(1, 3);
+  parent.shape.insert(parent.shape.begin() + axis, length);
+  if (views.describable) parent.layout = "";
+  Step made = make_step("at", {view(parent, depth + 1).name});
+  return *append(made.set("axis", Shape{axis}).set("index", Shape{random_.below(length)}));
+}
+
+const ArrayInfo& History::permute(const Wish& wish, int depth) {
+  Shape order = identity(wish.shape.size());
+  random_.shuffle(order);
+  Wish parent = wish;
+  for (std::size_t axis = 0; axis < order.size(); ++axis) parent.shape[order[axis]] = wish.shape[axis];
+  return *append(make_step("permute", {view(parent, depth + 1).name}).set("order", order));
+}
+
+const ArrayInfo& History::view(const Wish& wish, int depth) {
+  const Profile::Views& views = profile_.views;
+  if (wish.whole || depth == deepest_view || !random_.percent(habits_.view / (depth + 1))) return whole(wish);
+  const std::size_t rank = wish.shape.size();
+  // A descriptor keeps the layout that was wished for only under a slice.
+  const bool free = !views.describable || !wish.layout || wish.layout->empty();
+  Wish parent = wish;
+  const auto weight = [&](Form form, bool fits, int usual) {
+    return fits && offers(offer_, form) ? usual : 0;
+  };
+  const std::array weights{weight(Form::slice, rank > 0, views.slice),
+                           weight(Form::at, rank < offer_.most_rank && free, views.at),
+                           weight(Form::permute, rank > 1 && !wish.contiguous && free, views.permute),
+                           weight(Form::expand, !wish.writable && !wish.contiguous, views.expand),
+                           weight(Form::reshape, free || rank == 0, views.reshape)};
+  if (weights == std::array{0, 0, 0, 0, 0}) return whole(wish);
+  switch (random_.weighted(weights)) {
+    case 0:
+      return slice(wish, depth);
+    case 1:
+      return at(wish, depth);
+    case 2:
+      return permute(wish, depth);
+    case 3:
+      for (Index& dim : parent.shape) dim = random_.percent(views.expanded_dim) ? 1 : dim;
+      if (rank > offer_.least_rank && random_.percent(views.expanded_rank))
+        parent.shape.erase(parent.shape.begin());
+      return *append(make_step("expand", {view(parent, depth + 1).name}).set("shape", wish.shape));
+    default:
+      parent.shape = refactored(wish.shape);
+      parent.contiguous = true;
+      if (views.describable) parent.layout = "";
+      return reshape(view(parent, depth + 1), wish.shape);
+  }
+}
+
+const ArrayInfo& History::make(const Wish& wish) { return view(wish, 0); }
+
+const ArrayInfo* History::alias(const ArrayInfo& x, const Wish& wish) {
+  const ArrayInfo& root = x.root();
+  const Index size = count(wish.shape), spare = count(root.shape()) - size;
+  Wish any_shape = wish;
+  any_shape.shape = root.shape();
+  if (!root.live || spare < 0 || !fits(root, any_shape) || !checker_.is_defined(root)) return nullptr;
+
+  // A sibling of a slice, moved along its axis.
+  if (Step made = program_.steps[x.step]; made.op->form == Form::slice && x.parent->live && fits(x, wish) &&
+                                          random_.percent(profile_.views.alias_is_sibling)) {
+    const Index length = made.integer("end") - made.integer("begin");
+    const Index begin = random_.between(0, x.parent->shape()[made.integer("axis")] - length);
+    return append(made.set("begin", Shape{begin}).set("end", Shape{begin + length}));
+  }
+  if (!offers(offer_, Form::reshape) || (spare > 0 && !offers(offer_, Form::slice))) return nullptr;
+  const ArrayInfo* flat = &root;
+  if (spare > 0) {
+    const Index begin = random_.between(0, spare);
+    flat = append(make_step("slice", {reshape(root, {size + spare}).name})
+                      .set("begin", Shape{begin})
+                      .set("end", Shape{begin + size}));
+  }
+  if (wish.shape.size() < 2 || !offers(offer_, Form::permute) ||
+      random_.percent(profile_.views.alias_keeps_order))
+    return &reshape(*flat, wish.shape);
+  Shape order = identity(wish.shape.size());
+  std::reverse(order.begin(), order.end());
+  return append(make_step("permute", {reshape(*flat, {wish.shape.rbegin(), wish.shape.rend()}).name})
+                    .set("order", order));
+}
+
+}  // namespace layoutfuzz

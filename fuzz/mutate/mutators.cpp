@@ -1,0 +1,117 @@
+#include "fuzz/mutate/mutators.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "fuzz/generate/generate.hpp"
+#include "fuzz/generate/layouts.hpp"
+#include "fuzz/mutate/edit.hpp"
+#include "fuzz/mutate/mutate.hpp"
+#include "fuzz/reduce/passes.hpp"
+
+namespace layoutfuzz {
+namespace {
+
+using Site = Mutator::Site;
+
+void change_key(Site& site) {
+  Step& step = site.step();
+  Random& random = site.random;
+  const Offer& offer = site.offer;
+  if (step.op->keys.empty()) return;
+  const Key key = random.pick(step.op->keys);
+  std::vector<double> numbers = step.value(key.name).numbers;
+  const ArrayInfo* result =
+      site.checker.find(step.result.empty() && !step.inputs.empty() ? step.inputs[0] : step.result);
+  if (step.has(key.name) && random.percent(20)) {
+    step.keys.erase(key.name);
+  } else if (key.name == "dtype") {
+    step.set_word(key.name, name_of(random.pick(offer.dtypes)));
+  } else if (key.type == Key::Type::word) {
+    step.set_word(key.name, random.pick(key.choices));
+  } else if (key.type == Key::Type::layout && result != nullptr) {
+    if (result->shape().empty() || offer.layouts.empty()) return;
+    const std::string tag = draw_layout(random, offer, profile_for(offer).layouts, result->shape());
+    if (!tag.empty()) step.set_word(key.name, tag);
+  } else if (!numbers.empty()) {
+    double& number = numbers[random.below(std::ssize(numbers))];
+    const bool real = key.type == Key::Type::number || key.type == Key::Type::numbers;
+    number = real ? random.pick({-2.0, -0.5, 0.0, 0.25, 1.0, 3.0})
+                  : std::max(key.least, number + random.pick({-2.0, -1.0, 1.0, 2.0, 8.0}));
+    step.keys[key.name].numbers = numbers;
+  }
+}
+
+void change_dim(Site& site) {
+  Shape shape = site.array.shape();
+  if (shape.empty()) return;
+  Index& dim = shape[site.random.below(std::ssize(shape))];
+  dim = std::max<Index>(0, site.random.pick<Index>({1, dim - 1, dim + 1, dim * 2, dim / 2, dim + 8, 8, 16, 17,
+                                                    32, 64, 257, 1025}));
+  resize(site.program, site.array.name, shape);
+}
+
+void change_operand(Site& site) {
+  if (!site.step().inputs.empty()) *site.random.pick(site.step().uses()) = site.array.name;
+}
+
+void change_request(Site& site) {
+  if (!site.step().out.empty())
+    site.step().request = static_cast<Request>(site.random.below(std::ssize(request_names)));
+}
+
+void change_operator(Site& site) {
+  Step& step = site.step();
+  std::vector<const Operator*> alike;
+  for (const Operator& op : operators()) {
+    if (op.family == step.op->family && offers(site.offer, op)) alike.push_back(&op);
+  }
+  if (!alike.empty()) step.op = site.random.pick(alike);
+  std::erase_if(step.keys, [&](const auto& key) { return step.op->key(key.first) == nullptr; });
+}
+
+void add_post_op(Site& site) {
+  if (!site.step().op->computes()) return;
+  const std::string& operand = site.array.name;
+  site.step().posts.push_back(site.random.pick<PostOp>(
+      {{"sum", {2}}, {"relu", {0}}, {"linear", {2, 1}}, {"add", {}, operand}, {"mul", {}, operand}}));
+}
+
+void repeat_step(Site& site) {
+  Step again = site.step();
+  if (!again.result.empty()) again.result = "again";
+  site.program.steps.push_back(std::move(again));
+}
+
+// Takes any candidate of one of the reducer's passes.
+void simplify(Site& site) {
+  const Program original = site.program;
+  site.random.pick(passes())(original, site.place, [&](Program candidate) {
+    site.program = std::move(candidate);
+    return site.random.percent(50);
+  });
+}
+
+void go_on(Site& site) {
+  const Program start = excerpt(site.program, site.random);
+  site.program = continued(start, site.offer, site.random.next());
+}
+
+void splice_with_new(Site& site) {
+  const Program fresh = generate(site.offer, site.random.next(), 0);
+  site.program = splice(site.program, fresh, site.random.next(), site.offer);
+}
+
+}  // namespace
+
+std::span<const Mutator> mutators() {
+  static const Mutator table[] = {
+      {"key", 28, change_key},        {"dim", 22, change_dim},          {"operand", 10, change_operand},
+      {"request", 8, change_request}, {"operator", 8, change_operator}, {"post-op", 8, add_post_op},
+      {"repeat", 8, repeat_step},     {"simplify", 8, simplify},        {"continue", 8, go_on},
+      {"splice", 9, splice_with_new},
+  };
+  return table;
+}
+
+}  // namespace layoutfuzz
