@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numbers>
 
 #include <layoutfuzz/reference/operators.hpp>
@@ -23,29 +24,79 @@ Number elu_derivative(Number x, double alpha, double /*beta*/) {
   return compare(exp(min(x, 1)), 1, 1, 1, 1);
 }
 
+// GELU, swish, mish and hardswish are x times a gate that opens from 0 to 1. This far from zero it is shut or
+// open to the last bit, so the result is plain even where a term of the formula would overflow.
+constexpr double gate_width = 128;
+
+bool is_settled(Number x, double steepness) {
+  return (std::fabs(x.value) - x.bound) * std::fabs(steepness) > gate_width;
+}
+
+template <class Formula>
+Number gated(Number x, double steepness, Formula formula) {
+  if (!is_settled(x, steepness)) return formula();
+  if (x.value * steepness < 0) return Number::within(0, underflow);
+  const double size = std::fabs(x.value) + x.bound;
+  return Number::within(x.value, x.bound + std::min(elementary_ulps * ulp * size, (overflow - size) / 2));
+}
+
+template <class Formula>
+Number gated_slope(Number x, double steepness, Formula formula) {
+  if (!is_settled(x, steepness)) return formula();
+  return x.value * steepness < 0 ? Number::within(0, underflow) : Number::within(1, elementary_ulps * ulp);
+}
+
 Number normal_cdf(Number x) { return 0.5 * (1 + erf(x / sqrt2)); }
+
+Number gelu(Number x, double /*alpha*/, double /*beta*/) {
+  return gated(x, 1, [&] { return x * normal_cdf(x); });
+}
+
+Number gelu_derivative(Number x, double /*alpha*/, double /*beta*/) {
+  return gated_slope(x, 1, [&] { return normal_cdf(x) + x * (inv_sqrtpi / sqrt2) * exp(-0.5 * x * x); });
+}
 
 constexpr double gelu_cubic = 0.044715;
 
 Number gelu_inner(Number x) { return tanh(sqrt2 * inv_sqrtpi * x * (1 + gelu_cubic * x * x)); }
 
+Number gelu_tanh(Number x, double /*alpha*/, double /*beta*/) {
+  return gated(x, 1, [&] { return 0.5 * x * (1 + gelu_inner(x)); });
+}
+
 Number gelu_tanh_derivative(Number x, double /*alpha*/, double /*beta*/) {
-  const Number t = gelu_inner(x);
-  return 0.5 * (1 + t) + 0.5 * x * (1 - t * t) * (sqrt2 * inv_sqrtpi) * (1 + 3 * gelu_cubic * x * x);
+  return gated_slope(x, 1, [&] {
+    const Number t = gelu_inner(x);
+    return 0.5 * (1 + t) + 0.5 * x * (1 - t * t) * (sqrt2 * inv_sqrtpi) * (1 + 3 * gelu_cubic * x * x);
+  });
+}
+
+Number swish(Number x, double alpha, double /*beta*/) {
+  return gated(x, alpha, [&] { return x * sigmoid(alpha * x); });
 }
 
 Number swish_derivative(Number x, double alpha, double /*beta*/) {
-  const Number s = sigmoid(alpha * x);
-  return s * (1 + alpha * x * (1 - s));
+  return gated_slope(x, alpha, [&] {
+    const Number s = sigmoid(alpha * x);
+    return s * (1 + alpha * x * (1 - s));
+  });
+}
+
+Number mish(Number x, double /*alpha*/, double /*beta*/) {
+  return gated(x, 1, [&] { return x * tanh(softplus(x)); });
 }
 
 Number mish_derivative(Number x, double /*alpha*/, double /*beta*/) {
-  const Number t = tanh(softplus(x));
-  return t + x * sigmoid(x) * (1 - t * t);
+  return gated_slope(x, 1, [&] {
+    const Number t = tanh(softplus(x));
+    return t + x * sigmoid(x) * (1 - t * t);
+  });
 }
 
 // Kernels divide by 6 before the clipping or after it, so either may round.
-Number hardswish(Number x) { return ratio(x * (6 * min(max(ratio(x, 6) + 0.5, 0), 1)), 6); }
+Number hardswish(Number x, double /*alpha*/, double /*beta*/) {
+  return gated(x, 1, [&] { return ratio(x * (6 * min(max(ratio(x, 6) + 0.5, 0), 1)), 6); });
+}
 
 // The slope jumps at -3 and 3, where kernels test x/6 + 1/2, which is rounded. They may divide by 6
 // only after multiplying by the gradient, so even a slope of 1/2 is not exact.
@@ -59,12 +110,20 @@ Number round_to_even(Number x, double /*alpha*/, double /*beta*/) {
   return low == high ? Number(low) : Number::unspecified();
 }
 
+Interval not_negative(double /*alpha*/, double /*beta*/) { return {0, infinity}; }
+
 }  // namespace
 
 std::span<const UnaryFunction> unary_functions() {
   using N = Number;
   static const std::vector<UnaryFunction> functions{
-      {"relu", {0}, relu, [](N x, double a, double) { return compare(x, 0, a, a, 1); }},
+      {"relu",
+       {0},
+       relu,
+       [](N x, double a, double) { return compare(x, 0, a, a, 1); },
+       [](double a, double) {
+         return Interval{a > 0 ? -infinity : 0, infinity};
+       }},
       {"linear",
        {1, 0},
        [](N x, double a, double b) { return a * x + b; },
@@ -72,17 +131,30 @@ std::span<const UnaryFunction> unary_functions() {
       {"clip",
        {0, 6},
        [](N x, double a, double b) { return min(max(x, a), b); },
-       [](N x, double a, double b) { return compare(x, a, 0, 0, compare(x, b, 1, 1, 0)); }},
+       [](N x, double a, double b) { return compare(x, a, 0, 0, compare(x, b, 1, 1, 0)); },
+       [](double a, double b) {
+         return Interval{a, b};
+       }},
       {"abs",
        {},
        [](N x, double, double) { return abs(x); },
-       [](N x, double, double) { return compare(x, 0, -1, 0, 1); }},
-      {"square", {}, [](N x, double, double) { return x * x; }, [](N x, double, double) { return 2 * x; }},
+       [](N x, double, double) { return compare(x, 0, -1, 0, 1); },
+       not_negative},
+      {"square",
+       {},
+       [](N x, double, double) { return x * x; },
+       [](N x, double, double) { return 2 * x; },
+       not_negative},
       {"sqrt",
        {},
        [](N x, double, double) { return sqrt(x); },
-       [](N x, double, double) { return ratio(0.5, sqrt(x)); }},
-      {"exp", {}, [](N x, double, double) { return exp(x); }, [](N x, double, double) { return exp(x); }},
+       [](N x, double, double) { return ratio(0.5, sqrt(x)); },
+       not_negative},
+      {"exp",
+       {},
+       [](N x, double, double) { return exp(x); },
+       [](N x, double, double) { return exp(x); },
+       not_negative},
       {"log",
        {},
        [](N x, double, double) { return log(x); },
@@ -90,27 +162,34 @@ std::span<const UnaryFunction> unary_functions() {
       {"tanh",
        {},
        [](N x, double, double) { return tanh(x); },
-       [](N x, double, double) { return 1 - tanh(x) * tanh(x); }},
+       [](N x, double, double) { return 1 - tanh(x) * tanh(x); },
+       [](double, double) {
+         return Interval{-1, 1};
+       }},
       {"sigmoid",
        {},
        [](N x, double, double) { return sigmoid(x); },
-       [](N x, double, double) { return sigmoid(x) * (1 - sigmoid(x)); }},
-      {"elu", {1}, elu, elu_derivative},
-      {"gelu",
-       {},
-       [](N x, double, double) { return x * normal_cdf(x); },
-       [](N x, double, double) { return normal_cdf(x) + x * (inv_sqrtpi / sqrt2) * exp(-0.5 * x * x); }},
-      {"gelu_tanh",
-       {},
-       [](N x, double, double) { return 0.5 * x * (1 + gelu_inner(x)); },
-       gelu_tanh_derivative},
-      {"swish", {1}, [](N x, double a, double) { return x * sigmoid(a * x); }, swish_derivative},
-      {"hardswish", {}, [](N x, double, double) { return hardswish(x); }, hardswish_derivative},
+       [](N x, double, double) { return sigmoid(x) * (1 - sigmoid(x)); },
+       [](double, double) {
+         return Interval{0, 1};
+       }},
+      {"elu",
+       {1},
+       elu,
+       elu_derivative,
+       [](double a, double) {
+         return Interval{std::min(-a, 0.0), infinity};
+       }},
+      {"gelu", {}, gelu, gelu_derivative},
+      {"gelu_tanh", {}, gelu_tanh, gelu_tanh_derivative},
+      {"swish", {1}, swish, swish_derivative},
+      {"hardswish", {}, hardswish, hardswish_derivative},
       {"soft_relu",
        {},
        [](N x, double, double) { return softplus(x); },
-       [](N x, double, double) { return sigmoid(x); }},
-      {"mish", {}, [](N x, double, double) { return x * tanh(softplus(x)); }, mish_derivative},
+       [](N x, double, double) { return sigmoid(x); },
+       not_negative},
+      {"mish", {}, mish, mish_derivative},
       {"round", {}, round_to_even, nullptr},
   };
   return functions;
@@ -118,6 +197,7 @@ std::span<const UnaryFunction> unary_functions() {
 
 Result eltwise(const UnaryFunction& function, const Tensor& x, double alpha, double beta) {
   Result y(x.shape);
+  if (function.range != nullptr) y.range = function.range(alpha, beta);
   for (Index i = 0; i < std::ssize(x.values); ++i) y[i] = function.apply(x[i], alpha, beta);
   return y;
 }

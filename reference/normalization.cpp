@@ -35,10 +35,19 @@ Moments moments(const Tensor& x, const View& group, const Normalization& given, 
   return {mean, sqrt(variance + given.epsilon)};
 }
 
-// Multiplied out, because kernels may fold the mean into the shift.
+// Multiplied out, because kernels may fold the mean into the shift. Others subtract first, and then take the
+// scale and the deviation in either order.
 Number normalized(Number x, const Moments& of, Number scale, Number shift) {
   const Number factor = ratio(scale, of.deviation);
-  return x * factor + (shift - of.mean * factor);
+  const Number y = x * factor + (shift - of.mean * factor);
+  const double distance = std::fabs(x.value - of.mean.value) + x.bound + of.mean.bound;
+  const double gain = std::max(1.0, std::fabs(scale.value)) * std::max(1.0, 1 / of.deviation.value);
+  return distance * gain < overflow / 2 ? y : y.or_overflow();
+}
+
+// Far enough below the top it is zero, even if the difference overflows.
+Number exp_below(Number x, Number top) {
+  return x.value - top.value < -overflow / 2 ? Number::within(0, underflow) : exp(x - top);
 }
 
 View lane(const Lanes& lanes, Index o, Index n) { return {{lanes.length}, {lanes.inner}, lanes.at(o, 0, n)}; }
@@ -47,15 +56,16 @@ View lane(const Lanes& lanes, Index o, Index n) { return {{lanes.length}, {lanes
 
 Result softmax(const Tensor& x, Index axis, bool logarithm) {
   Result y(x.shape);
+  y.range = logarithm ? Interval{-infinity, 0} : Interval{0, 1};
   const Lanes lanes(x.shape, axis);
   if (lanes.length == 0) return y;
   lanes.for_each([&](Index o, Index n) {
     const View group = lane(lanes, o, n);
     Number top = x[group.offset];
     group.for_each([&](Index i) { top = max(top, x[i]); });
-    const Number total = total_over(group, [&](Index i) { return exp(x[i] - top); });
+    const Number total = total_over(group, [&](Index i) { return exp_below(x[i], top); });
     group.for_each(
-        [&](Index i) { y[i] = logarithm ? x[i] - top - log(total) : ratio(exp(x[i] - top), total); });
+        [&](Index i) { y[i] = logarithm ? x[i] - top - log(total) : ratio(exp_below(x[i], top), total); });
   });
   return y;
 }
@@ -104,13 +114,22 @@ Result batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& g
     const auto standard = [&](Index i) { return ratio(x[i] - channel.mean, channel.deviation); };
     const Number of_shift = total_over(group, [&](Index i) { return dy[i]; });
     const Number of_scale = total_over(group, [&](Index i) { return dy[i] * standard(i); });
+    // Kernels may add up first, and divide by the deviation last.
+    const bool fits = total_over(group, [&](Index i) { return dy[i] * (x[i] - channel.mean); }).specified();
     if (of != NormGradient::data) {
-      gradient[c] = of == NormGradient::scale ? of_scale : of_shift;
+      gradient[c] = of == NormGradient::shift ? of_shift : fits ? of_scale : of_scale.or_overflow();
       continue;
     }
     group.for_each([&](Index i) {
-      gradient[i] = ratio(entry(given.scale, c, 1), channel.deviation) *
-                    (dy[i] - ratio(of_shift, size) - standard(i) * ratio(of_scale, size));
+      const Number scale = entry(given.scale, c, 1);
+      const Number spread = dy[i] - ratio(of_shift, size) - standard(i) * ratio(of_scale, size);
+      gradient[i] = ratio(scale, channel.deviation) * spread;
+      // Kernels take the factors in any order.
+      const auto overflows = [](Number product) { return !product.specified(); };
+      if (!fits || overflows((x[i] - channel.mean) * of_scale) || overflows(standard(i) * of_scale) ||
+          overflows(ratio(of_scale, channel.deviation)) || overflows(scale * spread) ||
+          overflows(ratio(spread, channel.deviation)))
+        gradient[i] = gradient[i].or_overflow();
     });
   }
   return gradient;
@@ -135,8 +154,9 @@ Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, 
       near.offset -= (at[axis] - begin) * all.strides[axis];
     }
     Sum& lane = passed[at[0] * area + i % area];
-    const Number squares =
-        total_over(near, [&](Index j) { return x[j] * x[j]; }) + Number::within(0, lane.total().bound);
+    const Number earlier = lane.total();
+    const Number squares = total_over(near, [&](Index j) { return x[j] * x[j]; }) +
+                           (earlier.specified() ? Number::within(0, earlier.bound) : earlier);
     if (!within) lane.add(x[i] * x[i]);
     y[i] = x[i] * pow(k + ratio(alpha * squares, summands), -beta);
   }

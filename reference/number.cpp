@@ -21,6 +21,22 @@ Number approximated(Number a, double ulps, double floor, Function function) {
 // Exponentials reduce their argument first, which costs an ulp of the argument.
 double exponential_ulps(Number a) { return elementary_ulps + std::min(std::fabs(a.value), 128.0); }
 
+Number finite_or_overflow(double value, double bound) {
+  Number number = Number::unspecified();
+  if (!(std::fabs(value) <= overflow && bound < overflow / 2)) return number;
+  number.reach = static_cast<float>(value);
+  number.bound = static_cast<float>(bound + ulp * std::fabs(value) + underflow);
+  return number;
+}
+
+// A total whose partial sums may come to `reach`.
+Number summed(double value, double bound, double reach) {
+  if (!(reach + bound <= overflow)) return finite_or_overflow(value, bound);
+  Number number = Number::within(value, bound);
+  if (number.specified()) number.reach = static_cast<float>(reach);
+  return number;
+}
+
 }  // namespace
 
 Number Number::rounded(double value, double inherited) {
@@ -29,7 +45,7 @@ Number Number::rounded(double value, double inherited) {
 }
 
 Number Number::within(double value, double bound) {
-  if (!(std::fabs(value) + bound < overflow)) return unspecified();
+  if (!(std::fabs(value) + bound <= overflow)) return finite_or_overflow(value, bound);
   Number number;
   number.value = value;
   number.bound = static_cast<float>(bound);
@@ -39,6 +55,16 @@ Number Number::within(double value, double bound) {
 Number Number::unspecified() {
   Number number;
   number.value = std::numeric_limits<double>::quiet_NaN();
+  return number;
+}
+
+Number Number::or_overflow() const { return specified() ? finite_or_overflow(value, bound) : *this; }
+
+Number Number::if_finite() const {
+  if (specified() || bound == 0) return *this;
+  Number number;
+  number.value = reach;
+  number.bound = bound;
   return number;
 }
 
@@ -61,8 +87,12 @@ Number operator/(Number a, Number b) {
 }
 
 Number ratio(Number a, Number b) {
-  const Number quotient = a / b;
-  return Number::within(quotient.value, quotient.bound + 2 * ulp * std::fabs(quotient.value));
+  const Number quotient = (a.if_finite() / b).if_finite();
+  // The reciprocal of a huge number is subnormal.
+  const double flushed = std::fabs(b.value) * underflow > 1 ? std::fabs(quotient.value) : 0;
+  const Number number =
+      Number::within(quotient.value, quotient.bound + 2 * ulp * std::fabs(quotient.value) + flushed);
+  return a.specified() ? number : number.or_overflow();
 }
 
 Number max(Number a, Number b) {
@@ -128,31 +158,35 @@ void Sum::add(Number term) {
 
 void Sum::note_fraction(double a, double b) {
   // A product of f64 operands may only look exact, as 2.5 * 0.4 does: a fused multiply-add keeps the rest.
-  if (!fits_f32(a) || !fits_f32(b)) exact_to_ = 0;
+  if (!fits_f32(a) || !fits_f32(b)) {
+    exact_to_ = 0;
+    // A subnormal factor may count as zero, however large the other is.
+    if (std::min(std::fabs(a), std::fabs(b)) < 0x1p-126) inherited_ += std::fabs(a * b);
+  }
   if (!is_whole(a * b)) exact_to_ = std::min(exact_to_, is_whole(a * b / grain) ? 0x1p24 * grain : 0);
 }
 
+// No partial sum passes the greater of the positive terms' total and the negative terms'.
+double Sum::reach() const { return (size_ + std::fabs(total_)) / 2 + inherited_; }
+
 Number Sum::total() const {
-  // No partial sum passes the greater of the positive terms' total and the negative terms'.
-  const double reach = (size_ + std::fabs(total_)) / 2 + inherited_;
-  if (!(reach < overflow)) return Number::unspecified();
-  const bool exact = inherited_ == 0 && reach <= exact_to_;
+  const bool exact = inherited_ == 0 && reach() <= exact_to_;
   const auto roundings = static_cast<double>(terms_ + 2);
-  Number number = Number::within(total_, exact ? 0 : inherited_ + roundings * (ulp * reach + underflow));
-  number.reach = static_cast<float>(reach);
-  return number;
+  return summed(total_, exact ? 0 : inherited_ + roundings * (ulp * reach() + underflow), reach());
+}
+
+double Sum::error_with(int digits) const {
+  const bool exact = inherited_ == 0 && reach() <= std::ldexp(exact_to_, digits - 24);
+  return exact || terms_ < 2 ? 0 : static_cast<double>(terms_) * std::ldexp(reach(), 1 - digits);
 }
 
 Number accumulate(Number total, Number addend, std::int64_t terms) {
   const Number simple = total + addend;
-  if (total.reach == 0) return simple;
+  if (total.reach == 0 || !total.specified()) return simple;
   const double reach = total.reach + std::fabs(addend.value);
-  if (!(reach < overflow)) return Number::unspecified();
   const bool exact = simple.bound == 0 && Sum::is_whole(addend.value / grain) && reach <= 0x1p24 * grain;
-  Number number =
-      exact ? simple : Number::within(simple.value, simple.bound + static_cast<double>(terms) * ulp * reach);
-  number.reach = static_cast<float>(reach);
-  return number;
+  const Number sum = simple.if_finite();
+  return summed(sum.value, exact ? 0 : sum.bound + static_cast<double>(terms) * ulp * reach, reach);
 }
 
 }  // namespace layoutfuzz::reference

@@ -57,9 +57,29 @@ TEST(Number, IsUnspecifiedWhereF32HasNoAnswer) {
   const Number none = Number::unspecified();
   for (const Number number : {Number(1) / 0, 1 / Number::within(1, 1), Number(1e30) * 1e30, exp(Number(89)),
                               log(Number(0)), sqrt(Number(-1)), none + 1, none * 0, max(1, none),
-                              min(none, 1), total_of({1, none}), total_of({0x1p126, 0x1p126, -0x1p126})}) {
+                              min(none, 1), total_of({1, none}), total_of({0x1p127, 0x1p127, -0x1p127})}) {
     EXPECT_FALSE(number.specified()) << number.value;
   }
+}
+
+TEST(Number, ReachesTheLimitsOfF32) {
+  EXPECT_TRUE(is_exactly(abs(-overflow), overflow));
+  EXPECT_TRUE(is_exactly(Number(0x1p126) * 3, 0x1.8p127));
+  EXPECT_TRUE(covers(total_of({3e38, -3e38, 3e37}), 3e37));
+  EXPECT_TRUE(covers(log(Number(0x1p-126)), std::log(0x1p-126)));
+}
+
+TEST(Number, KeepsWhatAnEvaluationThatMayOverflowMustGiveIfItDoesNot) {
+  for (const Number number :
+       {total_of({0x1p127, 0x1p127, -0x1p127}), ratio(total_of({0x1p127, 0x1p127, -0x1p127}), 1),
+        accumulate(total_of({0x1p127, -0x1p127}), 0x1p127, 2), Number(0x1p127).or_overflow()}) {
+    EXPECT_FALSE(number.specified());
+    EXPECT_TRUE(covers(number.if_finite(), 0x1p127));
+    EXPECT_FALSE(covers(number.if_finite(), 0x1.001p127));
+    EXPECT_FALSE(min(number, 1).if_finite().specified());
+    EXPECT_FALSE((1 / number).if_finite().specified());
+  }
+  EXPECT_FALSE((Number(1e30) * 1e30).if_finite().specified());
 }
 
 TEST(Number, MayFlushATinyResultToZero) { EXPECT_TRUE(covers(Number(0x1p-100) * 0x1p-30, 0)); }
@@ -95,6 +115,12 @@ TEST(Sum, AllowsForTheWorstOrder) {
   EXPECT_TRUE(covers(total_of({0x1p24, -0x1p24, 1}), 0));
   EXPECT_TRUE(covers(total_of({0x1p23, -0x1p23, 0.5}), 0));
   EXPECT_TRUE(covers(total_of({Number::within(1, 0.25), Number::within(1, 0.25)}), 2.5));
+}
+
+TEST(Sum, MayTakeASubnormalFactorForZero) {
+  Sum sum;
+  sum.add_product(0x1p-130, 0x1p127);
+  EXPECT_TRUE(covers(sum.total(), 0));
 }
 
 TEST(Sum, CoversF32InShuffledOrders) {
@@ -150,6 +176,24 @@ TEST(DType, NearestRoundsTiesToEvenAndSaturatesIntegers) {
     EXPECT_EQ(nearest(c.value, c.type), c.nearest) << name_of(c.type) << " " << c.value;
 }
 
+TEST(DType, EachRowDecodesItsOwnLimits) {
+  for (const Format& format : formats) {
+    if (format.bits > 16) continue;
+    Interval seen;
+    double least = infinity;
+    for (std::uint32_t bits = 0; bits < 1U << format.bits; ++bits) {
+      const double value = format.decode(reinterpret_cast<const std::byte*>(&bits));
+      if (!std::isfinite(value)) continue;
+      seen = {std::min(seen.low, value), std::max(seen.high, value)};
+      if (value > 0) least = std::min(least, value);
+      ASSERT_EQ(nearest(value, static_cast<DType>(&format - formats.data())), value) << format.name;
+    }
+    EXPECT_EQ(seen.low, format.limits.low) << format.name;
+    EXPECT_EQ(seen.high, format.limits.high) << format.name;
+    EXPECT_EQ(least, std::ldexp(1, format.least_exponent)) << format.name;
+  }
+}
+
 TEST(DType, StorableIsWhatACorrectKernelMayLeave) {
   const struct {
     DType type;
@@ -158,7 +202,13 @@ TEST(DType, StorableIsWhatACorrectKernelMayLeave) {
   } cases[] = {
       {DType::f32, 3, 3, 3},
       {DType::f32, Number::within(3, 0.5), 2.5, 3.5},
-      {DType::bf16, 257, 256, 256},
+      {DType::bf16, 258, 258, 258},
+      {DType::bf16, 257, 256, 258},
+      {DType::bf16, -256.25, -258, -256},
+      {DType::f16, 0.5, 0.5, 0.5},
+      {DType::f16, 2049.5, 2048, 2050},
+      {DType::f16, 0x1p-26, 0, 0x1p-24},
+      {DType::f16, 65505, 65504, HUGE_VAL},
       {DType::bf16, Number::within(257, 0.01), 256, 258},
       {DType::f16, 70000, HUGE_VAL, HUGE_VAL},
       {DType::s8, 3, 3, 3},

@@ -217,6 +217,47 @@ TEST(Normalization, LayerNorm) {
   EXPECT_TRUE(near(layer_norm(x, {&scale, &shift, nullptr, nullptr, 16}), {-5, 6, 1, 3}));
 }
 
+TEST(Eltwise, AGateIsOpenOrShutFarFromZero) {
+  int gates = 0;
+  for (const UnaryFunction& function : unary_functions()) {
+    const std::string_view name = function.name;
+    if (!name.starts_with("gelu") && !name.ends_with("ish")) continue;
+    ++gates;
+    for (const double x : {200.0, 1e15, 2e38, overflow}) {
+      EXPECT_NEAR(storable(function.apply(x, 2, 0), DType::f32).low, x, 1e-5 * x) << name;
+      EXPECT_NEAR(storable(function.apply(x, 2, 0), DType::f32).high, x, 1e-5 * x) << name;
+      EXPECT_NEAR(storable(function.apply(-x, 2, 0), DType::f32).low, 0, 1e-30) << name;
+      EXPECT_NEAR(storable(function.derivative(x, 2, 0), DType::f32).high, 1, 1e-5) << name;
+      EXPECT_NEAR(storable(function.derivative(-x, 2, 0), DType::f32).high, 0, 1e-30) << name;
+    }
+  }
+  EXPECT_EQ(gates, 5);
+}
+
+TEST(Normalization, SoftmaxHasAValueWhereTheDifferenceOverflows) {
+  EXPECT_TRUE(near(softmax({{2}, {-3e38F, 3e38F}}, 0, false), {0, 1}));
+}
+
+TEST(Pooling, OnlyAnAverageInBf16MayAccumulateInBf16) {
+  const Window window{{3}, {1}, {1}, {0}};
+  const auto pooled = [&](std::vector<double> values, Pooling mode, DType type) {
+    return storable(pool({{1, 1, 3}, std::move(values), type}, mode, window, {1, 1, 1}).numbers[0], type);
+  };
+  // In bf16, 512 + 1 is 512.
+  EXPECT_TRUE(pooled({512, 1, -512}, Pooling::avg, DType::bf16).contains(0));
+  EXPECT_FALSE(pooled({512, 1, -512}, Pooling::avg, DType::f16).contains(0));
+  EXPECT_FALSE(pooled({128, 1, -128}, Pooling::avg, DType::bf16).contains(0.3));
+  EXPECT_EQ(pooled({512, 1, -512}, Pooling::max, DType::bf16).low, 512);
+
+  const auto middle = [&](DType type) {
+    return storable(
+        pool_grad(counting({1, 1, 5}), {{1, 1, 3}, {1536, 3, -1536}, type}, Pooling::avg, window).numbers[2],
+        type);
+  };
+  EXPECT_TRUE(middle(DType::bf16).contains(0));
+  EXPECT_FALSE(middle(DType::f16).contains(0));
+}
+
 TEST(Normalization, Lrn) {
   // With alpha equal to the size of the window, each element is divided by k plus the squares around it.
   EXPECT_TRUE(near(lrn(counting({1, 3}), false, 3, 3, 1, 2), {1.0 / 7, 2.0 / 16, 3.0 / 15}));

@@ -22,6 +22,31 @@ Number largest(const Tensor& x, Index plane, const Shape& taps) {
   return found;
 }
 
+// oneDNN documents that an average from bf16 to bf16 accumulates in bf16, and every other in 32 bits.
+double accumulation_error(const Sum& sum, const Tensor& terms) {
+  return terms.shared_type == DType::bf16 ? sum.error_with(format_of(DType::bf16).digits) : 0;
+}
+
+Number plus_error(Number number, double error) {
+  if (error == 0) return number;
+  const Number finite = number.if_finite();
+  Number wider = Number::within(finite.value, finite.bound + error);
+  if (!number.specified()) return wider.or_overflow();
+  if (wider.specified()) wider.reach = number.reach;
+  return wider;
+}
+
+// A kernel may divide each element or the total, which may overflow.
+Number average(const Tensor& x, Index plane, const Shape& taps, double divisor) {
+  Sum shares, whole;
+  for (const Index in : taps) {
+    shares.add(ratio(x[plane + in], divisor));
+    whole.add(x[plane + in]);
+  }
+  const Number mean = plus_error(shares.total(), accumulation_error(whole, x) / divisor);
+  return whole.total().specified() ? mean : mean.or_overflow();
+}
+
 }  // namespace
 
 Result pool(const Tensor& x, Pooling mode, const Window& window, const Shape& shape) {
@@ -31,9 +56,8 @@ Result pool(const Tensor& x, Pooling mode, const Window& window, const Shape& sh
   Index next = 0;
   for (Index plane = 0; plane < shape[0] * shape[1]; ++plane) {
     for (const Shape& taps : windows) {
-      Sum total;
-      for (const Index in : taps) total.add(ratio(x[plane * area + in], divisor(mode, window, taps)));
-      y[next++] = mode == Pooling::max ? largest(x, plane * area, taps) : total.total();
+      y[next++] = mode == Pooling::max ? largest(x, plane * area, taps)
+                                       : average(x, plane * area, taps, divisor(mode, window, taps));
     }
   }
   return y;
@@ -62,7 +86,8 @@ Result pool_grad(const Tensor& x, const Tensor& dy, Pooling mode, const Window& 
     }
   }
   Result dx(x.shape, count(window.kernel));
-  for (Index i = 0; i < std::ssize(sums); ++i) dx[i] = sums[i].total();
+  for (Index i = 0; i < std::ssize(sums); ++i)
+    dx[i] = plus_error(sums[i].total(), mode == Pooling::max ? 0 : accumulation_error(sums[i], dy));
   return dx;
 }
 

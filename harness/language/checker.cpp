@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -177,8 +178,10 @@ void Checker::check_form(const Step& step) const {
 }
 
 void Checker::charge(const Step& step, double work, double lasting, double passing) {
-  // After each step, the oracle looks at all that is live.
-  work += memory_ / 64 + 50 * static_cast<double>(arrays_.size());
+  // The step's share of the oracle's look at all that is live.
+  const std::size_t arrays = steps_per_sweep(arrays_.size()) == 1 ? arrays_.size() : live_arrays_;
+  work +=
+      (memory_ / 64 + 50 * static_cast<double>(arrays)) / static_cast<double>(steps_per_sweep(live_arrays_));
   if (memory_ + lasting + passing > limits_.memory) {
     fail(step,
          fmt::format("the program needs more than the limit of {:g} MiB of memory; --max-memory raises it",
@@ -197,6 +200,7 @@ const ArrayInfo* Checker::bind(const Step& step, ArrayInfo array) {
   array.id = static_cast<int>(arrays_.size());
   array.step = steps_;
   ++storages_[array.storage].handles;
+  ++live_arrays_;
   const ArrayInfo& bound = arrays_.emplace_back(std::move(array));
   names_.emplace(bound.name, bound.id);
   return &bound;
@@ -204,6 +208,7 @@ const ArrayInfo* Checker::bind(const Step& step, ArrayInfo array) {
 
 void Checker::end(ArrayInfo& array) {
   array.live = false;
+  --live_arrays_;
   StorageInfo& storage = storages_[array.storage];
   if (--storage.handles == 0) memory_ -= storage.memory;
 }
@@ -232,7 +237,10 @@ const ArrayInfo* Checker::add_reuse(const Step& step, const ArrayInfo& x) {
   }
   const double memory = std::max(storage.memory, memory_of(shape, "", dtype));
   charge(step, elements(shape), memory - storage.memory, 0);
-  for (ArrayInfo& array : arrays_) array.live = array.live && array.storage != x.storage;
+  live_arrays_ -= storage.handles;
+  for (auto array = arrays_.rbegin(); storage.handles > 0; ++array) {
+    if (array->storage == x.storage && std::exchange(array->live, false)) --storage.handles;
+  }
   storage = {dtype,
              shape,
              "",

@@ -44,14 +44,27 @@ class Mismatches {
   std::optional<Failure> failure_;
 };
 
+// What is promised of an element that came out as `actual`. An integer type hides an overflow by saturating.
+reference::Number promised(reference::Number number, double actual, DType dtype) {
+  return number.specified() || is_integer(dtype) || !std::isfinite(actual) ? number : number.if_finite();
+}
+
+// The range of a function, once it is stored as `dtype`.
+reference::Interval stored(reference::Interval range, DType dtype) {
+  const reference::Number low = range.low, high = range.high;
+  return {low.specified() ? storable(low, dtype).low : -reference::infinity,
+          high.specified() ? storable(high, dtype).high : reference::infinity};
+}
+
 }  // namespace
 
 std::optional<Failure> compare_result(const ArrayInfo& array, const reference::Result& expected,
                                       std::span<const double> actual) {
   Mismatches wrong(FindingKind::value, array, array.shape());
   for (Index i = 0; i < std::ssize(actual); ++i) {
-    const reference::Number number = expected.numbers[i];
-    if (actual[i] == number.value || !number.specified()) continue;
+    if (actual[i] == expected.numbers[i].value) continue;
+    const reference::Number number = promised(expected.numbers[i], actual[i], array.dtype);
+    if (!number.specified()) continue;
     const reference::Interval allowed = storable(number, array.dtype);
     if (allowed.contains(actual[i])) continue;
     const double value = nearest(number.value, array.dtype);
@@ -59,6 +72,29 @@ std::optional<Failure> compare_result(const ArrayInfo& array, const reference::R
               allowed.low == allowed.high ? 0 : std::max(allowed.high - value, value - allowed.low));
   }
   return wrong.take("are wrong");
+}
+
+std::optional<Failure> compare_range(const ArrayInfo& array, const reference::Result& expected,
+                                     std::span<const double> actual) {
+  if (std::isinf(expected.range.low) && std::isinf(expected.range.high)) return std::nullopt;
+  const reference::Interval range = stored(expected.range, array.dtype);
+  Mismatches wrong(FindingKind::range, array, array.shape());
+  for (Index i = 0; i < std::ssize(actual); ++i) {
+    const reference::Number number = expected.numbers[i];
+    if (!range.contains(actual[i]) && number.specified())
+      wrong.add(i, nearest(number.value, array.dtype), actual[i], number.bound);
+  }
+  std::optional<Failure> failure = wrong.take("are within their bounds, but outside the function's range");
+  if (failure) failure->message += fmt::format(", {:g} to {:g}", expected.range.low, expected.range.high);
+  return failure;
+}
+
+Index count_left_out(const ArrayInfo& array, const reference::Result& expected,
+                     std::span<const double> actual) {
+  Index left_out = 0;
+  for (Index i = 0; i < std::ssize(actual); ++i)
+    left_out += promised(expected.numbers[i], actual[i], array.dtype).specified() ? 0 : 1;
+  return left_out;
 }
 
 std::optional<Failure> compare_kept(const ArrayInfo& array, const Expected& storage,

@@ -40,7 +40,10 @@ class Reader {
   const std::vector<Expected>& storages_;
 };
 
+constexpr reference::Interval any_value{-reference::infinity, reference::infinity};
+
 void add_old(reference::Result& y, const Tensor& old, double scale) {
+  y.range = any_value;
   for (Index i = 0; i < std::ssize(y.numbers); ++i) y[i] = accumulate(y[i], old[i] * scale, y.terms);
 }
 
@@ -51,12 +54,16 @@ void apply_posts(const Call& call, reference::Result& y, Reader& read) {
     if (post.name == "sum") {
       add_old(y, old, post.parameter(0));
     } else if (post.operand.empty()) {
-      const auto function = named(reference::unary_functions(), post.name).apply;
-      for (Number& number : y.numbers) number = function(number, post.parameter(0), post.parameter(1));
+      const reference::UnaryFunction& function = named(reference::unary_functions(), post.name);
+      const double alpha = post.parameter(0), beta = post.parameter(1);
+      for (Number& number : y.numbers)
+        number = number.specified() ? function.apply(number, alpha, beta) : Number::unspecified();
+      y.range = function.range != nullptr ? function.range(alpha, beta) : any_value;
     } else {
       const auto function = named(reference::binary_functions(), post.name).apply;
       const Tensor other = read(**operand, (*operand)->view.expand(y.shape));
       ++operand;
+      y.range = any_value;
       for (Index i = 0; i < std::ssize(y.numbers); ++i) y[i] = function(y[i], other[i]);
     }
   }
@@ -69,7 +76,10 @@ std::optional<Expectation> expect(const Call& call, const std::vector<Expected>&
   Reader read(storages);
   std::vector<Tensor> inputs;
   inputs.reserve(call.inputs.size());
-  for (const ArrayInfo* input : call.inputs) inputs.push_back(read(*input, input->view));
+  for (const ArrayInfo* input : call.inputs) {
+    inputs.push_back(read(*input, input->view));
+    if (input->dtype == call.output->dtype) inputs.back().shared_type = input->dtype;
+  }
   const Shape& shape = call.output->shape();
   const bool trivial = read.wild || read.undefined || count(shape) == 0;
   reference::Result y = trivial ? reference::Result(shape) : call.step.op->evaluate(call.step, inputs, shape);
@@ -80,7 +90,8 @@ std::optional<Expectation> expect(const Call& call, const std::vector<Expected>&
   const auto is_f64 = [](const ArrayInfo* array) { return array->dtype == DType::f64; };
   if (is_f64(call.output) && std::all_of(operands.begin(), operands.end(), is_f64)) {
     for (Number& number : y.numbers) {
-      if (number.bound > 0) number.bound = std::max(number.bound * f64_scale, 0x1p-126F);
+      if (number.specified() && number.bound > 0)
+        number.bound = std::max(number.bound * f64_scale, 0x1p-126F);
     }
   }
   if (read.wild) std::fill(y.numbers.begin(), y.numbers.end(), Number::unspecified());

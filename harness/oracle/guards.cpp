@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 #include <deque>
+#include <list>
 #include <new>
 #include <utility>
 #include <vector>
@@ -25,6 +26,7 @@ struct Slot {
   std::size_t capacity = 0;
   std::byte* data = nullptr;  // of the buffer that is in it now
   std::size_t bytes = 0;
+  std::list<Slot*>::iterator among_live{};
 
   std::size_t before() const { return std::min<std::size_t>(data - first, canary_bytes); }
   std::size_t after() const { return std::min<std::size_t>(first + capacity - data - bytes, canary_bytes); }
@@ -43,13 +45,13 @@ class Pool {
     std::fill_n(slot.data - slot.before(), slot.before(), canary);
     std::fill_n(slot.data + bytes, slot.after(), canary);
     poison(slot.data, bytes);
-    live_.push_back(&slot);
+    slot.among_live = live_.insert(live_.end(), &slot);
     return slot;
   }
 
   void give_back(Slot& slot) {
     inspect(slot);
-    live_.erase(std::find(live_.rbegin(), live_.rend(), &slot).base() - 1);
+    live_.erase(slot.among_live);
     if (slot.capacity <= largest_pooled) return idle_[std::bit_width(slot.capacity)].push_back(&slot);
     munmap(std::exchange(slot.first, nullptr) - guard_bytes, slot.capacity + 2 * guard_bytes);
     unmapped_.push_back(&slot);
@@ -111,7 +113,7 @@ class Pool {
   }
 
   std::deque<Slot> slots_;
-  std::vector<Slot*> live_;
+  std::list<Slot*> live_;
   std::vector<Slot*> unmapped_;
   std::array<std::vector<Slot*>, 65> idle_;  // by the width of their capacity
   std::optional<std::string> overrun_;

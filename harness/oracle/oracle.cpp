@@ -30,13 +30,21 @@ struct Snapshot {
   }
 };
 
+// The steps from `first` to `last`.
+struct Steps {
+  int first = 0;
+  int last = -1;
+};
+
 const Offer everything;
 
 class Oracle {
  public:
-  Oracle(Subject& subject, const RunOptions& options)
+  // After each step of `watched` it looks at all that is live, however much that is, and then it stops.
+  Oracle(Subject& subject, const RunOptions& options, std::optional<Steps> watched = std::nullopt)
       : subject_(subject),
         options_(options),
+        watched_(watched),
         offer_(options.offer != nullptr ? *options.offer : everything) {}
 
   Outcome run(const Program& program) {
@@ -45,6 +53,8 @@ class Oracle {
     storages_.reserve(program.steps.size());
     snapshots_.reserve(program.steps.size());
     for (const Step& step : program.steps) {
+      if (watched_ && outcome_.steps > watched_->last) break;
+      next_ = &step == &program.steps.back() ? nullptr : &step + 1;
       probe().progress->step = outcome_.steps;
       probe().progress->kernel[0] = '\0';
       probe().progress->undocumented[0] = '\0';
@@ -68,6 +78,9 @@ class Oracle {
     outcome_.work = checker_.work();
     return std::move(outcome_);
   }
+
+  // The steps that may have caused the failure: those since all that is live was last found right.
+  Steps suspects() const { return {swept_at_ + 1, record_.step}; }
 
  private:
   struct SubjectThrew {
@@ -93,17 +106,33 @@ class Oracle {
   }
 
   std::optional<Failure> checked(const Call& call) {
+    if (call.makes_output()) {
+      handles_.resize(std::max<std::size_t>(handles_.size(), call.output->storage + 1));
+      handles_[call.output->storage].push_back(call.output);
+      live_.push_back(call.output);
+    }
+    bool sweeps = is_sweep_due();
     std::optional<Failure> failure;
     try {
       failure = perform(call);
-      if (!failure) failure = check_live(call);
+      sweeps = sweeps || out_of_range_;
+      if (!failure) failure = sweeps ? check_live(call, live_) : check_near(call);
     } catch (const SubjectThrew& threw) {
       failure = {.kind = FindingKind::error, .message = threw.what};
     }
+    if (!failure && !sweeps) return std::nullopt;
     // Wrong values often follow from an overrun, so that comes first.
     if (auto overrun = take_overrun())
       return Failure{.kind = FindingKind::out_of_bounds, .message = *overrun};
-    return failure;
+    if (failure) return failure;
+    swept_at_ = record_.step;
+    // The mildest kind must hide no other.
+    return out_of_range_;
+  }
+
+  bool is_sweep_due() const {
+    return next_ == nullptr || (watched_ && record_.step >= watched_->first) ||
+           static_cast<std::size_t>(record_.step - swept_at_) >= steps_per_sweep(live_.size());
   }
 
   bool skipped(const Skip& skip) {
@@ -219,9 +248,9 @@ class Oracle {
     }
     const std::vector<double>& actual = part ? *part : contents.values;
     if (auto failure = compare_result(out, expected->result, actual)) return failure;
-    const std::vector<reference::Number>& numbers = expected->result.numbers;
-    outcome_.compared += std::count_if(numbers.begin(), numbers.end(),
-                                       [](reference::Number number) { return number.specified(); });
+    const Index left_out = count_left_out(out, expected->result, actual);
+    outcome_.left_out += left_out;
+    outcome_.compared += std::ssize(actual) - left_out;
     adopt(storage, out.view, actual);
     return raw ? check_storage(out.root(), *raw, contents, FindingKind::bystander) : std::nullopt;
   }
@@ -242,11 +271,23 @@ class Oracle {
     make(*call.output, call.step, std::move(values));
   }
 
-  std::optional<Failure> check_live(const Call& call) {
+  // Between sweeps: the storages of this step, and those of the next, which may wipe out the evidence.
+  std::optional<Failure> check_near(const Call& call) {
+    std::vector<const ArrayInfo*> near = call.operands();
+    near.push_back(call.output);
+    for (const std::string& name : next_->inputs) near.push_back(checker_.find(name));
+    near.push_back(checker_.find(next_->out));
+    for (const ArrayInfo* array : near) {
+      if (array == nullptr) continue;
+      if (auto failure = check_live(call, handles_[array->storage])) return failure;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Failure> check_live(const Call& call, std::vector<const ArrayInfo*>& arrays) {
     const Form form = call.step.op->form;
-    if (call.makes_output()) live_.push_back(call.output);
-    std::erase_if(live_, [](const ArrayInfo* array) { return !array->live; });
-    for (const ArrayInfo* each : live_) {
+    std::erase_if(arrays, [](const ArrayInfo* array) { return !array->live; });
+    for (const ArrayInfo* each : arrays) {
       const ArrayInfo& array = *each;
       Snapshot& snapshot = snapshots_[array.storage];
       if (!is_held(array) || snapshot.seen_at == record_.step) continue;
@@ -296,12 +337,17 @@ class Oracle {
 
   Subject& subject_;
   RunOptions options_;
+  std::optional<Steps> watched_;
   const Offer& offer_;
   Admission admission_{offer_};
   Checker checker_{{HUGE_VAL, HUGE_VAL}};
   std::vector<Expected> storages_;
   std::vector<Snapshot> snapshots_;
-  std::vector<const ArrayInfo*> live_;
+  std::vector<const ArrayInfo*> live_;                  // and those that ended since the last sweep
+  std::vector<std::vector<const ArrayInfo*>> handles_;  // the same, by storage
+  int swept_at_ = -1;  // the last step after which all that is live was right
+  const Step* next_ = nullptr;
+  std::optional<Failure> out_of_range_;
   std::vector<bool> present_;  // whether the subject has each array
   Outcome outcome_;
   StepRecord record_;
@@ -311,7 +357,21 @@ class Oracle {
 }  // namespace
 
 Outcome run(const Program& program, Subject& subject, const RunOptions& options) {
-  return Oracle(subject, options).run(program);
+  Steps suspects;
+  Outcome outcome = [&] {
+    Oracle oracle(subject, options);
+    Outcome first = oracle.run(program);
+    suspects = oracle.suspects();
+    return first;
+  }();
+  if (!outcome.failure || suspects.first >= suspects.last) return outcome;
+  Outcome again = Oracle(subject, options, suspects).run(program);
+  again.triggered = again.triggered || outcome.triggered;
+  if (again.failure) return again;
+  outcome.failure->message +=
+      fmt::format("; this or one of the {} steps before it is the cause, and a second run passed",
+                  suspects.last - suspects.first);
+  return outcome;
 }
 
 }  // namespace layoutfuzz

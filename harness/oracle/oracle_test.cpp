@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <layoutfuzz/harness/oracle.hpp>
@@ -22,6 +23,7 @@ class Saboteur : public Subject {
   std::function<void(std::vector<double>&)> on_read;
   bool opaque = false;
   int reads = 0;
+  Index inspections = 0;
   Offer offer;
 
   Outcome run(std::string text, Guard guard = Guard::end) {
@@ -55,6 +57,7 @@ class Saboteur : public Subject {
   }
 
   std::optional<Raw> inspect(const ArrayInfo& array) override {
+    ++inspections;
     return opaque ? std::nullopt : core_->inspect(array);
   }
 
@@ -291,6 +294,72 @@ TEST_F(Oracle, CountsAStepOnANonFiniteInputAsUnchecked) {
   EXPECT_TRUE(outcome.records.at(1).unchecked);
   EXPECT_EQ(outcome.compared, 2 + 1);
   EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats("y")[1] = 99; })), "value at step 1 in y");
+}
+
+TEST_F(Oracle, ChecksEveryFiniteResultAndCountsTheRest) {
+  const std::string gelu = "x = array shape=4 values=1,3.4e38,2e38,-3; y = gelu x";
+  EXPECT_EQ(subject.run(gelu).left_out, 0);
+  const Outcome infinite = with_mistake(gelu, [&] { std::fill_n(subject.floats("y") + 1, 2, HUGE_VALF); });
+  ASSERT_EQ(verdict(infinite), "value at step 1 in y");
+  EXPECT_EQ(infinite.failure->map, ".xx.");
+
+  const Outcome overflowed = subject.run("x = array shape=3 values=1,1e30,2; y = square x; z = relu y");
+  EXPECT_EQ(overflowed.left_out, 1 + 3);
+  EXPECT_EQ(overflowed.compared, 3 + 2);
+}
+
+TEST_F(Oracle, ASumThatSomeOrderOverflowsIsRightOrNotFinite) {
+  for (const char* step :
+       {"y = reduce x axes=2", "y = reduce x axes=2 mode=mean", "y = pool x kernel=3 mode=avg"}) {
+    const std::string text = std::string("x = array shape=1x1x3 values=3e38,-3e38,3e38;") + step;
+    const Outcome infinite = with_mistake(text, [&] { *subject.floats("y") = HUGE_VALF; });
+    EXPECT_EQ(verdict(infinite), "passes") << step;
+    EXPECT_EQ(infinite.left_out, 1) << step;
+    EXPECT_EQ(verdict(with_mistake(text, [&] { *subject.floats("y") = 2e38F; })), "value at step 1 in y")
+        << step;
+  }
+}
+
+// Step i makes `ai`. `middle` comes after a600.
+std::string chain_of(int steps, const std::string& middle = "") {
+  std::string text = "a0 = array shape=4x4";
+  for (int i = 1; i < steps; ++i) text += fmt::format("; a{} = relu a{}{}", i, i - 1, i == 600 ? middle : "");
+  return text;
+}
+
+TEST_F(Oracle, LooksAtALongProgramInLinearTime) {
+  const Outcome outcome = subject.run(chain_of(4000));
+  EXPECT_EQ(verdict(outcome), "passes");
+  EXPECT_LT(subject.inspections, 4000 * 64);
+  EXPECT_LT(outcome.work, 4000 * 64 * 54);
+
+  subject.inspections = 0;
+  subject.run(chain_of(256));
+  EXPECT_GE(subject.inspections, 256 * 255 / 2);
+}
+
+TEST_F(Oracle, NamesTheRightStepAmongHundredsOfLiveArrays) {
+  const auto at = [&](int step, const std::string& text, const std::function<void()>& mistake) {
+    subject.after = [&](const Call& call) {
+      if (call.output->name == fmt::format("a{}", step)) mistake();
+    };
+    return verdict(subject.run(text));
+  };
+  const auto spoil = [&] { subject.floats("a7")[3] += 1; };
+  for (const int step : {598, 599, 600}) {
+    // Whatever becomes of the victim before the next look at all arrays.
+    for (const char* then : {"", "; drop a7", "; copy a1 out=a7", "; r = reuse a7 shape=2", "; b = relu a7"})
+      EXPECT_EQ(at(step, chain_of(605, then), spoil), fmt::format("bystander at step {} in a7", step))
+          << then;
+    EXPECT_EQ(at(step, chain_of(605, "; drop a7"), [&] { subject.bytes("a7")[-1] = {}; }),
+              fmt::format("out-of-bounds at step {}", step));
+  }
+
+  // A mistake that does not come again is still a finding.
+  int runs = 0;
+  EXPECT_NE(
+      at(600, chain_of(605), [&] { subject.floats("a7")[3] += runs++ == 0 ? 1.0F : 0.0F; }).find("bystander"),
+      std::string::npos);
 }
 
 TEST_F(Oracle, ComparesReusedElementsOnlyOnceTheyAreWritten) {

@@ -1,8 +1,5 @@
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <cstring>
-#include <functional>
+#include <array>
 #include <numeric>
 #include <utility>
 
@@ -11,28 +8,21 @@
 namespace layoutfuzz {
 namespace {
 
-double from_f16(std::uint16_t bits) {
-  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  double size =
-      exponent == 0 ? fraction * 0x1p-24 : (1024 + fraction) * 0x1p-25 * static_cast<double>(1U << exponent);
-  if (exponent == 31) size = fraction == 0 ? HUGE_VAL : std::nan("");
-  return bits >= 0x8000 ? -size : size;
-}
-
-double from_bf16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
-
-// The elements at the offsets that `view` names.
-template <class Bits, class Decode = std::identity>
-std::vector<double> decoded(const Raw& raw, const reference::View& view, Decode decode = {}) {
+// The elements at the offsets that `view` names. Each type has its own copy, with the decoding inlined.
+template <std::size_t Type>
+std::vector<double> decoded(const std::byte* data, const reference::View& view) {
+  constexpr auto decode = reference::formats[Type].decode;
+  constexpr auto bytes = static_cast<Index>(reference::formats[Type].bits / 8);
   std::vector<double> values(count(view.shape));
   double* next = values.data();
-  view.for_each([&](Index offset) {
-    Bits bits;
-    std::memcpy(&bits, raw.data + offset * sizeof bits, sizeof bits);
-    *next++ = decode(bits);
-  });
+  view.for_each([&](Index offset) { *next++ = decode(data + offset * bytes); });
   return values;
 }
+
+constexpr auto decoders = []<std::size_t... Type>(std::index_sequence<Type...>) {
+  return std::array{&decoded<Type>...};
+}
+(std::make_index_sequence<reference::formats.size()>());
 
 Index block_size(const Raw& raw, std::size_t axis) {
   Index size = 1;
@@ -72,24 +62,7 @@ reference::View split_view(const Raw& raw, const Shape& padded) {
 
 // Every element of the padded dims, in their row-major order.
 std::vector<double> padded_values(const Raw& raw, const Shape& padded) {
-  const reference::View view = split_view(raw, padded);
-  switch (raw.dtype) {
-    case DType::f32:
-      return decoded<float>(raw, view);
-    case DType::f64:
-      return decoded<double>(raw, view);
-    case DType::bf16:
-      return decoded<std::uint16_t>(raw, view, from_bf16);
-    case DType::f16:
-      return decoded<std::uint16_t>(raw, view, from_f16);
-    case DType::s32:
-      return decoded<std::int32_t>(raw, view);
-    case DType::s8:
-      return decoded<std::int8_t>(raw, view);
-    case DType::u8:
-      break;
-  }
-  return decoded<std::uint8_t>(raw, view);
+  return decoders[static_cast<std::size_t>(raw.dtype)](raw.data, split_view(raw, padded));
 }
 
 reference::View without_padding(const Raw& raw, const Shape& padded) {

@@ -13,6 +13,12 @@ struct Limits {
   double work = 1e10;      ///< elements visited and multiply-adds, over all steps
 };
 
+/// The steps from one look at all that is live to the next, when so many arrays are. The oracle looks after
+/// every step unless there are hundreds, and then so that a step's share stays the same.
+constexpr std::size_t steps_per_sweep(std::size_t live_arrays) {
+  return live_arrays <= 256 ? 1 : live_arrays / 32;
+}
+
 /// What a program says about a storage.
 struct StorageInfo {
   DType dtype = DType::f32;
@@ -106,6 +112,7 @@ class Checker {
   int steps_ = 0;
   double memory_ = 0;
   double work_ = 0;
+  std::size_t live_arrays_ = 0;
 };
 
 /// Throws `InvalidProgram` at the first step that is not valid. Gives the program's work.

@@ -13,10 +13,18 @@ namespace layoutfuzz {
 std::optional<Failure> compare_result(const ArrayInfo& array, const reference::Result& expected,
                                       std::span<const double> actual);
 
+/// The same result against the range of its function.
+std::optional<Failure> compare_range(const ArrayInfo& array, const reference::Result& expected,
+                                     std::span<const double> actual);
+
 /// Elements that must be just what the reference has. Undefined ones are passed over.
 std::optional<Failure> compare_kept(const ArrayInfo& array, const Expected& storage,
                                     std::span<const double> actual, FindingKind kind);
 
 std::optional<Failure> compare_padding(const ArrayInfo& array, const Contents& contents);
+
+/// The elements that `compare_result` passes over, since they have no one right value.
+Index count_left_out(const ArrayInfo& array, const reference::Result& expected,
+                     std::span<const double> actual);
 
 }  // namespace layoutfuzz

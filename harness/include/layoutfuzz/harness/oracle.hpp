@@ -12,7 +12,8 @@ struct RunOptions {
 };
 
 /// Runs a valid program on a subject and on the reference in lock step, in this process, and compares all
-/// that is live after each step.
+/// that is live after each step. With hundreds of live arrays it compares the idle ones less often, and runs
+/// a program that fails a second time, to find the step.
 Outcome run(const Program& program, Subject& subject, const RunOptions& options = {});
 
 }  // namespace layoutfuzz

@@ -1,21 +1,15 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
+#include <cstring>
+#include <limits>
 #include <string_view>
 
 #include <layoutfuzz/reference/number.hpp>
 
 namespace layoutfuzz::reference {
-
-enum class DType { f32, f64, bf16, f16, s32, s8, u8 };
-
-/// The names of the types, in the order of the enum.
-inline constexpr std::array<std::string_view, 7> dtype_names{"f32", "f64", "bf16", "f16", "s32", "s8", "u8"};
-
-inline std::string_view name_of(DType type) { return dtype_names[static_cast<std::size_t>(type)]; }
-inline bool is_integer(DType type) { return type == DType::s32 || type == DType::s8 || type == DType::u8; }
-std::size_t size_of(DType type);
 
 /// A closed range of values.
 struct Interval {
@@ -25,13 +19,81 @@ struct Interval {
   bool contains(double value) const { return low <= value && value <= high; }
 };
 
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+namespace decode {
+
+template <class Native>
+Native bits_at(const std::byte* element) {
+  Native bits;
+  std::memcpy(&bits, element, sizeof bits);
+  return bits;
+}
+
+template <class Native>
+double native(const std::byte* element) {
+  return bits_at<Native>(element);
+}
+
+inline double bf16(const std::byte* element) {
+  return std::bit_cast<float>(std::uint32_t{bits_at<std::uint16_t>(element)} << 16);
+}
+
+inline double f16(const std::byte* element) {
+  const auto bits = bits_at<std::uint16_t>(element);
+  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  double size =
+      exponent == 0 ? fraction * 0x1p-24 : (1024 + fraction) * 0x1p-25 * static_cast<double>(1U << exponent);
+  if (exponent == 31) size = fraction == 0 ? infinity : std::numeric_limits<double>::quiet_NaN();
+  return bits >= 0x8000 ? -size : size;
+}
+
+}  // namespace decode
+
+/// All that the reference and the oracle know of a type.
+struct Format {
+  std::string_view name;
+  std::size_t bits;
+  int digits;          ///< significant bits; 0 for an integer
+  int least_exponent;  ///< of the smallest positive value
+  Interval limits;     ///< the least and the greatest finite value
+  double (*decode)(const std::byte* element);
+};
+
+enum class DType { f32, f64, bf16, f16, s32, s8, u8 };
+
+/// One row a type, in the order of the enum.
+inline constexpr std::array formats{
+    Format{"f32", 32, 24, -149, {-0x1.fffffep127, 0x1.fffffep127}, decode::native<float>},
+    Format{"f64", 64, 53, -1074, {-0x1.fffffffffffffp1023, 0x1.fffffffffffffp1023}, decode::native<double>},
+    Format{"bf16", 16, 8, -133, {-0x1.fep127, 0x1.fep127}, decode::bf16},
+    Format{"f16", 16, 11, -24, {-65504, 65504}, decode::f16},
+    Format{"s32", 32, 0, 0, {-0x1p31, 0x1p31 - 1}, decode::native<std::int32_t>},
+    Format{"s8", 8, 0, 0, {-128, 127}, decode::native<std::int8_t>},
+    Format{"u8", 8, 0, 0, {0, 255}, decode::native<std::uint8_t>},
+};
+
+constexpr const Format& format_of(DType type) { return formats[static_cast<std::size_t>(type)]; }
+
+/// The names of the types, in the order of the enum.
+inline constexpr auto dtype_names = [] {
+  std::array<std::string_view, formats.size()> names;
+  for (std::size_t i = 0; i < formats.size(); ++i) names[i] = formats[i].name;
+  return names;
+}();
+
+inline std::string_view name_of(DType type) { return format_of(type).name; }
+inline bool is_integer(DType type) { return format_of(type).digits == 0; }
+std::size_t size_of(DType type);
+
 /// The least and the greatest finite value of a type.
 Interval limits_of(DType type);
 
 /// The value of `type` nearest to `value`, ties to even. Integers saturate; floats overflow to infinity.
 double nearest(double value, DType type);
 
-/// What storing `number` as `type` may leave. An integer may be either neighbour, as oneDNN documents.
+/// What storing `number` as `type` may leave. A type narrower than f32 may take either neighbour of
+/// a value that it does not hold, as oneDNN documents.
 Interval storable(Number number, DType type);
 
 }  // namespace layoutfuzz::reference

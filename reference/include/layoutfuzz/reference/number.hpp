@@ -16,12 +16,12 @@ inline constexpr double elementary_ulps = 32;
 /// Kernels may flush anything this small to zero.
 inline constexpr double underflow = 0x1p-124;
 
-/// Nothing is promised of a result that may be this large.
-inline constexpr double overflow = 0x1p127;
+/// The greatest f32. Nothing is promised of a larger result.
+inline constexpr double overflow = 0x1.fffffep127;
 
 inline bool fits_f32(double value) {
   const double size = std::fabs(value);
-  return size == 0 || (size >= underflow && size < overflow && static_cast<float>(value) == value);
+  return size == 0 || (size >= 0x1p-126 && size <= overflow && static_cast<float>(value) == value);
 }
 
 struct Number {
@@ -39,13 +39,20 @@ struct Number {
   /// The result of one correctly rounded operation on operands whose errors add up to `inherited`.
   static Number rounded(double value, double inherited);
 
-  /// `value`, give or take `bound`. Unspecified if that could overflow f32.
+  /// `value`, give or take `bound`. If that could overflow f32, only `if_finite` is promised.
   static Number within(double value, double bound);
 
   /// The result of an overflow, a division by zero, or a tie that may break either way.
   static Number unspecified();
 
   bool specified() const { return !std::isnan(value); }
+
+  /// This number, where a correct evaluation may overflow on its way and leave an infinity or a NaN instead.
+  /// It is unspecified, so that nothing follows from it, and keeps its value for `if_finite` in `reach`.
+  Number or_overflow() const;
+
+  /// What an evaluation must give if it ends finite, and so met no overflow.
+  Number if_finite() const;
 };
 
 Number operator-(Number a);
@@ -88,10 +95,14 @@ class Sum {
 
   Number total() const;
 
+  /// What the total may be off by, beyond its bound, if partial sums keep only `digits` significant bits.
+  double error_with(int digits) const;
+
   static bool is_whole(double value) { return (value + 0x1.8p52) - 0x1.8p52 == value; }
 
  private:
   void note_fraction(double a, double b);
+  double reach() const;
 
   double total_ = 0;
   double size_ = 0;           // the sum of the terms' magnitudes

@@ -40,6 +40,7 @@ struct UnaryFunction {
   std::vector<double> defaults;  ///< of alpha and beta, as far as it takes them
   Number (*apply)(Number x, double alpha, double beta);
   Number (*derivative)(Number x, double alpha, double beta);  ///< null where there is none
+  Interval (*range)(double alpha, double beta) = nullptr;     ///< null where it has no exact limit
 };
 std::span<const UnaryFunction> unary_functions();
 Result eltwise(const UnaryFunction& function, const Tensor& x, double alpha, double beta);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <layoutfuzz/reference/number.hpp>
+#include <layoutfuzz/reference/dtype.hpp>
 #include <layoutfuzz/reference/view.hpp>
 
 namespace layoutfuzz::reference {
@@ -11,6 +11,7 @@ namespace layoutfuzz::reference {
 struct Tensor {
   Shape shape;
   std::vector<double> values;
+  DType shared_type = DType::f32;  ///< its type, if the operator's result has that type too
 
   Number operator[](Index position) const { return values[position]; }
 };
@@ -19,7 +20,8 @@ struct Tensor {
 struct Result {
   Shape shape;
   std::vector<Number> numbers;
-  Index terms = 1;  ///< the length of the longest sum behind one number
+  Index terms = 1;                      ///< the length of the longest sum behind one number
+  Interval range{-infinity, infinity};  ///< of the function, which no rounding excuses leaving
 
   explicit Result(Shape result_shape, Index longest_sum = 1);
   Number& operator[](Index position) { return numbers[position]; }
