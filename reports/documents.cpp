@@ -33,6 +33,10 @@ Json report_to_json(const Report& report) {
   Json runs = Json::array();
   for (const Run& run : report.runs) runs.push_back(run_to_json(run));
   json["runs"] = std::move(runs);
+  json["waiting"] = report.total(&Run::waiting);
+  json["superseded"] = report.total(&Run::superseded);
+  json["errors"] = report.errors();
+  json["doubts"] = report.doubts();
   return json;
 }
 

@@ -8,10 +8,12 @@
 #include <cstring>
 #include <memory>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include "reports/json_file.hpp"
+#include "reports/marks.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -49,17 +51,29 @@ void sync_folder_of(const fs::path& path) {
   if (folder) fsync(fileno(folder.get()));
 }
 
-// The name at the end of any links, unless something is there that a new file cannot stand in for: a pipe, a
-// device, or a file that is open already, which is what a link of /proc such as /dev/stdout leads to.
-std::optional<fs::path> replaceable(fs::path file) {
-  // This throws for a cycle of links.
-  if (fs::is_other(fs::status(file))) return std::nullopt;
-  while (fs::is_symlink(file)) {
-    const fs::path folder = fs::canonical(fs::absolute(file).parent_path());
-    if (folder.string().starts_with("/proc/")) return std::nullopt;
-    file = folder / fs::read_symlink(file);
-  }
+// /dev/stdout and /dev/fd/N lead to such a link.
+bool is_own_descriptor(const fs::path& file) {
+  std::error_code absent;
+  return fs::equivalent(file.parent_path(), "/proc/self/fd", absent);
+}
+
+fs::path end_of_links(fs::path file) {
+  // `status` throws for a cycle.
+  while (fs::status_known(fs::status(file)) && fs::is_symlink(file) && !is_own_descriptor(file))
+    file = file.parent_path() / fs::read_symlink(file);
   return file;
+}
+
+// Opened by its name, a file that is standard output would be written from its start a second time.
+std::FILE* open_in_place(const fs::path& file) {
+  if (!is_own_descriptor(file) || !fs::is_symlink(file)) return std::fopen(file.c_str(), "wbe");
+  std::fflush(stdout);
+  return fdopen(fcntl(std::stoi(file.filename()), F_DUPFD_CLOEXEC, 0), "wb");
+}
+
+bool holds(const fs::path& file, const std::string& text) {
+  std::error_code absent;
+  return fs::file_size(file, absent) == text.size() && read_file(file, text.size()) == text;
 }
 
 template <class T>
@@ -88,20 +102,20 @@ std::string read_file(const fs::path& file, std::size_t most_bytes) {
 }
 
 void write_file(const fs::path& file, std::string_view text, Sync sync) {
-  const auto write = [&](const fs::path& into, const char* mode, Sync wait) {
-    const File stream(std::fopen(into.c_str(), mode));
+  const auto write = [&](std::FILE* opened, Sync wait) {
+    const File stream(opened);
     if (!stream || std::fwrite(text.data(), 1, text.size(), stream.get()) != text.size() ||
         std::fflush(stream.get()) != 0 || (wait == Sync::yes && !reaches_disk(fileno(stream.get())))) {
       throw fs::filesystem_error("cannot write", file, {errno, std::generic_category()});
     }
   };
   if (file.has_parent_path()) fs::create_directories(file.parent_path());
-  const std::optional<fs::path> target = replaceable(file);
-  if (!target) return write(file, "abe", Sync::no);
-  const Temporary temporary{temporary_beside(*target)};
-  write(temporary.path, "wbe", sync);
-  fs::rename(temporary.path, *target);
-  if (sync == Sync::yes) sync_folder_of(*target);
+  const fs::path target = end_of_links(file);
+  if (is_own_descriptor(target) || fs::is_other(target)) return write(open_in_place(target), Sync::no);
+  const Temporary temporary{temporary_beside(target)};
+  write(std::fopen(temporary.path.c_str(), "wbe"), sync);
+  fs::rename(temporary.path, target);
+  if (sync == Sync::yes) sync_folder_of(target);
 }
 
 Program checked_program(const std::string& source, std::string_view text, const Limits& limits) {
@@ -131,7 +145,8 @@ fs::path finding_folder(const fs::path& out, const Finding& finding) {
 
 void save_finding(const fs::path& out, const Finding& finding) {
   const auto write_into = [&](const fs::path& folder) {
-    write_file(folder / "program.lf", finding.program, Sync::yes);
+    if (!holds(folder / "program.lf", finding.program))
+      write_file(folder / "program.lf", finding.program, Sync::yes);
     write_file(folder / "finding.json", to_text(finding), Sync::yes);
   };
   const fs::path folder = finding_folder(out, finding);
@@ -143,6 +158,7 @@ void save_finding(const fs::path& out, const Finding& finding) {
     if (!failed) return sync_folder_of(folder);
   }
   write_into(folder);
+  reinstate(folder);
 }
 
 std::vector<fs::path> inputs_under(const fs::path& path) {

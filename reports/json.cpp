@@ -71,12 +71,13 @@ void add_failure(Json& json, const Failure& failure) {
   json["elements"] = std::move(elements);
   json["map"] = failure.map;
   json["operands"] = std::move(operands);
+  json["undocumented"] = text_or_null(failure.undocumented);
 }
 
 Failure failure_from_json(const Json& json) {
   const std::string kind = json.at("kind");
   const auto* const named = std::find(finding_kind_names.begin(), finding_kind_names.end(), kind);
-  if (named == finding_kind_names.end()) throw std::invalid_argument("'" + kind + "' is no kind of finding");
+  if (named == finding_kind_names.end()) throw LaterFormat("'" + kind + "' is no kind of finding");
   const int step = json.at("step");
   if (step < 1) throw std::invalid_argument("its step is below 1");
   Failure failure{static_cast<FindingKind>(named - finding_kind_names.begin()),
@@ -87,6 +88,7 @@ Failure failure_from_json(const Json& json) {
                   json.at("shape")};
   failure.bad_elements = json.at("bad_elements");
   failure.map = json.at("map");
+  failure.undocumented = text_from(json.value("undocumented", Json()));
   for (const Json& element : json.at("elements")) {
     failure.elements.push_back({element.at("index"), number_from_json(element.at("expected")),
                                 number_from_json(element.at("actual")),
@@ -177,6 +179,7 @@ void to_json(Json& json, const Summary& summary) {
           {"skipped", tally.skipped},
           {"unchecked", tally.unchecked},
           {"compared", tally.compared},
+          {"left_out", tally.left_out},
           {"seconds", summary.seconds},
           {"subject", summary.subject},
           {"fault", text_or_null(summary.fault)},
@@ -203,7 +206,8 @@ void from_json(const Json& json, Summary& summary) {
               json.at("compared"),
               {},
               json.at("kernels"),
-              json.at("skip_reasons")},
+              json.at("skip_reasons"),
+              json.value("left_out", Index{0})},
              json.at("findings"),
              json.at("no_longer_fail")};
   for (const auto& [name, of] : json.at("operators").items()) {
@@ -218,12 +222,12 @@ void to_json(Json& json, const Outcome& outcome) {
     records.push_back(Json::array({r.step, r.kernel, r.skipped, r.non_plain, r.unchecked, r.kinds}));
   Json failure;
   if (outcome.failure) add_failure(failure, *outcome.failure);
-  json = Json::array(
-      {outcome.steps, outcome.compared, outcome.triggered, std::move(records), std::move(failure)});
+  json = Json::array({outcome.steps, outcome.compared, outcome.triggered, std::move(records),
+                      std::move(failure), outcome.left_out});
 }
 
 void from_json(const Json& json, Outcome& outcome) {
-  outcome = {.steps = json.at(0), .compared = json.at(1), .triggered = json.at(2)};
+  outcome = {.steps = json.at(0), .compared = json.at(1), .triggered = json.at(2), .left_out = json.at(5)};
   for (const Json& r : json.at(3))
     outcome.records.push_back({r.at(0), r.at(1), r.at(2), r.at(3), r.at(4), r.at(5)});
   if (!json.at(4).is_null()) outcome.failure = failure_from_json(json.at(4));

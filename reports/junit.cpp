@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reports/documents.hpp"
 #include "reports/terminal.hpp"
@@ -31,12 +31,21 @@ std::string escaped(const std::string& raw) {
   return safe;
 }
 
-std::string test_case(const Run& run) {
+std::string error_element(const std::string& message) {
+  return fmt::format("      <error type=\"incomplete\" message=\"{}\"/>\n", escaped(message));
+}
+
+std::string run_case(const std::string& name, double seconds, const std::string& elements) {
   return fmt::format(
-      "    <testcase classname=\"layoutfuzz.runs\" name=\"{}\" time=\"{:.3f}\">\n"
-      "      <system-out>{} programs, {} steps</system-out>\n"
-      "    </testcase>\n",
-      escaped(run.folder.string()), run.summary.seconds, run.summary.tally.programs, run.summary.tally.steps);
+      "    <testcase classname=\"layoutfuzz.runs\" name=\"{}\" time=\"{:.3f}\">\n{}    </testcase>\n",
+      escaped(name), seconds, elements);
+}
+
+std::string test_case(const Run& run) {
+  return run_case(run.folder.string(), run.summary.seconds,
+                  fmt::format("{}      <system-out>{} programs, {} steps</system-out>\n",
+                              run.error.empty() ? "" : error_element(run.error), run.summary.tally.programs,
+                              run.summary.tally.steps));
 }
 
 std::string test_case(const Finding& finding) {
@@ -56,14 +65,23 @@ std::string to_junit(const Report& report) {
   const std::vector<Finding>& findings = report.summary.findings;
   const auto known =
       std::count_if(findings.begin(), findings.end(), [](const Finding& one) { return one.is_known(); });
-  std::string xml = fmt::format(
+  std::vector<std::string> cases;
+  cases.reserve(findings.size() + report.runs.size());
+  for (const Finding& finding : findings) cases.push_back(test_case(finding));
+  for (const Run& run : report.runs) cases.push_back(test_case(run));
+  for (const std::string& missing : report.missing)
+    cases.push_back(run_case("shards", 0, error_element(missing)));
+  const Index undecided = report.total(&Run::waiting) + report.total(&Run::damaged);
+  if (undecided > 0)
+    cases.push_back(run_case("pending", 0,
+                             fmt::format("      <skipped message=\"{} not yet told new or known\"/>\n",
+                                         counted(undecided, "failure"))));
+  return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-      "  <testsuite name=\"layoutfuzz\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\" "
-      "time=\"{:.3f}\">\n",
-      findings.size() + report.runs.size(), std::ssize(findings) - known, known, report.summary.seconds);
-  for (const Finding& finding : findings) xml += test_case(finding);
-  for (const Run& run : report.runs) xml += test_case(run);
-  return xml + "  </testsuite>\n</testsuites>\n";
+      "  <testsuite name=\"layoutfuzz\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "
+      "time=\"{:.3f}\">\n{}  </testsuite>\n</testsuites>\n",
+      cases.size(), std::ssize(findings) - known, report.errors().size(), known + (undecided > 0 ? 1 : 0),
+      report.summary.seconds, fmt::join(cases, ""));
 }
 
 }  // namespace layoutfuzz

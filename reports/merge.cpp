@@ -40,7 +40,59 @@ void absorb(Finding& kept, const Finding& other) {
   kept.seconds = seconds;
 }
 
+std::vector<std::string> missing_shards(const std::vector<Run>& runs) {
+  std::map<std::tuple<std::uint64_t, std::string, std::string, std::string>, std::set<std::uint64_t>> sets;
+  for (const Run& run : runs) {
+    const Summary& one = run.summary;
+    if (run.has_summary)
+      sets[{run.shard.count, one.subject, one.fault, one.environment.onednn}].insert(run.shard.number);
+  }
+  std::vector<std::string> missing;
+  for (auto& [key, present] : sets) {
+    const std::uint64_t count = std::get<0>(key);
+    // A shard that died before it named its subject is an error of its own.
+    for (const Run& run : runs) {
+      if (!run.has_summary && run.shard.count == count) present.insert(run.shard.number);
+    }
+    std::vector<std::string> names;
+    for (std::uint64_t number = 0; number < count && names.size() < most_described; ++number) {
+      if (!present.contains(number)) names.push_back(fmt::format("{}/{}", number, count));
+    }
+    if (names.size() < count - present.size()) names.emplace_back("and more");
+    if (!names.empty())
+      missing.push_back(fmt::format("no result from {} of the shards on {}: {}", count - present.size(),
+                                    std::get<1>(key), fmt::join(names, ", ")));
+  }
+  return missing;
+}
+
 }  // namespace
+
+Index Report::total(Index Run::*count) const {
+  Index sum = 0;
+  for (const Run& run : runs) sum += run.*count;
+  return sum;
+}
+
+std::vector<std::string> Report::errors() const {
+  std::vector<std::string> all;
+  for (const Run& run : runs) {
+    if (!run.error.empty()) all.push_back(run.folder.string() + " " + run.error);
+  }
+  all.insert(all.end(), missing.begin(), missing.end());
+  return all;
+}
+
+std::vector<std::string> Report::doubts() const {
+  std::vector<std::string> all = errors();
+  for (const Run& run : runs) {
+    if (run.waiting > 0) all.push_back(waiting_text(run.waiting, run.folder));
+    if (run.damaged > 0)
+      all.push_back(fmt::format("{} holds {} that could not be read", (run.folder / "damaged").string(),
+                                counted(run.damaged, "failure")));
+  }
+  return all;
+}
 
 Report merge(std::vector<Run> runs) {
   Report report;
@@ -72,6 +124,7 @@ Report merge(std::vector<Run> runs) {
   all.environment.onednn = fmt::to_string(fmt::join(report.releases, ", "));
   all.environment.isa = joined(runs, [](const Summary& one) { return one.environment.isa; });
   all.environment.cpu = joined(runs, [](const Summary& one) { return one.environment.cpu; });
+  report.missing = missing_shards(runs);
   report.runs = std::move(runs);
   return report;
 }
@@ -85,8 +138,11 @@ std::string describe(const Report& report) {
     const std::string checked = run.has_summary ? fmt::format("{} programs", run.summary.tally.programs)
                                                 : "no summary, so its programs are not counted";
     text += fmt::format("{}: {}; {} findings\n", run.folder.string(), checked, run.summary.findings.size());
+    if (run.superseded > 0)
+      text += fmt::format("  not counted: {} of earlier runs, which its last check did not meet\n",
+                          counted(run.superseded, "finding"));
   }
-  text += describe(report.summary);
+  text += describe(report.summary, report.doubts());
   if (report.releases.size() < 2 || findings.empty()) return text;
   text += fmt::format("by release:\n  {:>9}\n", fmt::join(report.releases, " "));
   for (const Finding& finding : findings) {

@@ -13,6 +13,16 @@ struct Report {
   std::vector<Run> runs;
   std::vector<std::string> releases;      ///< of oneDNN, the oldest first
   std::map<std::string, Counts> seen_on;  ///< for each signature, its count on each release
+  std::vector<std::string> missing;       ///< a sentence for each set of shards that is not whole
+
+  /// The sum of a count of the runs.
+  Index total(Index Run::*count) const;
+
+  /// A sentence for each run that did not end well, and `missing`.
+  std::vector<std::string> errors() const;
+
+  /// The errors, and all else that keeps a report with no new finding from being a pass.
+  std::vector<std::string> doubts() const;
 };
 
 Report merge(std::vector<Run> runs);

@@ -4,6 +4,10 @@
 #include <set>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "reports/json_file.hpp"
+#include "reports/marks.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -21,7 +25,7 @@ std::vector<fs::path> folders_in(const fs::path& folder) {
 
 bool is_run(const fs::path& folder) {
   return fs::exists(folder / "summary.json") || fs::exists(folder / "campaign.json") ||
-         fs::is_directory(folder / "findings");
+         fs::is_directory(folder / "findings") || why_unfinished(folder);
 }
 
 // `visited` ends a cycle of links.
@@ -37,11 +41,29 @@ std::vector<Finding> load_findings(const fs::path& folder, const std::string& pr
   std::vector<Finding> findings;
   for (const fs::path& inner : folders_in(folder)) {
     const fs::path file = inner / "finding.json";
-    if (!fs::exists(file)) continue;
+    if (!fs::exists(file) || is_superseded(inner)) continue;
     findings.push_back(load_finding(file));
     findings.back().replay = replay_command(file, program);
   }
   return findings;
+}
+
+std::string error_of(const Run& run) {
+  if (const std::optional<std::string> cause = why_unfinished(run.folder))
+    return cause->empty() ? "did not finish" : "did not finish: " + *cause;
+  if (!run.has_summary) return "did not finish: it left no summary";
+  const bool is_idle = run.summary.findings.empty() && !run.summary.tally.checked_an_operator();
+  return is_idle ? "checked nothing: no operator ran" : "";
+}
+
+// A report needs nothing else of that file, so it does without one that it cannot read.
+Shard shard_in(const fs::path& folder) try {
+  Shard shard;
+  read_json(folder / "campaign.json", 1 << 20, "campaign's file",
+            [&](const Json& json) { shard = shard_of(json.at("shard")).value_or(Shard()); });
+  return shard;
+} catch (const BadInput&) {
+  return {};
 }
 
 Run load_run(const fs::path& folder, const std::string& program) {
@@ -56,6 +78,10 @@ Run load_run(const fs::path& folder, const std::string& program) {
     summary.environment = summary.findings[0].environment;
   }
   run.timeline = load_timeline(folder);
+  run.error = error_of(run);
+  run.waiting = std::ranges::count(entries_of(folder / "pending"), ".json", &fs::path::extension);
+  run.damaged = damaged_failures(folder);
+  run.superseded = std::ranges::count_if(entries_of(folder / "findings"), is_superseded);
   return run;
 }
 
@@ -72,7 +98,9 @@ std::vector<Run> load_runs(const std::vector<fs::path>& folders, const std::stri
       throw BadInput(folder.string() +
                      ": no run is in or below this folder; name one that was given as --out");
     for (const fs::path& one : found) {
-      if (loaded.insert(fs::canonical(one)).second) runs.push_back(load_run(one, program));
+      if (!loaded.insert(fs::canonical(one)).second) continue;
+      runs.push_back(load_run(one, program));
+      if (folders.size() > 1 || one != folder) runs.back().shard = shard_in(one);
     }
   }
   return runs;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reports/shard.hpp"
 #include "reports/timeline.hpp"
 
 namespace layoutfuzz {
@@ -10,11 +11,16 @@ struct Run {
   Summary summary;  ///< its findings are the folder's, and their commands name the files where they are now
   bool has_summary = false;  ///< if not, its subject and environment are those of a finding
   Timeline timeline;
+  std::string error;     ///< why it does not count as a run that ended well, if it does not
+  Index waiting = 0;     ///< failures in pending/
+  Index damaged = 0;     ///< findings and failures that were set aside
+  Index superseded = 0;  ///< findings that are left out, since a later `check` did not meet them
+  Shard shard;           ///< the only one, if its folder was all that was asked for
 };
 
-/// The runs in and below these folders, each once. A run's folder has summary.json, campaign.json or
-/// findings/. The findings replay with `program`. Throws `BadInput` for a folder with no run, and for a file
-/// that cannot be read.
+/// The runs in and below these folders, each once. A run's folder has summary.json, campaign.json,
+/// findings/ or the mark of an unfinished run. The findings replay with `program`. Throws `BadInput` for a
+/// folder with no run, and for a file that cannot be read.
 std::vector<Run> load_runs(const std::vector<fs::path>& folders, const std::string& program);
 
 /// The shell command that replays a finding with that program, from any folder, once it is saved as `file`.

@@ -8,11 +8,6 @@
 namespace layoutfuzz {
 namespace {
 
-// A subject that is not built on our oneDNN names its own release, and may know no instruction set.
-std::string platform_of(const Environment& where) {
-  return where.isa.empty() ? where.onednn : fmt::format("oneDNN {}, {}", where.onednn, where.isa);
-}
-
 // The shortest digits that tell an f32 apart, where the value is one. They would misstate a large s32.
 std::string digits(double value) {
   const bool is_f32 = reference::nearest(value, DType::f32) == value;
@@ -38,6 +33,22 @@ std::string listed(const std::string& label, const Counts& counts) {
 
 }  // namespace
 
+// A subject that is not built on our oneDNN names its own release, and may know no instruction set.
+std::string platform_of(const Environment& where) {
+  return where.isa.empty() ? where.onednn : fmt::format("oneDNN {}, {}", where.onednn, where.isa);
+}
+
+std::string counted(Index number, std::string_view noun) {
+  std::string text = std::to_string(number);
+  for (std::ptrdiff_t at = std::ssize(text) - 3; at > 0; at -= 3) text.insert(at, ",");
+  return fmt::format("{} {}{}", text, noun, number == 1 ? "" : "s");
+}
+
+std::string waiting_text(Index waiting, const fs::path& out) {
+  return fmt::format("{} holds {} that the next run will reduce, and tell new or known",
+                     (out / "pending").string(), counted(waiting, "failure"));
+}
+
 std::string describe(const Finding& finding) {
   const Failure& failure = finding.failure;
   std::string text = fmt::format("{} finding: {} in {} on {}", finding.is_known() ? "known" : "new",
@@ -50,6 +61,10 @@ std::string describe(const Finding& finding) {
   for (std::string line; std::getline(lines, line); ++step)
     text += fmt::format("  {} {}\n", step == failure.step ? '>' : ' ', line);
   text += "\n  " + failure.message + "\n";
+  if (failure.kind == FindingKind::range)
+    text += "  mild: within the error bound, but outside the function's range\n";
+  if (!failure.undocumented.empty())
+    text += "  outside oneDNN's documented table: " + failure.undocumented + "\n";
   if (!failure.elements.empty())
     text += fmt::format("    {:<18} {:>14} {:>14} {:>10}\n", "index", "expected", "actual", "bound");
   for (const Element& element : failure.elements) {
@@ -66,10 +81,10 @@ std::string describe(const Finding& finding) {
   for (const Trial& trial : finding.trials)
     text += fmt::format("  with {}: {}\n", trial.change, trial.result);
   if (!finding.origin.file.empty()) text += "  from: " + finding.origin.file + "\n";
-  return text + "  replay: " + finding.replay + "\n";
+  return finding.replay.empty() ? text : text + "  replay: " + finding.replay + "\n";
 }
 
-std::string describe(const Summary& summary) {
+std::string describe(const Summary& summary, const std::vector<std::string>& doubts) {
   const Tally& tally = summary.tally;
   std::string text = fmt::format("{} programs, {} steps ({} skipped) on {} in {:.1f} s", tally.programs,
                                  tally.steps, tally.skipped, summary.subject, summary.seconds);
@@ -94,6 +109,8 @@ std::string describe(const Summary& summary) {
                             all.non_plain, all.fallback);
   text += fmt::format("  compared       {} elements; {} steps read something not finite and went unchecked\n",
                       tally.compared, tally.unchecked);
+  if (tally.left_out > 0)
+    text += fmt::format("  left out       {} elements that have no one right value\n", tally.left_out);
   text += listed("array kinds", all.kinds) + listed(fmt::format("{} kernels", tally.kernels.size()), kernels);
   for (const auto& [reason, number] : tally.skip_reasons)
     text += fmt::format("  skipped        {}: {}\n", number, reason);
@@ -102,9 +119,11 @@ std::string describe(const Summary& summary) {
 
   const auto known = std::count_if(summary.findings.begin(), summary.findings.end(),
                                    [](const Finding& finding) { return finding.is_known(); });
-  text += fmt::format("findings: {} new, {} known\n", std::ssize(summary.findings) - known, known);
+  text += fmt::format("findings: {} new, {} known{}\n", std::ssize(summary.findings) - known, known,
+                      doubts.empty() ? "" : " so far, but the result is not settled");
   for (const Finding& finding : summary.findings)
     text += fmt::format("  {:>7} x {}\n", finding.count, finding.signature);
+  for (const std::string& doubt : doubts) text += "not settled: " + doubt + "\n";
   return text;
 }
 

@@ -1,13 +1,22 @@
 #pragma once
 
-#include "reports/summary.hpp"
+#include "reports/files.hpp"
 
 namespace layoutfuzz {
 
 /// The program with its failing line marked, expected beside actual, and how to replay it.
 std::string describe(const Finding& finding);
 
-/// What a run checked, and one line for each finding.
-std::string describe(const Summary& summary);
+/// What a run checked, and one line for each finding. `doubts` say why there may be more findings.
+std::string describe(const Summary& summary, const std::vector<std::string>& doubts = {});
+
+/// "oneDNN 3.13.4, avx2", or as much of it as the subject tells.
+std::string platform_of(const Environment& where);
+
+/// "1 step", "12,000 steps".
+std::string counted(Index number, std::string_view noun);
+
+/// The doubt that failures in pending/ of the folder `out` leave.
+std::string waiting_text(Index waiting, const fs::path& out);
 
 }  // namespace layoutfuzz

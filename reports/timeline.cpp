@@ -45,7 +45,8 @@ void save_timeline(const fs::path& out, const Timeline& timeline) {
                       {"kernels", point.kernels},
                       {"findings", point.findings}});
   }
-  write_file(out / file_name, Json{{"format", timeline_format}, {"points", points}}.dump(2) + "\n");
+  write_file(out / file_name, Json{{"format", timeline_format}, {"points", points}}.dump(2) + "\n",
+             Sync::yes);
 }
 
 }  // namespace layoutfuzz

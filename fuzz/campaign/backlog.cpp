@@ -4,8 +4,8 @@
 
 #include <layoutfuzz/harness/random.hpp>
 
-#include "fuzz/campaign/folder.hpp"
 #include "reports/json.hpp"
+#include "reports/marks.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -24,10 +24,7 @@ const std::string& family_of(const Finding& finding) {
 
 Backlog::Backlog(fs::path folder, const std::vector<Finding>& found) : folder_(std::move(folder)) {
   for (const Finding& finding : found) group_of(finding).novel &= is_unreduced(finding);
-  for (Suspect& suspect : unfinished()) {
-    checked_program(suspect.file.string() + ": program", suspect.finding.program);
-    group_of(suspect.finding).waiting.push_back(std::move(suspect));
-  }
+  for (Suspect& suspect : unfinished()) group_of(suspect.finding).waiting.push_back(std::move(suspect));
 }
 
 Backlog::Group& Backlog::group_of(const Finding& finding) {
@@ -43,7 +40,7 @@ void Backlog::add(Suspect suspect) {
   const std::string text = to_text(suspect.finding);
   suspect.file = folder_ / fmt::format("{}-{}-{:08x}.json", suspect.finding.op,
                                        name_of(suspect.finding.failure.kind), hash_of(text));
-  write_file(suspect.file, text);
+  write_file(suspect.file, text, Sync::yes);
   const std::lock_guard lock(mutex_);
   group_of(suspect.finding).waiting.push_back(std::move(suspect));
 }

@@ -1,8 +1,9 @@
 #include "fuzz/campaign/folder.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <cmath>
 #include <random>
+#include <utility>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -20,7 +21,6 @@ constexpr int campaign_format = 1;
 // Indices are marked as spent this far ahead, so that a kill skips programs and never repeats one.
 constexpr std::uint64_t indices_ahead = 10'000;
 
-constexpr std::uint64_t most_shards = 1'000'000;
 constexpr std::size_t most_state_bytes = 1 << 20;
 
 std::string text_of(const Target& target) {
@@ -40,28 +40,57 @@ void remove_temporaries(const fs::path& folder) {
   }
 }
 
-}  // namespace
-
-Shard parse_shard(const std::string& text) {
-  Shard shard;
-  const char* end = text.data() + text.size();
-  const auto number = std::from_chars(text.data(), end, shard.number);
-  if (number.ec == std::errc() && *number.ptr == '/') {
-    const auto count = std::from_chars(number.ptr + 1, end, shard.count);
-    if (count.ec == std::errc() && count.ptr == end && shard.number < shard.count &&
-        shard.count <= most_shards)
-      return shard;
-  }
-  throw BadInput(
-      fmt::format("--shard: '{}' is not K/N, with K from 0 to N - 1 and N up to {}", text, most_shards));
+template <class Result>
+Target target_of(const Result& result) {
+  return {result.subject, result.fault, result.environment.onednn};
 }
 
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  if (!fs::is_directory(folder)) return {};
-  std::vector<fs::path> entries(fs::directory_iterator(folder), {});
-  std::erase_if(entries, [](const fs::path& entry) { return entry.filename().string().starts_with('.'); });
-  std::sort(entries.begin(), entries.end());
-  return entries;
+// A failure that waits is run again, so its program has to be whole too.
+void check_pending(const fs::path& file) {
+  const Finding finding = load_finding(file);
+  try {
+    checked_program(file.string() + ": program", finding.program, {HUGE_VAL, HUGE_VAL});
+  } catch (const BadInput& error) {
+    throw DamagedFile(error.what());
+  }
+}
+
+}  // namespace
+
+// Reads the files of a folder, and remembers the damaged ones, so that a refusal can still change nothing.
+class Folder::Salvage {
+ public:
+  // False if the file is damaged.
+  bool read(const fs::path& file, const std::function<void()>& reader) try {
+    if (fs::exists(file)) reader();
+    return true;
+  } catch (const DamagedFile& error) {
+    damaged_.emplace_back(file, error.what());
+    return false;
+  }
+
+  // A whole copy of the file that was read last.
+  void has_copy(const Finding& finding) { copies_[damaged_.back().first] = finding; }
+
+  void repair(const fs::path& out) const {
+    for (const auto& [file, cause] : damaged_) {
+      const bool has_copy = copies_.contains(file);
+      const fs::path place = set_aside(out, file, has_copy);
+      if (has_copy) save_finding(out, copies_.at(file));
+      fmt::print(stderr, "note: {}; it is set aside as {}{}\n", cause, place.string(),
+                 has_copy ? ", and restored from the summary" : "");
+    }
+  }
+
+ private:
+  std::vector<std::pair<fs::path, std::string>> damaged_;
+  std::map<fs::path, Finding> copies_;
+};
+
+Shard parse_shard(const std::string& text) {
+  if (const std::optional<Shard> shard = shard_of(text)) return *shard;
+  throw BadInput(
+      fmt::format("--shard: '{}' is not K/N, with K from 0 to N - 1 and N up to {}", text, most_shards));
 }
 
 // A POSIX lock ends with its process, is not passed on to children, and works over NFS.
@@ -88,8 +117,8 @@ Folder::Folder(fs::path path, Target target, std::optional<std::uint64_t> seed, 
       target_(std::move(target)),
       seed_(std::random_device()()),
       shard_(shard.value_or(Shard())) {
-  if (fs::exists(path_ / "campaign.json")) load_state(shard);
-  timeline_ = load_timeline(path_);
+  load(shard);
+  mark_unfinished(path_);
   seed_ = seed.value_or(seed_);
   taken_ = spent_[seed_];
   for (const fs::path& folder : entries_of(path_ / "findings")) remove_temporaries(folder);
@@ -98,17 +127,20 @@ Folder::Folder(fs::path path, Target target, std::optional<std::uint64_t> seed, 
   for (const char* name : {"findings", "corpus"}) fs::create_directories(path_ / name);
 }
 
+void Folder::require_target(const Target& own) const {
+  if (own == target_) return;
+  throw OtherTarget(fmt::format("{}: this campaign tests {}, not {}; choose another --out", path_.string(),
+                                text_of(own), text_of(target_)));
+}
+
 void Folder::load_state(std::optional<Shard> shard) {
   read_json(path_ / "campaign.json", most_state_bytes, "campaign's file", [&](const Json& json) {
     check_version(json, "format", campaign_format);
-    const Target own{json.at("subject"),
-                     json.at("fault").is_null() ? "" : json.at("fault").get<std::string>(),
-                     json.at("onednn")};
-    if (own != target_) {
-      throw OtherTarget(fmt::format("{}: this campaign tests {}, not {}; choose another --out",
-                                    path_.string(), text_of(own), text_of(target_)));
-    }
-    shard_ = parse_shard(json.at("shard"));
+    require_target({json.at("subject"), json.at("fault").is_null() ? "" : json.at("fault").get<std::string>(),
+                    json.at("onednn")});
+    const std::optional<Shard> own = shard_of(json.at("shard"));
+    if (!own) throw std::invalid_argument("its shard is not K/N");
+    shard_ = *own;
     if (shard && *shard != shard_) {
       throw BadInput(fmt::format("{}: this campaign is shard {}/{}, not {}/{}; choose another --out",
                                  path_.string(), shard_.number, shard_.count, shard->number, shard->count));
@@ -118,23 +150,45 @@ void Folder::load_state(std::optional<Shard> shard) {
   });
 }
 
-Summary Folder::earlier() const {
-  // `check` and `replay` may have written here too, about something else.
-  const auto is_own = [&](const auto& report) {
-    return Target{report.subject, report.fault, report.environment.onednn} == target_;
-  };
-  Summary summary = fs::exists(path_ / "summary.json") ? load_summary(path_ / "summary.json") : Summary();
-  if (!is_own(summary)) summary = {};
-  summary.findings.clear();
-  for (const fs::path& folder : entries_of(path_ / "findings")) {
-    if (!fs::exists(folder / "finding.json")) continue;
-    Finding finding = load_finding(folder / "finding.json");
-    if (!is_own(finding)) continue;
-    summary.seconds = std::max(summary.seconds, finding.seconds);
-    summary.findings.push_back(std::move(finding));
+// Where one file is damaged, the others tell most of what it held.
+void Folder::load(std::optional<Shard> shard) {
+  Salvage salvage;
+  const bool has_state = salvage.read(path_ / "campaign.json", [&] { load_state(shard); });
+  salvage.read(path_ / "timeline.json", [&] { timeline_ = load_timeline(path_); });
+  const bool has_summary =
+      salvage.read(path_ / "summary.json", [&] { earlier_ = load_summary(path_ / "summary.json"); });
+  if (!has_state && earlier_.seed) {
+    require_target(target_of(earlier_));
+    seed_ = *earlier_.seed;
+    spent_[seed_] = std::max<Index>(earlier_.tally.programs, 0) + indices_ahead;
   }
-  if (!timeline_.empty()) summary.seconds = std::max(summary.seconds, timeline_.back().seconds);
-  return summary;
+  // `check` and `replay` may have written here first, about something else.
+  if (target_of(earlier_) != target_) earlier_ = {};
+  load_findings(salvage, std::exchange(earlier_.findings, {}));
+  if (!timeline_.empty()) {
+    earlier_.seconds = std::max(earlier_.seconds, timeline_.back().seconds);
+    if (!has_summary) earlier_.tally.programs = timeline_.back().programs;
+  }
+  for (const fs::path& file : entries_of(path_ / "pending")) {
+    if (file.extension() == ".json") salvage.read(file, [&] { check_pending(file); });
+  }
+  salvage.repair(path_);
+}
+
+void Folder::load_findings(Salvage& salvage, const std::vector<Finding>& copies) {
+  for (const fs::path& folder : entries_of(path_ / "findings")) {
+    if (is_superseded(folder)) continue;
+    const fs::path file = folder / "finding.json";
+    std::optional<Finding> finding;
+    if (!salvage.read(file, [&] { finding = load_finding(file); })) {
+      const auto copy = std::ranges::find_if(
+          copies, [&](const Finding& one) { return finding_folder(path_, one) == folder; });
+      if (copy != copies.end()) salvage.has_copy(finding.emplace(*copy));
+    }
+    if (!finding || target_of(*finding) != target_) continue;
+    earlier_.seconds = std::max(earlier_.seconds, finding->seconds);
+    earlier_.findings.push_back(std::move(*finding));
+  }
 }
 
 std::uint64_t Folder::take_index() {
@@ -162,11 +216,11 @@ void Folder::save_state() const {
                    {"seed", seed_},
                    {"shard", fmt::format("{}/{}", shard_.number, shard_.count)},
                    {"spent", spent}};
-  write_file(path_ / "campaign.json", state.dump(2) + "\n");
+  write_file(path_ / "campaign.json", state.dump(2) + "\n", Sync::yes);
 }
 
 void Folder::save(const Summary& summary, bool last) {
-  write_file(path_ / "summary.json", to_text(summary));
+  write_file(path_ / "summary.json", to_text(summary), Sync::yes);
   const std::lock_guard lock(mutex_);
   timeline_.push_back({summary.seconds, summary.tally.programs, std::ssize(summary.tally.kernels),
                        std::ssize(summary.findings)});
@@ -175,6 +229,7 @@ void Folder::save(const Summary& summary, bool last) {
   if (!last) return;
   spent_[seed_] = taken_;
   save_state();
+  mark_finished(path_);
 }
 
 }  // namespace layoutfuzz

@@ -3,17 +3,11 @@
 #include <deque>
 #include <mutex>
 
+#include "reports/marks.hpp"
+#include "reports/shard.hpp"
 #include "reports/timeline.hpp"
 
 namespace layoutfuzz {
-
-/// One of `count` campaigns that share a seed. It runs the programs whose index leaves `number`.
-struct Shard {
-  std::uint64_t number = 0;
-  std::uint64_t count = 1;
-
-  bool operator==(const Shard&) const = default;
-};
 
 /// Reads K/N. Throws `BadInput`.
 Shard parse_shard(const std::string& text);
@@ -38,13 +32,14 @@ class Folder {
  public:
   /// Starts a campaign or takes one up. A `seed` or `shard` that is absent is the folder's, or else a random
   /// seed and the only shard. Throws `BadInput`, having changed nothing, if the folder is in use or is
-  /// another campaign's.
+  /// another campaign's, or has a file of a later format. A damaged file is set aside, with a note on
+  /// standard error.
   Folder(fs::path path, Target target, std::optional<std::uint64_t> seed, std::optional<Shard> shard);
 
   std::uint64_t seed() const { return seed_; }
 
   /// What earlier runs left. The findings are those of findings/, which is never behind.
-  Summary earlier() const;
+  const Summary& earlier() const { return earlier_; }
 
   /// The index of a program that no run into this folder has had, however it ended.
   std::uint64_t take_index();
@@ -52,7 +47,8 @@ class Folder {
   /// Takes back the last of these indices, whose programs did not run, as far as no later one was taken.
   void give_back(const std::deque<std::uint64_t>& indices);
 
-  /// Writes the summary, and adds it to the timeline. After the `last`, no index is taken.
+  /// Writes the summary, and adds it to the timeline. After the `last`, no index is taken, and the run counts
+  /// as finished.
   void save(const Summary& summary, bool last);
 
  private:
@@ -66,7 +62,12 @@ class Folder {
     int descriptor_ = -1;
   };
 
+  class Salvage;
+
+  void require_target(const Target& own) const;
   void load_state(std::optional<Shard> shard);
+  void load(std::optional<Shard> shard);
+  void load_findings(Salvage& salvage, const std::vector<Finding>& copies);
   void save_state() const;
 
   fs::path path_;
@@ -78,9 +79,7 @@ class Folder {
   std::map<std::uint64_t, std::uint64_t> spent_;  // by seed: how many of the shard's programs may have run
   std::uint64_t taken_ = 0;
   Timeline timeline_;
+  Summary earlier_;
 };
-
-/// The entries of a folder, in order and without the hidden ones. None if it is not there.
-std::vector<fs::path> entries_of(const fs::path& folder);
 
 }  // namespace layoutfuzz

@@ -1,17 +1,43 @@
+#include <set>
+
 #include <fmt/core.h>
 
-#include "fuzz/cli/context.hpp"
+#include "fuzz/cli/output.hpp"
 #include "fuzz/generate/generate.hpp"
+#include "reports/marks.hpp"
+#include "reports/terminal.hpp"
 
 namespace layoutfuzz::cli {
+namespace {
+
+// So that a report on the folder agrees with this check.
+void supersede_others(const fs::path& out, const std::vector<fs::path>& earlier, const Summary& summary) {
+  std::set<fs::path> met;
+  for (const Finding& finding : summary.findings) met.insert(finding_folder(out, finding));
+  Index others = 0;
+  for (const fs::path& folder : earlier) {
+    if (met.contains(folder) || !fs::exists(folder / "finding.json")) continue;
+    supersede(folder);
+    ++others;
+  }
+  if (others > 0)
+    fmt::print(stderr,
+               "note: {} keeps {} of earlier runs, which this one did not meet and `report` leaves out\n",
+               (out / "findings").string(), counted(others, "finding"));
+}
+
+}  // namespace
 
 int check(Context& context) {
   const Setup setup = context.setup();
   const Offer offer = context.offer();
   const std::uint64_t seed = context.seed(), programs = context.options.programs.value_or(5000);
   KnownBugs known(context.known(), setup);
-  fs::create_directories(context.out());
-  Ledger ledger = context.ledger();
+  Output output(context, "check");
+  fs::create_directories(output.folder());
+  mark_unfinished(output.folder());
+  const std::vector<fs::path> earlier = entries_of(output.folder() / "findings");
+  Ledger& ledger = output.ledger();
   Environment environment;
   std::atomic<bool> stop = false;
   run_jobs(context.options.jobs, stop, [&](int job) {
@@ -32,9 +58,11 @@ int check(Context& context) {
   summary.seed = seed;
   summary.environment = environment;
   summary.no_longer_fail = known.no_longer_failing(environment.onednn);
-  const int status = context.conclude(summary, true);
+  const int status = output.conclude(summary, true);
   if (summary.findings.empty() && !summary.tally.checked_an_operator())
     throw HarnessFailure("the run checked nothing: no operator ran");
+  supersede_others(output.folder(), earlier, summary);
+  mark_finished(output.folder());
   return status;
 }
 

@@ -96,6 +96,10 @@ void add_report_flags(CLI::App& command, Options& options) {
       ->transform(whole_number);
 }
 
+void add_strict_flag(CLI::App& command, Options& options) {
+  command.add_flag("--strict", options.strict, "Exit with 1 for a skipped or unchecked step, or a known bug");
+}
+
 void add_generator_flags(CLI::App& command, Options& options) {
   command.add_option("--seed", options.seed, "One seed gives the same programs everywhere [random]")
       ->transform(whole_number);
@@ -130,6 +134,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_generator_flags(check, options);
   add_programs_flag(check, options, "How many [5000]");
   add_report_flags(check, options);
+  add_strict_flag(check, options);
 
   CLI::App& fuzz = command("fuzz", "A long campaign; the same --out resumes it", cli::fuzz);
   add_time_flag(fuzz, options, "How long");
@@ -141,6 +146,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
                   fmt::format("Percent of the search that libFuzzer guides [{}]", cli::usual_guided_percent))
       ->check(CLI::Range(0, 100));
   add_report_flags(fuzz, options);
+  add_strict_flag(fuzz, options);
   fuzz.get_option("--out")->description("The campaign's folder [layoutfuzz-out/campaign]");
   fuzz.get_option("--isa")->description("The highest instruction set that oneDNN may use [each in turn]");
   fuzz.get_option("--threads")
@@ -149,6 +155,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   CLI::App& replay = command("replay", "Run programs, folders of programs, or saved findings", cli::replay);
   replay.add_option("paths", options.paths)->required();
   add_report_flags(replay, options);
+  add_strict_flag(replay, options);
 
   CLI::App& reduce =
       command("reduce", "Print the smallest program that still fails in the same way", cli::reduce);

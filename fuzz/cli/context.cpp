@@ -11,6 +11,20 @@
 #include "reports/terminal.hpp"
 
 namespace layoutfuzz::cli {
+namespace {
+
+// What keeps a run without a new finding from meaning that every step was right.
+std::vector<std::string> shortfalls_of(const Summary& summary) {
+  std::vector<std::string> all;
+  if (summary.tally.skipped > 0) all.push_back(counted(summary.tally.skipped, "step") + " skipped");
+  if (summary.tally.unchecked > 0) all.push_back(counted(summary.tally.unchecked, "step") + " unchecked");
+  for (const Finding& finding : summary.findings) {
+    if (finding.is_known()) all.push_back("it met the known bug " + finding.known_as);
+  }
+  return all;
+}
+
+}  // namespace
 
 Setup Context::setup(const Finding* saved) const {
   Setup setup{.timeout = options.timeout};
@@ -72,19 +86,17 @@ fs::path Context::only_input() const {
   return files[0];
 }
 
-Ledger Context::ledger() const {
-  return Ledger(out(), [stream = options.json ? stderr : stdout](const Finding& finding) {
-    if (finding.is_known()) return;
-    fmt::print(stream, "{}\n", describe(finding));
-    std::fflush(stream);
-  });
-}
-
-int Context::conclude(const Summary& summary, bool save) const {
-  if (save) write_file(out() / "summary.json", to_text(summary));
-  fmt::print("{}", options.json ? to_text(summary) : describe(summary));
-  if (save && !options.json) fmt::print("report: {}\n", (out() / "summary.json").string());
-  return summary.has_new_finding() ? 1 : 0;
+int Context::conclude(const Summary& summary, const std::vector<std::string>& doubts) const {
+  fmt::print("{}", options.json ? to_text(summary) : describe(summary, doubts));
+  std::fflush(stdout);
+  std::vector<std::string> objections;
+  if (options.strict) {
+    objections = shortfalls_of(summary);
+    objections.insert(objections.end(), doubts.begin(), doubts.end());
+  }
+  for (const std::string& objection : objections)
+    fmt::print(prose(), "--strict fails the run: {}\n", objection);
+  return summary.has_new_finding() || !objections.empty() ? 1 : 0;
 }
 
 void run_jobs(int jobs, std::atomic<bool>& stop, const std::function<void(int)>& job) {

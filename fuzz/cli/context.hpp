@@ -39,6 +39,7 @@ struct Options {
   std::string format;                ///< of `repro`
   std::optional<std::string> html;   ///< of `report`
   std::optional<std::string> junit;  ///< of `report`
+  bool strict = false;
 };
 
 /// A program to replay, with the conditions to run it under.
@@ -75,15 +76,18 @@ struct Context {
   fs::path only_input() const;
   Case load_one() const { return load(only_input()); }
 
-  /// A ledger that saves under `out()`, and shows each new finding as it comes.
-  Ledger ledger() const;
+  /// Where the text for a person goes. With `--json`, standard output is taken.
+  std::FILE* prose() const { return options.json ? stderr : stdout; }
+
+  /// Whether a finding fails the run, and is therefore shown in full.
+  bool fails_on(const Finding& finding) const { return options.strict || !finding.is_known(); }
 
   bool has_enough(const Ledger& ledger) const {
     return options.max_findings > 0 && ledger.new_findings() >= options.max_findings;
   }
 
-  /// Prints the summary, saves it if `save`, and gives the exit status.
-  int conclude(const Summary& summary, bool save) const;
+  /// Prints the summary, with the `doubts` that it leaves, and gives the exit status.
+  int conclude(const Summary& summary, const std::vector<std::string>& doubts = {}) const;
 };
 
 /// Calls `job(number)` on that many threads, and passes on the first exception. `stop` is set by then.

@@ -13,6 +13,7 @@
 #include "fuzz/cli/context.hpp"
 #include "fuzz/cli/report.hpp"
 #include "reports/terminal.hpp"
+#include "reports/verdict.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
@@ -24,8 +25,6 @@ std::atomic<bool> interrupted = false;
 
 void handle_signals() {
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int /*number*/) { interrupted = true; });
-  // A file that may not grow is then an error of the write, as on a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 // The status on standard error, and what is printed between. For any thread.
@@ -102,8 +101,7 @@ Campaign::Result run_campaign(const Context& context, const Plan& plan) {
   Campaign campaign(
       plan, stop,
       [&](const Finding& finding) {
-        if (!finding.is_known())
-          console.print(context.options.json ? stderr : stdout, describe(finding) + "\n");
+        if (context.fails_on(finding)) console.print(context.prose(), describe(finding) + "\n");
       },
       [&](const std::string& text) { console.print(stderr, "note: " + text + "\n"); });
   console.print(
@@ -119,18 +117,14 @@ Campaign::Result run_campaign(const Context& context, const Plan& plan) {
     }
   });
   Campaign::Result result = campaign.finish();
-  if (result.waiting > 0) {
-    console.print(stderr, fmt::format("note: {} failures wait in {} for the next run to reduce them\n",
-                                      result.waiting, (plan.out / "pending").string()));
-  }
+  if (result.harness_failures > 0)
+    mark_unfinished(plan.out, "the harness itself failed " + counted(result.harness_failures, "time"));
   return result;
 }
 
-// Prints the summary, and gives the exit status.
-int conclude(const Context& context, const Campaign::Result& result) {
+// The exit status of a campaign whose findings alone would give `status`.
+int status_of(const Campaign::Result& result, int status) {
   const Summary& summary = result.summary;
-  const int status = context.conclude(summary, false);
-  std::fflush(stdout);
   if (result.harness_failures > 0) {
     fmt::print(stderr, "{}: the harness itself failed {} times; the notes above say how\n", program_name(),
                result.harness_failures);
@@ -143,9 +137,16 @@ int conclude(const Context& context, const Campaign::Result& result) {
   return status;
 }
 
+Glossary glossary_of(const Context& context) {
+  Glossary glossary{.program = program_name()};
+  for (const SubjectType& subject : context.subjects) glossary.subjects[subject.name] = subject.summary;
+  for (const KnownBug& bug : context.known()) glossary.bugs[bug.name] = bug.title;
+  return glossary;
+}
+
 void publish(Context& context, const std::vector<fs::path>& folders, const fs::path& page) {
   write_page(context, folders, page);
-  fmt::print(context.options.json ? stderr : stdout, "report: {}\n", page.string());
+  fmt::print(context.prose(), "report: {}\n", page.string());
 }
 
 }  // namespace
@@ -153,7 +154,11 @@ void publish(Context& context, const std::vector<fs::path>& folders, const fs::p
 int fuzz(Context& context) {
   handle_signals();
   if (!context.options.out) context.options.out = context.out() / "campaign";
-  const int status = conclude(context, run_campaign(context, plan_of(context)));
+  const Campaign::Result result = run_campaign(context, plan_of(context));
+  std::vector<std::string> doubts;
+  if (result.waiting > 0) doubts.push_back(waiting_text(result.waiting, context.out()));
+  if (context.options.json && !doubts.empty()) fmt::print(stderr, "note: {}\n", doubts[0]);
+  const int status = status_of(result, context.conclude(result.summary, doubts));
   publish(context, {context.out()}, context.out() / "report.html");
   return status;
 }
@@ -178,9 +183,9 @@ int tour(Context& context) {
       result = run_campaign(context, plan);
     }
     folders.push_back(plan.out);
-    status = std::max(status, conclude(context, result));
-    fmt::print("\n");
+    status = std::max(status, status_of(result, result.summary.has_new_finding() ? 1 : 0));
   }
+  fmt::print("\n{}\n", verdict_of(merge(load_runs(folders, program_name())), glossary_of(context)));
   publish(context, folders, context.out() / "report.html");
   return status;
 }

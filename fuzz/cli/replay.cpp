@@ -2,12 +2,18 @@
 
 #include <fmt/core.h>
 
-#include "fuzz/cli/context.hpp"
+#include "fuzz/cli/output.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
 
 auto conditions(const Setup& setup) { return std::tie(setup.subject, setup.fault, setup.isa, setup.threads); }
+
+bool missed_every_operator(const Tally& tally) {
+  Index ran = 0;
+  for (const auto& [name, of] : tally.operators) ran += of.steps;
+  return ran == tally.unchecked && tally.skipped + tally.unchecked > 0;
+}
 
 }  // namespace
 
@@ -18,7 +24,8 @@ int replay(Context& context) {
     for (const fs::path& file : inputs_under(path)) cases.push_back(context.load(file));
   }
   const std::vector<KnownBug> bugs = context.known();
-  Ledger ledger = context.ledger();
+  Output output(context, "replay");
+  Ledger& ledger = output.ledger();
   Environment environment;
   std::atomic<bool> stop = false;
   run_jobs(context.options.jobs, stop, [&](int job) {
@@ -40,7 +47,10 @@ int replay(Context& context) {
   summary.subject = cases[0].setup.subject->name;
   summary.fault = cases[0].setup.fault;
   summary.environment = environment;
-  return context.conclude(summary, context.options.out || !summary.findings.empty());
+  if (summary.findings.empty() && missed_every_operator(summary.tally))
+    fmt::print(context.prose(), "Nothing was checked: every operator was {}. This is no pass.\n",
+               summary.tally.unchecked == 0 ? "skipped" : "skipped, or read something not finite");
+  return output.conclude(summary, context.options.out || !summary.findings.empty());
 }
 
 int reduce(Context& context) {

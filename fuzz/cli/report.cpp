@@ -62,11 +62,12 @@ void write_page(Context& context, const std::vector<fs::path>& folders, const fs
 int report(Context& context) {
   const Options& options = context.options;
   const Report merged = merge(load_runs({options.paths.begin(), options.paths.end()}, program_name()));
+  // Also without a result, or a test reporter would show nothing, or the file of an earlier run.
+  if (options.junit) write_file(*options.junit, to_junit(merged));
+  if (options.html) write_file(*options.html, page_of(context, merged, nullptr));
   if (merged.summary.tally.programs == 0 && merged.summary.findings.empty())
     throw BadInput(options.paths[0] +
                    ": no run has a result yet: no program is counted, and nothing was found");
-  if (options.html) write_file(*options.html, page_of(context, merged, nullptr));
-  if (options.junit) write_file(*options.junit, to_junit(merged));
   fmt::print("{}", options.json ? to_text(merged) : describe(merged));
   if (options.html && !options.json) fmt::print("report: {}\n", *options.html);
   return merged.summary.has_new_finding() ? 1 : 0;

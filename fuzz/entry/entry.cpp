@@ -1,9 +1,12 @@
 #include "fuzz/entry/entry.hpp"
 
+#include <csignal>
 #include <cstring>
 #include <set>
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "fuzz/exec/worker.hpp"
 #include "reports/files.hpp"
@@ -23,13 +26,30 @@ bool is_fit_name(const std::string& text) {
              std::string::npos;
 }
 
+// A write that cannot be done then gives an error, and neither ends the process nor goes astray.
+void let_writes_fail() {
+  // A handler, unlike SIG_IGN, is not passed on to other programs.
+  std::signal(SIGPIPE, [](int /*number*/) {});
+  std::signal(SIGXFSZ, SIG_IGN);
+  // The next file to be opened would take the number of a closed stream.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDERR_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
+void flush_output() {
+  const std::string message = "cannot write to standard output";
+  if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), message);
+  if (std::ferror(stdout) != 0) throw std::runtime_error(message);
+}
+
 }  // namespace
 
 const std::string& program_name() { return name(); }
 
 void name_program(const char* path, std::string_view suffix) {
   name() = fs::path(path).filename();
-  if (name().ends_with(suffix)) name().resize(name().size() - suffix.size());
+  if (const std::size_t at = name().rfind(suffix); at != std::string::npos) name().resize(at);
 }
 
 std::vector<SubjectType> checked_subjects(std::vector<SubjectType> subjects) {
@@ -54,12 +74,16 @@ int run_main(int argc, char** argv, const std::vector<SubjectType>& subjects, co
   try {
     if (argc > 1 && std::strcmp(argv[1], "worker") == 0)
       return serve(checked_subjects(subjects), {argv + 2, argv + argc});
-    return body(checked_subjects(subjects));
+    let_writes_fail();
+    const int status = body(checked_subjects(subjects));
+    flush_output();
+    return status;
   } catch (const BadInput& error) {
-    fmt::print(stderr, "{}\n", error.what());
+    // fmt would throw if standard error is full too.
+    std::fprintf(stderr, "%s\n", error.what());
     return 2;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "{}: {}\n", program_name(), error.what());
+    std::fprintf(stderr, "%s: %s\n", program_name().c_str(), error.what());
     return 3;
   }
 }

@@ -11,7 +11,7 @@ namespace layoutfuzz {
 const std::string& program_name();
 
 /// Sets that, before any thread starts, from the `argv[0]` of a program named as the command line plus
-/// `suffix`.
+/// `suffix`, and whatever follows that.
 void name_program(const char* path, std::string_view suffix = "");
 
 /// The subjects, with a platform of empty strings where one has none. Throws `BadInput` if there is none,
@@ -21,7 +21,7 @@ std::vector<SubjectType> checked_subjects(std::vector<SubjectType> subjects);
 using Main = std::function<int(const std::vector<SubjectType>&)>;
 
 /// Serves if the process was started as a worker, and calls `body` otherwise. Gives the exit status, which
-/// is 2 after `BadInput` and 3 after any other exception.
+/// is 2 after `BadInput` and 3 after any other exception, or if standard output could not be written.
 int run_main(int argc, char** argv, const std::vector<SubjectType>& subjects, const Main& body);
 
 }  // namespace layoutfuzz

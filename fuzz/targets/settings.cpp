@@ -1,9 +1,12 @@
 #include "fuzz/targets/settings.hpp"
 
+#include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <sstream>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "fuzz/entry/choices.hpp"
 
@@ -32,11 +35,26 @@ std::vector<std::string> list_of(const char* variable) {
   return names;
 }
 
+// What follows "-fuzz-programs-" in this program's name.
+std::string subject_in_name() {
+  constexpr std::string_view marker = "-fuzz-programs-";
+  const std::string name = program_invocation_short_name;
+  const std::size_t at = name.rfind(marker);
+  return at == std::string::npos ? "" : name.substr(at + marker.size());
+}
+
 }  // namespace
 
 Settings settings_from_environment(const std::vector<SubjectType>& subjects) {
   const std::string name = text_of("LAYOUTFUZZ_SUBJECT");
   Settings settings{name.empty() ? subjects[0] : chosen_subject(subjects, name, "LAYOUTFUZZ_SUBJECT")};
+  const auto named = std::ranges::find(subjects, subject_in_name(), &SubjectType::name);
+  if (named != subjects.end()) {
+    if (name.empty()) settings.subject = *named;
+    const std::string temporary = text_of("TMPDIR");
+    settings.out =
+        fs::path(temporary.empty() ? "/tmp" : temporary) / fmt::format("layoutfuzz-out-{}", getuid());
+  }
   settings.subject.offer = chosen_offer(settings.subject, list_of("LAYOUTFUZZ_OPS"), "LAYOUTFUZZ_OPS");
   settings.fault = chosen_fault(settings.subject, text_of("LAYOUTFUZZ_INJECT"), "LAYOUTFUZZ_INJECT");
   if (const std::string out = text_of("LAYOUTFUZZ_OUT"); !out.empty()) settings.out = out;

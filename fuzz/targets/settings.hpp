@@ -16,7 +16,8 @@ struct Settings {
   int threads = 1;                        ///< OMP_NUM_THREADS
 };
 
-/// An empty variable counts as not set. Throws `BadInput`.
+/// An empty variable counts as not set. A fuzzing service sets none, so a copy of the target that is named
+/// NAME-fuzz-programs-SUBJECT has that subject, and an `out` in the temporary folder. Throws `BadInput`.
 Settings settings_from_environment(const std::vector<SubjectType>& subjects);
 
 }  // namespace layoutfuzz::target

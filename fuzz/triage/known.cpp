@@ -12,6 +12,7 @@
 
 #include "fuzz/mutate/edit.hpp"
 #include "fuzz/reduce/reduce.hpp"
+#include "reports/marks.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -107,7 +108,7 @@ std::vector<KnownBug> load_known(const std::string& source) {
     }
     return bugs;
   }
-  if (fs::is_directory(source) && fs::is_empty(source)) return bugs;
+  if (fs::is_directory(source) && entries_of(source).empty()) return bugs;
   for (const fs::path& file : inputs_under(source)) {
     if (!names_a_finding(file)) {
       bugs.push_back(parse_known(file.string(), read_file(file, max_program_bytes)));

@@ -4,6 +4,13 @@ const statusOf = (finding) => finding.verdict ?? (finding.known ? "known" : "new
 
 const spaced = (status) => status.replace("_", " ");
 
+// For the kinds whose name and message do not say what is at stake.
+const kindNotes = {
+  "illegal-instruction": "The kernel has an instruction above the instruction set that it was made for. " +
+    "A processor that lacks the instruction ends the process.",
+  "range": "Mild: the value is within its error bound, but outside the function's range.",
+};
+
 const dims = (shape) => shape.join("x") || "scalar";
 
 // The shortest digits that tell an f32 apart, where the value is one.
@@ -84,6 +91,8 @@ function findingBody(finding) {
   return html("div", {class: "body"},
     html("p", {}, html("strong", {}, `${finding.kind} in ${finding.op}`),
       finding.kernel && `, kernel ${finding.kernel}`, `: ${finding.message}`),
+    kindNotes[finding.kind] && html("p", {class: "note quiet"}, kindNotes[finding.kind]),
+    finding.undocumented && html("p", {class: "note warn"}, `Outside oneDNN's documented table: ${finding.undocumented}`),
     html("div", {class: "columns"},
       html("div", {}, html("h3", {}, "Reduced program"), programListing(finding),
         finding.operands.length > 0 && operandTable(finding)),
@@ -99,6 +108,8 @@ function findingRow(finding, open) {
   const row = html("details", {class: "finding"}, html("summary", {},
     html("span", {class: `badge ${status}`}, spaced(status)),
     html("span", {class: "signature"}, finding.signature),
+    finding.kind === "range" && html("span", {class: "badge"}, "mild"),
+    finding.undocumented && html("span", {class: "badge"}, "undocumented"),
     html("span", {class: "quiet"},
       finding.verdict ? `${finding.on_old} \u2192 ${finding.on_new}` : `${grouped(finding.count)} \u00d7`)));
   row.ontoggle = () => row.open && row.children.length === 1 && row.append(findingBody(finding));

@@ -11,23 +11,28 @@ const statusCounts = new Map();
 for (const finding of findings) {
   statusCounts.set(statusOf(finding), (statusCounts.get(statusOf(finding)) ?? 0) + 1);
   finding.words = [finding.signature, finding.kind, finding.op, finding.kernel, finding.message, finding.file,
-    finding.program, finding.environment.isa, ...finding.features, ...Object.keys(finding.releases ?? {})]
+    finding.undocumented, finding.program, finding.environment.isa, ...finding.features, ...Object.keys(finding.releases ?? {})]
     .join("\n").toLowerCase();
 }
 
 function showHeader() {
   const fresh = statusCounts.get("new") ?? 0;
-  const news = fresh > 0 ? plural(fresh, "new finding") : "No new finding";
+  const news = fresh > 0 ? plural(fresh, "new finding")
+    : report.errors.length > 0 ? "Incomplete: not every run has a result"
+    : report.waiting > 0 ? `Not settled: ${plural(report.waiting, "failure")} still to examine`
+    : report.doubts.length > 0 ? "Not settled" : "No new finding";
   const headline = comparison ? `From oneDNN ${comparison.old} to ${comparison.new}: ${news.toLowerCase()}` : news;
   document.title = `${headline} - layoutfuzz`;
   byId("headline").textContent = headline;
-  byId("headline").className = fresh > 0 ? "bad" : "good";
+  byId("headline").className = fresh + report.errors.length > 0 ? "bad" : report.doubts.length > 0 ? "warn" : "good";
+  byId("doubts").append(...report.doubts.map((doubt) => html("li", {}, doubt)));
   byId("conditions").textContent = [`Subject ${report.subject}`, report.fault && `injected fault ${report.fault}`,
     ...platform(report.environment), report.environment.cpu].filter(Boolean).join(" \u00b7 ");
   const statuses = comparison ? ["new", "fixed", "still_there"] : ["new", "known"];
   const figures = [...statuses.map((status) => [spaced(status), grouped(statusCounts.get(status) ?? 0)]),
     ["programs", grouped(report.programs)], ["steps", grouped(report.steps)],
-    ["steps skipped", grouped(report.skipped)], ["kernels", grouped(Object.keys(report.kernels).length)],
+    ["steps skipped", grouped(report.skipped)], ["steps unchecked", grouped(report.unchecked)],
+    ["elements left out", grouped(report.left_out)], ["kernels", grouped(Object.keys(report.kernels).length)],
     [report.runs.length > 1 ? `time of ${report.runs.length} runs` : "time", duration(report.seconds)]];
   byId("figures").append(...figures.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
 }
@@ -74,6 +79,10 @@ showFindings();
 byId("notes").append(...(comparison
   ? comparison.not_tried.map((name) => html("li", {}, `Known bug ${name} needs an instruction set that the CPU lacks.`))
   : report.no_longer_fail.map((name) => html("li", {}, `Known bug ${name} no longer reproduces.`))));
+if (report.superseded > 0) {
+  byId("notes").append(html("li", {},
+    `Not counted: ${plural(report.superseded, "finding")} of earlier runs, which a later check did not meet.`));
+}
 byId("coverage").append(...report.coverage.flatMap((one) => [...heatMap(one, report.array_kinds), ...kernelList(one)]));
 byId("charts").append(...charts(report));
 byId("runs").append(table(["folder", "subject", "oneDNN", "programs", "time", "findings"], report.runs.map((run) =>
