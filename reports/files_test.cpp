@@ -4,6 +4,7 @@
 #include <thread>
 
 #include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
 
 #include "harness/testing/support.hpp"
 #include "reports/json.hpp"
@@ -56,6 +57,7 @@ TEST_F(Files, AFindingSurvivesJson) {
   EXPECT_EQ(read.failure.elements[2].expected, 0.1);
   EXPECT_EQ(read.failure.step, 1);
   EXPECT_EQ(read.origin.seed, UINT64_MAX);
+  EXPECT_EQ(read.failure.undocumented, "u8 with bf16");
   EXPECT_EQ(read.guard, Guard::start);
 }
 
@@ -65,7 +67,17 @@ TEST_F(Files, ASummarySurvivesJson) {
   const Summary read = load_summary(file);
   EXPECT_EQ(to_text(read), text);
   EXPECT_EQ(read.tally.operators.at("add").fallback, 20);
+  EXPECT_EQ(read.tally.left_out, 13);
   EXPECT_EQ(read.findings.at(0).signature, finding.signature);
+}
+
+TEST_F(Files, AnOutcomeKeepsWhatWasLeftOut) {
+  const Outcome sent{.failure = finding.failure, .left_out = 3};
+  const Outcome received = Json(sent);
+  EXPECT_EQ(received.failure.value().undocumented, "u8 with bf16");
+  Tally tally;
+  for (int i = 0; i < 2; ++i) tally.add(Program(), received);
+  EXPECT_EQ(tally.left_out, 6);
 }
 
 TEST_F(Files, BytesThatAreNotUtf8AreReplaced) {
@@ -80,7 +92,7 @@ TEST_F(Files, AFieldOfALaterReleaseIsPassedOver) {
 TEST_F(Files, BrokenJsonNamesTheFileAndTheCause) {
   const std::string text = to_text(finding);
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"", "parse error"},
+      {"", "the file is empty"},
       {text.substr(0, text.size() / 2), "parse error"},
       {text + "{}", "parse error"},
       {"[]", "not a finding"},

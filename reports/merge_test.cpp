@@ -4,7 +4,10 @@
 
 #include "harness/testing/support.hpp"
 #include "reports/json.hpp"
+#include "reports/junit.hpp"
+#include "reports/marks.hpp"
 #include "reports/test_support.hpp"
+#include "reports/verdict.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -97,6 +100,89 @@ TEST_F(Merge, CountsEachFindingByRelease) {
                                           "      3.9.0    3.12.1    3.13.4\n"
                                           "          4         4         -  both\n"
                                           "          4         -         -  gone\n"));
+}
+
+TEST_F(Merge, TheTerminalShowsWhatWasLeftOutMildOrUndocumented) {
+  Finding finding = sample_finding();
+  finding.failure.kind = FindingKind::range;
+  save_run("one", {finding});
+  save_run("two", {});
+  for (const char* part : {"left out       26 elements", "  mild: ", "documented table: u8 with bf16\n"})
+    EXPECT_THAT(describe(merged({""})), HasSubstr(part));
+}
+
+TEST_F(Merge, ARunThatDidNotEndWellIsAnError) {
+  for (const char* name : {"good", "killed", "failed"}) save_run(name, {});
+  mark_unfinished(scratch / "killed");
+  mark_unfinished(scratch / "failed", "the harness itself failed");
+  write_file(scratch / "idle/summary.json", to_text(Summary()));
+  write_file(scratch / "silent/campaign.json", "");
+  const Report report = merged({""});
+  EXPECT_THAT(report.errors(),
+              ElementsAre(HasSubstr("failed did not finish: the harness"), HasSubstr("idle checked nothing"),
+                          HasSubstr("killed did not finish"), HasSubstr("silent did not finish")));
+  EXPECT_THAT(to_junit(report), HasSubstr(R"(tests="5" failures="0" errors="4")"));
+  EXPECT_THAT(describe(report), HasSubstr("0 known so far, but the result is not settled"));
+  EXPECT_THAT(describe(merged({"good"})), testing::EndsWith("findings: 0 new, 0 known\n"));
+}
+
+TEST_F(Merge, AMissingShardIsAnErrorUnlessOneShardWasAskedFor) {
+  const auto save_shard = [&](const std::string& number) {
+    save_run(number, {});
+    write_file(scratch / (number + "/campaign.json"), R"({"shard": ")" + number + R"(/3"})");
+  };
+  save_shard("1");
+  EXPECT_THAT(merged({"1"}).errors(), ElementsAre());
+  EXPECT_THAT(merged({""}).errors(), ElementsAre(testing::EndsWith(": 0/3, 2/3")));
+  save_shard("0");
+  EXPECT_THAT(to_junit(merged({"0", "1"})), HasSubstr(R"(tests="3" failures="0" errors="1")"));
+  save_shard("2");
+  EXPECT_THAT(merged({""}).errors(), ElementsAre());
+}
+
+TEST_F(Merge, AFailureThatWaitsOrWasDamagedLeavesADoubt) {
+  save_run("run", {});
+  for (const char* name : {"run/pending/a.json", "run/pending/b.json", "run/timeline.json"})
+    write_file(scratch / name, "");
+  for (const char* name : {"run/pending/b.json", "run/timeline.json"})
+    set_aside(scratch / "run", scratch / name, false);
+  const Report report = merged({"run"});
+  EXPECT_THAT(report.doubts(),
+              ElementsAre(HasSubstr("pending holds 1 failure "), HasSubstr("damaged holds 1 failure ")));
+  EXPECT_THAT(to_junit(report), HasSubstr(R"(errors="0" skipped="1")"));
+  EXPECT_THAT(verdict_of(report, {}), HasSubstr("not settled"));
+}
+
+TEST_F(Merge, TheVerdictNamesTheWorstKnownBugsOnce) {
+  using enum FindingKind;
+  std::vector<Finding> findings;
+  Glossary glossary{.subjects = {{"onednn", "bare"}}, .program = "tiny"};
+  for (const auto& [name, kind, count] :
+       std::initializer_list<std::tuple<std::string, FindingKind, int>>{{"a", range, 900},
+                                                                        {"b", crash, 800},
+                                                                        {"b", value, 1},
+                                                                        {"c", error, 700},
+                                                                        {"d", out_of_bounds, 5},
+                                                                        {"e", crash, 3},
+                                                                        {"f", value, 9}}) {
+    Finding& finding = findings.emplace_back(sample_finding(name + std::to_string(count)));
+    finding.known_as = name;
+    finding.failure.kind = kind;
+    finding.count = count;
+    glossary.bugs[name] = "Title " + name + ".";
+  }
+  save_run("run", findings);
+  EXPECT_THAT(
+      verdict_of(merged({"run"}), glossary),
+      HasSubstr("  onednn (bare)\n"
+                "    100 random programs in 2 s on oneDNN 3.12.1, avx2; 23 steps skipped or unchecked\n\n"
+                "New: nothing.\n\n"
+                "Known bugs: 6 met, which does not fail the run. The worst first:\n"
+                "  wrong result: Title f.\n  memory error: Title d.\n  wrong result: Title b.\n"
+                "  crash: Title e.\n  error: Title c.\n  and 1 more\n\nNext:\n"));
+  save_run("run", {sample_finding()});
+  EXPECT_THAT(verdict_of(merged({"run"}), glossary),
+              testing::AllOf(HasSubstr("New: 1 finding "), HasSubstr("again: tiny replay ")));
 }
 
 TEST_F(Merge, NamesWhatItCannotRead) {

@@ -23,7 +23,8 @@ inline Finding sample_finding(const std::string& signature = "onednn binary valu
                                    {{1, 2}, 0.1, -7, 0}},
                       .bad_elements = 3,
                       .map = ".x.x.x",
-                      .operands = {{"x", "u8", {2, 3}, {4, 1}, 5, {4, 4}, "ba"}}},
+                      .operands = {{"x", "u8", {2, 3}, {4, 1}, 5, {4, 4}, "ba"}},
+                      .undocumented = "u8 with bf16"},
           .features = {"out:permuted"},
           .program = "x = array shape=2x3\ny = add x x layout=ba\nread y\n",
           .original_program = "x = array shape=4x6\ny = add x x layout=ba\n",
@@ -51,7 +52,8 @@ inline Summary sample_summary(std::vector<Finding> findings = {sample_finding()}
                     .compared = 5000,
                     .operators = {{"add", {50, 20, 30, 9, 8, {{"plain", 60}, {"blocked", 6}}}}},
                     .kernels = {{"binary jit:avx2", 30}},
-                    .skip_reasons = {{"unimplemented", 11}}},
+                    .skip_reasons = {{"unimplemented", 11}},
+                    .left_out = 13},
           .findings = std::move(findings),
           .no_longer_fail = {"old-bug"}};
 }

@@ -28,6 +28,7 @@ class BadFile : public testing::Test {
     words.insert(words.end(), arguments.begin(), arguments.end());
     const cli::Finished finished = cli::run_process(words);
     EXPECT_EQ(finished.status, 2) << file << ": " << cause;
+    EXPECT_EQ(finished.err.find("json.exception"), std::string::npos);
     EXPECT_LT(finished.err.size(), 1000);
     for (const std::string& part : {file, cause})
       EXPECT_NE(finished.err.find(part), std::string::npos)
@@ -59,20 +60,19 @@ TEST_F(BadFile, AProgramIsRefusedWithItsCause) {
 
 TEST_F(BadFile, EachJsonFileOfACampaignIsRefusedWithItsCause) {
   const std::pair<std::string, std::string> cases[] = {
-      {"", "unexpected end of input"},
+      {"", "the file is empty"},
       {R"({"schema": 1, "form)", "missing closing quote"},
       {"\"" + repeated("x", 900'000), "missing closing quote"},
       {repeated("1", 900'000), "number overflow"},
       {repeated("[", 900'000), "nested too deeply"},
       {many_keys(), "not found"}};
-  const std::pair<std::string, Words> readers[] = {
-      {"findings/one/finding.json", {"replay", "run"}},
-      {"summary.json", {"report", "run"}},
-      {"campaign.json", {"fuzz", "--time", "1", "--out", "run"}},
-      {"timeline.json", {"fuzz", "--time", "1", "--out", "run"}}};
+  const std::pair<std::string, Words> readers[] = {{"findings/one/finding.json", {"replay", "run"}},
+                                                   {"summary.json", {"report", "run"}},
+                                                   {"timeline.json", {"report", "run"}}};
   for (const auto& [file, command] : readers) {
     for (const auto& [text, cause] : cases) {
       fs::remove_all(scratch_ / "run");
+      fs::create_directories(scratch_ / "run/findings");
       write_file(scratch_ / ("run/" + file), text);
       expect_refusal(command, file, cause);
     }
@@ -82,7 +82,8 @@ TEST_F(BadFile, EachJsonFileOfACampaignIsRefusedWithItsCause) {
 TEST_F(BadFile, ATimeThatWouldStopTheClockIsRefused) {
   write_file(scratch_ / "run/timeline.json",
              R"({"format": 1, "points": [{"seconds": 1e300, "programs": 1, "kernels": 1, "findings": 0}]})");
-  expect_refusal({"fuzz", "--time", "1", "--out", "run"}, "timeline.json", "no run lasts");
+  fs::create_directories(scratch_ / "run/findings");
+  expect_refusal({"report", "run"}, "timeline.json", "no run lasts");
 }
 
 }  // namespace

@@ -208,6 +208,74 @@ TEST_F(Fuzz, AFullDiskGivesStatus3AndHarmsNothing) {
   expect_whole_files();
 }
 
+TEST_F(Fuzz, ADamagedFileIsSetAsideAndTheCampaignGoesOn) {
+  const Words flags{"--subject", "crashes", "--time", "1h"};
+  ASSERT_EQ(run_process(command("-misbehaving", flags, {"--max-findings", "1"})).status, 1);
+  const std::set<std::string> found = signatures();
+  const fs::path finding = entries_of(out / "findings").at(0) / "finding.json";
+  const Json seed = state()["seed"];
+  std::size_t aside = 0;
+  for (const fs::path& file : {out / "timeline.json", out / "summary.json", out / "campaign.json",
+                               out / "pending/a.json", finding}) {
+    for (const char* text : {"", "{\"schema\": 1, \"format\": 1}"}) {
+      const Index programs = summary().tally.programs;
+      write_file(file, text);
+      Running running(misbehaving(flags));
+      ASSERT_TRUE(comes_true([&] { return running.has_started(); })) << file;
+      const Finished resumed = running.end(SIGTERM);
+      EXPECT_EQ(resumed.status, 1) << resumed.err;
+      EXPECT_TRUE(has(resumed.err, "note: " + file.string()) && has(resumed.err, "set aside")) << resumed.err;
+      EXPECT_EQ(entries_of(out / "damaged").size(), ++aside);
+      EXPECT_GE(summary().tally.programs, programs) << file;
+      EXPECT_EQ(state()["seed"], seed);
+      EXPECT_TRUE(std::ranges::includes(signatures(), found));
+      expect_whole_files();
+    }
+  }
+}
+
+TEST_F(Fuzz, AFileOfALaterFormatIsNotDamaged) {
+  write_file(out / "timeline.json", "");
+  for (const char* name : {"summary.json", "campaign.json", "pending/a.json", "findings/a/finding.json"}) {
+    write_file(out / name, R"({"schema": 2, "format": 2})");
+    const Finished refused = run_process(core({"--time", "1"}));
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_TRUE(has(refused.err, "this release reads 1")) << refused.err;
+    EXPECT_TRUE(fs::remove(out / name));
+    EXPECT_FALSE(fs::exists(out / "damaged"));
+  }
+}
+
+TEST_F(Fuzz, AKilledCampaignIsAnErrorUntilItEndsWell) {
+  const auto junit = [&] {
+    const Finished finished =
+        run_process({test::layoutfuzz_program(), "report", out, "--junit", "/dev/fd/1"});
+    EXPECT_EQ(finished.status, 0) << finished.err;
+    return finished.out;
+  };
+  run_a_while(core({"--time", "1h", "--guided", "0"}), SIGKILL);
+  EXPECT_TRUE(has(junit(), "errors=\"1\""));
+  run_a_while(core({"--time", "1h", "--guided", "0"}), SIGTERM);
+  EXPECT_TRUE(has(junit(), "errors=\"0\""));
+
+  Summary skipping = summary();
+  skipping.tally.skipped = 1;
+  write_file(out / "summary.json", to_text(skipping));
+  const Finished strict = run_process(core({"--time", "0.1", "--guided", "0", "--strict"}));
+  EXPECT_EQ(strict.status, 1);
+  EXPECT_TRUE(has(strict.out, "--strict fails the run")) << strict.out;
+}
+
+TEST_F(Fuzz, TheFirstRunEndsWithAVerdict) {
+  out = scratch / "layoutfuzz-out/core";
+  const Finished finished = run_a_while({"env", "-C", scratch.path(), test::layoutfuzz_program()}, SIGINT);
+  EXPECT_LE(finished.status, 1) << finished.err;
+  for (const char* part : {"Tested", "  core (", "New: ", "Known bugs: ", "Next:"})
+    EXPECT_TRUE(has(finished.out, part)) << finished.out;
+  EXPECT_FALSE(has(finished.out, "array kinds"));
+  EXPECT_TRUE(finished.out.ends_with("report: layoutfuzz-out/report.html\n")) << finished.out;
+}
+
 TEST_F(Fuzz, AFolderThatCannotBeMadeGivesStatus3) {
   write_file(scratch / "file", "");
   out = scratch / "file/below";

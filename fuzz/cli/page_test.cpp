@@ -32,10 +32,10 @@ class Page : public testing::Test {
       GTEST_SKIP() << "chromium is not on PATH";
   }
 
-  std::string page_of(const std::string& folder) const {
+  std::string page_of(const std::string& folder, int status = 1) const {
     const Finished finished =
         run_process({test::layoutfuzz_program(), "report", folder, "--html", scratch / "page.html"});
-    EXPECT_EQ(finished.status, 1) << finished.err;
+    EXPECT_EQ(finished.status, status) << finished.err;
     return read_file(scratch / "page.html", 1 << 28);
   }
 
@@ -123,6 +123,26 @@ TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
             "20 of 10,000 true\n"
             "bug-09996|4|-\n"
             "0 of 10,000 0");
+}
+
+TEST_F(Page, DoesNotCallAnOpenResultClean) {
+  Finding mild = test::sample_finding();
+  mild.known_as = "a-bug";
+  mild.failure.kind = FindingKind::range;
+  write_file(scratch / "run/summary.json", to_text(test::sample_summary({mild})));
+  write_file(scratch / "run/pending/a.json", to_text(mild));
+  EXPECT_EQ(
+      seen(page_of(scratch / "run", 0), R"js(
+    say(text("h1"), all("#doubts li").length, text("#figures div").includes("elements left out13"));
+    say(text(".badge"), text(".note"));
+    const headline = (change) => (Object.assign(report, change), showHeader(), text("h1"));
+    say(headline({errors: ["died"]}));
+    say(headline({errors: [], doubts: [], waiting: 0}));)js"),
+      "Not settled: 1 failure still to examine 1 true\n"
+      "known|mild|undocumented Mild: the value is within its error bound, but outside the function's range.|"
+      "Outside oneDNN's documented table: u8 with bf16\n"
+      "Incomplete: not every run has a result\n"
+      "No new finding");
 }
 
 TEST_F(Page, MarkupInACommentOrAFileNameStaysText) {

@@ -101,7 +101,7 @@ TEST_F(ReportCommand, MarkupStaysTextInJunit) {
   const Json nodes = Json::parse(parsed.out);
   std::string tags;
   for (const Json& node : nodes) tags += node["tag"].get<std::string>() + " ";
-  ASSERT_EQ(tags, "testsuites testsuite testcase failure testcase skipped testcase system-out ");
+  ASSERT_EQ(tags, "testsuites testsuite testcase failure testcase skipped testcase error system-out ");
   EXPECT_EQ(nodes[1]["tests"], "3");
   EXPECT_EQ(nodes[1]["failures"], "1");
   EXPECT_EQ(nodes[2]["name"], markup);
