@@ -268,7 +268,8 @@ TEST_F(Fuzz, AKilledCampaignIsAnErrorUntilItEndsWell) {
 
 TEST_F(Fuzz, TheFirstRunEndsWithAVerdict) {
   out = scratch / "layoutfuzz-out/core";
-  const Finished finished = run_a_while({"env", "-C", scratch.path(), test::layoutfuzz_program()}, SIGINT);
+  const Finished finished =
+      run_a_while({"/usr/bin/env", "-C", scratch.path(), test::layoutfuzz_program()}, SIGINT);
   EXPECT_LE(finished.status, 1) << finished.err;
   for (const char* part : {"Tested", "  core (", "New: ", "Known bugs: ", "Next:"})
     EXPECT_TRUE(has(finished.out, part)) << finished.out;

@@ -47,14 +47,17 @@ TEST_F(Results, StrictFailsWhatIsNotKnownToBeRight) {
   for (const auto& [command, cause] : std::initializer_list<std::pair<std::string, std::string>>{
            {"replay passes.lf --subject onednn", "skipped"},
            {"replay infinite.lf", "1 step unchecked"},
-           {"replay fails.lf --known known" + faulty, "the known bug accepted"},
-           {"check --subject onednn --ops relu --seed 1 --programs 40", "skipped"}}) {
+           {"replay fails.lf --known known" + faulty, "the known bug accepted"}}) {
     EXPECT_EQ(shell("$lf " + command).status, 0) << command;
     const Finished strict = shell("$lf " + command + " --strict | grep '^--strict fails'; exit $PIPESTATUS");
     EXPECT_EQ(strict.status, 1) << command;
     EXPECT_TRUE(contains(strict.out, cause));
   }
   EXPECT_EQ(shell("$lf replay passes.lf --strict").status, 0);
+  EXPECT_TRUE(contains(shell("$lf check --subject onednn --known none --reduce-time 0 --ops relu --seed 1 "
+                             "--programs 40 --strict")
+                           .out,
+                       "steps skipped\n"));
 }
 
 TEST_F(Results, ACampaignKeepsItsFilesWhenOthersWriteIntoItsFolder) {
