@@ -66,6 +66,7 @@ TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
   std::array<std::string, 4> forms;
   for (int form = 0; form < 4; ++form) {
     Finding finding = test::sample_finding("bug-#####");
+    finding.failure.undocumented.clear();
     if (form % 2 == 1) finding.known_as = "a-bug";
     if (form / 2 == 1) finding.failure.kind = FindingKind::crash;
     forms[form] = to_text(finding);
