@@ -12,7 +12,7 @@ void Builder::change_attributes(Step& step) {
   }
   if (!step.posts.empty() && chance_.percent(profile_.repeats.drops_post))
     step.posts.erase(step.posts.begin() + chance_.below(std::ssize(step.posts)));
-  if (offer_.post_ops && happens(chance_, profile_.repeats.adds_post))
+  if (offer_.post_ops && chance_.percent(profile_.repeats.adds_post))
     step.posts.push_back({"linear", {factor(), factor()}});
 }
 

@@ -56,7 +56,7 @@ void Builder::begin(const Operator& op) {
       recurring_ ? Random(chance_.below(recurring_problems), hash_of(op.name)) : Random(chance_.next());
   past_ = Random(chance_.next());
   conventional_ = chance_.percent(profile_.steps.conventional);
-  scale_ = profile_.steps.scales[1] == 0 ? 1 : scales[chance_.weighted(profile_.steps.scales)];
+  scale_ = scales[chance_.weighted(profile_.steps.scales)];
   int8_product_ = false;
   lead_ = nullptr;
   layout_.reset();

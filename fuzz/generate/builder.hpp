@@ -39,7 +39,6 @@ class Builder {
 
   /// Picks the type of the step's data.
   void types();
-  void types(Types types);
 
   /// Picks the types of a product, and says whether it is int8.
   bool product_types(bool int8_allowed = true);
@@ -54,9 +53,6 @@ class Builder {
 
   /// A parameter that suits an operator, such as a scale.
   double factor() { return problem_.pick({-2.0, -1.0, 0.0, 0.25, 0.5, 2.0, 3.0, 0.1}); }
-
-  /// The parameters of a unary operator, as `default_parameters` has them.
-  std::vector<double> unary_parameters(const Operator& op);
 
   Step& step() { return step_; }
 
@@ -99,6 +95,7 @@ class Builder {
   std::optional<std::string> step_layout(const Shape& shape);
   const ArrayInfo& operand(const Wish& wish, bool is_data);
   void input(const Wish& wish, bool is_data);
+  std::vector<double> unary_parameters(const Operator& op);
   PostOp binary_post_op(const Shape& result);
   void add_posts(const Shape& result, Fusions fusions);
   Wish output_wish(const Shape& result, Fusions fusions);

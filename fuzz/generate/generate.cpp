@@ -109,7 +109,8 @@ Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
 Program continued(const Program& program, const Offer& offer, std::uint64_t seed) {
   Profile profile = profile_for(offer);
   profile.programs.steps = {70, 30};
-  profile.shapes.of_live_array = 100;
+  // Not always, since the offer may refuse every step on those arrays.
+  profile.shapes.of_live_array = 85;
   Random random(seed);
   for (int tries = 1;; ++tries) {
     Program longer = write_steps(program, offer, profile, random.next());

@@ -7,7 +7,10 @@
 
 #include <layoutfuzz/harness/features.hpp>
 
+#include "fuzz/generate/profile.hpp"
 #include "harness/subjects/builtin.hpp"
+#include "harness/testing/support.hpp"
+#include "reports/files.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -118,6 +121,65 @@ TEST(Generate, GivesOtherProgramsForOtherSeedsAndIndices) {
     for (int index = 0; index < 10; ++index) texts.insert(print(generate({}, seed, index)));
   }
   EXPECT_EQ(texts.size(), 100);
+}
+
+TEST(Profiles, WeighOnlyFamiliesThatExist) {
+  for (const bool bare : {false, true}) {
+    for (const auto& row : profile_for({.bare = bare}).steps.families) {
+      EXPECT_TRUE(std::any_of(operators().begin(), operators().end(), [&](const Operator& op) {
+        return op.family == row.first;
+      })) << row.first;
+    }
+  }
+}
+
+TEST(Continued, GoesOnWithTheLiveArraysOfAProgram) {
+  // Its names are those that the generator would give next, and of its storages only the first may be read.
+  const std::string start =
+      "x4 = array shape=2x8x3\nv5 = array shape=4\nx5 = reuse v5 shape=2x2\nv4 = array shape=3\ndrop v4\n";
+  for (const SubjectType& subject : builtin_subjects()) {
+    for (std::uint64_t seed = 0; seed < 100; ++seed) {
+      const Program program = continued(parse(start), subject.offer, seed);
+      const std::string text = print(program);
+      ASSERT_TRUE(text.starts_with(start)) << text;
+      ASSERT_EQ(refusal(subject.offer, parse(text)), std::nullopt) << text;
+      Checker checker;
+      bool goes_on = false;
+      for (const Step& step : program.steps) {
+        for (const ArrayInfo* operand : checker.add(step).operands())
+          goes_on = goes_on || (step.op->computes() && operand->root().step < 5);
+      }
+      EXPECT_TRUE(goes_on) << text;
+    }
+  }
+}
+
+TEST(Continued, TakesProgramsOfAnyOrigin) {
+  std::vector<Program> programs{{}};
+  for (const char* folder : {"corpus/known", "corpus/integration", "corpus/seeds"}) {
+    for (const fs::path& file : inputs_under(test::source_path(folder)))
+      programs.push_back(load_program(file));
+  }
+  for (std::uint64_t index = 0; index < 100; ++index) programs.push_back(generate({}, 1, index));
+  std::uint64_t seed = 0;
+  for (const Offer& offer : {Offer(), builtin_subjects()[1].offer, Offer::minimal({"add"})}) {
+    for (const Program& program : programs) {
+      const Program longer = continued(program, offer, ++seed);
+      ASSERT_TRUE(print(longer).starts_with(print(program)));
+      ASSERT_GT(longer.steps.size(), program.steps.size());
+      Checker checker;
+      Admission admission(offer);
+      std::size_t steps = 0;
+      for (const Step& step : parse(print(longer)).steps) {
+        const Skip skip = admission.admit(checker.add(step));
+        ASSERT_TRUE(++steps <= program.steps.size() || !skip) << *skip << "\n" << print(longer);
+      }
+    }
+  }
+}
+
+TEST(Continued, RefusesAProgramThatIsNotValid) {
+  EXPECT_THROW(continued(parse("y = relu missing"), {}, 1), InvalidProgram);
 }
 
 }  // namespace

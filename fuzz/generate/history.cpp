@@ -18,6 +18,7 @@ std::string History::free_name(const char* prefix) const {
 
 void History::adopt(Program program) {
   program_ = std::move(program);
+  adopted_ = std::ssize(program_.steps);
   first_contents_.clear();
   take_back(program_.steps.size());
 }
@@ -116,7 +117,7 @@ const ArrayInfo& History::reuse(const ArrayInfo& x, const Wish& wish) {
 void History::relayout(const ArrayInfo& x) {
   Step step = make_step("relayout", {x.name});
   Shape dims = relayout_dims(step, x);
-  if (happens(random_, profile_.storage.relayout_to_other_dims)) step.set("shape", dims = refactored(dims));
+  if (random_.percent(profile_.storage.relayout_to_other_dims)) step.set("shape", dims = refactored(dims));
   if (dims.empty()) return;
   const std::string tag = layout(dims);
   append(step.set_word("layout", tag.empty() ? row_major_tag(dims.size()) : tag));
@@ -158,6 +159,7 @@ bool History::fits(const ArrayInfo& x, const Wish& wish) const {
 std::vector<const ArrayInfo*> History::usable() const {
   std::vector<const ArrayInfo*> arrays;
   for (const ArrayInfo& x : checker_.arrays()) {
+    if (x.step < adopted_ && refusal(offer_, x)) continue;
     if (x.live && checker_.is_defined(x) && !admission_.is_stale(x)) arrays.push_back(&x);
   }
   return arrays;

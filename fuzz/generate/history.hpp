@@ -66,7 +66,7 @@ class History {
 
   bool fits(const ArrayInfo& x, const Wish& wish) const;
 
-  /// The live arrays whose elements are all defined, and that are not stale.
+  /// The live arrays that the offer has, whose elements are all defined, and that are not stale.
   std::vector<const ArrayInfo*> usable() const;
 
   const Checker& checker() const { return checker_; }
@@ -89,6 +89,7 @@ class History {
   Admission admission_;
   Checker checker_{{HUGE_VAL, HUGE_VAL}};
   Program program_;
+  Index adopted_ = 0;                     // steps, which may leave the offer
   std::map<int, Domain> contents_;        // of each storage that still holds what it was filled with
   std::map<int, Domain> first_contents_;  // what each was made with
 };

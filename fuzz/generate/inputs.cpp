@@ -36,7 +36,7 @@ std::optional<std::string> Builder::step_layout(const Shape& shape) {
               : past_.percent(channels_last) ? channels_last_tag(shape.size())
                                              : block;
     if (is_blocked(*layout_) && (step_.op->traits.on_matrices || shape.size() == 2) &&
-        happens(past_, chances.plain_matrix))
+        past_.percent(chances.plain_matrix))
       layout_ = plain_tag(shape.size(), past_.percent(chances.transposed_matrix));
     layout_ = offered_or_row_major(*layout_);
   }
@@ -78,12 +78,12 @@ void Builder::weights(const Shape& shape) {
   const Profile::Operands& chances = profile_.operands;
   Wish wish{shape, int8_product_ ? DType::s8 : dtype_};
   if (!conventional_ && chance_.percent(mixed_types_ / 2)) wish.dtype = any_type(Types::any);
-  if (wish.dtype == DType::s8 && happens(chance_, profile_.types.small_int8_weights))
+  if (wish.dtype == DType::s8 && chance_.percent(profile_.types.small_int8_weights))
     wish.domain = int8_weights;
   const bool packed =
-      happens(chance_, step_.op->traits.on_matrices ? chances.packed_matrix : chances.packed_weights);
+      chance_.percent(step_.op->traits.on_matrices ? chances.packed_matrix : chances.packed_weights);
   if (packed) step_.set_word("weights", "any");
-  if (conventional_ && happens(chance_, chances.plain_weights))
+  if (conventional_ && chance_.percent(chances.plain_weights))
     wish.layout =
         offered_or_row_major(plain_tag(shape.size(), !packed && chance_.percent(chances.transposed_weights)));
   input(wish, false);

@@ -26,7 +26,7 @@ std::string draw_layout(Random& random, const Offer& offer, const Profile::Layou
   for (int tries = 0; tries < 4; ++tries) {
     if (is_blocked(tag) && is_affordable(padded_count(tag, shape), shape)) return tag;
     if (!offers(offer, Layouts::blocked)) break;
-    const auto tags = happens(random, chances.common_blocks) ? common_blocked_tags(rank) : blocked_tags(rank);
+    const auto tags = random.percent(chances.common_blocks) ? common_blocked_tags(rank) : blocked_tags(rank);
     if (!tags.empty()) tag = random.pick(tags);
   }
   return "";

@@ -20,7 +20,7 @@ Wish Builder::output_wish(const Shape& result, Fusions fusions) {
   if (chance_.percent(traits.converts ? chances.own_layout_of_copy : chances.own_layout)) wish.layout.reset();
   if (traits.on_matrices) {
     const bool is_vector = std::min(result.back(), result[result.size() - 2]) <= 1;
-    if (happens(chance_, is_vector ? chances.row_major_vector : chances.row_major_matrix)) wish.layout = "";
+    if (chance_.percent(is_vector ? chances.row_major_vector : chances.row_major_matrix)) wish.layout = "";
   }
   return wish;
 }
@@ -38,7 +38,7 @@ const ArrayInfo& Builder::output(const Wish& wish) {
   }
   const Wish alike{.shape = wish.shape, .dtype = x.dtype, .writable = true};
   if (offer_.overlap != Overlap::none && history_.fits(*out, alike) &&
-      happens(chance_, profile_.outputs.is_input)) {
+      chance_.percent(profile_.outputs.is_input)) {
     if (chance_.percent(profile_.outputs.says_inplace) && offers(offer_, Request::inplace))
       step_.request = Request::inplace;
     return *out;
@@ -86,14 +86,14 @@ void Builder::finish(const Shape& result, Fusions fusions) {
     describe_result(wish);
   }
   if (chance_.percent(conventional_ ? posts_ * 3 / 2 : posts_ / 3)) add_posts(result, fusions);
-  if (happens(chance_, profile_.steps.fallback)) step_.set("fallback", 1);
+  if (chance_.percent(profile_.steps.fallback)) step_.set("fallback", 1);
   const ArrayInfo& out = *history_.append(step_);
   written_.push_back({step_, wishes_});
   if (chance_.percent(profile_.steps.read)) history_.append(make_step("read", {out.name}));
 }
 
 void Builder::finish_weights(const Shape& result) {
-  if (!conventional_ || happens(chance_, profile_.outputs.placed_weights)) {
+  if (!conventional_ || chance_.percent(profile_.outputs.placed_weights)) {
     layout_ = history_.layout(result);
     return finish(result);
   }

@@ -6,13 +6,8 @@
 #include <vector>
 
 #include <layoutfuzz/harness/offer.hpp>
-#include <layoutfuzz/harness/random.hpp>
 
 namespace layoutfuzz {
-
-inline bool happens(Random& random, int chance) {
-  return chance == 100 || (chance > 0 && random.percent(chance));
-}
 
 /// How often the generator does what, for one kind of subject. The offer says what is possible; this says
 /// what is likely. An `int` is a chance in percent unless it is called a weight, and an array has the weights

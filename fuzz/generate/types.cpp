@@ -17,9 +17,8 @@ DType Builder::offered_or(DType type, DType otherwise) const {
   return offer_.mixed_types && offers(offer_, type) ? type : otherwise;
 }
 
-void Builder::types() { types(step_.op->usage.types); }
-
-void Builder::types(Types types) {
+void Builder::types() {
+  Types types = step_.op->usage.types;
   if (types == Types::mostly_floats)
     types = problem_.percent(profile_.types.mostly_floats) ? Types::floats : Types::any;
   dtype_ = any_type(conventional_ ? types : Types::any);

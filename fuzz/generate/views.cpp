@@ -49,7 +49,7 @@ const ArrayInfo& History::slice(const Wish& wish, int depth) {
   Step made = make_step("slice", {view(parent, depth + 1).name});
   made.set("axis", Shape{axis}).set("begin", Shape{begin}).set("end", Shape{end}).set("step", Shape{step});
   const bool has_gaps = blocked && axis != std::tolower(parent.layout->front()) - 'a';
-  if (step == 1 && happens(random_, has_gaps ? views.via_pointer_with_gaps : views.via_pointer))
+  if (step == 1 && random_.percent(has_gaps ? views.via_pointer_with_gaps : views.via_pointer))
     made.set_word("via", "pointer");
   return *append(std::move(made));
 }

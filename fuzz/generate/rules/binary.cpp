@@ -13,16 +13,8 @@ void binary(Builder& b) {
   b.finish(broadcast_shape(left, right));
 }
 
-void prelu(Builder& b) {
-  const Shape shape = b.shape();
-  b.types();
-  b.data(shape);
-  b.data(b.broadcast_from(shape));
-  b.finish(shape);
-}
-
 }  // namespace
 
-void add_binary_rules(Rules& rules) { rules.insert(rules.end(), {{"binary", binary}, {"prelu", prelu}}); }
+void add_binary_rules(Rules& rules) { rules.push_back({"binary", binary}); }
 
 }  // namespace layoutfuzz

@@ -22,7 +22,7 @@ Shape pick_sizes(Builder& b, Index batch) {
     const Index axis = random.below(3);
     if (axis != kept || random.percent(10)) sizes[axis] = (sizes[axis] + 1) / 2;
   }
-  if (random.percent(2)) sizes[happens(random, products.empty_dim_is_rows) ? 0 : random.below(3)] = 0;
+  if (random.percent(2)) sizes[random.percent(products.empty_dim_is_rows) ? 0 : random.below(3)] = 0;
   return sizes;
 }
 
@@ -63,7 +63,7 @@ void dense(Builder& b) {
   const auto [x, w, y] = pick_dense(b);
   b.product_types();
   b.data(x);
-  b.weights(happens(b.random(), b.profile().products.flat_weights)
+  b.weights(b.random().percent(b.profile().products.flat_weights)
                 ? Shape{w[0], count({w.begin() + 1, w.end()})}
                 : w);
   if (b.random().percent(50)) b.parameter({w[0]});

@@ -15,21 +15,6 @@ void copy(Builder& b) {
                                                                       : shape);
 }
 
-void flatten(Builder& b) {
-  const Shape shape = b.shape();
-  b.types();
-  b.data(shape);
-  b.finish({shape[0], count({shape.begin() + 1, shape.end()})});
-}
-
-void flip(Builder& b) {
-  const Shape shape = b.shape();
-  b.types();
-  b.data(shape);
-  pick_axis(b, shape);
-  b.finish(shape);
-}
-
 void concat(Builder& b) {
   Shape shape = b.shape();
   b.types();
@@ -45,14 +30,6 @@ void concat(Builder& b) {
     if (count(shape) > 6000) shape[axis] = 1;
   }
   shape[axis] = total;
-  b.finish(shape);
-}
-
-void shuffle(Builder& b) {
-  const Shape shape = b.shape();
-  b.types();
-  b.data(shape);
-  b.step().set("groups", Shape{pick_divisor(b.random(), shape[pick_axis(b, shape)])});
   b.finish(shape);
 }
 
@@ -72,12 +49,7 @@ void resample(Builder& b) {
 }  // namespace
 
 void add_movement_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"copy", copy},
-                             {"flatten", flatten},
-                             {"flip", flip},
-                             {"concat", concat},
-                             {"shuffle", shuffle},
-                             {"resample", resample}});
+  rules.insert(rules.end(), {{"copy", copy}, {"concat", concat}, {"resample", resample}});
 }
 
 }  // namespace layoutfuzz

@@ -5,25 +5,6 @@
 namespace layoutfuzz {
 namespace {
 
-void sum(Builder& b) {
-  const Shape shape = b.shape();
-  b.types();
-  const bool scaled = b.random().percent(35);
-  for (Index left = b.random().pick({1, 2, 2, 2, 2, 2, 3, 3, 4, 5, 6, 9}); left > 0; --left) {
-    b.data(shape);
-    if (scaled) b.step().keys["scales"].numbers.push_back(b.factor());
-  }
-  b.finish(shape);
-}
-
-void cumsum(Builder& b) {
-  const Shape shape = b.shape();
-  b.types();
-  b.data(shape);
-  pick_axis(b, shape);
-  b.finish(shape);
-}
-
 void reduce(Builder& b) {
   const Shape shape = b.shape();
   b.types();
@@ -44,8 +25,6 @@ void reduce(Builder& b) {
 
 }  // namespace
 
-void add_reduction_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"sum", sum}, {"cumsum", cumsum}, {"reduce", reduce}});
-}
+void add_reduction_rules(Rules& rules) { rules.push_back({"reduce", reduce}); }
 
 }  // namespace layoutfuzz

@@ -26,7 +26,6 @@ void write_by_row(Builder& builder);
 
 void add_movement_rules(Rules& rules);
 void add_binary_rules(Rules& rules);
-void add_eltwise_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 void add_convolution_rules(Rules& rules);
 void add_matmul_rules(Rules& rules);
@@ -39,6 +38,11 @@ inline Index pick_axis(Builder& builder, const Shape& shape) {
       shape.size() > 1 && builder.random().percent(35) ? 1 : builder.random().below(std::ssize(shape));
   builder.step().set("axis", Shape{axis});
   return axis;
+}
+
+/// Sets a key to one of its usual numbers.
+inline void pick_usual(Builder& builder, const std::string& key) {
+  builder.step().set(key, builder.random().pick(builder.step().op->key(key)->usual));
 }
 
 /// Sets the step's `mode` to any that it may have.
