@@ -232,8 +232,16 @@ TEST(Rows, CoverEveryFamilyInPlaceToo) {
       if (replaceable(row)) covered.insert(find_operator(row.op)->family);
     }
   }
-  for (const Operator& op : operators())
-    EXPECT_TRUE(!op.computes() || covered.contains(op.family)) << op.family << " needs a row";
+  for (const Operator& op : operators()) {
+    if (!op.computes() || !covered.insert(op.family).second) continue;
+    ADD_FAILURE() << fmt::format(
+        "The family {0} needs a row in `other_rows` of properties/matrix_test.cpp, such as\n"
+        "    {{\"{1}\", \"{1}\", {{image, channels}}, \"KEY=VALUE\"}},\n"
+        "with a shape for each input of \"{1} {2}\". Each shape has 1 to 4 dims and a multiple of 8 "
+        "elements, "
+        "and the result must have the shape of one input, so that the row also runs in place.",
+        op.family, op.name, op.summary);
+  }
 }
 
 TEST(Fixtures, CoverEveryKindOfArray) {

@@ -80,8 +80,13 @@ Program splice(const Program& a, const Program& b, std::uint64_t seed, const Off
 std::optional<Program> mutated_by(const Mutator& mutator, const Program& program, const Offer& offer,
                                   Random& random) {
   ++mutator.tried;
+  std::vector<std::size_t> places;
+  for (std::size_t place = 0; place < program.steps.size(); ++place) {
+    if (mutator.suits(program.steps[place])) places.push_back(place);
+  }
+  if (places.empty()) return std::nullopt;
   const Checker checker = checker_after(program, program.steps.size());
-  const auto place = static_cast<std::size_t>(random.below(std::ssize(program.steps)));
+  const std::size_t place = random.pick(places);
   const ArrayInfo& array = checker.arrays()[random.below(std::ssize(checker.arrays()))];
   Mutator::Site site{program, checker, place, array, offer, random};
   mutator.edit(site);

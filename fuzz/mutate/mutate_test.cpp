@@ -20,39 +20,122 @@ testing::AssertionResult is_valid(const Program& program) {
   }
 }
 
-TEST(Mutate, StaysValidAndKeepsChangingOverManyGenerations) {
+// No generated program has these values, so they show that a program descends from one that had them.
+const std::string mark = "values=77,78,79";
+const std::string marked = "x = array shape=2x3 " + mark + "\no = array shape=2x3\nrelu x alpha=2 out=o\n";
+
+bool is_marked(const Program& program) { return print(program).find(mark) != std::string::npos; }
+
+TEST(Mutate, HandsItsInputDownThroughValidGenerations) {
   for (const SubjectType& subject : builtin_subjects()) {
-    std::set<std::string> texts;
-    Program program;
+    std::set<std::string> heirs;
+    Program program = parse(marked);
     for (std::uint64_t seed = 0; seed < 500; ++seed) {
-      program = mutate(seed % 20 == 0 ? generate(subject.offer, seed, 0) : program, subject.offer, seed);
-      ASSERT_TRUE(is_valid(program)) << subject.name << ", seed " << seed;
-      texts.insert(print(program));
+      if (seed % 25 == 0) program = parse(marked);
+      const Program mutant = mutate(program, subject.offer, seed);
+      ASSERT_TRUE(is_valid(mutant)) << subject.name << ", seed " << seed;
+      if (is_marked(mutant)) heirs.insert(print(program = mutant));
     }
-    EXPECT_GT(texts.size(), 450) << subject.name;
+    // Half of all are new programs by design, and some edits lose the mark.
+    EXPECT_GT(heirs.size(), 150) << subject.name;
+    EXPECT_LT(heirs.size(), 300) << subject.name;
   }
 }
 
-TEST(Mutate, MakesAValidProgramOfNothingAndOfNonsense) {
-  for (const char* text : {"", "y = relu missing", "x = array shape=2x3\ny = conv x x\nread y"}) {
-    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+TEST(Mutate, GetsValidProgramsFromEveryMutatorOnGeneratedOnes) {
+  for (const SubjectType& subject : builtin_subjects()) {
+    std::map<std::string_view, std::uint64_t> before;
+    for (const Mutator& mutator : mutators()) before[mutator.name] = mutator.yielded;
+    for (std::uint64_t seed = 0; seed < 800; ++seed) {
+      ASSERT_TRUE(is_valid(mutate(generate(subject.offer, seed, 0), subject.offer, seed)))
+          << subject.name << ", seed " << seed;
+    }
+    for (const Mutator& mutator : mutators())
+      EXPECT_GT(mutator.yielded, before[mutator.name]) << subject.name << ", " << mutator.name;
+  }
+}
+
+TEST(Mutate, KeepsWhatIsValidOfNonsenseAndMakesAProgramOfNothing) {
+  for (const std::string& text :
+       {std::string(), std::string("y = relu missing"), marked + "y = conv x x\nread y"}) {
+    int heirs = 0;
+    for (std::uint64_t seed = 0; seed < 60; ++seed) {
       const Program program = mutate(parse(text), {}, seed);
       EXPECT_TRUE(is_valid(program));
       EXPECT_FALSE(program.steps.empty());
+      heirs += is_marked(program) ? 1 : 0;
     }
+    EXPECT_EQ(heirs > 10, text.starts_with(marked)) << heirs << " of\n" << text;
   }
 }
 
-TEST(Mutate, DependsOnItsSeed) {
-  const Program program = generate({}, 1, 0);
+TEST(Mutate, DependsOnItsInputAndItsSeedAlone) {
+  const Program program = parse(marked), other = generate({}, 1, 0);
   std::set<std::string> texts;
-  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+  int differing = 0;
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
     const std::string text = print(mutate(program, {}, seed));
+    differing += print(mutate(other, {}, seed)) != text ? 1 : 0;
     EXPECT_EQ(print(mutate(program, {}, seed)), text);
     texts.insert(text);
   }
-  EXPECT_GT(texts.size(), 10);
+  EXPECT_GT(texts.size(), 40);
+  EXPECT_GT(differing, 18);
 }
+
+// What each mutator must make of `marked`, among other things: a program that holds this text. The arrays
+// keep their names, but in a splice.
+struct Effect {
+  std::string text;
+  bool adds_steps = false;
+};
+const std::map<std::string_view, Effect> effects{
+    {"key", {"relu x alpha=3 out=o\n"}},
+    {"dim", {"x = array shape=2x17 " + mark + "\no = array shape=2x17\n"}},
+    {"operand", {"relu o alpha=2 out=o\n"}},
+    {"request", {"relu x alpha=2 out=o req=add\n"}},
+    {"operator", {"\nelu x alpha=2 out=o\n"}},
+    {"post-op", {"relu x alpha=2 out=o post=mul:x\n"}},
+    {"repeat", {"relu x alpha=2 out=o\nrelu x alpha=2 out=o\n", true}},
+    {"simplify", {"relu x out=o\n"}},
+    {"continue", {marked, true}},
+    {"splice", {"x0 = array shape=2x3 " + mark + "\nx1 = array shape=2x3\nrelu x0 alpha=2 out=x1\n", true}},
+};
+
+class EachMutator : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(EachMutator, MakesItsEditAndCountsItsYield) {
+  const Mutator& mutator = mutators()[GetParam()];
+  ASSERT_TRUE(effects.contains(mutator.name)) << "add the effect of " << mutator.name << " above";
+  const Effect& effect = effects.at(mutator.name);
+  const Program program = parse(marked);
+  const std::uint64_t tried = mutator.tried, yielded = mutator.yielded;
+  std::uint64_t tries = 0, mutants = 0;
+  bool seen = false;
+  for (Random random(1); tries < 50 || (tries < 3000 && !seen); ++tries) {
+    const std::optional<Program> mutant = mutated_by(mutator, program, {}, random);
+    if (!mutant) continue;
+    ++mutants;
+    const std::string text = print(*mutant);
+    ASSERT_TRUE(is_valid(*mutant));
+    ASSERT_NE(text, marked);
+    ASSERT_EQ(mutant->steps.size() > program.steps.size(), effect.adds_steps) << text;
+    seen = seen || text.find(effect.text) != std::string::npos;
+  }
+  EXPECT_TRUE(seen) << effect.text;
+  EXPECT_EQ(mutator.tried - tried, tries);
+  EXPECT_EQ(mutator.yielded - yielded, mutants);
+  const std::string line = "mutator " + std::string(mutator.name) + ": " + std::to_string(yielded + mutants) +
+                           " of " + std::to_string(tried + tries) + " tries";
+  EXPECT_NE(mutator_yields().find(line), std::string::npos) << mutator_yields();
+}
+
+INSTANTIATE_TEST_SUITE_P(Mutators, EachMutator, testing::Range<std::size_t>(0, mutators().size()),
+                         [](const testing::TestParamInfo<std::size_t>& row) {
+                           std::string name(mutators()[row.param].name);
+                           std::replace(name.begin(), name.end(), '-', '_');
+                           return name;
+                         });
 
 TEST(Splice, StaysValid) {
   for (std::uint64_t seed = 0; seed < 200; ++seed)

@@ -14,11 +14,21 @@ namespace {
 
 using Site = Mutator::Site;
 
+bool any_step(const Step& /*step*/) { return true; }
+bool has_keys(const Step& step) { return !step.op->keys.empty(); }
+bool has_inputs(const Step& step) { return !step.inputs.empty(); }
+bool has_out(const Step& step) { return !step.out.empty(); }
+bool computes(const Step& step) { return step.op->computes(); }
+
+bool has_relatives(const Step& step) {
+  return std::any_of(operators().begin(), operators().end(),
+                     [&](const Operator& op) { return &op != step.op && op.family == step.op->family; });
+}
+
 void change_key(Site& site) {
   Step& step = site.step();
   Random& random = site.random;
   const Offer& offer = site.offer;
-  if (step.op->keys.empty()) return;
   const Key key = random.pick(step.op->keys);
   std::vector<double> numbers = step.value(key.name).numbers;
   const ArrayInfo* result =
@@ -51,13 +61,10 @@ void change_dim(Site& site) {
   resize(site.program, site.array.name, shape);
 }
 
-void change_operand(Site& site) {
-  if (!site.step().inputs.empty()) *site.random.pick(site.step().uses()) = site.array.name;
-}
+void change_operand(Site& site) { *site.random.pick(site.step().uses()) = site.array.name; }
 
 void change_request(Site& site) {
-  if (!site.step().out.empty())
-    site.step().request = static_cast<Request>(site.random.below(std::ssize(request_names)));
+  site.step().request = static_cast<Request>(site.random.below(std::ssize(request_names)));
 }
 
 void change_operator(Site& site) {
@@ -71,7 +78,6 @@ void change_operator(Site& site) {
 }
 
 void add_post_op(Site& site) {
-  if (!site.step().op->computes()) return;
   const std::string& operand = site.array.name;
   site.step().posts.push_back(site.random.pick<PostOp>(
       {{"sum", {2}}, {"relu", {0}}, {"linear", {2, 1}}, {"add", {}, operand}, {"mul", {}, operand}}));
@@ -106,10 +112,16 @@ void splice_with_new(Site& site) {
 
 std::span<const Mutator> mutators() {
   static const Mutator table[] = {
-      {"key", 28, change_key},        {"dim", 22, change_dim},          {"operand", 10, change_operand},
-      {"request", 8, change_request}, {"operator", 8, change_operator}, {"post-op", 8, add_post_op},
-      {"repeat", 8, repeat_step},     {"simplify", 8, simplify},        {"continue", 8, go_on},
-      {"splice", 9, splice_with_new},
+      {"key", 28, has_keys, change_key},
+      {"dim", 22, any_step, change_dim},
+      {"operand", 10, has_inputs, change_operand},
+      {"request", 4, has_out, change_request},
+      {"operator", 4, has_relatives, change_operator},
+      {"post-op", 6, computes, add_post_op},
+      {"repeat", 8, any_step, repeat_step},
+      {"simplify", 8, any_step, simplify},
+      {"continue", 8, any_step, go_on},
+      {"splice", 9, any_step, splice_with_new},
   };
   return table;
 }

@@ -25,6 +25,9 @@ struct Mutator {
   std::string_view name;
   int weight;  ///< how often it is tried, against the others
 
+  /// The steps that its site may have.
+  bool (*suits)(const Step& step);
+
   /// May leave the program as it is, or invalid: shapes are repaired afterwards, and what stays invalid is
   /// dropped.
   void (*edit)(Site& site);
