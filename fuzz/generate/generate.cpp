@@ -84,7 +84,7 @@ Program write_steps(Program start, const Offer& offer, const Profile& profile, s
     if (chance.percent(profile.programs.repeat)) builder.attempt([&] { builder.repeat(); });
     if (chance.percent(profile.programs.interlude)) builder.attempt([&] { builder.interlude(); });
   }
-  return builder.history().program();
+  return builder.history().release();
 }
 
 // Whether a step that computes, after the first `given`, has an operand in a storage that those made.

@@ -32,7 +32,9 @@ struct NotOffered {
 class History {
  public:
   History(Random& random, const Offer& offer, const Profile& profile, Profile::Habits habits)
-      : random_(random), offer_(offer), profile_(profile), habits_(habits), admission_(offer) {}
+      : random_(random), offer_(offer), profile_(profile), habits_(habits), admission_(offer) {
+    program_.steps.reserve(usual_steps);
+  }
 
   /// Starts from a valid program, which need not keep to the offer. Throws `InvalidProgram`.
   void adopt(Program program);
@@ -72,7 +74,12 @@ class History {
   const Checker& checker() const { return checker_; }
   const Program& program() const { return program_; }
 
+  /// Gives the program away, which ends the history.
+  Program release() { return std::move(program_); }
+
  private:
+  static constexpr std::size_t usual_steps = 24;
+
   std::string free_name(const char* prefix) const;
   const ArrayInfo& array(const Wish& wish, const std::string& layout);
   const ArrayInfo& whole(const Wish& wish);

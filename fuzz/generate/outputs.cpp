@@ -88,7 +88,7 @@ void Builder::finish(const Shape& result, Fusions fusions) {
   if (chance_.percent(conventional_ ? posts_ * 3 / 2 : posts_ / 3)) add_posts(result, fusions);
   if (chance_.percent(profile_.steps.fallback)) step_.set("fallback", 1);
   const ArrayInfo& out = *history_.append(step_);
-  written_.push_back({step_, wishes_});
+  written_.push_back({std::move(step_), std::move(wishes_)});
   if (chance_.percent(profile_.steps.read)) history_.append(make_step("read", {out.name}));
 }
 
