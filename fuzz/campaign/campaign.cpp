@@ -205,10 +205,11 @@ void Campaign::take_up_leftovers() {
     std::istringstream name(work.filename());
     // The name starts with a space where the subject names no instruction set.
     std::getline(name, setup.isa, ' ');
-    if (name >> setup.threads && setup.threads > 0 && (setup.isa.empty() || cpu_has(setup.isa))) {
-      Session session = triage_->session(setup);
-      for (const char* part : {"spool", "artifacts"}) examine_failures(session, work / part);
-    }
+    // The folder may come from another machine, whose failures are worth trying on this one too.
+    if (!cpu_has(setup.isa)) setup.isa.clear();
+    if (!(name >> setup.threads) || setup.threads < 1) setup.threads = plan_.setup.threads;
+    Session session = triage_->session(setup);
+    for (const char* part : {"spool", "artifacts"}) examine_failures(session, work / part);
     fs::remove_all(work);
   }
 }

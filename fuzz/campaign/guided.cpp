@@ -13,6 +13,7 @@
 
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/exec/child.hpp"
+#include "fuzz/exec/variables.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -36,10 +37,11 @@ GuidedRun::GuidedRun(const fs::path& fuzzer, const Setup& setup, const std::vect
                      std::uint32_t seed, const fs::path& corpus, const fs::path& work)
     : work_(fs::absolute(work)) {
   for (const char* name : {"spool", "artifacts", "new", "needed"}) fs::create_directories(work_ / name);
-  // With so many features, the entropic schedule would take two fifths of the time.
+  // With so many features, the entropic schedule would take two fifths of the time. libFuzzer's own timeout
+  // would count the time of a stop.
   pid_ = start_logged(
       {fuzzer, fmt::format("-seed={}", std::max(seed, 1U)), "-verbosity=0", "-print_funcs=0",
-       "-print_final_stats=1", "-reload=0", "-entropic=0", "-report_slow_units=1000000",
+       "-print_final_stats=1", "-reload=0", "-entropic=0", "-timeout=0", "-report_slow_units=1000000",
        "-artifact_prefix=" + (work_ / "artifacts/").string(), "-features_dir=" + (work_ / "needed").string(),
        work_ / "new", fs::absolute(corpus)},
       variables_for(setup, {"LAYOUTFUZZ_SUBJECT=" + setup.subject->name, "LAYOUTFUZZ_INJECT=" + setup.fault,

@@ -1,7 +1,6 @@
 #include "fuzz/campaign/triage.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/core.h>
 
@@ -15,13 +14,6 @@ constexpr double hanging_share = 0.1;
 
 // Of the timeout, once hangs have had their share.
 constexpr double short_patience = 0.05;
-
-Failing failing_of(const Finding& finding) {
-  Program program = checked_program(finding.signature, finding.program, {HUGE_VAL, HUGE_VAL});
-  Failure failure = finding.failure;
-  failure.step = static_cast<int>(program.steps.size()) - 1;
-  return {std::move(program), std::move(failure)};
-}
 
 }  // namespace
 
@@ -61,17 +53,8 @@ void Triage::admit(Session& session, const Failed& first, double timeout) {
   if (ledger_.absorb(failing, bare)) return;
 
   const auto suspect_of = [&](const Failing& failed, int reproduced) {
-    return Suspect{{.subject = setup_.subject->name,
-                    .fault = setup_.fault,
-                    .op = failed.step().op->name,
-                    .failure = failed.failure,
-                    .program = print(failed.program),
-                    .original_program = print(first.program),
-                    .origin = first.origin,
-                    .reproduced = reproduced,
-                    .attempts = reproduced,
-                    .guard = first.guard,
-                    .environment = session.worker().environment()},
+    return Suspect{finding_of(session.sighting(print(first.program), first.origin),
+                              {failed, first.guard, reproduced, reproduced}),
                    ledger_.explains(failed, bare)};
   };
   // A step that outlasted only the short timeout may just be slow: it has not failed yet.
@@ -118,25 +101,22 @@ void Triage::reduce(const Suspect& suspect) {
 
 bool Triage::reclassify(const Finding& earlier) {
   if (earlier.is_known() || is_unreduced(earlier) || find_operator(earlier.op) == nullptr) return false;
-  const KnownBug* bug = known_.explain(earlier);
-  if (bug == nullptr) return false;
-  Finding finding = earlier;
-  finding.known_as = bug->name;
-  finding.upstream = bug->upstream;
-  finding.signature = signature_of(finding, setup_.subject->offer.bare);
-  const Failing failing = failing_of(finding);
-  ledger_.file(std::move(finding), failing);
+  if (is_passing_hang(earlier)) {
+    ledger_.dismiss(earlier);
+  } else {
+    Finding finding = earlier;
+    known_.classify(finding);
+    if (!finding.is_known()) return false;
+    ledger_.file(finding, failing_of(finding));
+  }
   ledger_.withdraw(earlier);
   return true;
 }
 
 // Reducing changes the features, so only the terms that it leaves alone can rule a bug out.
 bool Triage::may_be_known(const Finding& finding) const {
-  const auto fits = [&](std::vector<std::string> terms) {
-    std::erase_if(terms, [](const std::string& term) {
-      return !term.starts_with("kind=") && !term.starts_with("family=") && !term.starts_with("op=");
-    });
-    return matches(terms, finding);
+  const auto fits = [&](const std::vector<std::string>& terms) {
+    return matches(terms_about(terms, {"kind=", "family=", "op="}), finding);
   };
   return std::any_of(bugs_.begin(), bugs_.end(), [&](const KnownBug& bug) {
     if (!bug.subject.empty() && bug.subject != finding.subject) return false;
@@ -169,7 +149,7 @@ Index Triage::close() {
       ++waiting;
       continue;
     }
-    finding.features = features_of(failing.program, failing.failure.step);
+    finding.features = features_of(failing);
     finding.signature = signature_of(finding, false) + unreduced_mark;
     ledger_.file(finding, failing);
   }

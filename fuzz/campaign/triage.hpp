@@ -26,7 +26,8 @@ class Triage {
   /// of a sort never seen go beyond that.
   void catch_up(bool hurry);
 
-  /// Files an earlier run's new finding under a known bug, and gives true, if one explains it by now.
+  /// Files an earlier run's new finding under a known bug if one explains it by now, or drops it if it is a
+  /// hang that did not repeat. True if it did either.
   bool reclassify(const Finding& earlier);
 
   /// The timeout for searching. It is the setup's until hangs take much of the run.

@@ -17,6 +17,7 @@ namespace layoutfuzz {
 /// The memory that both sides see.
 struct Shared {
   Progress progress;
+  std::atomic<bool> short_of_memory = false;  ///< when the child last failed, or died
   Journal journal;
 };
 

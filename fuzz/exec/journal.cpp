@@ -24,6 +24,7 @@ void Journal::add(const Program& program, const Outcome& outcome) {
   ++totals.programs;
   totals.steps += outcome.steps;
   totals.compared += outcome.compared;
+  totals.left_out += outcome.left_out;
   totals_[current_ ? 0 : 1] = totals;
   current_ = !current_;
 }
@@ -33,6 +34,7 @@ void Journal::move_into(Tally& tally) {
   tally.programs += totals.programs;
   tally.steps += totals.steps;
   tally.compared += totals.compared;
+  tally.left_out += totals.left_out;
   // A subject's stray write may have reached anything here.
   for (const Entry& entry : std::span(entries_).first(std::min(totals.entries, entries_.size()))) {
     StepRecord record{.non_plain = entry.non_plain, .unchecked = entry.unchecked};

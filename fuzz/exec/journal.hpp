@@ -32,6 +32,7 @@ class Journal {
     Index programs;
     Index steps;
     Index compared;
+    Index left_out;
   };
 
   // A program counts once `current_` names the totals that include it, whenever the writer is killed.

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
+#include <fstream>
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -9,6 +11,7 @@
 #include <unistd.h>
 
 #include "fuzz/exec/channel.hpp"
+#include "fuzz/exec/memory.hpp"
 #include "fuzz/exec/worker.hpp"
 #include "fuzz/generate/generate.hpp"
 
@@ -18,14 +21,34 @@ namespace {
 // A program of more work than this is not run a second time for the other guard page.
 constexpr double most_work_for_both_ends = 1e8;
 
-// Whoever handled a fault before: a sanitizer, or the default.
-struct sigaction earlier_handler;
+Shared* shared = nullptr;
 
-void note_guard_hit(int signal, siginfo_t* info, void* /*context*/) {
-  probe().progress->guard_hit = is_guard_page(info->si_addr);
-  // The instruction runs again on return, and faults into that handler.
-  sigaction(signal, &earlier_handler, nullptr);
-  if (info->si_code <= 0) raise(signal);
+// Whoever handled each signal before: a sanitizer, or the default.
+std::array<struct sigaction, NSIG> earlier_handlers;
+
+void note_memory() { shared->short_of_memory = is_short_of_memory(); }
+
+void note_death(int signal, siginfo_t* info, void* /*context*/) {
+  const bool is_fault = info->si_code > 0;
+  shared->progress.guard_hit = signal == SIGSEGV && is_fault && is_guard_page(info->si_addr);
+  if (!shared->progress.guard_hit) note_memory();
+  // After a fault, the instruction runs again on return, and faults into that handler.
+  sigaction(signal, &earlier_handlers[signal], nullptr);
+  if (!is_fault) raise(signal);
+}
+
+void watch_for_death() {
+  // A stack that cannot grow has no room for a handler.
+  static std::array<char, 1 << 16> room;
+  if (stack_t stack{}; sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_DISABLE) != 0) {
+    stack = {.ss_sp = room.data(), .ss_flags = 0, .ss_size = room.size()};
+    sigaltstack(&stack, nullptr);
+  }
+  struct sigaction handler {};
+  handler.sa_sigaction = note_death;
+  handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT}) sigaction(signal, &handler, &earlier_handlers[signal]);
+  std::atexit(note_memory);
 }
 
 // Takes every step and does nothing, so that only the harness can fail.
@@ -70,14 +93,11 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Jo
   return {};
 }
 
-[[noreturn]] void answer(const SubjectType& type, const std::string& fault, pid_t parent, Journal& journal) {
+[[noreturn]] void answer(const SubjectType& type, const std::string& fault, pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(0);
   probe().progress->process = getpid();
-  struct sigaction handler {};
-  handler.sa_sigaction = note_guard_hit;
-  handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  sigaction(SIGSEGV, &handler, &earlier_handler);
+  watch_for_death();
 
   Channel channel(channel_descriptor);
   const std::unique_ptr<Subject> subject = type.create(fault);
@@ -85,8 +105,14 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Jo
     if (request->contains("quit")) _exit(0);
     Json reply;
     try {
-      reply["outcome"] = request->contains("indices") ? run_series(*request, *subject, type.offer, journal)
-                                                      : run_program(*request, *subject, type.offer);
+      const Outcome outcome = request->contains("indices")
+                                  ? run_series(*request, *subject, type.offer, shared->journal)
+                                  : run_program(*request, *subject, type.offer);
+      if (outcome.failure) note_memory();
+      reply["outcome"] = outcome;
+    } catch (const std::bad_alloc&) {
+      shared->short_of_memory = true;
+      _exit(3);
     } catch (const std::exception& error) {
       reply["error"] = error.what();
     }
@@ -102,9 +128,13 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
     return arguments.size() == 2 && type.name == arguments[0];
   };
   const auto type = std::find_if(subjects.begin(), subjects.end(), named);
-  void* shared = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, progress_descriptor, 0);
-  if (type == subjects.end() || shared == MAP_FAILED) return 2;
-  probe().progress = &static_cast<Shared*>(shared)->progress;
+  void* mapped = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, progress_descriptor, 0);
+  if (type == subjects.end() || mapped == MAP_FAILED) return 2;
+  shared = static_cast<Shared*>(mapped);
+  probe().progress = &shared->progress;
+  throw_when_out_of_memory();
+  // If the kernel has to kill for memory, the supervisor should live to say so.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
@@ -116,8 +146,9 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
   const pid_t self = getpid();
   for (Json message{{"onednn", platform.onednn}, {"isa", platform.isa}}; channel.send(message);) {
     const pid_t child = fork();
-    if (child == 0) answer(*type, arguments[1], self, static_cast<Shared*>(shared)->journal);
+    if (child == 0) answer(*type, arguments[1], self);
     int status = 0;
+    if (child < 0) std::perror("fork");
     if (child < 0 || waitpid(child, &status, 0) != child) return 3;
     message = {{"ended", status}};
   }

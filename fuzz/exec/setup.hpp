@@ -23,9 +23,6 @@ struct Setup {
   const std::atomic<bool>* stop = nullptr;
 };
 
-/// The environment for a process that runs under these conditions: ours, with `more` and oneDNN's on top.
-std::vector<std::string> variables_for(const Setup& setup, std::vector<std::string> more = {});
-
 /// What `--isa` takes, each after those that it includes.
 inline constexpr std::array<std::string_view, 9> isa_names{"sse41",
                                                            "avx",
@@ -39,6 +36,9 @@ inline constexpr std::array<std::string_view, 9> isa_names{"sse41",
 
 /// Whether this CPU has an instruction set of that list.
 bool cpu_has(std::string_view isa);
+
+/// Whether /proc/cpuinfo shows this flag.
+bool cpu_has_flag(std::string_view flag);
 
 /// This machine, with a subject's platform.
 Environment environment_of(const Platform& platform, int threads);

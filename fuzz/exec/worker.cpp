@@ -1,9 +1,10 @@
 #include "fuzz/exec/worker.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <csignal>
 #include <cstring>
+#include <limits>
+#include <mutex>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -15,16 +16,17 @@
 
 #include "fuzz/exec/channel.hpp"
 #include "fuzz/exec/child.hpp"
+#include "fuzz/exec/death.hpp"
+#include "fuzz/exec/memory.hpp"
+#include "fuzz/exec/variables.hpp"
+#include "fuzz/exec/watchdog.hpp"
 #include "fuzz/generate/generate.hpp"
-#include "fuzz/mutate/edit.hpp"
 
 namespace layoutfuzz {
 namespace {
 
-// How often a program is tried when something outside keeps killing its process.
+// How often a program is tried, each time in a new process, when the machine does not let it run to its end.
 constexpr int most_tries = 5;
-constexpr const char* keeps_being_killed =
-    "something keeps killing the worker; is the machine out of memory?";
 
 class Descriptor {
  public:
@@ -94,9 +96,10 @@ class Worker::Process {
     std::optional<Outcome> outcome;  // if the child lived to give one
     int status = 0;
     bool hung = false;
+    std::string log;  // if it did not
   };
 
-  // Nothing if something outside killed the worker or its child.
+  // Nothing if something outside killed the worker or its child, or if that ran short of memory or threads.
   std::optional<Ending> ask(const Json& request, bool fresh) {
     heed_stop();
     busy_ = true;
@@ -105,14 +108,13 @@ class Worker::Process {
     shared_->progress.guard_hit = false;
     shared_->progress.illegal_instruction[0] = '\0';
     shared_->progress.step = 0;
+    shared_->short_of_memory = false;
+    Watchdog watchdog;
     if (!channel_.send(request)) return std::nullopt;
     Ending ending;
-    while (!channel_.wait(20)) {
+    while (!channel_.wait(Watchdog::period.count())) {
       heed_stop();
-      const std::int64_t deadline = shared_->progress.deadline;
-      if (deadline == 0 || ending.hung ||
-          std::chrono::steady_clock::now().time_since_epoch() < std::chrono::nanoseconds(deadline))
-        continue;
+      if (ending.hung || !watchdog.is_overdue(shared_->progress, shared_->progress.process)) continue;
       ending.hung = true;
       kill(shared_->progress.process, SIGKILL);
     }
@@ -122,45 +124,48 @@ class Worker::Process {
     if (reply->contains("outcome")) {
       busy_ = false;
       ending.outcome = reply->at("outcome").get<Outcome>();
+      const std::optional<Failure>& failure = ending.outcome->failure;
+      if (failure && ran_short(failure->message)) return std::nullopt;
       // Once oneDNN has failed to generate a kernel, every later one of that process fails too.
-      spoiled_ = ending.outcome->failure && ending.outcome->failure->kind == FindingKind::error;
+      spoiled_ = failure && failure->kind == FindingKind::error;
       return ending.hung ? std::nullopt : std::optional(std::move(ending));
     }
     used_ = false;
     ending.status = reply->at("ended");
-    if (!ending.hung && is_killed_from_outside(ending.status)) return std::nullopt;
+    ending.log = take_log();
+    if (!ending.hung && (is_killed_from_outside(ending.status) || ran_short(ending.log))) return std::nullopt;
     busy_ = false;
     return ending;
+  }
+
+  // Why `ask` gave nothing, or why it did not start.
+  std::string hindrance(std::int64_t earlier_kills) {
+    const std::string log = take_log();
+    if (!shortage_.empty() || ran_short(log)) return shortage_;
+    if (kills_for_memory() > earlier_kills)
+      return "out of memory: the kernel killed the worker for want of it";
+    if (platform) return "something keeps killing the worker; is the machine out of memory?";
+    return fmt::format("a worker does not start{}: {}",
+                       has_memory_limit() ? fmt::format(", and may be {}", out_of_memory_text()) : "", log);
   }
 
   // Whether the child ended inside the subject. It answers once.
   bool take_blame() { return shared_->progress.deadline.exchange(0) != 0; }
 
-  Failure failure_of(const Ending& ending) {
-    Failure failure{FindingKind::crash, shared_->progress.step, shared_->progress.kernel.data()};
-    failure.undocumented = shared_->progress.undocumented.data();
-    const std::string log = take_log(), report = sanitizer_line(log);
-    if (ending.hung) {
-      failure.kind = FindingKind::hang;
-      failure.message = "the step did not end in time";
-    } else if (shared_->progress.illegal_instruction[0] != '\0') {
-      failure.kind = FindingKind::illegal_instruction;
-      failure.message = shared_->progress.illegal_instruction.data();
-    } else if (shared_->progress.guard_hit) {
-      failure.kind = FindingKind::out_of_bounds;
-      failure.message = "a guard page beside a buffer was touched";
-    } else if (!report.empty()) {
-      failure.kind =
-          log.find("DEADLYSIGNAL") == std::string::npos ? FindingKind::sanitizer : FindingKind::crash;
-      failure.message = report;
-    } else {
-      failure.message = WIFSIGNALED(ending.status)
-                            ? fmt::format("the process died: {}", strsignal(WTERMSIG(ending.status)))
-                            : fmt::format("the process exited with status {}", WEXITSTATUS(ending.status));
-      if (!log.empty())
-        failure.message += "; it wrote: " + log.substr(0, std::min<std::size_t>(log.find('\n'), 200));
-    }
-    return failure;
+  Failure failure_of(const Ending& ending, const Program& program) const {
+    const auto as = [&](FindingKind kind, std::string message) {
+      return fatal_failure(program, shared_->progress, kind, std::move(message));
+    };
+    const std::string& log = ending.log;
+    if (ending.hung) return as(FindingKind::hang, "the step did not end in time");
+    if (const std::string report = sanitizer_line(log); !report.empty())
+      return as(log.find("DEADLYSIGNAL") == std::string::npos ? FindingKind::sanitizer : FindingKind::crash,
+                report);
+    std::string message = WIFSIGNALED(ending.status)
+                              ? fmt::format("the process died: {}", strsignal(WTERMSIG(ending.status)))
+                              : fmt::format("the process exited with status {}", WEXITSTATUS(ending.status));
+    if (!log.empty()) message += "; it wrote: " + log.substr(0, std::min<std::size_t>(log.find('\n'), 200));
+    return as(FindingKind::crash, message);
   }
 
   // The start of what was written to standard error since the last call.
@@ -177,7 +182,7 @@ class Worker::Process {
   // What an ending says of `program`, which was running.
   Outcome outcome_of(Ending ending, const Program& program, const Setup& setup) {
     if (ending.outcome) return std::move(*ending.outcome);
-    Failure failure = failure_of(ending);
+    const Failure failure = failure_of(ending, program);
     // A subject that corrupts the heap may bring the process down later. The harness alone must survive.
     const Json idly{
         {"program", print(program)}, {"guard", last_guard()}, {"timeout", setup.timeout}, {"idle", true}};
@@ -185,10 +190,6 @@ class Worker::Process {
       throw HarnessFailure(
           fmt::format("{}, in the reference, on this program:\n{}", failure.message, print(program)));
     }
-    // Between two programs of a series, the step is still that of the first.
-    failure.step = std::clamp(failure.step, 0, static_cast<int>(program.steps.size()) - 1);
-    Checker checker = checker_after(program, failure.step);
-    failure.operands = declared_operands(checker, checker.add(program.steps[failure.step]));
     return {.failure = failure, .steps = failure.step + 1, .triggered = !setup.fault.empty()};
   }
 
@@ -197,6 +198,16 @@ class Worker::Process {
  private:
   void heed_stop() const {
     if (stop_ != nullptr && *stop_) throw Stopped();
+  }
+
+  // Whether the failure that came with these words is the machine's.
+  bool ran_short(const std::string& words) {
+    if (const std::string complaint = complaint_of_shortage(words); !complaint.empty()) {
+      shortage_ = fmt::format("{}, or of threads: {}", out_of_memory_text(), complaint);
+    } else if (shared_->short_of_memory) {
+      shortage_ = out_of_memory_text();
+    }
+    return !shortage_.empty();
   }
 
   // False if the child had been killed already: the next one would obey, and seem to have crashed.
@@ -233,6 +244,7 @@ class Worker::Process {
   Descriptor log_{memfd_create("log", MFD_CLOEXEC)};
   Channel channel_{*socket_};
   std::shared_ptr<Shared> shared_;
+  std::string shortage_;
   pid_t pid_ = 0;
   bool used_ = false;
   bool spoiled_ = false;  // the next program needs a fresh child
@@ -240,9 +252,16 @@ class Worker::Process {
 };
 
 Worker::Worker(Setup setup) : setup_(std::move(setup)) {
+  // The first worker has the conditions that the user asked for.
+  static std::once_flag first;
+  std::call_once(first, [&] {
+    throw_when_out_of_memory();
+    note_ignored_variables(setup_);
+  });
   for (int tries = 0; tries < most_tries && !(process_ && process_->platform); ++tries)
     process_ = std::make_unique<Process>(setup_);
-  if (!process_->platform) throw HarnessFailure("a worker does not start: " + process_->take_log());
+  if (!process_->platform)
+    throw HarnessFailure(process_->hindrance(std::numeric_limits<std::int64_t>::max()));
   environment_ = environment_of(*process_->platform, setup_.threads);
   if (!setup_.isa.empty() && !environment_.onednn.empty()) environment_.isa = setup_.isa;
 }
@@ -263,12 +282,18 @@ Outcome Worker::submit(const Program& program, std::optional<Guard> guard, State
                {"forget", state == State::forgotten},
                {"timeout", timeout > 0 ? timeout : setup_.timeout}};
   if (guard) request["guard"] = *guard;
-  for (int tries = 0; tries < most_tries; ++tries) {
+  for (int tries = 1;; ++tries) {
     if (std::optional<Process::Ending> ending = process_->ask(request, state == State::fresh))
       return process_->outcome_of(std::move(*ending), program, setup_);
-    process_ = std::make_unique<Process>(setup_);
+    start_anew(tries);
   }
-  throw HarnessFailure(keeps_being_killed);
+}
+
+void Worker::start_anew(int tries) {
+  if (tries == 1) earlier_kills_ = kills_for_memory();
+  const std::string hindrance = process_->hindrance(earlier_kills_);
+  process_ = std::make_unique<Process>(setup_);
+  if (tries == most_tries) throw HarnessFailure(hindrance);
 }
 
 std::optional<Outcome> Worker::run(Series& series, const std::function<void(const Tally&)>& passed,
@@ -295,8 +320,7 @@ std::optional<Outcome> Worker::run(Series& series, const std::function<void(cons
     }
     take_off();
     if (!ending) {
-      if (++tries == most_tries) throw HarnessFailure(keeps_being_killed);
-      process_ = std::make_unique<Process>(setup_);
+      start_anew(++tries);
     } else if (!series.indices.empty() && (!ending->outcome || ending->outcome->failure)) {
       return process_->outcome_of(std::move(*ending),
                                   generate(series.offer, series.seed, series.indices.front()), setup_);

@@ -28,7 +28,7 @@ enum class State {
 };
 
 /// Runs programs in a child process, so that a crash or a hang is an outcome like any other. The child
-/// never outlives the thread that made the worker. Throws `HarnessFailure`.
+/// never outlives the thread that made the worker. Throws `HarnessFailure`, as for a lack of memory.
 class Worker {
  public:
   explicit Worker(Setup setup);
@@ -55,9 +55,13 @@ class Worker {
 
   Outcome submit(const Program& program, std::optional<Guard> guard, State state, double timeout);
 
+  // After the machine has kept a program from its end for the `tries`th time. Throws if that is too often.
+  void start_anew(int tries);
+
   Setup setup_;
   Environment environment_;
   std::unique_ptr<Process> process_;
+  std::int64_t earlier_kills_ = 0;  // by the kernel, up to the first of those times
 };
 
 /// The worker's side. It takes the arguments after "worker", and gives the exit status.

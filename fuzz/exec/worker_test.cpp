@@ -1,3 +1,4 @@
+#include "fuzz/exec/journal.hpp"
 #include "fuzz/testing/setups.hpp"
 
 namespace layoutfuzz::test {
@@ -23,6 +24,7 @@ TEST(Worker, TurnsEachWayOfDyingIntoAFailureOfTheStepAndGoesOn) {
                                {"abort", "crash", "Aborted"},
                                {"exit", "crash", "exited with status 7"},
                                {"hang", "hang", "did not end in time"},
+                               {"spin", "hang", "did not end in time"},
                                {"overrun", "out-of-bounds", "guard page"},
                                {"throw", "error", "flip refuses"}}) {
     SCOPED_TRACE(expected.fault);
@@ -66,6 +68,17 @@ TEST(Worker, HasANewProcessForAFreshRun) {
   EXPECT_EQ(verdict(worker.run(parse(flips), Guard::end)), "passes");
   EXPECT_EQ(verdict(worker.run(parse(flips), Guard::end, State::forgotten)), "error");
   EXPECT_EQ(verdict(worker.run(parse(flips), Guard::end, State::fresh)), "passes");
+}
+
+TEST(Journal, CarriesTheCountsOfItsPrograms) {
+  const auto journal = std::make_unique<Journal>();
+  for (const Index left_out : {2, 3})
+    journal->add(parse(harmless), {.steps = 2, .compared = 4, .left_out = left_out});
+  Tally tally;
+  journal->move_into(tally);
+  EXPECT_EQ(tally.programs, 2);
+  EXPECT_EQ(tally.compared, 8);
+  EXPECT_EQ(tally.left_out, 5);
 }
 
 TEST(Worker, HoldsOneDnnToAnInstructionSet) {

@@ -115,7 +115,8 @@ Failing::Failing(Program whole, Failure how) : program(std::move(whole)), failur
 
 bool fails_alike(const Failing& a, const Failing& b, bool bare) {
   return a.failure.kind == b.failure.kind && a.step().op->family == b.step().op->family &&
-         (!bare || a.failure.kernel == b.failure.kernel);
+         (!bare || a.failure.kernel == b.failure.kernel) &&
+         (a.failure.undocumented.empty() || !b.failure.undocumented.empty());
 }
 
 Failing reduce(Failing failing, const Test& test, const ReduceOptions& options) {

@@ -20,7 +20,7 @@ struct Failing {
 using Test = std::function<std::optional<Failure>(const Program&)>;
 
 /// Whether two fail in the same way: the same kind, in the same family of operators, and for a bare
-/// subject in the same kernel.
+/// subject in the same kernel. `a` may lie outside the library's documented table only if `b` does.
 bool fails_alike(const Failing& a, const Failing& b, bool bare);
 
 struct ReduceOptions {

@@ -1,19 +1,21 @@
 #include "fuzz/targets/recorder.hpp"
 
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <mutex>
 #include <thread>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <layoutfuzz/harness/random.hpp>
 
 #include "fuzz/entry/entry.hpp"
-#include "fuzz/exec/worker.hpp"
-#include "fuzz/mutate/edit.hpp"
-#include "fuzz/reduce/reduce.hpp"
+#include "fuzz/exec/death.hpp"
+#include "fuzz/exec/memory.hpp"
+#include "fuzz/exec/setup.hpp"
+#include "fuzz/exec/watchdog.hpp"
+#include "fuzz/triage/sighting.hpp"
 #include "reports/runs.hpp"
 #include "reports/terminal.hpp"
 
@@ -25,6 +27,10 @@ constexpr int most_spooled_alike = 3;
 std::atomic<const Recorder::Watch*> watched = nullptr;
 std::array<struct sigaction, NSIG> earlier_handlers;
 
+void end_if_short_of_memory() {
+  if (watched != nullptr && is_short_of_memory()) end_for_want_of_memory();
+}
+
 // Only the first cause of death counts. This allocates in a dying process; should that block, the step's
 // deadline passes and `watch_clock` ends the process.
 void record_death(FindingKind kind, const std::string& message) noexcept {
@@ -33,10 +39,8 @@ void record_death(FindingKind kind, const std::string& message) noexcept {
   // Outside the subject it is the harness that failed, and libFuzzer's copy of the input tells of that.
   if (watch == nullptr || progress.deadline == 0) return;
   try {
-    Failure failure{kind, progress.step, progress.kernel.data(), message};
-    Checker checker = checker_after(watch->program, failure.step);
-    failure.operands = declared_operands(checker, checker.add(watch->program.steps[failure.step]));
-    watch->recorder.record(watch->program, watch->guard, failure);
+    watch->recorder.record(watch->program, watch->guard,
+                           fatal_failure(watch->program, progress, kind, message));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s: %s\n", program_name().c_str(), error.what());
   }
@@ -45,22 +49,18 @@ void record_death(FindingKind kind, const std::string& message) noexcept {
 
 void on_signal(int signal, siginfo_t* info, void* /*context*/) {
   const bool is_fault = info->si_code > 0;
-  if (signal == SIGSEGV && is_fault && is_guard_page(info->si_addr)) {
-    record_death(FindingKind::out_of_bounds, "a guard page beside a buffer was touched");
-  } else {
-    record_death(FindingKind::crash, fmt::format("the process died: {}", strsignal(signal)));
-  }
+  probe().progress->guard_hit = signal == SIGSEGV && is_fault && is_guard_page(info->si_addr);
+  if (!probe().progress->guard_hit) end_if_short_of_memory();
+  record_death(FindingKind::crash, fmt::format("the process died: {}", strsignal(signal)));
   // After a fault, the instruction runs again on return, and faults into that handler.
   sigaction(signal, &earlier_handlers[signal], nullptr);
   if (!is_fault) raise(signal);
 }
 
 [[noreturn]] void watch_clock() {
-  for (;;) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    const auto now = std::chrono::steady_clock::now().time_since_epoch();
-    const std::chrono::nanoseconds deadline(probe().progress->deadline);
-    if (deadline.count() == 0 || now < deadline) continue;
+  for (Watchdog watchdog;;) {
+    std::this_thread::sleep_for(Watchdog::period);
+    if (!watchdog.is_overdue(*probe().progress, getpid())) continue;
     record_death(FindingKind::hang, "the step did not end in time");
     std::abort();
   }
@@ -73,10 +73,21 @@ void start_watching() {
   handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT})
     sigaction(signal, &handler, &earlier_handlers[signal]);
-  std::thread(watch_clock).detach();
+  std::atexit(end_if_short_of_memory);  // OpenMP exits when it gets no stack for a thread
+  try {
+    std::thread(watch_clock).detach();
+  } catch (const std::system_error& error) {
+    end_for_want_of_memory(error.what());
+  }
 }
 
 }  // namespace
+
+void end_for_want_of_memory(const char* complaint) {
+  std::fprintf(stderr, "%s: %s%s%s\n", program_name().c_str(), out_of_memory_text(),
+               *complaint != '\0' ? ", or of threads: " : "", complaint);
+  std::_Exit(3);
+}
 
 Recorder::Watch::Watch(Recorder& by, const Program& running, Guard end)
     : recorder(by), program(running), guard(end) {
@@ -91,16 +102,11 @@ Recorder::Recorder(const Settings& settings)
     : settings_(settings), environment_(environment_of(settings.subject.platform(), settings.threads)) {}
 
 void Recorder::record(const Program& program, Guard guard, const Failure& failure) {
-  const Failing failing(program, failure);
-  Finding finding{.subject = settings_.subject.name,
-                  .fault = settings_.fault,
-                  .op = failing.step().op->name,
-                  .failure = failure,
-                  .features = features_of(program, failure.step),
-                  .program = print(failing.program),
-                  .original_program = print(program),
-                  .guard = guard,
-                  .environment = environment_};
+  if (const std::string complaint = complaint_of_shortage(failure.message);
+      !complaint.empty() || (!probe().progress->guard_hit && is_short_of_memory()))
+    end_for_want_of_memory(complaint.c_str());
+  Finding finding = finding_of({settings_.subject.name, settings_.fault, environment_, print(program)},
+                               {{program, failure}, guard});
   // It was not tried again, so it must not get the signature of one that does not repeat.
   Finding seen = finding;
   seen.reproduced = 1;

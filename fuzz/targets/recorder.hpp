@@ -7,12 +7,15 @@
 
 namespace layoutfuzz::target {
 
+/// Says so, with a runtime's own words if there are any, and exits with status 3.
+[[noreturn]] void end_for_want_of_memory(const char* complaint = "");
+
 /// Writes the failures of a libFuzzer target: into the spool if there is one, and else as findings.
 class Recorder {
  public:
   explicit Recorder(const Settings& settings);
 
-  /// Throws `fs::filesystem_error`.
+  /// Ends the process instead if a lack of memory may be the cause. Throws `fs::filesystem_error`.
   void record(const Program& program, Guard guard, const Failure& failure);
 
   /// While one lives, the program is recorded if the process crashes, hangs or gets a sanitizer's report.

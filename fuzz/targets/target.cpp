@@ -9,6 +9,8 @@
 #include <layoutfuzz/harness/random.hpp>
 
 #include "fuzz/entry/entry.hpp"
+#include "fuzz/exec/memory.hpp"
+#include "fuzz/exec/variables.hpp"
 #include "fuzz/generate/generate.hpp"
 #include "fuzz/mutate/mutate.hpp"
 #include "fuzz/targets/counters.hpp"
@@ -41,7 +43,9 @@ Target* target = nullptr;
   std::_Exit(status);
 }
 
-void start() {
+void start(char** argv) {
+  restart_without_ignored_variables(argv);
+  throw_when_out_of_memory();
   target = new Target;
   if (!target->settings.spool.empty()) fs::create_directories(target->settings.spool);
   // OpenMP has read its variables by now. It is looked up, so that it is the runtime that oneDNN brought.
@@ -103,7 +107,7 @@ int test(const Program& program) {
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** argv) {
   name_program(**argv, "-fuzz-programs");
   try {
-    start();
+    start(*argv);
   } catch (const BadInput& error) {
     give_up(error, 2);
   } catch (const std::exception& error) {
@@ -113,9 +117,13 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** argv) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const int verdict = test(program_of(data, size));
-  count_input();
-  return verdict;
+  try {
+    const int verdict = test(program_of(data, size));
+    count_input();
+    return verdict;
+  } catch (const std::bad_alloc&) {
+    end_for_want_of_memory();
+  }
 }
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t capacity,

@@ -1,6 +1,7 @@
 // Each program of the corpus fails where it says that it does, and nowhere else.
 #include "fuzz/testing/setups.hpp"
 #include "fuzz/triage/session.hpp"
+#include "harness/subjects/builtin.hpp"
 
 namespace layoutfuzz::test {
 namespace {
@@ -29,17 +30,34 @@ std::vector<std::string> known_names() {
   return names;
 }
 
+const SubjectType& bare() {
+  static const SubjectType type = builtin_subjects().at(1);
+  return type;
+}
+
+bool lists(const KnownBug& bug, const std::string& release) {
+  return std::count(bug.releases.begin(), bug.releases.end(), release) > 0;
+}
+
+std::vector<KnownBug> bugs_of_onednn() {
+  std::vector<KnownBug> bugs = load_known("builtin");
+  std::erase_if(bugs, [](const KnownBug& bug) { return bug.subject != bare().name; });
+  return bugs;
+}
+
 class KnownProgram : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     const fs::path file = source_path("corpus/known/" + GetParam() + ".lf");
     bug_ = parse_known(file, read_file(file, max_program_bytes));
-    if (!bug_.isa.empty() && !cpu_has(bug_.isa)) GTEST_SKIP() << "this CPU lacks " << bug_.isa;
   }
 
+  // As near to what the program needs as this CPU comes.
   Worker worker_for(const SubjectType& subject) const {
-    return Worker(
-        {.subject = &subject, .isa = bug_.isa, .threads = bug_.threads, .executable = layoutfuzz_program()});
+    return Worker({.subject = &subject,
+                   .isa = cpu_has(bug_.isa) ? bug_.isa : "",
+                   .threads = bug_.threads,
+                   .executable = layoutfuzz_program()});
   }
 
   KnownBug bug_;
@@ -47,14 +65,17 @@ class KnownProgram : public testing::TestWithParam<std::string> {
 
 TEST_P(KnownProgram, FailsOnBarePrimitivesOnExactlyItsReleases) {
   if (!bug_.subject.empty()) GTEST_SKIP() << "a bug of " << bug_.subject;
-  const SubjectType bare{"onednn"};
-  Worker worker = worker_for(bare);
+  if (!can_show_here(bug_)) GTEST_SKIP() << "this CPU lacks what it needs";
+  static const std::vector<KnownBug> bugs = bugs_of_onednn();
+  Worker worker = worker_for(bare());
   const std::string& release = worker.environment().onednn;
-  if (release != "2.6.3" && release != "3.12.1" && release != "3.13.4")
-    GTEST_SKIP() << "the headers do not speak of oneDNN " << release;
-  const bool listed = std::count(bug_.releases.begin(), bug_.releases.end(), release) > 0;
-  const std::string result = verdict(worker, bug_.program);
-  EXPECT_EQ(result != "passes", listed) << "oneDNN " << release << ": " << result;
+  const auto [outcome, guard] = worker.run_both_ends(bug_.program, State::fresh);
+  if (std::any_of(bugs.begin(), bugs.end(), [&](const KnownBug& bug) { return lists(bug, release); })) {
+    EXPECT_EQ(outcome.failure.has_value(), lists(bug_, release)) << release << ": " << verdict(outcome);
+  } else {
+    // No header speaks of this release. The program may pass there, but it does the same each time.
+    EXPECT_EQ(verdict(worker, bug_.program) != "passes", outcome.failure.has_value()) << release;
+  }
 }
 
 TEST_P(KnownProgram, PassesOnTheCore) {
@@ -63,6 +84,40 @@ TEST_P(KnownProgram, PassesOnTheCore) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Corpus, KnownProgram, testing::ValuesIn(known_names()), test_name);
+
+// On any release. Only a failure that the list does not explain as it is gets reduced, which keeps this
+// quick.
+TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
+  const std::vector<KnownBug> bugs = bugs_of_onednn();
+  layoutfuzz::Setup setup{.subject = &bare(), .executable = layoutfuzz_program()};
+  KnownBugs known(bugs, setup);
+  int failures = 0;
+  for (const std::string_view isa : isa_names) {
+    if (!cpu_has(isa)) continue;
+    for (const int threads : {1, 2, 3, 4, 9}) {
+      setup.isa = isa;
+      setup.threads = threads;
+      Ledger ledger({});
+      Session session(setup, ledger, known);
+      for (const KnownBug& bug : bugs) {
+        const auto [outcome, guard] = session.worker().run_both_ends(bug.program, State::kept);
+        if (!outcome.failure) continue;
+        ++failures;
+        const Failing failing(bug.program, *outcome.failure);
+        if (known.explain(finding_of(session.sighting("", {}), {failing, guard})) != nullptr) continue;
+        const std::optional<Finding> reduced = session.file(failing, guard, "", {});
+        EXPECT_TRUE(!reduced || reduced->is_known()) << bug.name << " with --isa " << isa << " --threads "
+                                                     << threads << " is new as " << reduced->signature << "\n"
+                                                     << reduced->program;
+      }
+    }
+  }
+  RecordProperty("failures", failures);
+  const std::string release = Worker(setup).environment().onednn;
+  EXPECT_GE(failures, std::count_if(bugs.begin(), bugs.end(), [&](const KnownBug& bug) {
+              return lists(bug, release) && can_show_here(bug);
+            }));
+}
 
 TEST(TorchPrograms, PassOnTheCore) {
   Worker worker(core_with());

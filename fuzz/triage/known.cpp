@@ -11,7 +11,7 @@
 #include <layoutfuzz/harness/lines.hpp>
 
 #include "fuzz/mutate/edit.hpp"
-#include "fuzz/reduce/reduce.hpp"
+#include "fuzz/triage/sighting.hpp"
 #include "reports/marks.hpp"
 
 namespace layoutfuzz {
@@ -65,7 +65,29 @@ Features details_of(const Finding& finding) {
   return words;
 }
 
+bool holds(const std::string& term, const Features& words) {
+  const bool negated = term.starts_with('!');
+  for (const std::string& pattern : words_of(term.substr(negated ? 1 : 0), '|')) {
+    if (std::any_of(words.begin(), words.end(),
+                    [&](const std::string& word) { return fnmatch(pattern.c_str(), word.c_str(), 0) == 0; }))
+      return !negated;
+  }
+  return negated;
+}
+
+// Whether a failure of a bug's own program, not reduced, may be that bug and not another.
+bool resembles(const KnownBug& bug, const Finding& finding) {
+  return bug.matches.empty() || std::any_of(bug.matches.begin(), bug.matches.end(), [&](const auto& terms) {
+           return matches(terms_about(terms, {"op=", "family=", "kind=", "kernel="}), finding);
+         });
+}
+
 }  // namespace
+
+bool can_show_here(const KnownBug& bug) {
+  return (bug.isa.empty() || cpu_has(bug.isa)) &&
+         std::all_of(bug.cpu_flags.begin(), bug.cpu_flags.end(), cpu_has_flag);
+}
 
 KnownBug parse_known(const std::string& name, const std::string& text) {
   KnownBug bug{.name = fs::path(name).stem().string(), .program = checked_program(name, text)};
@@ -85,6 +107,8 @@ KnownBug parse_known(const std::string& name, const std::string& text) {
       bug.releases = words;
     } else if (is("needs:")) {
       read_needs(bug, words, fmt::format("{}:{}", name, number));
+    } else if (is("cpu:")) {
+      bug.cpu_flags = words;
     } else if (is("subject:")) {
       bug.subject = words[0];
     } else if (is("upstream:")) {
@@ -131,16 +155,36 @@ bool matches(const std::vector<std::string>& terms, const Finding& finding) {
   words.merge(details_of(finding));
   words.insert({"op=" + finding.op, "family=" + find_operator(finding.op)->family,
                 "kernel=" + finding.failure.kernel, fmt::format("kind={}", name_of(finding.failure.kind))});
-  return std::all_of(terms.begin(), terms.end(), [&](const std::string& term) {
-    const bool negated = term.starts_with('!');
-    for (const std::string& pattern : words_of(term.substr(negated ? 1 : 0), '|')) {
-      if (std::any_of(words.begin(), words.end(), [&](const std::string& word) {
-            return fnmatch(pattern.c_str(), word.c_str(), 0) == 0;
-          }))
-        return !negated;
-    }
-    return negated;
+  return std::all_of(terms.begin(), terms.end(), [&](const std::string& term) { return holds(term, words); });
+}
+
+std::vector<std::string> terms_about(std::vector<std::string> terms, const std::vector<std::string>& topics) {
+  const auto is_on_topic = [&](const std::string& pattern) {
+    return std::any_of(topics.begin(), topics.end(),
+                       [&](const std::string& topic) { return pattern.starts_with(topic); });
+  };
+  std::erase_if(terms, [&](const std::string& term) {
+    const std::vector<std::string> patterns = words_of(term.substr(term.starts_with('!') ? 1 : 0), '|');
+    return !std::all_of(patterns.begin(), patterns.end(), is_on_topic);
   });
+  return terms;
+}
+
+bool has_tried(const KnownBug& bug, const Outcome& outcome) {
+  const std::vector<StepRecord>& records = outcome.records;
+  if (std::any_of(records.begin(), records.end(),
+                  [](const StepRecord& record) { return !record.skipped.empty(); }))
+    return false;
+  const auto allows_a_kernel = [&](const std::vector<std::string>& line) {
+    const std::vector<std::string> terms = terms_about(line, {"kernel="});
+    return std::any_of(records.begin(), records.end(), [&](const StepRecord& record) {
+      return std::all_of(terms.begin(), terms.end(),
+                         [&](const std::string& term) { return holds(term, {"kernel=" + record.kernel}); });
+    });
+  };
+  // Only steps that compute have a record.
+  return bug.matches.empty() || records.empty() ||
+         std::any_of(bug.matches.begin(), bug.matches.end(), allows_a_kernel);
 }
 
 KnownBugs::KnownBugs(std::vector<KnownBug> bugs, Setup setup)
@@ -155,42 +199,85 @@ KnownBugs::KnownBugs(std::vector<KnownBug> bugs, Setup setup)
   }
 }
 
-const KnownBugs::Status& KnownBugs::status_of(const KnownBug& bug) {
-  if (const auto found = statuses_.find(&bug); found != statuses_.end()) return found->second;
-  Status status{bug.isa.empty() || cpu_has(bug.isa)};
-  if (status.tried) {
-    Setup setup = setup_;
-    if (!bug.isa.empty() || !bug.releases.empty()) setup.isa = bug.isa;
-    setup.threads = bug.threads;
-    Worker worker(setup);
-    for (const Guard guard : {Guard::end, Guard::start}) {
-      const Test test = [&](const Program& program) {
-        return worker.run(program, guard, State::forgotten).failure;
-      };
-      const std::optional<Failure> failure = status.finding ? std::nullopt : test(bug.program);
-      if (!failure) continue;
-      Failing failing(bug.program, *failure);
-      if (bug.matches.empty()) failing = reduce(failing, test, {setup.subject->offer.bare});
-      status.finding = {.op = failing.step().op->name,
-                        .failure = failing.failure,
-                        .features = features_of(failing.program, failing.failure.step)};
-    }
+const KnownBugs::Status& KnownBugs::status_of(const KnownBug& bug, const Conditions& conditions) {
+  if (const auto found = statuses_.find({&bug, conditions}); found != statuses_.end()) return found->second;
+  Setup setup = setup_;
+  std::tie(setup.isa, setup.threads) = conditions;
+  Worker worker(setup);
+  Status status;
+  for (const Guard guard : {Guard::end, Guard::start}) {
+    const Outcome outcome = worker.run(bug.program, guard, State::forgotten);
+    status.tried = outcome.failure || has_tried(bug, outcome);
+    if (!outcome.failure) continue;
+    const Test test = [&](const Program& program) {
+      return worker.run(program, guard, State::forgotten).failure;
+    };
+    Failing failing(bug.program, *outcome.failure);
+    if (bug.matches.empty()) failing = reduce(failing, test, {setup.subject->offer.bare});
+    status.finding = finding_of({.environment = worker.environment()}, {failing, guard});
+    break;
   }
-  return statuses_[&bug] = std::move(status);
+  return statuses_[{&bug, conditions}] = std::move(status);
+}
+
+// Nothing if the CPU lacks them.
+std::optional<KnownBugs::Conditions> KnownBugs::needs_of(const KnownBug& bug) const {
+  if (!can_show_here(bug)) return std::nullopt;
+  return Conditions{bug.isa.empty() && bug.releases.empty() ? setup_.isa : bug.isa, bug.threads};
+}
+
+bool KnownBugs::is_tried(const KnownBug& bug) {
+  const std::optional<Conditions> needs = needs_of(bug);
+  return needs && status_of(bug, *needs).tried;
+}
+
+// A header tells what the program needed on one CPU. On another it may pass there, and fail elsewhere.
+bool KnownBugs::still_fails(const KnownBug& bug, const Conditions& also) {
+  if (const std::optional<Conditions> needs = needs_of(bug); needs && status_of(bug, *needs).finding)
+    return true;
+  const auto fails = [&](const Conditions& conditions) {
+    const std::optional<Finding>& finding = status_of(bug, conditions).finding;
+    return finding && resembles(bug, *finding);
+  };
+  return fails(also) || std::any_of(isa_names.begin(), isa_names.end(), [&](std::string_view isa) {
+           return cpu_has(isa) && fails({std::string(isa), bug.threads});
+         });
+}
+
+bool KnownBugs::explains(const KnownBug& bug, const Finding& finding) {
+  const Environment& where = finding.environment;
+  const Conditions seen{cpu_has(where.isa) ? where.isa : "", where.threads};
+  if (bug.matches.empty()) {
+    const auto is_it = [&](const Conditions& conditions) {
+      const std::optional<Finding>& own = status_of(bug, conditions).finding;
+      return own && is_same_bug(*own, finding);
+    };
+    const auto is_akin = [&](const Step& step) {
+      return step.op->family == find_operator(finding.op)->family;
+    };
+    const std::optional<Conditions> needs = needs_of(bug);
+    return (needs && is_it(*needs)) ||
+           (std::any_of(bug.program.steps.begin(), bug.program.steps.end(), is_akin) && is_it(seen));
+  }
+  const auto fits = [&](const std::vector<std::string>& terms) { return matches(terms, finding); };
+  if (std::none_of(bug.matches.begin(), bug.matches.end(), fits)) return false;
+  const bool listed = std::count(bug.releases.begin(), bug.releases.end(), where.onednn) > 0;
+  return (listed && !is_tried(bug)) || still_fails(bug, seen);
 }
 
 const KnownBug* KnownBugs::explain(const Finding& finding) {
   const std::lock_guard lock(mutex_);
-  for (const KnownBug& bug : bugs_) {
-    const auto fits = [&](const std::vector<std::string>& terms) { return matches(terms, finding); };
-    if (!bug.matches.empty() && std::none_of(bug.matches.begin(), bug.matches.end(), fits)) continue;
-    const Status& status = status_of(bug);
-    const bool listed = std::count(bug.releases.begin(), bug.releases.end(), finding.environment.onednn) > 0;
-    if (bug.matches.empty() ? status.finding && is_same_bug(*status.finding, finding)
-                            : status.finding || (!status.tried && listed))
-      return &bug;
+  const auto found =
+      std::find_if(bugs_.begin(), bugs_.end(), [&](const KnownBug& bug) { return explains(bug, finding); });
+  return found != bugs_.end() ? &*found : nullptr;
+}
+
+void KnownBugs::classify(Finding& finding) {
+  if (const KnownBug* bug = explain(finding)) {
+    finding.known_as = bug->name;
+    finding.upstream = bug->upstream;
   }
-  return nullptr;
+  finding.signature = signature_of(finding, setup_.subject->offer.bare);
 }
 
 std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release) {
@@ -202,7 +289,7 @@ std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release
     };
     const bool expected = bug.releases.empty() || lists(release) ||
                           (lists(newest_) && version_of(release) > version_of(newest_));
-    if (expected && status_of(bug).tried && !status_of(bug).finding) names.push_back(bug.name);
+    if (expected && is_tried(bug) && !still_fails(bug, *needs_of(bug))) names.push_back(bug.name);
   }
   return names;
 }

@@ -18,7 +18,11 @@ struct KnownBug {
   std::string upstream;
   std::vector<std::vector<std::string>> matches;  ///< the terms of each `# match:`
   Program program;
+  std::vector<std::string> cpu_flags;  ///< `# cpu:`, which a library asks the CPU for whatever the cap is
 };
+
+/// Whether this CPU has all that the bug's header asks for.
+bool can_show_here(const KnownBug& bug);
 
 /// Throws `BadInput`.
 KnownBug parse_known(const std::string& name, const std::string& text);
@@ -34,32 +38,49 @@ std::vector<KnownBug> load_known(const std::string& source);
 /// `posts=sum,relu` and its features. After `!`, none may fit.
 bool matches(const std::vector<std::string>& terms, const Finding& finding);
 
+/// The terms that start with one of `topics`, such as "kernel=", with or without a `!`.
+std::vector<std::string> terms_about(std::vector<std::string> terms, const std::vector<std::string>& topics);
+
+/// Whether a run of a bug's program that passed says anything of the bug: no step was skipped, and one ran on
+/// a kernel that a `# match:` line allows.
+bool has_tried(const KnownBug& bug, const Outcome& outcome);
+
 /// The known bugs of one subject, as they stand with the linked release on this CPU. For any thread.
 class KnownBugs {
  public:
   KnownBugs(std::vector<KnownBug> bugs, Setup setup);
 
   /// The bug that explains a reduced finding, or null. One whose own program passes here explains nothing,
-  /// so that a fixed bug cannot hide a new one.
+  /// so that a fixed bug cannot hide a new one. That program is tried as its header says, then under the
+  /// finding's conditions, and then under each instruction set.
   const KnownBug* explain(const Finding& finding);
 
-  /// The bugs whose programs pass here, although they are listed for this release, or for the newest that
-  /// the list knows where this one is newer still.
+  /// Marks a finding with the bug that explains it, if one does, and gives it its signature.
+  void classify(Finding& finding);
+
+  /// The bugs whose programs were tried here and pass, although they are listed for this release, or for the
+  /// newest that the list knows where this one is newer still.
   std::vector<std::string> no_longer_failing(const std::string& release);
 
  private:
-  // What a bug's own program does here.
+  using Conditions = std::pair<std::string, int>;  // the instruction set and the threads
+
+  // What a bug's own program does under some conditions.
   struct Status {
-    bool tried = false;              // false if the CPU lacks what it needs
+    bool tried = false;
     std::optional<Finding> finding;  // reduced, for a bug without `# match:`
   };
-  const Status& status_of(const KnownBug& bug);
+  const Status& status_of(const KnownBug& bug, const Conditions& conditions);
+  std::optional<Conditions> needs_of(const KnownBug& bug) const;
+  bool is_tried(const KnownBug& bug);
+  bool still_fails(const KnownBug& bug, const Conditions& also);
+  bool explains(const KnownBug& bug, const Finding& finding);
 
   std::vector<KnownBug> bugs_;
   std::string newest_;  // of all the releases that they name
   Setup setup_;
   std::mutex mutex_;
-  std::map<const KnownBug*, Status> statuses_;
+  std::map<std::pair<const KnownBug*, Conditions>, Status> statuses_;
 };
 
 }  // namespace layoutfuzz

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <bit>
 
+#include <fmt/core.h>
+
 #include "fuzz/entry/entry.hpp"
+#include "fuzz/exec/note.hpp"
+#include "fuzz/triage/sighting.hpp"
 #include "reports/runs.hpp"
 
 namespace layoutfuzz {
@@ -71,7 +75,7 @@ Ledger::Precedent* Ledger::precedent_of(const Failing& failing, const Features& 
 }
 
 bool Ledger::absorb(const Failing& failing, bool bare) {
-  const Features features = features_of(failing.program, failing.failure.step);
+  const Features features = features_of(failing);
   const std::lock_guard lock(mutex_);
   Precedent* precedent = precedent_of(failing, features, bare);
   if (precedent == nullptr || is_due_for_second_look(++precedent->hits)) return false;
@@ -80,7 +84,7 @@ bool Ledger::absorb(const Failing& failing, bool bare) {
 }
 
 bool Ledger::explains(const Failing& failing, bool bare) {
-  const Features features = features_of(failing.program, failing.failure.step);
+  const Features features = features_of(failing);
   const std::lock_guard lock(mutex_);
   return precedent_of(failing, features, bare) != nullptr;
 }
@@ -91,7 +95,7 @@ bool Ledger::has(const std::string& signature) const {
 }
 
 void Ledger::file(Finding finding, const Failing& origin) {
-  Features needs = needs_of(features_of(origin.program, origin.failure.step), finding.features);
+  Features needs = needs_of(features_of(origin), finding.features);
   const bool repeats = finding.reproduced > 0;
   finding.seconds = seconds();
 
@@ -112,6 +116,16 @@ void Ledger::file(Finding finding, const Failing& origin) {
   };
   if (repeats && std::none_of(precedents.begin(), precedents.end(), same))
     precedents.push_back(std::move(precedent));
+}
+
+void Ledger::dismiss(const Finding& hang) {
+  const Origin& origin = hang.origin;
+  const std::string where = origin.seed ? fmt::format(" in program {} of seed {}", origin.index, *origin.seed)
+                            : origin.file.empty() ? ""
+                                                  : " in " + origin.file;
+  print_note(fmt::format(
+      "{}{} outlasted --timeout once, and in none of {} fresh processes, so it is no finding ({} so far)",
+      hang.op, where, hang.attempts, ++dismissed_));
 }
 
 void Ledger::withdraw(const Finding& finding) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <mutex>
@@ -43,6 +44,10 @@ class Ledger {
   /// Files a finding that `origin` was reduced to, or counts it if its signature is there.
   void file(Finding finding, const Failing& origin);
 
+  /// Counts a hang that did not repeat, and says so on standard error. It files nothing.
+  void dismiss(const Finding& hang);
+  Index dismissed() const { return dismissed_; }
+
   /// Removes a finding, and its folder.
   void withdraw(const Finding& finding);
 
@@ -77,6 +82,7 @@ class Ledger {
   std::function<void(const Finding&)> announce_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double earlier_seconds_ = 0;
+  std::atomic<Index> dismissed_ = 0;
   mutable std::mutex mutex_;
   Tally tally_;
   std::map<std::string, Entry> entries_;

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "fuzz/exec/variables.hpp"
 #include "fuzz/generate/generate.hpp"
 #include "fuzz/mutate/edit.hpp"
 
@@ -26,15 +27,21 @@ std::string result_of(const Outcome& outcome, const Failing& failing) {
   return std::any_of(outcome.records.begin(), outcome.records.end(), skipped) ? "skipped" : "passes";
 }
 
+// A stray access that spoils values or a canary while the guard pages are at the start hits one at the end.
+bool shows_the_same(const Failing& at_end, const Failing& at_start, bool bare) {
+  using enum FindingKind;
+  Failing stray = at_start;
+  for (const FindingKind kind : {value, bystander, padding, range, crash}) {
+    if (at_start.failure.kind == kind) stray.failure.kind = out_of_bounds;
+  }
+  return fails_alike(at_end, at_start, bare) || fails_alike(at_end, stray, bare);
+}
+
 }  // namespace
 
 Session::Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions options)
-    : worker_(std::move(setup)), ledger_(ledger), known_(known), options_(std::move(options)) {}
-
-Outcome Session::test(const Program& program, Guard guard, const Origin& origin) {
-  Outcome outcome = run(program, guard);
-  if (outcome.failure) settle({program, guard, origin, *outcome.failure});
-  return outcome;
+    : worker_(std::move(setup)), ledger_(ledger), known_(known), options_(std::move(options)) {
+  note_ignored_variables(worker_.setup());
 }
 
 bool Session::test(Series& series) {
@@ -94,10 +101,25 @@ std::pair<Outcome, Guard> Session::run_both_ends(const Program& program, State s
 }
 
 bool Session::replay(const Program& program, const std::string& text, const Origin& origin) {
-  const auto [outcome, guard] = run_both_ends(program, State::forgotten);
+  auto [outcome, guard] = run_both_ends(program, State::forgotten);
+  std::optional<Finding> finding;
+  if (outcome.failure) finding = file({program, *outcome.failure}, guard, text, origin);
+  // A hang that was dismissed has left the rest of the program unchecked.
+  if (outcome.failure && !finding) {
+    std::tie(outcome, guard) = run_both_ends(program, State::fresh);
+    if (outcome.failure) finding = file({program, *outcome.failure}, guard, text, origin);
+  }
   ledger_.count(program, outcome);
-  if (outcome.failure) file({program, *outcome.failure}, guard, text, origin);
-  return !outcome.failure;
+  if (finding && finding->is_known() && guard == Guard::end && outcome.failure->kind != FindingKind::hang)
+    look_behind({program, *outcome.failure}, text, origin);
+  return !finding;
+}
+
+// A known bug at one end must not hide what a campaign has found at the other.
+void Session::look_behind(const Failing& at_end, const std::string& text, const Origin& origin) {
+  const std::optional<Failing> at_start = run_fresh(at_end.program, Guard::start);
+  if (at_start && !shows_the_same(at_end, *at_start, worker_.setup().subject->offer.bare))
+    file(*at_start, Guard::start, text, origin);
 }
 
 std::optional<Confirmed> Session::reduce(const Program& program) {
@@ -124,9 +146,23 @@ std::optional<Failing> Session::run_after_earlier(const Failing& failing, Guard 
   return std::nullopt;
 }
 
+// `replay` tries the end first, and must come to the same finding. A guard page also needs less than a canary
+// does: a kernel that copies past both its buffers overwrites one canary with another, unless it has a
+// post-op.
 Confirmed Session::confirm(const Failing& failing, Guard guard) {
+  Confirmed confirmed = confirm_at(failing, guard);
+  if (guard == Guard::end || confirmed.reproduced == 0 || confirmed.failing.failure.kind == FindingKind::hang)
+    return confirmed;
+  const std::optional<Failing> at_end = run_fresh(confirmed.failing.program, Guard::end);
+  if (!at_end || !shows_the_same(*at_end, confirmed.failing, worker_.setup().subject->offer.bare))
+    return confirmed;
+  Confirmed further = confirm_at(*at_end, Guard::end);
+  return further.reproduced > 0 ? std::move(further) : std::move(confirmed);
+}
+
+Confirmed Session::confirm_at(const Failing& failing, Guard guard) {
   const std::optional<Failing> repeated = isolate(failing, guard);
-  if (!repeated) return {failing, 0, fresh_runs};
+  if (!repeated) return {failing, guard, 0, fresh_runs};
 
   const bool bare = worker_.setup().subject->offer.bare, hangs = repeated->failure.kind == FindingKind::hang;
   const double timeout = hangs ? hang_share * worker_.setup().timeout : 0;
@@ -139,7 +175,7 @@ Confirmed Session::confirm(const Failing& failing, Guard guard) {
     Confirmed confirmed{
         layoutfuzz::reduce(*repeated, test,
                            {bare, options_.reduce_seconds, options_.limits, &worker_.setup().subject->offer}),
-        0, attempts};
+        guard, 0, attempts};
     for (int run = 0; run < attempts; ++run) {
       const std::optional<Failing> again = run_fresh(confirmed.failing.program, guard);
       if (!again || !fails_alike(*again, confirmed.failing, bare)) continue;
@@ -149,7 +185,7 @@ Confirmed Session::confirm(const Failing& failing, Guard guard) {
     if (confirmed.reproduced == attempts || (confirmed.reproduced > 0 && state == State::fresh))
       return confirmed;
   }
-  return {*repeated, 1, fresh_runs};
+  return {*repeated, guard, 1, fresh_runs};
 }
 
 std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
@@ -185,28 +221,23 @@ std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
   return all;
 }
 
-void Session::file(const Failing& failing, Guard guard, const std::string& text, const Origin& origin) {
-  const auto [reduced, reproduced, attempts] = confirm(failing, guard);
-  const Setup& setup = worker_.setup();
-  Finding finding{.subject = setup.subject->name,
-                  .fault = setup.fault,
-                  .op = reduced.step().op->name,
-                  .failure = reduced.failure,
-                  .features = features_of(reduced.program, reduced.failure.step),
-                  .program = print(reduced.program),
-                  .original_program = text,
-                  .origin = origin,
-                  .reproduced = reproduced,
-                  .attempts = attempts,
-                  .guard = guard,
-                  .environment = worker_.environment()};
-  if (const KnownBug* bug = known_.explain(finding)) {
-    finding.known_as = bug->name;
-    finding.upstream = bug->upstream;
+Sighting Session::sighting(const std::string& text, const Origin& origin) const {
+  return {worker_.setup().subject->name, worker_.setup().fault, worker_.environment(), text, origin};
+}
+
+std::optional<Finding> Session::file(const Failing& failing, Guard guard, const std::string& text,
+                                     const Origin& origin) {
+  const Confirmed confirmed = confirm(failing, guard);
+  Finding finding = finding_of(sighting(text, origin), confirmed);
+  if (is_passing_hang(finding)) {
+    ledger_.dismiss(finding);
+    return std::nullopt;
   }
-  finding.signature = signature_of(finding, setup.subject->offer.bare);
-  if (reproduced > 0 && !ledger_.has(finding.signature)) finding.trials = trials(reduced, guard);
-  ledger_.file(std::move(finding), failing);
+  known_.classify(finding);
+  if (confirmed.reproduced > 0 && !ledger_.has(finding.signature))
+    finding.trials = trials(confirmed.failing, confirmed.guard);
+  ledger_.file(finding, failing);
+  return finding;
 }
 
 }  // namespace layoutfuzz

@@ -4,6 +4,7 @@
 
 #include "fuzz/triage/known.hpp"
 #include "fuzz/triage/ledger.hpp"
+#include "fuzz/triage/sighting.hpp"
 
 namespace layoutfuzz {
 
@@ -23,22 +24,13 @@ struct Failed {
   Failure failure;
 };
 
-/// A failure that was confirmed and reduced.
-struct Confirmed {
-  Failing failing;
-  int reproduced = 0;
-  int attempts = 0;
-};
-
 /// Runs programs on one worker, and turns their failures into findings. For one thread.
 class Session {
  public:
   Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions options = {});
 
-  /// Runs a generated program, and files its failure unless an earlier finding explains that.
-  Outcome test(const Program& program, Guard guard, const Origin& origin);
-
-  /// The same for the programs of a series, which it takes off up to the first that fails. True if none does.
+  /// Runs the programs of a series, which it takes off up to the first that fails, and settles that. True if
+  /// none does.
   bool test(Series& series);
 
   /// The parts of `test`, for a caller that reduces later. `run` runs and counts a program. A `timeout` of 0
@@ -50,8 +42,16 @@ class Session {
   /// if it needs them.
   std::optional<Failing> isolate(const Failing& failing, Guard guard);
 
-  /// Confirms, reduces and files a failure of the program `text`.
-  void file(const Failing& failing, Guard guard, const std::string& text, const Origin& origin);
+  /// Files a failure that `run` has just given, unless an earlier finding explains it.
+  void settle(const Failed& failed);
+
+  /// Confirms, reduces and files a failure of the program `text`, and gives the finding. Nothing for a hang
+  /// that does not repeat.
+  std::optional<Finding> file(const Failing& failing, Guard guard, const std::string& text,
+                              const Origin& origin);
+
+  /// Of the program `text`, on this session's worker.
+  Sighting sighting(const std::string& text, const Origin& origin) const;
 
   /// Runs a program that the user gave as `text`, with the guard pages at each end in turn if it is small.
   /// A failure is always reduced. True if it passes.
@@ -64,11 +64,12 @@ class Session {
 
  private:
   void remember(std::function<Program()> program);
-  void settle(const Failed& failed);
   std::pair<Outcome, Guard> run_both_ends(const Program& program, State state);
   std::optional<Failing> run_fresh(const Program& program, Guard guard);
   std::optional<Failing> run_after_earlier(const Failing& failing, Guard guard);
   Confirmed confirm(const Failing& failing, Guard guard);
+  Confirmed confirm_at(const Failing& failing, Guard guard);
+  void look_behind(const Failing& at_end, const std::string& text, const Origin& origin);
   std::vector<Trial> trials(const Failing& failing, Guard guard);
 
   Worker worker_;

@@ -15,9 +15,13 @@ struct Hunt {
   explicit Hunt(const Setup& setup, const std::vector<KnownBug>& bugs = {})
       : known(bugs, setup), session(setup, ledger, known) {}
 
-  std::string test(const char* text) {
-    return verdict(session.test(parse(text), Guard::end, {"", 7, tested++}));
+  std::string test(const Program& program, Guard guard = Guard::end) {
+    const Outcome outcome = session.run(program, guard);
+    if (outcome.failure) session.settle({program, guard, {"", 7, tested}, *outcome.failure});
+    ++tested;
+    return verdict(outcome);
   }
+  std::string test(const char* text, Guard guard = Guard::end) { return test(parse(text), guard); }
   std::vector<Finding> findings() { return ledger.summary().findings; }
 
   Scratch out;
@@ -70,11 +74,60 @@ TEST(Session, KeepsAndMarksAFailureThatNeverRepeats) {
   EXPECT_EQ(finding.program, "x = array shape=2x4\ny = relu x\nz = flip y\n");
 }
 
+TEST(Session, CountsAHangThatNeverRepeatsAndFilesNothing) {
+  auto setup = flawed_with("hangs-later");
+  setup.timeout = 0.3;
+  Hunt hunt(setup);
+  ASSERT_EQ(hunt.test(flips), "passes");
+  ASSERT_EQ(hunt.test(flips), "hang");
+  EXPECT_EQ(hunt.ledger.dismissed(), 1);
+  EXPECT_TRUE(hunt.findings().empty());
+}
+
+TEST(Session, ComesToTheSameFindingAsItsReplayWhereverTheGuardPagesWere) {
+  Hunt campaign(flawed_with("copies-past")), replay(flawed_with("copies-past"));
+  ASSERT_EQ(campaign.test(flips, Guard::start), "passes");
+  ASSERT_EQ(campaign.test(flips_s8, Guard::start), "out-of-bounds");
+  const Finding finding = campaign.findings().at(0);
+  EXPECT_EQ(finding.features, Features());
+  EXPECT_FALSE(replay.session.replay(parse(finding.program), finding.program, {}));
+  EXPECT_EQ(replay.findings().at(0).program, finding.program);
+}
+
+TEST(Session, ReplaysPastAKnownBugToTheOtherEnd) {
+  Hunt hunt(flawed_with("two-ends"),
+            {parse_known("past.lf", std::string("# match: kind=out-of-bounds\n") + flips)});
+  EXPECT_FALSE(hunt.session.replay(parse(flips), flips, {}));
+  EXPECT_EQ(hunt.findings().size(), 2);
+  EXPECT_EQ(hunt.ledger.new_findings(), 1);
+}
+
+TEST(Session, KeepsWhatIsDocumentedApartFromWhatIsNot) {
+  const SubjectType bare{.name = "flawed", .offer = {.bare = true}};
+  auto setup = flawed_with("undocumented");
+  setup.subject = &bare;
+  Hunt hunt(setup, {parse_known("unlisted.lf", std::string("# match: undocumented\n") + flips_s8)});
+  ASSERT_EQ(hunt.test(flips_s8), "crash");
+  EXPECT_EQ(hunt.findings().at(0).features, (Features{"in0:s8", "out:s8", "undocumented"}));
+  EXPECT_EQ(hunt.ledger.new_findings(), 0);
+  ASSERT_EQ(hunt.test(flips_view), "crash");
+  EXPECT_EQ(hunt.ledger.new_findings(), 1);
+
+  const Failing listed(parse(flips_s8), {.step = 1}),
+      unlisted(parse(flips_s8), {.step = 1, .undocumented = "s8"});
+  EXPECT_FALSE(fails_alike(unlisted, listed, true));
+  EXPECT_TRUE(fails_alike(listed, unlisted, true));
+  Ledger ledger({});
+  ledger.file(finding_of({}, {unlisted, Guard::end, 1, 1}), unlisted);
+  EXPECT_TRUE(ledger.explains(unlisted, true));
+  EXPECT_FALSE(ledger.explains(listed, true));
+}
+
 TEST(Ledger, FilesOneBugOnceAndCountsEveryFailure) {
   Hunt hunt(flawed_with("throw"));
   Index failures = 0;
   for (std::uint64_t index = 0; index < 30; ++index)
-    failures += hunt.session.test(generate({{"flip"}}, 1, index), Guard::end, {}).failure ? 1 : 0;
+    failures += hunt.test(generate({{"flip"}}, 1, index)) != "passes" ? 1 : 0;
   const Summary summary = hunt.ledger.summary();
   EXPECT_EQ(summary.tally.programs, 30);
   EXPECT_GT(failures, 10);
@@ -160,6 +213,31 @@ TEST(KnownBugs, ExplainNothingOnceTheirProgramPasses) {
   EXPECT_EQ(hunt.known.no_longer_failing("1.2.0"), (Names{"old", "recent"}));
   EXPECT_EQ(hunt.known.no_longer_failing("1.5.0"), Names());
   EXPECT_EQ(hunt.known.no_longer_failing("1.11.0"), Names{"recent"});
+}
+
+TEST(KnownBugs, AreAliveIfTheirProgramFailsUnderOtherConditionsThanTheyName) {
+  auto setup = flawed_with("on-threads");
+  setup.threads = 3;
+  for (const std::string header : {"", "# match: op=flip\n"}) {
+    Hunt hunt(setup, {parse_known("threads.lf", header + "# fails on: 1.2.0\n" + flips)});
+    ASSERT_EQ(hunt.test(flips), "error");
+    EXPECT_EQ(hunt.ledger.new_findings(), 0) << header;
+  }
+}
+
+TEST(KnownBugs, AreNotCalledFixedUnlessTheirProgramWasTried) {
+  const auto entry = [](const std::string& name, const std::string& header, const std::string& step) {
+    return parse_known(name, "# fails on: 1.2.0\n" + header + "\nx = array shape=4\n" + step);
+  };
+  const SubjectType bare{.name = "onednn", .offer = {.bare = true}};
+  KnownBugs known(
+      {entry("tried", "# match: kernel=none\n# match: kernel=?* kind=value", "y = relu x"),
+       entry("other-kernel", "# match: kernel=none", "y = relu x"),
+       entry("excluded-kernel", "# match: !kernel=*", "y = relu x"), entry("skipped", "", "y = cumsum x"),
+       entry("other-cpu", "# cpu: sse2 no_such_flag", "y = relu x"),
+       entry("this-cpu", "# cpu: sse2", "y = relu x")},
+      {.subject = &bare, .executable = layoutfuzz_program()});
+  EXPECT_EQ(known.no_longer_failing("1.2.0"), (std::vector<std::string>{"tried", "this-cpu"}));
 }
 
 TEST(KnownBugs, BelongToTheirSubject) {
