@@ -24,6 +24,7 @@ include(Dependencies)
 include(Targets)
 include(AddSubject)
 
+add_subdirectory(core/problem)
 if(LAYOUTFUZZ_CORE)
   add_subdirectory(core)
 endif()

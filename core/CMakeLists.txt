@@ -1,19 +1,39 @@
-layoutfuzz_sources(sources problem onednn runtime operators faults)
-if(dnnl_VERSION VERSION_LESS 3)
-  list(FILTER sources EXCLUDE REGEX "release3\\.cpp$")
-else()
-  list(FILTER sources EXCLUDE REGEX "release2\\.cpp$")
+include(OnednnNames)
+get_target_property(onednn_headers DNNL::dnnl INTERFACE_INCLUDE_DIRECTORIES)
+list(GET onednn_headers 0 onednn_headers)
+layoutfuzz_list_onednn_names("${onednn_headers}" "${CMAKE_CURRENT_BINARY_DIR}/names.cpp")
+
+layoutfuzz_sources(sources onednn)
+add_library(layoutfuzz_onednn OBJECT ${sources} "${CMAKE_CURRENT_BINARY_DIR}/names.cpp")
+layoutfuzz_options(layoutfuzz_onednn)
+target_link_libraries(layoutfuzz_onednn PUBLIC layoutfuzz::problem DNNL::dnnl)
+
+# Each build of the core is one archive, with all that it needs of this project.
+function(layoutfuzz_core_library name)
+  layoutfuzz_sources(sources runtime operators ${ARGN})
+  layoutfuzz_library(${name} ${sources} $<TARGET_OBJECTS:layoutfuzz_onednn> $<TARGET_OBJECTS:layoutfuzz_problem_objects>)
+  target_link_libraries(layoutfuzz_${name} PUBLIC DNNL::dnnl PRIVATE ${CMAKE_DL_LIBS})
+endfunction()
+
+# The one that is installed.
+layoutfuzz_core_library(core)
+
+# The one that is fuzzed, which has the hooks for injected faults.
+if(LAYOUTFUZZ_HARNESS)
+  layoutfuzz_core_library(faulty_core faults)
+  target_compile_definitions(layoutfuzz_faulty_core PUBLIC LAYOUTFUZZ_FAULTS)
+  foreach(target layoutfuzz_faulty_core layoutfuzz_onednn)
+    layoutfuzz_guides_fuzzer(${target})
+    if(LAYOUTFUZZ_COVERAGE)
+      target_compile_options(${target} PRIVATE -fprofile-instr-generate -fcoverage-mapping)
+    endif()
+  endforeach()
+  if(LAYOUTFUZZ_COVERAGE)
+    target_link_options(layoutfuzz_faulty_core PUBLIC -fprofile-instr-generate)
+  endif()
 endif()
 
-layoutfuzz_library(core ${sources})
-target_link_libraries(layoutfuzz_core PUBLIC DNNL::dnnl PRIVATE ${CMAKE_DL_LIBS})
-layoutfuzz_guides_fuzzer(layoutfuzz_core)
-if(LAYOUTFUZZ_COVERAGE)
-  target_compile_options(layoutfuzz_core PRIVATE -fprofile-instr-generate -fcoverage-mapping)
-  target_link_options(layoutfuzz_core PUBLIC -fprofile-instr-generate)
-endif()
-
-layoutfuzz_test(core layoutfuzz::core Threads::Threads ROOMS problem runtime)
+layoutfuzz_test(core layoutfuzz::core Threads::Threads ROOMS problem onednn runtime)
 if(LAYOUTFUZZ_TESTS)
   # These tests alone, for scripts/check-threads.
   add_executable(threads_test EXCLUDE_FROM_ALL runtime/threads_test.cpp)

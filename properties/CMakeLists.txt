@@ -4,7 +4,7 @@ if(NOT LAYOUTFUZZ_TESTS)
 endif()
 
 # Properties over whole programs, and the matrix of array kinds.
-layoutfuzz_test(properties layoutfuzz::fuzz layoutfuzz::subjects layoutfuzz::core rapidcheck)
+layoutfuzz_test(properties layoutfuzz::fuzz layoutfuzz::subjects layoutfuzz::faulty_core rapidcheck)
 target_sources(properties_test PRIVATE fixtures.cpp)
 set_property(TEST properties APPEND PROPERTY ENVIRONMENT "RC_PARAMS=seed=1")
 

@@ -1,5 +1,6 @@
 // Mistakes that shipped in frameworks on oneDNN, which the harness puts back one at a time to prove that
-// it finds them. This header is not installed, and nothing but `inject` switches one on.
+// it finds them. Only the build with LAYOUTFUZZ_FAULTS has them: in the installed core, each hook is a
+// constant.
 #pragma once
 
 #include <span>
@@ -66,6 +67,8 @@ struct FaultInfo {
 
 std::span<const FaultInfo> faults();
 
+#ifdef LAYOUTFUZZ_FAULTS
+
 /// The one fault of this process, and whether the core has acted on it since the flag was last cleared.
 struct Injection {
   Fault fault = Fault::none;
@@ -80,11 +83,23 @@ inline bool faulty(Fault fault) {
   return true;
 }
 
+#else
+
+constexpr bool faulty(Fault /*fault*/) { return false; }
+
+#endif
+
+namespace onednn {
+struct Problem;
+struct Recipe;
+}  // namespace onednn
 struct Definition;
 struct Operand;
 
 /// The wrong things that faults do.
 namespace mistake {
+
+#ifdef LAYOUTFUZZ_FAULTS
 
 /// `x` without its offset.
 Array at_start(const Array& x);
@@ -110,6 +125,26 @@ bool with_result(const Definition& definition, const Array& out, const Layout& l
 
 /// May relabel a new result.
 void with_new_result(const Definition& definition, const Array& result);
+
+/// What a cache takes for the key. It lasts until the next call.
+const onednn::Problem& with_key(const onednn::Problem& problem);
+const onednn::Recipe& with_key(const onednn::Recipe& recipe);
+
+#else
+
+inline const Array& at_start(const Array& x) { return x; }
+inline const Array& as_plain(const Array& x) { return x; }
+inline Array with_input(const Definition&, const Operand&, const Array& x) { return x; }
+inline bool before_writing(const Definition&, const Array&, Request&) { return false; }
+inline const Array& with_output(const Definition&, const Array& out) { return out; }
+inline bool with_result(const Definition&, const Array&, const Layout&, std::vector<void*>&) { return false; }
+inline void with_new_result(const Definition&, const Array&) {}
+template <class Key>
+const Key& with_key(const Key& key) {
+  return key;
+}
+
+#endif
 
 }  // namespace mistake
 }  // namespace layoutfuzz::core

@@ -64,7 +64,8 @@ Array with_input(const Definition& definition, const Operand& input, const Array
   if (is_many_sum(definition) && is_blocked(x) && faulty(Fault::sum_many_blocked)) return as_plain(x);
   if (input.role == Role::weights && !x.is_contiguous() && faulty(Fault::weights_ignore_strides))
     return as_dense(x);
-  if (input.argument == DNNL_ARG_BIAS && !x.is_contiguous() && faulty(Fault::bias_ignores_strides))
+  const onednn::Argument argument = definition.recipe->kind->input(&input - definition.inputs.data());
+  if (argument == onednn::Argument::bias && !x.is_contiguous() && faulty(Fault::bias_ignores_strides))
     return as_dense(x);
   return x;
 }
@@ -121,7 +122,7 @@ bool with_result(const Definition& definition, const Array& out, const Layout& l
     inputs[2] = no_bias.data();
   }
   const bool into_view = !is_whole(out);
-  const bool activation = definition.recipe->kind == onednn::Kind::eltwise;
+  const bool activation = definition.recipe->is("eltwise");
   return (into_view && name == "sum" && reads_blocked(definition) && faulty(Fault::sum_view_output)) ||
          (into_view && name != "copy" && natural_layout(out).matches(layout) &&
           faulty(Fault::view_as_output)) ||
@@ -141,10 +142,35 @@ void with_new_result(const Definition& definition, const Array& result) {
   }
   const bool alike = name == "copy" && is_whole(x) && x.dtype() == result.dtype() &&
                      x.storage_layout().matches(result.storage_layout());
-  if (alike && definition.posts.empty() && definition.recipe && definition.recipe->scales.empty() &&
+  if (alike && definition.posts.empty() && definition.recipe == onednn::Recipe("reorder") &&
       faulty(Fault::clone_shares_buffer)) {
     result.view().storage->adopt(x.view().storage->memory);
   }
+}
+
+const onednn::Recipe& with_key(const onednn::Recipe& recipe) {
+  if (!is_active()) return recipe;
+  thread_local onednn::Recipe key = recipe;
+  key = recipe;
+  if (recipe.has("scales") && faulty(Fault::cache_key_scales)) key.set("scales", std::vector<float>());
+  if (recipe.has("scale") && recipe.real("scale") != 1 && faulty(Fault::cache_key_scales))
+    key.set("scale", 0.F);
+  return key;
+}
+
+const onednn::Problem& with_key(const onednn::Problem& problem) {
+  if (!is_active()) return problem;
+  thread_local onednn::Problem key = problem;
+  key = problem;
+  key.recipe = with_key(problem.recipe);
+  if (!key.posts.empty() && faulty(Fault::cache_key_post_ops)) key.posts.clear();
+  for (std::vector<onednn::Operand>* operands : {&key.inputs, &key.outputs}) {
+    for (onednn::Operand& operand : *operands) {
+      std::optional<Layout>& layout = operand.desc.layout;
+      if (layout && !layout->is_row_major() && faulty(Fault::cache_key_layout)) layout = Layout();
+    }
+  }
+  return key;
 }
 
 }  // namespace layoutfuzz::core::mistake

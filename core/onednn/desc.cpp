@@ -5,6 +5,7 @@
 
 #include <oneapi/dnnl/dnnl_debug.h>
 
+#include "core/onednn/names.hpp"
 #include "core/onednn/release.hpp"
 
 namespace layoutfuzz::core::onednn {
@@ -33,12 +34,32 @@ Md layout_md(const Layout& layout, dnnl_data_type_t type) {
   return release::md_by_strides(layout.dims, type, layout.strides);
 }
 
+// oneDNN has f64 only on a GPU.
+dnnl_data_type_t native_type(DType type) {
+  return type == DType::f64 ? dnnl_data_type_undef : value_of(type_names(), core::name_of(type));
+}
+
 }  // namespace
 
-dnnl_data_type_t native_type(DType type) {
-  static constexpr std::array types{dnnl_f32, dnnl_data_type_undef, dnnl_bf16, dnnl_f16, dnnl_s32, dnnl_s8,
-                                    dnnl_u8};
-  return types[static_cast<std::size_t>(type)];
+int macro_of(Argument argument) {
+  using enum Argument;
+  static const std::map<Argument, int> macros{{src, DNNL_ARG_SRC},
+                                              {src_1, DNNL_ARG_SRC_1},
+                                              {weights, DNNL_ARG_WEIGHTS},
+                                              {bias, DNNL_ARG_BIAS},
+                                              {dst, DNNL_ARG_DST},
+                                              {mean, DNNL_ARG_MEAN},
+                                              {variance, DNNL_ARG_VARIANCE},
+                                              {scale, DNNL_ARG_SCALE},
+                                              {shift, DNNL_ARG_SHIFT},
+                                              {diff_src, DNNL_ARG_DIFF_SRC},
+                                              {diff_dst, DNNL_ARG_DIFF_DST},
+                                              {diff_weights, DNNL_ARG_DIFF_WEIGHTS},
+                                              {diff_scale, DNNL_ARG_DIFF_SCALE},
+                                              {diff_shift, DNNL_ARG_DIFF_SHIFT},
+                                              {multiple_src, DNNL_ARG_MULTIPLE_SRC},
+                                              {post, DNNL_ARG_SRC_1}};
+  return macros.at(argument);
 }
 
 std::vector<std::string> listed_tags() {
@@ -54,7 +75,6 @@ bool can_describe(const Layout& layout) {
 }
 
 Md to_md(const Desc& desc) {
-  if (desc.chosen) return desc.chosen;
   const dnnl_data_type_t type = native_type(desc.dtype);
   if (type == dnnl_data_type_undef) return nullptr;
   if (!desc.layout) return release::md_by_tag(desc.dims, type, dnnl_format_tag_any);
@@ -65,35 +85,30 @@ Md to_md(const Desc& desc) {
   return md;
 }
 
-Desc resolved(const Desc& asked, Md answer) {
-  Desc desc{asked.dtype, asked.dims};
-  // Bytes beyond the layout's own hold something that only oneDNN can compute, such as int8 compensation.
-  const std::optional<Layout> layout = release::layout_of(answer);
-  if (layout && release::offset_of(answer) == 0 && layout->dims == asked.dims &&
-      layout->span() * size_of(asked.dtype) == dnnl_memory_desc_get_size(answer.get())) {
-    desc.layout = layout->tagged();
-  }
-  desc.chosen = std::move(answer);
-  return desc;
+std::optional<Place> place_of(const Desc& desc) {
+  const Md md = desc.layout ? to_md(desc) : nullptr;
+  return md ? std::optional(Place{*release::layout_of(md), release::offset_of(md)}) : std::nullopt;
 }
 
-bool same_form(const Desc& a, const Desc& b) {
-  return dnnl_memory_desc_equal(to_md(a).get(), to_md(b).get()) != 0;
+Form resolved(const Desc& asked, Md answer) {
+  Form form{asked, std::move(answer)};
+  if (asked.layout) return form;
+  // Bytes beyond the layout's own hold something that only oneDNN can compute, such as int8 compensation.
+  const std::optional<Layout> layout = release::layout_of(form.md);
+  if (layout && release::offset_of(form.md) == 0 && layout->dims == asked.dims &&
+      layout->span() * size_of(asked.dtype) == dnnl_memory_desc_get_size(form.md.get())) {
+    form.layout = layout->tagged();
+  }
+  return form;
 }
+
+bool same_form(const Form& a, const Form& b) { return dnnl_memory_desc_equal(a.md.get(), b.md.get()) != 0; }
 
 std::size_t bytes_of(const Md& md) {
   const std::optional<Layout> layout = release::layout_of(md);
   const std::size_t reach =
       layout ? (release::offset_of(md) + layout->span()) * dnnl_data_type_size(release::type_of(md)) : 0;
   return std::max(reach, dnnl_memory_desc_get_size(md.get()));
-}
-
-Buffer allocate_for(const Desc& desc) {
-  if (desc.layout) return Memory::allocate(*desc.layout, desc.dtype).owner;
-  const std::size_t bytes = bytes_of(desc.chosen);
-  Buffer buffer = allocate(bytes);
-  std::memset(buffer.get(), 0, bytes);
-  return buffer;
 }
 
 }  // namespace layoutfuzz::core::onednn

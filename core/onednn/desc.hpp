@@ -6,7 +6,7 @@
 
 #include <oneapi/dnnl/dnnl.h>
 
-#include <layoutfuzz/core/memory.hpp>
+#include "core/problem/problem.hpp"
 
 namespace layoutfuzz::core::onednn {
 
@@ -17,23 +17,9 @@ using Md = std::shared_ptr<const dnnl_memory_desc_t>;
 using Md = std::shared_ptr<const dnnl_memory_desc>;
 #endif
 
-/// One of oneDNN's ways to make a descriptor from another.
-struct Derivation {
-  enum class Kind { submemory, permute, reshape };
-  Kind kind = Kind::reshape;
-  Shape dims;       ///< of the result
-  Shape arguments;  ///< the offsets of a sub-memory, or where a permutation sends each axis
-};
-
-/// An operand as a primitive is told of it.
-struct Desc {
-  DType dtype = DType::f32;
-  Shape dims;
-  std::optional<Layout> layout;         ///< before the derivations; none leaves the choice to oneDNN
-  std::vector<Derivation> derivations;  ///< applied in order
-  Md chosen;                            ///< what oneDNN chose; `layout` says the same where it can
-
-  static Desc of(const Memory& memory) { return {memory.dtype, memory.layout.dims, memory.layout}; }
+/// An operand as a primitive has it. Where oneDNN chose, `layout` says the same as `md` if it can.
+struct Form : Desc {
+  Md md;
 };
 
 /// Whether the linked release has a descriptor for this layout.
@@ -42,18 +28,19 @@ bool can_describe(const Layout& layout);
 /// Null if oneDNN refuses the type, the layout or a derivation.
 Md to_md(const Desc& desc);
 
-/// `asked`, which left the layout open, with the answer of a primitive descriptor.
-Desc resolved(const Desc& asked, Md answer);
+/// Nothing where `to_md` gives null.
+std::optional<Place> place_of(const Desc& desc);
 
-bool same_form(const Desc& a, const Desc& b);
+/// `asked`, with the answer of a primitive descriptor.
+Form resolved(const Desc& asked, Md answer);
+
+bool same_form(const Form& a, const Form& b);
 
 /// The bytes that a buffer for `md` needs, its offset included.
 std::size_t bytes_of(const Md& md);
 
-/// A buffer for something that oneDNN chose, with its padding zero.
-Buffer allocate_for(const Desc& desc);
-
-dnnl_data_type_t native_type(DType type);
+/// Its DNNL_ARG_*: of the first source of a list, and of any post-op without its number.
+int macro_of(Argument argument);
 
 /// Every tag that the linked release lists.
 std::vector<std::string> listed_tags();

@@ -1,16 +1,20 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "core/problem/problem.hpp"
+#include <layoutfuzz/core/allocator.hpp>
+
+#include "core/onednn/desc.hpp"
 
 namespace layoutfuzz::core::onednn {
 
 enum class Purpose { operation, staging };
 
-/// A primitive for exactly one problem, with a scratchpad from the core's allocator. For one thread.
+/// A primitive for exactly one problem, with a scratchpad from the core's allocator. For one thread. Where
+/// oneDNN lacks memory, its functions throw `std::bad_alloc`.
 class Primitive {
  public:
   struct Created {
@@ -19,15 +23,26 @@ class Primitive {
   };
   static Created create(const Problem& problem);
 
+  /// The reorder into a form that a primitive chose, which may be no layout.
+  static Created packer(const Desc& from, const Form& to);
+
+  const Problem& problem() const { return problem_; }
+
   /// oneDNN's name for the implementation.
   const std::string& kernel() const { return kernel_; }
 
   /// The problem's operands, with what oneDNN chose where they left it open.
-  const Desc& input(std::size_t index) const { return inputs_[index]; }
-  const Desc& output() const { return output_; }
+  const Form& input(std::size_t index) const { return forms_[index]; }
+  const Form& output(std::size_t index = 0) const { return forms_[problem_.inputs.size() + index]; }
 
-  /// Runs, and waits. `inputs` follow the problem's. Throws `std::runtime_error` if oneDNN fails.
-  void execute(const std::vector<void*>& inputs, void* output, Purpose purpose = Purpose::operation);
+  /// Runs, and waits. `data` follow the problem's inputs, then its outputs. Throws `std::runtime_error` if
+  /// oneDNN fails.
+  void execute(std::span<void* const> data, Purpose purpose = Purpose::operation);
+
+  /// Runs a packer into a new buffer.
+  Buffer pack(void* source);
+
+  explicit Primitive(Problem problem) : problem_(std::move(problem)) {}
 
  private:
   // An argument with the memory object that stands for it.
@@ -37,17 +52,18 @@ class Primitive {
     std::size_t bytes = 0;  // of a buffer that each run makes for itself
     double constant = 0;    // the bytes of a scale or a zero point
   };
+
   friend class Builder;
 
-  void run(const std::vector<void*>& inputs, void* output, void* workspace);
+  void run(std::span<void* const> data, void* workspace);
 
+  Problem problem_;
   std::shared_ptr<dnnl_primitive_desc> pd_;
   std::shared_ptr<dnnl_primitive> primitive_;  // from the first run on
   std::string kernel_;
-  std::vector<Desc> inputs_;
-  Desc output_;
+  std::vector<Form> forms_;
   bool non_plain_ = false;
-  std::vector<Slot> slots_;                 // the inputs, the output, then whatever else the primitive takes
+  std::vector<Slot> slots_;                 // the operands, then whatever else the primitive takes
   std::vector<dnnl_exec_arg_t> arguments_;  // the slots that the primitive is told of
   std::shared_ptr<Primitive> forward_;      // fills the workspace of a max pooling's gradient
 };

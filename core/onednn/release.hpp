@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "core/problem/problem.hpp"
+#include "core/onednn/desc.hpp"
 
 namespace layoutfuzz::core::onednn::release {
-// Everything that differs between oneDNN 2.6 and 3.x. The build takes release2.cpp or release3.cpp.
+// Everything that differs between oneDNN 2.6 and 3.x. release2.cpp or release3.cpp defines it.
 
 // Each of these gives null where oneDNN refuses.
 Md md_by_tag(const Shape& dims, dnnl_data_type_t type, dnnl_format_tag_t tag);
@@ -23,7 +23,7 @@ Index offset_of(const Md& md);
 dnnl_data_type_t type_of(const Md& md);
 
 /// Appends a sum or an eltwise post-op.
-dnnl_status_t append(dnnl_post_ops_t posts, const Fused& post);
+dnnl_status_t append(dnnl_post_ops_t posts, const Post& post);
 
 /// Four bytes that a primitive wants as an argument each time it runs.
 struct Constant {
@@ -36,26 +36,38 @@ struct Constant {
 std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float scale,
                                        std::int32_t zero_point);
 
-/// The descriptors of a problem, by DNNL_ARG_*.
-struct Arguments {
-  std::map<int, Md> mds;
+/// Announces an operand that holds the scales or the zero points of that DNNL_ARG_*.
+dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, int argument, const Attribute& attribute,
+                            dnnl_data_type_t type);
 
-  /// Null if absent.
-  Md::element_type* operator[](int argument) const {
-    const auto found = mds.find(argument);
-    return found == mds.end() ? nullptr : found->second.get();
-  }
+/// Lets a primitive convert integer weights to the type of its source.
+dnnl_status_t decompress_weights(dnnl_primitive_attr_t attributes, DType source);
 
-  /// The sources of a sum or a concat.
-  std::vector<Md::element_type*> sources() const {
-    std::vector<Md::element_type*> all;
-    while (auto* md = (*this)[DNNL_ARG_MULTIPLE_SRC + static_cast<int>(all.size())]) all.push_back(md);
-    return all;
-  }
+/// A problem in the terms of oneDNN's C API.
+struct Creation {
+  using Pointer = Md::element_type*;
+
+  const Problem& problem;
+  std::span<const Md> mds;  ///< of its inputs, then of its outputs
+  const_dnnl_primitive_attr_t attributes;
+  const_dnnl_primitive_desc_t hint;  ///< the forward primitive descriptor of a gradient
+  dnnl_primitive_desc_t* result;
+
+  /// All the descriptors that an argument has, and the first of them or null.
+  std::vector<Pointer> all(Argument argument) const;
+  Pointer operator[](Argument argument) const;
+
+  dnnl_alg_kind_t algorithm() const;
+  dnnl_prop_kind_t direction() const;
+  unsigned flags() const;
+  int axis() const { return static_cast<int>(integer("axis")); }
+  Index integer(std::string_view name) const { return problem.recipe.integer(name); }
+  float real(std::string_view name) const { return problem.recipe.real(name); }
+  const Index* dims(std::string_view name) const { return problem.recipe.dims(name).data(); }
 };
 
-/// `hint` is the forward primitive descriptor of a gradient.
-dnnl_status_t create(dnnl_primitive_desc_t* result, const Recipe& recipe, const Arguments& arguments,
-                     const_dnnl_primitive_attr_t attributes, const_dnnl_primitive_desc_t hint);
+/// How the release makes the primitive descriptor of each kind that it has.
+using Creators = std::map<std::string_view, dnnl_status_t (*)(const Creation&)>;
+const Creators& creators();
 
 }  // namespace layoutfuzz::core::onednn::release

@@ -1,5 +1,8 @@
+#include "core/onednn/names.hpp"
 #include "core/onednn/release.hpp"
 #include "core/onednn/runtime.hpp"
+
+#if DNNL_VERSION_MAJOR < 3
 
 namespace layoutfuzz::core::onednn::release {
 namespace {
@@ -12,20 +15,34 @@ Md made(Init init, Parameters... parameters) {
 
 int rank(const Shape& dims) { return static_cast<int>(dims.size()); }
 
-// Fills an operation descriptor, and makes a primitive descriptor of it.
-struct Maker {
-  dnnl_primitive_desc_t* result;
-  const_dnnl_primitive_attr_t attributes;
-  const_dnnl_primitive_desc_t hint;
+using C = const Creation&;
 
-  template <class Operation, class... Parameters, class... Given>
-  dnnl_status_t operator()(dnnl_status_t (*init)(Operation*, Parameters...), Given... given) const {
-    Operation operation{};
-    const dnnl_status_t status = init(&operation, given...);
-    return status == dnnl_success ? dnnl_primitive_desc_create(result, &operation, attributes, engine(), hint)
-                                  : status;
-  }
-};
+// Fills an operation descriptor, and makes a primitive descriptor of it.
+template <class Operation, class... Parameters, class... Given>
+dnnl_status_t make(C c, dnnl_status_t (*init)(Operation*, Parameters...), Given... given) {
+  Operation operation{};
+  const dnnl_status_t status = init(&operation, given...);
+  return status == dnnl_success
+             ? dnnl_primitive_desc_create(c.result, &operation, c.attributes, engine(), c.hint)
+             : status;
+}
+
+template <class Init, class... Given>
+dnnl_status_t make_convolution(C c, Init init, Given... given) {
+  return make(c, init, given..., c.dims("stride"), c.dims("dilation"), c.dims("pad"), c.dims("pad_end"));
+}
+
+template <class Init, class... Given>
+dnnl_status_t make_pooling(C c, Init init, Given... given) {
+  return make(c, init, given..., c.dims("stride"), c.dims("kernel"), c.dims("dilation"), c.dims("pad"),
+              c.dims("pad_end"));
+}
+
+std::vector<dnnl_memory_desc_t> sources(C c) {
+  std::vector<dnnl_memory_desc_t> all;
+  for (const auto* source : c.all(Argument::multiple_src)) all.push_back(*source);
+  return all;
+}
 
 }  // namespace
 
@@ -66,9 +83,10 @@ Index offset_of(const Md& md) { return md->offset0; }
 
 dnnl_data_type_t type_of(const Md& md) { return md->data_type; }
 
-dnnl_status_t append(dnnl_post_ops_t posts, const Fused& post) {
-  if (post.kind == dnnl_sum) return dnnl_post_ops_append_sum(posts, post.alpha);
-  return dnnl_post_ops_append_eltwise(posts, 1, post.algorithm, post.alpha, post.beta);
+dnnl_status_t append(dnnl_post_ops_t posts, const Post& post) {
+  if (post.is_sum()) return dnnl_post_ops_append_sum(posts, post.alpha);
+  return dnnl_post_ops_append_eltwise(posts, 1, value_of(algorithm_names(), post.algorithm), post.alpha,
+                                      post.beta);
 }
 
 std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float scale,
@@ -78,87 +96,140 @@ std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float s
   return {};
 }
 
-// Where 2.6 has one descriptor for a source and its result, the caller notices if the result's differs.
-dnnl_status_t create(dnnl_primitive_desc_t* result, const Recipe& recipe, const Arguments& arguments,
-                     const_dnnl_primitive_attr_t attributes, const_dnnl_primitive_desc_t hint) {
-  const Maker make{result, attributes, hint};
-  const auto *x = arguments[DNNL_ARG_SRC], *w = arguments[DNNL_ARG_WEIGHTS], *bias = arguments[DNNL_ARG_BIAS],
-             *y = arguments[DNNL_ARG_DST];
-  const auto *dx = arguments[DNNL_ARG_DIFF_SRC], *dw = arguments[DNNL_ARG_DIFF_WEIGHTS],
-             *dy = arguments[DNNL_ARG_DIFF_DST];
-  const auto *kernel = recipe.window.kernel.data(), *stride = recipe.window.stride.data(),
-             *dilation = recipe.window.dilation.data();
-  const auto *pad = recipe.window.pad.data(), *pad_end = recipe.window.pad_end.data();
-  const auto algorithm = recipe.algorithm;
-  const float alpha = recipe.alpha, beta = recipe.beta;
-  const auto direction = recipe.training ? dnnl_forward_training : dnnl_forward_inference;
-  std::vector<dnnl_memory_desc_t> sources;
-  for (const auto* source : arguments.sources()) sources.push_back(*source);
-  const auto n = static_cast<int>(sources.size());
+// Scales mean something else here.
+dnnl_status_t set_attribute(dnnl_primitive_attr_t /*attributes*/, int /*argument*/,
+                            const Attribute& /*attribute*/, dnnl_data_type_t /*type*/) {
+  return dnnl_unimplemented;
+}
 
-  switch (recipe.kind) {
-    case Kind::reorder:
-      return dnnl_reorder_primitive_desc_create(result, x, engine(), y, engine(), attributes);
-    case Kind::sum:
-      return dnnl_sum_primitive_desc_create(result, y, n, recipe.scales.data(), sources.data(), attributes,
-                                            engine());
-    case Kind::concat:
-      return dnnl_concat_primitive_desc_create(result, y, n, recipe.axis, sources.data(), attributes,
-                                               engine());
-    case Kind::binary:
-      return make(dnnl_binary_desc_init, algorithm, x, arguments[DNNL_ARG_SRC_1], y);
-    case Kind::eltwise:
-      return make(dnnl_eltwise_forward_desc_init, direction, algorithm, x, alpha, beta);
-    case Kind::eltwise_grad:
-      return make(dnnl_eltwise_backward_desc_init, algorithm, dy, x, alpha, beta);
-    case Kind::conv:
-      return make(dnnl_dilated_convolution_forward_desc_init, direction, algorithm, x, w, bias, y, stride,
-                  dilation, pad, pad_end);
-    case Kind::conv_grad_data:
-      return make(dnnl_dilated_convolution_backward_data_desc_init, algorithm, dx, w, dy, stride, dilation,
-                  pad, pad_end);
-    case Kind::conv_grad_weights:
-      return make(dnnl_dilated_convolution_backward_weights_desc_init, algorithm, x, dw, nullptr, dy, stride,
-                  dilation, pad, pad_end);
-    case Kind::deconv:
-      return make(dnnl_dilated_deconvolution_forward_desc_init, direction, algorithm, x, w, bias, y, stride,
-                  dilation, pad, pad_end);
-    case Kind::dense:
-      return make(dnnl_inner_product_forward_desc_init, direction, x, w, bias, y);
-    case Kind::dense_grad_data:
-      return make(dnnl_inner_product_backward_data_desc_init, dx, w, dy);
-    case Kind::dense_grad_weights:
-      return make(dnnl_inner_product_backward_weights_desc_init, x, dw, nullptr, dy);
-    case Kind::matmul:
-      return make(dnnl_matmul_desc_init, x, w, bias, y);
-    case Kind::pool:
-      return make(dnnl_pooling_v2_forward_desc_init, direction, algorithm, x, y, stride, kernel, dilation,
-                  pad, pad_end);
-    case Kind::pool_grad:
-      return make(dnnl_pooling_v2_backward_desc_init, algorithm, dx, dy, stride, kernel, dilation, pad,
-                  pad_end);
-    case Kind::softmax:
-      return make(dnnl_softmax_v2_forward_desc_init, direction, algorithm, x, y, recipe.axis);
-    case Kind::softmax_grad:
-      return make(dnnl_softmax_v2_backward_desc_init, algorithm, dx, dy, y, recipe.axis);
-    case Kind::reduction:
-      return make(dnnl_reduction_desc_init, algorithm, x, y, 0.F, 0.F);
-    case Kind::batch_norm:
-      return make(dnnl_batch_normalization_forward_desc_init, direction, x, alpha, recipe.flags);
-    case Kind::batch_norm_grad:
-      return make(dnnl_batch_normalization_backward_desc_init, dnnl_backward, dy, x, alpha, recipe.flags);
-    case Kind::layer_norm:
-      return make(dnnl_layer_normalization_forward_desc_init, direction, x, nullptr, alpha, recipe.flags);
-    case Kind::lrn:
-      return make(dnnl_lrn_forward_desc_init, direction, algorithm, x, recipe.size, alpha, beta, recipe.k);
-    case Kind::prelu:
-      return make(dnnl_prelu_forward_desc_init, direction, x, w);
-    case Kind::resample:
-      return make(dnnl_resampling_forward_desc_init, direction, algorithm, nullptr, x, y);
-    case Kind::shuffle:
-      break;
-  }
-  return make(dnnl_shuffle_forward_desc_init, direction, x, recipe.axis, recipe.size);
+dnnl_status_t decompress_weights(dnnl_primitive_attr_t /*attributes*/, DType /*source*/) {
+  return dnnl_success;
+}
+
+// Where 2.6 has one descriptor for a source and its result, the caller notices if the result's differs.
+const Creators& creators() {
+  using enum Argument;
+  static const Creators table{
+      {"reorder",
+       [](C c) {
+         return dnnl_reorder_primitive_desc_create(c.result, c[src], engine(), c[dst], engine(),
+                                                   c.attributes);
+       }},
+      {"sum",
+       [](C c) {
+         const auto all = sources(c);
+         return dnnl_sum_primitive_desc_create(c.result, c[dst], static_cast<int>(all.size()),
+                                               c.problem.recipe.reals("scales").data(), all.data(),
+                                               c.attributes, engine());
+       }},
+      {"concat",
+       [](C c) {
+         const auto all = sources(c);
+         return dnnl_concat_primitive_desc_create(c.result, c[dst], static_cast<int>(all.size()), c.axis(),
+                                                  all.data(), c.attributes, engine());
+       }},
+      {"binary", [](C c) { return make(c, dnnl_binary_desc_init, c.algorithm(), c[src], c[src_1], c[dst]); }},
+      {"eltwise",
+       [](C c) {
+         return make(c, dnnl_eltwise_forward_desc_init, c.direction(), c.algorithm(), c[src], c.real("alpha"),
+                     c.real("beta"));
+       }},
+      {"eltwise_grad",
+       [](C c) {
+         return make(c, dnnl_eltwise_backward_desc_init, c.algorithm(), c[diff_dst], c[src], c.real("alpha"),
+                     c.real("beta"));
+       }},
+      {"conv",
+       [](C c) {
+         return make_convolution(c, dnnl_dilated_convolution_forward_desc_init, c.direction(), c.algorithm(),
+                                 c[src], c[weights], c[bias], c[dst]);
+       }},
+      {"conv_grad_data",
+       [](C c) {
+         return make_convolution(c, dnnl_dilated_convolution_backward_data_desc_init, c.algorithm(),
+                                 c[diff_src], c[weights], c[diff_dst]);
+       }},
+      {"conv_grad_weights",
+       [](C c) {
+         return make_convolution(c, dnnl_dilated_convolution_backward_weights_desc_init, c.algorithm(),
+                                 c[src], c[diff_weights], nullptr, c[diff_dst]);
+       }},
+      {"deconv",
+       [](C c) {
+         return make_convolution(c, dnnl_dilated_deconvolution_forward_desc_init, c.direction(),
+                                 c.algorithm(), c[src], c[weights], c[bias], c[dst]);
+       }},
+      {"dense",
+       [](C c) {
+         return make(c, dnnl_inner_product_forward_desc_init, c.direction(), c[src], c[weights], c[bias],
+                     c[dst]);
+       }},
+      {"dense_grad_data",
+       [](C c) {
+         return make(c, dnnl_inner_product_backward_data_desc_init, c[diff_src], c[weights], c[diff_dst]);
+       }},
+      {"dense_grad_weights",
+       [](C c) {
+         return make(c, dnnl_inner_product_backward_weights_desc_init, c[src], c[diff_weights], nullptr,
+                     c[diff_dst]);
+       }},
+      {"matmul", [](C c) { return make(c, dnnl_matmul_desc_init, c[src], c[weights], c[bias], c[dst]); }},
+      {"pool",
+       [](C c) {
+         return make_pooling(c, dnnl_pooling_v2_forward_desc_init, c.direction(), c.algorithm(), c[src],
+                             c[dst]);
+       }},
+      {"pool_grad",
+       [](C c) {
+         return make_pooling(c, dnnl_pooling_v2_backward_desc_init, c.algorithm(), c[diff_src], c[diff_dst]);
+       }},
+      {"softmax",
+       [](C c) {
+         return make(c, dnnl_softmax_v2_forward_desc_init, c.direction(), c.algorithm(), c[src], c[dst],
+                     c.axis());
+       }},
+      {"softmax_grad",
+       [](C c) {
+         return make(c, dnnl_softmax_v2_backward_desc_init, c.algorithm(), c[diff_src], c[diff_dst], c[dst],
+                     c.axis());
+       }},
+      {"reduction",
+       [](C c) { return make(c, dnnl_reduction_desc_init, c.algorithm(), c[src], c[dst], 0.F, 0.F); }},
+      {"batch_norm",
+       [](C c) {
+         return make(c, dnnl_batch_normalization_forward_desc_init, c.direction(), c[src], c.real("epsilon"),
+                     c.flags());
+       }},
+      {"batch_norm_grad",
+       [](C c) {
+         return make(c, dnnl_batch_normalization_backward_desc_init, dnnl_backward, c[diff_dst], c[src],
+                     c.real("epsilon"), c.flags());
+       }},
+      {"layer_norm",
+       [](C c) {
+         return make(c, dnnl_layer_normalization_forward_desc_init, c.direction(), c[src], nullptr,
+                     c.real("epsilon"), c.flags());
+       }},
+      {"lrn",
+       [](C c) {
+         return make(c, dnnl_lrn_forward_desc_init, c.direction(), c.algorithm(), c[src], c.integer("size"),
+                     c.real("alpha"), c.real("beta"), c.real("k"));
+       }},
+      {"prelu", [](C c) { return make(c, dnnl_prelu_forward_desc_init, c.direction(), c[src], c[weights]); }},
+      {"resample",
+       [](C c) {
+         return make(c, dnnl_resampling_forward_desc_init, c.direction(), c.algorithm(), nullptr, c[src],
+                     c[dst]);
+       }},
+      {"shuffle",
+       [](C c) {
+         return make(c, dnnl_shuffle_forward_desc_init, c.direction(), c[src], c.axis(),
+                     c.integer("group_size"));
+       }},
+  };
+  return table;
 }
 
 }  // namespace layoutfuzz::core::onednn::release
+
+#endif

@@ -1,7 +1,10 @@
 #include <utility>
 
+#include "core/onednn/names.hpp"
 #include "core/onednn/release.hpp"
 #include "core/onednn/runtime.hpp"
+
+#if DNNL_VERSION_MAJOR >= 3
 
 namespace layoutfuzz::core::onednn::release {
 namespace {
@@ -28,11 +31,20 @@ Shape query_dims(const Md& md, dnnl_query_t what, dnnl_query_t length) {
 
 int rank(const Shape& dims) { return static_cast<int>(dims.size()); }
 
-// Two functions that have fixed formulas in 2.6 take parameters here.
-std::pair<float, float> parameters(dnnl_alg_kind_t algorithm, float alpha, float beta) {
-  if (algorithm == dnnl_eltwise_soft_relu) return {1.F, 0.F};
-  if (algorithm == dnnl_eltwise_hardswish) return {1.F / 6, 0.5F};
-  return {alpha, beta};
+using C = const Creation&;
+
+template <class Function, class... Given>
+dnnl_status_t forward(C c, Function function, Given... given) {
+  return function(c.result, engine(), given..., c.attributes);
+}
+
+template <class Function, class... Given>
+dnnl_status_t backward(C c, Function function, Given... given) {
+  return forward(c, function, given..., c.hint);
+}
+
+std::pair<float, float> alpha_and_beta(C c) {
+  return eltwise_parameters(c.problem.recipe.algorithm, c.real("alpha"), c.real("beta"));
 }
 
 }  // namespace
@@ -76,10 +88,10 @@ Index offset_of(const Md& md) { return query<dnnl_dim_t>(md.get(), dnnl_query_su
 
 dnnl_data_type_t type_of(const Md& md) { return query<dnnl_data_type_t>(md.get(), dnnl_query_data_type); }
 
-dnnl_status_t append(dnnl_post_ops_t posts, const Fused& post) {
-  if (post.kind == dnnl_sum) return dnnl_post_ops_append_sum(posts, post.alpha, 0, dnnl_data_type_undef);
-  const auto [alpha, beta] = parameters(post.algorithm, post.alpha, post.beta);
-  return dnnl_post_ops_append_eltwise(posts, post.algorithm, alpha, beta);
+dnnl_status_t append(dnnl_post_ops_t posts, const Post& post) {
+  if (post.is_sum()) return dnnl_post_ops_append_sum(posts, post.alpha, 0, dnnl_data_type_undef);
+  const auto [alpha, beta] = eltwise_parameters(post.algorithm, post.alpha, post.beta);
+  return dnnl_post_ops_append_eltwise(posts, value_of(algorithm_names(), post.algorithm), alpha, beta);
 }
 
 std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float scale,
@@ -97,90 +109,176 @@ std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float s
   return constants;
 }
 
-dnnl_status_t create(dnnl_primitive_desc_t* result, const Recipe& recipe, const Arguments& arguments,
-                     const_dnnl_primitive_attr_t attributes, const_dnnl_primitive_desc_t hint) {
-  const auto forward = [&](auto function, auto... given) {
-    return function(result, engine(), given..., attributes);
-  };
-  const auto backward = [&](auto function, auto... given) { return forward(function, given..., hint); };
-  const auto *x = arguments[DNNL_ARG_SRC], *w = arguments[DNNL_ARG_WEIGHTS], *bias = arguments[DNNL_ARG_BIAS],
-             *y = arguments[DNNL_ARG_DST];
-  const auto *dx = arguments[DNNL_ARG_DIFF_SRC], *dw = arguments[DNNL_ARG_DIFF_WEIGHTS],
-             *dy = arguments[DNNL_ARG_DIFF_DST];
-  const auto *kernel = recipe.window.kernel.data(), *stride = recipe.window.stride.data(),
-             *dilation = recipe.window.dilation.data();
-  const auto *pad = recipe.window.pad.data(), *pad_end = recipe.window.pad_end.data();
-  const auto algorithm = recipe.algorithm;
-  const auto [alpha, beta] = parameters(algorithm, recipe.alpha, recipe.beta);
-  const auto direction = recipe.training ? dnnl_forward_training : dnnl_forward_inference;
-  const auto sources = arguments.sources();
-  const auto n = static_cast<int>(sources.size());
+dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, int argument, const Attribute& attribute,
+                            dnnl_data_type_t type) {
+  const bool scales = attribute.role == Attribute::Role::scales;
+#if DNNL_VERSION_MINOR >= 5
+  return (scales ? dnnl_primitive_attr_set_scales : dnnl_primitive_attr_set_zero_points)(
+      attributes, argument, attribute.mask, rank(attribute.groups), attribute.groups.data(), type);
+#else
+  if (!attribute.groups.empty() || type != (scales ? dnnl_f32 : dnnl_s32)) return dnnl_unimplemented;
+  return (scales ? dnnl_primitive_attr_set_scales_mask : dnnl_primitive_attr_set_zero_points_mask)(
+      attributes, argument, attribute.mask);
+#endif
+}
 
-  switch (recipe.kind) {
-    case Kind::reorder:
-      return dnnl_reorder_primitive_desc_create(result, x, engine(), y, engine(), attributes);
-    case Kind::sum:
-      return forward(dnnl_sum_primitive_desc_create, y, n, recipe.scales.data(), sources.data());
-    case Kind::concat:
-      return forward(dnnl_concat_primitive_desc_create, y, n, recipe.axis, sources.data());
-    case Kind::binary:
-      return forward(dnnl_binary_primitive_desc_create, algorithm, x, arguments[DNNL_ARG_SRC_1], y);
-    case Kind::eltwise:
-      return forward(dnnl_eltwise_forward_primitive_desc_create, direction, algorithm, x, y, alpha, beta);
-    case Kind::eltwise_grad:
-      return backward(dnnl_eltwise_backward_primitive_desc_create, algorithm, dx, dy, x, alpha, beta);
-    case Kind::conv:
-      return forward(dnnl_convolution_forward_primitive_desc_create, direction, algorithm, x, w, bias, y,
-                     stride, dilation, pad, pad_end);
-    case Kind::conv_grad_data:
-      return backward(dnnl_convolution_backward_data_primitive_desc_create, algorithm, dx, w, dy, stride,
-                      dilation, pad, pad_end);
-    case Kind::conv_grad_weights:
-      return backward(dnnl_convolution_backward_weights_primitive_desc_create, algorithm, x, dw, nullptr, dy,
-                      stride, dilation, pad, pad_end);
-    case Kind::deconv:
-      return forward(dnnl_deconvolution_forward_primitive_desc_create, direction, algorithm, x, w, bias, y,
-                     stride, dilation, pad, pad_end);
-    case Kind::dense:
-      return forward(dnnl_inner_product_forward_primitive_desc_create, direction, x, w, bias, y);
-    case Kind::dense_grad_data:
-      return backward(dnnl_inner_product_backward_data_primitive_desc_create, dx, w, dy);
-    case Kind::dense_grad_weights:
-      return backward(dnnl_inner_product_backward_weights_primitive_desc_create, x, dw, nullptr, dy);
-    case Kind::matmul:
-      return forward(dnnl_matmul_primitive_desc_create, x, w, bias, y);
-    case Kind::pool:
-      return forward(dnnl_pooling_forward_primitive_desc_create, direction, algorithm, x, y, stride, kernel,
-                     dilation, pad, pad_end);
-    case Kind::pool_grad:
-      return backward(dnnl_pooling_backward_primitive_desc_create, algorithm, dx, dy, stride, kernel,
-                      dilation, pad, pad_end);
-    case Kind::softmax:
-      return forward(dnnl_softmax_forward_primitive_desc_create, direction, algorithm, x, y, recipe.axis);
-    case Kind::softmax_grad:
-      return backward(dnnl_softmax_backward_primitive_desc_create, algorithm, dx, dy, y, recipe.axis);
-    case Kind::reduction:
-      return forward(dnnl_reduction_primitive_desc_create, algorithm, x, y, 0.F, 0.F);
-    case Kind::batch_norm:
-      return forward(dnnl_batch_normalization_forward_primitive_desc_create, direction, x, y, alpha,
-                     recipe.flags);
-    case Kind::batch_norm_grad:
-      return backward(dnnl_batch_normalization_backward_primitive_desc_create, dnnl_backward,
-                      dx != nullptr ? dx : dy, dy, x, alpha, recipe.flags);
-    case Kind::layer_norm:
-      return forward(dnnl_layer_normalization_forward_primitive_desc_create, direction, x, y, nullptr, alpha,
-                     recipe.flags);
-    case Kind::lrn:
-      return forward(dnnl_lrn_forward_primitive_desc_create, direction, algorithm, x, y, recipe.size, alpha,
-                     beta, recipe.k);
-    case Kind::prelu:
-      return forward(dnnl_prelu_forward_primitive_desc_create, direction, x, w, y);
-    case Kind::resample:
-      return forward(dnnl_resampling_forward_primitive_desc_create, direction, algorithm, nullptr, x, y);
-    case Kind::shuffle:
-      break;
-  }
-  return forward(dnnl_shuffle_forward_primitive_desc_create, direction, x, y, recipe.axis, recipe.size);
+dnnl_status_t decompress_weights([[maybe_unused]] dnnl_primitive_attr_t attributes,
+                                 [[maybe_unused]] DType source) {
+#if DNNL_VERSION_MINOR >= 4
+  const dnnl_fpmath_mode_t mode = source == DType::bf16  ? dnnl_fpmath_mode_bf16
+                                  : source == DType::f16 ? dnnl_fpmath_mode_f16
+                                                         : dnnl_fpmath_mode_strict;
+  return dnnl_primitive_attr_set_fpmath_mode_v2(attributes, mode, 1);
+#else
+  return dnnl_success;
+#endif
+}
+
+const Creators& creators() {
+  using enum Argument;
+  static const Creators table{
+      {"reorder",
+       [](C c) {
+         return dnnl_reorder_primitive_desc_create(c.result, c[src], engine(), c[dst], engine(),
+                                                   c.attributes);
+       }},
+      {"sum",
+       [](C c) {
+         const auto all = c.all(multiple_src);
+         return forward(c, dnnl_sum_primitive_desc_create, c[dst], static_cast<int>(all.size()),
+                        c.problem.recipe.reals("scales").data(), all.data());
+       }},
+      {"concat",
+       [](C c) {
+         const auto all = c.all(multiple_src);
+         return forward(c, dnnl_concat_primitive_desc_create, c[dst], static_cast<int>(all.size()), c.axis(),
+                        all.data());
+       }},
+      {"binary",
+       [](C c) {
+         return forward(c, dnnl_binary_primitive_desc_create, c.algorithm(), c[src], c[src_1], c[dst]);
+       }},
+      {"eltwise",
+       [](C c) {
+         const auto [alpha, beta] = alpha_and_beta(c);
+         return forward(c, dnnl_eltwise_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
+                        c[dst], alpha, beta);
+       }},
+      {"eltwise_grad",
+       [](C c) {
+         const auto [alpha, beta] = alpha_and_beta(c);
+         return backward(c, dnnl_eltwise_backward_primitive_desc_create, c.algorithm(), c[diff_src],
+                         c[diff_dst], c[src], alpha, beta);
+       }},
+      {"conv",
+       [](C c) {
+         return forward(c, dnnl_convolution_forward_primitive_desc_create, c.direction(), c.algorithm(),
+                        c[src], c[weights], c[bias], c[dst], c.dims("stride"), c.dims("dilation"),
+                        c.dims("pad"), c.dims("pad_end"));
+       }},
+      {"conv_grad_data",
+       [](C c) {
+         return backward(c, dnnl_convolution_backward_data_primitive_desc_create, c.algorithm(), c[diff_src],
+                         c[weights], c[diff_dst], c.dims("stride"), c.dims("dilation"), c.dims("pad"),
+                         c.dims("pad_end"));
+       }},
+      {"conv_grad_weights",
+       [](C c) {
+         return backward(c, dnnl_convolution_backward_weights_primitive_desc_create, c.algorithm(), c[src],
+                         c[diff_weights], nullptr, c[diff_dst], c.dims("stride"), c.dims("dilation"),
+                         c.dims("pad"), c.dims("pad_end"));
+       }},
+      {"deconv",
+       [](C c) {
+         return forward(c, dnnl_deconvolution_forward_primitive_desc_create, c.direction(), c.algorithm(),
+                        c[src], c[weights], c[bias], c[dst], c.dims("stride"), c.dims("dilation"),
+                        c.dims("pad"), c.dims("pad_end"));
+       }},
+      {"dense",
+       [](C c) {
+         return forward(c, dnnl_inner_product_forward_primitive_desc_create, c.direction(), c[src],
+                        c[weights], c[bias], c[dst]);
+       }},
+      {"dense_grad_data",
+       [](C c) {
+         return backward(c, dnnl_inner_product_backward_data_primitive_desc_create, c[diff_src], c[weights],
+                         c[diff_dst]);
+       }},
+      {"dense_grad_weights",
+       [](C c) {
+         return backward(c, dnnl_inner_product_backward_weights_primitive_desc_create, c[src],
+                         c[diff_weights], nullptr, c[diff_dst]);
+       }},
+      {"matmul",
+       [](C c) {
+         return forward(c, dnnl_matmul_primitive_desc_create, c[src], c[weights], c[bias], c[dst]);
+       }},
+      {"pool",
+       [](C c) {
+         return forward(c, dnnl_pooling_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
+                        c[dst], c.dims("stride"), c.dims("kernel"), c.dims("dilation"), c.dims("pad"),
+                        c.dims("pad_end"));
+       }},
+      {"pool_grad",
+       [](C c) {
+         return backward(c, dnnl_pooling_backward_primitive_desc_create, c.algorithm(), c[diff_src],
+                         c[diff_dst], c.dims("stride"), c.dims("kernel"), c.dims("dilation"), c.dims("pad"),
+                         c.dims("pad_end"));
+       }},
+      {"softmax",
+       [](C c) {
+         return forward(c, dnnl_softmax_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
+                        c[dst], c.axis());
+       }},
+      {"softmax_grad",
+       [](C c) {
+         return backward(c, dnnl_softmax_backward_primitive_desc_create, c.algorithm(), c[diff_src],
+                         c[diff_dst], c[dst], c.axis());
+       }},
+      {"reduction",
+       [](C c) {
+         return forward(c, dnnl_reduction_primitive_desc_create, c.algorithm(), c[src], c[dst], 0.F, 0.F);
+       }},
+      {"batch_norm",
+       [](C c) {
+         return forward(c, dnnl_batch_normalization_forward_primitive_desc_create, c.direction(), c[src],
+                        c[dst], c.real("epsilon"), c.flags());
+       }},
+      {"batch_norm_grad",
+       [](C c) {
+         return backward(c, dnnl_batch_normalization_backward_primitive_desc_create, dnnl_backward,
+                         c[diff_src] != nullptr ? c[diff_src] : c[diff_dst], c[diff_dst], c[src],
+                         c.real("epsilon"), c.flags());
+       }},
+      {"layer_norm",
+       [](C c) {
+         return forward(c, dnnl_layer_normalization_forward_primitive_desc_create, c.direction(), c[src],
+                        c[dst], nullptr, c.real("epsilon"), c.flags());
+       }},
+      {"lrn",
+       [](C c) {
+         return forward(c, dnnl_lrn_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
+                        c[dst], c.integer("size"), c.real("alpha"), c.real("beta"), c.real("k"));
+       }},
+      {"prelu",
+       [](C c) {
+         return forward(c, dnnl_prelu_forward_primitive_desc_create, c.direction(), c[src], c[weights],
+                        c[dst]);
+       }},
+      {"resample",
+       [](C c) {
+         return forward(c, dnnl_resampling_forward_primitive_desc_create, c.direction(), c.algorithm(),
+                        nullptr, c[src], c[dst]);
+       }},
+      {"shuffle",
+       [](C c) {
+         return forward(c, dnnl_shuffle_forward_primitive_desc_create, c.direction(), c[src], c[dst],
+                        c.axis(), c.integer("group_size"));
+       }},
+  };
+  return table;
 }
 
 }  // namespace layoutfuzz::core::onednn::release
+
+#endif

@@ -10,28 +10,28 @@ namespace layoutfuzz::core {
 namespace {
 
 struct Formula {
+  Binary function;
   const char* name;
-  dnnl_alg_kind_t algorithm;
+  const char* algorithm;
   double (*apply)(double a, double b);
 };
 
-// In the order of `Binary`.
 constexpr std::array<Formula, 12> formulas{{
-    {"add", dnnl_binary_add, [](double a, double b) { return a + b; }},
-    {"sub", dnnl_binary_sub, [](double a, double b) { return a - b; }},
-    {"mul", dnnl_binary_mul, [](double a, double b) { return a * b; }},
-    {"div", dnnl_binary_div, [](double a, double b) { return a / b; }},
-    {"min", dnnl_binary_min, [](double a, double b) { return std::min(a, b); }},
-    {"max", dnnl_binary_max, [](double a, double b) { return std::max(a, b); }},
-    {"ge", dnnl_binary_ge, [](double a, double b) { return a >= b ? 1.0 : 0.0; }},
-    {"gt", dnnl_binary_gt, [](double a, double b) { return a > b ? 1.0 : 0.0; }},
-    {"le", dnnl_binary_le, [](double a, double b) { return a <= b ? 1.0 : 0.0; }},
-    {"lt", dnnl_binary_lt, [](double a, double b) { return a < b ? 1.0 : 0.0; }},
-    {"eq", dnnl_binary_eq, [](double a, double b) { return a == b ? 1.0 : 0.0; }},
-    {"ne", dnnl_binary_ne, [](double a, double b) { return a != b ? 1.0 : 0.0; }},
+    {Binary::add, "add", "binary_add", [](double a, double b) { return a + b; }},
+    {Binary::sub, "sub", "binary_sub", [](double a, double b) { return a - b; }},
+    {Binary::mul, "mul", "binary_mul", [](double a, double b) { return a * b; }},
+    {Binary::div, "div", "binary_div", [](double a, double b) { return a / b; }},
+    {Binary::min, "min", "binary_min", [](double a, double b) { return std::min(a, b); }},
+    {Binary::max, "max", "binary_max", [](double a, double b) { return std::max(a, b); }},
+    {Binary::ge, "ge", "binary_ge", [](double a, double b) { return a >= b ? 1.0 : 0.0; }},
+    {Binary::gt, "gt", "binary_gt", [](double a, double b) { return a > b ? 1.0 : 0.0; }},
+    {Binary::le, "le", "binary_le", [](double a, double b) { return a <= b ? 1.0 : 0.0; }},
+    {Binary::lt, "lt", "binary_lt", [](double a, double b) { return a < b ? 1.0 : 0.0; }},
+    {Binary::eq, "eq", "binary_eq", [](double a, double b) { return a == b ? 1.0 : 0.0; }},
+    {Binary::ne, "ne", "binary_ne", [](double a, double b) { return a != b ? 1.0 : 0.0; }},
 }};
 
-const Formula& formula_of(Binary function) { return formulas[static_cast<std::size_t>(function)]; }
+const Formula& formula_of(Binary function) { return row_of(formulas, function); }
 
 Kernel broadcasting(double (*formula)(double, double)) {
   return [=](Inputs in, const PlainOutput& out) {
@@ -43,16 +43,15 @@ Kernel broadcasting(double (*formula)(double, double)) {
 }
 
 // A second operand is laid out like the first, unless it is broadcast.
-Operand second(const Array& x, int argument, const Shape& shape) {
-  return {x, argument, x.size() == count(shape) ? Role::data : Role::parameter,
-          with_rank(x.shape(), shape.size())};
+Operand second(const Array& x, const Shape& shape) {
+  return {x, x.size() == count(shape) ? Role::data : Role::parameter, with_rank(x.shape(), shape.size())};
 }
 
 }  // namespace
 
 double apply(Binary function, double a, double b) { return formula_of(function).apply(a, b); }
 
-dnnl_alg_kind_t algorithm_of(Binary function) { return formula_of(function).algorithm; }
+const char* algorithm_of(Binary function) { return formula_of(function).algorithm; }
 
 Operation binary(Binary function, const Array& a, const Array& b) {
   const Formula& formula = formula_of(function);
@@ -62,13 +61,13 @@ Operation binary(Binary function, const Array& a, const Array& b) {
   // A list in braces would copy the operands, which shows in the time of a tiny add.
   std::vector<Operand> inputs;
   inputs.reserve(2);
-  inputs.push_back({a, DNNL_ARG_SRC_0, Role::spread, with_rank(a.shape(), shape.size())});
-  inputs.push_back(second(b, DNNL_ARG_SRC_1, shape));
+  inputs.push_back({a, Role::spread, with_rank(a.shape(), shape.size())});
+  inputs.push_back(second(b, shape));
   return Operation({.name = formula.name,
                     .inputs = std::move(inputs),
                     .shape = std::move(shape),
                     .kernel = broadcasting(formula.apply),
-                    .recipe = Recipe{Kind::binary, formula.algorithm},
+                    .recipe = Recipe("binary", formula.algorithm),
                     .in_place_input = 0});
 }
 
@@ -76,10 +75,17 @@ Operation prelu(const Array& x, const Array& slope) {
   check_equal("prelu", "the broadcast with the slope", broadcast("prelu", x.shape(), slope.shape()),
               x.shape());
   return Operation({"prelu",
-                    {{x, DNNL_ARG_SRC}, second(slope, DNNL_ARG_WEIGHTS, x.shape())},
+                    {{x}, second(slope, x.shape())},
                     x.shape(),
                     broadcasting([](double a, double b) { return a > 0 ? a : a * b; }),
-                    Recipe{Kind::prelu}});
+                    Recipe("prelu")});
+}
+
+Binary binary_named(std::string_view name) { return function_named(formulas, name); }
+
+void add_binary(Registry& registry) {
+  registry["binary"] = [](const Given& g) { return binary(binary_named(g.name), g.in[0], g.in[1]); };
+  registry["prelu"] = [](const Given& g) { return prelu(g.in[0], g.in[1]); };
 }
 
 }  // namespace layoutfuzz::core

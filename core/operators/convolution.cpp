@@ -32,11 +32,8 @@ class Geometry {
     return dims;
   }
 
-  Recipe recipe(Kind kind, int output) const {
-    return {.kind = kind,
-            .algorithm = kind == Kind::deconv ? dnnl_deconvolution_direct : dnnl_convolution_direct,
-            .output_argument = output,
-            .window = slider_.sliding()};
+  Recipe recipe() const {
+    return slider_.recipe(name_, name_ == "deconv" ? "deconvolution_direct" : "convolution_direct");
   }
 
   // Calls `visit(x, w, y)` with the row-major positions of each product's input, weight and output.
@@ -68,16 +65,14 @@ class Geometry {
   Slider slider_;
 };
 
-Operation forward(Kind kind, const Array& x, const Array& w, const std::optional<Array>& bias,
+Operation forward(bool transposed, const Array& x, const Array& w, const std::optional<Array>& bias,
                   const Window& window, Index groups) {
-  const bool transposed = kind == Kind::deconv;
   const char* name = transposed ? "deconv" : "conv";
   const Geometry geometry(name, w.shape(), window, groups);
-  std::vector<Operand> inputs{{x, DNNL_ARG_SRC},
-                              {w, DNNL_ARG_WEIGHTS, Role::weights, geometry.grouped_weights()}};
+  std::vector<Operand> inputs{{x}, {w, Role::weights, geometry.grouped_weights()}};
   if (bias) {
     check_equal(name, "the bias", bias->shape(), {w.shape()[0]});
-    inputs.push_back({*bias, DNNL_ARG_BIAS, Role::parameter});
+    inputs.push_back({*bias, Role::parameter});
   }
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
     put_totals(out, [&](std::vector<double>& y) {
@@ -87,20 +82,20 @@ Operation forward(Kind kind, const Array& x, const Array& w, const std::optional
                                 [&](Index i, Index k, Index o) { y[o] += in[0][i] * in[1][k]; });
     });
   };
-  return Operation({name, inputs, geometry.output_of(x.shape(), transposed), kernel,
-                    geometry.recipe(kind, DNNL_ARG_DST), Layouts::chosen});
+  return Operation(
+      {name, inputs, geometry.output_of(x.shape(), transposed), kernel, geometry.recipe(), Layouts::chosen});
 }
 
 }  // namespace
 
 Operation conv(const Array& x, const Array& w, const std::optional<Array>& bias, const Window& window,
                Index groups) {
-  return forward(Kind::conv, x, w, bias, window, groups);
+  return forward(false, x, w, bias, window, groups);
 }
 
 Operation deconv(const Array& x, const Array& w, const std::optional<Array>& bias, const Window& window,
                  Index groups) {
-  return forward(Kind::deconv, x, w, bias, window, groups);
+  return forward(true, x, w, bias, window, groups);
 }
 
 Operation conv_grad_data(const Array& dy, const Array& w, const Shape& shape, const Window& window,
@@ -115,13 +110,12 @@ Operation conv_grad_data(const Array& dy, const Array& w, const Shape& shape, co
                                 [&](Index i, Index k, Index o) { dx[i] += in[0][o] * in[1][k]; });
     });
   };
-  return Operation(
-      {name,
-       {{dy, DNNL_ARG_DIFF_DST}, {w, DNNL_ARG_WEIGHTS, Role::weights, geometry.grouped_weights()}},
-       shape,
-       kernel,
-       geometry.recipe(Kind::conv_grad_data, DNNL_ARG_DIFF_SRC),
-       Layouts::chosen});
+  return Operation({name,
+                    {{dy}, {w, Role::weights, geometry.grouped_weights()}},
+                    shape,
+                    kernel,
+                    geometry.recipe(),
+                    Layouts::chosen});
 }
 
 Operation conv_grad_weights(const Array& x, const Array& dy, const Shape& shape, const Window& window,
@@ -137,12 +131,27 @@ Operation conv_grad_weights(const Array& x, const Array& dy, const Shape& shape,
     });
   };
   return Operation({.name = name,
-                    .inputs = {{x, DNNL_ARG_SRC}, {dy, DNNL_ARG_DIFF_DST}},
+                    .inputs = {{x}, {dy}},
                     .shape = shape,
                     .kernel = kernel,
-                    .recipe = geometry.recipe(Kind::conv_grad_weights, DNNL_ARG_DIFF_WEIGHTS),
+                    .recipe = geometry.recipe(),
                     .layouts = Layouts::chosen,
                     .seen_as = geometry.grouped_weights()});
+}
+
+void add_convolution(Registry& registry) {
+  registry["conv"] = [](const Given& g) {
+    return conv(g.in[0], g.in[1], g.optional(2), g.window(), g.integer("groups"));
+  };
+  registry["deconv"] = [](const Given& g) {
+    return deconv(g.in[0], g.in[1], g.optional(2), g.window(), g.integer("groups"));
+  };
+  registry["conv_grad_data"] = [](const Given& g) {
+    return conv_grad_data(g.in[0], g.in[1], g.shape, g.window(), g.integer("groups"));
+  };
+  registry["conv_grad_weights"] = [](const Given& g) {
+    return conv_grad_weights(g.in[0], g.in[1], g.shape, g.window(), g.integer("groups"));
+  };
 }
 
 }  // namespace layoutfuzz::core

@@ -28,11 +28,11 @@ Operation matmul(const Array& a, const Array& b, const std::optional<Array>& bia
   const Shape batch = broadcast("matmul", left, right);
   Shape shape = batch;
   shape.insert(shape.end(), {rows, columns});
-  std::vector<Operand> inputs{{a, DNNL_ARG_SRC, Role::data, with_rank(a.shape(), shape.size())},
-                              {b, DNNL_ARG_WEIGHTS, Role::weights, with_rank(b.shape(), shape.size())}};
+  std::vector<Operand> inputs{{a, Role::data, with_rank(a.shape(), shape.size())},
+                              {b, Role::weights, with_rank(b.shape(), shape.size())}};
   if (bias) {
     check_equal("matmul", "the broadcast with the bias", broadcast("matmul", shape, bias->shape()), shape);
-    inputs.push_back({*bias, DNNL_ARG_BIAS, Role::parameter, with_rank(bias->shape(), shape.size())});
+    inputs.push_back({*bias, Role::parameter, with_rank(bias->shape(), shape.size())});
   }
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
     Walk of_a = Walk::broadcasting(left, batch), of_b = Walk::broadcasting(right, batch);
@@ -46,7 +46,7 @@ Operation matmul(const Array& a, const Array& b, const std::optional<Array>& bia
       }
     }
   };
-  return Operation({"matmul", inputs, shape, kernel, Recipe{Kind::matmul}, Layouts::chosen});
+  return Operation({"matmul", inputs, shape, kernel, Recipe("matmul"), Layouts::chosen});
 }
 
 Operation dense(const Array& x, const Array& w, const std::optional<Array>& bias) {
@@ -55,10 +55,10 @@ Operation dense(const Array& x, const Array& w, const std::optional<Array>& bias
   const Index batch = x.shape()[0], outputs = w.shape()[0], depth = count_from(x.shape(), 1);
   const Shape seen = w.rank() == 2 ? Shape{batch, depth} : x.shape();
   check_equal("dense", "w", w.shape(), with_first(seen, outputs));
-  std::vector<Operand> inputs{{x, DNNL_ARG_SRC, Role::data, seen}, {w, DNNL_ARG_WEIGHTS, Role::weights}};
+  std::vector<Operand> inputs{{x, Role::data, seen}, {w, Role::weights}};
   if (bias) {
     check_equal("dense", "the bias", bias->shape(), {outputs});
-    inputs.push_back({*bias, DNNL_ARG_BIAS, Role::parameter});
+    inputs.push_back({*bias, Role::parameter});
   }
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
     for (Index i = 0; i < batch * outputs; ++i) {
@@ -67,7 +67,7 @@ Operation dense(const Array& x, const Array& w, const std::optional<Array>& bias
       out.put(i, in.size() == 3 ? product + in[2][i % outputs] : product);
     }
   };
-  return Operation({"dense", inputs, {batch, outputs}, kernel, Recipe{Kind::dense}, Layouts::chosen});
+  return Operation({"dense", inputs, {batch, outputs}, kernel, Recipe("dense"), Layouts::chosen});
 }
 
 Operation dense_grad_data(const Array& dy, const Array& w) {
@@ -81,10 +81,10 @@ Operation dense_grad_data(const Array& dy, const Array& w) {
       out.put(i, dot(in[0], {i / depth * outputs, 1, outputs}, in[1], {i % depth, depth, outputs}));
   };
   return Operation({name,
-                    {{dy, DNNL_ARG_DIFF_DST}, {w, DNNL_ARG_WEIGHTS, Role::weights}},
+                    {{dy}, {w, Role::weights}},
                     with_first(w.shape(), batch),
                     kernel,
-                    Recipe{.kind = Kind::dense_grad_data, .output_argument = DNNL_ARG_DIFF_SRC},
+                    Recipe(name),
                     Layouts::chosen});
 }
 
@@ -98,12 +98,15 @@ Operation dense_grad_weights(const Array& x, const Array& dy) {
     for (Index i = 0; i < outputs * depth; ++i)
       out.put(i, dot(in[0], {i % depth, depth, batch}, in[1], {i / depth, outputs, batch}));
   };
-  return Operation({name,
-                    {{x, DNNL_ARG_SRC}, {dy, DNNL_ARG_DIFF_DST}},
-                    with_first(x.shape(), outputs),
-                    kernel,
-                    Recipe{.kind = Kind::dense_grad_weights, .output_argument = DNNL_ARG_DIFF_WEIGHTS},
-                    Layouts::chosen});
+  return Operation(
+      {name, {{x}, {dy}}, with_first(x.shape(), outputs), kernel, Recipe(name), Layouts::chosen});
+}
+
+void add_matmul(Registry& registry) {
+  registry["matmul"] = [](const Given& g) { return matmul(g.in[0], g.in[1], g.optional(2)); };
+  registry["dense"] = [](const Given& g) { return dense(g.in[0], g.in[1], g.optional(2)); };
+  registry["dense_grad_data"] = [](const Given& g) { return dense_grad_data(g.in[0], g.in[1]); };
+  registry["dense_grad_weights"] = [](const Given& g) { return dense_grad_weights(g.in[0], g.in[1]); };
 }
 
 }  // namespace layoutfuzz::core

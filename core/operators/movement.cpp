@@ -1,10 +1,14 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/operators/support.hpp"
 
 namespace layoutfuzz::core {
 namespace {
+
+constexpr std::array<Mode<Resampling>, 2> resamplings{{{Resampling::nearest, "nearest", "resampling_nearest"},
+                                                       {Resampling::linear, "linear", "resampling_linear"}}};
 
 Kernel copying(float scale, std::int32_t zero_point) {
   return [=](Inputs in, const PlainOutput& out) {
@@ -46,13 +50,11 @@ Operation copy_as(const Array& x, const Shape& shape, float scale, std::int32_t 
   check_shape("copy", shape);
   if (count(shape) != x.size())
     throw Error("copy", to_string(x.shape()) + " and " + to_string(shape) + " differ in count");
-  Recipe recipe{.kind = Kind::reorder, .size = zero_point};
-  if (scale != 1 || zero_point != 0) recipe.scales = {scale};
   return Operation({.name = "copy",
-                    .inputs = {{x, DNNL_ARG_SRC, Role::data, shape}},
+                    .inputs = {{x, Role::data, shape}},
                     .shape = shape,
                     .kernel = copying(scale, zero_point),
-                    .recipe = recipe,
+                    .recipe = Recipe("reorder", "", {{"scale", scale}, {"zero_point", Index{zero_point}}}),
                     .layouts = Layouts::own,
                     .in_place_input = 0,
                     .any_shape = true});
@@ -89,11 +91,8 @@ Operation shuffle(const Array& x, Index axis, Index groups) {
       for (Index i = 0; i < line.length; ++i) out.put(line[i % size * groups + i / size], in[0][line[i]]);
     });
   };
-  return Operation({"shuffle",
-                    {{x, DNNL_ARG_SRC}},
-                    x.shape(),
-                    kernel,
-                    Recipe{.kind = Kind::shuffle, .axis = static_cast<int>(axis), .size = size}});
+  return Operation(
+      {"shuffle", {{x}}, x.shape(), kernel, Recipe("shuffle", "", {{"axis", axis}, {"group_size", size}})});
 }
 
 Operation concat(const std::vector<Array>& parts, Index axis) {
@@ -107,7 +106,7 @@ Operation concat(const std::vector<Array>& parts, Index axis) {
     shape[axis] = part.shape()[axis];
     check_equal("concat", "an input", part.shape(), shape);
     length += shape[axis];
-    inputs.push_back({part, DNNL_ARG_MULTIPLE_SRC + static_cast<int>(inputs.size())});
+    inputs.push_back({part});
   }
   shape[axis] = length;
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
@@ -118,8 +117,7 @@ Operation concat(const std::vector<Array>& parts, Index axis) {
       }
     }
   };
-  return Operation(
-      {"concat", inputs, shape, kernel, Recipe{.kind = Kind::concat, .axis = static_cast<int>(axis)}});
+  return Operation({"concat", inputs, shape, kernel, Recipe("concat", "", {{"axis", axis}})});
 }
 
 Operation resample(const Array& x, const Shape& shape, Resampling mode) {
@@ -137,8 +135,21 @@ Operation resample(const Array& x, const Shape& shape, Resampling mode) {
       values = resample_axis(values, current, axis, out.shape[axis], mode);
     for (Index i = 0; i < std::ssize(values); ++i) out.put(i, values[i]);
   };
-  const auto algorithm = mode == Resampling::nearest ? dnnl_resampling_nearest : dnnl_resampling_linear;
-  return Operation({"resample", {{x, DNNL_ARG_SRC}}, shape, kernel, Recipe{Kind::resample, algorithm}});
+  return Operation(
+      {"resample", {{x}}, shape, kernel, Recipe("resample", row_of(resamplings, mode).algorithm)});
+}
+
+void add_movement(Registry& registry) {
+  registry["copy"] = [](const Given& g) {
+    return copy_as(g.in[0], g.shape, g.real("scale"), static_cast<std::int32_t>(g.integer("zero_point")));
+  };
+  registry["flatten"] = [](const Given& g) { return flatten(g.in[0]); };
+  registry["flip"] = [](const Given& g) { return flip(g.in[0], g.axis()); };
+  registry["concat"] = [](const Given& g) { return concat(g.in, g.axis()); };
+  registry["shuffle"] = [](const Given& g) { return shuffle(g.in[0], g.axis(), g.integer("groups")); };
+  registry["resample"] = [](const Given& g) {
+    return resample(g.in[0], g.shape, function_named(resamplings, g.mode));
+  };
 }
 
 }  // namespace layoutfuzz::core

@@ -7,25 +7,37 @@
 namespace layoutfuzz::core {
 namespace {
 
-Recipe softmax_recipe(Kind kind, Softmax form, int output, Index axis) {
-  return {kind, form == Softmax::plain ? dnnl_softmax_accurate : dnnl_softmax_log, output,
-          static_cast<int>(axis)};
+Recipe softmax_recipe(std::string_view kind, Softmax form, Index axis) {
+  return Recipe(kind, form == Softmax::plain ? "softmax_accurate" : "softmax_log", {{"axis", axis}});
 }
 
-// Appends an operand that has one element for each channel.
-void add_parameter(const char* name, std::vector<Operand>& inputs, const Array& x, int argument,
-                   Index channels) {
-  check_equal(name, "a parameter", x.shape(), {channels});
-  inputs.push_back({x, argument, Role::parameter});
+// Appends operands that have one element for each channel.
+void add_parameters(const char* name, std::vector<Operand>& inputs, Index channels,
+                    std::initializer_list<Array> parameters) {
+  for (const Array& x : parameters) {
+    check_equal(name, "a parameter", x.shape(), {channels});
+    inputs.push_back({x, Role::parameter});
+  }
 }
 
-unsigned add_affine(const char* name, std::vector<Operand>& inputs, const std::optional<Affine>& affine,
-                    Index channels) {
-  if (!affine) return 0;
-  add_parameter(name, inputs, affine->scale, DNNL_ARG_SCALE, channels);
-  add_parameter(name, inputs, affine->shift, DNNL_ARG_SHIFT, channels);
-  return dnnl_use_scale | dnnl_use_shift;
+Softmax form_of(const Given& g) { return g.name.starts_with("log_") ? Softmax::logarithm : Softmax::plain; }
+
+std::optional<Affine> affine_of(const Given& g) {
+  return g.in.size() > 1 ? std::optional(Affine{g.in[1], g.in[2]}) : std::nullopt;
 }
+
+std::optional<Statistics> statistics_of(const Given& g) {
+  return g.in.size() > 3 ? std::optional(Statistics{g.in[3], g.in[4]}) : std::nullopt;
+}
+
+struct Gradient {
+  NormGradient function;
+  const char* name;
+  std::size_t output;  // among those of the kind
+};
+constexpr std::array<Gradient, 3> gradients{{{NormGradient::data, "batch_norm_grad", 0},
+                                             {NormGradient::scale, "batch_norm_grad_scale", 1},
+                                             {NormGradient::shift, "batch_norm_grad_shift", 2}}};
 
 // Each element of `shape` belongs to one group, whose number is index `position / inner % size`.
 struct Groups {
@@ -49,9 +61,10 @@ struct Groups {
   }
 };
 
-// Inputs 1 and 2 are the scale and the shift if `affine`, and the last two are the statistics if `given`.
+// The inputs are the data, then perhaps the scale and the shift, then perhaps the statistics.
 void normalize(Inputs in, const PlainOutput& out, const Groups& groups, const Groups& channels,
-               double epsilon, bool affine, bool given) {
+               double epsilon) {
+  const bool affine = in.size() > 1, given = in.size() > 3;
   const auto mean = groups.totals([&](Index i) { return in[0][i]; }, groups.members());
   const auto variance =
       groups.totals([&](Index i) { return std::pow(in[0][i] - mean[groups.of(i)], 2); }, groups.members());
@@ -92,10 +105,10 @@ Operation softmax(const Array& x, Index axis, Softmax form) {
     });
   };
   return Operation({.name = name,
-                    .inputs = {{x, DNNL_ARG_SRC}},
+                    .inputs = {{x}},
                     .shape = x.shape(),
                     .kernel = kernel,
-                    .recipe = softmax_recipe(Kind::softmax, form, DNNL_ARG_DST, axis),
+                    .recipe = softmax_recipe("softmax", form, axis),
                     .in_place_input = 0});
 }
 
@@ -116,10 +129,10 @@ Operation softmax_grad(const Array& y, const Array& dy, Index axis, Softmax form
     });
   };
   return Operation({.name = name,
-                    .inputs = {{y, DNNL_ARG_DST}, {dy, DNNL_ARG_DIFF_DST}},
+                    .inputs = {{y}, {dy}},
                     .shape = y.shape(),
                     .kernel = kernel,
-                    .recipe = softmax_recipe(Kind::softmax_grad, form, DNNL_ARG_DIFF_SRC, axis),
+                    .recipe = softmax_recipe("softmax_grad", form, axis),
                     .in_place_input = 1});
 }
 
@@ -127,23 +140,24 @@ Operation batch_norm(const Array& x, float epsilon, const std::optional<Affine>&
                      const std::optional<Statistics>& statistics) {
   const char* name = "batch_norm";
   check_rank(name, x.shape(), 2, 5);
-  std::vector<Operand> inputs{{x, DNNL_ARG_SRC}};
-  unsigned flags = add_affine(name, inputs, affine, x.shape()[1]);
-  if (statistics) {
-    add_parameter(name, inputs, statistics->mean, DNNL_ARG_MEAN, x.shape()[1]);
-    add_parameter(name, inputs, statistics->variance, DNNL_ARG_VARIANCE, x.shape()[1]);
-    flags |= dnnl_use_global_stats;
+  std::vector<Operand> inputs{{x}};
+  const Index length = x.shape()[1];
+  if (affine) add_parameters(name, inputs, length, {affine->scale, affine->shift});
+  // A primitive's inputs go by their place, so statistics come after a scale and a shift.
+  if (statistics && !affine) {
+    const auto all = [&](double value) { return Array::from(std::vector(length, value), {length}); };
+    add_parameters(name, inputs, length, {all(1), all(0)});
   }
+  if (statistics) add_parameters(name, inputs, length, {statistics->mean, statistics->variance});
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
     const Groups channels = Groups::channels(out.shape);
-    normalize(in, out, channels, channels, epsilon, (flags & dnnl_use_scale) != 0,
-              (flags & dnnl_use_global_stats) != 0);
+    normalize(in, out, channels, channels, epsilon);
   };
   return Operation({.name = name,
                     .inputs = inputs,
                     .shape = x.shape(),
                     .kernel = kernel,
-                    .recipe = Recipe{.kind = Kind::batch_norm, .alpha = epsilon, .flags = flags},
+                    .recipe = Recipe(name, "", {{"epsilon", epsilon}}),
                     .in_place_input = 0});
 }
 
@@ -151,31 +165,26 @@ Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>&
   const char* name = "layer_norm";
   check_rank(name, x.shape(), 2, 5);
   const Index length = x.shape().back();
-  std::vector<Operand> inputs{{x, DNNL_ARG_SRC}};
-  const unsigned flags = add_affine(name, inputs, affine, length);
+  std::vector<Operand> inputs{{x}};
+  if (affine) add_parameters(name, inputs, length, {affine->scale, affine->shift});
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
-    normalize(in, out, {out.shape, length, count(out.shape) / length}, {out.shape, 1, length}, epsilon,
-              flags != 0, false);
+    normalize(in, out, {out.shape, length, count(out.shape) / length}, {out.shape, 1, length}, epsilon);
   };
   return Operation({.name = name,
                     .inputs = inputs,
                     .shape = x.shape(),
                     .kernel = kernel,
-                    .recipe = Recipe{.kind = Kind::layer_norm, .alpha = epsilon, .flags = flags},
+                    .recipe = Recipe(name, "", {{"epsilon", epsilon}}),
                     .in_place_input = 0});
 }
 
 Operation batch_norm_grad(const Array& x, const Array& dy, const Array& scale, const Statistics& statistics,
                           float epsilon, NormGradient of) {
-  static constexpr std::array names{"batch_norm_grad", "batch_norm_grad_scale", "batch_norm_grad_shift"};
-  static constexpr std::array outputs{DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT};
-  const char* name = names[static_cast<std::size_t>(of)];
+  const char* name = row_of(gradients, of).name;
   check_rank(name, x.shape(), 2, 5);
   check_equal(name, "dy", dy.shape(), x.shape());
-  std::vector<Operand> inputs{{x, DNNL_ARG_SRC}, {dy, DNNL_ARG_DIFF_DST}};
-  add_parameter(name, inputs, scale, DNNL_ARG_SCALE, x.shape()[1]);
-  add_parameter(name, inputs, statistics.mean, DNNL_ARG_MEAN, x.shape()[1]);
-  add_parameter(name, inputs, statistics.variance, DNNL_ARG_VARIANCE, x.shape()[1]);
+  std::vector<Operand> inputs{{x}, {dy}};
+  add_parameters(name, inputs, x.shape()[1], {scale, statistics.mean, statistics.variance});
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
     const Groups channels = Groups::channels(in[0].shape);
     const auto deviation = [&](Index i) { return std::sqrt(in[4][channels.of(i)] + epsilon); };
@@ -193,16 +202,13 @@ Operation batch_norm_grad(const Array& x, const Array& dy, const Array& scale, c
     }
   };
   const bool data = of == NormGradient::data;
-  const Recipe recipe{.kind = Kind::batch_norm_grad,
-                      .output_argument = outputs[static_cast<std::size_t>(of)],
-                      .alpha = epsilon,
-                      .flags = data ? unsigned{dnnl_use_scale} : unsigned{dnnl_use_scale | dnnl_use_shift}};
   return Operation({.name = name,
                     .inputs = inputs,
                     .shape = data ? x.shape() : scale.shape(),
                     .kernel = kernel,
-                    .recipe = recipe,
-                    .in_place_input = data ? 1 : -1});
+                    .recipe = Recipe("batch_norm_grad", "", {{"epsilon", epsilon}}),
+                    .in_place_input = data ? 1 : -1,
+                    .output = row_of(gradients, of).output});
 }
 
 Operation lrn(const Array& x, const LocalResponse& response) {
@@ -219,13 +225,31 @@ Operation lrn(const Array& x, const LocalResponse& response) {
     for (Index i = 0; i < std::ssize(squares); ++i)
       out.put(i, in[0][i] / std::pow(response.k + weight * squares[i], response.beta));
   };
-  const Recipe recipe{.kind = Kind::lrn,
-                      .algorithm = response.within ? dnnl_lrn_within_channel : dnnl_lrn_across_channels,
-                      .size = response.size,
-                      .alpha = response.alpha,
-                      .beta = response.beta,
-                      .k = response.k};
-  return Operation({"lrn", {{x, DNNL_ARG_SRC}}, x.shape(), kernel, recipe});
+  const Recipe recipe(
+      "lrn", response.within ? "lrn_within_channel" : "lrn_across_channels",
+      {{"size", response.size}, {"alpha", response.alpha}, {"beta", response.beta}, {"k", response.k}});
+  return Operation({"lrn", {{x}}, x.shape(), kernel, recipe});
+}
+
+void add_normalization(Registry& registry) {
+  registry["softmax"] = [](const Given& g) { return softmax(g.in[0], g.axis(), form_of(g)); };
+  registry["softmax_grad"] = [](const Given& g) {
+    return softmax_grad(g.in[0], g.in[1], g.axis(), form_of(g));
+  };
+  registry["batch_norm"] = [](const Given& g) {
+    return batch_norm(g.in[0], g.real("epsilon"), affine_of(g), statistics_of(g));
+  };
+  registry["batch_norm_grad"] = [](const Given& g) {
+    return batch_norm_grad(g.in[0], g.in[1], g.in[2], *statistics_of(g), g.real("epsilon"),
+                           function_named(gradients, g.name));
+  };
+  registry["layer_norm"] = [](const Given& g) {
+    return layer_norm(g.in[0], g.real("epsilon"), affine_of(g));
+  };
+  registry["lrn"] = [](const Given& g) {
+    return lrn(g.in[0],
+               {g.integer("size"), g.real("alpha"), g.real("beta"), g.real("k"), g.mode == "within"});
+  };
 }
 
 }  // namespace layoutfuzz::core

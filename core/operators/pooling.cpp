@@ -5,6 +5,11 @@
 namespace layoutfuzz::core {
 namespace {
 
+constexpr std::array<Mode<Pooling>, 3> poolings{
+    {{Pooling::max, "max", "pooling_max"},
+     {Pooling::avg, "avg", "pooling_avg_exclude_padding"},
+     {Pooling::avg_padded, "avg_padded", "pooling_avg_include_padding"}}};
+
 class Pool {
  public:
   Pool(const char* name, const Shape& image, Pooling mode, const Shape& kernel, const Window& window)
@@ -18,13 +23,8 @@ class Pool {
 
   const Shape& result() const { return result_; }
 
-  Recipe recipe(Kind kind, int output) const {
-    static constexpr std::array algorithms{dnnl_pooling_max, dnnl_pooling_avg_exclude_padding,
-                                           dnnl_pooling_avg_include_padding};
-    return {.kind = kind,
-            .algorithm = algorithms[static_cast<std::size_t>(mode_)],
-            .output_argument = output,
-            .window = slider_.sliding()};
+  Recipe recipe(std::string_view kind) const {
+    return slider_.recipe(kind, row_of(poolings, mode_).algorithm);
   }
 
   // Pooling is a weighted sum. Calls `visit(in, out, divisor)` for each element of `x` that has a part in it.
@@ -34,7 +34,7 @@ class Pool {
     for (Index position = 0; position < result_area; ++position) {
       const auto taps = slider_.taps(image_, result_, position);
       const auto divisor =
-          static_cast<double>(mode_ == Pooling::avg ? std::ssize(taps) : count(slider_.sliding().kernel));
+          static_cast<double>(mode_ == Pooling::avg ? std::ssize(taps) : count(slider_.kernel()));
       for (Index plane = 0; plane < image_[0] * image_[1]; ++plane) {
         const Index out = plane * result_area + position;
         Index best = -1;
@@ -64,8 +64,7 @@ Operation pool(const Array& x, Pooling mode, const Shape& kernel, const Window& 
       pooling.for_each_share(in[0], [&](Index i, Index o, double divisor) { y[o] += in[0][i] / divisor; });
     });
   };
-  return Operation(
-      {"pool", {{x, DNNL_ARG_SRC}}, pooling.result(), plain, pooling.recipe(Kind::pool, DNNL_ARG_DST)});
+  return Operation({"pool", {{x}}, pooling.result(), plain, pooling.recipe("pool")});
 }
 
 Operation pool_grad(const Array& x, const Array& dy, Pooling mode, const Shape& kernel,
@@ -77,11 +76,16 @@ Operation pool_grad(const Array& x, const Array& dy, Pooling mode, const Shape& 
       pooling.for_each_share(in[0], [&](Index i, Index o, double divisor) { dx[i] += in[1][o] / divisor; });
     });
   };
-  return Operation({"pool_grad",
-                    {{x, DNNL_ARG_SRC}, {dy, DNNL_ARG_DIFF_DST}},
-                    x.shape(),
-                    plain,
-                    pooling.recipe(Kind::pool_grad, DNNL_ARG_DIFF_SRC)});
+  return Operation({"pool_grad", {{x}, {dy}}, x.shape(), plain, pooling.recipe("pool_grad")});
+}
+
+void add_pooling(Registry& registry) {
+  registry["pool"] = [](const Given& g) {
+    return pool(g.in[0], function_named(poolings, g.mode), g.spatial("kernel"), g.window());
+  };
+  registry["pool_grad"] = [](const Given& g) {
+    return pool_grad(g.in[0], g.in[1], function_named(poolings, g.mode), g.spatial("kernel"), g.window());
+  };
 }
 
 }  // namespace layoutfuzz::core

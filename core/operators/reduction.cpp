@@ -7,6 +7,14 @@
 #include "core/runtime/walk.hpp"
 
 namespace layoutfuzz::core {
+namespace {
+
+constexpr std::array<Mode<Reduction>, 4> reductions{{{Reduction::sum, "sum", "reduction_sum"},
+                                                     {Reduction::mean, "mean", "reduction_mean"},
+                                                     {Reduction::min, "min", "reduction_min"},
+                                                     {Reduction::max, "max", "reduction_max"}}};
+
+}  // namespace
 
 Operation sum(const std::vector<Array>& terms, std::vector<float> scales) {
   if (terms.empty()) throw Error("sum", "there are no inputs");
@@ -17,7 +25,7 @@ Operation sum(const std::vector<Array>& terms, std::vector<float> scales) {
   std::vector<Operand> inputs;
   for (const Array& term : terms) {
     check_equal("sum", "an input", term.shape(), terms[0].shape());
-    inputs.push_back({term, DNNL_ARG_MULTIPLE_SRC + static_cast<int>(inputs.size())});
+    inputs.push_back({term});
   }
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
     for (Index i = 0, size = count(out.shape); i < size; ++i) {
@@ -30,7 +38,7 @@ Operation sum(const std::vector<Array>& terms, std::vector<float> scales) {
                     .inputs = std::move(inputs),
                     .shape = terms[0].shape(),
                     .kernel = kernel,
-                    .recipe = Recipe{.kind = Kind::sum, .scales = scales},
+                    .recipe = Recipe("sum", "", {{"scales", scales}}),
                     .in_place_input = 0});
 }
 
@@ -68,13 +76,17 @@ Operation reduce(const Array& x, Reduction mode, const Shape& axes) {
       for (double& total : totals) total /= static_cast<double>(group);
     });
   };
-  static constexpr std::array algorithms{dnnl_reduction_sum, dnnl_reduction_mean, dnnl_reduction_min,
-                                         dnnl_reduction_max};
-  return Operation({"reduce",
-                    {{x, DNNL_ARG_SRC}},
-                    shape,
-                    kernel,
-                    Recipe{Kind::reduction, algorithms[static_cast<std::size_t>(mode)]}});
+  return Operation({"reduce", {{x}}, shape, kernel, Recipe("reduction", row_of(reductions, mode).algorithm)});
+}
+
+void add_reduction(Registry& registry) {
+  registry["sum"] = [](const Given& g) {
+    return sum(g.in, {g.numbers("scales").begin(), g.numbers("scales").end()});
+  };
+  registry["cumsum"] = [](const Given& g) { return cumsum(g.in[0], g.axis()); };
+  registry["reduce"] = [](const Given& g) {
+    return reduce(g.in[0], function_named(reductions, g.mode), g.integers("axes"));
+  };
 }
 
 }  // namespace layoutfuzz::core

@@ -24,6 +24,14 @@ Slider::Slider(std::string_view name, const Shape& kernel, const Window& window)
   sliding_.pad_end = filled("pad_end", window.pad_end, sliding_.pad, 0);
 }
 
+Recipe Slider::recipe(std::string_view kind, const char* algorithm) const {
+  const auto& [kernel, stride, dilation, pad, pad_end] = sliding_;
+  Recipe made(kind, algorithm,
+              {{"stride", stride}, {"dilation", dilation}, {"pad", pad}, {"pad_end", pad_end}});
+  if (made.has("kernel")) made.set("kernel", kernel);
+  return made;
+}
+
 Shape Slider::result_shape(const Shape& image, Index channels) const {
   check_rank(name_, image, sliding_.kernel.size() + 2, sliding_.kernel.size() + 2);
   Shape result{image[0], channels};

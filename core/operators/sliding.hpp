@@ -13,7 +13,10 @@ class Slider {
   /// `kernel` gives the number of spatial dims.
   Slider(std::string_view name, const Shape& kernel, const Window& window);
 
-  const onednn::Sliding& sliding() const { return sliding_; }
+  const Shape& kernel() const { return sliding_.kernel; }
+
+  /// With the window among its parameters.
+  Recipe recipe(std::string_view kind, const char* algorithm) const;
 
   /// The shape of `channels` results over `image`, and the least image that gives `result`.
   Shape result_shape(const Shape& image, Index channels) const;
@@ -39,7 +42,13 @@ class Slider {
   }
 
   std::string name_;
-  onednn::Sliding sliding_;
+  struct {
+    Shape kernel;
+    Shape stride;
+    Shape dilation;  // in oneDNN's terms, where 0 is dense
+    Shape pad;
+    Shape pad_end;
+  } sliding_;
 };
 
 }  // namespace layoutfuzz::core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 #include <span>
@@ -7,14 +8,37 @@
 
 #include <layoutfuzz/core/operators.hpp>
 
+#include "core/operators/registry.hpp"
 #include "core/runtime/definition.hpp"
 
 namespace layoutfuzz::core {
 // What the operators' definitions and plain kernels have in common.
 
 using Inputs = std::span<const PlainInput>;
-using onednn::Kind;
 using onednn::Recipe;
+
+/// The row of a table whose `function` is that.
+template <class Table, class Function>
+const auto& row_of(const Table& table, Function function) {
+  return *std::find_if(table.begin(), table.end(), [&](const auto& row) { return row.function == function; });
+}
+
+/// The `function` of the row with that name.
+template <class Table>
+auto function_named(const Table& table, std::string_view name) {
+  for (const auto& row : table) {
+    if (row.name == name) return row.function;
+  }
+  throw Error(name, "the core has no such function");
+}
+
+/// One of an operator's modes, with its names in the language and in oneDNN.
+template <class Enum>
+struct Mode {
+  Enum function;
+  std::string_view name;
+  const char* algorithm;
+};
 
 inline void check_rank(std::string_view name, const Shape& shape, std::size_t least,
                        std::size_t most = max_rank) {

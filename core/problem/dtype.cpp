@@ -67,79 +67,96 @@ struct Half {
   }
 };
 
-template <class Visit>
-auto with_format(DType type, Visit visit) {
-  switch (type) {
-    case DType::f32:
-      return visit(Float<float>{});
-    case DType::f64:
-      return visit(Float<double>{});
-    case DType::bf16:
-      return visit(Half<7>{});
-    case DType::f16:
-      return visit(Half<10>{});
-    case DType::s32:
-      return visit(Integer<std::int32_t>{});
-    case DType::s8:
-      return visit(Integer<std::int8_t>{});
-    case DType::u8:
-      break;
-  }
-  return visit(Integer<std::uint8_t>{});
-}
-
 template <class Format>
-double get(Format /*format*/, const std::byte* data, Index position) {
+double get(const std::byte* data, Index position) {
   typename Format::Stored stored;
   std::memcpy(&stored, data + position * sizeof stored, sizeof stored);
   return Format::decode(stored);
 }
 
 template <class Format>
-void set(Format /*format*/, std::byte* data, Index position, double value) {
+void set(std::byte* data, Index position, double value) {
   const typename Format::Stored stored = Format::encode(value);
   std::memcpy(data + position * sizeof stored, &stored, sizeof stored);
 }
 
+using Positions = std::span<const Index>;
+
+struct Row {
+  DType type;
+  std::string_view name;
+  std::size_t size;
+  double (*load)(const std::byte* data, Index position);
+  void (*store)(std::byte* data, Index position, double value);
+  void (*load_each)(const std::byte* data, Positions positions, double* values);
+  void (*store_each)(std::byte* data, Positions positions, const double* values);
+  void (*copy_each)(const std::byte* source, Positions from, std::byte* target, Positions to);
+};
+
+template <class Format>
+constexpr Row row(DType type, std::string_view name) {
+  constexpr std::size_t width = sizeof(typename Format::Stored);
+  return {type,
+          name,
+          width,
+          get<Format>,
+          set<Format>,
+          [](const std::byte* data, Positions positions, double* values) {
+            for (std::size_t i = 0; i < positions.size(); ++i) values[i] = get<Format>(data, positions[i]);
+          },
+          [](std::byte* data, Positions positions, const double* values) {
+            for (std::size_t i = 0; i < positions.size(); ++i) set<Format>(data, positions[i], values[i]);
+          },
+          [](const std::byte* source, Positions from, std::byte* target, Positions to) {
+            for (std::size_t i = 0; i < from.size(); ++i)
+              std::memcpy(target + to[i] * width, source + from[i] * width, width);
+          }};
+}
+
+constexpr std::array rows{
+    row<Float<float>>(DType::f32, "f32"),
+    row<Float<double>>(DType::f64, "f64"),
+    row<Half<7>>(DType::bf16, "bf16"),
+    row<Half<10>>(DType::f16, "f16"),
+    row<Integer<std::int32_t>>(DType::s32, "s32"),
+    row<Integer<std::int8_t>>(DType::s8, "s8"),
+    row<Integer<std::uint8_t>>(DType::u8, "u8"),
+};
+
+constexpr const Row& row_of(DType type) { return rows[static_cast<std::size_t>(type)]; }
+static_assert(std::all_of(rows.begin(), rows.end(), [](const Row& one) { return &row_of(one.type) == &one; }),
+              "a row stands where its type does in the enum");
+
 }  // namespace
 
-std::size_t size_of(DType type) {
-  static constexpr std::array<std::size_t, 7> sizes{4, 8, 2, 2, 4, 1, 1};
-  return sizes[static_cast<std::size_t>(type)];
+std::span<const DType> dtypes() {
+  static constexpr auto types = [] {
+    std::array<DType, rows.size()> all{};
+    std::transform(rows.begin(), rows.end(), all.begin(), [](const Row& one) { return one.type; });
+    return all;
+  }();
+  return types;
 }
 
-std::string_view name_of(DType type) {
-  static constexpr std::array<std::string_view, 7> names{"f32", "f64", "bf16", "f16", "s32", "s8", "u8"};
-  return names[static_cast<std::size_t>(type)];
-}
+std::size_t size_of(DType type) { return row_of(type).size; }
+std::string_view name_of(DType type) { return row_of(type).name; }
 
-double load(DType type, const std::byte* data, Index position) {
-  return with_format(type, [=](auto format) { return get(format, data, position); });
-}
+double load(DType type, const std::byte* data, Index position) { return row_of(type).load(data, position); }
 
 void store(DType type, std::byte* data, Index position, double value) {
-  with_format(type, [=](auto format) { set(format, data, position, value); });
+  row_of(type).store(data, position, value);
 }
 
-void load(DType type, const std::byte* data, std::span<const Index> positions, double* values) {
-  with_format(type, [=](auto format) {
-    for (std::size_t i = 0; i < positions.size(); ++i) values[i] = get(format, data, positions[i]);
-  });
+void load(DType type, const std::byte* data, Positions positions, double* values) {
+  row_of(type).load_each(data, positions, values);
 }
 
-void store(DType type, std::byte* data, std::span<const Index> positions, const double* values) {
-  with_format(type, [=](auto format) {
-    for (std::size_t i = 0; i < positions.size(); ++i) set(format, data, positions[i], values[i]);
-  });
+void store(DType type, std::byte* data, Positions positions, const double* values) {
+  row_of(type).store_each(data, positions, values);
 }
 
-void copy_bits(DType type, const std::byte* source, std::span<const Index> from, std::byte* target,
-               std::span<const Index> to) {
-  with_format(type, [=](auto format) {
-    constexpr std::size_t width = sizeof(typename decltype(format)::Stored);
-    for (std::size_t i = 0; i < from.size(); ++i)
-      std::memcpy(target + to[i] * width, source + from[i] * width, width);
-  });
+void copy_bits(DType type, const std::byte* source, Positions from, std::byte* target, Positions to) {
+  row_of(type).copy_each(source, from, target, to);
 }
 
 }  // namespace layoutfuzz::core

@@ -1,17 +1,19 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <vector>
 
-#include "core/onednn/primitive.hpp"
+#include "core/problem/problem.hpp"
 
 namespace layoutfuzz::core::onednn {
 
-/// The input of a primitive with weights, 0 or 1, on whose values an int8 kernel may be inexact. Without
+/// The input of a problem with weights, 0 or 1, on whose values that int8 kernel may be inexact. Without
 /// VNNI, oneDNN saturates pairs of products in 16 bits, and halves the weights for a signed source. Both are
 /// documented. `values` reads an input.
-std::optional<std::size_t> saturating_input(const Primitive& primitive,
+std::optional<std::size_t> saturating_input(const Problem& problem, std::string_view kernel,
                                             const std::function<std::vector<double>(std::size_t)>& values);
+
+/// Whether it is an average pooling of s32 that may overflow on the values of its source. The docs make its
+/// accumulator an s32.
+bool may_overflow(const Problem& problem, const std::function<std::vector<double>(std::size_t)>& values);
 
 }  // namespace layoutfuzz::core::onednn

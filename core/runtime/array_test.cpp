@@ -108,7 +108,7 @@ TEST(Array, RelayoutGoesToEveryTagThatOneDnnLists) {
     for (std::size_t i = 0; i < sample.size(); ++i) ASSERT_EQ(sample[i], values[37 * i]);
 
     if (!onednn::can_describe(x.storage_layout())) continue;
-    const onednn::Md md = onednn::to_md(onednn::Desc::of(read_access(x)));
+    const onednn::Md md = onednn::to_md(onednn::Desc::of(x.dtype(), read_access(x).layout));
     EXPECT_TRUE(md && onednn::release::layout_of(md).value().matches(x.storage_layout()));
   }
 }

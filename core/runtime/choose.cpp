@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/faults/faults.hpp"
+#include "core/onednn/runtime.hpp"
 #include "core/runtime/cache.hpp"
 #include "core/runtime/execute.hpp"
 #include "core/runtime/ranges.hpp"
@@ -51,14 +53,14 @@ std::vector<Operand> operands_of(const Definition& definition) {
   operands.reserve(definition.inputs.size() + definition.posts.size());
   for (const Operand& input : definition.inputs) {
     const bool spread = input.role == Role::spread;
-    operands.push_back({source_of(definition, input), input.argument, spread ? Role::data : input.role,
+    operands.push_back({source_of(definition, input), spread ? Role::data : input.role,
                         spread ? dims : dims_of(input.seen_as)});
   }
   for (const PostOp& post : definition.posts) {
     if (!post.operand) continue;
     const Shape seen_as = with_rank(post.operand->shape(), dims.size());
     const bool follows = seen_as == dims && definition.layouts == Layouts::shared;
-    operands.push_back({*post.operand, 0, follows ? Role::data : Role::parameter, seen_as});
+    operands.push_back({*post.operand, follows ? Role::data : Role::parameter, seen_as});
   }
   return operands;
 }
@@ -67,7 +69,7 @@ class Planner {
  public:
   Planner(const Definition& definition, const std::vector<Operand>& operands, const Output& output)
       : definition_(definition), operands_(operands), output_(output) {
-    const bool may_have_gaps = definition.recipe->kind == onednn::Kind::reorder;
+    const bool may_have_gaps = definition.recipe->is("reorder");
     kept_.reserve(operands.size());
     for (const Operand& operand : operands) {
       kept_.push_back(operand.role == Role::data ? kept_layout(operand.array, operand.seen_as, may_have_gaps)
@@ -88,12 +90,10 @@ class Planner {
 
   // Whether the attempt differs from the ones after it.
   bool is_distinct(Attempt attempt) const {
-    const auto narrow = [](const Operand& operand) {
-      return operand.argument != 0 && operand.array.dtype() != DType::f32;
-    };
+    const auto narrow = [](const Operand& operand) { return operand.array.dtype() != DType::f32; };
     const auto present = [](const auto& layout) { return layout.has_value(); };
     return (!attempt.keep_types || output_.dtype() != DType::f32 ||
-            std::any_of(operands_.begin(), operands_.end(), narrow)) &&
+            std::any_of(definition_.inputs.begin(), definition_.inputs.end(), narrow)) &&
            (!attempt.keep_layouts ||
             (definition_.layouts == Layouts::shared
                  ? !lead_.empty()
@@ -105,21 +105,23 @@ class Planner {
     problem.inputs.reserve(operands_.size());
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       const Operand& operand = operands_[i];
-      Desc desc{attempt.keep_types && operand.argument != 0 ? operand.array.dtype() : DType::f32,
-                operand.seen_as};
+      const bool own = i < definition_.inputs.size();
+      Desc desc{attempt.keep_types && own ? operand.array.dtype() : DType::f32, operand.seen_as};
       if (operand.role == Role::parameter) desc.layout = Layout::row_major(desc.dims);
       if (operand.role == Role::data) desc.layout = data_layout(attempt, desc.dims, kept_[i]);
-      problem.inputs.push_back({operand.argument, std::move(desc)});
+      problem.inputs.push_back(
+          {own ? problem.recipe.kind->input(i) : onednn::Argument::post, std::move(desc)});
     }
     for (const PostOp& post : definition_.posts) problem.posts.push_back(post.fused);
 
     // A result that is added must not be rounded first.
     const bool final_type = attempt.keep_types && output_.request() != Request::add;
-    problem.output = {final_type ? output_.dtype() : DType::f32, dims_of(definition_.seen_as)};
-    const Shape& dims = problem.output.dims;
+    const Shape dims = dims_of(definition_.seen_as);
     const bool new_like_input = definition_.layouts == Layouts::own && !output_.array();
-    problem.output.layout =
-        new_like_input ? like_lead(attempt, dims) : data_layout(attempt, dims, kept_output_);
+    problem.outputs.push_back(
+        {problem.recipe.kind->outputs[definition_.output],
+         {final_type ? output_.dtype() : DType::f32, dims,
+          new_like_input ? like_lead(attempt, dims) : data_layout(attempt, dims, kept_output_)}});
     return problem;
   }
 
@@ -147,11 +149,10 @@ class Planner {
   std::string lead_;
 };
 
-bool is_sound(const onednn::Problem& problem, const onednn::Primitive& primitive,
-              const std::vector<Operand>& operands) {
-  if (is_known_bad(problem, primitive) || !primitive.output().layout) return false;
+bool is_sound(const onednn::Primitive& primitive, const std::vector<Operand>& operands) {
+  if (is_known_bad(primitive) || !primitive.output().layout) return false;
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    const Desc& desc = primitive.input(i);
+    const onednn::Form& desc = primitive.input(i);
     const bool weights = operands[i].role == Role::weights;
     // A form that is no layout is only of use if oneDNN can bring weights into it.
     if (!desc.layout && !(weights && packed_weights(operands[i].array, desc))) return false;
@@ -171,40 +172,41 @@ std::shared_ptr<onednn::Primitive> search(const Definition& definition, const Ou
     // A copy into the layout that a fast kernel wants costs less than the reference kernel does.
     const bool slow = primitive->kernel().find("ref") != std::string::npos;
     if (slow && attempt.keep_layouts && definition.layouts == Layouts::chosen) continue;
-    if (is_in_range(definition, *primitive) && is_sound(problem, *primitive, operands)) return primitive;
+    if (is_in_range(definition, *primitive) && is_sound(*primitive, operands)) return primitive;
   }
   return nullptr;
 }
 
-void add_array(onednn::Key& key, const Array& x) {
+void add_array(onednn::Words& key, const Array& x) {
   const View& view = x.view();
   const Layout& layout = view.storage->memory.layout;
   const bool whole = layout.dims == view.shape && are_row_major(view.shape, view.strides);
   key.add(view.dtype, whole);
-  key.add_list<char>(layout.tag);
-  key.add_dims(view.shape);
+  key.add_text(layout.tag);
+  key.add_list(view.shape);
   if (whole) return;
   key.add(view.offset);
-  key.add_dims(view.strides);
-  key.add_dims(layout.dims);
+  key.add_list(view.strides);
+  key.add_list(layout.dims);
 }
 
 // All that `search` looks at, but for the inputs' values. A storage's layout always has a tag.
 // The key lasts until the next call.
-const onednn::Key& key_of(const Definition& definition, const Output& output) {
-  thread_local onednn::Key key(onednn::Recipe{});
-  key.restart(*definition.recipe);
-  key.add(definition.layouts, output.dtype(), output.request(), output.array().has_value(),
-          definition.inputs.size());
-  key.add_dims(definition.seen_as);
+const onednn::Words& key_of(const Definition& definition, const Output& output) {
+  thread_local onednn::Words key;
+  key.clear();
+  key.add_recipe(mistake::with_key(*definition.recipe));
+  key.add(onednn::thread_count(), definition.output, definition.layouts, output.dtype(), output.request(),
+          output.array().has_value(), definition.inputs.size());
+  key.add_list(definition.seen_as);
   if (output.array()) add_array(key, *output.array());
   for (const Operand& input : definition.inputs) {
-    key.add(input.argument, input.role);
-    key.add_dims(input.seen_as);
+    key.add(input.role);
+    key.add_list(input.seen_as);
     add_array(key, input.array);
   }
   for (const PostOp& post : definition.posts) {
-    key.add_post(post.fused);
+    if (!faulty(Fault::cache_key_post_ops)) key.add_post(post.fused);
     if (post.operand) add_array(key, *post.operand);
   }
   return key;
@@ -214,7 +216,7 @@ const onednn::Key& key_of(const Definition& definition, const Output& output) {
 
 std::shared_ptr<onednn::Primitive> choose_primitive(const Definition& definition, const Output& output) {
   if (has_limited_range(definition)) return search(definition, output);
-  const onednn::Key& key = key_of(definition, output);
+  const onednn::Words& key = key_of(definition, output);
   if (const auto* known = onednn::recall_choice(key)) return *known;
   std::shared_ptr<onednn::Primitive> primitive = search(definition, output);
   onednn::remember_choice(key, primitive);

@@ -27,14 +27,13 @@ enum class Layouts {
 
 struct Operand {
   Array array;
-  int argument = 0;  ///< DNNL_ARG_*
   Role role = Role::data;
   Shape seen_as = array.shape();  ///< the dims, of equal count, that the primitive knows it by
 };
 
-/// A post-op. `fused.kind` says which of the other members count.
+/// A post-op. `fused` says which of the other members count.
 struct PostOp {
-  onednn::Fused fused;
+  onednn::Post fused;
   std::optional<Array> operand;
   Unary unary{};
   Binary binary{};
@@ -43,7 +42,7 @@ struct PostOp {
 /// All that an operator says about itself. It says nothing of views, layouts or requests.
 struct Definition {
   std::string name;
-  std::vector<Operand> inputs;
+  std::vector<Operand> inputs;  ///< in the order of the recipe's kind
   Shape shape;
   Kernel kernel;
   std::optional<onednn::Recipe> recipe;  ///< none if there is only the plain kernel
@@ -53,12 +52,13 @@ struct Definition {
   bool any_shape = false;  ///< the output may have any shape of equal count
   bool may_throw = false;
   std::vector<PostOp> posts;
+  std::size_t output = 0;  ///< which of the kind's outputs the result is
 
   bool reads_output() const;
 
-  /// Whether oneDNN's docs let the primitive write over that input. They never do for a reorder.
+  /// Whether oneDNN's docs let the primitive write over that input.
   bool runs_in_place(std::size_t input) const {
-    return static_cast<int>(input) == in_place_input && recipe->kind != onednn::Kind::reorder;
+    return static_cast<int>(input) == recipe->kind->in_place && output == 0;
   }
 };
 
@@ -68,7 +68,7 @@ void check(Activation activation);
 /// The formulas that post-ops share with the operators of the same names.
 double apply(Activation activation, double x);
 double apply(Binary function, double a, double b);
-dnnl_alg_kind_t algorithm_of(Unary function);
-dnnl_alg_kind_t algorithm_of(Binary function);
+const char* algorithm_of(Unary function);
+const char* algorithm_of(Binary function);
 
 }  // namespace layoutfuzz::core

@@ -25,7 +25,7 @@ bool launch(const Definition& definition, onednn::Primitive& primitive, Output& 
   inputs.clear();
   const auto take = [&](const Array& x, bool weights) {
     const std::size_t i = inputs.size();
-    const onednn::Desc& desc = primitive.input(i);
+    const onednn::Form& desc = primitive.input(i);
     Buffer bytes = weights ? packed_weights(x, desc) : read_bytes(x, *desc.layout, desc.dtype);
     inputs.push_back(bytes.get());
     if (!same_owner(bytes, x.view().storage->memory.owner)) {
@@ -51,7 +51,8 @@ bool launch(const Definition& definition, onednn::Primitive& primitive, Output& 
   const bool lost = mistake::with_result(definition, out, *result.layout, inputs);
   options.apart |= lost;
   WriteAccess access(out, *result.layout, result.dtype, options);
-  primitive.execute(inputs, access.memory().data);
+  inputs.push_back(access.memory().data);
+  primitive.execute(inputs);
   if (!lost) access.commit();
   return true;
 }

@@ -52,6 +52,6 @@ void run_posts(const Definition& definition, const Array& unfused, Output& outpu
 
 /// `weights` in the form `desc`, from the storage's cache if they were packed so before. Null if oneDNN
 /// cannot pack them.
-Buffer packed_weights(const Array& weights, const onednn::Desc& desc);
+Buffer packed_weights(const Array& weights, const onednn::Form& desc);
 
 }  // namespace layoutfuzz::core

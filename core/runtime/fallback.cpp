@@ -1,7 +1,7 @@
 #include "core/faults/faults.hpp"
+#include "core/onednn/observer.hpp"
 #include "core/runtime/execute.hpp"
 #include "core/runtime/locate.hpp"
-#include "core/runtime/observer.hpp"
 #include "core/runtime/walk.hpp"
 
 namespace layoutfuzz::core {
@@ -52,8 +52,7 @@ void run_posts(const Definition& definition, const Array& unfused, Output& outpu
   // One input for the result so far, then one for each post-op that has something to read.
   Definition chain{definition.name, {{unfused}}, definition.shape};
   for (const PostOp& post : definition.posts) {
-    if (post.fused.kind != dnnl_eltwise)
-      chain.inputs.push_back({post.operand ? *post.operand : *output.array()});
+    if (!post.fused.is_eltwise()) chain.inputs.push_back({post.operand ? *post.operand : *output.array()});
   }
   chain.kernel = [&](std::span<const PlainInput> inputs, const PlainOutput& out) {
     std::vector<Walk> walks;
@@ -62,7 +61,7 @@ void run_posts(const Definition& definition, const Array& unfused, Output& outpu
       double value = inputs[0][i];
       std::size_t used = 0;
       for (const auto& [fused, operand, unary, binary] : definition.posts) {
-        if (fused.kind == dnnl_eltwise) {
+        if (fused.is_eltwise()) {
           value = apply(Activation{unary, fused.alpha, fused.beta}, value);
           continue;
         }

@@ -44,8 +44,7 @@ void run(const Definition& definition, Output& output) {
 }  // namespace
 
 bool Definition::reads_output() const {
-  return std::any_of(posts.begin(), posts.end(),
-                     [](const PostOp& post) { return post.fused.kind == dnnl_sum; });
+  return std::any_of(posts.begin(), posts.end(), [](const PostOp& post) { return post.fused.is_sum(); });
 }
 
 Operation::Operation(Definition definition)
@@ -62,10 +61,9 @@ const Shape& Operation::shape() const { return definition_->shape; }
 
 Operation& Operation::then(Activation activation) {
   check(activation);
-  edit().posts.push_back(
-      {{dnnl_eltwise, algorithm_of(activation.function), activation.alpha, activation.beta},
-       std::nullopt,
-       activation.function});
+  edit().posts.push_back({{algorithm_of(activation.function), activation.alpha, activation.beta},
+                          std::nullopt,
+                          activation.function});
   return *this;
 }
 
@@ -73,12 +71,12 @@ Operation& Operation::then(Binary function, const Array& operand) {
   const std::string& name = definition_->name;
   check_equal(name, "the broadcast with a post-op's operand", broadcast(name, shape(), operand.shape()),
               shape());
-  edit().posts.push_back({{dnnl_binary, algorithm_of(function)}, operand, {}, function});
+  edit().posts.push_back({{algorithm_of(function)}, operand, {}, function});
   return *this;
 }
 
 Operation& Operation::then_add_output(float scale) {
-  edit().posts.push_back({{dnnl_sum, dnnl_alg_kind_undef, scale}});
+  edit().posts.push_back({{"sum", scale}});
   return *this;
 }
 

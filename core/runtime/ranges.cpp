@@ -15,16 +15,14 @@ bool has_int8_weights(const Definition& definition) {
 }
 
 // corpus/known/lrn-cube-overflows.lf: the power of 3/4 is taken as the fourth root of a cube.
-bool cubes_its_base(const onednn::Recipe& recipe) {
-  return recipe.kind == onednn::Kind::lrn && recipe.beta == 0.75F;
-}
+bool cubes_its_base(const onednn::Recipe& recipe) { return recipe.is("lrn") && recipe.real("beta") == 0.75F; }
 
 bool has_finite_cube(const onednn::Recipe& lrn, const Array& x) {
   constexpr double largest_base = 1e12;
+  const double k = std::fabs(lrn.real("k")), alpha = std::fabs(lrn.real("alpha"));
   const std::vector<double> values = x.read();
-  return std::all_of(values.begin(), values.end(), [&](double value) {
-    return std::fabs(lrn.k) + std::fabs(lrn.alpha) * value * value < largest_base;
-  });
+  return std::all_of(values.begin(), values.end(),
+                     [&](double value) { return k + alpha * value * value < largest_base; });
 }
 
 }  // namespace
@@ -37,7 +35,8 @@ bool is_in_range(const Definition& definition, const onednn::Primitive& primitiv
   const std::vector<Operand>& inputs = definition.inputs;
   if (cubes_its_base(*definition.recipe)) return has_finite_cube(*definition.recipe, inputs[0].array);
   return !has_int8_weights(definition) ||
-         !onednn::saturating_input(primitive, [&](std::size_t i) { return inputs[i].array.read(); });
+         !onednn::saturating_input(primitive.problem(), primitive.kernel(),
+                                   [&](std::size_t i) { return inputs[i].array.read(); });
 }
 
 }  // namespace layoutfuzz::core

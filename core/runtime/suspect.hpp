@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 
 #include "core/onednn/primitive.hpp"
@@ -13,8 +14,8 @@ struct Suspect {
   const onednn::Primitive& primitive;
 
   /// Whether it is of that kind, and its kernel's name has `part` in it.
-  bool is(onednn::Kind kind, std::string_view part = "") const {
-    return problem.recipe.kind == kind && runs(part);
+  bool is(const onednn::Kind& kind, std::string_view part = "") const {
+    return problem.recipe.kind == &kind && runs(part);
   }
   bool runs(std::string_view part) const { return primitive.kernel().find(part) != std::string::npos; }
 
@@ -30,60 +31,62 @@ struct Suspect {
   bool is_permuted() const { return !is_blocked() && !is_row_major(); }
 
   bool has_bias(DType type) const {
-    return std::any_of(problem.inputs.begin(), problem.inputs.end(), [&](const onednn::Input& x) {
-      return x.argument == DNNL_ARG_BIAS && x.desc.dtype == type;
+    return std::any_of(problem.inputs.begin(), problem.inputs.end(), [&](const onednn::Operand& x) {
+      return x.argument == onednn::Argument::bias && x.desc.dtype == type;
     });
   }
 
   bool reads_floats() const {
-    return std::any_of(problem.inputs.begin(), problem.inputs.end(), [](const onednn::Input& x) {
+    return std::any_of(problem.inputs.begin(), problem.inputs.end(), [](const onednn::Operand& x) {
       return x.desc.dtype != DType::s32 && !is_int8(x.desc.dtype);
     });
   }
 
-  /// The number of post-ops of a kind, or of any.
-  std::ptrdiff_t posts(dnnl_primitive_kind_t kind = dnnl_undefined_primitive) const {
-    return std::count_if(problem.posts.begin(), problem.posts.end(), [&](const onednn::Fused& post) {
-      return kind == dnnl_undefined_primitive || post.kind == kind;
-    });
+  /// The number of post-ops of a sort, which is "sum", "eltwise" or "binary", or of any.
+  std::ptrdiff_t posts(std::string_view sort = "") const {
+    return std::count_if(problem.posts.begin(), problem.posts.end(),
+                         [&](const onednn::Post& post) { return post.algorithm.starts_with(sort); });
   }
 
   /// Whether the operand of some post-op has more than one element.
   bool has_array_post() const {
-    return std::any_of(problem.inputs.begin(), problem.inputs.end(),
-                       [](const onednn::Input& x) { return x.argument == 0 && count(x.desc.dims) > 1; });
+    return std::any_of(problem.inputs.begin(), problem.inputs.end(), [](const onednn::Operand& x) {
+      return x.argument == onednn::Argument::post && count(x.desc.dims) > 1;
+    });
   }
 
   /// Whether the operand of some post-op has more than one element, and fewer than the result.
   bool has_broadcast_post() const {
-    return std::any_of(problem.inputs.begin(), problem.inputs.end(), [&](const onednn::Input& x) {
-      return x.argument == 0 && count(x.desc.dims) > 1 && x.desc.dims != output().dims;
+    return std::any_of(problem.inputs.begin(), problem.inputs.end(), [&](const onednn::Operand& x) {
+      return x.argument == onednn::Argument::post && count(x.desc.dims) > 1 && x.desc.dims != output().dims;
     });
   }
 
   bool has_zero_sum() const {
     return std::any_of(problem.posts.begin(), problem.posts.end(),
-                       [](const onednn::Fused& post) { return post.kind == dnnl_sum && post.alpha == 0; });
+                       [](const onednn::Post& post) { return post.is_sum() && post.alpha == 0; });
   }
 
-  static bool compares(dnnl_alg_kind_t algorithm) {
-    return algorithm >= dnnl_binary_ge && algorithm <= dnnl_binary_ne;
+  static bool compares(std::string_view algorithm) {
+    constexpr std::array names{"binary_ge", "binary_gt", "binary_le", "binary_lt", "binary_eq", "binary_ne"};
+    return std::find(names.begin(), names.end(), algorithm) != names.end();
   }
+
   bool has_comparing_post() const {
     return std::any_of(problem.posts.begin(), problem.posts.end(),
-                       [](const onednn::Fused& post) { return compares(post.algorithm); });
+                       [](const onednn::Post& post) { return compares(post.algorithm); });
   }
 
   bool has_dividing_post() const {
     return std::any_of(problem.posts.begin(), problem.posts.end(),
-                       [](const onednn::Fused& post) { return post.algorithm == dnnl_binary_div; });
+                       [](const onednn::Post& post) { return post.algorithm == "binary_div"; });
   }
 
   /// Whether two eltwise post-ops have the same function.
   bool repeats_a_function() const {
-    return std::any_of(problem.posts.begin(), problem.posts.end(), [&](const onednn::Fused& post) {
-      const auto same = [&](const onednn::Fused& other) { return other.algorithm == post.algorithm; };
-      return post.kind == dnnl_eltwise && std::count_if(problem.posts.begin(), problem.posts.end(), same) > 1;
+    return std::any_of(problem.posts.begin(), problem.posts.end(), [&](const onednn::Post& post) {
+      const auto same = [&](const onednn::Post& other) { return other.algorithm == post.algorithm; };
+      return post.is_eltwise() && std::count_if(problem.posts.begin(), problem.posts.end(), same) > 1;
     });
   }
 
@@ -98,11 +101,11 @@ struct Suspect {
 
   template <class Predicate>
   bool any_axis(Predicate predicate) const {
-    const onednn::Sliding& window = recipe().window;
-    for (std::size_t i = 0; i < window.kernel.size(); ++i) {
-      const Index extent = (window.kernel[i] - 1) * (window.dilation[i] + 1) + 1;
-      if (predicate(Axis{window.kernel[i], extent, window.stride[i], window.pad[i], window.pad_end[i]}))
-        return true;
+    const Shape kernel = kernel_of(problem);
+    for (std::size_t i = 0; i < kernel.size(); ++i) {
+      const auto of = [&](std::string_view name) { return recipe().dims(name)[i]; };
+      const Index extent = (kernel[i] - 1) * (of("dilation") + 1) + 1;
+      if (predicate(Axis{kernel[i], extent, of("stride"), of("pad"), of("pad_end")})) return true;
     }
     return false;
   }

@@ -6,7 +6,7 @@
 
 #include <layoutfuzz/core/array.hpp>
 
-#include "core/runtime/observer.hpp"
+#include "core/onednn/observer.hpp"
 
 namespace layoutfuzz::core::test {
 

@@ -69,10 +69,11 @@ bool reorder(const Memory& source, const Memory& target) {
   if (to.layout.is_row_major()) to.layout = Layout::row_major(from.layout.dims);
   if (from.layout.is_row_major()) from.layout = Layout::row_major(to.layout.dims);
   if (from.layout.dims != to.layout.dims) return false;
-  const onednn::Problem problem = onednn::reorder_problem(onednn::Desc::of(from), onednn::Desc::of(to));
+  const onednn::Problem problem = onednn::reorder_problem(onednn::Desc::of(from.dtype, from.layout),
+                                                          onednn::Desc::of(to.dtype, to.layout));
   const auto primitive = is_unsafe_to_ask(problem) ? nullptr : onednn::cached_primitive(problem);
-  if (!primitive || is_known_bad(problem, *primitive)) return false;
-  primitive->execute({from.data}, to.data, onednn::Purpose::staging);
+  if (!primitive || is_known_bad(*primitive)) return false;
+  primitive->execute(std::array<void*, 2>{from.data, to.data}, onednn::Purpose::staging);
   return true;
 }
 

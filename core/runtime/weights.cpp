@@ -10,21 +10,17 @@ namespace {
 // Forms that one storage keeps at a time. A network runs its weights through very few kernels.
 constexpr std::size_t most_packed_forms = 4;
 
-Buffer pack(const Array& weights, const onednn::Desc& desc) {
+Buffer pack(const Array& weights, const onednn::Form& desc) {
   if (desc.layout) return read_bytes(weights, *desc.layout, desc.dtype);
   // Only oneDNN can make this form, and it promises to do so from row-major weights.
   const Memory plain = read_access(weights, Layout::row_major(desc.dims), desc.dtype);
-  const onednn::Problem problem = onednn::reorder_problem(onednn::Desc::of(plain), desc);
-  const auto primitive = onednn::Primitive::create(problem).primitive;
-  if (!primitive || is_known_bad(problem, *primitive)) return nullptr;
-  Buffer buffer = onednn::allocate_for(desc);
-  primitive->execute({plain.data}, buffer.get(), onednn::Purpose::staging);
-  return buffer;
+  const auto packer = onednn::Primitive::packer(onednn::Desc::of(plain.dtype, plain.layout), desc).primitive;
+  return packer && !is_known_bad(*packer) ? packer->pack(plain.data) : nullptr;
 }
 
 }  // namespace
 
-Buffer packed_weights(const Array& weights, const onednn::Desc& desc) {
+Buffer packed_weights(const Array& weights, const onednn::Form& desc) {
   const View& view = weights.view();
   Storage& storage = *view.storage;
   const std::lock_guard lock(storage.packed_mutex);
@@ -38,7 +34,7 @@ Buffer packed_weights(const Array& weights, const onednn::Desc& desc) {
   if (buffer && !same_owner(buffer, storage.memory.owner)) {
     if (storage.packed.size() == most_packed_forms) storage.packed.erase(storage.packed.begin());
     storage.packed.push_back(
-        {view.shape, view.strides, view.offset, std::make_shared<onednn::Desc>(desc), buffer});
+        {view.shape, view.strides, view.offset, std::make_shared<onednn::Form>(desc), buffer});
   }
   return buffer;
 }

@@ -8,16 +8,28 @@
 namespace layoutfuzz::core {
 
 std::span<const Workaround> workarounds() {
-  using enum onednn::Kind;
+  using onednn::kind_named;
+  static const onednn::Kind &binary = kind_named("binary"), &concat = kind_named("concat"),
+                            &conv = kind_named("conv"), &conv_grad_data = kind_named("conv_grad_data"),
+                            &conv_grad_weights = kind_named("conv_grad_weights"),
+                            &deconv = kind_named("deconv"), &dense = kind_named("dense"),
+                            &dense_grad_data = kind_named("dense_grad_data"),
+                            &eltwise = kind_named("eltwise"), &eltwise_grad = kind_named("eltwise_grad"),
+                            &layer_norm = kind_named("layer_norm"), &matmul = kind_named("matmul"),
+                            &pool = kind_named("pool"), &prelu = kind_named("prelu"),
+                            &reduction = kind_named("reduction"), &reorder = kind_named("reorder"),
+                            &resample = kind_named("resample"), &shuffle = kind_named("shuffle"),
+                            &softmax = kind_named("softmax"), &softmax_grad = kind_named("softmax_grad"),
+                            &sum = kind_named("sum");
   using S = const Suspect&;
   constexpr int always = 0, v3 = 30000, v3_13 = 31300, unfixed = 1 << 30;
   static const std::vector<Workaround> table{
       // Post-ops
-      {"two-sum-post-ops", always, v3, [](S s) { return s.posts(dnnl_sum) > 1; }},
+      {"two-sum-post-ops", always, v3, [](S s) { return s.posts("sum") > 1; }},
       {"zero-sum-post-op", always, unfixed,
        [](S s) {
-         return (s.is(reduction) || s.is(resample)) && s.posts(dnnl_sum) > 0 &&
-                (s.posts(dnnl_sum) > 1 || s.has_zero_sum());
+         return (s.is(reduction) || s.is(resample)) && s.posts("sum") > 0 &&
+                (s.posts("sum") > 1 || s.has_zero_sum());
        }},
       {"eltwise-post-ops-share-parameters", always, v3, [](S s) { return s.repeats_a_function(); }},
       {"comparing-post-op-tail", always, unfixed,
@@ -33,7 +45,7 @@ std::span<const Workaround> workarounds() {
       {"binary-per-channel-post-op", always, unfixed,
        [](S s) { return s.is(binary, "jit") && s.has_broadcast_post(); }},
       {"div-int8-dirty-padding", always, unfixed,
-       [](S s) { return s.is(binary, "jit") && s.is_padded() && s.recipe().algorithm == dnnl_binary_div; }},
+       [](S s) { return s.is(binary, "jit") && s.is_padded() && s.recipe().algorithm == "binary_div"; }},
       {"eltwise-post-op-writes-nothing", always, v3,
        [](S s) { return s.is(eltwise, "ref") && s.rank() == 1 && s.posts() > 0; }},
       {"eltwise-rank-6", always, unfixed,
@@ -47,12 +59,13 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(eltwise, "jit_int") && s.is_padded(); }},
       {"clip-u8-negative-limit", always, unfixed,
        [](S s) {
-         return s.is(eltwise, "jit_int") && s.recipe().algorithm == dnnl_eltwise_clip && s.recipe().beta < 0;
+         return s.is(eltwise, "jit_int") && s.recipe().algorithm == "eltwise_clip" &&
+                s.recipe().real("beta") < 0;
        }},
       {"eltwise-s32-no-saturation", always, unfixed,
        [](S s) {
          return s.is(eltwise, "jit_int") && s.output().dtype == DType::s32 &&
-                s.recipe().algorithm != dnnl_eltwise_linear;
+                s.recipe().algorithm != "eltwise_linear";
        }},
       // Convolution
       {"deconv-as-matmul-transposed", v3, unfixed, [](S s) { return s.is(deconv, "matmul"); }},
@@ -71,7 +84,7 @@ std::span<const Workaround> workarounds() {
        }},
       {"conv-many-channels-reads-past", v3, unfixed,
        [](S s) {
-         return s.runs("brg") && !s.recipe().window.kernel.empty() && s.input().dims[1] > 256 &&
+         return s.runs("brg") && s.recipe().has("stride") && s.input().dims[1] > 256 &&
                 s.input().dims[1] % 16 != 0;
        }},
       {"conv-int8-signed-depthwise", always, v3,
@@ -88,7 +101,7 @@ std::span<const Workaround> workarounds() {
       {"conv-int8-1x1-tail", always, v3,
        [](S s) { return s.runs("jit_int8_1x1") && (s.input().dtype == DType::s8 || !s.runs("vnni")); }},
       {"conv-int8-depthwise-post-op-tail", always, v3,
-       [](S s) { return s.runs("jit_uni_int8") && s.posts(dnnl_binary) > 0; }},
+       [](S s) { return s.runs("jit_uni_int8") && s.posts("binary") > 0; }},
       {"conv-weight-gradient-scratchpad", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "1x1") && s.is_strided(); }},
       {"conv-weight-gradient-depth-padding", always, unfixed,
@@ -117,16 +130,16 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.runs("brdgmm") && s.input().dtype == DType::s8 && s.may_miss_the_image(); }},
       {"conv-int8-1x1-groups-jit-fails", always, v3,
        [](S s) {
-         return s.runs("jit_int8_1x1") && s.input(1).dims.size() > s.rank() && s.posts(dnnl_eltwise) > 0;
+         return s.runs("jit_int8_1x1") && s.input(1).dims.size() > s.rank() && s.posts("eltwise") > 0;
        }},
       {"conv-sum-sse41-unaligned", always, unfixed,
-       [](S s) { return s.is(conv, "sse41") && s.posts(dnnl_sum) > 0; }},
+       [](S s) { return s.is(conv, "sse41") && s.posts("sum") > 0; }},
       {"conv-narrow-row-padding", v3, v3_13,
        [](S s) { return s.runs("brg_conv_fwd:avx512") && s.is_strided() && s.has_padding(); }},
       {"conv-int8-1x1-strided-reads-past", always, unfixed,
        [](S s) { return s.runs("int8_1x1") && s.is_strided(); }},
       {"conv-gemm-post-op-index", always, unfixed,
-       [](S s) { return (s.is(conv, "gemm") || s.is(deconv, "gemm")) && s.posts(dnnl_binary) > 0; }},
+       [](S s) { return (s.is(conv, "gemm") || s.is(deconv, "gemm")) && s.posts("binary") > 0; }},
       {"deconv-strided-padding-crash", v3, unfixed,
        [](S s) { return s.runs("brgconv_strided") && s.has_padding(); }},
       // Products
@@ -148,37 +161,37 @@ std::span<const Workaround> workarounds() {
       {"matmul-gemm-post-op-split-row", always, v3,
        [](S s) { return s.is(matmul, "gemm:jit") && s.has_array_post() && onednn::thread_count() > 1; }},
       {"matmul-long-row-scratchpad", v3, v3_13,
-       [](S s) { return s.runs("brg_matmul") && s.posts(dnnl_sum) > 0 && s.input().dims.back() > 1024; }},
+       [](S s) { return s.runs("brg_matmul") && s.posts("sum") > 0 && s.input().dims.back() > 1024; }},
       // Pooling and resampling
       {"pool-int8-reads-before", always, unfixed,
        [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dims[1] < 32; }},
       {"pool-average-sse41-unaligned", always, v3,
        [](S s) {
-         return s.is(pool, "sse41") && s.recipe().algorithm != dnnl_pooling_max && !s.is_blocked() &&
+         return s.is(pool, "sse41") && s.recipe().algorithm != "pooling_max" && !s.is_blocked() &&
                 s.output().dims[1] % 4 == 0;
        }},
       {"pool-s32-average-overflows", always, unfixed,
        [](S s) {
          return s.is(pool, "jit_int") && s.input().dtype == DType::s32 &&
-                s.recipe().algorithm != dnnl_pooling_max;
+                s.recipe().algorithm != "pooling_max";
        }},
       {"resample-ambiguous-layout", v3, unfixed,
        [](S s) { return s.is(resample, "jit") && (s.is_row_major() || s.input().layout->is_row_major()); }},
       {"resample-plain-post-op-channel", always, unfixed,
        [](S s) { return s.is(resample, "jit") && s.has_array_post(); }},
-      {"resample-binary-post-op", always, v3, [](S s) { return s.is(resample) && s.posts(dnnl_binary) > 0; }},
+      {"resample-binary-post-op", always, v3, [](S s) { return s.is(resample) && s.posts("binary") > 0; }},
       {"resample-sum-post-op-layout", always, v3,
-       [](S s) { return s.is(resample, "ref") && s.posts(dnnl_sum) > 0; }},
+       [](S s) { return s.is(resample, "ref") && s.posts("sum") > 0; }},
       {"resample-linear-post-op-jit-fails", always, unfixed,
        [](S s) {
-         return s.is(resample, "jit") && s.recipe().algorithm == dnnl_resampling_linear && s.posts() > 0;
+         return s.is(resample, "jit") && s.recipe().algorithm == "resampling_linear" && s.posts() > 0;
        }},
       {"pool-max-unsigned", v3, unfixed,
        [](S s) { return s.is(pool, "ref") && s.output().dtype != s.input().dtype; }},
       {"pool-post-op-layout", always, unfixed, [](S s) { return s.is(pool, "jit") && s.has_array_post(); }},
       // The rest
       {"reorder-zero-point-permuted", always, unfixed,
-       [](S s) { return s.is(reorder, "jit") && s.recipe().size != 0; }},
+       [](S s) { return s.is(reorder, "jit") && s.recipe().integer("zero_point") != 0; }},
       {"reorder-direct-copy-tail", v3, unfixed,
        [](S s) {
          return s.is(reorder, "direct_copy") && s.is_padded() && s.output().layout->span() % 16 != 0;
@@ -192,7 +205,7 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(shuffle, "jit") && s.output().dtype == DType::bf16; }},
       {"softmax-binary-post-op-layout", v3, unfixed,
        [](S s) {
-         return s.is(softmax) && s.posts(dnnl_binary) > 0 && (!s.is_row_major() || s.has_broadcast_post());
+         return s.is(softmax) && s.posts("binary") > 0 && (!s.is_row_major() || s.has_broadcast_post());
        }},
       {"softmax-gradient-layouts", always, unfixed,
        [](S s) { return s.is(softmax_grad, "ref") && s.is_padded(); }},
@@ -201,14 +214,14 @@ std::span<const Workaround> workarounds() {
       {"reorder-sum-sse41-unaligned", always, unfixed,
        [](S s) { return s.is(reorder, "jit") && s.posts() > 0 && s.output().dtype == DType::s32; }},
       {"layer-norm-binary-post-op-layout", v3, unfixed,
-       [](S s) { return s.is(layer_norm) && s.posts(dnnl_binary) > 0 && !s.is_row_major(); }},
+       [](S s) { return s.is(layer_norm) && s.posts("binary") > 0 && !s.is_row_major(); }},
   };
   return table;
 }
 
-bool is_known_bad(const onednn::Problem& problem, const onednn::Primitive& primitive) {
+bool is_known_bad(const onednn::Primitive& primitive) {
   static const int release = onednn::release_number();
-  const Suspect suspect{problem, primitive};
+  const Suspect suspect{primitive.problem(), primitive};
   const auto table = workarounds();
   return std::any_of(table.begin(), table.end(), [&](const Workaround& bug) {
     return bug.since <= release && release < bug.fixed && bug.applies(suspect);
@@ -218,8 +231,8 @@ bool is_known_bad(const onednn::Problem& problem, const onednn::Primitive& primi
 bool is_unsafe_to_ask(const onednn::Problem& problem) {
   // The bug needs more than three quarters of the first-level cache, which has 16 KiB at least.
   constexpr std::size_t safe_bytes = 12 << 10;
-  const onednn::Desc& out = problem.output;
-  if (problem.recipe.kind != onednn::Kind::reorder || !out.layout || !out.layout->blocks.empty() ||
+  const onednn::Desc& out = problem.output();
+  if (!problem.recipe.is("reorder") || !out.layout || !out.layout->blocks.empty() ||
       count(out.dims) * size_of(problem.inputs[0].desc.dtype) <= safe_bytes)
     return false;
   for (std::size_t axis = 0; axis < out.dims.size(); ++axis) {

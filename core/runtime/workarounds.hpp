@@ -18,7 +18,7 @@ struct Workaround {
 std::span<const Workaround> workarounds();
 
 /// Whether a workaround for the linked release applies.
-bool is_known_bad(const onednn::Problem& problem, const onednn::Primitive& primitive);
+bool is_known_bad(const onednn::Primitive& primitive);
 
 /// Whether oneDNN must not even be asked, since choosing a kernel may crash:
 /// corpus/known/reorder-long-stride.lf.

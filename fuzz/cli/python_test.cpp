@@ -1,5 +1,5 @@
 // The calls that the PyTorch subjects make, as far as they can be checked without libtorch.
-#include "reports/repro/python.hpp"
+#include "harness/subjects/torch/calls/python.hpp"
 
 #include <algorithm>
 
@@ -15,7 +15,7 @@ namespace {
 // From the first step on, without the last line. Steps are parted by semicolons.
 std::string body(std::string text, const std::string& subject = "torch-strided") {
   std::replace(text.begin(), text.end(), ';', '\n');
-  const std::string script = repro::as_python(parse(text), subject, "");
+  const std::string script = pytorch::as_python({subject, "", parse(text)});
   const std::size_t first = script.find('\n', script.find("set_num_threads")) + 1;
   return script.substr(first, script.find("raise SystemExit") - first);
 }
@@ -53,28 +53,31 @@ TEST(Python, KeepsNamesAndCommentsFromBecomingCode) {
   EXPECT_EQ(body("in = array shape=1 values=1; in_ = relu in; drop in; drop in_").substr(0, 70),
             std::string("in_ = torch.tensor([1], dtype=torch.float32)\nin__ = aten.relu(in_)\ncheck")
                 .substr(0, 70));
-  const std::string script = repro::as_python(parse("x = array shape=1"), "torch-strided", "a\rexit()\nb");
+  const std::string script =
+      pytorch::as_python({"torch-strided", "a\rexit()\nb", parse("x = array shape=1")});
   EXPECT_NE(script.find("\n# a exit()\n# b\n"), std::string::npos) << script;
 }
 
 TEST(Python, SetsTheIsaBeforePyTorchLoads) {
-  const std::string script =
-      repro::as_python(parse("x = array shape=1"), "torch-mkldnn", "", {.isa = "avx2", .threads = 3});
+  const std::string script = pytorch::as_python({.subject = "torch-mkldnn",
+                                                 .program = parse("x = array shape=1"),
+                                                 .platform = {.isa = "avx2"},
+                                                 .threads = 3});
   EXPECT_NE(script.find("[\"ONEDNN_MAX_CPU_ISA\"] = \"AVX2\"\nimport torch\n"), std::string::npos) << script;
   EXPECT_NE(script.find("set_num_threads(3)"), std::string::npos) << script;
 }
 
 TEST(Python, RefusesOtherSubjectsAndStepsOutsideTheOffer) {
-  EXPECT_THROW(body("x = array shape=1", "core"), BadInput);
-  EXPECT_THROW(body("x = array shape=1x2; y = lrn x"), BadInput);
-  EXPECT_THROW(body("x = array shape=2; y = relu x alpha=2", "torch-mkldnn"), BadInput);
+  EXPECT_THROW(body("x = array shape=1", "core"), std::runtime_error);
+  EXPECT_THROW(body("x = array shape=1x2; y = lrn x"), std::runtime_error);
+  EXPECT_THROW(body("x = array shape=2; y = relu x alpha=2", "torch-mkldnn"), std::runtime_error);
 }
 
 TEST(Python, HasAScriptForEachKnownBugOfPyTorch) {
   int scripts = 0;
   for (const KnownBug& bug : load_known("builtin")) {
     if (bug.subject == "onednn") continue;
-    EXPECT_NO_THROW(repro::as_python(bug.program, bug.subject, bug.title)) << bug.name;
+    EXPECT_NO_THROW(pytorch::as_python({bug.subject, bug.title, bug.program})) << bug.name;
     ++scripts;
   }
   EXPECT_GT(scripts, 0);
@@ -87,7 +90,7 @@ TEST(Python, HasACallForEachOfferedOperator) {
       offer.operators = {name};
       const Program program = generate(offer, 1, 0);
       EXPECT_NE(print(program).find(name + " "), std::string::npos) << name;
-      EXPECT_NO_THROW(repro::as_python(program, kind.name, "")) << print(program);
+      EXPECT_NO_THROW(pytorch::as_python({kind.name, "", program})) << print(program);
     }
   }
 }

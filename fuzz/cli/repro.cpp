@@ -12,16 +12,12 @@
 
 #include <layoutfuzz/harness/fill.hpp>
 #include <layoutfuzz/harness/lines.hpp>
+#include <layoutfuzz/harness/reproducer.hpp>
 
 #include "fuzz/mutate/edit.hpp"
-#include "reports/repro/literals.hpp"
-#include "reports/repro/print.hpp"
-#include "reports/repro/python.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
-
-using repro::Occasion;
 
 constexpr std::string_view bare_subject = "onednn";
 
@@ -37,6 +33,15 @@ Setup bare_setup(const Context& context, Setup setup) {
   setup.subject = &*found;
   setup.fault.clear();
   return setup;
+}
+
+Reproducer reproducer_of(const std::vector<SubjectType>& subjects, std::string_view format) {
+  for (const SubjectType& subject : subjects) {
+    for (const Reproducer& one : subject.reproducers) {
+      if (one.format == format) return one;
+    }
+  }
+  throw BadInput(fmt::format("--as: no subject of this program has a {} reproducer", format));
 }
 
 std::string leading_comments(const std::string& text) {
@@ -76,8 +81,14 @@ Program with_periodic_contents(Program program) {
 // Where and how the program fails, with the guard pages first at that end and then at the other.
 Occasion find_occasion(const Case& given, const Setup& setup, Guard first) {
   Worker worker(setup);
-  Occasion occasion{leading_comments(given.text), given.program, {}, first,
-                    worker.environment(),         setup.timeout};
+  Occasion occasion{setup.subject->name,
+                    leading_comments(given.text),
+                    given.program,
+                    {},
+                    first,
+                    {worker.environment().onednn, worker.environment().isa},
+                    setup.threads,
+                    setup.timeout};
   Outcome outcome;
   for (const Guard guard : {first, first == Guard::end ? Guard::start : Guard::end}) {
     outcome = worker.run(given.program, guard, State::fresh);
@@ -103,12 +114,10 @@ Occasion find_occasion(const Case& given, const Setup& setup, Guard first) {
 
 std::string print_here(const Setup& setup, const Occasion& occasion, std::string_view format) {
   // The layouts that oneDNN chooses in earlier steps depend on both.
-  setenv("ONEDNN_MAX_CPU_ISA", setup.isa.empty() ? "ALL" : repro::upper_case(setup.isa).c_str(), 1);
+  setenv("ONEDNN_MAX_CPU_ISA", setup.isa.empty() ? "ALL" : upper_case(setup.isa).c_str(), 1);
   if (auto* set_threads = reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "omp_set_num_threads")))
     set_threads(setup.threads);
-  const std::unique_ptr<Subject> subject = setup.subject->create("");
-  const Transcript call = dynamic_cast<Transcriber&>(*subject).transcribe(occasion.program, occasion.guard);
-  return format == "benchdnn" ? repro::as_benchdnn(call, occasion) : repro::as_cpp(call, occasion);
+  return reproducer_of({*setup.subject}, format).print(occasion);
 }
 
 // The steps before the failing one run once more, and so in a child process.
@@ -160,10 +169,13 @@ std::string python_script(const Context& context) {
                                               .threads = saved.environment.threads}
                                    : parse_known(file, saved.program);
   try {
-    return repro::as_python(
-        program, options.subject.value_or(header.subject), header.title,
-        {.isa = options.isa.value_or(header.isa), .threads = options.threads.value_or(header.threads)});
-  } catch (const BadInput& none) {
+    return reproducer_of(context.subjects, options.format)
+        .print({.subject = options.subject.value_or(header.subject),
+                .comments = header.title,
+                .program = program,
+                .platform = {.isa = options.isa.value_or(header.isa)},
+                .threads = options.threads.value_or(header.threads)});
+  } catch (const std::runtime_error& none) {
     throw BadInput(fmt::format("{}: {}", file, none.what()));
   }
 }
@@ -194,7 +206,7 @@ int repro(Context& context) {
     fmt::print("{}", print_apart(given.setup, occasion, options.format));
     if (!occasion.failure) {
       fmt::print(stderr, "note: the program passes on bare oneDNN {}, so this is its last primitive\n",
-                 occasion.environment.onednn);
+                 occasion.platform.onednn);
     }
   } catch (const BadInput& none) {
     throw BadInput(fmt::format("{}: {}", file.string(), none.what()));

@@ -56,8 +56,8 @@ function(layoutfuzz_guide program library pattern)
 endfunction()
 
 if(NOT LAYOUTFUZZ_SANITIZE AND NOT LAYOUTFUZZ_FUZZING_ENGINE)
-  layoutfuzz_guide(layoutfuzz-fuzz-programs layoutfuzz_core ".")
-  layoutfuzz_branch_coverage(layoutfuzz_core_guided)
+  layoutfuzz_guide(layoutfuzz-fuzz-programs layoutfuzz_faulty_core "/(runtime|operators|faults)/")
+  layoutfuzz_branch_coverage(layoutfuzz_faulty_core_guided)
 endif()
 
 layoutfuzz_fuzz_target(layoutfuzz-fuzz-parser parser.cpp layoutfuzz::harness)

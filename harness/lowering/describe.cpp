@@ -1,11 +1,9 @@
 #include "harness/lowering/describe.hpp"
 
-#include "core/onednn/release.hpp"
-
-namespace layoutfuzz::subjects {
+namespace layoutfuzz::lowering {
 namespace {
 
-using core::onednn::Derivation;
+using dnn::Derivation;
 
 void derive(Described& x, Derivation derivation) {
   x.desc.dims = derivation.dims;
@@ -22,23 +20,19 @@ void reshape(Described& x, const Shape& dims) {
 }
 
 // A descriptor of its own for memory that starts at its first element.
-Described by_pointer(core::Memory memory) {
-  memory.layout.tag.clear();
-  if (memory.layout.dims.empty()) memory.layout = core::Layout::row_major({1});
-  if (!memory.layout.blocks.empty()) {
-    const std::optional<core::Layout> tagged = memory.layout.tagged();
-    if (!tagged) throw Unrunnable{"strides cannot describe a view of a blocked layout"};
-    memory.layout = *tagged;
-  }
-  return {core::onednn::Desc::of(memory), memory.data};
+dnn::Desc by_pointer(core::DType dtype, core::Layout layout) {
+  if (layout.dims.empty()) layout = core::Layout::row_major({1});
+  if (layout.blocks.empty()) return dnn::Desc::of(dtype, layout);
+  const std::optional<core::Layout> tagged = layout.tagged();
+  if (!tagged) throw Unrunnable{"strides cannot describe a view of a blocked layout"};
+  return dnn::Desc::of(dtype, *tagged);
 }
 
-Described slice(Described x, const Step& step) {
+Described slice(Described x, const Step& step, const Situation& situation) {
   const bool drops = step.op->form == Form::at;
   const Index axis = step.integer("axis"), stride = drops ? 1 : step.integer("step");
   const Index begin = step.integer(drops ? "index" : "begin"), end = drops ? begin + 1 : step.integer("end");
-  core::Memory memory = x.place();
-  core::Layout& layout = memory.layout;
+  auto [layout, origin] = situation.place(x.desc);
   // The rest of a cut block is the parent's data, where the contract wants padding.
   const Index block = layout.block_of(axis);
   if (block > 1 &&
@@ -52,28 +46,25 @@ Described slice(Described x, const Step& step) {
     derive(x, {Derivation::Kind::submemory, layout.dims, offsets});
     return x;
   }
-  memory.data += layout.offset(axis, begin) * core::size_of(memory.dtype);
+  x.offset += origin + layout.offset(axis, begin);
   if (layout.dims[axis] > 1) layout.strides[axis] *= stride;
   if (drops) {
     layout.dims.erase(layout.dims.begin() + axis);
     layout.strides.erase(layout.strides.begin() + axis);
     for (core::Block& later : layout.blocks) later.axis -= later.axis > axis ? 1 : 0;
   }
-  return by_pointer(std::move(memory));
+  x.desc = by_pointer(x.desc.dtype, std::move(layout));
+  return x;
 }
 
-Described follow(const ArrayInfo& array, const core::Memory& memory, std::span<const Step* const> makers) {
+Described follow(const ArrayInfo& array, const core::Layout& storage, const Situation& situation) {
   const Shape dims = core::with_rank(array.shape(), 1);
   if (array.parent == nullptr ||
-      (array.is_whole() && memory.layout.dims == dims && makers[array.id]->op->form == Form::reshape)) {
-    Described x = memory.layout.dims.empty() ? by_pointer(memory)
-                                             : Described{core::onednn::Desc::of(memory), memory.data};
-    reshape(x, dims);
-    return x;
-  }
-  Described x = follow(*array.parent, memory, makers);
-  const Step& step = *makers[array.id];
-  if (step.op->form == Form::slice || step.op->form == Form::at) return slice(std::move(x), step);
+      (array.is_whole() && storage.dims == dims && situation.makers[array.id]->op->form == Form::reshape))
+    return describe(array.dtype, storage, dims);
+  Described x = follow(*array.parent, storage, situation);
+  const Step& step = *situation.makers[array.id];
+  if (step.op->form == Form::slice || step.op->form == Form::at) return slice(std::move(x), step, situation);
   if (step.op->form == Form::permute && dims.size() > 1) {
     const Shape order = step.integers("order");
     Shape places(order.size());
@@ -88,21 +79,26 @@ Described follow(const ArrayInfo& array, const core::Memory& memory, std::span<c
 
 }  // namespace
 
-core::Memory Described::place() const {
-  namespace release = core::onednn::release;
-  const core::onednn::Md md = core::onednn::to_md(desc);
-  if (!md) throw Unrunnable{"oneDNN has no descriptor for an operand"};
-  return {data + release::offset_of(md) * core::size_of(desc.dtype), desc.dtype, *release::layout_of(md)};
+dnn::Place Situation::place(const dnn::Desc& desc) const {
+  std::optional<dnn::Place> found = placer(desc);
+  if (!found) throw Unrunnable{"oneDNN has no descriptor for an operand"};
+  return std::move(*found);
 }
 
-Described describe(const ArrayInfo& array, const core::Memory& memory, std::span<const Step* const> makers,
-                   const Shape& dims) {
-  // Grouped weights have their layout over other dims than their handle has.
-  if (array.is_whole() && array.parent == nullptr && memory.layout.dims == dims)
-    return {core::onednn::Desc::of(memory), memory.data};
-  Described x = follow(array, memory, makers);
+Described describe(DType dtype, const core::Layout& layout, const Shape& dims) {
+  Described x{dnn::Desc::of(core_type(dtype), layout.dims.empty() ? core::Layout::row_major({1}) : layout)};
   reshape(x, dims);
   return x;
 }
 
-}  // namespace layoutfuzz::subjects
+Described describe(const ArrayInfo& array, const Shape& dims, const Situation& situation) {
+  const core::Layout& storage = situation.layout_of(array);
+  // Grouped weights have their layout over other dims than their handle has.
+  Described x = array.parent == nullptr && storage.dims == dims ? describe(array.dtype, storage, dims)
+                                                                : follow(array, storage, situation);
+  reshape(x, dims);
+  x.array = &array;
+  return x;
+}
+
+}  // namespace layoutfuzz::lowering

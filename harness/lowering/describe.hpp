@@ -1,30 +1,37 @@
 #pragma once
 
-#include <span>
+#include "core/problem/contract.hpp"
+#include "harness/lowering/types.hpp"
 
-#include <layoutfuzz/harness/checker.hpp>
-
-#include "core/onednn/desc.hpp"
-
-namespace layoutfuzz::subjects {
+namespace layoutfuzz::lowering {
 
 /// Thrown where oneDNN cannot be given a step as it stands, or its docs forbid that.
 struct Unrunnable {
   std::string reason;
 };
 
-/// An array as a bare primitive gets it.
-struct Described {
-  core::onednn::Desc desc;
-  std::byte* data = nullptr;  ///< the handle of its memory object
+/// What lowering must know beside a step.
+struct Situation {
+  std::function<const core::Layout&(const ArrayInfo&)> layout_of;  ///< of an array's storage
+  std::span<const Step* const> makers;  ///< the step that made each view, by its id
+  dnn::Placer placer;
 
-  /// What the descriptor comes to, and where its first element lies.
-  core::Memory place() const;
+  /// Throws `Unrunnable` where the placer gives nothing.
+  dnn::Place place(const dnn::Desc& desc) const;
 };
 
-/// Describes `array` under `dims` by repeating its views on the descriptor of its storage, `memory`.
-/// `makers` has the step that made each array, by its id. Throws `Unrunnable`.
-Described describe(const ArrayInfo& array, const core::Memory& memory, std::span<const Step* const> makers,
-                   const Shape& dims);
+/// An array as a bare primitive gets it.
+struct Described {
+  dnn::Desc desc;
+  const ArrayInfo* array = nullptr;  ///< null for storage that the step has yet to make
+  Index offset = 0;                  ///< the elements by which its handle is moved from the storage's start
+};
 
-}  // namespace layoutfuzz::subjects
+/// Describes `array` under `dims` by repeating its views on the descriptor of its storage. Throws
+/// `Unrunnable`.
+Described describe(const ArrayInfo& array, const Shape& dims, const Situation& situation);
+
+/// The same for new storage in that layout.
+Described describe(DType dtype, const core::Layout& layout, const Shape& dims);
+
+}  // namespace layoutfuzz::lowering

@@ -1,28 +1,49 @@
 #pragma once
 
-#include <functional>
+#include <layoutfuzz/harness/expect.hpp>
 
-#include <layoutfuzz/harness/transcript.hpp>
+#include "harness/lowering/lower.hpp"
 
-#include "core/problem/problem.hpp"
-#include "harness/lowering/describe.hpp"
+namespace layoutfuzz::lowering {
 
-namespace layoutfuzz::subjects {
+/// A problem, with the memory around it and what that should hold afterwards: all that a reproducer needs. A
+/// layout here has a tag only if the release lists that.
+struct Scene {
+  /// A whole storage.
+  struct Buffer {
+    std::string name;
+    dnn::Desc desc;
+    std::vector<double> contents;  ///< in logical order; none if the step makes it
+  };
 
-/// A step as one bare primitive, before that is built.
-struct Plan {
-  core::onednn::Problem problem;
-  std::vector<Described> inputs;  ///< as they lie in memory, in the problem's order
-  Described out;                  ///< without data if the step makes its storage only later
-  bool has_weights = false;       ///< as its second input
-  bool packs = false;             ///< the weights are reordered to the layout that the primitive asks for
+  /// Where one of the problem's operands lies.
+  struct Operand {
+    dnn::Argument argument = dnn::Argument::src;
+    dnn::Desc desc;  ///< the problem's, unless it is packed
+    std::size_t buffer = 0;
+    Index offset = 0;     ///< the elements by which its pointer is moved
+    bool packed = false;  ///< it is first reordered to the layout that the primitive asks for
+    dnn::Desc flat;       ///< what `desc` comes to, with a tag if one gives the very same strides
+    Index origin = 0;     ///< the offset of the first element that the descriptor itself holds
+  };
+
+  dnn::Problem problem;
+  std::vector<Buffer> buffers;
+  std::vector<Operand> operands;  ///< the problem's inputs, then its output
+
+  reference::View written;                   ///< the output's elements in its buffer
+  std::vector<reference::Interval> allowed;  ///< for each of them; NaN where nothing is promised
+  bool wild = false;                         ///< an input is not finite, so padding may be dirty too
+
+  const Operand& output() const { return operands.back(); }
+
+  /// The operands that are that argument.
+  std::vector<const Operand*> all(dnn::Argument argument) const;
 };
 
-/// The memory of an array's whole storage.
-using MemoryOf = std::function<const core::Memory&(const ArrayInfo&)>;
+/// `call` is the step that `checker` took last, and has not run yet. `inspect` gives an array's storage, and
+/// `tags` are those of the release, in order.
+Scene scene_of(const Call& call, const Checker& checker, const Situation& situation,
+               const std::function<Raw(const ArrayInfo&)>& inspect, const std::vector<std::string>& tags);
 
-/// `call` is the step that `checker` took last, and has not run yet.
-Transcript transcript_of(const Plan& plan, const Call& call, const Checker& checker,
-                         const MemoryOf& memory_of);
-
-}  // namespace layoutfuzz::subjects
+}  // namespace layoutfuzz::lowering

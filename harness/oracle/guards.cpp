@@ -129,6 +129,8 @@ Pool& pool() {
 
 void set_guard(Guard guard) { pool().guard = guard; }
 
+Guard current_guard() { return pool().guard; }
+
 std::shared_ptr<std::byte> guarded_buffer(std::size_t bytes, std::size_t alignment) {
   Slot& slot = pool().take(bytes, alignment);
   return {slot.data, [&slot](std::byte* /*data*/) { pool().give_back(slot); }};

@@ -85,6 +85,7 @@ class Oracle {
  private:
   struct SubjectThrew {
     std::string what;
+    FindingKind kind = FindingKind::error;
   };
 
   template <class Action>
@@ -100,6 +101,10 @@ class Oracle {
       return action();
     } catch (const std::bad_alloc&) {
       throw;  // the machine's fault, not the subject's
+    } catch (const Unavailable&) {
+      throw;
+    } catch (const SubjectFailure& failure) {
+      throw SubjectThrew{failure.what(), failure.kind};
     } catch (const std::exception& error) {
       throw SubjectThrew{error.what()};
     }
@@ -118,7 +123,7 @@ class Oracle {
       sweeps = sweeps || out_of_range_;
       if (!failure) failure = sweeps ? check_live(call, live_) : check_near(call);
     } catch (const SubjectThrew& threw) {
-      failure = {.kind = FindingKind::error, .message = threw.what};
+      failure = {.kind = threw.kind, .message = threw.what};
     }
     if (!failure && !sweeps) return std::nullopt;
     // Wrong values often follow from an overrun, so that comes first.

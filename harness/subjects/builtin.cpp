@@ -1,28 +1,63 @@
 #include "harness/subjects/builtin.hpp"
 
-#include "core/faults/faults.hpp"
-#include "core/onednn/runtime.hpp"
-#include "harness/subjects/arrays.hpp"
+#include <cstdlib>
+
+#include "harness/executor/instructions.hpp"
+#include "harness/executor/remote.hpp"
+#include "harness/lowering/bridge.hpp"
+#include "harness/subjects/core/subject.hpp"
+#include "harness/subjects/hooks.hpp"
+#include "harness/subjects/onednn/subject.hpp"
+#include "harness/subjects/torch/calls/python.hpp"
+#include "reports/repro/print.hpp"
 
 namespace layoutfuzz {
+namespace {
+
+using executor::Executor;
+
+// `--library` sets this variable in a worker.
+std::unique_ptr<Executor> chosen_executor() {
+  const char* program = std::getenv("LAYOUTFUZZ_EXECUTOR");  // NOLINT(concurrency-mt-unsafe)
+  if (program != nullptr && *program != '\0') return executor::remote(program, executor::instruction_check);
+  return executor::local(std::make_shared<subjects::Hooks>(false));
+}
+
+Platform platform_of(const executor::Library& library) {
+  Platform platform{library.release, library.isa};
+  for (const auto& [name, mask] : library.isas) platform.isas.push_back({name, mask});
+  return platform;
+}
+
+Reproducer reproducer(const char* format, std::string (*print)(const lowering::Scene&, const Occasion&)) {
+  return {format, [print](const Occasion& occasion) {
+            return print(subjects::last_scene(chosen_executor(), occasion.program, occasion.guard), occasion);
+          }};
+}
+
+SubjectType bare_subject() {
+  SubjectType type{
+      .name = "onednn",
+      .summary = "bare oneDNN primitives, on exactly the layouts that a program names",
+      .offer = {.bare = true},
+      .create = [](const std::string& /*fault*/) { return subjects::make_bare(chosen_executor()); },
+      .platform = [] { return platform_of(chosen_executor()->library()); },
+      .reproducers = {reproducer("cpp", repro::as_cpp), reproducer("benchdnn", repro::as_benchdnn)}};
+  std::erase(type.offer.dtypes, DType::f64);
+  for (const Operator& op : operators()) {
+    if (!op.computes() || lowering::bridge_of(op) != nullptr) type.offer.operators.push_back(op.name);
+  }
+  return type;
+}
+
+}  // namespace
 
 std::vector<SubjectType> builtin_subjects() {
-  const auto platform = [] { return Platform{core::onednn::release_name(), core::onednn::effective_isa()}; };
-  SubjectType library{"core", "this project's array library", {}, {}, subjects::make_core, platform};
-  for (const core::FaultInfo& fault : core::faults()) {
-    library.faults.push_back(
-        {std::string(fault.name), std::string(fault.source), std::string(fault.mistake)});
-  }
-
-  SubjectType bare{
-      "onednn", "bare oneDNN primitives, on exactly the layouts that a program names", {.bare = true},
-      {},       [](const std::string& /*fault*/) { return subjects::make_onednn(); },  platform};
-  std::erase(bare.offer.dtypes, DType::f64);
-  for (const Operator& op : operators()) {
-    if (op.name != "flatten" && op.name != "flip" && op.name != "cumsum")
-      bare.offer.operators.push_back(op.name);
-  }
-  return {library, bare};
+  SubjectType library = subjects::core_subject();
+  library.platform = [] { return platform_of(executor::local()->library()); };
+  // It runs nothing, so this program can print it for PyTorch's subjects, which are in another.
+  library.reproducers = {pytorch::python_reproducer()};
+  return {library, bare_subject()};
 }
 
 }  // namespace layoutfuzz

@@ -7,25 +7,25 @@
 
 #include <layoutfuzz/harness/tags.hpp>
 
-#include "reports/files.hpp"
-
 namespace layoutfuzz::repro::benchdnn {
 
-void lacks(const std::string& what) { throw BadInput("benchdnn has no " + what); }
+void lacks(const std::string& what) { throw std::runtime_error("benchdnn has no " + what); }
 
 std::string type_of(const Operand& x) { return std::string(name_of(x.flat.dtype)); }
 
 std::string dims_of(const Operand& x) { return print(x.flat.dims); }
 
+bool has_no_tag(const Operand& x) { return !x.packed && x.flat.layout && x.flat.layout->tag.empty(); }
+
 std::string tag_of(const Operand& x) {
-  if (x.flat.tag.empty() && !x.packed) lacks("way to give this driver the strides of an operand");
-  return x.packed ? "any" : x.flat.tag;
+  if (has_no_tag(x)) lacks("way to give this driver the strides of an operand");
+  return x.packed || x.flat.is_open() ? "any" : x.flat.layout->tag;
 }
 
 std::string strides_of(const Operand& x) {
   if (x.flat.is_open()) return "";
-  if (x.flat.strides.empty()) lacks("way to give the strides of a blocked layout");
-  return print(x.flat.strides);
+  if (!x.flat.layout->blocks.empty()) lacks("way to give the strides of a blocked layout");
+  return print(x.flat.layout->strides);
 }
 
 std::string each(const Operands& operands, std::string (*part)(const Operand&)) {
@@ -61,15 +61,12 @@ int mask_of(const Operand& x) {
   return mask;
 }
 
-bool has_usual_tags(const Transcript& call) {
+bool has_usual_tags(const Scene& call) {
   static const std::set<std::string> others{"any",    "ba",      "acb",    "acdb",    "acdeb",   "aBc8b",
                                             "aBcd8b", "aBcde8b", "aBc16b", "aBcd16b", "aBcde16b"};
-  const auto usual = [](const Operand& x) {
-    return x.packed || is_row_major(x.flat.tag) || others.contains(x.flat.tag);
-  };
-  return usual(call.output) && std::all_of(call.inputs.begin(), call.inputs.end(), usual) &&
-         std::all_of(call.posts.begin(), call.posts.end(),
-                     [&](const Transcript::Post& post) { return !post.operand || usual(*post.operand); });
+  return std::all_of(call.operands.begin(), call.operands.end(), [](const Operand& x) {
+    return has_no_tag(x) || is_row_major(tag_of(x)) || others.contains(tag_of(x));
+  });
 }
 
 }  // namespace layoutfuzz::repro::benchdnn

@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include <layoutfuzz/harness/transcript.hpp>
+#include "reports/repro/print.hpp"
 
 namespace layoutfuzz::repro::benchdnn {
-// How benchdnn's flags and descriptors spell operands. What they cannot spell throws `BadInput`.
+// How benchdnn's flags and descriptors spell operands. What they cannot spell throws `std::runtime_error`.
 
-using Operand = Transcript::Operand;
+using Operand = Scene::Operand;
 using Operands = std::vector<const Operand*>;
 
 /// Throws "benchdnn has no `what`".
@@ -17,6 +17,9 @@ using Operands = std::vector<const Operand*>;
 std::string type_of(const Operand& x);
 std::string dims_of(const Operand& x);
 std::string tag_of(const Operand& x);
+
+/// Whether only strides can say how it lies.
+bool has_no_tag(const Operand& x);
 
 /// Empty for an open layout.
 std::string strides_of(const Operand& x);
@@ -38,6 +41,6 @@ std::string image_of(const Operand& x);
 
 /// Whether benchdnn surely takes all of a call's tags. By default it refuses those that oneDNN's C++ API
 /// lacks.
-bool has_usual_tags(const Transcript& call);
+bool has_usual_tags(const Scene& call);
 
 }  // namespace layoutfuzz::repro::benchdnn

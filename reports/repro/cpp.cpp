@@ -8,7 +8,6 @@
 
 #include <layoutfuzz/harness/tags.hpp>
 
-#include "reports/repro/kinds.hpp"
 #include "reports/repro/literals.hpp"
 #include "reports/repro/prelude.hpp"
 #include "reports/repro/print.hpp"
@@ -16,8 +15,10 @@
 namespace layoutfuzz::repro {
 namespace {
 
-using Descriptor = Transcript::Descriptor;
-using Operand = Transcript::Operand;
+using dnn::Argument;
+using dnn::Desc;
+using dnn::Kind;
+using Operand = Scene::Operand;
 
 // What stands for each name in the patterns of a kind.
 using Words = std::map<std::string, std::string>;
@@ -30,11 +31,14 @@ std::string filled(std::string_view pattern, const Words& words) {
   return fmt::vformat(pattern, arguments);
 }
 
-std::string macro_of(const std::string& argument) { return "DNNL_ARG_" + upper_case(argument); }
+std::string macro_of(Argument argument) { return "DNNL_ARG_" + upper_case(std::string(name_of(argument))); }
 
-const char* type_of(const Descriptor& md) {
-  static constexpr std::array types{"float", "double", "bf16", "f16", "int32_t", "int8_t", "uint8_t"};
-  return types[static_cast<std::size_t>(md.dtype)];
+// The prelude has a class, named as the type is, for each that C++ lacks.
+std::string type_of(const Desc& md) {
+  static const std::map<std::string_view, std::string_view> built_in{
+      {"f32", "float"}, {"s32", "int32_t"}, {"s8", "int8_t"}, {"u8", "uint8_t"}};
+  const auto found = built_in.find(name_of(md.dtype));
+  return std::string(found != built_in.end() ? found->second : name_of(md.dtype));
 }
 
 std::string tag_expression(const std::string& tag) {
@@ -45,13 +49,15 @@ std::string tag_expression(const std::string& tag) {
   return usual ? "tag::" + tag : fmt::format("tag_named(\"{}\")", tag);
 }
 
-std::string base_expression(const Descriptor& md) {
-  return fmt::format("memory::desc({}, dt::{}, {})", dims_literal(md.dims), name_of(md.dtype),
-                     md.tag.empty() ? "memory::dims" + dims_literal(md.strides) : tag_expression(md.tag));
+std::string base_expression(const Desc& md) {
+  const std::string tag = md.layout ? md.layout->tag : "any";
+  return fmt::format("memory::desc({}, dt::{}, {})", dims_literal(md.layout ? md.layout->dims : md.dims),
+                     name_of(md.dtype),
+                     tag.empty() ? "memory::dims" + dims_literal(md.layout->strides) : tag_expression(tag));
 }
 
-std::string derivations_of(const Descriptor& md) {
-  using Made = Descriptor::Derivation::Kind;
+std::string derivations_of(const Desc& md) {
+  using Made = dnn::Derivation::Kind;
   std::string calls;
   for (const auto& [made, dims, arguments] : md.derivations) {
     if (made == Made::submemory)
@@ -65,33 +71,34 @@ std::string derivations_of(const Descriptor& md) {
 // Writes the body of a reproducer's `main`.
 class Writer {
  public:
-  explicit Writer(const Transcript& call) : call_(call), kind_(kind_named(call.kind)) {
+  explicit Writer(const Scene& call) : call_(call), recipe_(call.problem.recipe), kind_(*recipe_.kind) {
     std::set<std::string> taken;
-    for (const Transcript::Buffer& buffer : call.buffers) {
+    for (const Scene::Buffer& buffer : call.buffers) {
       std::string name = buffer.name;
       std::replace_if(
           name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
       while (!taken.insert(name).second) name += '2';
       names_.push_back(name);
     }
-    for (const Operand& input : call.inputs) {
-      const bool listed = input.argument == "multiple_src";
-      operands_.push_back(
-          {&input, listed ? fmt::format("src{}", operands_.size()) : input.argument,
-           macro_of(input.argument) + (listed ? fmt::format(" + {}", operands_.size()) : "")});
-    }
-    for (std::size_t i = 0; i < call.posts.size(); ++i) {
-      if (const std::optional<Operand>& operand = call.posts[i].operand) {
-        operands_.push_back({&*operand, fmt::format("post{}", i),
-                             fmt::format("DNNL_ARG_ATTR_MULTIPLE_POST_OP({}) | DNNL_ARG_SRC_1", i)});
+    const std::vector<dnn::Post>& posts = call.problem.posts;
+    std::size_t post = 0;
+    for (const Operand& operand : call.operands) {
+      Named named{&operand, std::string(name_of(operand.argument)), macro_of(operand.argument)};
+      if (operand.argument == Argument::multiple_src) {
+        named.name = fmt::format("src{}", operands_.size());
+        named.argument += fmt::format(" + {}", operands_.size());
+      } else if (operand.argument == Argument::post) {
+        while (!posts[post].is_binary()) ++post;
+        named.name += std::to_string(post);
+        named.argument = fmt::format("DNNL_ARG_ATTR_MULTIPLE_POST_OP({}) | DNNL_ARG_SRC_1", post++);
       }
+      operands_.push_back(std::move(named));
     }
-    operands_.push_back({&call.output, call.output.argument, macro_of(call.output.argument)});
   }
 
   std::string body() && {
     for (std::size_t i = 0; i < call_.buffers.size(); ++i) {
-      if (!call_.buffers[i].layout.is_open()) declare(i, base_expression(call_.buffers[i].layout));
+      if (!call_.buffers[i].desc.is_open()) declare(i, base_expression(call_.buffers[i].desc));
     }
     text_ += '\n';
     describe_operands();
@@ -126,74 +133,91 @@ class Writer {
   std::string variable(std::size_t buffer) const { return "t_" + names_[buffer]; }
 
   void declare(std::size_t index, const std::string& md) {
-    const Transcript::Buffer& buffer = call_.buffers[index];
-    line("tensor<{}> {}(\"{}\", {}{});", type_of(buffer.layout), variable(index), names_[index], md,
+    const Scene::Buffer& buffer = call_.buffers[index];
+    line("tensor<{}> {}(\"{}\", {}{});", type_of(buffer.desc), variable(index), names_[index], md,
          buffer.contents.empty() ? "" : ", " + values_literal(buffer.contents));
   }
 
   std::string md_expression(const Operand& operand) const {
-    const std::string base = base_expression(operand.descriptor);
+    const std::string base = base_expression(operand.desc);
     const bool of_buffer =
-        !operand.descriptor.is_open() && base == base_expression(call_.buffers[operand.buffer].layout);
-    return (of_buffer ? variable(operand.buffer) + ".md" : base) + derivations_of(operand.descriptor);
+        !operand.desc.is_open() && base == base_expression(call_.buffers[operand.buffer].desc);
+    return (of_buffer ? variable(operand.buffer) + ".md" : base) + derivations_of(operand.desc);
   }
 
   void describe_operands() {
     std::vector<std::string> sources;
     for (const auto& [operand, name, argument] : operands_) {
-      const Descriptor& md = operand->descriptor;
+      const Desc& md = operand->desc;
       // These two take no part in a primitive's creation.
       if (md.is_open() && (name == "diff_scale" || name == "diff_shift")) continue;
       line("const auto {}_md = {};", name,
-           operand->packed ? base_expression({md.dtype, md.final_dims(), "any"}) : md_expression(*operand));
+           operand->packed ? base_expression({md.dtype, md.dims}) : md_expression(*operand));
       words_[name] = name + "_md";
-      if (operand->argument == "multiple_src") sources.push_back(name + "_md");
+      if (operand->argument == Argument::multiple_src) sources.push_back(name + "_md");
     }
     if (!sources.empty()) line("const std::vector<memory::desc> srcs = {{{}}};", fmt::join(sources, ", "));
   }
 
+  // Numbers stand in the call itself, and lists are declared before it.
   void declare_parameters() {
-    const auto [alpha, beta] = eltwise_parameters(call_.algorithm, call_.alpha, call_.beta);
-    std::vector<std::string> flags, scales, window, declarations;
-    for (const std::string& flag : call_.flags) flags.push_back("normalization_flags::" + flag);
-    for (const float scale : call_.scales) scales.push_back(float_literal(scale));
-    if (call_.kind == "sum") line("const std::vector<float> scales = {{{}}};", fmt::join(scales, ", "));
-    for (const auto& [name, dims] : {std::pair{"strides", call_.stride},
-                                     {"kernel", call_.kind.starts_with("pool") ? call_.kernel : Shape()},
-                                     {"dilates", call_.dilation},
-                                     {"padding_l", call_.pad},
-                                     {"padding_r", call_.pad_end}}) {
-      if (dims.empty()) continue;
-      window.emplace_back(name);
-      declarations.push_back(fmt::format("{} = {}", name, dims_literal(dims)));
+    static const std::map<std::string_view, std::string_view> spelled{
+        {"stride", "strides"}, {"dilation", "dilates"}, {"pad", "padding_l"}, {"pad_end", "padding_r"}};
+    std::vector<std::string> flags, window, declarations;
+    for (const dnn::Named& parameter : kind_.parameters) {
+      const std::string name(spelled.contains(parameter.name) ? spelled.at(parameter.name) : parameter.name);
+      const dnn::Parameter& value = recipe_[parameter.name];
+      if (const auto* integer = std::get_if<Index>(&value)) words_[name] = std::to_string(*integer);
+      if (const auto* real = std::get_if<float>(&value)) words_.emplace(name, float_literal(*real));
+      if (const auto* dims = std::get_if<Shape>(&value)) {
+        window.push_back(name);
+        declarations.push_back(fmt::format("{} = {}", name, dims_literal(*dims)));
+      }
+      if (const auto* reals = std::get_if<std::vector<float>>(&value)) {
+        std::vector<std::string> literals;
+        std::transform(reals->begin(), reals->end(), std::back_inserter(literals), float_literal);
+        line("const std::vector<float> {} = {{{}}};", name, fmt::join(literals, ", "));
+      }
     }
     if (!window.empty()) line("const memory::dims {};", fmt::join(declarations, ", "));
-    words_["bias"] = call_.find("bias") != nullptr ? "bias_md, " : "";
+    if (recipe_.algorithm.starts_with("eltwise_")) {
+      const auto [alpha, beta] =
+          dnn::eltwise_parameters(recipe_.algorithm, recipe_.real("alpha"), recipe_.real("beta"));
+      words_["alpha"] = float_literal(alpha);
+      words_["beta"] = float_literal(beta);
+    }
+    const auto [global_stats, scale, shift] = flags_of(call_.problem);
+    if (global_stats) flags.emplace_back("normalization_flags::use_global_stats");
+    if (scale) flags.emplace_back("normalization_flags::use_scale");
+    if (shift) flags.emplace_back("normalization_flags::use_shift");
+    words_["bias"] = call_.problem.find(Argument::bias) != nullptr ? "bias_md, " : "";
     words_.insert(
         {{"prop", fmt::format("prop_kind::{}", kind_.forward.empty() ? "forward_inference" : "backward")},
-         {"algorithm", "algorithm::" + call_.algorithm},
-         {"axis", std::to_string(call_.axis)},
-         {"size", std::to_string(call_.size)},
-         {"alpha", float_literal(alpha)},
-         {"beta", float_literal(beta)},
-         {"k", float_literal(call_.k)},
+         {"algorithm", "algorithm::" + recipe_.algorithm},
          {"flags", flags.empty() ? "normalization_flags::none" : fmt::to_string(fmt::join(flags, " | "))},
          {"window", fmt::to_string(fmt::join(window, ", "))}});
   }
 
   void set_attributes() {
     line("primitive_attr attr = user_scratchpad();");
-    if (call_.kind == "reorder" && !call_.scales.empty()) set_quantization();
-    if (call_.posts.empty()) return;
+    if (recipe_.is("reorder")) set_quantization();
+    if (decompresses_weights(call_.problem)) {
+      const core::DType source = call_.operands[0].desc.dtype;
+      text_ += "#if DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR >= 304\n";
+      line("attr.set_fpmath_mode(fpmath_mode::{}, true);",
+           source == core::DType::bf16 || source == core::DType::f16 ? name_of(source) : "strict");
+      text_ += "#endif\n";
+    }
+    if (call_.problem.posts.empty()) return;
     line("post_ops ops;");
-    for (std::size_t i = 0; i < call_.posts.size(); ++i) {
-      const Transcript::Post& post = call_.posts[i];
-      if (post.algorithm == "sum") {
+    for (std::size_t i = 0; i < call_.problem.posts.size(); ++i) {
+      const dnn::Post& post = call_.problem.posts[i];
+      if (post.is_sum()) {
         line("ops.append_sum({});", float_literal(post.alpha));
-      } else if (post.operand) {
+      } else if (post.is_binary()) {
         line("ops.append_binary(algorithm::{}, post{}_md);", post.algorithm, i);
       } else {
-        const auto [alpha, beta] = eltwise_parameters(post.algorithm, post.alpha, post.beta);
+        const auto [alpha, beta] = dnn::eltwise_parameters(post.algorithm, post.alpha, post.beta);
         const std::string rest = fmt::format("algorithm::{}, {}, {});\n", post.algorithm,
                                              float_literal(alpha), float_literal(beta));
         by_release("  ops.append_eltwise(1.f, " + rest, "  ops.append_eltwise(" + rest);
@@ -204,15 +228,15 @@ class Writer {
 
   void set_quantization() {
     std::string old_lines, new_lines;
-    if (call_.scales[0] != 1) {
-      line("float scale = {};", float_literal(call_.scales[0]));
+    if (recipe_.real("scale") != 1) {
+      line("float scale = {};", float_literal(recipe_.real("scale")));
       old_lines += "  attr.set_output_scales(0, {scale});\n";
       new_lines += "  attr.set_scales_mask(DNNL_ARG_SRC, 0);\n";
       constants_ +=
           "  args[DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC] = memory({{1}, dt::f32, tag::a}, eng, &scale);\n";
     }
-    if (call_.size != 0) {
-      line("int32_t zero_point = {};", call_.size);
+    if (recipe_.integer("zero_point") != 0) {
+      line("int32_t zero_point = {};", recipe_.integer("zero_point"));
       old_lines += "  attr.set_zero_points(DNNL_ARG_SRC, 0, {zero_point});\n";
       new_lines += "  attr.set_zero_points_mask(DNNL_ARG_SRC, 0);\n";
       constants_ +=
@@ -224,25 +248,18 @@ class Writer {
 
   // The forward problem of a gradient has the same descriptors in other roles.
   Words hint_words() const {
-    const auto first_of = [&](std::initializer_list<const char*> names) {
-      const auto* const found =
-          std::find_if(names.begin(), names.end(), [&](const char* name) { return words_.contains(name); });
-      return found == names.end() ? "" : words_.at(*found);
-    };
     Words words = words_;
-    const bool keeps_shape = kind_.forward != "conv" && kind_.forward != "dense" && kind_.forward != "pool";
     words["prop"] = "prop_kind::forward_training";
-    words["src"] = first_of({"src", "dst", "diff_src"});
-    words["weights"] = first_of({"weights", "diff_weights"});
-    words["dst"] = keeps_shape ? words["src"] : words["diff_dst"];
+    for (const auto& [forward, own] : hint_arguments(call_.problem))
+      words[std::string(name_of(forward))] = words_.at(std::string(name_of(own)));
     return words;
   }
 
   static std::string creation(const Kind& kind, const Words& words, bool old, const char* name) {
     const char* hint = kind.forward.empty() ? "" : ", hint";
-    const std::string_view type = old && !kind.type_2.empty() ? kind.type_2 : kind.type;
+    const std::string_view type = old && !kind.cpp.type_2.empty() ? kind.cpp.type_2 : kind.cpp.type;
     const std::string parameters =
-        filled(old && !kind.parameters_2.empty() ? kind.parameters_2 : kind.parameters, words);
+        filled(old && !kind.cpp.parameters_2.empty() ? kind.cpp.parameters_2 : kind.cpp.parameters, words);
     std::string all = fmt::format("eng, {}{}, attr", parameters, hint);
     if (old && (kind.name == "sum" || kind.name == "concat")) {
       all = parameters + ", eng, attr";
@@ -254,25 +271,26 @@ class Writer {
   }
 
   void create() {
-    const Operand& out = call_.output;
+    const Operand& out = call_.output();
     std::string old_lines, new_lines;
     if (!kind_.forward.empty()) {
-      old_lines = creation(kind_named(kind_.forward), hint_words(), true, "hint");
-      new_lines = creation(kind_named(kind_.forward), hint_words(), false, "hint");
+      old_lines = creation(dnn::kind_named(kind_.forward), hint_words(), true, "hint");
+      new_lines = creation(dnn::kind_named(kind_.forward), hint_words(), false, "hint");
     }
     // A gradient of the scale or the shift has the source's too, which nobody asked for.
     Words words = words_;
     words.emplace("diff_src", "diff_dst_md");
     old_lines += creation(kind_, words, true, "pd");
     new_lines += creation(kind_, words, false, "pd");
-    if (!kind_.parameters_2.empty() && (out.argument == "dst" || out.argument == "diff_src")) {
+    if (!kind_.cpp.parameters_2.empty() &&
+        (out.argument == Argument::dst || out.argument == Argument::diff_src)) {
       old_lines += fmt::format(
           "  if (pd.{0}_desc(){1} != {0}_md{1})\n"
           "    throw error(dnnl_unimplemented, \"oneDNN 2 takes no separate {0} descriptor\");\n",
-          out.argument, out.descriptor.is_open() ? ".data_type()" : "");
+          name_of(out.argument), out.desc.is_open() ? ".data_type()" : "");
     }
     by_release(old_lines, new_lines);
-    if (out.descriptor.is_open())
+    if (out.desc.is_open())
       declare(out.buffer, fmt::format("pd.query_md(query::exec_arg_md, {})", macro_of(out.argument)));
     text_ += '\n';
   }
@@ -284,30 +302,31 @@ class Writer {
         buffer + ".data" + (operand.offset == 0 ? "" : fmt::format(" + {}", operand.offset));
     if (operand.packed)
       return fmt::format("reordered(memory({}, eng, {}), pd.weights_desc())", md_expression(operand), data);
-    return fmt::format("memory({}, eng, {})",
-                       operand.descriptor.is_open() ? buffer + ".md" : named.name + "_md", data);
+    return fmt::format("memory({}, eng, {})", operand.desc.is_open() ? buffer + ".md" : named.name + "_md",
+                       data);
   }
 
   void execute() {
     line("std::unordered_map<int, memory> args;");
     for (const Named& named : operands_) {
       // A pooling's gradient knows the source only through its hint.
-      if (call_.kind != "pool_grad" || named.name != "src")
+      if (!recipe_.is("pool_grad") || named.name != "src")
         line("args[{}] = {};", named.argument, memory_expression(named));
     }
     if (!constants_.empty()) text_ += "#if DNNL_VERSION_MAJOR >= 3\n" + constants_ + "#endif\n";
-    if (call_.kind == "pool_grad" && call_.algorithm == "pooling_max") {
+    if (recipe_.is("pool_grad") && recipe_.algorithm == "pooling_max") {
       line("args[DNNL_ARG_WORKSPACE] = fresh(\"the workspace\", hint.workspace_desc());");
       line("tensor<{}> forward_dst(\"the forward result\", hint.dst_desc());",
-           type_of(call_.inputs[1].descriptor));
+           type_of(call_.operands[1].desc));
       line("run(hint, {{{{DNNL_ARG_SRC, {}}}, {{DNNL_ARG_WORKSPACE, args[DNNL_ARG_WORKSPACE]}},",
            memory_expression(operands_[0]));
       line("    {{DNNL_ARG_DST, memory(forward_dst.md, eng, forward_dst.data)}}}});");
     }
-    if (call_.kind == "batch_norm_grad") {
+    if (recipe_.is("batch_norm_grad")) {
       line("for (const int arg : {{DNNL_ARG_DIFF_SCALE{}}})",
-           call_.output.argument == "diff_src" ? ""
-                                               : ", DNNL_ARG_DIFF_SHIFT, DNNL_ARG_DIFF_SRC, DNNL_ARG_SHIFT");
+           call_.output().argument == Argument::diff_src
+               ? ""
+               : ", DNNL_ARG_DIFF_SHIFT, DNNL_ARG_DIFF_SRC, DNNL_ARG_SHIFT");
       line("  if (const auto md = pd.query_md(query::exec_arg_md, arg); md.get_size() && !args.count(arg))");
       line("    args[arg] = fresh(\"an argument of no interest\", md);");
     }
@@ -316,8 +335,8 @@ class Writer {
 
   void expect() {
     const reference::View& view = call_.written;
-    const std::string out = variable(call_.output.buffer);
-    const Shape& dims = call_.buffers[call_.output.buffer].layout.dims;
+    const std::string out = variable(call_.output().buffer);
+    const Shape& dims = call_.buffers[call_.output().buffer].desc.dims;
     std::vector<double> least, most;
     for (const reference::Interval& interval : call_.allowed) {
       least.push_back(interval.low + 0.0);
@@ -334,11 +353,12 @@ class Writer {
     if (call_.wild) line("{}.padding.clear();  // an input is not finite", out);
     line("int wrong = {}.check({});", out, count(dims) <= most_shown_in_full ? "true" : "");
     for (std::size_t i = 0; i < call_.buffers.size(); ++i) {
-      if (i != call_.output.buffer) line("wrong += {}.check();", variable(i));
+      if (i != call_.output().buffer) line("wrong += {}.check();", variable(i));
     }
   }
 
-  const Transcript& call_;
+  const Scene& call_;
+  const dnn::Recipe& recipe_;
   const Kind& kind_;
   std::vector<std::string> names_;  // of the buffers, fit for an identifier
   std::vector<Named> operands_;
@@ -348,19 +368,21 @@ class Writer {
 };
 
 // Guard pages make a reproducer longer, so it has them only if what went wrong may lie outside its buffers.
-bool needs_guards(const Transcript& call, const std::optional<Failure>& failure) {
+bool needs_guards(const Scene& call, const std::optional<Failure>& failure) {
   if (!failure) return true;
-  if (failure->kind == FindingKind::value || failure->kind == FindingKind::error) return false;
+  if (failure->kind == FindingKind::value || failure->kind == FindingKind::error ||
+      failure->kind == FindingKind::range || failure->kind == FindingKind::illegal_instruction)
+    return false;
   return std::none_of(call.buffers.begin(), call.buffers.end(),
-                      [&](const Transcript::Buffer& buffer) { return buffer.name == failure->array; });
+                      [&](const Scene::Buffer& buffer) { return buffer.name == failure->array; });
 }
 
 std::string heading(const Occasion& occasion) {
-  const Environment& where = occasion.environment;
+  const Platform& where = occasion.platform;
   const std::optional<Failure>& failure = occasion.failure;
   std::string text = occasion.comments.empty() ? "" : occasion.comments + '\n';
-  text += fmt::format("On oneDNN {} with {} and {} thread{}, ", where.onednn, where.isa, where.threads,
-                      where.threads == 1 ? "" : "s");
+  text += fmt::format("On oneDNN {} with {} and {} thread{}, ", where.onednn, where.isa, occasion.threads,
+                      occasion.threads == 1 ? "" : "s");
   text += failure ? fmt::format("in {}:\n{}.\n", failure->kernel.empty() ? "creation" : failure->kernel,
                                 failure->message)
                   : "this passes.\n";
@@ -372,7 +394,7 @@ std::string heading(const Occasion& occasion) {
 
 }  // namespace
 
-std::string as_cpp(const Transcript& call, const Occasion& occasion) {
+std::string as_cpp(const Scene& call, const Occasion& occasion) {
   const bool guarded = needs_guards(call, occasion.failure);
   std::string main = fmt::format(
       "int main(int, char **argv) try {{\n"
@@ -380,7 +402,7 @@ std::string as_cpp(const Transcript& call, const Occasion& occasion) {
       "  pin(argv, \"OMP_NUM_THREADS\", \"{}\");\n"
       "  setbuf(stdout, nullptr);\n"
       "  printf(\"oneDNN %d.%d.%d\\n\", version()->major, version()->minor, version()->patch);\n",
-      upper_case(occasion.environment.isa), occasion.environment.threads);
+      upper_case(occasion.platform.isa), occasion.threads);
   if (guarded) main += "  catch_faults();\n";
   if (occasion.failure && occasion.failure->kind == FindingKind::hang)
     main += fmt::format("  alarm({});\n", std::ceil(occasion.timeout));
@@ -393,6 +415,8 @@ std::string as_cpp(const Transcript& call, const Occasion& occasion) {
       "  printf(\"REFUSED: %s (status %d)\\n\", e.what(), e.status);\n"
       "  return 0;\n"
       "}\n";
+  if (occasion.failure && occasion.failure->kind == FindingKind::illegal_instruction)
+    main.insert(0, instruction_trap(occasion.failure->message) + '\n');
   return heading(occasion) + '\n' +
          prelude_for(main, guarded ? std::optional(occasion.guard) : std::nullopt) + '\n' + main;
 }

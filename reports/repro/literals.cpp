@@ -77,12 +77,6 @@ std::string comment(std::string_view text) {
   return comments;
 }
 
-std::string upper_case(std::string text) {
-  std::transform(text.begin(), text.end(), text.begin(),
-                 [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-  return text;
-}
-
 std::string wrapped(std::string_view code) {
   std::string result;
   std::istringstream lines{std::string(code)};

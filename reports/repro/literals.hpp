@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <layoutfuzz/harness/lines.hpp>
 #include <layoutfuzz/harness/program.hpp>
 
 namespace layoutfuzz::repro {
@@ -21,8 +22,6 @@ std::string values_literal(std::span<const double> values);
 
 /// Any text as `//` comments that nothing in it can end or continue. Long lines are cut.
 std::string comment(std::string_view text);
-
-std::string upper_case(std::string text);
 
 /// Breaks the lines of code that pass 100 columns, after commas.
 std::string wrapped(std::string_view code);

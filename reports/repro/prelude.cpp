@@ -253,7 +253,26 @@ memory reordered(const memory &from, const memory::desc &md) {
 }
 )";
 
+constexpr std::string_view trap = R"(
+// A processor that has this instruction would run it silently. So it is taken out of each kernel, when oneDNN
+// makes that executable. A processor that lacks it needs none of this.
+extern "C" int mprotect(void *code, size_t size, int mode) noexcept {
+  signal(SIGILL, [](int) { puts("FAILED: illegal instruction"); _exit(1); });
+  for (void *at; mode & PROT_EXEC && (at = memmem(code, size, lacked, sizeof lacked - 1));)
+    memcpy(at, "\x0f\x0b", 2);  // ud2
+  return syscall(SYS_mprotect, code, size, mode);
+}
+)";
+
 }  // namespace
+
+std::string instruction_trap(std::string_view message) {
+  constexpr std::string_view label = "bytes are";
+  std::string bytes;
+  for (const char c : message.substr(message.rfind(label) + label.size()))
+    bytes += c == ' ' ? "\\x" : std::string(1, c);
+  return "const char lacked[] = \"" + bytes + "\";" + std::string(trap);
+}
 
 std::string prelude_for(std::string_view main, std::optional<Guard> guard) {
   std::string text(includes);
@@ -262,6 +281,7 @@ std::string prelude_for(std::string_view main, std::optional<Guard> guard) {
   };
   add_for("tag_named(\"", "#include <oneapi/dnnl/dnnl_debug.h>\n");
   if (guard) text += "#include <signal.h>\n#include <sys/mman.h>\n";
+  add_for("SYS_mprotect", "#include <signal.h>\n#include <sys/mman.h>\n#include <sys/syscall.h>\n");
   text += basics;
   add_for("tag_named(\"", tag_named);
   add_for("runs({", runs);

@@ -12,4 +12,7 @@ namespace layoutfuzz::repro {
 /// lie between guard pages and canaries as the harness's do.
 std::string prelude_for(std::string_view main, std::optional<Guard> guard);
 
+/// Code that makes the instruction of an `illegal-instruction` failure fault on any processor.
+std::string instruction_trap(std::string_view message);
+
 }  // namespace layoutfuzz::repro

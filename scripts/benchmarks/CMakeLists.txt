@@ -5,7 +5,7 @@ endif()
 
 add_executable(timed_layoutfuzz EXCLUDE_FROM_ALL timed.cpp)
 layoutfuzz_options(timed_layoutfuzz)
-target_link_libraries(timed_layoutfuzz PRIVATE layoutfuzz::cli layoutfuzz::subjects layoutfuzz::core)
+target_link_libraries(timed_layoutfuzz PRIVATE layoutfuzz::cli layoutfuzz::subjects layoutfuzz::faulty_core)
 
 find_package(benchmark QUIET)
 if(benchmark_FOUND)

@@ -28,20 +28,27 @@ class Bare {
  public:
   Bare(const Operation& operation, const Array& out) {
     const Definition& definition = operation.definition();
-    onednn::release::Arguments descriptors;
-    const auto bind = [&](int argument, const Array& x, bool open) {
+    const onednn::Kind& kind = *definition.recipe->kind;
+    onednn::Problem problem{*definition.recipe};
+    std::vector<onednn::Md> descriptors;
+    const auto bind = [&](onednn::Argument argument, const Array& x, bool open) {
       const Memory memory = read_access(x);
-      arguments_[argument] = to_dnnl(memory);
-      descriptors.mds[argument] =
-          onednn::to_md(open ? onednn::Desc{x.dtype(), x.shape()} : onednn::Desc::of(memory));
+      const int source =
+          argument == onednn::Argument::multiple_src ? static_cast<int>(descriptors.size()) : 0;
+      arguments_[onednn::macro_of(argument) + source] = to_dnnl(memory);
+      const onednn::Desc desc{x.dtype(), x.shape(), open ? std::nullopt : std::optional(memory.layout)};
+      descriptors.push_back(onednn::to_md(desc));
+      return onednn::Operand{argument, desc};
     };
     for (const Operand& input : definition.inputs)
-      bind(input.argument, input.array, input.role == Role::weights);
-    bind(DNNL_ARG_DST, out, false);
+      problem.inputs.push_back(
+          bind(kind.input(problem.inputs.size()), input.array, input.role == Role::weights));
+    problem.outputs.push_back(bind(onednn::Argument::dst, out, false));
 
     dnnl_primitive_desc_t made = nullptr;
-    dnnl::error::wrap_c_api(onednn::release::create(&made, *definition.recipe, descriptors, nullptr, nullptr),
-                            "oneDNN refuses the bare primitive");
+    dnnl::error::wrap_c_api(
+        onednn::release::creators().at(kind.name)({problem, descriptors, nullptr, nullptr, &made}),
+        "oneDNN refuses the bare primitive");
     dnnl::primitive_desc pd;
     pd.reset(made);
     primitive_ = dnnl::primitive(pd);

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/runtime/observer.hpp"
+#include "core/onednn/observer.hpp"
 #include "fuzz/cli/cli.hpp"
 #include "harness/subjects/builtin.hpp"
 

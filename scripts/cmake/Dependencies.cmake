@@ -18,6 +18,10 @@ if(NOT LAYOUTFUZZ_CORE)
   return()
 endif()
 
+if(LAYOUTFUZZ_HARNESS)
+  find_package(zydis 4 REQUIRED)
+endif()
+
 if(LAYOUTFUZZ_ONEDNN)
   # Or the oneDNN that an earlier configuration found would win over this prefix.
   unset(dnnl_DIR CACHE)

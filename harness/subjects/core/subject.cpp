@@ -1,15 +1,31 @@
+#include "harness/subjects/core/subject.hpp"
+
+#include <map>
 #include <utility>
 
 #include "core/faults/faults.hpp"
+#include "core/operators/registry.hpp"
 #include "core/runtime/cache.hpp"
-#include "harness/subjects/arrays.hpp"
+#include "core/runtime/storage.hpp"
+#include "harness/lowering/types.hpp"
+#include "harness/subjects/hooks.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {
 
-class CoreSubject final : public ArraySubject {
+using lowering::core_type;
+
+core::Request core_request(Request request) {
+  static const std::map<Request, core::Request> requests{{Request::write, core::Request::write},
+                                                         {Request::inplace, core::Request::inplace},
+                                                         {Request::add, core::Request::add},
+                                                         {Request::null, core::Request::null}};
+  return requests.at(request);
+}
+
+class CoreSubject final : public Subject {
  public:
-  explicit CoreSubject(const std::string& fault) : ArraySubject(true) {
+  explicit CoreSubject(const std::string& fault) {
     for (const core::FaultInfo& info : core::faults()) {
       if (info.name == fault) core::injection = {info.fault};
     }
@@ -21,6 +37,11 @@ class CoreSubject final : public ArraySubject {
     core::onednn::forget_primitives();
   }
 
+  Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
+    keep(array, core::Array::from(values, array.shape(), core_type(array.dtype), layout));
+    return std::nullopt;
+  }
+
   Skip apply(const Call& call) override {
     const Step& step = call.step;
     if (!step.op->computes()) {
@@ -29,20 +50,93 @@ class CoreSubject final : public ArraySubject {
       const auto dtype = step.has("dtype") ? std::optional(core_type(call.output->dtype)) : std::nullopt;
       keep(*call.output, operation_of(call).result(dtype, step.word("layout")));
     } else {
-      operation_of(call).into((*this)[*call.output], static_cast<core::Request>(step.request));
+      operation_of(call).into(own(*call.output), core_request(step.request));
     }
     return std::nullopt;
   }
 
-  std::optional<std::vector<double>> read(const ArrayInfo& array) override { return (*this)[array].read(); }
+  std::optional<std::vector<double>> read(const ArrayInfo& array) override { return own(array).read(); }
 
+  std::optional<Raw> inspect(const ArrayInfo& array) override {
+    const core::Memory& memory = own(array).view().storage->memory;
+    return lowering::raw_of(memory.data, memory.dtype, memory.layout);
+  }
+
+  void clear() override { arrays_.clear(); }
   void forget() override { core::onednn::forget_primitives(); }
-
   bool take_trigger() override { return std::exchange(core::injection.triggered, false); }
+
+ private:
+  const core::Array& own(const ArrayInfo& array) const { return *arrays_[array.id]; }
+
+  void keep(const ArrayInfo& array, const core::Array& value) {
+    if (std::ssize(arrays_) <= array.id) arrays_.resize(array.id + 1);
+    arrays_[array.id] = value;
+  }
+
+  // A view, `reuse`, `relayout` or `drop`.
+  void arrange(const Call& call) {
+    const Step& step = call.step;
+    const core::Array x = own(*call.inputs[0]);
+    switch (step.op->form) {
+      case Form::slice:
+        return keep(*call.output, x.slice(step.integer("axis"), step.integer("begin"), step.integer("end"),
+                                          step.integer("step")));
+      case Form::at:
+        return keep(*call.output, x.at(step.integer("axis"), step.integer("index")));
+      case Form::reshape:
+        return keep(*call.output, x.reshape(step.integers("shape")));
+      case Form::permute:
+        return keep(*call.output, x.permute(step.integers("order")));
+      case Form::expand:
+        return keep(*call.output, x.expand(step.integers("shape")));
+      case Form::reuse:
+        return keep(*call.output, x.reuse(step.integers("shape"), core_type(call.output->dtype)));
+      case Form::relayout:
+        return x.relayout(step.word("layout"), relayout_dims(step, *call.inputs[0]));
+      default:
+        arrays_[call.inputs[0]->id].reset();
+    }
+  }
+
+  core::Operation operation_of(const Call& call) const {
+    const Step& step = call.step;
+    core::Given given{
+        step.op->name,
+        {},
+        call.output->shape(),
+        step.word("mode"),
+        [&](std::string_view key) -> const std::vector<double>& { return step.value(key).numbers; }};
+    given.in.reserve(call.inputs.size());
+    for (const ArrayInfo* input : call.inputs) given.in.push_back(own(*input));
+    core::Operation operation = core::registry().at(step.op->family)(given);
+    auto operand = call.post_operands.begin();
+    for (const PostOp& post : step.posts) {
+      if (post.name == "sum") {
+        operation.then_add_output(post.parameter(0));
+      } else if (post.operand.empty()) {
+        operation.then({core::unary_named(post.name), post.parameter(0), post.parameter(1)});
+      } else {
+        operation.then(core::binary_named(post.name), own(**operand++));
+      }
+    }
+    if (step.integer("fallback") != 0) operation.through_fallback();
+    return operation;
+  }
+
+  Hooks hooks_{true};
+  std::vector<std::optional<core::Array>> arrays_;
 };
 
 }  // namespace
 
-std::unique_ptr<Subject> make_core(const std::string& fault) { return std::make_unique<CoreSubject>(fault); }
+SubjectType core_subject() {
+  SubjectType type{.name = "core",
+                   .summary = "this project's array library",
+                   .create = [](const std::string& fault) { return std::make_unique<CoreSubject>(fault); }};
+  for (const core::FaultInfo& fault : core::faults())
+    type.faults.push_back({std::string(fault.name), std::string(fault.source), std::string(fault.mistake)});
+  return type;
+}
 
 }  // namespace layoutfuzz::subjects

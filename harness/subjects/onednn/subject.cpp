@@ -1,233 +1,161 @@
+#include "harness/subjects/onednn/subject.hpp"
+
 #include <algorithm>
-#include <stdexcept>
 
 #include <layoutfuzz/harness/oracle.hpp>
+#include <layoutfuzz/harness/probe.hpp>
 #include <layoutfuzz/harness/raw.hpp>
 
-#include "core/onednn/primitive.hpp"
-#include "core/onednn/runtime.hpp"
 #include "core/problem/saturation.hpp"
-#include "core/runtime/definition.hpp"
-#include "core/runtime/storage.hpp"
-#include "harness/lowering/plan.hpp"
-#include "harness/subjects/arrays.hpp"
+#include "harness/subjects/onednn/storage.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {
 
-namespace dnn = core::onednn;
+using namespace lowering;
 
-std::shared_ptr<dnn::Primitive> create(const dnn::Problem& problem) {
-  dnn::Primitive::Created created = dnn::Primitive::create(problem);
-  if (!created.primitive) throw Unrunnable{created.refusal};
-  return created.primitive;
-}
+// What oneDNN's own allocations have.
+constexpr std::uintptr_t usual_alignment = 64;
 
-void reorder(const Described& from, const Described& to, dnn::Purpose purpose) {
-  create(dnn::reorder_problem(from.desc, to.desc))->execute({from.data}, to.data, purpose);
-}
-
-// The docs allow one overlap: some primitives may write over one input, under the very same descriptor.
-void check_overlap(const core::Definition& definition, const std::vector<Described>& inputs,
-                   const Described& out) {
-  const core::Memory written = out.place();
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i].place().overlaps(written)) continue;
-    if (!definition.runs_in_place(i) || inputs[i].data != out.data ||
-        !dnn::same_form(inputs[i].desc, out.desc)) {
-      throw Unrunnable{"oneDNN's docs forbid this overlap"};
-    }
-  }
-}
-
-// The core's arrays only hold the bytes and follow the views. No step goes through its operators.
-class OnednnSubject final : public ArraySubject, public Transcriber {
+class BareSubject final : public Subject {
  public:
-  OnednnSubject() : ArraySubject(false) {}
+  explicit BareSubject(std::unique_ptr<executor::Executor> executor) : executor_(std::move(executor)) {}
 
-  Skip apply(const Call& call) override {
-    try {
-      if (call.step.op->computes()) {
-        compute(call);
-      } else if (call.step.op->form == Form::relayout) {
-        relayout(call);
-      } else if (call.step.op->form != Form::drop) {  // views are described from their roots, so those stay
-        arrange(call);
-        if (call.makes_output()) remember(call);
-      }
-    } catch (const Unrunnable& skip) {
-      return skip.reason;
-    }
+  Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
+    const Shape& shape = array.shape();
+    keep(array, {core_type(array.dtype),
+                 layout.empty() ? core::Layout::row_major(shape) : core::Layout::from_tag(layout, shape)});
+    storages_[array.storage].fill(values);
     return std::nullopt;
   }
 
-  std::optional<std::vector<double>> read(const ArrayInfo& array) override {
-    try {
-      const Shape dims = core::with_rank(array.shape(), 1);
-      const core::Memory plain =
-          core::Memory::allocate(core::Layout::row_major(dims), core_type(array.dtype));
-      reorder(described(array, dims), {dnn::Desc::of(plain), plain.data}, dnn::Purpose::operation);
-      return contents_of(raw_of(plain)).values;
-    } catch (const Unrunnable&) {
-      return std::nullopt;
+  Skip apply(const Call& call) override try {
+    const Step& step = call.step;
+    if (step.op->computes() || step.op->form == Form::relayout) {
+      std::optional<Storage> made = execute(lower(call, situation()));
+      if (made) keep(step.op->computes() ? *call.output : *call.inputs[0], std::move(*made));
+    } else if (step.op->form == Form::reuse) {
+      storages_[call.output->storage].reuse(core_type(call.output->dtype), call.output->shape());
+    } else if (step.op->is_view()) {
+      makers_.resize(call.output->id + 1);
+      makers_.back() = &step;
     }
+    return std::nullopt;
+  } catch (const Unrunnable& skip) {
+    return skip.reason;
   }
+
+  std::optional<std::vector<double>> read(const ArrayInfo& array) override try {
+    return contents_of(execute(lower_read(array, situation()))->raw()).values;
+  } catch (const Unrunnable&) {
+    return std::nullopt;
+  }
+
+  std::optional<Raw> inspect(const ArrayInfo& array) override { return storages_[array.storage].raw(); }
 
   void clear() override {
-    if (!keeps_arrays_) ArraySubject::clear();
+    if (!keeps_storages_) storages_.clear();
   }
 
-  Transcript transcribe(const Program& program, Guard guard) override {
+  void forget() override { executor_->forget(); }
+
+  Scene last_scene(const Program& program, Guard guard) try {
     const Program before{{program.steps.begin(), program.steps.end() - 1}};
-    keeps_arrays_ = true;
+    keeps_storages_ = true;
     const Outcome outcome = run(before, *this, {guard});
-    keeps_arrays_ = false;
     if (outcome.failure) throw std::runtime_error("an earlier step fails: " + outcome.failure->message);
     Checker checker({HUGE_VAL, HUGE_VAL});
     for (const Step& step : before.steps) checker.add(step);
-    const Call call = checker.add(program.steps.back());
-    try {
-      Transcript transcript = transcript_of(
-          call.step.op->computes() ? plan_of(call) : plan_of_copy(call), call, checker,
-          [&](const ArrayInfo& array) -> const core::Memory& { return storage_of(array).memory; });
-      clear();
-      return transcript;
-    } catch (const Unrunnable& skip) {
-      throw std::runtime_error(skip.reason);
-    }
+    return scene_of(
+        checker.add(program.steps.back()), checker, situation(),
+        [&](const ArrayInfo& array) { return *inspect(array); }, executor_->library().tags);
+  } catch (const Unrunnable& skip) {
+    throw std::runtime_error(skip.reason);
   }
-
-  void forget() override { dnn::flush_kernels(); }
 
  private:
-  void remember(const Call& call) {
-    makers_.resize(call.output->id + 1);
-    makers_.back() = &call.step;
+  Situation situation() {
+    return {
+        [this](const ArrayInfo& array) -> const core::Layout& { return storages_.at(array.storage).layout; },
+        makers_, [this](const dnn::Desc& desc) { return executor_->place(desc); }};
   }
 
-  core::Storage& storage_of(const ArrayInfo& array) const { return *(*this)[array].view().storage; }
-
-  Described described(const ArrayInfo& array, const Shape& dims) const {
-    return describe(array, storage_of(array).memory, makers_, core::with_rank(dims, 1));
+  void keep(const ArrayInfo& array, Storage storage) {
+    if (std::ssize(storages_) <= array.storage) storages_.resize(array.storage + 1);
+    storages_[array.storage] = std::move(storage);
   }
 
-  void relayout(const Call& call) {
-    core::Storage& storage = storage_of(*call.inputs[0]);
-    const Shape dims = relayout_dims(call.step, *call.inputs[0]);
-    core::Memory moved =
-        core::Memory::allocate(core::Layout::from_tag(call.step.word("layout"), dims), storage.memory.dtype);
-    reorder(described(call.inputs[0]->root(), dims), {dnn::Desc::of(moved), moved.data},
-            dnn::Purpose::operation);
-    storage.adopt(std::move(moved));
-  }
-
-  // The reorder that `read` or `relayout` runs.
-  Plan plan_of_copy(const Call& call) const {
-    const Form form = call.step.op->form;
-    if (form != Form::read && form != Form::relayout) throw Unrunnable{"the step runs no primitive"};
-    const ArrayInfo& x = *call.inputs[0];
-    const Shape dims = core::with_rank(form == Form::read ? x.shape() : relayout_dims(call.step, x), 1);
-    const Described from = described(form == Form::read ? x : x.root(), dims);
-    const dnn::Desc to{from.desc.dtype, dims,
-                       form == Form::read ? core::Layout::row_major(dims)
-                                          : core::Layout::from_tag(call.step.word("layout"), dims)};
-    return {dnn::reorder_problem(from.desc, to), {from}, {to}};
-  }
-
-  void check_weights(const Call& call, const dnn::Primitive& primitive) {
-    const auto input = dnn::saturating_input(primitive, [&](std::size_t i) {
-      const ArrayInfo& array = *call.inputs[i];
+  // Why the docs promise no result for the values at hand, if they do not.
+  std::optional<std::string_view> out_of_range(const Plan& plan, const std::string& kernel) {
+    const auto values = [&](std::size_t i) {
+      const ArrayInfo& array = *plan.operands[i].array;
       return reference::gather(contents_of(*inspect(array)).values, array.view).values;
-    });
-    if (!input) return;
-    throw Unrunnable{*input == 0 ? "oneDNN's docs let int8 saturate on this source"
-                                 : "oneDNN's docs let int8 saturate on these weights"};
+    };
+    if (dnn::may_overflow(plan.problem, values)) return "oneDNN's docs let this average overflow in s32";
+    const auto input = plan.problem.recipe.kind->has_weights()
+                           ? dnn::saturating_input(plan.problem, kernel, values)
+                           : std::nullopt;
+    if (!input) return std::nullopt;
+    return *input == 0 ? "oneDNN's docs let int8 saturate on this source"
+                       : "oneDNN's docs let int8 saturate on these weights";
   }
 
-  // The output as it is described, or left open if it is new and the step names no layout.
-  Described output_of(const Call& call, const core::Definition& definition) {
-    const ArrayInfo& out = *call.output;
-    const std::string& tag = call.step.word("layout");
-    if (call.makes_output() && tag.empty() && definition.recipe->kind != dnn::Kind::reorder) {
-      return {{core_type(out.dtype), core::with_rank(definition.seen_as, 1)}};
-    }
-    if (call.makes_output()) keep(out, core::Array(out.shape(), core_type(out.dtype), tag));
-    return described(out, definition.seen_as);
+  // Gives the output's storage if that is new. Where the docs promise no result but oneDNN takes the problem,
+  // it runs all the same, since it must not crash or stray, and then counts as skipped.
+  std::optional<Storage> execute(const Plan& plan) {
+    const int release = dnn::release_number(executor_->library().release);
+    std::optional<std::string_view> doubt = dnn::undocumented(plan.problem, release, situation().placer);
+    note_undocumented(doubt.value_or(""));
+    const executor::Prepared prepared = executor_->prepare(plan.problem, plan.unpacked());
+    if (!prepared.refusal.empty()) throw Unrunnable{std::string(doubt.value_or(prepared.refusal))};
+    if (!doubt) doubt = out_of_range(plan, prepared.kernel);
+
+    const Described& out = plan.operands.back();
+    std::optional<Storage> made;
+    if (out.array == nullptr && !prepared.outputs[0].layout)
+      throw Unrunnable{"oneDNN gives the result the gaps or the offset of an input"};
+    if (out.array == nullptr) made.emplace(out.desc.dtype, *prepared.outputs[0].layout);
+    const std::span<std::byte> written = made ? made->bytes() : storages_[out.array->storage].bytes();
+    const std::vector<std::byte> before(written.begin(), doubt ? written.end() : written.begin());
+
+    launch(plan, written, release);
+    if (!doubt) return made;
+    std::copy(before.begin(), before.end(), written.begin());
+    throw Unrunnable{std::string(*doubt) + "; only its memory accesses were checked"};
   }
 
-  Plan plan_of(const Call& call) {
-    const Step& step = call.step;
-    const core::Operation operation = operation_of(call);
-    const core::Definition& definition = operation.definition();
-    if (!definition.recipe) throw Unrunnable{"the step asks for a plain kernel"};
-    if (step.request == Request::null) throw Unrunnable{"a primitive has no null request"};
-
-    dnn::Problem problem{*definition.recipe};
-    std::vector<Described> inputs;
-    bool has_weights = false;
-    for (const core::Operand& operand : definition.inputs) {
-      const ArrayInfo& array = *call.inputs[inputs.size()];
-      problem.inputs.push_back(
-          {operand.argument, inputs.emplace_back(described(array, operand.seen_as)).desc});
-      has_weights = has_weights || operand.role == core::Role::weights;
+  void launch(const Plan& plan, std::span<std::byte> written, int release) {
+    std::vector<std::span<std::byte>> buffers;
+    std::vector<executor::Handle> handles;
+    bool aligned = true;
+    for (const auto& [desc, array, offset] : plan.operands) {
+      const std::span<std::byte> bytes = array != nullptr ? storages_[array->storage].bytes() : written;
+      const auto is_it = [&](std::span<std::byte> buffer) { return buffer.data() == bytes.data(); };
+      const std::size_t buffer = std::find_if(buffers.begin(), buffers.end(), is_it) - buffers.begin();
+      if (buffer == buffers.size()) buffers.push_back(bytes);
+      handles.push_back({buffer, offset * core::size_of(desc.dtype)});
+      aligned =
+          aligned &&
+          (reinterpret_cast<std::uintptr_t>(bytes.data()) + handles.back().offset) % usual_alignment == 0;
     }
-    for (const ArrayInfo* array : call.post_operands) {
-      problem.inputs.push_back(
-          {0,
-           inputs.emplace_back(described(*array, core::with_rank(array->shape(), definition.seen_as.size())))
-               .desc});
-    }
-    for (const core::PostOp& post : definition.posts) problem.posts.push_back(post.fused);
-    if (step.request == Request::add) problem.posts.push_back({dnnl_sum, dnnl_alg_kind_undef, 1});
-    const bool packs = has_weights && step.word("weights") == "any";
-    if (packs) problem.inputs[1].desc = {inputs[1].desc.dtype, inputs[1].desc.dims};
-    Described out = output_of(call, definition);
-    problem.output = out.desc;
-
-    if (has_weights && count(inputs[1].desc.dims) == 0)
-      throw Unrunnable{"oneDNN's docs forbid weights of zero size"};
-    if (!call.makes_output()) check_overlap(definition, inputs, out);
-    if (problem.recipe.kind == dnn::Kind::resample && out.desc.layout) check_same_tag(inputs[0], out);
-    return {std::move(problem), std::move(inputs), std::move(out), has_weights, packs};
+    probe().progress->unaligned = !aligned && release < dnn::unaligned_since;
+    executor_->run(buffers, handles);
   }
 
-  void compute(const Call& call) {
-    auto [problem, inputs, out, has_weights, packs] = plan_of(call);
-    const std::shared_ptr<dnn::Primitive> primitive = create(problem);
-    if (has_weights) check_weights(call, *primitive);
-    if (!out.desc.layout) {
-      if (!primitive->output().layout)
-        throw Unrunnable{"oneDNN gives the result the gaps or the offset of an input"};
-      keep(*call.output, core::array_over(core::Memory::allocate(*primitive->output().layout, out.desc.dtype),
-                                          call.output->shape()));
-      out.data = storage_of(*call.output).memory.data;
-    }
-    core::Buffer packed;
-    if (packs) {
-      packed = dnn::allocate_for(primitive->input(1));
-      reorder(inputs[1], {primitive->input(1), packed.get()}, dnn::Purpose::staging);
-      inputs[1].data = packed.get();
-    }
-    std::vector<void*> handles;
-    handles.reserve(inputs.size());
-    for (const Described& input : inputs) handles.push_back(input.data);
-    primitive->execute(handles, out.data);
-  }
-
-  static void check_same_tag(const Described& x, const Described& y) {
-    const std::optional<core::Layout> from =
-        x.place().layout.tagged(x.desc.layout->dims == x.desc.dims ? x.desc.layout->tag : "");
-    if (!from || !y.place().layout.matches(core::Layout::from_tag(from->tag, y.desc.dims))) {
-      throw Unrunnable{"oneDNN's docs want one tag for the source and the result of a resampling"};
-    }
-  }
-
+  std::unique_ptr<executor::Executor> executor_;
+  std::vector<Storage> storages_;    // they outlast `drop`, since views are described from their roots
   std::vector<const Step*> makers_;  // of each view, by its id
-  bool keeps_arrays_ = false;        // past the end of a program
+  bool keeps_storages_ = false;      // past the end of a program
 };
 
 }  // namespace
 
-std::unique_ptr<Subject> make_onednn() { return std::make_unique<OnednnSubject>(); }
+std::unique_ptr<Subject> make_bare(std::unique_ptr<executor::Executor> executor) {
+  return std::make_unique<BareSubject>(std::move(executor));
+}
+
+Scene last_scene(std::unique_ptr<executor::Executor> executor, const Program& program, Guard guard) {
+  return BareSubject(std::move(executor)).last_scene(program, guard);
+}
 
 }  // namespace layoutfuzz::subjects

@@ -10,6 +10,7 @@
 
 #include "harness/subjects/torch/allocator.hpp"
 #include "harness/subjects/torch/calls/lowering.hpp"
+#include "harness/subjects/torch/calls/python.hpp"
 
 namespace layoutfuzz {
 namespace pytorch {
@@ -179,7 +180,8 @@ std::vector<SubjectType> subject_types() {
          .platform =
              [] {
                return Platform{"torch-" TORCH_VERSION, ""};
-             }});
+             },
+         .reproducers = {pytorch::python_reproducer()}});
   }
   return types;
 }

@@ -10,6 +10,7 @@ namespace layoutfuzz::core {
 
 enum class DType { f32, f64, bf16, f16, s32, s8, u8 };
 
+std::span<const DType> dtypes();
 std::size_t size_of(DType type);
 std::string_view name_of(DType type);
 inline bool is_int8(DType type) { return type == DType::s8 || type == DType::u8; }

@@ -49,6 +49,8 @@ struct Layout {
 
   /// This layout under a tag, which is `preferred` if that fits. Nothing if it has gaps or repeats.
   std::optional<Layout> tagged(std::string_view preferred = {}) const;
+
+  bool operator==(const Layout&) const = default;
 };
 
 }  // namespace layoutfuzz::core

@@ -13,6 +13,7 @@ enum class Guard { end, start };
 
 /// For the buffers made from now on.
 void set_guard(Guard guard);
+Guard current_guard();
 
 /// Poisoned bytes: a NaN in every float type, and an unlikely integer. Slack for `alignment` is canary too.
 std::shared_ptr<std::byte> guarded_buffer(std::size_t bytes, std::size_t alignment = 1);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -8,6 +9,11 @@ namespace layoutfuzz {
 
 /// In lower case, whatever the locale.
 inline char lowered(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+inline std::string upper_case(std::string text) {
+  for (char& c : text) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return text;
+}
 
 /// The lines of a text, which end in LF, CRLF or CR.
 inline std::vector<std::string_view> lines_of(std::string_view text) {

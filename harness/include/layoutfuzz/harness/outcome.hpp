@@ -28,6 +28,21 @@ inline std::string_view name_of(FindingKind kind) {
   return finding_kind_names[static_cast<std::size_t>(kind)];
 }
 
+/// What a subject throws for a failure of another kind than `error`, such as the death of a process of its
+/// own.
+class SubjectFailure : public std::runtime_error {
+ public:
+  SubjectFailure(FindingKind of_kind, const std::string& message)
+      : std::runtime_error(message), kind(of_kind) {}
+  FindingKind kind;
+};
+
+/// What a subject throws if it cannot work at all. That is no finding: the harness has failed.
+class Unavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 /// One wrong element.
 struct Element {
   Shape index;

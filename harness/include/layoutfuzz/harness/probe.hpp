@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,8 @@ struct Progress {
   std::array<char, 96> undocumented{};
   /// The instruction above the cap that a generated kernel has reached. The process then dies of SIGILL.
   std::array<char, 160> illegal_instruction{};
+  /// A buffer of the step is not aligned, and the library's docs do not say that it may be so.
+  std::atomic<bool> unaligned{false};
 };
 
 /// What a subject tells of the step that it is running.
@@ -29,6 +32,9 @@ struct Probe {
   Progress* progress;
   std::string kernel;      ///< the operator's own
   bool non_plain = false;  ///< it ran on an operand that is not row-major
+  /// Is set while a failure is traced. A subject on oneDNN then gives it each primitive before that runs, as
+  /// a program for the `onednn` subject, which is empty if the language cannot state it.
+  std::function<void(const std::string& program)> trace = {};
 };
 
 /// The one probe of this process.
@@ -40,5 +46,12 @@ inline constexpr std::string_view plain_kernel = "plain";
 /// For a subject to call before it runs a kernel. A `helper` is not the operator's own: it is named only
 /// if it crashes.
 void note_kernel(std::string_view name, bool helper, bool non_plain);
+
+/// For a subject to call before it runs a step that its library's docs do not offer.
+void note_undocumented(std::string_view reason);
+
+// Each of these is for a signal handler. A protection fault is how x86 refuses an unaligned access.
+void note_illegal_instruction(const char* message);
+void note_protection_fault();
 
 }  // namespace layoutfuzz

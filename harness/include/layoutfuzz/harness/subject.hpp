@@ -76,6 +76,18 @@ struct Platform {
   std::vector<Isa> isas = {};  ///< every cap of that release; none for the usual ones of x86
 };
 
+struct Occasion;
+
+/// A way to print a failure so that it needs only the library under test.
+struct Reproducer {
+  std::string format;  ///< for `repro --as`
+  /// Throws `std::runtime_error`, with the reason, if there is none. See reproducer.hpp for its argument.
+  std::function<std::string(const Occasion&)> print;
+  /// It is given the program up to the step that fails on this subject, in a worker, where it may run that.
+  /// Otherwise it is given the whole program, and nothing runs.
+  bool runs = true;
+};
+
 /// A subject by name, before one is made.
 struct SubjectType {
   std::string name;
@@ -86,6 +98,7 @@ struct SubjectType {
   /// `fault` is the name of one of `faults`, or empty.
   std::function<std::unique_ptr<Subject>(const std::string& fault)> create;
   std::function<Platform()> platform;
+  std::vector<Reproducer> reproducers = {};
 };
 
 }  // namespace layoutfuzz

@@ -1,3 +1,5 @@
+// Installed for programs that were written against release 0.1.0. Nothing here calls a `Transcriber`: a
+// subject gives its reproducers in `SubjectType::reproducers`.
 #pragma once
 
 #include <optional>

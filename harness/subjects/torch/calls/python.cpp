@@ -1,23 +1,21 @@
-#include "reports/repro/python.hpp"
+#include "harness/subjects/torch/calls/python.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 #include <sstream>
+#include <tuple>
 
 #include <fmt/format.h>
 
 #include <layoutfuzz/harness/expect.hpp>
 #include <layoutfuzz/harness/fill.hpp>
+#include <layoutfuzz/harness/lines.hpp>
 
 #include "harness/subjects/torch/calls/lowering.hpp"
-#include "reports/files.hpp"
-#include "reports/repro/literals.hpp"
 
-namespace layoutfuzz::repro {
+namespace layoutfuzz::pytorch {
 namespace {
-
-using pytorch::Term;
 
 constexpr std::size_t columns = 110;
 
@@ -95,7 +93,7 @@ class Script {
   void add(const Step& step) {
     const Call call = checker_.add(step);
     if (const Skip skip = admission_.admit(call))
-      throw BadInput(fmt::format("line {} is skipped on {}: {}", step.line, kind_.name, *skip));
+      throw std::runtime_error(fmt::format("line {} is skipped on {}: {}", step.line, kind_.name, *skip));
     if (call.makes_output()) {
       names_.push_back(unused_name(step.result));
       storages_.resize(std::max<std::size_t>(storages_.size(), call.output->storage + 1));
@@ -226,22 +224,24 @@ class Script {
 
 }  // namespace
 
-std::string as_python(const Program& program, const std::string& subject, const std::string& comments,
-                      const Environment& where) {
+std::string as_python(const Occasion& occasion) {
+  const auto& [subject, comments, program] = std::tie(occasion.subject, occasion.comments, occasion.program);
   for (const pytorch::TensorKind& kind : pytorch::tensor_kinds()) {
     if (kind.name != subject) continue;
     Script script(kind);
     for (const Step& step : program.steps) script.add(step);
-    const bool caps = !where.isa.empty() && where.isa.find_first_not_of(
-                                                "abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
-    const std::string cap =
-        caps ? "import os\nos.environ[\"ONEDNN_MAX_CPU_ISA\"] = \"" + upper_case(where.isa) + "\"\n" : "";
+    const bool caps =
+        !occasion.platform.isa.empty() &&
+        occasion.platform.isa.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+    const std::string cap = caps ? "import os\nos.environ[\"ONEDNN_MAX_CPU_ISA\"] = \"" +
+                                       upper_case(occasion.platform.isa) + "\"\n"
+                                 : "";
     // A comment in the first two lines could set the file's encoding.
     return fmt::format(
         "#!/usr/bin/env python3\n# A program of layoutfuzz, on {}.\n{}{}{}torch.set_num_threads({})\n{}",
-        subject, comment_lines(comments), cap, prelude, where.threads, script.finish());
+        subject, comment_lines(comments), cap, prelude, occasion.threads, script.finish());
   }
-  throw BadInput("a Python reproducer needs --subject torch-strided or --subject torch-mkldnn");
+  throw std::runtime_error("a Python reproducer needs --subject torch-strided or --subject torch-mkldnn");
 }
 
-}  // namespace layoutfuzz::repro
+}  // namespace layoutfuzz::pytorch

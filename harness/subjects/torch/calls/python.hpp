@@ -1,16 +1,15 @@
 #pragma once
 
-#include <string>
+#include <layoutfuzz/harness/reproducer.hpp>
 
-#include "reports/finding.hpp"
+namespace layoutfuzz::pytorch {
 
-namespace layoutfuzz::repro {
+/// A Python script that makes the calls which the occasion's PyTorch subject makes for a valid program. It
+/// shows each wrong array beside the reference's values, and then exits with 1. Nothing runs, so this needs
+/// no libtorch. Throws `std::runtime_error` for another subject, and for a step that the subject does not
+/// offer.
+std::string as_python(const Occasion& occasion);
 
-/// A Python script that makes the calls which the PyTorch subject of that name makes for a valid program. It
-/// shows each wrong array beside the reference's values, and then exits with 1. Of `where`, it takes the
-/// threads and any ISA. Nothing runs, so this needs no libtorch. Throws `BadInput` for another subject, and
-/// for a step that the subject does not offer.
-std::string as_python(const Program& program, const std::string& subject, const std::string& comments,
-                      const Environment& where = {});
+inline Reproducer python_reproducer() { return {"python", as_python, false}; }
 
-}  // namespace layoutfuzz::repro
+}  // namespace layoutfuzz::pytorch

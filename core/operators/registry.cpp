@@ -1,0 +1,16 @@
+#include "core/operators/registry.hpp"
+
+namespace layoutfuzz::core {
+
+const Registry& registry() {
+  static const Registry table = [] {
+    Registry rows;
+    for (const auto add : {add_binary, add_convolution, add_eltwise, add_matmul, add_movement,
+                           add_normalization, add_pooling, add_reduction})
+      add(rows);
+    return rows;
+  }();
+  return table;
+}
+
+}  // namespace layoutfuzz::core

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <limits>
+#include <span>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include <layoutfuzz/core/dtype.hpp>
+
+namespace layoutfuzz::core::onednn {
+
+/// An operand's place in a primitive. `post` is that of a binary post-op's operand.
+enum class Argument {
+  src,
+  src_1,
+  weights,
+  bias,
+  dst,
+  mean,
+  variance,
+  scale,
+  shift,
+  diff_src,
+  diff_dst,
+  diff_weights,
+  diff_scale,
+  diff_shift,
+  multiple_src,
+  post,
+};
+
+/// Its DNNL_ARG_ macro in lower case, without the prefix.
+std::string_view name_of(Argument argument);
+
+// These throw `std::invalid_argument` for a name that is none.
+Argument argument_named(std::string_view name);
+DType dtype_named(std::string_view name);
+
+/// A release is a number, as 31304 for 3.13.4. This one is later than all.
+inline constexpr int never = std::numeric_limits<int>::max();
+
+/// Of a release such as "3.13.4".
+int release_number(std::string_view release);
+
+using Parameter = std::variant<Index, float, Shape, std::vector<float>>;
+
+/// A parameter with its name. In a kind, the value is the default, and gives the type.
+struct Named {
+  std::string_view name;
+  Parameter value;
+};
+
+/// One of oneDNN's primitives in one direction: all that is known of it without oneDNN's headers.
+struct Kind {
+  /// The first release whose docs list each post-op.
+  struct Posts {
+    int sum = never;
+    int eltwise = never;
+    int binary = never;
+  };
+  /// A row of the docs' table of types, as "src=f32,bf16 dst=src". An argument that it leaves out is free.
+  struct Types {
+    std::string_view row;
+    int since = 0;
+    int until = never;
+  };
+  /// How oneDNN's C++ API spells it. `{src}`, `{alpha}` and so on stand for arguments and parameters.
+  struct Cpp {
+    std::string_view type;          ///< its class in 3.x
+    std::string_view parameters;    ///< of its primitive descriptor in 3.x, after the engine
+    std::string_view parameters_2;  ///< of its operation descriptor in 2.6, if they differ
+    std::string_view type_2;        ///< its class in 2.6, if that differs
+  };
+
+  std::string_view name;
+  std::vector<Argument> inputs{Argument::src};   ///< in the operator's order; the last may be left out
+  std::vector<Argument> outputs{Argument::dst};  ///< a problem has one or more of them
+  std::vector<Named> parameters;
+  std::string_view forward;  ///< the kind of a gradient's hint
+  int in_place = -1;         ///< the input that the first output may overwrite
+  Posts posts;
+  std::vector<Types> types;  ///< none if the docs allow all
+  Cpp cpp;
+  std::string_view benchdnn;  ///< its driver, flags and problem, in the words of reports/repro/benchdnn.cpp
+
+  /// The argument of the operator's input with that number. A list of sources takes any number.
+  Argument input(std::size_t index) const { return inputs[inputs[0] == Argument::multiple_src ? 0 : index]; }
+  bool has_weights() const { return inputs.size() > 1 && inputs[1] == Argument::weights && name != "prelu"; }
+};
+
+std::span<const Kind> kinds();
+
+/// Throws `std::invalid_argument` if there is none.
+const Kind& kind_named(std::string_view name);
+
+}  // namespace layoutfuzz::core::onednn

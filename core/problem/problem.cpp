@@ -1,0 +1,100 @@
+#include "core/problem/problem.hpp"
+
+#include <algorithm>
+
+namespace layoutfuzz::core::onednn {
+namespace {
+
+std::size_t place_of(const Kind& kind, std::string_view name) {
+  const auto is_it = [&](const Named& parameter) { return parameter.name == name; };
+  return std::find_if(kind.parameters.begin(), kind.parameters.end(), is_it) - kind.parameters.begin();
+}
+
+}  // namespace
+
+Recipe::Recipe(std::string_view kind_name, std::string algorithm_name, std::initializer_list<Named> given)
+    : kind(&kind_named(kind_name)), algorithm(std::move(algorithm_name)) {
+  parameters.reserve(kind->parameters.size());
+  for (const Named& parameter : kind->parameters) parameters.push_back(parameter.value);
+  for (const auto& [name, value] : given) set(name, value);
+}
+
+bool Recipe::has(std::string_view name) const { return place_of(*kind, name) < parameters.size(); }
+
+const Parameter& Recipe::operator[](std::string_view name) const {
+  const std::size_t place = place_of(*kind, name);
+  if (place < parameters.size()) return parameters[place];
+  throw std::invalid_argument(std::string(kind->name) + " has no parameter '" + std::string(name) + "'");
+}
+
+void Recipe::set(std::string_view name, Parameter value) {
+  if ((*this)[name].index() != value.index())
+    throw std::invalid_argument(std::string(kind->name) + "'s " + std::string(name) + " has another type");
+  parameters[place_of(*kind, name)] = std::move(value);
+}
+
+const Operand* Problem::find(Argument argument) const {
+  for (const std::vector<Operand>* operands : {&inputs, &outputs}) {
+    for (const Operand& operand : *operands) {
+      if (operand.argument == argument && !operand.attribute) return &operand;
+    }
+  }
+  return nullptr;
+}
+
+Problem reorder_problem(Desc from, Desc to) {
+  return {Recipe("reorder"), {{Argument::src, std::move(from)}}, {{Argument::dst, std::move(to)}}};
+}
+
+std::vector<std::pair<Argument, Argument>> hint_arguments(const Problem& gradient) {
+  using enum Argument;
+  std::vector<std::pair<Argument, Argument>> arguments;
+  const auto add = [&](Argument forward, std::initializer_list<Argument> choices) {
+    const auto* found = std::find_if(choices.begin(), choices.end(),
+                                     [&](Argument choice) { return gradient.find(choice) != nullptr; });
+    if (found != choices.end()) arguments.emplace_back(forward, *found);
+  };
+  add(src, {src, dst, diff_src});
+  add(weights, {weights, diff_weights});
+  add(scale, {scale});
+  if (flags_of(gradient).shift) add(shift, {scale});
+  const bool keeps_shape =
+      !gradient.recipe.has("stride") && !kind_named(gradient.recipe.kind->forward).has_weights();
+  add(dst, {keeps_shape ? arguments[0].second : diff_dst});
+  return arguments;
+}
+
+std::optional<Problem> forward_of(const Problem& gradient) {
+  if (gradient.recipe.kind->forward.empty()) return std::nullopt;
+  Problem forward{gradient.recipe};
+  forward.recipe.kind = &kind_named(gradient.recipe.kind->forward);
+  forward.recipe.training = true;
+  for (const auto& [argument, from] : hint_arguments(gradient))
+    (argument == Argument::dst ? forward.outputs : forward.inputs)
+        .push_back({argument, gradient.find(from)->desc});
+  return forward;
+}
+
+NormalizationFlags flags_of(const Problem& problem) {
+  const auto has = [&](Argument argument) { return problem.find(argument) != nullptr; };
+  return {has(Argument::mean) && problem.recipe.kind->forward.empty(), has(Argument::scale),
+          has(Argument::shift) || has(Argument::diff_scale) || has(Argument::diff_shift)};
+}
+
+Shape kernel_of(const Problem& problem) {
+  const Recipe& recipe = problem.recipe;
+  if (recipe.has("kernel")) return recipe.dims("kernel");
+  if (!recipe.has("stride")) return {};
+  const Operand* weights = problem.find(Argument::weights);
+  const Shape& dims = weights != nullptr ? weights->desc.dims : problem.output().dims;
+  return {dims.end() - std::ssize(recipe.dims("stride")), dims.end()};
+}
+
+std::pair<float, float> eltwise_parameters(std::string_view algorithm, float alpha, float beta) {
+  // These have fixed formulas in 2.6, which ignores their parameters.
+  if (algorithm == "eltwise_soft_relu") return {1.F, 0.F};
+  if (algorithm == "eltwise_hardswish") return {1.F / 6, 0.5F};
+  return {alpha, beta};
+}
+
+}  // namespace layoutfuzz::core::onednn

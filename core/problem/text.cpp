@@ -1,0 +1,183 @@
+// A problem as one line of words:
+//
+//   KIND [ALGORITHM] [training] PARAMETER=VALUE... ARGUMENT=DESC... -> ARGUMENT=DESC...
+//   [+ALGORITHM:ALPHA:BETA...]
+//
+// A DESC is TYPE:DIMS:LAYOUT, then /DERIVATION:DIMS:ARGUMENTS for each derivation. A LAYOUT is `any`, a tag,
+// or
+// @STRIDES with *AXISxSIZE for each block. An attribute's ARGUMENT goes on with :ROLE:MASK:GROUPS.
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "core/problem/problem.hpp"
+#include "core/problem/split.hpp"
+
+namespace layoutfuzz::core::onednn {
+namespace {
+
+constexpr std::array<std::string_view, 3> derivation_names{"submemory", "permute", "reshape"};
+constexpr std::array<std::string_view, 2> role_names{"scales", "zero_points"};
+
+[[noreturn]] void refuse(std::string_view text, const char* what) {
+  throw std::invalid_argument("'" + std::string(text) + "' is no " + what);
+}
+
+template <class Number>
+std::string text_of(Number number) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
+}
+
+template <class Number>
+std::string text_of(const std::vector<Number>& list) {
+  std::string text;
+  for (const Number number : list) text += (text.empty() ? "" : "x") + text_of(number);
+  return text;
+}
+
+template <class Number>
+void read(std::string_view text, Number& number) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end()) refuse(text, "number");
+}
+
+template <class Number>
+void read(std::string_view text, std::vector<Number>& list) {
+  list.clear();
+  for (const std::string_view part : split(text, 'x')) read(part, list.emplace_back());
+}
+
+template <class T>
+T parsed(std::string_view text) {
+  T value{};
+  read(text, value);
+  return value;
+}
+
+template <class Enum, std::size_t Size>
+Enum named(const std::array<std::string_view, Size>& names, std::string_view text, const char* what) {
+  const auto* found = std::find(names.begin(), names.end(), text);
+  if (found == names.end()) refuse(text, what);
+  return static_cast<Enum>(found - names.begin());
+}
+
+std::vector<std::string_view> fields(std::string_view text, std::size_t number, const char* what) {
+  std::vector<std::string_view> parts = split(text, ':');
+  if (parts.size() != number) refuse(text, what);
+  return parts;
+}
+
+Layout parse_layout(std::string_view text, const Shape& dims) {
+  check_shape("problem", dims);
+  if (!text.starts_with('@')) return Layout::from_tag(text, dims);
+  const std::vector<std::string_view> parts = split(text, '*');
+  Layout layout{dims, parsed<Shape>(parts[0].substr(1))};
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const auto block = parsed<Shape>(parts[i]);
+    if (block.size() != 2 || block[0] < 0 || block[0] >= std::ssize(dims) || block[1] < 2)
+      refuse(text, "layout");
+    layout.blocks.push_back({static_cast<int>(block[0]), block[1]});
+  }
+  if (layout.strides.size() != dims.size()) refuse(text, "layout");
+  return layout;
+}
+
+std::string print(const Operand& operand) {
+  std::string text(name_of(operand.argument));
+  if (const std::optional<Attribute>& attribute = operand.attribute) {
+    text.append(":").append(role_names[static_cast<std::size_t>(attribute->role)]);
+    text += ":" + text_of(attribute->mask) + ":" + text_of(attribute->groups);
+  }
+  return text + "=" + onednn::print(operand.desc);
+}
+
+Operand parse_operand(std::string_view name, std::string_view desc) {
+  Operand operand{argument_named(name.substr(0, name.find(':'))), parse_desc(desc)};
+  if (name.find(':') == std::string_view::npos) return operand;
+  const std::vector<std::string_view> parts = fields(name, 4, "attribute");
+  operand.attribute = {named<Attribute::Role>(role_names, parts[1], "role"), parsed<int>(parts[2]),
+                       parsed<Shape>(parts[3])};
+  return operand;
+}
+
+}  // namespace
+
+std::string print(const Desc& desc) {
+  const std::optional<Layout>& layout = desc.layout;
+  std::string text =
+      std::string(core::name_of(desc.dtype)) + ":" + text_of(layout ? layout->dims : desc.dims) + ":";
+  if (!layout) return text + "any";
+  text += layout->tag;
+  if (layout->tag.empty()) {
+    text += "@" + text_of(layout->strides);
+    for (const Block& block : layout->blocks) text += "*" + text_of(Shape{block.axis, block.size});
+  }
+  for (const auto& [kind, dims, arguments] : desc.derivations) {
+    text.append("/").append(derivation_names[static_cast<std::size_t>(kind)]);
+    text += ":" + text_of(dims) + ":" + text_of(arguments);
+  }
+  return text;
+}
+
+Desc parse_desc(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, '/');
+  const std::vector<std::string_view> base = fields(text.substr(0, text.find('/')), 3, "descriptor");
+  Desc desc{dtype_named(base[0]), parsed<Shape>(base[1])};
+  if (base[2] != "any") desc.layout = parse_layout(base[2], desc.dims);
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const std::vector<std::string_view> made = fields(parts[i], 3, "derivation");
+    desc.dims = parsed<Shape>(made[1]);
+    desc.derivations.push_back({named<Derivation::Kind>(derivation_names, made[0], "derivation"), desc.dims,
+                                parsed<Shape>(made[2])});
+  }
+  return desc;
+}
+
+std::string print(const Problem& problem) {
+  const auto& [kind, algorithm, parameters, training] = problem.recipe;
+  std::string text(kind->name);
+  if (!algorithm.empty()) text += " " + algorithm;
+  if (training) text += " training";
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    text.append(" ").append(kind->parameters[i].name).append("=");
+    text += std::visit([](const auto& value) { return text_of(value); }, parameters[i]);
+  }
+  for (const Operand& input : problem.inputs) text += " " + print(input);
+  text += " ->";
+  for (const Operand& output : problem.outputs) text += " " + print(output);
+  for (const auto& [name, alpha, beta] : problem.posts)
+    text += " +" + name + ":" + text_of(alpha) + ":" + text_of(beta);
+  return text;
+}
+
+Problem parse_problem(std::string_view text) {
+  const std::vector<std::string_view> words = split(text, ' ');
+  Problem problem{Recipe(text.substr(0, text.find(' ')))};
+  Recipe& recipe = problem.recipe;
+  std::vector<Operand>* operands = &problem.inputs;
+  for (const std::string_view word : std::span(words).subspan(1)) {
+    const std::size_t equals = word.find('=');
+    const std::string_view name = word.substr(0, equals), value = word.substr(equals + 1);
+    if (word == "->") {
+      operands = &problem.outputs;
+    } else if (word.starts_with('+')) {
+      const std::vector<std::string_view> post = fields(word.substr(1), 3, "post-op");
+      problem.posts.push_back({std::string(post[0]), parsed<float>(post[1]), parsed<float>(post[2])});
+    } else if (word == "training") {
+      recipe.training = true;
+    } else if (equals == std::string_view::npos) {
+      recipe.algorithm = word;
+    } else if (value.find(':') != std::string_view::npos) {
+      operands->push_back(parse_operand(name, value));
+    } else {
+      Parameter parameter = recipe[name];
+      std::visit([&](auto& typed) { read(value, typed); }, parameter);
+      recipe.set(name, std::move(parameter));
+    }
+  }
+  if (problem.inputs.empty() || problem.outputs.empty()) refuse(text, "problem: it needs inputs and outputs");
+  return problem;
+}
+
+}  // namespace layoutfuzz::core::onednn

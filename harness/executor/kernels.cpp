@@ -1,0 +1,75 @@
+// oneDNN has no hook for the code that it generates. But it makes each finished kernel executable with one
+// call of mprotect, and a program's own definition of that function comes before the C library's.
+#include "harness/executor/kernels.hpp"
+
+#include <csignal>
+#include <map>
+#include <mutex>
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace layoutfuzz::executor {
+namespace {
+
+struct Watch {
+  std::mutex mutex;
+  Inspector inspector;
+  void (*trapped)(const char*) = nullptr;
+  std::map<const void*, std::string> traps;
+  struct sigaction earlier {};
+};
+
+// Never destroyed: oneDNN may free its kernels after any other static.
+Watch& watch() {
+  static Watch& only = *new Watch;
+  return only;
+}
+
+void on_illegal_instruction(int signal, siginfo_t* info, void* /*context*/) {
+  if (const auto trap = watch().traps.find(info->si_addr); trap != watch().traps.end())
+    watch().trapped(trap->second.c_str());
+  // The instruction runs again on return, and faults into that handler.
+  sigaction(signal, &watch().earlier, nullptr);
+  if (info->si_code <= 0) raise(signal);
+}
+
+void inspect(std::span<std::uint8_t> code) {
+  Watch& own = watch();
+  const std::lock_guard lock(own.mutex);
+  if (!own.inspector) return;
+  own.traps.erase(own.traps.lower_bound(code.data()), own.traps.lower_bound(code.data() + code.size()));
+  for (Trap& trap : own.inspector(code, reinterpret_cast<std::uintptr_t>(code.data()))) {
+    // As late as this, so that the handlers of a fuzzer or a sanitizer come after it.
+    static const bool handled = [&] {
+      struct sigaction handler {};
+      handler.sa_sigaction = on_illegal_instruction;
+      handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
+      return sigaction(SIGILL, &handler, &own.earlier) == 0;
+    }();
+    static_cast<void>(handled);
+    code[trap.offset] = 0x0F;  // ud2
+    code[trap.offset + 1] = 0x0B;
+    own.traps[&code[trap.offset]] = std::move(trap.message);
+  }
+}
+
+}  // namespace
+
+void watch_kernels(Inspector inspector, void (*trapped)(const char* message)) {
+  const std::lock_guard lock(watch().mutex);
+  watch().inspector = std::move(inspector);
+  watch().trapped = trapped;
+}
+
+}  // namespace layoutfuzz::executor
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int mprotect(void* address, std::size_t bytes, int protection) noexcept {
+  constexpr int of_a_kernel = PROT_READ | PROT_WRITE | PROT_EXEC;
+  const auto status = static_cast<int>(syscall(SYS_mprotect, address, bytes, protection));
+  if (status == 0 && protection == of_a_kernel)
+    layoutfuzz::executor::inspect({static_cast<std::uint8_t*>(address), bytes});
+  return status;
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "harness/executor/executor.hpp"
+
+namespace layoutfuzz::executor {
+
+/// From now on, `inspector` sees each kernel that oneDNN generates in this process, before that first runs,
+/// one at a time. Its traps become instructions that no processor has. When one is reached, `trapped` gets
+/// its message, in a signal handler, and the process dies of SIGILL. An empty inspector ends this.
+void watch_kernels(Inspector inspector, void (*trapped)(const char* message));
+
+}  // namespace layoutfuzz::executor

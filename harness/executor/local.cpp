@@ -1,0 +1,65 @@
+#include <utility>
+
+#include "core/onednn/names.hpp"
+#include "core/onednn/primitive.hpp"
+#include "core/onednn/runtime.hpp"
+#include "harness/executor/executor.hpp"
+
+namespace layoutfuzz::executor {
+namespace {
+
+namespace dnn = core::onednn;
+
+class Local final : public Executor {
+ public:
+  explicit Local(std::shared_ptr<void> companion) : companion_(std::move(companion)) {}
+
+  const Library& library() override {
+    static const Library linked = [] {
+      Library found{dnn::release_name(), dnn::effective_isa(), {}, dnn::listed_tags()};
+      for (const auto& [name, mask] : dnn::isa_names()) {
+        if (mask != 0) found.isas.emplace_back(name, mask);
+      }
+      return found;
+    }();
+    return linked;
+  }
+
+  std::optional<Place> place(const Desc& desc) override { return dnn::place_of(desc); }
+
+  Prepared prepare(const Problem& problem, const std::optional<Desc>& unpacked) override {
+    auto [primitive, refusal] = dnn::Primitive::create(problem);
+    dnn::Primitive::Created packer;
+    if (primitive && unpacked) packer = dnn::Primitive::packer(*unpacked, primitive->input(1));
+    if (!primitive || !packer.refusal.empty()) return {primitive ? packer.refusal : refusal};
+    Prepared prepared{"", primitive->kernel()};
+    for (std::size_t i = 0; i < problem.outputs.size(); ++i) prepared.outputs.push_back(primitive->output(i));
+    primitive_ = std::move(primitive);
+    packer_ = std::move(packer.primitive);
+    return prepared;
+  }
+
+  void run(std::span<const std::span<std::byte>> buffers, std::span<const Handle> handles) override {
+    std::vector<void*> data;
+    data.reserve(handles.size());
+    for (const auto [buffer, offset] : handles) data.push_back(buffers[buffer].data() + offset);
+    const core::Buffer packed = packer_ ? std::exchange(packer_, nullptr)->pack(data[1]) : nullptr;
+    if (packed) data[1] = packed.get();
+    std::exchange(primitive_, nullptr)->execute(data);
+  }
+
+  void forget() override { dnn::flush_kernels(); }
+
+ private:
+  std::shared_ptr<void> companion_;
+  std::shared_ptr<dnn::Primitive> primitive_;
+  std::shared_ptr<dnn::Primitive> packer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> local(std::shared_ptr<void> companion) {
+  return std::make_unique<Local>(std::move(companion));
+}
+
+}  // namespace layoutfuzz::executor

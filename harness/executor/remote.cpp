@@ -1,0 +1,156 @@
+#include "harness/executor/remote.hpp"
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <utility>
+#include <iterator>
+#include <sstream>
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <layoutfuzz/harness/guards.hpp>
+#include <layoutfuzz/harness/outcome.hpp>
+#include <layoutfuzz/harness/probe.hpp>
+
+#include "harness/executor/wire.hpp"
+
+namespace layoutfuzz::executor {
+namespace {
+
+class Remote final : public Executor {
+ public:
+  Remote(std::string program, std::function<Inspector(const Library&)> inspector_for)
+      : program_(std::move(program)), inspector_for_(std::move(inspector_for)) {}
+  Remote(const Remote&) = delete;
+  ~Remote() override { end(); }
+
+  const Library& library() override {
+    if (library_.release.empty()) start();
+    return library_;
+  }
+
+  std::optional<Place> place(const Desc& desc) override {
+    if (!desc.layout) return std::nullopt;
+    const Message reply = ask({"place", print(desc)});
+    if (reply.size() == 1) return std::nullopt;
+    return Place{*core::onednn::parse_desc(reply[1]).layout, std::stoll(reply.at(2))};
+  }
+
+  Prepared prepare(const Problem& problem, const std::optional<Desc>& unpacked) override {
+    const Message reply =
+        unpacked ? ask({"prepare", print(problem), print(*unpacked)}) : ask({"prepare", print(problem)});
+    Prepared prepared{reply.at(1), reply.at(2)};
+    for (const std::string& output : std::span(reply).subspan(3))
+      prepared.outputs.push_back(core::onednn::parse_desc(output));
+    return prepared;
+  }
+
+  // The executor puts each buffer between guard pages of its own, and gives all of them back.
+  void run(std::span<const std::span<std::byte>> buffers, std::span<const Handle> handles) override {
+    std::string numbers;
+    for (const auto [buffer, offset] : handles)
+      numbers += std::to_string(buffer) + " " + std::to_string(offset) + " ";
+    std::vector<std::string_view> bytes;
+    for (const std::span<std::byte> buffer : buffers)
+      bytes.emplace_back(reinterpret_cast<const char*>(buffer.data()), buffer.size());
+    const Message reply = ask({"run", current_guard() == Guard::start ? "start" : "end", numbers}, bytes);
+    if (!reply.at(1).empty()) throw SubjectFailure(FindingKind::out_of_bounds, reply[1]);
+    for (std::size_t i = 0; i < buffers.size(); ++i)
+      reply.at(i + 2).copy(reinterpret_cast<char*>(buffers[i].data()), buffers[i].size());
+  }
+
+  void forget() override {
+    if (pid_ != 0) ask({"forget"});
+  }
+
+ private:
+  void start() {
+    std::array ends{-1, -1};
+    const pid_t parent = getpid();
+    pid_ = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
+    if (pid_ == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      if (getppid() == parent && dup2(ends[1], STDIN_FILENO) == STDIN_FILENO)
+        execl(program_.c_str(), program_.c_str(), nullptr);
+      _exit(127);
+    }
+    close(ends[1]);
+    socket_ = ends[0];
+    const std::optional<Message> hello = pid_ > 0 ? receive(socket_) : std::nullopt;
+    if (!hello) {
+      end();
+      throw Unavailable("the executor " + program_ + " does not start");
+    }
+    if (!library_.release.empty()) return;
+    std::istringstream isas(hello->at(3)), tags(hello->at(4));
+    library_ = {hello->at(1), hello->at(2), {}, {std::istream_iterator<std::string>(tags), {}}};
+    for (std::pair<std::string, unsigned> isa; isas >> isa.first >> isa.second;) library_.isas.push_back(isa);
+    inspector_ = inspector_for_(library_);
+  }
+
+  // Gives its status.
+  int end() {
+    int status = 0;
+    if (socket_ >= 0) close(std::exchange(socket_, -1));
+    while (pid_ > 0 && waitpid(pid_, &status, 0) < 0 && errno == EINTR) continue;
+    pid_ = 0;
+    return status;
+  }
+
+  Message ask(std::initializer_list<std::string_view> request,
+              const std::vector<std::string_view>& more = {}) {
+    if (pid_ == 0) start();
+    send(socket_, request, more);
+    Message last;
+    while (std::optional<Message> message = receive(socket_)) {
+      last = std::move(*message);
+      const std::string& verb = last.at(0);
+      if (verb == "ok") return last;
+      if (verb == "memory") throw std::bad_alloc();
+      if (verb == "error") throw std::runtime_error(last.at(1));
+      if (verb == "launch") note_kernel(last.at(1), !last.at(2).empty(), !last.at(3).empty());
+      if (verb == "kernel") send_traps(last);
+    }
+    throw cause_of_death(last, end());
+  }
+
+  void send_traps(const Message& kernel) const {
+    const std::span code(reinterpret_cast<const std::uint8_t*>(kernel.at(2).data()), kernel[2].size());
+    Message parts;
+    for (const auto& [offset, message] : inspector_(code, std::stoull(kernel[1])))
+      parts.insert(parts.end(), {std::to_string(offset), message});
+    send(socket_, {"traps"}, {parts.begin(), parts.end()});
+  }
+
+  static SubjectFailure cause_of_death(const Message& last, int status) {
+    const std::string verb = last.empty() ? "" : last[0];
+    if (verb == "guard") return {FindingKind::out_of_bounds, "a guard page beside a buffer was touched"};
+    if (verb == "trap") return {FindingKind::illegal_instruction, last.at(1)};
+    if (verb == "protection") note_protection_fault();
+    // No kernel does these. The supervisor tells what they mean, as it does when oneDNN runs in this process.
+    if (!WIFSIGNALED(status)) _exit(WEXITSTATUS(status));
+    const int signal = WTERMSIG(status);
+    if (signal != SIGSEGV && signal != SIGBUS && signal != SIGILL && signal != SIGFPE) raise(signal);
+    return {FindingKind::crash, std::string("the process died: ") + strsignal(signal)};
+  }
+
+  std::string program_;
+  std::function<Inspector(const Library&)> inspector_for_;
+  Library library_;
+  Inspector inspector_;
+  pid_t pid_ = 0;
+  int socket_ = -1;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> remote(std::string program,
+                                 std::function<Inspector(const Library&)> inspector_for) {
+  return std::make_unique<Remote>(std::move(program), std::move(inspector_for));
+}
+
+}  // namespace layoutfuzz::executor

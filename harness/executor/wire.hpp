@@ -1,0 +1,32 @@
+// The way between the bare subject and an executor in another process: messages over a stream. A message is a
+// list of byte strings, the first of which says what it is.
+//
+//   request                                   answer
+//   (none: the executor starts)               ok RELEASE ISA ISAS TAGS
+//   place DESC                                ok [DESC ORIGIN]
+//   prepare PROBLEM [UNPACKED]                ok REFUSAL KERNEL OUTPUT...
+//   run GUARD HANDLES BUFFER...               ok OVERRUN BUFFER...
+//   forget                                    ok
+//
+// In place of `ok` there may come `error WHAT` or `memory`. Before it may come `launch KERNEL STAGING
+// NON_PLAIN`, and `kernel ADDRESS CODE`, which is answered with `traps OFFSET MESSAGE...`. The last words of
+// an executor that dies may be `guard`, `protection` or `trap MESSAGE`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace layoutfuzz::executor {
+
+using Message = std::vector<std::string>;
+
+/// False if the other side is gone. With a list in braces, it allocates nothing.
+bool send(int socket, std::initializer_list<std::string_view> first,
+          const std::vector<std::string_view>& more = {});
+
+/// Nothing if the other side is gone.
+std::optional<Message> receive(int socket);
+
+}  // namespace layoutfuzz::executor
