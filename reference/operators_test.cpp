@@ -238,6 +238,11 @@ TEST(Normalization, SoftmaxHasAValueWhereTheDifferenceOverflows) {
   EXPECT_TRUE(near(softmax({{2}, {-3e38F, 3e38F}}, 0, false), {0, 1}));
 }
 
+TEST(Pooling, TheGradientFindsAMaximumBeyondF32) {
+  EXPECT_TRUE(
+      near(pool_grad({{1, 1, 2}, {1, 1e300}}, {{1, 1, 1}, {5}}, Pooling::max, {{2}, {1}, {1}, {0}}), {0, 5}));
+}
+
 TEST(Pooling, OnlyAnAverageInBf16MayAccumulateInBf16) {
   const Window window{{3}, {1}, {1}, {0}};
   const auto pooled = [&](std::vector<double> values, Pooling mode, DType type) {

@@ -77,7 +77,8 @@ Result pool_grad(const Tensor& x, const Tensor& dy, Pooling mode, const Window& 
         continue;
       }
       // Any of several equal maxima may receive the gradient.
-      const double top = largest(x, first, taps).value;
+      double top = -infinity;
+      for (const Index in : taps) top = std::max(top, x.values[first + in]);
       const auto wins = [&](Index in) { return x.values[first + in] == top; };
       const bool tied = std::count_if(taps.begin(), taps.end(), wins) > 1;
       for (const Index in : taps) {

@@ -217,11 +217,27 @@ class Oracle {
     return raw;
   }
 
+  // A bare subject moves elements with a kernel, which oneDNN documents to convert them through f32.
+  bool may_round(const ArrayInfo& array) const {
+    return offer_.bare && is_integer(array.dtype) && limits_of(array.dtype).high > 0x1p24;
+  }
+
+  static void adopt_rounded(Expected& storage, const ArrayInfo& array, const std::vector<double>& values) {
+    const double* next = values.data();
+    array.view.for_each([&](Index position) {
+      const double actual = *next++;
+      if (storable(storage.values[position], array.dtype).contains(actual)) storage.values[position] = actual;
+    });
+  }
+
   std::optional<Failure> read(const ArrayInfo& array) {
     const auto values = read_out(array);
     if (skipped(values ? Skip() : "the subject cannot read the array out")) return std::nullopt;
     outcome_.compared += std::ssize(*values);
-    return compare_kept(array, storages_[array.storage], *values, FindingKind::value);
+    if (!may_round(array)) return compare_kept(array, storages_[array.storage], *values, FindingKind::value);
+    Expected rounded = storages_[array.storage];
+    adopt_rounded(rounded, array, *values);
+    return compare_kept(array, rounded, *values, FindingKind::value);
   }
 
   std::optional<Failure> compute(const Call& call, const Skip& refused) {
@@ -313,7 +329,8 @@ class Oracle {
 
   std::optional<Failure> check_storage(const ArrayInfo& root, const Raw& raw, const Contents& contents,
                                        FindingKind kind) {
-    const Expected& storage = storages_[root.storage];
+    Expected& storage = storages_[root.storage];
+    if (kind == FindingKind::value && may_round(root)) adopt_rounded(storage, root, contents.values);
     if (auto failure = compare_kept(root, storage, contents.values, kind)) return failure;
     if (auto failure = storage.wild ? std::nullopt : compare_padding(root, contents)) return failure;
     const std::span<const std::byte> bytes = bytes_of(raw);

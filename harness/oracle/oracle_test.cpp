@@ -207,6 +207,16 @@ TEST_F(Oracle, ChecksTheSubjectsOwnWayOut) {
   EXPECT_EQ(verdict(subject.run(text)), "error at step 2");
 }
 
+TEST_F(Oracle, OnlyABareSubjectMayMoveS32ThroughF32) {
+  subject.on_read = [](std::vector<double>& values) { values[0] -= 1; };
+  const std::string large = "x = array shape=1 dtype=s32 values=16777217; read x";
+  EXPECT_EQ(verdict(subject.run(large)), "value at step 1 in x");
+  subject.offer.bare = true;
+  EXPECT_EQ(verdict(subject.run(large)), "passes");
+  EXPECT_EQ(verdict(subject.run("x = array shape=1 dtype=s32 values=16777215; read x")),
+            "value at step 1 in x");
+}
+
 TEST_F(Oracle, LookingDoesNotHeal) {
   // Like a library that reorders an array in place when it is read, this one repairs itself then.
   const std::string text = "x = array shape=1x3x1 layout=aBc8b; y = relu x; z = relu x";
