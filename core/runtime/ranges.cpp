@@ -1,12 +1,131 @@
 #include "core/runtime/ranges.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cfloat>
 #include <cmath>
+#include <cstring>
+#include <limits>
 
+#include <layoutfuzz/core/access.hpp>
+
+#include "core/onednn/runtime.hpp"
 #include "core/problem/saturation.hpp"
 
 namespace layoutfuzz::core {
 namespace {
+
+bool is_float(DType type) { return type != DType::s32 && !is_int8(type); }
+
+// Whether `test` holds for the bits of any element, gap or padding. It never leaves early, so it vectorizes.
+template <class Bits, class Test>
+bool any_bits(const Memory& memory, Test test) {
+  const std::byte* data = memory.data;
+  Bits found = 0;
+  for (Index i = 0, size = memory.layout.span(); i < size; ++i) {
+    Bits bits;
+    std::memcpy(&bits, data + i * sizeof bits, sizeof bits);
+    found |= static_cast<Bits>(-static_cast<Bits>(test(bits)));
+  }
+  return found != 0;
+}
+
+// Calls `visit` with the bits of `value` in a float type that oneDNN takes. They are signed as it is, and
+// without the sign they order as magnitudes do.
+template <class Visit>
+bool with_bits(DType type, double value, Visit visit) {
+  const auto as = [&](auto bits) {
+    store(type, reinterpret_cast<std::byte*>(&bits), 0, value);
+    return visit(bits);
+  };
+  return size_of(type) == 2 ? as(std::int16_t{}) : as(std::int32_t{});
+}
+
+// False only if every float is smaller than `size`, once that is rounded to their type.
+bool may_reach(const Memory& floats, double size) {
+  return with_bits(floats.dtype, size, [&]<class Bits>(Bits limit) {
+    return any_bits<Bits>(floats,
+                          [=](Bits bits) { return (bits & std::numeric_limits<Bits>::max()) >= limit; });
+  });
+}
+
+// Whether every element lies strictly between the limits, of which one is below zero and one above.
+bool is_within(const Array& x, double low, double high) {
+  const double size = std::min(-low, high);
+  if (is_float(x.dtype()) ? !may_reach(read_access(x), size) : size > 0x1p31) return true;
+  const std::vector<double> values = x.read();
+  return std::none_of(values.begin(), values.end(),
+                      [&](double value) { return value <= low || value >= high; });
+}
+
+bool is_below(const Array& x, double size) { return size > 0 && is_within(x, -size, size); }
+
+double lowest_of(DType type) {
+  if (type == DType::f16) return -65504;
+  return type == DType::bf16 ? -0x1.fep127 : -FLT_MAX;
+}
+
+// corpus/known/gelu-large-finite.lf: from 3.0 on, the AVX-512 code takes x times 2 before it halves that.
+bool gelu_overflows() {
+  static const bool overflows = [] {
+    const std::string isa = onednn::effective_isa();
+    return onednn::release_number() >= 30000 && (isa.starts_with("avx512") || isa.starts_with("avx10"));
+  }();
+  return overflows;
+}
+
+bool has_finite_cube(const Definition& lrn) {
+  constexpr double largest_base = 1e12;
+  const onednn::Recipe& recipe = *lrn.recipe;
+  return recipe.real("beta") != 0.75F ||
+         is_below(lrn.inputs[0].array,
+                  std::sqrt((largest_base - std::fabs(recipe.real("k"))) / std::fabs(recipe.real("alpha"))));
+}
+
+bool normalizes_into_s32(const Definition& norm) {
+  if (norm.inputs[0].array.dtype() != DType::s8 || norm.inputs.size() < 5) return true;
+  const std::vector<double> scale = norm.inputs[1].array.read(), shift = norm.inputs[2].array.read(),
+                            mean = norm.inputs[3].array.read(), variance = norm.inputs[4].array.read();
+  const double epsilon = norm.recipe->real("epsilon");
+  for (std::size_t c = 0; c < scale.size(); ++c) {
+    const double factor = std::fabs(scale[c]) / std::sqrt(variance[c] + epsilon);
+    if (factor * (128 + std::fabs(mean[c])) + std::fabs(shift[c]) > 0.99 * 0x1p31) return false;
+  }
+  return true;
+}
+
+// A bug that only some values of the inputs meet.
+struct Limit {
+  std::string_view name;  // its program is corpus/known/NAME.lf
+  std::string_view kind;
+  std::string_view algorithm;  // empty for any
+  std::string_view kernel;     // a part of its name
+  bool (*is_kept)(const Definition& definition);
+
+  bool is_broken(const Definition& definition) const {
+    const onednn::Recipe& recipe = *definition.recipe;
+    return recipe.is(kind) && (algorithm.empty() || recipe.algorithm == algorithm) && !is_kept(definition);
+  }
+};
+
+using D = const Definition&;
+constexpr std::array limits{
+    Limit{"lrn-cube-overflows", "lrn", "", "", has_finite_cube},
+    Limit{"batch-norm-int8-no-saturation", "batch_norm", "", "s8_jit", normalizes_into_s32},
+    Limit{"gelu-large-finite", "eltwise", "eltwise_gelu_erf", "jit",
+          [](D d) { return !gelu_overflows() || is_within(d.inputs[0].array, -HUGE_VAL, 0x1p127); }},
+    Limit{"mish-gradient-large", "eltwise_grad", "eltwise_mish", "jit",
+          [](D d) { return is_within(d.inputs[0].array, -8e37, 1e13); }},
+    Limit{"gelu-tanh-gradient-large", "eltwise_grad", "eltwise_gelu_tanh", "",
+          [](D d) { return is_below(d.inputs[0].array, 1.4e13); }},
+    Limit{"swish-gradient-large", "eltwise_grad", "eltwise_swish", "",
+          [](D d) {
+            const double alpha = std::fabs(d.recipe->real("alpha"));
+            return alpha <= 1 || is_below(d.inputs[0].array, 3.4e38 / alpha);
+          }},
+    Limit{"pool-gradient-lowest", "pool_grad", "pooling_max", "",
+          [](D d) { return is_within(d.inputs[0].array, lowest_of(d.inputs[0].array.dtype()), HUGE_VAL); }},
+};
 
 bool has_int8_weights(const Definition& definition) {
   return std::any_of(definition.inputs.begin(), definition.inputs.end(), [](const Operand& input) {
@@ -14,29 +133,86 @@ bool has_int8_weights(const Definition& definition) {
   });
 }
 
-// corpus/known/lrn-cube-overflows.lf: the power of 3/4 is taken as the fourth root of a cube.
-bool cubes_its_base(const onednn::Recipe& recipe) { return recipe.is("lrn") && recipe.real("beta") == 0.75F; }
+bool is_gelu(const PostOp& post) { return post.fused.algorithm == "eltwise_gelu_erf"; }
 
-bool has_finite_cube(const onednn::Recipe& lrn, const Array& x) {
-  constexpr double largest_base = 1e12;
-  const double k = std::fabs(lrn.real("k")), alpha = std::fabs(lrn.real("alpha"));
-  const std::vector<double> values = x.read();
-  return std::all_of(values.begin(), values.end(),
-                     [&](double value) { return k + alpha * value * value < largest_base; });
+// Whether a fused GELU's overflow could end as a finite result that is wrong, which no scan would see.
+bool may_hide_overflow(const Definition& definition, DType output) {
+  const auto gelu = std::find_if(definition.posts.begin(), definition.posts.end(), is_gelu);
+  if (gelu == definition.posts.end() || !gelu_overflows()) return false;
+  return !std::all_of(gelu + 1, definition.posts.end(), [&](const PostOp& post) {
+    constexpr std::array<std::string_view, 6> keep_infinity{"sum",        "binary_add", "binary_sub",
+                                                            "binary_mul", "binary_div", "eltwise_linear"};
+    return is_float(output) &&
+           std::count(keep_infinity.begin(), keep_infinity.end(), post.fused.algorithm) > 0;
+  });
+}
+
+// Sets the floats of one sign to zero. It writes only if there are any, and leaves a NaN.
+void clear_sign(const Memory& floats, bool negative) {
+  with_bits(floats.dtype, HUGE_VAL, [&]<class Bits>(Bits infinity) {
+    const Bits sign = negative ? std::numeric_limits<Bits>::min() : Bits{0};
+    const auto is_wrong = [=](Bits bits) {
+      const auto size = static_cast<Bits>(bits ^ sign);
+      return size > 0 && size <= infinity;
+    };
+    if (!any_bits<Bits>(floats, is_wrong)) return false;
+    std::byte* data = floats.data;
+    for (Index i = 0, size = floats.layout.span(); i < size; ++i) {
+      Bits bits;
+      std::memcpy(&bits, data + i * sizeof bits, sizeof bits);
+      bits = is_wrong(bits) ? Bits{0} : bits;
+      std::memcpy(data + i * sizeof bits, &bits, sizeof bits);
+    }
+    return true;
+  });
 }
 
 }  // namespace
 
 bool has_limited_range(const Definition& definition) {
-  return has_int8_weights(definition) || cubes_its_base(*definition.recipe);
+  return has_int8_weights(definition) || std::any_of(limits.begin(), limits.end(), [&](const Limit& limit) {
+           return limit.is_broken(definition);
+         });
 }
 
 bool is_in_range(const Definition& definition, const onednn::Primitive& primitive) {
-  const std::vector<Operand>& inputs = definition.inputs;
-  if (cubes_its_base(*definition.recipe)) return has_finite_cube(*definition.recipe, inputs[0].array);
+  const auto bars = [&](const Limit& limit) {
+    return primitive.kernel().find(limit.kernel) != std::string::npos && limit.is_broken(definition);
+  };
+  if (std::any_of(limits.begin(), limits.end(), bars) ||
+      may_hide_overflow(definition, primitive.output().dtype))
+    return false;
+  const auto values = [&](std::size_t i) { return definition.inputs[i].array.read(); };
   return !has_int8_weights(definition) ||
-         !onednn::saturating_input(primitive.problem(), primitive.kernel(),
-                                   [&](std::size_t i) { return inputs[i].array.read(); });
+         !onednn::saturating_input(primitive.problem(), primitive.kernel(), values);
+}
+
+bool survives_reorder(const Memory& source, DType target) {
+  return source.dtype != DType::s32 || target != DType::s32 ||
+         !any_bits<std::int32_t>(source,
+                                 [](std::int32_t value) { return value < -(1 << 24) || value > 1 << 24; });
+}
+
+Mending mending_of(const Definition& definition, const onednn::Primitive& primitive) {
+  // Rounding to an integer, and saturation, do the same.
+  if (!is_float(primitive.output().dtype)) return Mending::none;
+  const std::vector<PostOp>& posts = definition.posts;
+  if (std::any_of(posts.begin(), posts.end(), is_gelu) && gelu_overflows()) return Mending::finite;
+  const std::string_view last = posts.empty() ? definition.recipe->algorithm : posts.back().fused.algorithm;
+  // corpus/known/softplus-negative.lf
+  if (last == "eltwise_soft_relu" && (!posts.empty() || definition.recipe->is("eltwise")))
+    return Mending::not_negative;
+  // corpus/known/log-softmax-positive.lf: only with a fused multiply-add.
+  if (last == "softmax_log" && definition.recipe->is("softmax") && primitive.kernel().starts_with("jit") &&
+      !primitive.kernel().ends_with("sse41"))
+    return Mending::not_positive;
+  return Mending::none;
+}
+
+bool mend(Mending mending, const Memory& result) {
+  if (mending == Mending::finite) return !may_reach(result, HUGE_VAL);
+  if (mending != Mending::none) clear_sign(result, mending == Mending::not_negative);
+  return true;
 }
 
 }  // namespace layoutfuzz::core

@@ -1,15 +1,33 @@
+// Kernels that are right only for some values.
 #pragma once
+
+#include <layoutfuzz/core/memory.hpp>
 
 #include "core/onednn/primitive.hpp"
 #include "core/runtime/definition.hpp"
 
 namespace layoutfuzz::core {
-// Kernels that are right only for some values of their inputs.
 
-/// Whether `is_in_range` looks at the inputs, so that its answer must not be remembered.
+/// Whether the inputs may hold values that some kernel gets wrong. Only then does `is_in_range` refuse one,
+/// so any other choice of a primitive may be remembered.
 bool has_limited_range(const Definition& definition);
 
 /// Whether `primitive` is right for the values that the operator's inputs hold now.
 bool is_in_range(const Definition& definition, const onednn::Primitive& primitive);
+
+/// Whether a reorder keeps every element that `target` can hold. One may take s32 through f32, as documented.
+bool survives_reorder(const Memory& source, DType target);
+
+/// What a result needs where the values that a kernel gets wrong arise inside it.
+enum class Mending {
+  none,
+  not_negative,
+  not_positive,
+  finite,  ///< if it is not, the operator must run again another way, so its inputs must survive
+};
+Mending mending_of(const Definition& definition, const onednn::Primitive& primitive);
+
+/// Repairs a primitive's result, which has no gaps. False if that cannot be done.
+bool mend(Mending mending, const Memory& result);
 
 }  // namespace layoutfuzz::core
