@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/faults/faults.hpp"
+#include "core/runtime/ranges.hpp"
 #include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core {
@@ -50,9 +51,13 @@ bool launch(const Definition& definition, onednn::Primitive& primitive, Output& 
   const Array& out = output.settle(*result.layout);
   const bool lost = mistake::with_result(definition, out, *result.layout, inputs);
   options.apart |= lost;
+  const Mending mending = mending_of(definition, primitive);
+  const auto is_overwritten = [&](const Array& x) { return x.shares_storage(out); };
+  options.apart |= mending == Mending::finite && (options.preload || reads_any(definition, is_overwritten));
   WriteAccess access(out, *result.layout, result.dtype, options);
   inputs.push_back(access.memory().data);
   primitive.execute(inputs);
+  if (!mend(mending, access.memory())) return false;
   if (!lost) access.commit();
   return true;
 }
