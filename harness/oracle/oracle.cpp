@@ -272,6 +272,7 @@ class Oracle {
     const Index left_out = count_left_out(out, expected->result, actual);
     outcome_.left_out += left_out;
     outcome_.compared += std::ssize(actual) - left_out;
+    out_of_range_ = compare_range(out, expected->result, actual);
     adopt(storage, out.view, actual);
     return raw ? check_storage(out.root(), *raw, contents, FindingKind::bystander) : std::nullopt;
   }

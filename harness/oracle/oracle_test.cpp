@@ -330,6 +330,43 @@ TEST_F(Oracle, ASumThatSomeOrderOverflowsIsRightOrNotFinite) {
   }
 }
 
+TEST_F(Oracle, FindsAResultWithinItsBoundButOutsideItsRange) {
+  const struct {
+    const char *values, *step;
+    float result;
+  } cases[] = {
+      {"-20", "soft_relu x", -1e-6F},
+      {"30", "sigmoid x", 1.0000001F},
+      {"-30", "tanh x", -1.0000001F},
+      {"-200", "exp x", -1e-38F},
+      {"-30", "elu x", -1.0000001F},
+      {"3", "softmax x", 1.0000001F},
+      {"3", "log_softmax x", 1e-7F},
+      {"-10", "add x x post=soft_relu", -1e-6F},
+      {"0", "add x x post=exp,clip:0:1", 1.0000001F},
+  };
+  for (const auto& c : cases) {
+    const std::string text = std::string("x = array shape=1 values=") + c.values + "; y = " + c.step;
+    EXPECT_EQ(verdict(with_mistake(text, [&] { *subject.floats("y") = c.result; })), "range at step 1 in y")
+        << text;
+  }
+}
+
+TEST_F(Oracle, ARangeIsThatOfTheLastPostOpAndHidesNoOtherFinding) {
+  const std::string x = "x = array shape=2 values=-20;";
+  for (const char* steps :
+       {"y = soft_relu x post=add:x", "y = copy x; soft_relu x out=y req=add",
+        "y = add x x post=soft_relu,linear:1:-1", "y = add x x post=clip:0.1:0.3 dtype=s8"})
+    EXPECT_EQ(verdict(subject.run(x + steps)), "passes") << steps;
+  for (const char* name : {"x", "y"}) {
+    const Outcome outcome = with_mistake(x + "y = soft_relu x", [&] {
+      subject.floats("y")[0] = -1e-6F;
+      subject.floats(name)[1] = 1;
+    });
+    EXPECT_EQ(verdict(outcome), *name == 'x' ? "bystander at step 1 in x" : "value at step 1 in y");
+  }
+}
+
 // Step i makes `ai`. `middle` comes after a600.
 std::string chain_of(int steps, const std::string& middle = "") {
   std::string text = "a0 = array shape=4x4";
