@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 #include <layoutfuzz/core/access.hpp>
 
@@ -152,8 +153,9 @@ void clear_sign(const Memory& floats, bool negative) {
   with_bits(floats.dtype, HUGE_VAL, [&]<class Bits>(Bits infinity) {
     const Bits sign = negative ? std::numeric_limits<Bits>::min() : Bits{0};
     const auto is_wrong = [=](Bits bits) {
-      const auto size = static_cast<Bits>(bits ^ sign);
-      return size > 0 && size <= infinity;
+      // From 1 to the bits of infinity, in one comparison, which vectorizes.
+      using Unsigned = std::make_unsigned_t<Bits>;
+      return static_cast<Unsigned>(static_cast<Unsigned>(bits ^ sign) - 1U) < static_cast<Unsigned>(infinity);
     };
     if (!any_bits<Bits>(floats, is_wrong)) return false;
     std::byte* data = floats.data;
