@@ -24,6 +24,9 @@ include(Dependencies)
 include(Targets)
 include(AddSubject)
 
+# Under the prefix: the sources of the executor, laid out as here.
+set(executor_home share/layoutfuzz/executor)
+
 add_subdirectory(core/problem)
 if(LAYOUTFUZZ_CORE)
   add_subdirectory(core)

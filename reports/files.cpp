@@ -147,6 +147,8 @@ void save_finding(const fs::path& out, const Finding& finding) {
   const auto write_into = [&](const fs::path& folder) {
     if (!holds(folder / "program.lf", finding.program))
       write_file(folder / "program.lf", finding.program, Sync::yes);
+    if (finding.blame && !finding.blame->program.empty())
+      write_file(folder / "onednn.lf", finding.blame->program);
     write_file(folder / "finding.json", to_text(finding), Sync::yes);
   };
   const fs::path folder = finding_folder(out, finding);

@@ -18,6 +18,7 @@ struct Environment {
   std::string isa;
   int threads = 1;
   std::string cpu;
+  std::string library;  ///< `--library`, if the run had one
 };
 
 /// What the reduced program does when one thing is changed.
@@ -31,6 +32,15 @@ struct Origin {
   std::string file;
   std::optional<std::uint64_t> seed;
   std::uint64_t index = 0;
+};
+
+/// Whose bug a failure of a subject on oneDNN is, from trying each primitive that it ran on the bare subject.
+struct Blame {
+  int passed = 0;       ///< the primitives that pass there
+  int untried = 0;      ///< those that the bare subject skips, or that are too many
+  std::string program;  ///< reduced, of one that fails there, if any. Then the bug is oneDNN's.
+  std::string kind;     ///< of that failure
+  std::string kernel;
 };
 
 /// One distinct bug.
@@ -54,6 +64,7 @@ struct Finding {
   std::vector<Trial> trials;
   std::string replay;  ///< a shell command
   double seconds = 0;  ///< into its run, when it was first seen
+  std::optional<Blame> blame;
 
   bool is_known() const { return !known_as.empty(); }
 };

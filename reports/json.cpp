@@ -34,14 +34,16 @@ std::optional<std::uint64_t> seed_from_json(const Json& json) {
 }
 
 Json environment_to_json(const Environment& environment) {
-  return {{"onednn", environment.onednn},
-          {"isa", environment.isa},
-          {"threads", environment.threads},
-          {"cpu", environment.cpu}};
+  Json json{{"onednn", environment.onednn},
+            {"isa", environment.isa},
+            {"threads", environment.threads},
+            {"cpu", environment.cpu}};
+  if (!environment.library.empty()) json["library"] = environment.library;
+  return json;
 }
 
 Environment environment_from_json(const Json& json) {
-  return {json.at("onednn"), json.at("isa"), json.at("threads"), json.at("cpu")};
+  return {json.at("onednn"), json.at("isa"), json.at("threads"), json.at("cpu"), json.value("library", "")};
 }
 
 void add_failure(Json& json, const Failure& failure) {
@@ -140,6 +142,13 @@ void to_json(Json& json, const Finding& finding) {
                {"trials", trials},
                {"seconds", finding.seconds},
                {"replay", finding.replay}});
+  if (const std::optional<Blame>& blame = finding.blame) {
+    json["blame"] = {{"passed", blame->passed},
+                     {"untried", blame->untried},
+                     {"program", text_or_null(blame->program)},
+                     {"kind", text_or_null(blame->kind)},
+                     {"kernel", text_or_null(blame->kernel)}};
+  }
 }
 
 void from_json(const Json& json, Finding& finding) {
@@ -164,6 +173,10 @@ void from_json(const Json& json, Finding& finding) {
              .seconds = seconds_from_json(json.at("seconds"))};
   for (const Json& trial : json.at("trials"))
     finding.trials.push_back({trial.at("change"), trial.at("result")});
+  if (const auto blame = json.find("blame"); blame != json.end()) {
+    finding.blame = {blame->at("passed"), blame->at("untried"), text_from(blame->at("program")),
+                     text_from(blame->at("kind")), text_from(blame->at("kernel"))};
+  }
 }
 
 void to_json(Json& json, const Summary& summary) {

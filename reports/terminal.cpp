@@ -31,6 +31,25 @@ std::string listed(const std::string& label, const Counts& counts) {
   return counts.empty() ? "" : text + line;
 }
 
+std::string describe(const Blame& blame, const std::string& subject) {
+  if (!blame.program.empty()) {
+    std::string text =
+        fmt::format("  The bug is oneDNN's: a primitive that {} ran fails alone too ({} in {}).\n\n", subject,
+                    blame.kind, blame.kernel);
+    std::istringstream lines(blame.program);
+    for (std::string line; std::getline(lines, line);) text += "    " + line + "\n";
+    return text + "\n";
+  }
+  if (blame.untried > 0) {
+    return fmt::format(
+        "  Whose bug it is stays open: of the primitives that it ran, {} pass alone and {} could not be "
+        "tried.\n",
+        blame.passed, blame.untried);
+  }
+  return fmt::format("  The bug seems to be {}'s own: each primitive that it ran passes alone ({} tried).\n",
+                     subject, blame.passed);
+}
+
 }  // namespace
 
 // A subject that is not built on our oneDNN names its own release, and may know no instruction set.
@@ -80,6 +99,7 @@ std::string describe(const Finding& finding) {
   text += "\n";
   for (const Trial& trial : finding.trials)
     text += fmt::format("  with {}: {}\n", trial.change, trial.result);
+  if (finding.blame) text += describe(*finding.blame, finding.subject);
   if (!finding.origin.file.empty()) text += "  from: " + finding.origin.file + "\n";
   return finding.replay.empty() ? text : text + "  replay: " + finding.replay + "\n";
 }

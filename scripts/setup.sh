@@ -22,6 +22,9 @@ export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
 # With relative paths, the builds for different releases share the objects that do not see oneDNN.
 export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root}
 
+# The option that named the oneDNN, for messages.
+onednn_option=--onednn
+
 unchecked_packages=()
 apt_is_updated=
 
@@ -101,14 +104,14 @@ select_onednn() {
     onednn_prefix=$(realpath -ms -- "${XDG_CACHE_HOME:-$HOME/.cache}/layoutfuzz/onednn-$choice")
     build_dir=$root/build/$choice
     if compgen -G "$onednn_prefix/conda-meta/onednn-*.json" >/dev/null; then return; fi
-    install_from_conda_forge "oneDNN $choice" --onednn "$onednn_prefix" "onednn=$choice=omp*"
+    install_from_conda_forge "oneDNN $choice" "$onednn_option" "$onednn_prefix" "onednn=$choice=omp*"
   elif [[ -f $choice/include/oneapi/dnnl/dnnl.h ]]; then
     onednn_prefix=$(realpath -- "$choice")
     local name=${onednn_prefix##*/} checksum
     checksum=$(cksum <<<"$onednn_prefix")
     build_dir=$root/build/${name//[^A-Za-z0-9._-]/_}-${checksum%% *}
   else
-    fail 2 "--onednn: '$choice' is neither a version, such as $newest_onednn, nor a folder that has" \
+    fail 2 "$onednn_option: '$choice' is neither a version, such as $newest_onednn, nor a folder that has" \
       "include/oneapi/dnnl/dnnl.h"
   fi
 }

@@ -55,6 +55,8 @@ enum class Fault {
   cache_key_scales,
   gradient_ignores_request,
   gradient_from_output,
+  workarounds_off,  ///< no mistake of a framework's, and not listed: it lets a test meet oneDNN's bugs on the
+                    ///< core
 };
 
 struct FaultInfo {

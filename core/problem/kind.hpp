@@ -79,6 +79,7 @@ struct Kind {
   std::vector<Named> parameters;
   std::string_view forward;  ///< the kind of a gradient's hint
   int in_place = -1;         ///< the input that the first output may overwrite
+  int since = 0;             ///< the first release that has it
   Posts posts;
   std::vector<Types> types;  ///< none if the docs allow all
   Cpp cpp;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/faults/faults.hpp"
 #include "core/onednn/runtime.hpp"
 
 namespace layoutfuzz::core {
@@ -224,7 +225,8 @@ bool is_known_bad(const onednn::Primitive& primitive) {
   const Suspect suspect{primitive.problem(), primitive};
   const auto table = workarounds();
   return std::any_of(table.begin(), table.end(), [&](const Workaround& bug) {
-    return bug.since <= release && release < bug.fixed && bug.applies(suspect);
+    return bug.since <= release && release < bug.fixed && bug.applies(suspect) &&
+           !faulty(Fault::workarounds_off);
   });
 }
 

@@ -9,6 +9,7 @@
 
 #include "fuzz/campaign/guided.hpp"
 #include "fuzz/campaign/rotation.hpp"
+#include "fuzz/exec/processor.hpp"
 #include "fuzz/generate/generate.hpp"
 
 namespace layoutfuzz {
@@ -206,7 +207,7 @@ void Campaign::take_up_leftovers() {
     // The name starts with a space where the subject names no instruction set.
     std::getline(name, setup.isa, ' ');
     // The folder may come from another machine, whose failures are worth trying on this one too.
-    if (!cpu_has(setup.isa)) setup.isa.clear();
+    setup.isa = isa_or_best(setup, setup.isa);
     if (!(name >> setup.threads) || setup.threads < 1) setup.threads = plan_.setup.threads;
     Session session = triage_->session(setup);
     for (const char* part : {"spool", "artifacts"}) examine_failures(session, work / part);

@@ -9,6 +9,7 @@
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/guided.hpp"
 #include "fuzz/campaign/rotation.hpp"
+#include "fuzz/exec/processor.hpp"
 #include "fuzz/testing/setups.hpp"
 
 namespace layoutfuzz {
@@ -92,11 +93,11 @@ TEST(Rotation, ReachesEveryPairUnlessToldOne) {
   }
   for (const std::string isa : {"", "sse41", "avx", "avx2", "avx512_core"}) {
     for (int threads = 1; threads <= 4; ++threads)
-      EXPECT_EQ(pairs.contains({isa, threads}), isa.empty() || cpu_has(isa)) << isa;
+      EXPECT_EQ(pairs.contains({isa, threads}), isa_or_best(test::core_with(), isa) == isa) << isa;
   }
   const SubjectType bare{.offer = {.bare = true}};
-  EXPECT_EQ(rotated({.subject = &bare}, false, 12).threads, 9);
-  EXPECT_EQ(rotated({.subject = &bare}, true, 12).threads, 1);
+  EXPECT_EQ(rotated({.subject = &bare, .isa = "sse41"}, false, 12).threads, 9);
+  EXPECT_EQ(rotated({.subject = &bare, .isa = "sse41"}, true, 12).threads, 1);
 }
 
 Suspect suspect_in(const std::string& kernel, std::uint64_t index) {

@@ -1,5 +1,7 @@
 #include "fuzz/campaign/rotation.hpp"
 
+#include "fuzz/exec/processor.hpp"
+
 namespace layoutfuzz {
 
 Setup rotated(Setup setup, bool keep_threads, std::uint64_t turn) {
@@ -8,7 +10,7 @@ Setup rotated(Setup setup, bool keep_threads, std::uint64_t turn) {
                                                  "avx", "",     "avx2"};
   constexpr std::array threads{1, 2, 1, 1, 3, 1, 2, 4, 1, 2};
   const std::string_view isa = isas[turn % isas.size()];
-  if (setup.isa.empty() && cpu_has(isa)) setup.isa = isa;
+  if (setup.isa.empty()) setup.isa = isa_or_best(setup, std::string(isa));
   if (!keep_threads) setup.threads = threads[turn % threads.size()];
   // Some kernels split a sum between threads only when they have many.
   if (!keep_threads && setup.subject->offer.bare && turn % 13 == 12) setup.threads = 9;

@@ -45,8 +45,8 @@ void add_subject_flags(CLI::App& command, Options& options) {
   command.add_option("--subject", options.subject, "What to test; see `list subjects`");
   command.add_option("--inject", options.fault, "Put a fault into the subject; see `list faults`");
   command.add_option("--isa", options.isa, "The highest instruction set that oneDNN may use")
-      ->transform(
-          CLI::IsMember(std::vector<std::string>(isa_names.begin(), isa_names.end()), CLI::ignore_case));
+      ->transform([](const std::string& name) { return CLI::detail::to_lower(name); });
+  command.add_option("--library", options.library, "Test another oneDNN: a version, a prefix or system");
   command.add_option("--threads", options.threads, "oneDNN's threads in each job [1]")
       ->check(CLI::Range(1, cli::most_threads));
   add_timeout_flag(command, options);
@@ -198,14 +198,16 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   report.add_option("--junit", options.junit, "Write JUnit XML to this file");
   add_json_flag(report, options);
 
-  CLI::App& compare =
-      command("compare", "Find what changed between the oneDNN releases of two builds", cli::compare);
-  compare.add_option("builds", options.paths, "The old and the new build of this program")
+  CLI::App& compare = command("compare", "Find what changed between two oneDNN releases", cli::compare);
+  compare
+      .add_option("builds", options.paths,
+                  "The old and the new: each as for --library, or a build of this program")
       ->required()
       ->expected(2);
   add_time_flag(compare, options, "How long");
   add_generator_flags(compare, options);
   add_report_flags(compare, options);
+  compare.remove_option(compare.get_option("--library"));
   compare.get_option("--time")->description("How long to fuzz, as in 90, 30s, 10m, 8h or 1h30m [60s]");
   compare.get_option("--subject")->description("What to test; see `list subjects` [onednn]");
 

@@ -1,12 +1,15 @@
-// Whether an upgrade is safe. Each release is another layoutfuzz program, which is used as a user would.
+// Whether an upgrade is safe. Each release is this program with `--library`, or another build of it, and is
+// used as a user would.
 #include <algorithm>
 #include <system_error>
 
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "fuzz/cli/library.hpp"
 #include "fuzz/cli/process.hpp"
 #include "fuzz/cli/report.hpp"
+#include "fuzz/exec/processor.hpp"
 #include "reports/runs.hpp"
 
 namespace layoutfuzz::cli {
@@ -21,6 +24,7 @@ constexpr int runs_for_a_pass = 3;
 
 struct Build {
   std::string program;
+  std::string library;  // if it is not the one that is linked
   std::string release;
   fs::path campaign;
 };
@@ -46,12 +50,13 @@ struct Scratch {
 void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
 // What fuzzing and replaying share.
-Words common_flags(const Options& options) {
+Words common_flags(const Options& options, const Build& build) {
   Words flags{"--subject",    *options.subject,
               "--timeout",    fmt::to_string(options.timeout),
               "--max-memory", fmt::to_string(options.max_memory),
               "--max-work",   fmt::to_string(options.max_work)};
   if (options.fault) append(flags, {"--inject", *options.fault});
+  if (!build.library.empty()) append(flags, {"--library", build.library});
   return flags;
 }
 
@@ -59,7 +64,7 @@ Words common_flags(const Options& options) {
 Summary replayed(const Context& context, const Build& build, const Suspect& suspect, const fs::path& out) {
   Words command{build.program, "replay", fs::absolute(suspect.file), "--known", "none", "--reduce-time",
                 "0",           "--out",  fs::absolute(out)};
-  append(command, common_flags(context.options));
+  append(command, common_flags(context.options, build));
   append(command, suspect.flags);
   fs::remove_all(out);
   const Finished finished = run_process(command);
@@ -74,6 +79,14 @@ Summary replayed(const Context& context, const Build& build, const Suspect& susp
 Build open_build(const Context& context, const std::string& program, const char* role,
                  const fs::path& scratch) {
   Build build{program.find('/') == std::string::npos ? program : fs::absolute(program).string()};
+  if (names_a_library(program)) {
+    if (context.options.subject != bare_subject)
+      throw BadInput(
+          program +
+          ": only the subject onednn runs on a library; for another, name two builds of this program");
+    build = {fs::read_symlink("/proc/self/exe"), full_name_of_library(program)};
+    executor_for(build.library);
+  }
   const Suspect trivial{scratch / "trivial.lf"};
   write_file(trivial.file, "x = array shape=1\n");
   try {
@@ -91,7 +104,7 @@ Run fuzzed(const Context& context, const Build& build) {
                 fmt::format("{:.3f}", options.time.value_or(default_seconds))};
   append(command, {"--jobs", std::to_string(options.jobs), "--out", fs::absolute(build.campaign)});
   append(command, {"--reduce-time", fmt::to_string(options.reduce_seconds)});
-  append(command, common_flags(options));
+  append(command, common_flags(options, build));
   if (options.seed) append(command, {"--seed", std::to_string(*options.seed)});
   if (options.isa) append(command, {"--isa", *options.isa});
   if (options.threads) append(command, {"--threads", std::to_string(*options.threads)});
@@ -127,7 +140,7 @@ std::optional<Change> judge(const Context& context, const std::array<Build, 2>& 
                 result_of(results[1])};
   Finding& finding = change.finding;
   if (suspect.finding) {
-    finding.replay = replay_command(suspect.file, builds[shown].program);
+    finding.replay = replay_command(suspect.file, builds[shown].program, builds[shown].library);
     return change;
   }
   finding.known_as = suspect.bug->name;
@@ -135,15 +148,17 @@ std::optional<Change> judge(const Context& context, const std::array<Build, 2>& 
   finding.signature = signature_of(finding, true);
   finding.origin = {};
   const fs::path out = context.out() / "known";
-  finding.replay = replay_command(finding_folder(out, finding) / "finding.json", builds[shown].program);
+  finding.replay = replay_command(finding_folder(out, finding) / "finding.json", builds[shown].program,
+                                  builds[shown].library);
   save_finding(out, finding);
   return change;
 }
 
 // Its own conditions come before the flags.
-Suspect suspect_of(const Options& options, const KnownBug& bug, const fs::path& file) {
+Suspect suspect_of(const Context& context, const KnownBug& bug, const fs::path& file) {
+  const Options& options = context.options;
   Suspect suspect{file, {"--threads", std::to_string(bug.threads)}, std::nullopt, &bug};
-  const std::string isa = bug.isa.empty() ? options.isa.value_or("") : bug.isa;
+  const std::string isa = bug.isa.empty() ? options.isa.value_or("") : isa_or_best(context.setup(), bug.isa);
   if (!isa.empty()) append(suspect.flags, {"--isa", isa});
   write_file(file, print(bug.program));
   return suspect;
@@ -178,11 +193,11 @@ int compare(Context& context) {
   std::vector<Suspect> suspects;
   for (const KnownBug& bug : bugs) {
     if (!bug.subject.empty() && bug.subject != *options.subject) continue;
-    if (!bug.isa.empty() && !cpu_has(bug.isa)) {
+    if (!can_show_here(bug, context.setup())) {
       comparison.not_tried.push_back(bug.name);
       continue;
     }
-    suspects.push_back(suspect_of(options, bug, scratch.path / fmt::format("{}.lf", suspects.size())));
+    suspects.push_back(suspect_of(context, bug, scratch.path / fmt::format("{}.lf", suspects.size())));
   }
   for (const Run& run : runs) {
     for (const Finding& finding : run.summary.findings)

@@ -6,7 +6,9 @@
 
 #include <fmt/format.h>
 
+#include "fuzz/cli/library.hpp"
 #include "fuzz/entry/choices.hpp"
+#include "fuzz/exec/processor.hpp"
 #include "reports/json.hpp"
 #include "reports/terminal.hpp"
 
@@ -24,25 +26,40 @@ std::vector<std::string> shortfalls_of(const Summary& summary) {
   return all;
 }
 
+void check_isa(const Processor& processor, const std::string& isa) {
+  const std::vector<std::string> names = processor.names();
+  if (std::find(names.begin(), names.end(), isa) == names.end())
+    throw BadInput(fmt::format("--isa: {} is not one of {}", isa, fmt::join(names, ", ")));
+  if (!processor.has(isa)) throw BadInput("--isa: this CPU lacks " + isa);
+}
+
 }  // namespace
 
 Setup Context::setup(const Finding* saved) const {
   Setup setup{.timeout = options.timeout};
-  const std::string name = options.subject.value_or(saved != nullptr ? saved->subject : subjects[0].name);
+  const std::string name = options.subject.value_or(options.library    ? bare_subject
+                                                    : saved != nullptr ? saved->subject
+                                                                       : subjects[0].name);
   setup.subject = &chosen_subject(subjects, name, options.subject ? "--subject" : "the finding's subject");
+  if (options.library) {
+    if (name != bare_subject) throw BadInput("--library: only the subject onednn can run on another oneDNN");
+    setup.library = full_name_of_library(*options.library);
+    setup.executor = executor_for(setup.library);
+  }
   if (saved != nullptr) {
     if (setup.subject->name == saved->subject) setup.fault = saved->fault;
     setup.threads = saved->environment.threads;
-    if (cpu_has(saved->environment.isa)) {
-      setup.isa = saved->environment.isa;
-    } else if (!options.isa && !saved->environment.isa.empty()) {
-      fmt::print(stderr, "note: this CPU lacks {}, so the finding runs on the best that it has\n",
-                 saved->environment.isa);
+    setup.isa = isa_or_best(setup, saved->environment.isa);
+    if (!options.isa && setup.isa != saved->environment.isa) {
+      fmt::print(
+          stderr,
+          "note: this CPU lacks {}, or this oneDNN does, so the finding runs on the best that they have\n",
+          saved->environment.isa);
     }
   }
   setup.fault = chosen_fault(*setup.subject, options.fault.value_or(setup.fault), "--inject");
   setup.isa = options.isa.value_or(setup.isa);
-  if (!setup.isa.empty() && !cpu_has(setup.isa)) throw BadInput("--isa: this CPU lacks " + setup.isa);
+  if (options.isa) check_isa(Processor::of(setup), *options.isa);
   setup.threads = options.threads.value_or(setup.threads);
   if (setup.threads < 1 || setup.threads > most_threads)
     throw BadInput(fmt::format("{} threads are not from 1 to {}", setup.threads, most_threads));

@@ -18,6 +18,7 @@ struct Options {
   std::optional<std::string> subject;
   std::optional<std::string> fault;
   std::optional<std::string> isa;
+  std::optional<std::string> library;
   std::optional<int> threads;
   std::vector<std::string> operators;
   int jobs = 1;

@@ -19,7 +19,8 @@ Output::Output(const Context& context, const std::string& command)
 }
 
 void Output::keep(Finding& finding) try {
-  finding.replay = replay_command(finding_folder(folder_, finding) / "finding.json", program_name());
+  finding.replay = replay_command(finding_folder(folder_, finding) / "finding.json", program_name(),
+                                  finding.environment.library);
   save_finding(folder_, finding);
 } catch (const fs::filesystem_error&) {
   finding.replay.clear();

@@ -23,13 +23,15 @@ class Reproducers {
   explicit Reproducers(const Context& context) : context_{context.subjects} {}
 
   std::string operator()(const Finding& finding) {
-    if (finding.subject != "onednn" || finding.failure.kind == FindingKind::hang ||
-        !cpu_has(finding.environment.isa))
+    // A stored name does not make a report install or build anything.
+    if (finding.subject != "onednn" || !finding.environment.library.empty() ||
+        finding.failure.kind == FindingKind::hang)
       return "";
     const auto now = std::chrono::steady_clock::now();
     if (tried_++ == 0) deadline_ = now + time_for_reproducers;
     if (tried_ > most_reproducers || now > deadline_) return "";
     try {
+      context_.options.isa = finding.environment.isa;
       const Case given{checked_program(finding.signature, finding.program), "", {}, context_.setup(&finding)};
       return reproducer(context_, given, "cpp");
     } catch (const std::runtime_error&) {

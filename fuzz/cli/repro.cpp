@@ -2,24 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
-#include <dlfcn.h>
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <layoutfuzz/harness/fill.hpp>
 #include <layoutfuzz/harness/lines.hpp>
 #include <layoutfuzz/harness/reproducer.hpp>
 
+#include "fuzz/cli/library.hpp"
 #include "fuzz/mutate/edit.hpp"
+#include "fuzz/triage/blame.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
-
-constexpr std::string_view bare_subject = "onednn";
 
 // Contents of more elements than this are made periodic. The period is a prime, so that no block hides in it.
 constexpr Index most_literal_elements = 256;
@@ -112,51 +107,29 @@ Occasion find_occasion(const Case& given, const Setup& setup, Guard first) {
   return occasion;
 }
 
-std::string print_here(const Setup& setup, const Occasion& occasion, std::string_view format) {
-  // The layouts that oneDNN chooses in earlier steps depend on both.
-  setenv("ONEDNN_MAX_CPU_ISA", setup.isa.empty() ? "ALL" : upper_case(setup.isa).c_str(), 1);
-  if (auto* set_threads = reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "omp_set_num_threads")))
-    set_threads(setup.threads);
-  return reproducer_of({*setup.subject}, format).print(occasion);
+std::string printed(const Setup& setup, const Occasion& occasion, const std::string& format) try {
+  return Worker(setup).reproduce(reproducer_of({*setup.subject}, format).format, occasion);
+} catch (const std::invalid_argument& none) {
+  throw BadInput(fmt::format("line {} has no {} reproducer: {}", occasion.program.steps.back().line, format,
+                             none.what()));
 }
 
-// The steps before the failing one run once more, and so in a child process.
-std::string print_apart(const Setup& setup, const Occasion& occasion, std::string_view format) {
-  std::array<int, 2> ends{};
-  const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
-  if (child < 0) throw HarnessFailure(fmt::format("cannot start a process: {}", std::strerror(errno)));
-  if (child == 0) {
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    const auto answer = [&](const std::string& text, int status) {
-      _exit(write(ends[1], text.data(), text.size()) == std::ssize(text) ? status : 3);
-    };
-    try {
-      answer(print_here(setup, occasion, format), 0);
-    } catch (const std::runtime_error& none) {
-      answer(none.what(), 2);
-    } catch (const std::exception& error) {
-      answer(error.what(), 3);
-    }
-  }
-  close(ends[1]);
-  std::string text;
-  std::array<char, 4096> piece{};
-  for (ssize_t size = 0; (size = read(ends[0], piece.data(), piece.size())) > 0;)
-    text.append(piece.data(), size);
-  close(ends[0]);
-  int status = 0;
-  waitpid(child, &status, 0);
-  if (status == 0) return text;
-  const int line = occasion.program.steps.back().line;
-  if (WIFSIGNALED(status))
-    text = fmt::format("the process died before the step's primitive: {}", strsignal(WTERMSIG(status)));
-  if (WIFEXITED(status) && WEXITSTATUS(status) != 2)
-    throw HarnessFailure("cannot print a reproducer: " + text);
-  throw BadInput(fmt::format("line {} has no {} reproducer: {}", line, format, text));
+// The primitive of oneDNN's that makes a program fail on the default subject, if it passes on the bare one.
+std::optional<Program> culprit(const Context& context, const Case& given) {
+  Setup framework = given.setup;
+  framework.subject = context.subjects.data();
+  if (framework.subject->offer.bare || !framework.library.empty() ||
+      Worker(given.setup).run_both_ends(given.program, State::fresh).first.failure)
+    return std::nullopt;
+  const auto [outcome, guard] = Worker(framework).run_both_ends(given.program, State::fresh);
+  const std::optional<Blame> found =
+      outcome.failure ? blame(framework, *given.setup.subject, given.program, guard, context.triage())
+                      : std::nullopt;
+  return found && !found->program.empty() ? std::optional(parse(found->program)) : std::nullopt;
 }
 
 // Nothing runs, so the subject need not be one of this program's.
-std::string python_script(const Context& context) {
+std::string without_running(const Context& context) {
   const Options& options = context.options;
   const fs::path path = context.only_input();
   const std::string file = path.string();
@@ -186,24 +159,31 @@ std::string reproducer(const Context& context, const Case& given, std::string_vi
   const Setup setup = bare_setup(context, given.setup);
   const Occasion occasion = find_occasion(given, setup, Guard::end);
   if (!occasion.failure) throw BadInput("the program passes on bare oneDNN primitives");
-  return print_apart(setup, occasion, format);
+  return printed(setup, occasion, std::string(format));
 }
 
 int repro(Context& context) {
   Options& options = context.options;
-  if (options.format == "python") {
-    fmt::print("{}", python_script(context));
+  if (!reproducer_of(context.subjects, options.format).runs) {
+    fmt::print("{}", without_running(context));
     return 0;
   }
-  if (options.subject.value_or(std::string(bare_subject)) != bare_subject)
+  if (options.subject.value_or(bare_subject) != bare_subject)
     throw BadInput("--subject: a reproducer calls oneDNN directly, so it can only be of the subject onednn");
   options.subject = bare_setup(context, {}).subject->name;
   const fs::path file = context.only_input();
-  const Case given = context.load(file);
+  Case given = context.load(file);
   const Guard guard = names_a_finding(file) ? load_finding(file).guard : Guard::end;
   try {
+    if (std::optional<Program> primitive = culprit(context, given)) {
+      fmt::print(
+          stderr,
+          "note: the program fails on {} through a bug of oneDNN's, so this is the primitive at fault\n",
+          context.subjects[0].name);
+      given.program = std::move(*primitive);
+    }
     const Occasion occasion = find_occasion(given, given.setup, guard);
-    fmt::print("{}", print_apart(given.setup, occasion, options.format));
+    fmt::print("{}", printed(given.setup, occasion, options.format));
     if (!occasion.failure) {
       fmt::print(stderr, "note: the program passes on bare oneDNN {}, so this is its last primitive\n",
                  occasion.platform.onednn);

@@ -9,8 +9,7 @@ namespace layoutfuzz::cli {
 
 /// The failing step of `given` on the `onednn` subject, whatever subject it names, as a C++ program for the
 /// format "cpp" or as a command line for "benchdnn". Throws `BadInput`, with the reason, if there is none,
-/// as for a program that passes there. It forks, so this process must have no other thread at work, and must
-/// not have used oneDNN.
+/// as for a program that passes there.
 std::string reproducer(const Context& context, const Case& given, std::string_view format);
 
 }  // namespace layoutfuzz::cli

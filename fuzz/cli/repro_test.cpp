@@ -6,6 +6,8 @@
 #include <gtest/gtest.h>
 
 #include "fuzz/cli/process.hpp"
+#include "fuzz/exec/processor.hpp"
+#include "fuzz/testing/setups.hpp"
 #include "fuzz/triage/known.hpp"
 #include "harness/testing/support.hpp"
 
@@ -191,7 +193,7 @@ TEST_F(Repro, KnownBugsFailOnTheirReleases) {
   Words names, sources;
   for (const KnownBug& bug : load_known(test::source_path("corpus/known"))) {
     if (std::count(bug.releases.begin(), bug.releases.end(), linked) == 0) continue;
-    if (!bug.isa.empty() && !cpu_has(bug.isa)) continue;
+    if (isa_or_best(test::core_with(), bug.isa) != bug.isa) continue;
     Words flags{"--threads", std::to_string(bug.threads)};
     if (!bug.isa.empty()) flags.insert(flags.end(), {"--isa", bug.isa});
     const Finished printed = repro_of(test::source_path("corpus/known/" + bug.name + ".lf"), "cpp", flags);

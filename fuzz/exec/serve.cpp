@@ -31,6 +31,7 @@ void note_memory() { shared->short_of_memory = is_short_of_memory(); }
 void note_death(int signal, siginfo_t* info, void* /*context*/) {
   const bool is_fault = info->si_code > 0;
   shared->progress.guard_hit = signal == SIGSEGV && is_fault && is_guard_page(info->si_addr);
+  if (signal == SIGSEGV && info->si_code == SI_KERNEL) note_protection_fault();
   if (!shared->progress.guard_hit) note_memory();
   // After a fault, the instruction runs again on return, and faults into that handler.
   sigaction(signal, &earlier_handlers[signal], nullptr);
@@ -93,6 +94,21 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Jo
   return {};
 }
 
+Json reproduce(const Json& request, const SubjectType& type) try {
+  const auto is_it = [&](const Reproducer& one) { return one.format == request.at("format"); };
+  const Reproducer& reproducer = *std::find_if(type.reproducers.begin(), type.reproducers.end(), is_it);
+  return {{"text", reproducer.print({type.name,
+                                     request.at("comments"),
+                                     parse(request.at("program").get<std::string>()),
+                                     request.at("run").get<Outcome>().failure,
+                                     request.at("guard"),
+                                     {request.at("onednn"), request.at("isa")},
+                                     request.at("threads"),
+                                     request.at("timeout")})}};
+} catch (const std::runtime_error& none) {
+  return {{"refusal", none.what()}};
+}
+
 [[noreturn]] void answer(const SubjectType& type, const std::string& fault, pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(0);
@@ -105,9 +121,17 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Jo
     if (request->contains("quit")) _exit(0);
     Json reply;
     try {
-      const Outcome outcome = request->contains("indices")
-                                  ? run_series(*request, *subject, type.offer, shared->journal)
-                                  : run_program(*request, *subject, type.offer);
+      probe().trace = nullptr;
+      if (request->contains("trace"))
+        probe().trace = [&](const std::string& program) { channel.send({{"note", program}}); };
+      Outcome outcome;
+      if (request->contains("format")) {
+        channel.send({{"note", reproduce(*request, type)}});
+      } else if (request->contains("indices")) {
+        outcome = run_series(*request, *subject, type.offer, shared->journal);
+      } else {
+        outcome = run_program(*request, *subject, type.offer);
+      }
       if (outcome.failure) note_memory();
       reply["outcome"] = outcome;
     } catch (const std::bad_alloc&) {
@@ -144,7 +168,10 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
   const Platform platform = type->platform();
   const Channel channel(channel_descriptor);
   const pid_t self = getpid();
-  for (Json message{{"onednn", platform.onednn}, {"isa", platform.isa}}; channel.send(message);) {
+  Json isas = Json::object();
+  for (const auto& [name, mask] : platform.isas) isas[name] = mask;
+  for (Json message{{"onednn", platform.onednn}, {"isa", platform.isa}, {"isas", isas}};
+       channel.send(message);) {
     const pid_t child = fork();
     if (child == 0) answer(*type, arguments[1], self);
     int status = 0;

@@ -21,24 +21,10 @@ struct Setup {
 
   /// Once this is set, a worker throws `Stopped` at once, even in the middle of a program.
   const std::atomic<bool>* stop = nullptr;
+
+  std::string library;   ///< `--library`, or empty for the oneDNN that is linked
+  std::string executor;  ///< the program that was built for that
 };
-
-/// What `--isa` takes, each after those that it includes.
-inline constexpr std::array<std::string_view, 9> isa_names{"sse41",
-                                                           "avx",
-                                                           "avx2",
-                                                           "avx2_vnni",
-                                                           "avx512_core",
-                                                           "avx512_core_vnni",
-                                                           "avx512_core_bf16",
-                                                           "avx512_core_fp16",
-                                                           "avx512_core_amx"};
-
-/// Whether this CPU has an instruction set of that list.
-bool cpu_has(std::string_view isa);
-
-/// Whether /proc/cpuinfo shows this flag.
-bool cpu_has_flag(std::string_view flag);
 
 /// This machine, with a subject's platform.
 Environment environment_of(const Platform& platform, int threads);

@@ -63,6 +63,7 @@ bool Watchdog::is_overdue(const Progress& progress, pid_t process) {
   // Taken before the deadline is read, so that it lies before the start of any later call.
   const Time now = std::chrono::steady_clock::now().time_since_epoch();
   const Time deadline(progress.deadline);
+  if (const pid_t delegate = progress.delegate; delegate != 0) process = delegate;
   return is_overdue(deadline, now, deadline == Time::zero() ? Activity() : activity_of(process));
 }
 

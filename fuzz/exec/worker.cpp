@@ -81,8 +81,10 @@ class Worker::Process {
       shared_.reset(new (shared) Shared, [](Shared* mapped) { munmap(mapped, sizeof(Shared)); });
       spawn(setup, *theirs, *memory);
     }
-    if (const std::optional<Json> hello = channel_.receive())
-      platform = {hello->at("onednn"), hello->at("isa")};
+    const std::optional<Json> hello = channel_.receive();
+    if (!hello) return;
+    platform = {hello->at("onednn"), hello->at("isa")};
+    for (const auto& [name, mask] : hello->at("isas").items()) platform->isas.push_back({name, mask});
   }
 
   ~Process() {
@@ -96,7 +98,8 @@ class Worker::Process {
     std::optional<Outcome> outcome;  // if the child lived to give one
     int status = 0;
     bool hung = false;
-    std::string log;  // if it did not
+    std::string log;          // if it did not
+    std::vector<Json> notes;  // what it sent on its way
   };
 
   // Nothing if something outside killed the worker or its child, or if that ran short of memory or threads.
@@ -108,17 +111,22 @@ class Worker::Process {
     shared_->progress.guard_hit = false;
     shared_->progress.illegal_instruction[0] = '\0';
     shared_->progress.step = 0;
+    shared_->progress.delegate = 0;
     shared_->short_of_memory = false;
     Watchdog watchdog;
     if (!channel_.send(request)) return std::nullopt;
     Ending ending;
-    while (!channel_.wait(Watchdog::period.count())) {
-      heed_stop();
-      if (ending.hung || !watchdog.is_overdue(shared_->progress, shared_->progress.process)) continue;
-      ending.hung = true;
-      kill(shared_->progress.process, SIGKILL);
-    }
-    const std::optional<Json> reply = channel_.receive();
+    std::optional<Json> reply;
+    do {
+      if (reply) ending.notes.push_back(std::move(reply->at("note")));
+      while (!channel_.wait(Watchdog::period.count())) {
+        heed_stop();
+        if (ending.hung || !watchdog.is_overdue(shared_->progress, shared_->progress.process)) continue;
+        ending.hung = true;
+        kill(shared_->progress.process, SIGKILL);
+      }
+      reply = channel_.receive();
+    } while (reply && reply->contains("note"));
     if (!reply) return std::nullopt;
     if (reply->contains("error")) throw HarnessFailure(reply->at("error").get<std::string>());
     if (reply->contains("outcome")) {
@@ -251,6 +259,16 @@ class Worker::Process {
   bool busy_ = false;     // a request may still be running
 };
 
+std::unique_ptr<Worker::Process> Worker::start(const Setup& setup) {
+  std::unique_ptr<Process> process;
+  for (int tries = 0; tries < most_tries && !(process && process->platform); ++tries)
+    process = std::make_unique<Process>(setup);
+  if (!process->platform) throw HarnessFailure(process->hindrance(std::numeric_limits<std::int64_t>::max()));
+  return process;
+}
+
+Platform Worker::platform_of(const Setup& setup) { return *start(setup)->platform; }
+
 Worker::Worker(Setup setup) : setup_(std::move(setup)) {
   // The first worker has the conditions that the user asked for.
   static std::once_flag first;
@@ -258,12 +276,10 @@ Worker::Worker(Setup setup) : setup_(std::move(setup)) {
     throw_when_out_of_memory();
     note_ignored_variables(setup_);
   });
-  for (int tries = 0; tries < most_tries && !(process_ && process_->platform); ++tries)
-    process_ = std::make_unique<Process>(setup_);
-  if (!process_->platform)
-    throw HarnessFailure(process_->hindrance(std::numeric_limits<std::int64_t>::max()));
+  process_ = start(setup_);
   environment_ = environment_of(*process_->platform, setup_.threads);
   if (!setup_.isa.empty() && !environment_.onednn.empty()) environment_.isa = setup_.isa;
+  environment_.library = setup_.library;
 }
 
 Worker::~Worker() = default;
@@ -287,6 +303,36 @@ Outcome Worker::submit(const Program& program, std::optional<Guard> guard, State
       return process_->outcome_of(std::move(*ending), program, setup_);
     start_anew(tries);
   }
+}
+
+Json Worker::notes_of(const Json& request) {
+  for (int tries = 1;; ++tries) {
+    if (std::optional<Process::Ending> ending = process_->ask(request, true)) {
+      process_->take_blame();
+      return ending->notes;
+    }
+    start_anew(tries);
+  }
+}
+
+std::vector<std::string> Worker::trace(const Program& program, Guard guard) {
+  return notes_of(
+      {{"program", print(program)}, {"guard", guard}, {"timeout", setup_.timeout}, {"trace", true}});
+}
+
+std::string Worker::reproduce(const std::string& format, const Occasion& occasion) {
+  const Json notes = notes_of({{"format", format},
+                               {"comments", occasion.comments},
+                               {"program", print(occasion.program)},
+                               {"run", Outcome{occasion.failure}},
+                               {"guard", occasion.guard},
+                               {"onednn", occasion.platform.onednn},
+                               {"isa", occasion.platform.isa},
+                               {"threads", occasion.threads},
+                               {"timeout", occasion.timeout}});
+  if (notes.empty()) throw std::invalid_argument("the process died before the step's primitive");
+  if (notes[0].contains("refusal")) throw std::invalid_argument(notes[0].at("refusal").get<std::string>());
+  return notes[0].at("text");
 }
 
 void Worker::start_anew(int tries) {

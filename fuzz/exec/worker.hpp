@@ -4,10 +4,11 @@
 #include <stdexcept>
 
 #include <layoutfuzz/harness/probe.hpp>
+#include <layoutfuzz/harness/reproducer.hpp>
 
 #include "fuzz/exec/series.hpp"
 #include "fuzz/exec/setup.hpp"
-#include "reports/summary.hpp"
+#include "reports/json.hpp"
 
 namespace layoutfuzz {
 
@@ -47,6 +48,17 @@ class Worker {
   std::optional<Outcome> run(Series& series, const std::function<void(const Tally&)>& passed,
                              double timeout = 0);
 
+  /// Runs a program in a new process, and gives the primitives that the subject says it ran, in their order.
+  /// Each is a program for the bare subject, or empty if the language cannot state it.
+  std::vector<std::string> trace(const Program& program, Guard guard);
+
+  /// What the subject's reproducer of that format prints. Throws `std::invalid_argument`, with the reason, if
+  /// there is none.
+  std::string reproduce(const std::string& format, const Occasion& occasion);
+
+  /// What a worker under those conditions has to run on.
+  static Platform platform_of(const Setup& setup);
+
   const Setup& setup() const { return setup_; }
   const Environment& environment() const { return environment_; }
 
@@ -54,6 +66,11 @@ class Worker {
   class Process;
 
   Outcome submit(const Program& program, std::optional<Guard> guard, State state, double timeout);
+
+  // What a new process sends on its way through a request, however that ends.
+  Json notes_of(const Json& request);
+
+  static std::unique_ptr<Process> start(const Setup& setup);
 
   // After the machine has kept a program from its end for the `tries`th time. Throws if that is too often.
   void start_anew(int tries);

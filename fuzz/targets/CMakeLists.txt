@@ -23,6 +23,10 @@ if(LAYOUTFUZZ_TESTS)
   layoutfuzz_options(layoutfuzz-misbehaving)
   target_link_libraries(layoutfuzz-misbehaving PRIVATE layoutfuzz::cli layoutfuzz_misbehaviour)
 
+  add_executable(layoutfuzz-unguarded unguarded.cpp)
+  layoutfuzz_options(layoutfuzz-unguarded)
+  target_link_libraries(layoutfuzz-unguarded PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::faulty_core)
+
   add_executable(layoutfuzz-broken broken.cpp)
   layoutfuzz_options(layoutfuzz-broken)
   target_link_libraries(layoutfuzz-broken PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::harness)

@@ -50,6 +50,7 @@ void record_death(FindingKind kind, const std::string& message) noexcept {
 void on_signal(int signal, siginfo_t* info, void* /*context*/) {
   const bool is_fault = info->si_code > 0;
   probe().progress->guard_hit = signal == SIGSEGV && is_fault && is_guard_page(info->si_addr);
+  if (signal == SIGSEGV && info->si_code == SI_KERNEL) note_protection_fault();
   if (!probe().progress->guard_hit) end_if_short_of_memory();
   record_death(FindingKind::crash, fmt::format("the process died: {}", strsignal(signal)));
   // After a fault, the instruction runs again on return, and faults into that handler.

@@ -1,4 +1,5 @@
 // Each program of the corpus fails where it says that it does, and nowhere else.
+#include "fuzz/exec/processor.hpp"
 #include "fuzz/testing/setups.hpp"
 #include "fuzz/triage/session.hpp"
 #include "harness/subjects/builtin.hpp"
@@ -55,7 +56,7 @@ class KnownProgram : public testing::TestWithParam<std::string> {
   // As near to what the program needs as this CPU comes.
   Worker worker_for(const SubjectType& subject) const {
     return Worker({.subject = &subject,
-                   .isa = cpu_has(bug_.isa) ? bug_.isa : "",
+                   .isa = isa_or_best(core_with(), bug_.isa),
                    .threads = bug_.threads,
                    .executable = layoutfuzz_program()});
   }
@@ -65,7 +66,7 @@ class KnownProgram : public testing::TestWithParam<std::string> {
 
 TEST_P(KnownProgram, FailsOnBarePrimitivesOnExactlyItsReleases) {
   if (!bug_.subject.empty()) GTEST_SKIP() << "a bug of " << bug_.subject;
-  if (!can_show_here(bug_)) GTEST_SKIP() << "this CPU lacks what it needs";
+  if (!can_show_here(bug_, core_with())) GTEST_SKIP() << "this CPU lacks what it needs";
   static const std::vector<KnownBug> bugs = bugs_of_onednn();
   Worker worker = worker_for(bare());
   const std::string& release = worker.environment().onednn;
@@ -92,8 +93,7 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
   layoutfuzz::Setup setup{.subject = &bare(), .executable = layoutfuzz_program()};
   KnownBugs known(bugs, setup);
   int failures = 0;
-  for (const std::string_view isa : isa_names) {
-    if (!cpu_has(isa)) continue;
+  for (const std::string& isa : Processor::of(setup).caps()) {
     for (const int threads : {1, 2, 3, 4, 9}) {
       setup.isa = isa;
       setup.threads = threads;
@@ -115,7 +115,7 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
   RecordProperty("failures", failures);
   const std::string release = Worker(setup).environment().onednn;
   EXPECT_GE(failures, std::count_if(bugs.begin(), bugs.end(), [&](const KnownBug& bug) {
-              return lists(bug, release) && can_show_here(bug);
+              return lists(bug, release) && can_show_here(bug, setup);
             }));
 }
 

@@ -10,6 +10,7 @@
 
 #include <layoutfuzz/harness/lines.hpp>
 
+#include "fuzz/exec/processor.hpp"
 #include "fuzz/mutate/edit.hpp"
 #include "fuzz/triage/sighting.hpp"
 #include "reports/marks.hpp"
@@ -27,7 +28,7 @@ std::vector<std::string> words_of(const std::string& text, char separator = ' ')
 void read_needs(KnownBug& bug, const std::vector<std::string>& words, const std::string& where) {
   for (std::size_t i = 0; i < words.size(); i += 2) {
     const std::string value = i + 1 < words.size() ? words[i + 1] : "";
-    if (words[i] == "--isa" && std::count(isa_names.begin(), isa_names.end(), value) == 1) {
+    if (words[i] == "--isa" && (value.starts_with("sse") || value.starts_with("avx"))) {
       bug.isa = value;
     } else if (words[i] == "--threads" && std::atoi(value.c_str()) > 0) {
       bug.threads = std::atoi(value.c_str());
@@ -84,8 +85,8 @@ bool resembles(const KnownBug& bug, const Finding& finding) {
 
 }  // namespace
 
-bool can_show_here(const KnownBug& bug) {
-  return (bug.isa.empty() || cpu_has(bug.isa)) &&
+bool can_show_here(const KnownBug& bug, const Setup& setup) {
+  return (bug.on_any_isa || isa_or_best(setup, bug.isa) == bug.isa) &&
          std::all_of(bug.cpu_flags.begin(), bug.cpu_flags.end(), cpu_has_flag);
 }
 
@@ -143,9 +144,10 @@ std::vector<KnownBug> load_known(const std::string& source) {
     bugs.push_back({.name = fs::absolute(file).parent_path().filename().string(),
                     .subject = finding.subject,
                     .releases = {where.onednn},
-                    .isa = cpu_has(where.isa) ? where.isa : "",
+                    .isa = where.isa,
                     .threads = where.threads,
-                    .program = checked_program(file.string(), finding.program)});
+                    .program = checked_program(file.string(), finding.program),
+                    .on_any_isa = true});
   }
   return bugs;
 }
@@ -222,8 +224,9 @@ const KnownBugs::Status& KnownBugs::status_of(const KnownBug& bug, const Conditi
 
 // Nothing if the CPU lacks them.
 std::optional<KnownBugs::Conditions> KnownBugs::needs_of(const KnownBug& bug) const {
-  if (!can_show_here(bug)) return std::nullopt;
-  return Conditions{bug.isa.empty() && bug.releases.empty() ? setup_.isa : bug.isa, bug.threads};
+  if (!can_show_here(bug, setup_)) return std::nullopt;
+  return Conditions{bug.isa.empty() && bug.releases.empty() ? setup_.isa : isa_or_best(setup_, bug.isa),
+                    bug.threads};
 }
 
 bool KnownBugs::is_tried(const KnownBug& bug) {
@@ -239,14 +242,16 @@ bool KnownBugs::still_fails(const KnownBug& bug, const Conditions& also) {
     const std::optional<Finding>& finding = status_of(bug, conditions).finding;
     return finding && resembles(bug, *finding);
   };
-  return fails(also) || std::any_of(isa_names.begin(), isa_names.end(), [&](std::string_view isa) {
-           return cpu_has(isa) && fails({std::string(isa), bug.threads});
-         });
+  if (fails(also)) return true;
+  const std::vector<std::string> caps = Processor::of(setup_).caps();
+  return std::any_of(caps.begin(), caps.end(), [&](const std::string& isa) {
+    return fails({isa, bug.threads});
+  });
 }
 
 bool KnownBugs::explains(const KnownBug& bug, const Finding& finding) {
   const Environment& where = finding.environment;
-  const Conditions seen{cpu_has(where.isa) ? where.isa : "", where.threads};
+  const Conditions seen{isa_or_best(setup_, where.isa), where.threads};
   if (bug.matches.empty()) {
     const auto is_it = [&](const Conditions& conditions) {
       const std::optional<Finding>& own = status_of(bug, conditions).finding;

@@ -19,10 +19,11 @@ struct KnownBug {
   std::vector<std::vector<std::string>> matches;  ///< the terms of each `# match:`
   Program program;
   std::vector<std::string> cpu_flags;  ///< `# cpu:`, which a library asks the CPU for whatever the cap is
+  bool on_any_isa = false;  ///< as a saved finding, it is tried on the best set where the CPU lacks its own
 };
 
 /// Whether this CPU has all that the bug's header asks for.
-bool can_show_here(const KnownBug& bug);
+bool can_show_here(const KnownBug& bug, const Setup& setup);
 
 /// Throws `BadInput`.
 KnownBug parse_known(const std::string& name, const std::string& text);

@@ -103,7 +103,8 @@ void Ledger::file(Finding finding, const Failing& origin) {
   const auto [place, is_first] = entries_.try_emplace(finding.signature, Entry{finding});
   Entry& entry = place->second;
   if (is_first) {
-    entry.finding.replay = replay_command(finding_folder(out_, finding) / "finding.json", program_name());
+    entry.finding.replay = replay_command(finding_folder(out_, finding) / "finding.json", program_name(),
+                                          finding.environment.library);
     save(entry);
     if (announce_) announce_(entry.finding);
   } else {

@@ -4,9 +4,11 @@
 
 #include <fmt/core.h>
 
+#include "fuzz/exec/processor.hpp"
 #include "fuzz/exec/variables.hpp"
 #include "fuzz/generate/generate.hpp"
 #include "fuzz/mutate/edit.hpp"
+#include "fuzz/triage/blame.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -201,24 +203,36 @@ std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
     return all;
   }
   if (failing.failure.kind == FindingKind::hang) return all;
-  const auto* const current = std::find(isa_names.begin(), isa_names.end(), worker_.environment().isa);
   for (const std::string_view isa : {"avx512_core", "avx2", "avx", "sse41"}) {
     Setup lower = own;
     lower.isa = isa;
-    if (current != isa_names.end() && std::find(isa_names.begin(), current, isa) != current && cpu_has(isa))
-      attempt("--isa " + lower.isa, lower);
+    if (Processor::of(own).is_below(isa, worker_.environment().isa)) attempt("--isa " + lower.isa, lower);
   }
   if (own.threads > 1) {
     Setup single = own;
     single.threads = 1;
     attempt("--threads 1", single);
   }
+  // The other subjects run on the oneDNN that is linked.
+  if (!own.library.empty()) return all;
   for (const SubjectType* subject : options_.others) {
     Setup other = own;
     other.subject = subject;
     if (subject != own.subject) attempt("--subject " + subject->name, other);
   }
   return all;
+}
+
+void Session::add_blame(Finding& finding, const Confirmed& confirmed) const {
+  const Setup& own = worker_.setup();
+  const auto bare = std::find_if(options_.others.begin(), options_.others.end(),
+                                 [](const SubjectType* other) { return other->offer.bare; });
+  if (own.subject->offer.bare || !own.fault.empty() || bare == options_.others.end()) return;
+  finding.blame = blame(own, **bare, confirmed.failing.program, confirmed.guard, options_);
+  // The program as it is written may not reach the primitive that it reached here.
+  if (finding.blame && !finding.blame->program.empty())
+    std::erase_if(finding.trials,
+                  [&](const Trial& trial) { return trial.change == "--subject " + (*bare)->name; });
 }
 
 Sighting Session::sighting(const std::string& text, const Origin& origin) const {
@@ -234,8 +248,10 @@ std::optional<Finding> Session::file(const Failing& failing, Guard guard, const 
     return std::nullopt;
   }
   known_.classify(finding);
-  if (confirmed.reproduced > 0 && !ledger_.has(finding.signature))
+  if (confirmed.reproduced > 0 && !ledger_.has(finding.signature)) {
     finding.trials = trials(confirmed.failing, confirmed.guard);
+    add_blame(finding, confirmed);
+  }
   ledger_.file(finding, failing);
   return finding;
 }

@@ -70,6 +70,7 @@ class Session {
   Confirmed confirm(const Failing& failing, Guard guard);
   Confirmed confirm_at(const Failing& failing, Guard guard);
   void look_behind(const Failing& at_end, const std::string& text, const Origin& origin);
+  void add_blame(Finding& finding, const Confirmed& confirmed) const;
   std::vector<Trial> trials(const Failing& failing, Guard guard);
 
   Worker worker_;

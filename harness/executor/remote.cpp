@@ -3,9 +3,9 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <utility>
 #include <iterator>
 #include <sstream>
+#include <utility>
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -104,6 +104,10 @@ class Remote final : public Executor {
   Message ask(std::initializer_list<std::string_view> request,
               const std::vector<std::string_view>& more = {}) {
     if (pid_ == 0) start();
+    const struct Delegation {
+      explicit Delegation(pid_t to) { probe().progress->delegate = to; }
+      ~Delegation() { probe().progress->delegate = 0; }
+    } delegation(pid_);
     send(socket_, request, more);
     Message last;
     while (std::optional<Message> message = receive(socket_)) {

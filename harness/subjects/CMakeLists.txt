@@ -4,5 +4,17 @@ layoutfuzz_library(subjects ${sources})
 target_link_libraries(layoutfuzz_subjects PUBLIC layoutfuzz::harness
                       PRIVATE layoutfuzz::faulty_core layoutfuzz::repro layoutfuzz::torch_calls Zydis::Zydis)
 
+# scripts/build-executor builds the same program for any other oneDNN. The program finds that script, and the
+# sources that it needs, where they would be installed.
+cmake_path(GET executor_home PARENT_PATH data_dir)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${data_dir}")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/${executor_home}" SYMBOLIC)
+if(LAYOUTFUZZ_TESTS)
+  add_executable(layoutfuzz-executor ../executor/standalone/main.cpp)
+  layoutfuzz_options(layoutfuzz-executor)
+  target_link_libraries(layoutfuzz-executor PRIVATE layoutfuzz::subjects layoutfuzz::faulty_core)
+  add_test(NAME includes COMMAND "${PROJECT_SOURCE_DIR}/scripts/check-includes")
+endif()
+
 layoutfuzz_test(subjects layoutfuzz::subjects layoutfuzz::faulty_core layoutfuzz::fuzz layoutfuzz::repro
                 ROOMS onednn ../executor ../lowering)

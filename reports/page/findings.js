@@ -72,11 +72,20 @@ function circumstances(finding) {
     [...platform(finding.environment), plural(finding.environment.threads, "thread")].join(", ") + ". " +
       (n > 0 ? `Failed in ${k} of ${n} fresh processes.` : "Not run again."),
     finding.trials.map(({change, result}) => `With ${change}: ${result}.`).join(" "),
+    finding.blame && blameOf(finding),
     finding.file ? `From ${finding.file}` : finding.seed && `From program ${finding.index} of seed ${finding.seed}.`,
     finding.upstream && ["Upstream: ", /^https?:\/\//.test(finding.upstream)
       ? html("a", {href: finding.upstream, rel: "noreferrer"}, finding.upstream) : finding.upstream],
   ];
   return [html("h3", {}, "Conditions"), ...lines.filter(Boolean).map((line) => html("p", {}, line))];
+}
+
+function blameOf({subject, blame: {passed, untried, program, kind, kernel}}) {
+  if (program)
+    return [`The bug is oneDNN's: a primitive that ${subject} ran fails alone too (${kind} in ${kernel}).`, copyable(program)];
+  return untried > 0
+    ? `Whose bug it is stays open: of the primitives that it ran, ${passed} pass alone and ${untried} could not be tried.`
+    : `The bug seems to be ${subject}'s own: each primitive that it ran passes alone (${passed} tried).`;
 }
 
 // Nothing for a user's own subject, which has no reproducers.

@@ -124,7 +124,7 @@ class Writer {
 
   // Lines for 2.6 and for 3.x.
   void by_release(const std::string& old_lines, const std::string& new_lines) {
-    text_ += old_lines == new_lines
+    text_ += old_lines == new_lines || kind_.since >= 30000
                  ? new_lines
                  : fmt::format("#if DNNL_VERSION_MAJOR < 3\n{}#else\n{}#endif\n", old_lines, new_lines);
   }
@@ -406,7 +406,14 @@ std::string as_cpp(const Scene& call, const Occasion& occasion) {
   if (guarded) main += "  catch_faults();\n";
   if (occasion.failure && occasion.failure->kind == FindingKind::hang)
     main += fmt::format("  alarm({});\n", std::ceil(occasion.timeout));
-  main += '\n' + wrapped(Writer(call).body());
+  const int since = call.problem.recipe.kind->since;
+  if (since > 0) {
+    main += fmt::format(
+        "#if DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR < {}\n"
+        "  int wrong = 0;\n  throw error(dnnl_unimplemented, \"no such primitive\");\n#else",
+        since / 100);
+  }
+  main += '\n' + wrapped(Writer(call).body()) + (since > 0 ? "#endif\n" : "");
   if (guarded) main += "  wrong += check_canaries();\n";
   main +=
       "  puts(wrong ? \"FAILED\" : \"PASSED\");\n"

@@ -38,6 +38,19 @@ if(LAYOUTFUZZ_HARNESS)
   install(DIRECTORY corpus/known corpus/seeds DESTINATION "${CMAKE_INSTALL_DATADIR}/layoutfuzz/corpus")
 endif()
 
+# `--library` builds the executor from these.
+if(LAYOUTFUZZ_CORE AND LAYOUTFUZZ_HARNESS)
+  foreach(folder core/include core/problem core/onednn harness/executor)
+    install(DIRECTORY ${folder}/ DESTINATION "${executor_home}/${folder}" REGEX "(_test\\.cpp|\\.hex)$" EXCLUDE)
+  endforeach()
+  foreach(file harness/include/layoutfuzz/harness/guards.hpp harness/oracle/guards.cpp scripts/setup.sh
+          scripts/cmake/OnednnNames.cmake)
+    cmake_path(GET file PARENT_PATH folder)
+    install(FILES ${file} DESTINATION "${executor_home}/${folder}")
+  endforeach()
+  install(PROGRAMS scripts/build-executor DESTINATION "${executor_home}/scripts")
+endif()
+
 foreach(program layoutfuzz layoutfuzz-fuzz-programs)
   if(TARGET ${program})
     set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

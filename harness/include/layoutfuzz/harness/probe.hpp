@@ -25,6 +25,7 @@ struct Progress {
   std::array<char, 160> illegal_instruction{};
   /// A buffer of the step is not aligned, and the library's docs do not say that it may be so.
   std::atomic<bool> unaligned{false};
+  std::atomic<int> delegate{0};  ///< the process that is doing the subject's work now, if that is another
 };
 
 /// What a subject tells of the step that it is running.

@@ -1,0 +1,61 @@
+#include "core/problem/contract.hpp"
+
+#include <gtest/gtest.h>
+
+#include "core/problem/saturation.hpp"
+
+namespace layoutfuzz::core::onednn {
+namespace {
+
+std::optional<Place> as_given(const Desc& desc) {
+  return desc.layout ? std::optional(Place{*desc.layout}) : std::nullopt;
+}
+
+TEST(Contract, FollowsTheDocsReleaseByRelease) {
+  const struct {
+    const char* problem;
+    int since;
+  } cases[] = {
+      {"matmul src=f32:2x3:ab weights=f32:3x4:ba -> dst=f32:2x4:ab", 0},
+      {"matmul src=f32:2x3:ab weights=s8:3x4:ab -> dst=f32:2x4:ab", 30400},
+      {"matmul src=f32:2x3:ab weights=f32:3x4:ab -> dst=s8:2x4:ab", never},
+      {"matmul src=f32:2x3:ab weights=bf16:3x4:ab -> dst=bf16:2x4:ab", never},
+      {"matmul src=f32:2x3:@12x2 weights=f32:3x4:ab -> dst=f32:2x4:ab", never},
+      {"matmul src=f32:2x2x3:abc weights=f32:2x3x4:bca -> dst=f32:2x2x4:abc", never},
+      {"matmul src=f32:2x3:@12x1 weights=f32:3x4:any -> dst=f32:2x4:any", 0},
+      {"matmul src=f32:2x3:ab weights=f32:3x4:ab -> dst=f32:2x4:ba", never},
+      {"matmul src=f32:2x3:ab weights=f32:3x4:ab -> dst=f32:2x4:ab +sum:2:0", 30200},
+      {"matmul src=u8:2x3:ab weights=s8:3x4:ab -> dst=f32:2x4:ab +sum:2:0", 0},
+      {"conv src=f32:1x1x3:abc weights=f32:1x1x1:abc -> dst=s8:1x1x3:abc", 30100},
+      {"layer_norm src=f32:2x3:ab post=f32:2x3:ab -> dst=f32:2x3:ab +binary_add:0:0", 30500},
+      {"layer_norm src=f32:2x3:ab -> dst=f32:2x3:ab +eltwise_relu:0:0", 31300},
+      {"batch_norm src=f32:2x3:ab -> dst=f32:2x3:ab +eltwise_tanh:0:0", never},
+      {"eltwise src=f16:2:a -> dst=f16:2:a", 30000},
+      {"eltwise src=s8:2:a -> dst=u8:2:a", never},
+      {"sum multiple_src=f32:2:a multiple_src=f16:2:a -> dst=f32:2:a", 30000},
+  };
+  for (const auto& [text, since] : cases) {
+    for (const int release : {20603, 30000, 30100, 30200, 30300, 30400, 30500, 31201, 31304})
+      EXPECT_EQ(undocumented(parse_problem(text), release, as_given).has_value(), release < since)
+          << text << " on " << release;
+  }
+}
+
+TEST(Contract, AnAverageOfS32MayOverflow) {
+  const auto may = [](const std::string& algorithm, double value) {
+    const Problem problem =
+        parse_problem("pool " + algorithm + " kernel=4 src=s32:1x1x4:abc -> dst=s32:1x1x1:abc");
+    return may_overflow(problem, [&](std::size_t /*input*/) { return std::vector(4, value); });
+  };
+  EXPECT_TRUE(may("pooling_avg_include_padding", 0x1p29));
+  EXPECT_FALSE(may("pooling_avg_include_padding", 0x1p29 - 1));
+  EXPECT_FALSE(may("pooling_max", 0x1p30));
+}
+
+TEST(Contract, ReleasesAreNumbers) {
+  EXPECT_EQ(release_number("3.13.4"), 31304);
+  EXPECT_EQ(release_number("2.6"), 20600);
+}
+
+}  // namespace
+}  // namespace layoutfuzz::core::onednn
