@@ -105,6 +105,20 @@ Result layer_norm(const Tensor& x, const Normalization& given) {
   return y;
 }
 
+Result group_norm(const Tensor& x, Index groups, const Normalization& given) {
+  Result y(x.shape);
+  const Index area = count(spatial(x.shape)), length = x.shape[1] / groups * area;
+  for (Index first = 0; first < std::ssize(x.values); first += length) {
+    const View group{{length}, {1}, first};
+    const Moments of = moments(x, group, given, 0);
+    group.for_each([&](Index i) {
+      const Index c = i / area % x.shape[1];
+      y[i] = normalized(x[i], of, entry(given.scale, c, 1), entry(given.shift, c, 0));
+    });
+  }
+  return y;
+}
+
 Result batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given, NormGradient of) {
   Result gradient(of == NormGradient::data ? x.shape : Shape{x.shape[1]}, count(x.shape));
   for (Index c = 0; c < x.shape[1]; ++c) {

@@ -215,6 +215,9 @@ TEST(Normalization, LayerNorm) {
   const Tensor x{{2, 2}, {1, 7, 5, 5}}, scale{{2}, {10, 5}}, shift{{2}, {1, 3}};
   EXPECT_TRUE(near(layer_norm(x, {.epsilon = 16}), {-0.6, 0.6, 0, 0}));
   EXPECT_TRUE(near(layer_norm(x, {&scale, &shift, nullptr, nullptr, 16}), {-5, 6, 1, 3}));
+
+  const Tensor image{{1, 4, 1}, {1, 7, 3, 3}}, scales{{4}, {10, 5, 1, 1}}, shifts{{4}, {0, 0, 1, 2}};
+  EXPECT_TRUE(near(group_norm(image, 2, {&scales, &shifts, nullptr, nullptr, 16}), {-6, 3, 1, 2}));
 }
 
 TEST(Eltwise, AGateIsOpenOrShutFarFromZero) {

@@ -178,6 +178,26 @@ Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>&
                     .in_place_input = 0});
 }
 
+Operation group_norm(const Array& x, Index groups, float epsilon, const std::optional<Affine>& affine) {
+  const char* name = "group_norm";
+  check_rank(name, x.shape(), 2, 5);
+  if (groups < 1 || x.shape()[1] % groups != 0)
+    throw Error(name,
+                std::to_string(groups) + " groups do not divide the channels of " + to_string(x.shape()));
+  std::vector<Operand> inputs{{x}};
+  if (affine) add_parameters(name, inputs, x.shape()[1], {affine->scale, affine->shift});
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    normalize(in, out, {out.shape, count_from(out.shape, 1) / groups, out.shape[0] * groups},
+              Groups::channels(out.shape), epsilon);
+  };
+  return Operation({.name = name,
+                    .inputs = inputs,
+                    .shape = x.shape(),
+                    .kernel = kernel,
+                    .recipe = Recipe(name, "", {{"groups", groups}, {"epsilon", epsilon}}),
+                    .in_place_input = 0});
+}
+
 Operation batch_norm_grad(const Array& x, const Array& dy, const Array& scale, const Statistics& statistics,
                           float epsilon, NormGradient of) {
   const char* name = row_of(gradients, of).name;
@@ -245,6 +265,9 @@ void add_normalization(Registry& registry) {
   };
   registry["layer_norm"] = [](const Given& g) {
     return layer_norm(g.in[0], g.real("epsilon"), affine_of(g));
+  };
+  registry["group_norm"] = [](const Given& g) {
+    return group_norm(g.in[0], g.integer("groups"), g.real("epsilon"), affine_of(g));
   };
   registry["lrn"] = [](const Given& g) {
     return lrn(g.in[0],

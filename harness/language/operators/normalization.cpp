@@ -116,6 +116,27 @@ void add_normalization(Table& table) {
                              .data_inputs = 1,
                              .in_place = 0,
                              .may_fuse = {.unary = true, .binary = true}}});
+  table.push_back({.name = "group_norm",
+                   .summary = "x [scale shift]: normalized in each group of channels of each image",
+                   .most_inputs = 3,
+                   .keys = {Key::integer("groups", 1, 1), epsilon},
+                   .shape =
+                       [](const Signature& s) {
+                         Shape shape = normalized_shape(s, 1, 1);
+                         if (shape[1] % s.step.integer("groups") != 0)
+                           s.fail("the groups do not divide the channels of " + print(shape));
+                         return shape;
+                       },
+                   .evaluate =
+                       [](const Step& step, Inputs in, const Shape&) {
+                         return reference::group_norm(in[0], step.integer("groups"), given(step, in));
+                       },
+                   .usage = {.least_rank = 2,
+                             .most_rank = 5,
+                             .types = Types::mostly_floats,
+                             .data_inputs = 1,
+                             .in_place = 0,
+                             .fuses = {.unary = true, .binary = true}}});
   table.push_back(
       {.name = "lrn",
        .summary = "x: local response normalization",

@@ -122,6 +122,9 @@ Operation batch_norm_grad(const Array& x, const Array& dy, const Array& scale, c
 /// Over the last axis.
 Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>& affine = {});
 
+/// Over each of `groups` runs of channels in each image.
+Operation group_norm(const Array& x, Index groups, float epsilon, const std::optional<Affine>& affine = {});
+
 /// `x * (k + alpha * mean of squares)^-beta`, over `size` channels or, `within` one, `size` on each spatial
 /// dim.
 struct LocalResponse {

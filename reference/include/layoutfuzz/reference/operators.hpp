@@ -102,6 +102,9 @@ struct Normalization {
 Result batch_norm(const Tensor& x, const Normalization& given);
 Result layer_norm(const Tensor& x, const Normalization& given);
 
+/// Over each of `groups` runs of channels in each image.
+Result group_norm(const Tensor& x, Index groups, const Normalization& given);
+
 /// The gradients in training, where the given mean and variance are taken to depend on `x`.
 enum class NormGradient { data, scale, shift };
 Result batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given, NormGradient of);
