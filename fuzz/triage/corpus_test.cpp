@@ -119,6 +119,15 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
             }));
 }
 
+TEST(TrustPrograms, PassOnTheCoreWithNoStepSkipped) {
+  Worker worker(core_with());
+  for (const fs::path& file : inputs_under(source_path("corpus/trust"))) {
+    const auto [outcome, guard] = worker.run_both_ends(load_program(file), State::fresh);
+    EXPECT_EQ(verdict(outcome), "passes") << file;
+    for (const StepRecord& record : outcome.records) EXPECT_EQ(record.skipped, "") << file;
+  }
+}
+
 TEST(TorchPrograms, PassOnTheCore) {
   Worker worker(core_with());
   const std::vector<fs::path> files = inputs_under(source_path("corpus/torch"));
