@@ -102,8 +102,8 @@ std::vector<Bridge> rows() {
        nullptr,
        [](ConstR, Step& step, Dims& shapes) {
          Shape axes;
-         for (Index axis = 0; axis < std::ssize(shapes[1]); ++axis) {
-           if (shapes[1][axis] == 1) axes.push_back(axis);
+         for (Index axis = 0; axis < std::ssize(shapes.back()); ++axis) {
+           if (shapes.back()[axis] == 1) axes.push_back(axis);
          }
          step.set("axes", axes);
        }},

@@ -57,7 +57,7 @@ class Arrays {
     std::string name =
         layout.tag.empty() ? strided(desc.dtype, layout) : storage(desc.dtype, layout.dims, layout.tag);
     for (const dnn::Derivation& derivation : desc.derivations) name = derived(name, derivation);
-    if (checker_.find(name)->shape() != shape) name = add(make_step("reshape", {name}).set("shape", shape));
+    name = reshaped(name, shape);
     if (!values.empty()) fill(program.steps[first], *checker_.find(name), values);
     return name;
   }
@@ -113,9 +113,17 @@ class Arrays {
     return name;
   }
 
+  // The language reshapes no view with gaps. Lowering does, where it adds a dim of 1 or splits off the
+  // groups.
+  std::string reshaped(const std::string& name, const Shape& shape) {
+    const ArrayInfo& array = *checker_.find(name);
+    if (array.shape() == shape || !array.view.contiguous()) return name;
+    return add(make_step("reshape", {name}).set("shape", shape));
+  }
+
   std::string derived(std::string name, const dnn::Derivation& derivation) {
     const auto& [kind, dims, arguments] = derivation;
-    if (kind == dnn::Derivation::Kind::reshape) return add(make_step("reshape", {name}).set("shape", dims));
+    if (kind == dnn::Derivation::Kind::reshape) return reshaped(name, dims);
     Shape order(dims.size());
     for (Index axis = 0; axis < std::ssize(dims); ++axis) {
       if (kind == dnn::Derivation::Kind::permute) {
