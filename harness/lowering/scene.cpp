@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include <layoutfuzz/harness/compare.hpp>
 #include <layoutfuzz/harness/raw.hpp>
 
 namespace layoutfuzz::lowering {
@@ -86,9 +87,14 @@ Scene scene_of(const Call& call, const Checker& checker, const Situation& situat
   }
   const Expectation expected = expect(call, storages).value();
   scene.wild = expected.wild;
+  const reference::Interval range = stored_range(expected.result, call.output->dtype);
   for (const reference::Number& number : expected.result.numbers) {
-    scene.allowed.push_back(number.specified() ? storable(number, call.output->dtype)
-                                               : reference::Interval{number.value, number.value});
+    reference::Interval allowed{number.value, number.value};
+    if (number.specified()) {
+      allowed = storable(number, call.output->dtype);
+      allowed = {std::max(allowed.low, range.low), std::min(allowed.high, range.high)};
+    }
+    scene.allowed.push_back(allowed);
   }
   return scene;
 }

@@ -49,14 +49,13 @@ reference::Number promised(reference::Number number, double actual, DType dtype)
   return number.specified() || is_integer(dtype) || !std::isfinite(actual) ? number : number.if_finite();
 }
 
-// The range of a function, once it is stored as `dtype`.
-reference::Interval stored(reference::Interval range, DType dtype) {
-  const reference::Number low = range.low, high = range.high;
+}  // namespace
+
+reference::Interval stored_range(const reference::Result& expected, DType dtype) {
+  const reference::Number low = expected.range.low, high = expected.range.high;
   return {low.specified() ? storable(low, dtype).low : -reference::infinity,
           high.specified() ? storable(high, dtype).high : reference::infinity};
 }
-
-}  // namespace
 
 std::optional<Failure> compare_result(const ArrayInfo& array, const reference::Result& expected,
                                       std::span<const double> actual) {
@@ -77,7 +76,7 @@ std::optional<Failure> compare_result(const ArrayInfo& array, const reference::R
 std::optional<Failure> compare_range(const ArrayInfo& array, const reference::Result& expected,
                                      std::span<const double> actual) {
   if (std::isinf(expected.range.low) && std::isinf(expected.range.high)) return std::nullopt;
-  const reference::Interval range = stored(expected.range, array.dtype);
+  const reference::Interval range = stored_range(expected, array.dtype);
   Mismatches wrong(FindingKind::range, array, array.shape());
   for (Index i = 0; i < std::ssize(actual); ++i) {
     const reference::Number number = expected.numbers[i];

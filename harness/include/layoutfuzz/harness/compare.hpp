@@ -7,6 +7,10 @@
 #include <layoutfuzz/harness/raw.hpp>
 
 namespace layoutfuzz {
+
+/// The range of a result's function, once it is stored as `dtype`.
+reference::Interval stored_range(const reference::Result& expected, DType dtype);
+
 // Each of these gives a failure if some element is wrong. Values are in the row-major order of `array`.
 
 /// An operator's result against its bounds.
