@@ -134,152 +134,157 @@ dnnl_status_t decompress_weights([[maybe_unused]] dnnl_primitive_attr_t attribut
 #endif
 }
 
+dnnl_status_t group_norm([[maybe_unused]] C c) {
+#if DNNL_VERSION_MINOR >= 3
+  return forward(c, dnnl_group_normalization_forward_primitive_desc_create, c.direction(), c[Argument::src],
+                 c[Argument::dst], c.integer("groups"), c.real("epsilon"), c.flags());
+#else
+  return dnnl_unimplemented;
+#endif
+}
+
 const Creators& creators() {
   using enum Argument;
-  static const Creators table {
-    {"reorder",
-     [](C c) {
-       return dnnl_reorder_primitive_desc_create(c.result, c[src], engine(), c[dst], engine(), c.attributes);
-     }},
-        {"sum",
-         [](C c) {
-           const auto all = c.all(multiple_src);
-           return forward(c, dnnl_sum_primitive_desc_create, c[dst], static_cast<int>(all.size()),
-                          c.problem.recipe.reals("scales").data(), all.data());
-         }},
-        {"concat",
-         [](C c) {
-           const auto all = c.all(multiple_src);
-           return forward(c, dnnl_concat_primitive_desc_create, c[dst], static_cast<int>(all.size()),
-                          c.axis(), all.data());
-         }},
-        {"binary",
-         [](C c) {
-           return forward(c, dnnl_binary_primitive_desc_create, c.algorithm(), c[src], c[src_1], c[dst]);
-         }},
-        {"eltwise",
-         [](C c) {
-           const auto [alpha, beta] = alpha_and_beta(c);
-           return forward(c, dnnl_eltwise_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
-                          c[dst], alpha, beta);
-         }},
-        {"eltwise_grad",
-         [](C c) {
-           const auto [alpha, beta] = alpha_and_beta(c);
-           return backward(c, dnnl_eltwise_backward_primitive_desc_create, c.algorithm(), c[diff_src],
-                           c[diff_dst], c[src], alpha, beta);
-         }},
-        {"conv",
-         [](C c) {
-           return forward(c, dnnl_convolution_forward_primitive_desc_create, c.direction(), c.algorithm(),
-                          c[src], c[weights], c[bias], c[dst], c.dims("stride"), c.dims("dilation"),
-                          c.dims("pad"), c.dims("pad_end"));
-         }},
-        {"conv_grad_data",
-         [](C c) {
-           return backward(c, dnnl_convolution_backward_data_primitive_desc_create, c.algorithm(),
-                           c[diff_src], c[weights], c[diff_dst], c.dims("stride"), c.dims("dilation"),
-                           c.dims("pad"), c.dims("pad_end"));
-         }},
-        {"conv_grad_weights",
-         [](C c) {
-           return backward(c, dnnl_convolution_backward_weights_primitive_desc_create, c.algorithm(), c[src],
-                           c[diff_weights], nullptr, c[diff_dst], c.dims("stride"), c.dims("dilation"),
-                           c.dims("pad"), c.dims("pad_end"));
-         }},
-        {"deconv",
-         [](C c) {
-           return forward(c, dnnl_deconvolution_forward_primitive_desc_create, c.direction(), c.algorithm(),
-                          c[src], c[weights], c[bias], c[dst], c.dims("stride"), c.dims("dilation"),
-                          c.dims("pad"), c.dims("pad_end"));
-         }},
-        {"dense",
-         [](C c) {
-           return forward(c, dnnl_inner_product_forward_primitive_desc_create, c.direction(), c[src],
-                          c[weights], c[bias], c[dst]);
-         }},
-        {"dense_grad_data",
-         [](C c) {
-           return backward(c, dnnl_inner_product_backward_data_primitive_desc_create, c[diff_src], c[weights],
-                           c[diff_dst]);
-         }},
-        {"dense_grad_weights",
-         [](C c) {
-           return backward(c, dnnl_inner_product_backward_weights_primitive_desc_create, c[src],
-                           c[diff_weights], nullptr, c[diff_dst]);
-         }},
-        {"matmul",
-         [](C c) {
-           return forward(c, dnnl_matmul_primitive_desc_create, c[src], c[weights], c[bias], c[dst]);
-         }},
-        {"pool",
-         [](C c) {
-           return forward(c, dnnl_pooling_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
-                          c[dst], c.dims("stride"), c.dims("kernel"), c.dims("dilation"), c.dims("pad"),
-                          c.dims("pad_end"));
-         }},
-        {"pool_grad",
-         [](C c) {
-           return backward(c, dnnl_pooling_backward_primitive_desc_create, c.algorithm(), c[diff_src],
-                           c[diff_dst], c.dims("stride"), c.dims("kernel"), c.dims("dilation"), c.dims("pad"),
-                           c.dims("pad_end"));
-         }},
-        {"softmax",
-         [](C c) {
-           return forward(c, dnnl_softmax_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
-                          c[dst], c.axis());
-         }},
-        {"softmax_grad",
-         [](C c) {
-           return backward(c, dnnl_softmax_backward_primitive_desc_create, c.algorithm(), c[diff_src],
-                           c[diff_dst], c[dst], c.axis());
-         }},
-        {"reduction",
-         [](C c) {
-           return forward(c, dnnl_reduction_primitive_desc_create, c.algorithm(), c[src], c[dst], 0.F, 0.F);
-         }},
-        {"batch_norm",
-         [](C c) {
-           return forward(c, dnnl_batch_normalization_forward_primitive_desc_create, c.direction(), c[src],
-                          c[dst], c.real("epsilon"), c.flags());
-         }},
-        {"batch_norm_grad",
-         [](C c) {
-           return backward(c, dnnl_batch_normalization_backward_primitive_desc_create, dnnl_backward,
-                           c[diff_src] != nullptr ? c[diff_src] : c[diff_dst], c[diff_dst], c[src],
-                           c.real("epsilon"), c.flags());
-         }},
-        {"layer_norm",
-         [](C c) {
-           return forward(c, dnnl_layer_normalization_forward_primitive_desc_create, c.direction(), c[src],
-                          c[dst], nullptr, c.real("epsilon"), c.flags());
-         }},
-#if DNNL_VERSION_MINOR >= 3
-        {"group_norm",
-         [](C c) {
-           return forward(c, dnnl_group_normalization_forward_primitive_desc_create, c.direction(), c[src],
-                          c[dst], c.integer("groups"), c.real("epsilon"), c.flags());
-         }},
-#endif
-        {"lrn",
-         [](C c) {
-           return forward(c, dnnl_lrn_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
-                          c[dst], c.integer("size"), c.real("alpha"), c.real("beta"), c.real("k"));
-         }},
-        {"prelu",
-         [](C c) {
-           return forward(c, dnnl_prelu_forward_primitive_desc_create, c.direction(), c[src], c[weights],
-                          c[dst]);
-         }},
-        {"resample",
-         [](C c) {
-           return forward(c, dnnl_resampling_forward_primitive_desc_create, c.direction(), c.algorithm(),
-                          nullptr, c[src], c[dst]);
-         }},
-        {"shuffle", [](C c) {
-           return forward(c, dnnl_shuffle_forward_primitive_desc_create, c.direction(), c[src], c[dst],
-                          c.axis(), c.integer("group_size"));
-         }},
+  static const Creators table{
+      {"reorder",
+       [](C c) {
+         return dnnl_reorder_primitive_desc_create(c.result, c[src], engine(), c[dst], engine(),
+                                                   c.attributes);
+       }},
+      {"sum",
+       [](C c) {
+         const auto all = c.all(multiple_src);
+         return forward(c, dnnl_sum_primitive_desc_create, c[dst], static_cast<int>(all.size()),
+                        c.problem.recipe.reals("scales").data(), all.data());
+       }},
+      {"concat",
+       [](C c) {
+         const auto all = c.all(multiple_src);
+         return forward(c, dnnl_concat_primitive_desc_create, c[dst], static_cast<int>(all.size()), c.axis(),
+                        all.data());
+       }},
+      {"binary",
+       [](C c) {
+         return forward(c, dnnl_binary_primitive_desc_create, c.algorithm(), c[src], c[src_1], c[dst]);
+       }},
+      {"eltwise",
+       [](C c) {
+         const auto [alpha, beta] = alpha_and_beta(c);
+         return forward(c, dnnl_eltwise_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
+                        c[dst], alpha, beta);
+       }},
+      {"eltwise_grad",
+       [](C c) {
+         const auto [alpha, beta] = alpha_and_beta(c);
+         return backward(c, dnnl_eltwise_backward_primitive_desc_create, c.algorithm(), c[diff_src],
+                         c[diff_dst], c[src], alpha, beta);
+       }},
+      {"conv",
+       [](C c) {
+         return forward(c, dnnl_convolution_forward_primitive_desc_create, c.direction(), c.algorithm(),
+                        c[src], c[weights], c[bias], c[dst], c.dims("stride"), c.dims("dilation"),
+                        c.dims("pad"), c.dims("pad_end"));
+       }},
+      {"conv_grad_data",
+       [](C c) {
+         return backward(c, dnnl_convolution_backward_data_primitive_desc_create, c.algorithm(), c[diff_src],
+                         c[weights], c[diff_dst], c.dims("stride"), c.dims("dilation"), c.dims("pad"),
+                         c.dims("pad_end"));
+       }},
+      {"conv_grad_weights",
+       [](C c) {
+         return backward(c, dnnl_convolution_backward_weights_primitive_desc_create, c.algorithm(), c[src],
+                         c[diff_weights], nullptr, c[diff_dst], c.dims("stride"), c.dims("dilation"),
+                         c.dims("pad"), c.dims("pad_end"));
+       }},
+      {"deconv",
+       [](C c) {
+         return forward(c, dnnl_deconvolution_forward_primitive_desc_create, c.direction(), c.algorithm(),
+                        c[src], c[weights], c[bias], c[dst], c.dims("stride"), c.dims("dilation"),
+                        c.dims("pad"), c.dims("pad_end"));
+       }},
+      {"dense",
+       [](C c) {
+         return forward(c, dnnl_inner_product_forward_primitive_desc_create, c.direction(), c[src],
+                        c[weights], c[bias], c[dst]);
+       }},
+      {"dense_grad_data",
+       [](C c) {
+         return backward(c, dnnl_inner_product_backward_data_primitive_desc_create, c[diff_src], c[weights],
+                         c[diff_dst]);
+       }},
+      {"dense_grad_weights",
+       [](C c) {
+         return backward(c, dnnl_inner_product_backward_weights_primitive_desc_create, c[src],
+                         c[diff_weights], nullptr, c[diff_dst]);
+       }},
+      {"matmul",
+       [](C c) {
+         return forward(c, dnnl_matmul_primitive_desc_create, c[src], c[weights], c[bias], c[dst]);
+       }},
+      {"pool",
+       [](C c) {
+         return forward(c, dnnl_pooling_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
+                        c[dst], c.dims("stride"), c.dims("kernel"), c.dims("dilation"), c.dims("pad"),
+                        c.dims("pad_end"));
+       }},
+      {"pool_grad",
+       [](C c) {
+         return backward(c, dnnl_pooling_backward_primitive_desc_create, c.algorithm(), c[diff_src],
+                         c[diff_dst], c.dims("stride"), c.dims("kernel"), c.dims("dilation"), c.dims("pad"),
+                         c.dims("pad_end"));
+       }},
+      {"softmax",
+       [](C c) {
+         return forward(c, dnnl_softmax_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
+                        c[dst], c.axis());
+       }},
+      {"softmax_grad",
+       [](C c) {
+         return backward(c, dnnl_softmax_backward_primitive_desc_create, c.algorithm(), c[diff_src],
+                         c[diff_dst], c[dst], c.axis());
+       }},
+      {"reduction",
+       [](C c) {
+         return forward(c, dnnl_reduction_primitive_desc_create, c.algorithm(), c[src], c[dst], 0.F, 0.F);
+       }},
+      {"batch_norm",
+       [](C c) {
+         return forward(c, dnnl_batch_normalization_forward_primitive_desc_create, c.direction(), c[src],
+                        c[dst], c.real("epsilon"), c.flags());
+       }},
+      {"batch_norm_grad",
+       [](C c) {
+         return backward(c, dnnl_batch_normalization_backward_primitive_desc_create, dnnl_backward,
+                         c[diff_src] != nullptr ? c[diff_src] : c[diff_dst], c[diff_dst], c[src],
+                         c.real("epsilon"), c.flags());
+       }},
+      {"layer_norm",
+       [](C c) {
+         return forward(c, dnnl_layer_normalization_forward_primitive_desc_create, c.direction(), c[src],
+                        c[dst], nullptr, c.real("epsilon"), c.flags());
+       }},
+      {"group_norm", group_norm},
+      {"lrn",
+       [](C c) {
+         return forward(c, dnnl_lrn_forward_primitive_desc_create, c.direction(), c.algorithm(), c[src],
+                        c[dst], c.integer("size"), c.real("alpha"), c.real("beta"), c.real("k"));
+       }},
+      {"prelu",
+       [](C c) {
+         return forward(c, dnnl_prelu_forward_primitive_desc_create, c.direction(), c[src], c[weights],
+                        c[dst]);
+       }},
+      {"resample",
+       [](C c) {
+         return forward(c, dnnl_resampling_forward_primitive_desc_create, c.direction(), c.algorithm(),
+                        nullptr, c[src], c[dst]);
+       }},
+      {"shuffle",
+       [](C c) {
+         return forward(c, dnnl_shuffle_forward_primitive_desc_create, c.direction(), c[src], c[dst],
+                        c.axis(), c.integer("group_size"));
+       }},
   };
   return table;
 }

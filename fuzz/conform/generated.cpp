@@ -123,7 +123,8 @@ class Survey {
       if (!reason.empty()) check_skip(program, step, failed ? &*outcome.failure : nullptr);
       for (const std::string& name : things[step]) {
         Record& record = records_[name];
-        record.works = record.works || (!failed && reason.empty());
+        const bool excused = reason == not_in_this_release && name == thing(*program.steps[step].op);
+        record.works = record.works || (!failed && (reason.empty() || excused));
         if (record.works) continue;
         record.trouble =
             failed

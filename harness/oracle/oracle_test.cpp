@@ -450,7 +450,7 @@ const std::map<std::string, std::vector<std::string>> operands_by_family{
     {"batch_norm", {"x", "x scale shift", "x scale shift mean variance"}},
     {"batch_norm_grad", {"x dy scale mean variance"}},
     {"layer_norm", {"x", "square scale shift"}},
-    {"group_norm", {"x", "square scale shift groups=2"}},
+    {"group_norm", {"x", "x scale shift groups=2"}},
     {"lrn", {"x alpha=0.5", "x alpha=0.5 size=3 mode=within"}},
 };
 

@@ -104,6 +104,7 @@ class BareSubject final : public Subject {
   // it runs all the same, since it must not crash or stray, and then counts as skipped.
   std::optional<Storage> execute(const Plan& plan) {
     const int release = dnn::release_number(executor_->library().release);
+    if (release < plan.problem.recipe.kind->since) throw Unrunnable{not_in_this_release};
     std::optional<std::string_view> doubt = dnn::undocumented(plan.problem, release, situation().placer);
     note_undocumented(doubt.value_or(""));
     const executor::Prepared prepared = executor_->prepare(plan.problem, plan.unpacked());

@@ -28,6 +28,10 @@ struct Raw {
   std::vector<Block> blocks;  ///< the outermost first
 };
 
+/// The reason to skip an operator of the offer that the library has only in other releases. `conform` accepts
+/// it.
+inline constexpr const char* not_in_this_release = "this release has no such operator";
+
 /// The library under test. It runs one program at a time. An exception from any of these is a finding.
 class Subject {
  public:
