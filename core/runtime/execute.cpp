@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <oneapi/dnnl/dnnl_types.h>
+
 #include "core/faults/faults.hpp"
 #include "core/runtime/ranges.hpp"
 #include "core/runtime/storage.hpp"
@@ -75,6 +77,8 @@ bool run_primitive(const Definition& definition, Output& output) {
   if (reads_any(definition, is_empty) && !faulty(Fault::empty_reaches_primitive)) return false;
   const auto is_wide = [](const Array& x) { return x.dtype() == DType::f64; };
   if (reads_any(definition, is_wide) || output.dtype() == DType::f64) return false;
+  // oneDNN has no numbers for more.
+  if (definition.inputs.size() > DNNL_ARG_MULTIPLE_DST - DNNL_ARG_MULTIPLE_SRC) return false;
   const std::shared_ptr<onednn::Primitive> primitive = choose_primitive(definition, output);
   return primitive && launch(definition, *primitive, output);
 }

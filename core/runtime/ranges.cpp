@@ -95,9 +95,15 @@ bool normalizes_into_s32(const Definition& norm) {
   return true;
 }
 
-// A bug that only some values of the inputs meet.
+bool averages_within_s32(const Definition& pool) {
+  const Array& x = pool.inputs[0].array;
+  return x.dtype() != DType::s32 || pool.recipe->algorithm == "pooling_max" ||
+         is_below(x, 0x1p31 / static_cast<double>(count(pool.recipe->dims("kernel"))));
+}
+
+// A bug, or a documented limit, that only some values of the inputs meet.
 struct Limit {
-  std::string_view name;  // its program is corpus/known/NAME.lf
+  std::string_view name;  // its program is NAME.lf, in corpus/known or corpus/trust
   std::string_view kind;
   std::string_view algorithm;  // empty for any
   std::string_view kernel;     // a part of its name
@@ -124,6 +130,7 @@ constexpr std::array limits{
             const double alpha = std::fabs(d.recipe->real("alpha"));
             return alpha <= 1 || is_below(d.inputs[0].array, 3.4e38 / alpha);
           }},
+    Limit{"pool-s32-average-overflows", "pool", "", "jit_int", averages_within_s32},
     Limit{"pool-gradient-lowest", "pool_grad", "pooling_max", "",
           [](D d) { return is_within(d.inputs[0].array, lowest_of(d.inputs[0].array.dtype()), HUGE_VAL); }},
 };

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/onednn/primitive.hpp"
+#include "core/onednn/runtime.hpp"
 
 namespace layoutfuzz::core {
 
@@ -19,6 +20,9 @@ struct Suspect {
   }
   bool runs(std::string_view part) const { return primitive.kernel().find(part) != std::string::npos; }
 
+  /// Whether that is the highest instruction set that oneDNN uses.
+  static bool is_under(std::string_view isa) { return onednn::effective_isa() == isa; }
+
   const onednn::Recipe& recipe() const { return problem.recipe; }
   const onednn::Desc& input(std::size_t index = 0) const { return primitive.input(index); }
   const onednn::Desc& output() const { return primitive.output(); }
@@ -27,6 +31,7 @@ struct Suspect {
   // About the result's layout.
   bool is_row_major() const { return output().layout && output().layout->is_row_major(); }
   bool is_blocked() const { return output().layout && !output().layout->blocks.empty(); }
+  bool has_block(Index size) const { return is_blocked() && output().layout->blocks[0].size == size; }
   bool is_padded() const { return output().layout && output().layout->is_padded(); }
   bool is_permuted() const { return !is_blocked() && !is_row_major(); }
 

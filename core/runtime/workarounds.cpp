@@ -16,14 +16,14 @@ std::span<const Workaround> workarounds() {
                             &deconv = kind_named("deconv"), &dense = kind_named("dense"),
                             &dense_grad_data = kind_named("dense_grad_data"),
                             &eltwise = kind_named("eltwise"), &eltwise_grad = kind_named("eltwise_grad"),
-                            &layer_norm = kind_named("layer_norm"), &matmul = kind_named("matmul"),
-                            &pool = kind_named("pool"), &prelu = kind_named("prelu"),
-                            &reduction = kind_named("reduction"), &reorder = kind_named("reorder"),
-                            &resample = kind_named("resample"), &shuffle = kind_named("shuffle"),
-                            &softmax = kind_named("softmax"), &softmax_grad = kind_named("softmax_grad"),
-                            &sum = kind_named("sum");
+                            &group_norm = kind_named("group_norm"), &layer_norm = kind_named("layer_norm"),
+                            &matmul = kind_named("matmul"), &pool = kind_named("pool"),
+                            &prelu = kind_named("prelu"), &reduction = kind_named("reduction"),
+                            &reorder = kind_named("reorder"), &resample = kind_named("resample"),
+                            &shuffle = kind_named("shuffle"), &softmax = kind_named("softmax"),
+                            &softmax_grad = kind_named("softmax_grad"), &sum = kind_named("sum");
   using S = const Suspect&;
-  constexpr int always = 0, v3 = 30000, v3_13 = 31300, unfixed = 1 << 30;
+  constexpr int always = 0, v3 = 30000, v3_10 = 31000, v3_13 = 31300, unfixed = 1 << 30;
   static const std::vector<Workaround> table{
       // Post-ops
       {"two-sum-post-ops", always, v3, [](S s) { return s.posts("sum") > 1; }},
@@ -47,6 +47,16 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(binary, "jit") && s.has_broadcast_post(); }},
       {"div-int8-dirty-padding", always, unfixed,
        [](S s) { return s.is(binary, "jit") && s.is_padded() && s.recipe().algorithm == "binary_div"; }},
+      {"bf16-add-illegal-instruction", v3, unfixed,
+       [](S s) {
+         return s.is(binary, "jit") && s.output().dtype == DType::bf16 && s.has_block(4) &&
+                (s.is_under("avx512_core") || s.is_under("avx512_core_vnni"));
+       }},
+      {"prelu-int8-slope-illegal-instruction", always, unfixed,
+       [](S s) {
+         return s.is(prelu, "jit") && s.input().dtype == DType::f32 && s.input(1).dtype != DType::f32 &&
+                (s.is_under("avx2") || s.is_under("avx2_vnni") || s.is_under("avx2_vnni_2"));
+       }},
       {"eltwise-post-op-writes-nothing", always, v3,
        [](S s) { return s.is(eltwise, "ref") && s.rank() == 1 && s.posts() > 0; }},
       {"eltwise-rank-6", always, unfixed,
@@ -171,11 +181,6 @@ std::span<const Workaround> workarounds() {
          return s.is(pool, "sse41") && s.recipe().algorithm != "pooling_max" && !s.is_blocked() &&
                 s.output().dims[1] % 4 == 0;
        }},
-      {"pool-s32-average-overflows", always, unfixed,
-       [](S s) {
-         return s.is(pool, "jit_int") && s.input().dtype == DType::s32 &&
-                s.recipe().algorithm != "pooling_max";
-       }},
       {"resample-ambiguous-layout", v3, unfixed,
        [](S s) { return s.is(resample, "jit") && (s.is_row_major() || s.input().layout->is_row_major()); }},
       {"resample-plain-post-op-channel", always, unfixed,
@@ -202,6 +207,7 @@ std::span<const Workaround> workarounds() {
          return s.output().dtype == DType::s32 &&
                 (s.is(sum) || ((s.is(reorder) || s.is(concat)) && s.reads_floats()));
        }},
+      {"concat-many-inputs", v3_10, unfixed, [](S s) { return s.problem.inputs.size() > 512; }},
       {"shuffle-bf16-overrun", always, v3,
        [](S s) { return s.is(shuffle, "jit") && s.output().dtype == DType::bf16; }},
       {"softmax-binary-post-op-layout", v3, unfixed,
@@ -214,6 +220,7 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(softmax, "jit") && s.is_blocked() && is_int8(s.output().dtype); }},
       {"reorder-sum-sse41-unaligned", always, unfixed,
        [](S s) { return s.is(reorder, "jit") && s.posts() > 0 && s.output().dtype == DType::s32; }},
+      {"group-norm-rank-2", v3, unfixed, [](S s) { return s.is(group_norm) && s.rank() == 2; }},
       {"layer-norm-binary-post-op-layout", v3, unfixed,
        [](S s) { return s.is(layer_norm) && s.posts("binary") > 0 && !s.is_row_major(); }},
   };
