@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "fuzz/cli/process.hpp"
 #include "harness/testing/support.hpp"
@@ -9,28 +9,44 @@
 namespace layoutfuzz::cli {
 namespace {
 
+using Cases = std::vector<std::pair<std::string, std::string>>;
+using testing::HasSubstr;
+
+Finished line_for(const std::string& steps) {
+  std::string program = "x = array shape=2x4x3; y = array shape=2x4x3; c = array shape=4 range=1,5;" + steps;
+  std::replace(program.begin(), program.end(), ';', '\n');
+  const test::Scratch scratch;
+  write_file(scratch / "program.lf", program);
+  return run_process({test::layoutfuzz_program(), "repro", scratch / "program.lf", "--as", "benchdnn"});
+}
+
 // Without these words, benchdnn refuses the line, skips it, crashes, or runs another problem.
 TEST(Benchdnn, LinesKeepToWhatItsDriversReallyRun) {
-  const std::string arrays = "x = array shape=2x4x3; y = array shape=2x4x3; c = array shape=4 range=1,5;";
-  const std::vector<std::pair<std::string, std::string>> cases{
-      {"z = copy x layout=cba", "benchdnn --allow-enum-tags-only=0 --reorder"},
-      {"z = copy x scale=-1", "benchdnn has no negative scales"},
-      {"add x y out=x post=sum", "benchdnn has no sum post-op in place"},
-      {"z = softmax_grad x y layout=acb", "benchdnn has no way to give this driver both abc and acb"},
-      {"z = batch_norm_grad x y c c c", "--bnorm --dir=BWD_DW"},
-      {"z = prelu x y", "--prelu --dir=FWD_I"},
-      {"z = shuffle x", "--shuffle --dir=FWD_D"},
-      {"u = array shape=2x1x3; z = pool u kernel=2 layout=abc", "leaves the result's layout to oneDNN"},
-      {"w = array shape=4x4x1 layout=bac; z = conv x w weights=any", "packs the weights from a row-major"},
-  };
-  const test::Scratch scratch;
-  for (const auto& [steps, words] : cases) {
-    std::string program = arrays + steps;
-    std::replace(program.begin(), program.end(), ';', '\n');
-    write_file(scratch / "program.lf", program);
-    const Finished printed =
-        run_process({test::layoutfuzz_program(), "repro", scratch / "program.lf", "--as", "benchdnn"});
-    EXPECT_NE((printed.out + printed.err).find(words), std::string::npos) << printed.out << printed.err;
+  for (const auto& [steps, words] : Cases{
+           {"z = copy x layout=cba", "benchdnn --allow-enum-tags-only=0 --reorder"},
+           {"z = batch_norm_grad x y c c c", "--bnorm --dir=BWD_DW"},
+           {"z = prelu x y", "--prelu --dir=FWD_I"},
+           {"z = shuffle x", "--shuffle --dir=FWD_D"},
+           {"u = array shape=2x1x3; z = pool u kernel=2 layout=abc", "leaves the result's layout to oneDNN"},
+           {"w = array shape=4x4x1 layout=bac; z = conv x w weights=any",
+            "packs the weights from a row-major"},
+       }) {
+    const Finished printed = line_for(steps);
+    EXPECT_EQ(printed.status, 0) << steps << ": " << printed.err;
+    EXPECT_THAT(printed.out, HasSubstr(words));
+  }
+}
+
+TEST(Benchdnn, WhatItCannotSayHasAReasonAndNoLine) {
+  for (const auto& [steps, words] : Cases{
+           {"z = copy x scale=-1", "benchdnn has no negative scales"},
+           {"add x y out=x post=sum", "benchdnn has no sum post-op in place"},
+           {"z = softmax_grad x y layout=acb", "benchdnn has no way to give this driver both abc and acb"},
+       }) {
+    const Finished printed = line_for(steps);
+    EXPECT_EQ(printed.status, 2) << steps;
+    EXPECT_EQ(printed.out, "");
+    EXPECT_THAT(printed.err, HasSubstr(words));
   }
 }
 

@@ -53,10 +53,16 @@ class Repro : public testing::Test {
     return scratch_ / "repro";
   }
 
-  // Compiling dnnl.hpp takes seconds, so all sources go into one program, each in a namespace.
+  // Compiling dnnl.hpp takes seconds, so all sources go into one program, each in a namespace. One that
+  // replaces a function of the C library cannot.
   std::vector<Finished> run_all(const Words& sources) {
     std::string includes, bodies, calls;
+    std::map<std::size_t, Finished> apart;
     for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (has(sources[i], "extern \"C\"")) {
+        apart[i] = run_process({compile(sources[i])});
+        continue;
+      }
       std::istringstream lines(sources[i]);
       for (std::string line; std::getline(lines, line);)
         includes += line.starts_with("#include") ? line + '\n' : "";
@@ -67,7 +73,7 @@ class Repro : public testing::Test {
         compile(includes + bodies + "int main(int argc, char **argv) {\n" + calls + "return 99; }\n");
     std::vector<Finished> results;
     for (std::size_t i = 0; i < sources.size(); ++i)
-      results.push_back(run_process({program, std::to_string(i)}));
+      results.push_back(apart.contains(i) ? apart[i] : run_process({program, std::to_string(i)}));
     return results;
   }
 
@@ -111,8 +117,8 @@ const std::vector<Example> examples{
     {"y = dense a b c", "inner_product_forward::", "mb2ic4oc4"},
     {"y = dense_grad_data a b", "inner_product_backward_data::", "--ip --dir=BWD_D"},
     {"y = dense_grad_weights a a", "inner_product_backward_weights::", "--ip --dir=BWD_W"},
-    {"y = array shape=2x4; matmul a b c out=y post=sum:2,relu,mul:a", "append_binary",
-     "--bia_mask=2 --attr-scratchpad=user --attr-post-ops=sum:2+relu:0:0+mul:f32:"},
+    {"y = array shape=2x4; matmul a b c out=y post=sum,relu,mul:a", "append_binary",
+     "--bia_mask=2 --attr-scratchpad=user --attr-post-ops=sum:1+relu:0:0+mul:f32:"},
     {"v = slice b axis=1 begin=0 end=2; y = matmul a v", "matmul::", "--strides=:4x1: "},
     {"y = pool x mode=avg kernel=2x2 stride=2x2", "pooling_forward::", "right padding: -1x-1, not 0x0"},
     {"dy = array shape=2x4x2x2; y = pool_grad x dy kernel=2x2", "DNNL_ARG_WORKSPACE", "--pool --dir=BWD_D"},
@@ -193,7 +199,7 @@ TEST_F(Repro, KnownBugsFailOnTheirReleases) {
   Words names, sources;
   for (const KnownBug& bug : load_known(test::source_path("corpus/known"))) {
     if (std::count(bug.releases.begin(), bug.releases.end(), linked) == 0) continue;
-    if (isa_or_best(test::core_with(), bug.isa) != bug.isa) continue;
+    if (!can_show_here(bug, test::core_with())) continue;
     Words flags{"--threads", std::to_string(bug.threads)};
     if (!bug.isa.empty()) flags.insert(flags.end(), {"--isa", bug.isa});
     const Finished printed = repro_of(test::source_path("corpus/known/" + bug.name + ".lf"), "cpp", flags);
@@ -227,10 +233,42 @@ TEST_F(Repro, TriesAFindingOfTheCoreOnBarePrimitives) {
                          "copy-into-view", "--threads", "2", "--out", out})
                 .status,
             1);
+  const Blame blame = test::findings_in(out).at(0).blame.value();
+  EXPECT_EQ(blame.program, "") << "the fault is the core's own";
+  EXPECT_GT(blame.passed, 0);
   const Finished printed = repro_of(inputs_under(out + "/findings")[0], "cpp");
   EXPECT_EQ(printed.status, 0) << printed.err;
   EXPECT_TRUE(has(printed.err, "passes on bare oneDNN"));
   EXPECT_TRUE(has(printed.out, "\"OMP_NUM_THREADS\", \"2\""));
+}
+
+TEST_F(Repro, ABugOfOnednnThatOnlyTheCoreReachesIsBlamedOnItAndHasAReproducerThatFails) {
+  const std::string unguarded = test::built_program("layoutfuzz-unguarded"), file = scratch_ / "through.lf",
+                    out = scratch_ / "out";
+  const auto on_bare = [&](const std::string& program) {
+    return run_process({unguarded, "replay", program, "--subject", "onednn", "--known", "none", "--out",
+                        scratch_ / "bare"})
+        .status;
+  };
+  if (on_bare(test::source_path("corpus/known/eltwise-rank-6.lf")) == 0)
+    GTEST_SKIP() << "this oneDNN lacks the bug";
+  // Bare primitives take no expanded view.
+  write_file(file,
+             "a = array shape=2x1x1x1\nv = expand a shape=2x1x2x1x1x1\nb = array shape=scalar\nc = relu v "
+             "post=add:b\n");
+  ASSERT_EQ(on_bare(file), 0);
+
+  const Finished replayed = run_process({unguarded, "replay", file, "--out", out});
+  ASSERT_EQ(replayed.status, 1) << replayed.err;
+  EXPECT_TRUE(test::contains(replayed.out, "The bug is oneDNN's"));
+  EXPECT_FALSE(has(replayed.out, "with --subject onednn: passes"));
+  EXPECT_EQ(test::findings_in(out).at(0).blame.value().kind, "value");
+  EXPECT_EQ(on_bare(inputs_under(out + "/findings")[0].replace_filename("onednn.lf")), 1);
+
+  const Finished printed = run_process({unguarded, "repro", file, "--as", "cpp"});
+  ASSERT_EQ(printed.status, 0) << printed.err;
+  EXPECT_TRUE(test::contains(printed.err, "the primitive at fault"));
+  EXPECT_TRUE(test::contains(run_process({compile(printed.out)}).out, "FAILED"));
 }
 
 TEST_F(Repro, SaysWhyThereIsNone) {

@@ -227,7 +227,7 @@ void Session::add_blame(Finding& finding, const Confirmed& confirmed) const {
   const Setup& own = worker_.setup();
   const auto bare = std::find_if(options_.others.begin(), options_.others.end(),
                                  [](const SubjectType* other) { return other->offer.bare; });
-  if (own.subject->offer.bare || !own.fault.empty() || bare == options_.others.end()) return;
+  if (own.subject->offer.bare || bare == options_.others.end()) return;
   finding.blame = blame(own, **bare, confirmed.failing.program, confirmed.guard, options_);
   // The program as it is written may not reach the primitive that it reached here.
   if (finding.blame && !finding.blame->program.empty())

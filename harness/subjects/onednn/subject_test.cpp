@@ -1,0 +1,68 @@
+#include "harness/subjects/onednn/subject.hpp"
+
+#include <gmock/gmock.h>
+
+#include <layoutfuzz/harness/oracle.hpp>
+
+#include "reports/repro/print.hpp"
+
+namespace layoutfuzz::subjects {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+// Says that it takes every problem, and fails each as a crash would.
+class Crashing : public executor::Executor {
+ public:
+  const executor::Library& library() override { return real_->library(); }
+  std::optional<executor::Place> place(const executor::Desc& desc) override { return real_->place(desc); }
+  executor::Prepared prepare(const executor::Problem& problem,
+                             const std::optional<executor::Desc>&) override {
+    return {"", "any", {problem.output()}};
+  }
+  void run(std::span<const std::span<std::byte>>, std::span<const executor::Handle>) override {
+    throw SubjectFailure(FindingKind::crash, "it died");
+  }
+  void forget() override {}
+
+ private:
+  std::unique_ptr<executor::Executor> real_ = executor::local();
+};
+
+const std::string into_s8 = "a = array shape=2x3\nb = array shape=3x2\nc = matmul a b layout=ab dtype=";
+
+TEST(BareSubject, AProblemOutsideTheDocsIsNotCompared) {
+  const Outcome outcome = run(parse(into_s8 + "s8"), *make_bare(executor::local()));
+  EXPECT_FALSE(outcome.failure);
+  EXPECT_THAT(outcome.records.at(0).skipped, HasSubstr("docs list no such types"));
+}
+
+TEST(BareSubject, ACrashOutsideTheDocsIsAFailureThatIsMarkedSo) {
+  for (const std::string type : {"s8", "f32"}) {
+    const Failure failure =
+        run(parse(into_s8 + type), *make_bare(std::make_unique<Crashing>())).failure.value();
+    EXPECT_EQ(failure.kind, FindingKind::crash);
+    EXPECT_EQ(failure.undocumented.empty(), type == "f32") << failure.undocumented;
+  }
+}
+
+std::string benchdnn_line(const std::string& text, const std::string& release) {
+  const Program program = parse(text);
+  return repro::as_benchdnn(last_scene(executor::local(), program, Guard::end),
+                            {.program = program, .platform = {release, "avx2"}});
+}
+
+TEST(BareSubject, BenchdnnLinesHaveOnlyTheFlagsOfTheirRelease) {
+  const std::string conv = "x = array shape=1x2x3\nw = array shape=2x2x1\nb = array shape=2\ny = conv x w b";
+  EXPECT_THAT(benchdnn_line(conv, "3.8.0"), HasSubstr("--bia-dt=f32"));
+  EXPECT_THAT(benchdnn_line(conv, "3.7.3"),
+              testing::AllOf(HasSubstr("--dir=FWD_B"), Not(HasSubstr("--bia"))));
+  const std::string add =
+      "p = array shape=2x4\nx = slice p axis=1 begin=0 end=3 via=pointer\ny = add x x layout=ab";
+  EXPECT_THAT(benchdnn_line(add, "3.11.0"), HasSubstr("--strides=4x1:4x1:"));
+  EXPECT_THROW(benchdnn_line(add, "3.10.2"), std::runtime_error);
+}
+
+}  // namespace
+}  // namespace layoutfuzz::subjects
