@@ -86,8 +86,9 @@ void check_posts(const Call& call, const Shape& shape) {
   const Step& step = call.step;
   if (step.posts.size() > max_post_ops) fail(step, "more than the limit of 32 post-ops");
   for (const PostOp& post : step.posts) {
-    if (post.name == "clip" && post.parameters[0] > post.parameters[1])
-      fail(step, "post: clip's alpha is above its beta");
+    if (post.parameters.size() == 2 && find_operator(post.name)->traits.ordered_parameters &&
+        post.parameters[0] > post.parameters[1])
+      fail(step, "post: " + post.name + "'s alpha is above its beta");
     if (post.name == "sum" && step.out.empty()) fail(step, "post=sum needs out=");
   }
   for (const ArrayInfo* operand : call.post_operands) {
