@@ -74,6 +74,10 @@ const std::vector<Row> other_rows{
     {"layer_norm", "layer_norm", {{2, 8, 2, 8}, channels, channels}},
     {"group_norm", "group_norm", {image, channels, channels}, "groups=2"},
     {"lrn", "lrn", {image}, "size=3"},
+    {"select", "select", {image, {1, 8, 1, 3}, image}},
+    {"rms_norm", "rms_norm", {{2, 8, 2, 8}, channels}},
+    {"attention", "attention", {square, square, square, {1, 8, 1, 2}}, "scale=0.01"},
+    {"gated_mlp", "gated_mlp", {matrix, matrix, matrix, matrix}},
 };
 
 // The same row with one more spatial dim.

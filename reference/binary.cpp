@@ -29,8 +29,19 @@ Result binary(const BinaryFunction& function, const Tensor& a, const Tensor& b, 
   return y;
 }
 
-Result prelu(const Tensor& x, const Tensor& slope) {
-  return binary({"prelu", [](Number a, Number b) { return a.value > 0 ? a : a * b; }}, x, slope, x.shape);
+Number prelu(Number x, Number slope) {
+  if (x.value > x.bound) return x;
+  return x.value <= -x.bound ? x * slope : max(x, 0) + min(x, 0) * slope;
+}
+
+Result prelu(const Tensor& x, const Tensor& slope) { return binary({"prelu", prelu}, x, slope, x.shape); }
+
+Result select(const Tensor& a, const Tensor& b, const Tensor& condition, const Shape& shape) {
+  const Tensor first = broadcast(a, shape), second = broadcast(b, shape), holds = broadcast(condition, shape);
+  Result y(shape);
+  for (Index i = 0; i < std::ssize(y.numbers); ++i)
+    y[i] = compare(holds[i], 0, first[i], second[i], first[i]);
+  return y;
 }
 
 }  // namespace layoutfuzz::reference

@@ -9,10 +9,7 @@ namespace {
 using std::numbers::inv_sqrtpi;
 using std::numbers::sqrt2;
 
-Number relu(Number x, double alpha, double /*beta*/) {
-  if (x.value > x.bound) return x;
-  return x.value <= -x.bound ? x * alpha : max(x, 0) + min(x, 0) * alpha;
-}
+Number relu(Number x, double alpha, double /*beta*/) { return prelu(x, alpha); }
 
 Number elu(Number x, double alpha, double /*beta*/) {
   return x.value > x.bound ? x : max(x, 0) + alpha * (exp(min(x, 0)) - 1);
@@ -35,6 +32,7 @@ bool is_settled(Number x, double steepness) {
 template <class Formula>
 Number gated(Number x, double steepness, Formula formula) {
   if (!is_settled(x, steepness)) return formula();
+  if (x.is_infinite()) return x * (x.value * steepness < 0 ? 0 : 1);
   if (x.value * steepness < 0) return Number::within(0, underflow);
   const double size = std::fabs(x.value) + x.bound;
   return Number::within(x.value, x.bound + std::min(elementary_ulps * ulp * size, (overflow - size) / 2));
@@ -193,6 +191,11 @@ std::span<const UnaryFunction> unary_functions() {
       {"round", {}, round_to_even, nullptr},
   };
   return functions;
+}
+
+const UnaryFunction& unary_function(std::string_view name) {
+  const std::span<const UnaryFunction> all = unary_functions();
+  return *std::find_if(all.begin(), all.end(), [&](const UnaryFunction& one) { return one.name == name; });
 }
 
 Result eltwise(const UnaryFunction& function, const Tensor& x, double alpha, double beta) {

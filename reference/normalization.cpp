@@ -105,6 +105,20 @@ Result layer_norm(const Tensor& x, const Normalization& given) {
   return y;
 }
 
+Result rms_norm(const Tensor& x, const Normalization& given) {
+  Result y(x.shape);
+  const Lanes rows(x.shape, std::ssize(x.shape) - 1);
+  rows.for_each([&](Index o, Index n) {
+    const Number squares = total_over(lane(rows, o, n), [&](Index i) { return x[i] * x[i]; });
+    const Moments of{0, sqrt(ratio(squares, static_cast<double>(rows.length)) + given.epsilon)};
+    for (Index c = 0; c < rows.length; ++c) {
+      y[rows.at(o, c, n)] =
+          normalized(x[rows.at(o, c, n)], of, entry(given.scale, c, 1), entry(given.shift, c, 0));
+    }
+  });
+  return y;
+}
+
 Result group_norm(const Tensor& x, Index groups, const Normalization& given) {
   Result y(x.shape);
   const Index area = count(spatial(x.shape)), length = x.shape[1] / groups * area;

@@ -13,6 +13,7 @@ constexpr double grain = 0x1p-4;
 template <class Function>
 Number approximated(Number a, double ulps, double floor, Function function) {
   const double value = function(a.value);
+  if (a.is_infinite() && std::isinf(value)) return value;
   double inherited = 0;
   if (a.bound > 0) inherited = std::fabs(function(a.value + a.bound) - function(a.value - a.bound));
   return Number::within(value, inherited + ulps * ulp * (std::fabs(value) + inherited + floor) + underflow);
@@ -28,6 +29,9 @@ Number finite_or_overflow(double value, double bound) {
   number.bound = static_cast<float>(bound + ulp * std::fabs(value) + underflow);
   return number;
 }
+
+// Whether no correct evaluation takes it for zero, or gives it the other sign.
+bool has_sign(Number a) { return std::fabs(a.value) > a.bound + underflow; }
 
 // A total whose partial sums may come to `reach`.
 Number summed(double value, double bound, double reach) {
@@ -68,18 +72,34 @@ Number Number::if_finite() const {
   return number;
 }
 
-Number operator-(Number a) { return Number::within(-a.value, a.bound); }
+Number Number::plus_error(double error) const {
+  if (error == 0 || is_infinite()) return *this;
+  const Number finite = if_finite();
+  Number wider = within(finite.value, finite.bound + error);
+  if (!specified()) return wider.or_overflow();
+  if (wider.specified()) wider.reach = reach;
+  return wider;
+}
 
-Number operator+(Number a, Number b) { return Number::rounded(a.value + b.value, double{a.bound} + b.bound); }
+Number operator-(Number a) { return a.is_infinite() ? Number(-a.value) : Number::within(-a.value, a.bound); }
+
+Number operator+(Number a, Number b) {
+  if (a.is_infinite() || b.is_infinite()) return a.value + b.value;
+  return Number::rounded(a.value + b.value, double{a.bound} + b.bound);
+}
 
 Number operator-(Number a, Number b) { return a + -b; }
 
 Number operator*(Number a, Number b) {
+  if (a.is_infinite() || b.is_infinite())
+    return has_sign(a) && has_sign(b) ? Number(a.value * b.value) : Number::unspecified();
   return Number::rounded(a.value * b.value, std::fabs(a.value) * b.bound + std::fabs(b.value) * a.bound +
                                                 double{a.bound} * b.bound);
 }
 
 Number operator/(Number a, Number b) {
+  if (a.is_infinite() || b.is_infinite())
+    return has_sign(b) ? Number(a.value / b.value) : Number::unspecified();
   const double least_divisor = std::fabs(b.value) - b.bound;
   if (!(least_divisor > 0)) return Number::unspecified();
   const double value = a.value / b.value;
@@ -87,6 +107,7 @@ Number operator/(Number a, Number b) {
 }
 
 Number ratio(Number a, Number b) {
+  if (a.is_infinite()) return a * (1 / b);
   const Number quotient = (a.if_finite() / b).if_finite();
   // The reciprocal of a huge number is subnormal.
   const double flushed = std::fabs(b.value) * underflow > 1 ? std::fabs(quotient.value) : 0;
@@ -98,12 +119,13 @@ Number ratio(Number a, Number b) {
 Number max(Number a, Number b) {
   if (!a.specified() || !b.specified()) return Number::unspecified();
   if (a.value < b.value) std::swap(a, b);
+  if (a.is_infinite()) return a;
   return Number::within(a.value, std::max<double>(a.bound, b.bound - (a.value - b.value)));
 }
 
 Number min(Number a, Number b) { return -max(-a, -b); }
 
-Number abs(Number a) { return Number::within(std::fabs(a.value), a.bound); }
+Number abs(Number a) { return a.is_infinite() ? max(a, -a) : Number::within(std::fabs(a.value), a.bound); }
 
 Number sqrt(Number a) {
   return approximated(a, 1, 0, [](double x) { return std::sqrt(x); });
@@ -156,7 +178,12 @@ void Sum::add(Number term) {
   inherited_ += term.bound;
 }
 
-void Sum::note_fraction(double a, double b) {
+// Takes note of factors that are not both whole. False if their product is no finite term.
+bool Sum::note_unusual(double a, double b) {
+  if (std::isinf(a) || std::isinf(b)) {
+    infinite_ += (Number(a) * Number(b)).value;
+    return false;
+  }
   // A product of f64 operands may only look exact, as 2.5 * 0.4 does: a fused multiply-add keeps the rest.
   if (!fits_f32(a) || !fits_f32(b)) {
     exact_to_ = 0;
@@ -164,6 +191,7 @@ void Sum::note_fraction(double a, double b) {
     if (std::min(std::fabs(a), std::fabs(b)) < 0x1p-126) inherited_ += std::fabs(a * b);
   }
   if (!is_whole(a * b)) exact_to_ = std::min(exact_to_, is_whole(a * b / grain) ? 0x1p24 * grain : 0);
+  return true;
 }
 
 // No partial sum passes the greater of the positive terms' total and the negative terms'.
@@ -172,7 +200,9 @@ double Sum::reach() const { return (size_ + std::fabs(total_)) / 2 + inherited_;
 Number Sum::total() const {
   const bool exact = inherited_ == 0 && reach() <= exact_to_;
   const auto roundings = static_cast<double>(terms_ + 2);
-  return summed(total_, exact ? 0 : inherited_ + roundings * (ulp * reach() + underflow), reach());
+  const Number finite =
+      summed(total_, exact ? 0 : inherited_ + roundings * (ulp * reach() + underflow), reach());
+  return infinite_ == 0 ? finite : finite + infinite_;
 }
 
 double Sum::error_with(int digits) const {
@@ -182,7 +212,7 @@ double Sum::error_with(int digits) const {
 
 Number accumulate(Number total, Number addend, std::int64_t terms) {
   const Number simple = total + addend;
-  if (total.reach == 0 || !total.specified()) return simple;
+  if (total.reach == 0 || !total.specified() || addend.is_infinite()) return simple;
   const double reach = total.reach + std::fabs(addend.value);
   const bool exact = simple.bound == 0 && Sum::is_whole(addend.value / grain) && reach <= 0x1p24 * grain;
   const Number sum = simple.if_finite();

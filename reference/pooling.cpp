@@ -19,21 +19,13 @@ double divisor(Pooling mode, const Window& window, const Shape& taps) {
 Number largest(const Tensor& x, Index plane, const Shape& taps) {
   Number found = x[plane + taps[0]];
   for (const Index in : taps) found = max(found, x[plane + in]);
-  return found;
+  // oneDNN means to give the lowest finite number for a window that has only minus infinity.
+  return found.value == -infinity ? Number::unspecified() : found;
 }
 
 // oneDNN documents that an average from bf16 to bf16 accumulates in bf16, and every other in 32 bits.
 double accumulation_error(const Sum& sum, const Tensor& terms) {
   return terms.shared_type == DType::bf16 ? sum.error_with(format_of(DType::bf16).digits) : 0;
-}
-
-Number plus_error(Number number, double error) {
-  if (error == 0) return number;
-  const Number finite = number.if_finite();
-  Number wider = Number::within(finite.value, finite.bound + error);
-  if (!number.specified()) return wider.or_overflow();
-  if (wider.specified()) wider.reach = number.reach;
-  return wider;
 }
 
 // A kernel may divide each element or the total, which may overflow.
@@ -43,7 +35,7 @@ Number average(const Tensor& x, Index plane, const Shape& taps, double divisor) 
     shares.add(ratio(x[plane + in], divisor));
     whole.add(x[plane + in]);
   }
-  const Number mean = plus_error(shares.total(), accumulation_error(whole, x) / divisor);
+  const Number mean = shares.total().plus_error(accumulation_error(whole, x) / divisor);
   return whole.total().specified() ? mean : mean.or_overflow();
 }
 
@@ -88,7 +80,7 @@ Result pool_grad(const Tensor& x, const Tensor& dy, Pooling mode, const Window& 
   }
   Result dx(x.shape, count(window.kernel));
   for (Index i = 0; i < std::ssize(sums); ++i)
-    dx[i] = plus_error(sums[i].total(), mode == Pooling::max ? 0 : accumulation_error(sums[i], dy));
+    dx[i] = sums[i].total().plus_error(mode == Pooling::max ? 0 : accumulation_error(sums[i], dy));
   return dx;
 }
 

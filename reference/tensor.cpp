@@ -7,6 +7,15 @@ namespace layoutfuzz::reference {
 Result::Result(Shape result_shape, Index longest_sum)
     : shape(std::move(result_shape)), numbers(count(shape)), terms(longest_sum) {}
 
+Tensor as_operand(const Result& y) {
+  Tensor x{y.shape};
+  for (const Number& number : y.numbers) {
+    x.values.push_back(number.value);
+    x.bounds.push_back(number.specified() ? number.bound : 0);
+  }
+  return x;
+}
+
 Tensor gather(const std::vector<double>& storage, const View& view) {
   Tensor x{view.shape, std::vector<double>(count(view.shape))};
   double* next = x.values.data();
@@ -15,7 +24,10 @@ Tensor gather(const std::vector<double>& storage, const View& view) {
 }
 
 Tensor broadcast(const Tensor& x, const Shape& shape) {
-  return gather(x.values, View::whole(x.shape).expand(shape));
+  const View view = View::whole(x.shape).expand(shape);
+  Tensor wide = gather(x.values, view);
+  if (!x.bounds.empty()) view.for_each([&](Index position) { wide.bounds.push_back(x.bounds[position]); });
+  return wide;
 }
 
 Lanes::Lanes(const Shape& shape, Index axis)

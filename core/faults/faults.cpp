@@ -86,6 +86,14 @@ std::span<const FaultInfo> faults() {
        "a gradient overwrites where it should add"},
       {Fault::gradient_from_output, "gradient-from-output", "MXNet 10336",
        "an activation's gradient gets the output where the input belongs"},
+      {Fault::stale_scales, "stale-scales", "oneDNN's contract",
+       "a cached primitive keeps the scales of its first call"},
+      {Fault::compensation_lost, "compensation-lost", "oneDNN's contract",
+       "packed int8 weights lose the sums that follow their elements"},
+      {Fault::odd_nibble_offset, "odd-nibble-offset", "oneDNN's contract",
+       "a view of four-bit elements at an odd offset starts at its byte"},
+      {Fault::mask_on_wrong_axis, "mask-on-wrong-axis", "oneDNN's contract",
+       "scales along one axis go along another of the same length"},
   };
   return table;
 }

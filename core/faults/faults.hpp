@@ -1,4 +1,4 @@
-// Mistakes that shipped in frameworks on oneDNN, which the harness puts back one at a time to prove that
+// Mistakes that frameworks on oneDNN make, which the harness puts back one at a time to prove that
 // it finds them. Only the build with LAYOUTFUZZ_FAULTS has them: in the installed core, each hook is a
 // constant.
 #pragma once
@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include <layoutfuzz/core/access.hpp>
+#include <layoutfuzz/core/operation.hpp>
 
 namespace layoutfuzz::core {
 
@@ -55,6 +55,10 @@ enum class Fault {
   cache_key_scales,
   gradient_ignores_request,
   gradient_from_output,
+  stale_scales,
+  compensation_lost,
+  odd_nibble_offset,
+  mask_on_wrong_axis,
   workarounds_off,  ///< no mistake of a framework's, and not listed: it lets a test meet oneDNN's bugs on the
                     ///< core
 };
@@ -75,6 +79,8 @@ std::span<const FaultInfo> faults();
 struct Injection {
   Fault fault = Fault::none;
   bool triggered = false;
+  bool caches_are_new =
+      true;  ///< a fault that keeps something beside the cached primitives has yet to drop it
 };
 inline Injection injection;
 
@@ -92,6 +98,8 @@ constexpr bool faulty(Fault /*fault*/) { return false; }
 #endif
 
 namespace onednn {
+class Primitive;
+struct Form;
 struct Problem;
 struct Recipe;
 }  // namespace onednn
@@ -125,6 +133,15 @@ Array with_output(const Definition& definition, const Array& out);
 bool with_result(const Definition& definition, const Array& out, const Layout& layout,
                  std::vector<void*>& inputs);
 
+/// The scales or zero points that a primitive gets.
+Array with_scales(const onednn::Primitive& primitive, const Quantization& quantization);
+
+/// May move scales to another axis.
+void with_mask(const Definition& definition, Quantization& quantization);
+
+/// May spoil weights that were just packed.
+void with_packed(const onednn::Form& form, std::byte* data);
+
 /// May relabel a new result.
 void with_new_result(const Definition& definition, const Array& result);
 
@@ -140,6 +157,9 @@ inline Array with_input(const Definition&, const Operand&, const Array& x) { ret
 inline bool before_writing(const Definition&, const Array&, Request&) { return false; }
 inline const Array& with_output(const Definition&, const Array& out) { return out; }
 inline bool with_result(const Definition&, const Array&, const Layout&, std::vector<void*>&) { return false; }
+inline const Array& with_scales(const onednn::Primitive&, const Quantization& given) { return given.values; }
+inline void with_mask(const Definition&, Quantization&) {}
+inline void with_packed(const onednn::Form&, std::byte*) {}
 inline void with_new_result(const Definition&, const Array&) {}
 template <class Key>
 const Key& with_key(const Key& key) {

@@ -1,8 +1,12 @@
 #include <algorithm>
+#include <bit>
+#include <map>
 
 #include <layoutfuzz/core/operators.hpp>
 
 #include "core/faults/faults.hpp"
+#include "core/onednn/primitive.hpp"
+#include "core/onednn/release.hpp"
 #include "core/runtime/definition.hpp"
 #include "core/runtime/locate.hpp"
 #include "core/runtime/storage.hpp"
@@ -36,7 +40,7 @@ Array as_dense(const Array& x) {
 // Gives a storage another layout and moves nothing, where that stays inside the buffer.
 void relabel(const Array& x, const Layout& layout) {
   Storage& storage = *x.view().storage;
-  if (layout.span() * size_of(x.dtype()) <= storage.allocated) storage.memory.layout = layout;
+  if (bytes_for(x.dtype(), layout.span()) <= storage.allocated) storage.memory.layout = layout;
 }
 
 }  // namespace
@@ -128,6 +132,44 @@ bool with_result(const Definition& definition, const Array& out, const Layout& l
           faulty(Fault::view_as_output)) ||
          (activation && !out.is_contiguous() && faulty(Fault::strided_output_unwritten)) ||
          (definition.shape.empty() && faulty(Fault::scalar_reaches_primitive));
+}
+
+Array with_scales(const onednn::Primitive& primitive, const Quantization& quantization) {
+  const Array& values = quantization.values;
+  if (injection.fault != Fault::stale_scales || quantization.role == Quantization::Role::zero_points)
+    return values;
+  thread_local std::map<std::string, std::vector<double>> first;
+  if (injection.caches_are_new) first.clear();
+  injection.caches_are_new = false;
+  const std::string key = print(primitive.problem()) + std::to_string(quantization.target);
+  const std::vector<double>& kept = first.emplace(key, values.read()).first->second;
+  return kept.size() == static_cast<std::size_t>(values.size()) && kept != values.read() &&
+                 faulty(Fault::stale_scales)
+             ? Array::from(kept, values.shape())
+             : values;
+}
+
+void with_mask(const Definition& definition, Quantization& quantization) {
+  int& mask = quantization.mask;
+  if (!is_active() || !std::has_single_bit(static_cast<unsigned>(mask))) return;
+  const Shape& shape =
+      quantization.target < 0 ? definition.shape : definition.inputs[quantization.target].array.shape();
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (1 << axis == mask || shape[axis] < 2 || shape[axis] != quantization.values.size() ||
+        !faulty(Fault::mask_on_wrong_axis))
+      continue;
+    mask = 1 << axis;
+    return;
+  }
+}
+
+void with_packed(const onednn::Form& form, std::byte* data) {
+  if (!is_active()) return;
+  const std::optional<Layout> layout = onednn::release::layout_of(form.md);
+  const std::size_t all = onednn::bytes_of(form.md),
+                    elements = layout ? bytes_for(form.dtype, layout->span()) : all;
+  if (elements < all && faulty(Fault::compensation_lost))
+    std::fill(data + elements, data + all, std::byte{0});
 }
 
 void with_new_result(const Definition& definition, const Array& result) {

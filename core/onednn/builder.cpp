@@ -2,12 +2,11 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/onednn/names.hpp"
+#include "core/onednn/attributes.hpp"
 #include "core/onednn/primitive.hpp"
 #include "core/onednn/release.hpp"
 #include "core/onednn/runtime.hpp"
 #include "core/onednn/status.hpp"
-#include "core/problem/contract.hpp"
 
 namespace layoutfuzz::core::onednn {
 namespace {
@@ -22,30 +21,15 @@ Md argument_md(const Pd& pd, int argument) {
   return release::md_copy(dnnl_primitive_desc_query_md(pd.get(), dnnl_query_exec_arg_md, argument));
 }
 
-int macro_for(Attribute::Role role) {
-#if DNNL_VERSION_MAJOR < 3
-  return role == Attribute::Role::scales ? DNNL_ARG_ATTR_OUTPUT_SCALES : DNNL_ARG_ATTR_ZERO_POINTS;
-#else
-  return role == Attribute::Role::scales ? DNNL_ARG_ATTR_SCALES : DNNL_ARG_ATTR_ZERO_POINTS;
-#endif
-}
-
-std::shared_ptr<dnnl_primitive_attr> plain_attributes() {
-  dnnl_primitive_attr_t raw = nullptr;
-  check(dnnl_primitive_attr_create(&raw), "to make attributes");
-  dnnl_primitive_attr_set_scratchpad_mode(raw, dnnl_scratchpad_mode_user);
-  dnnl_primitive_attr_set_fpmath_mode(raw, dnnl_fpmath_mode_strict);
-  return {raw, dnnl_primitive_attr_destroy};
-}
-
 }  // namespace
 
 // Takes a problem through oneDNN's steps. A step that is refused says why in `refusal_`.
 class Builder {
  public:
-  // `output` stands for the descriptor of the problem's first output, if it is not null.
-  explicit Builder(const Problem& problem, Md output = nullptr)
-      : problem_(problem), output_(std::move(output)) {}
+  // Each of `fixed` that is not null stands for the descriptor of the operand at its place. `scales` are the
+  // values of an attribute that is constant; without them it gets any, for the choice of a kernel.
+  explicit Builder(const Problem& problem, std::vector<Md> fixed = {}, std::vector<float> scales = {})
+      : problem_(problem), fixed_(std::move(fixed)), scales_(std::move(scales)) {}
 
   Primitive::Created build() {
     if (!describe() || !agree()) return {nullptr, refusal_};
@@ -54,6 +38,8 @@ class Builder {
     dnnl_primitive_desc_query(pd_.get(), dnnl_query_impl_info_str, 0, static_cast<void*>(&kernel));
     built->kernel_ = kernel;
     built->pd_ = pd_;
+    built->constant_input_ = constant_input_;
+    built->constant_scales_ = scales_;
     bind(*built);
     if (problem_.recipe.is("pool_grad") && problem_.recipe.algorithm == "pooling_max") {
       built->forward_ = Primitive::create(*forward_of(problem_)).primitive;
@@ -74,19 +60,38 @@ class Builder {
     return i < problem_.inputs.size() ? problem_.inputs[i] : problem_.outputs[i - problem_.inputs.size()];
   }
 
-  void number_operands() {
-    int post = 0;
+  bool is_fixed(std::size_t i) const { return i < fixed_.size() && fixed_[i]; }
+
+  bool number_operands() {
     macros_.reserve(operands());
     for (std::size_t i = 0; i < operands(); ++i) {
       const auto& [argument, desc, attribute] = operand(i);
       int macro = macro_of(argument) + (argument == Argument::multiple_src ? static_cast<int>(i) : 0);
-      if (attribute) macro |= macro_for(attribute->role);
       if (argument == Argument::post) {
-        while (!problem_.posts.at(post).is_binary()) ++post;
-        macro |= DNNL_ARG_ATTR_MULTIPLE_POST_OP(post++);
+        const auto [post, which] = problem_.post_of(i);
+        macro = DNNL_ARG_ATTR_MULTIPLE_POST_OP(static_cast<int>(post)) |
+                (problem_.posts[post].is_prelu() ? DNNL_ARG_WEIGHTS
+                 : which == 0                    ? macro
+                                                 : DNNL_ARG_SRC_2);
+      } else if (attribute) {
+        const std::optional<Told> told = told_to(release_number(), problem_, operand(i));
+        if (!told) return refuse("this release of oneDNN has no scales or zero points of that meaning");
+        macro = told->is_constant ? 0 : release::macro_of(*told);
+        if (told->is_constant) constant_input_ = i;
+        if (told->is_constant) scales_.resize(count(desc.dims), 0.5F);
       }
       macros_.push_back(macro);
     }
+    return true;
+  }
+
+  // The descriptors that the primitive is made with, which may leave dims to its runs.
+  std::vector<Md> announced() const {
+    std::vector<Md> mds = mds_;
+    for (std::size_t i = 0; problem_.recipe.has_modes() && i < operands(); ++i) {
+      if (const int mask = runtime_mask(problem_, operand(i))) mds[i] = with_runtime_dims(mds[i], mask);
+    }
+    return mds;
   }
 
   bool describe() {
@@ -95,10 +100,12 @@ class Builder {
     // Past this, the numbers of the sources would run into those of other arguments.
     if (problem_.inputs.size() > DNNL_ARG_MULTIPLE_DST - DNNL_ARG_MULTIPLE_SRC)
       return refuse("oneDNN takes at most 1024 inputs");
-    number_operands();
+    if (release_number() < first_release(problem_))
+      return refuse("this release of oneDNN lacks a type, a mode or an attribute of the step");
+    if (!number_operands()) return false;
     mds_.reserve(operands());
     for (std::size_t i = 0; i < operands(); ++i) {
-      mds_.push_back(output_ && i == problem_.inputs.size() ? output_ : to_md(operand(i).desc));
+      mds_.push_back(is_fixed(i) ? fixed_[i] : to_md(operand(i).desc));
       if (!mds_.back()) return refuse("oneDNN has no descriptor for an operand");
     }
     if (const std::optional<Problem> forward = forward_of(problem_)) {
@@ -106,12 +113,16 @@ class Builder {
       if (!hint.describe()) return refuse("oneDNN refuses the forward primitive");
       hint_ = hint.pd_;
     }
-    const auto attributes = make_attributes();
-    if (!attributes) return false;
+    announced_ = announced();
+    if (std::count(announced_.begin(), announced_.end(), nullptr) > 0)
+      return refuse("oneDNN takes run-time dims only with plain strides");
+    Attributes attributes = attributes_of(problem_, announced_, scales_);
+    if (!attributes.handle) return refuse(attributes.refusal);
+    constants_ = std::move(attributes.constants);
     dnnl_primitive_desc_t pd = nullptr;
     errno = 0;
     const dnnl_status_t status = observed([&] {
-      return creator->second({problem_, mds_, attributes.get(), hint_.get(), &pd});
+      return creator->second({problem_, announced_, attributes.handle.get(), hint_.get(), &pd});
     });
     if (status == dnnl_out_of_memory && errno == ENOMEM) throw std::bad_alloc();
     if (status != dnnl_success)
@@ -120,61 +131,15 @@ class Builder {
     return true;
   }
 
-  std::shared_ptr<dnnl_primitive_attr> make_attributes() {
-    const Recipe& recipe = problem_.recipe;
-    const bool quantizes =
-        recipe.is("reorder") && (recipe.real("scale") != 1 || recipe.integer("zero_point") != 0);
-    const bool decompresses = decompresses_weights(problem_);
-    thread_local const auto usual = plain_attributes();
-    if (!quantizes && !decompresses && problem_.posts.empty() && !problem_.inputs.back().attribute)
-      return usual;
-    auto attributes = plain_attributes();
-    dnnl_primitive_attr_t raw = attributes.get();
-    if (quantizes) {
-      constants_ = release::set_quantization(raw, recipe.real("scale"),
-                                             static_cast<std::int32_t>(recipe.integer("zero_point")));
-    }
-    if (decompresses)
-      check(release::decompress_weights(raw, problem_.inputs[0].desc.dtype),
-            "to set the mode of its arithmetic");
-    return set_attribute_operands(raw) && set_posts(raw) ? attributes : nullptr;
-  }
-
-  bool set_attribute_operands(dnnl_primitive_attr_t attributes) {
-    for (std::size_t i = 0; i < problem_.inputs.size(); ++i) {
-      const auto& [argument, desc, attribute] = problem_.inputs[i];
-      if (attribute && release::set_attribute(attributes, macro_of(argument), *attribute,
-                                              release::type_of(mds_[i])) != dnnl_success)
-        return refuse("oneDNN refuses the scales or the zero points");
-    }
-    return true;
-  }
-
-  bool set_posts(dnnl_primitive_attr_t attributes) {
-    dnnl_post_ops_t posts = nullptr;
-    check(dnnl_post_ops_create(&posts), "to make post-ops");
-    const std::shared_ptr<dnnl_post_ops> owned(posts, dnnl_post_ops_destroy);
-    std::size_t next = 0;
-    const auto append = [&](const Post& post) {
-      if (!post.is_binary()) return release::append(posts, post) == dnnl_success;
-      while (problem_.inputs.at(next).argument != Argument::post) ++next;
-      return dnnl_post_ops_append_binary(posts, value_of(algorithm_names(), post.algorithm),
-                                         mds_[next++].get()) == dnnl_success;
-    };
-    return (std::all_of(problem_.posts.begin(), problem_.posts.end(), append) &&
-            dnnl_primitive_attr_set_post_ops(attributes, posts) == dnnl_success) ||
-           refuse("oneDNN refuses the post-ops");
-  }
-
   // Some operands are not part of a primitive's creation, and oneDNN then dictates their descriptors.
   bool agree() {
     for (std::size_t i = 0; i < operands(); ++i) {
       const bool own = operand(i).argument != Argument::post && !operand(i).attribute;
       const Md wanted = own ? argument_md(pd_, macros_[i]) : nullptr;
       if (!wanted) continue;
-      const bool open = !operand(i).desc.layout && mds_[i] != output_;
+      const bool open = !operand(i).desc.layout && !is_fixed(i);
       if (open ? release::type_of(wanted) != release::type_of(mds_[i])
-               : dnnl_memory_desc_equal(wanted.get(), mds_[i].get()) == 0) {
+               : dnnl_memory_desc_equal(wanted.get(), announced_[i].get()) == 0) {
         return refuse("oneDNN dictates another descriptor for an operand");
       }
       if (open) mds_[i] = wanted;
@@ -219,9 +184,12 @@ class Builder {
   }
 
   const Problem& problem_;
-  Md output_;
+  std::vector<Md> fixed_;
+  std::vector<float> scales_;
+  std::optional<std::size_t> constant_input_;
   std::vector<int> macros_;  // the DNNL_ARG_* of each input, then of each output
   std::vector<Md> mds_;      // in that order too
+  std::vector<Md> announced_;
   std::vector<release::Constant> constants_;
   Pd hint_;
   Pd pd_;
@@ -231,7 +199,16 @@ class Builder {
 Primitive::Created Primitive::create(const Problem& problem) { return Builder(problem).build(); }
 
 Primitive::Created Primitive::packer(const Desc& from, const Form& to) {
-  return Builder(reorder_problem(from, to), to.md).build();
+  return Builder(reorder_problem(from, to), {nullptr, to.md}).build();
+}
+
+std::shared_ptr<Primitive> Primitive::with_scales(std::vector<float> scales) const {
+  std::vector<Md> mds;
+  mds.reserve(forms_.size());
+  for (const Form& form : forms_) mds.push_back(form.md);
+  Created created = Builder(problem_, std::move(mds), std::move(scales)).build();
+  if (!created.primitive) throw std::runtime_error("with its real scales, " + created.refusal);
+  return std::move(created.primitive);
 }
 
 }  // namespace layoutfuzz::core::onednn

@@ -27,10 +27,10 @@ dnnl_prop_kind_t Creation::direction() const {
 }
 
 unsigned Creation::flags() const {
-  const auto [global_stats, scale, shift] = flags_of(problem);
+  const NormalizationFlags given = flags_of(problem);
   const auto flag = [](bool wanted, unsigned bit) { return wanted ? bit : 0; };
-  return flag(global_stats, dnnl_use_global_stats) | flag(scale, dnnl_use_scale) |
-         flag(shift, dnnl_use_shift);
+  return flag(given.global_stats, dnnl_use_global_stats) | flag(given.scale, dnnl_use_scale) |
+         flag(given.shift, dnnl_use_shift);
 }
 
 }  // namespace layoutfuzz::core::onednn::release

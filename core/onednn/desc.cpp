@@ -58,7 +58,8 @@ int macro_of(Argument argument) {
                                               {diff_scale, DNNL_ARG_DIFF_SCALE},
                                               {diff_shift, DNNL_ARG_DIFF_SHIFT},
                                               {multiple_src, DNNL_ARG_MULTIPLE_SRC},
-                                              {post, DNNL_ARG_SRC_1}};
+                                              {post, DNNL_ARG_SRC_1},
+                                              {src_2, DNNL_ARG_SRC_2}};
   return macros.at(argument);
 }
 
@@ -82,7 +83,22 @@ Md to_md(const Desc& desc) {
   for (const Derivation& derivation : desc.derivations) {
     if (md) md = release::md_derived(md, derivation);
   }
-  return md;
+  return md && desc.compensation ? release::md_compensated(md, desc.compensation) : md;
+}
+
+Md with_runtime_dims(const Md& md, int mask) {
+  std::optional<Layout> layout = release::layout_of(md);
+  if (!layout || !layout->blocks.empty() || release::offset_of(md) != 0) return nullptr;
+  const std::optional<Layout> dense = layout->tagged();
+  Shape& dims = layout->dims;
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    if ((mask >> axis & 1) != 0) dims[axis] = DNNL_RUNTIME_DIM_VAL;
+    if (layout->strides[axis] != 1) layout->strides[axis] = DNNL_RUNTIME_DIM_VAL;
+  }
+  const bool has_tag =
+      dense && tags().contains(dense->tag) && dense->strides == release::layout_of(md)->strides;
+  return has_tag ? release::md_by_tag(dims, release::type_of(md), tags().at(dense->tag))
+                 : release::md_by_strides(dims, release::type_of(md), layout->strides);
 }
 
 std::optional<Place> place_of(const Desc& desc) {
@@ -96,7 +112,7 @@ Form resolved(const Desc& asked, Md answer) {
   // Bytes beyond the layout's own hold something that only oneDNN can compute, such as int8 compensation.
   const std::optional<Layout> layout = release::layout_of(form.md);
   if (layout && release::offset_of(form.md) == 0 && layout->dims == asked.dims &&
-      layout->span() * size_of(asked.dtype) == dnnl_memory_desc_get_size(form.md.get())) {
+      bytes_for(asked.dtype, layout->span()) == dnnl_memory_desc_get_size(form.md.get())) {
     form.layout = layout->tagged();
   }
   return form;
@@ -106,8 +122,9 @@ bool same_form(const Form& a, const Form& b) { return dnnl_memory_desc_equal(a.m
 
 std::size_t bytes_of(const Md& md) {
   const std::optional<Layout> layout = release::layout_of(md);
-  const std::size_t reach =
-      layout ? (release::offset_of(md) + layout->span()) * dnnl_data_type_size(release::type_of(md)) : 0;
+  const std::size_t reach = layout ? bytes_for(dtype_named(dnnl_dt2str(release::type_of(md))),
+                                               release::offset_of(md) + layout->span())
+                                   : 0;
   return std::max(reach, dnnl_memory_desc_get_size(md.get()));
 }
 

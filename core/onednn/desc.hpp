@@ -28,6 +28,10 @@ bool can_describe(const Layout& layout);
 /// Null if oneDNN refuses the type, the layout or a derivation.
 Md to_md(const Desc& desc);
 
+/// `md` without the dims of that mask, and without the strides that may depend on them. Null for blocks or an
+/// offset.
+Md with_runtime_dims(const Md& md, int mask);
+
 /// Nothing where `to_md` gives null.
 std::optional<Place> place_of(const Desc& desc);
 

@@ -16,6 +16,7 @@ using Names = std::map<std::string_view, Enum>;
 const Names<dnnl_alg_kind_t>& algorithm_names();
 const Names<dnnl_data_type_t>& type_names();
 const Names<dnnl_cpu_isa_t>& isa_names();
+const Names<dnnl_fpmath_mode_t>& fpmath_names();
 
 /// The value 0, which is "undefined" in each of them, for a name that the release lacks.
 template <class Enum>

@@ -25,6 +25,12 @@ void check(dnnl_status_t status, std::string_view what, std::string_view kernel)
 
 void Primitive::execute(std::span<void* const> data, Purpose purpose) {
   if (observer) observer({kernel_, purpose == Purpose::staging, non_plain_, this, data});
+  if (constant_input_) {
+    std::vector<float> scales(constant_scales_.size());
+    std::memcpy(scales.data(), data[*constant_input_], scales.size() * sizeof(float));
+    if (!rescaled_ || rescaled_->constant_scales_ != scales) rescaled_ = with_scales(std::move(scales));
+    return rescaled_->run(data, nullptr);
+  }
   Buffer workspace;
   if (forward_) {
     for (const Slot& slot : forward_->slots_) {

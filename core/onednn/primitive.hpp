@@ -56,6 +56,7 @@ class Primitive {
   friend class Builder;
 
   void run(std::span<void* const> data, void* workspace);
+  std::shared_ptr<Primitive> with_scales(std::vector<float> scales) const;
 
   Problem problem_;
   std::shared_ptr<dnnl_primitive_desc> pd_;
@@ -63,9 +64,12 @@ class Primitive {
   std::string kernel_;
   std::vector<Form> forms_;
   bool non_plain_ = false;
-  std::vector<Slot> slots_;                 // the operands, then whatever else the primitive takes
-  std::vector<dnnl_exec_arg_t> arguments_;  // the slots that the primitive is told of
-  std::shared_ptr<Primitive> forward_;      // fills the workspace of a max pooling's gradient
+  std::vector<Slot> slots_;                    // the operands, then whatever else the primitive takes
+  std::vector<dnnl_exec_arg_t> arguments_;     // the slots that the primitive is told of
+  std::shared_ptr<Primitive> forward_;         // fills the workspace of a max pooling's gradient
+  std::optional<std::size_t> constant_input_;  // scales that 2.6 builds into a kernel
+  std::vector<float> constant_scales_;         // their values in this one
+  std::shared_ptr<Primitive> rescaled_;        // the same primitive for the latest other values
 };
 
 }  // namespace layoutfuzz::core::onednn

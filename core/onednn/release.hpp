@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/onednn/desc.hpp"
+#include "core/problem/attributes.hpp"
 
 namespace layoutfuzz::core::onednn::release {
 // Everything that differs between oneDNN 2.6 and 3.x. release2.cpp or release3.cpp defines it.
@@ -13,6 +14,7 @@ namespace layoutfuzz::core::onednn::release {
 Md md_by_tag(const Shape& dims, dnnl_data_type_t type, dnnl_format_tag_t tag);
 Md md_by_strides(const Shape& dims, dnnl_data_type_t type, const Shape& strides);
 Md md_derived(const Md& parent, const Derivation& derivation);
+Md md_compensated(const Md& plain, const Compensation& compensation);
 
 /// A copy of a descriptor that a query gave. Null for the empty one.
 Md md_copy(Md::element_type* md);
@@ -24,6 +26,7 @@ dnnl_data_type_t type_of(const Md& md);
 
 /// Appends a sum or an eltwise post-op.
 dnnl_status_t append(dnnl_post_ops_t posts, const Post& post);
+dnnl_status_t append_select(dnnl_post_ops_t posts, const Md& other, const Md& condition);
 
 /// Four bytes that a primitive wants as an argument each time it runs.
 struct Constant {
@@ -36,12 +39,17 @@ struct Constant {
 std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float scale,
                                        std::int32_t zero_point);
 
-/// Announces an operand that holds the scales or the zero points of that DNNL_ARG_*.
-dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, int argument, const Attribute& attribute,
-                            dnnl_data_type_t type);
+/// Announces an operand that holds scales or zero points. `constants` are their values, if it is told those
+/// now.
+dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const Told& told, dnnl_data_type_t type,
+                            std::span<const float> constants);
 
-/// Lets a primitive convert integer weights to the type of its source.
-dnnl_status_t decompress_weights(dnnl_primitive_attr_t attributes, DType source);
+/// Under which DNNL_ARG_* a run is given that operand.
+int macro_of(const Told& told);
+
+/// With `decompresses`, a primitive may convert integer weights to floats.
+dnnl_status_t set_arithmetic(dnnl_primitive_attr_t attributes, std::string_view fpmath, bool decompresses,
+                             std::string_view accumulation);
 
 /// A problem in the terms of oneDNN's C API.
 struct Creation {

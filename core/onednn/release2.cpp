@@ -64,6 +64,16 @@ Md md_derived(const Md& parent, const Derivation& derivation) {
   return made(dnnl_memory_desc_permute_axes, parent.get(), places.data());
 }
 
+Md md_compensated(const Md& plain, const Compensation& compensation) {
+  auto md = std::make_shared<dnnl_memory_desc_t>(*plain);
+  md->extra.compensation_mask = compensation.for_signed_source;
+  md->extra.asymm_compensation_mask = compensation.for_zero_point;
+  if (compensation.for_signed_source != 0) md->extra.flags |= dnnl_memory_extra_flag_compensation_conv_s8s8;
+  if (compensation.for_zero_point != 0)
+    md->extra.flags |= dnnl_memory_extra_flag_compensation_conv_asymmetric_src;
+  return md;
+}
+
 Md md_copy(const dnnl_memory_desc_t* md) {
   return md == nullptr || md->ndims == 0 ? nullptr : std::make_shared<dnnl_memory_desc_t>(*md);
 }
@@ -84,9 +94,16 @@ Index offset_of(const Md& md) { return md->offset0; }
 dnnl_data_type_t type_of(const Md& md) { return md->data_type; }
 
 dnnl_status_t append(dnnl_post_ops_t posts, const Post& post) {
-  if (post.is_sum()) return dnnl_post_ops_append_sum(posts, post.alpha);
+  if (post.is_sum())
+    return dnnl_post_ops_append_sum_v3(
+        posts, post.alpha, static_cast<std::int32_t>(post.beta),
+        value_of(type_names(), post.old_type ? core::name_of(*post.old_type) : ""));
   return dnnl_post_ops_append_eltwise(posts, 1, value_of(algorithm_names(), post.algorithm), post.alpha,
                                       post.beta);
+}
+
+dnnl_status_t append_select(dnnl_post_ops_t /*posts*/, const Md& /*other*/, const Md& /*condition*/) {
+  return dnnl_unimplemented;
 }
 
 std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float scale,
@@ -96,14 +113,29 @@ std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float s
   return {};
 }
 
-// Scales mean something else here.
-dnnl_status_t set_attribute(dnnl_primitive_attr_t /*attributes*/, int /*argument*/,
-                            const Attribute& /*attribute*/, dnnl_data_type_t /*type*/) {
-  return dnnl_unimplemented;
+dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const Told& told, dnnl_data_type_t /*type*/,
+                            std::span<const float> constants) {
+  const int argument = onednn::macro_of(told.argument), mask = told.attribute.mask;
+  const float later = DNNL_RUNTIME_F32_VAL;
+  const std::int32_t later_integer = DNNL_RUNTIME_S32_VAL;
+  if (told.attribute.role == Attribute::Role::zero_points)
+    return dnnl_primitive_attr_set_zero_points(attributes, argument, 1, mask, &later_integer);
+  if (told.attribute.role == Attribute::Role::scales)
+    return dnnl_primitive_attr_set_scales(attributes, argument, 1, mask, &later);
+  if (!told.is_constant) constants = {&later, 1};
+  return dnnl_primitive_attr_set_output_scales(attributes, std::ssize(constants), mask, constants.data());
 }
 
-dnnl_status_t decompress_weights(dnnl_primitive_attr_t /*attributes*/, DType /*source*/) {
-  return dnnl_success;
+int macro_of(const Told& told) {
+  const Attribute::Role role = told.attribute.role;
+  if (role == Attribute::Role::output_scales) return DNNL_ARG_ATTR_OUTPUT_SCALES;
+  return onednn::macro_of(told.argument) |
+         (role == Attribute::Role::scales ? DNNL_ARG_ATTR_INPUT_SCALES : DNNL_ARG_ATTR_ZERO_POINTS);
+}
+
+dnnl_status_t set_arithmetic(dnnl_primitive_attr_t attributes, std::string_view fpmath, bool /*decompresses*/,
+                             std::string_view /*accumulation*/) {
+  return dnnl_primitive_attr_set_fpmath_mode(attributes, value_of(fpmath_names(), fpmath));
 }
 
 // Where 2.6 has one descriptor for a source and its result, the caller notices if the result's differs.

@@ -81,10 +81,29 @@ Operation prelu(const Array& x, const Array& slope) {
                     Recipe("prelu")});
 }
 
+Operation select(const Array& a, const Array& b, const Array& condition) {
+  const Shape shape = broadcast("select", broadcast("select", a.shape(), b.shape()), condition.shape());
+  const auto kernel = [](Inputs in, const PlainOutput& out) {
+    std::vector<Walk> walks;
+    for (const PlainInput& input : in) walks.push_back(Walk::broadcasting(input.shape, out.shape));
+    for (Index i = 0, size = count(out.shape); i < size; ++i) {
+      const double first = in[0][walks[0].next()], other = in[1][walks[1].next()];
+      out.put(i, in[2][walks[2].next()] != 0 ? first : other);
+    }
+  };
+  return Operation({.name = "select",
+                    .inputs = {{a, Role::spread}, second(b, shape), {condition, Role::spread, shape, true}},
+                    .shape = shape,
+                    .kernel = kernel,
+                    .recipe = Recipe("select", "binary_select"),
+                    .in_place_input = 0});
+}
+
 Binary binary_named(std::string_view name) { return function_named(formulas, name); }
 
 void add_binary(Registry& registry) {
   registry["binary"] = [](const Given& g) { return binary(binary_named(g.name), g.in[0], g.in[1]); };
+  registry["select"] = [](const Given& g) { return select(g.in[0], g.in[1], g.in[2]); };
   registry["prelu"] = [](const Given& g) { return prelu(g.in[0], g.in[1]); };
 }
 

@@ -148,7 +148,7 @@ void add_movement(Registry& registry) {
   registry["concat"] = [](const Given& g) { return concat(g.in, g.axis()); };
   registry["shuffle"] = [](const Given& g) { return shuffle(g.in[0], g.axis(), g.integer("groups")); };
   registry["resample"] = [](const Given& g) {
-    return resample(g.in[0], g.shape, function_named(resamplings, g.mode));
+    return resample(g.in[0], g.shape, function_named(resamplings, g.word("mode")));
   };
 }
 

@@ -178,6 +178,32 @@ Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>&
                     .in_place_input = 0});
 }
 
+Operation rms_norm(const Array& x, float epsilon, const std::optional<Array>& scale,
+                   const std::optional<Array>& shift) {
+  const char* name = "rms_norm";
+  check_rank(name, x.shape(), 2, 5);
+  if (shift && !scale) throw Error(name, "a shift needs a scale");
+  std::vector<Operand> inputs{{x}};
+  if (scale) add_parameters(name, inputs, x.shape().back(), {*scale});
+  if (shift) add_parameters(name, inputs, x.shape().back(), {*shift});
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    for_each_line(out.shape, std::ssize(out.shape) - 1, [&](Line line) {
+      double squares = 0;
+      for (Index i = 0; i < line.length; ++i) squares += in[0][line[i]] * in[0][line[i]];
+      const double size = std::sqrt(squares / static_cast<double>(line.length) + epsilon);
+      for (Index i = 0; i < line.length; ++i)
+        out.put(line[i],
+                in[0][line[i]] / size * (in.size() > 1 ? in[1][i] : 1) + (in.size() > 2 ? in[2][i] : 0));
+    });
+  };
+  return Operation({.name = name,
+                    .inputs = inputs,
+                    .shape = x.shape(),
+                    .kernel = kernel,
+                    .recipe = Recipe(name, "", {{"epsilon", epsilon}}),
+                    .in_place_input = 0});
+}
+
 Operation group_norm(const Array& x, Index groups, float epsilon, const std::optional<Affine>& affine) {
   const char* name = "group_norm";
   check_rank(name, x.shape(), 2, 5);
@@ -266,12 +292,15 @@ void add_normalization(Registry& registry) {
   registry["layer_norm"] = [](const Given& g) {
     return layer_norm(g.in[0], g.real("epsilon"), affine_of(g));
   };
+  registry["rms_norm"] = [](const Given& g) {
+    return rms_norm(g.in[0], g.real("epsilon"), g.optional(1), g.optional(2));
+  };
   registry["group_norm"] = [](const Given& g) {
     return group_norm(g.in[0], g.integer("groups"), g.real("epsilon"), affine_of(g));
   };
   registry["lrn"] = [](const Given& g) {
     return lrn(g.in[0],
-               {g.integer("size"), g.real("alpha"), g.real("beta"), g.real("k"), g.mode == "within"});
+               {g.integer("size"), g.real("alpha"), g.real("beta"), g.real("k"), g.word("mode") == "within"});
   };
 }
 

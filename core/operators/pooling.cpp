@@ -81,10 +81,11 @@ Operation pool_grad(const Array& x, const Array& dy, Pooling mode, const Shape& 
 
 void add_pooling(Registry& registry) {
   registry["pool"] = [](const Given& g) {
-    return pool(g.in[0], function_named(poolings, g.mode), g.spatial("kernel"), g.window());
+    return pool(g.in[0], function_named(poolings, g.word("mode")), g.spatial("kernel"), g.window());
   };
   registry["pool_grad"] = [](const Given& g) {
-    return pool_grad(g.in[0], g.in[1], function_named(poolings, g.mode), g.spatial("kernel"), g.window());
+    return pool_grad(g.in[0], g.in[1], function_named(poolings, g.word("mode")), g.spatial("kernel"),
+                     g.window());
   };
 }
 

@@ -85,7 +85,7 @@ void add_reduction(Registry& registry) {
   };
   registry["cumsum"] = [](const Given& g) { return cumsum(g.in[0], g.axis()); };
   registry["reduce"] = [](const Given& g) {
-    return reduce(g.in[0], function_named(reductions, g.mode), g.integers("axes"));
+    return reduce(g.in[0], function_named(reductions, g.word("mode")), g.integers("axes"));
   };
 }
 

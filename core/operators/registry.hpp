@@ -10,8 +10,8 @@ namespace layoutfuzz::core {
 struct Given {
   std::string_view name;
   std::vector<Array> in;
-  Shape shape;            ///< of the result
-  std::string_view mode;  ///< empty if the operator has none
+  Shape shape;                                                 ///< of the result
+  std::function<std::string_view(std::string_view key)> word;  ///< a key's, or its default
   /// A key's numbers, or its default. None for a key that the operator lacks.
   std::function<const std::vector<double>&(std::string_view key)> numbers;
 
@@ -49,6 +49,7 @@ void add_movement(Registry& registry);
 void add_normalization(Registry& registry);
 void add_pooling(Registry& registry);
 void add_reduction(Registry& registry);
+void add_transformer(Registry& registry);
 
 /// These throw `Error` for a name that is none.
 Unary unary_named(std::string_view name);

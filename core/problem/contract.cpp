@@ -42,20 +42,73 @@ bool holds(const Term& term, const Problem& problem) {
          std::all_of(problem.outputs.begin(), problem.outputs.end(), fits);
 }
 
+// Whether a row names each operand that has a tiny type, with that type.
+bool names_tiny_types(const std::vector<Term>& terms, const Problem& problem) {
+  const auto is_named = [&](const Operand& operand) {
+    return !is_tiny(operand.desc.dtype) || operand.attribute ||
+           std::any_of(terms.begin(), terms.end(), [&](const Term& term) {
+             return term.argument == operand.argument && !term.types.empty();
+           });
+  };
+  return std::all_of(problem.inputs.begin(), problem.inputs.end(), is_named) && is_named(problem.outputs[0]);
+}
+
 bool has_listed_types(const Problem& problem, int release) {
+  // The docs show these with any floats, outside the table.
+  if (problem.find(Argument::dst, Attribute::Role::mx_scales) != nullptr) return true;
   const std::vector<Kind::Types>& rows = problem.recipe.kind->types;
-  return rows.empty() || std::any_of(rows.begin(), rows.end(), [&](const Kind::Types& row) {
-           const std::vector<Term>& terms = terms_of(row);
-           return row.since <= release && release < row.until &&
-                  std::all_of(terms.begin(), terms.end(),
-                              [&](const Term& term) { return holds(term, problem); });
-         });
+  return std::any_of(rows.begin(), rows.end(), [&](const Kind::Types& row) {
+    const std::vector<Term>& terms = terms_of(row);
+    return row.since <= release && release < row.until && names_tiny_types(terms, problem) &&
+           std::all_of(terms.begin(), terms.end(), [&](const Term& term) { return holds(term, problem); });
+  });
 }
 
 bool is_listed(const Post& post, const Recipe& recipe, int release) {
   const Kind::Posts& since = recipe.kind->posts;
   if (recipe.is("batch_norm") && post.algorithm != "eltwise_relu") return false;
-  return release >= (post.is_sum() ? since.sum : post.is_eltwise() ? since.eltwise : since.binary);
+  return release >= (post.is_sum()       ? since.sum
+                     : post.is_eltwise() ? since.eltwise
+                     : post.is_prelu()   ? since.prelu
+                                         : since.binary);
+}
+
+bool is_listed(const Operand& attribute, const Problem& problem) {
+  using enum Kind::Quantization;
+  const Kind::Quantization when = problem.recipe.kind->quantization;
+  const DType source = problem.inputs[0].desc.dtype;
+  if (attribute.attribute->role == Attribute::Role::zero_points &&
+      !is_integer(problem.target_of(attribute).desc.dtype) &&
+      !(attribute.argument == Argument::dst && is_int8(source)))
+    return false;
+  return when == any_type || (when == narrow_source && is_int8(source)) ||
+         (when == of_result && (is_int8(source) || is_int8(problem.output().dtype)));
+}
+
+// The condition of a select, as the primitive or as a post-op.
+std::optional<std::string_view> undocumented_conditions(const Problem& problem, const Placer& place) {
+  for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
+    const auto& [argument, desc, attribute] = problem.inputs[i];
+    const bool is_own = argument == Argument::src_2 && problem.recipe.is("select");
+    if (!is_own && (argument != Argument::post || problem.post_of(i).second == 0)) continue;
+    if (desc.dtype != DType::s8 || desc.dims != problem.output().dims)
+      return "oneDNN's docs want a condition of s8 that is not broadcast";
+    const std::optional<Place> own = place(desc), first = place(problem.inputs[0].desc);
+    if (is_own && own && first && !own->layout.matches(first->layout))
+      return "oneDNN's docs want a condition laid out like the first source";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string_view> undocumented_quantization(const Problem& problem) {
+  const auto is_unlisted = [&](const Operand& x) { return x.attribute && !is_listed(x, problem); };
+  if (std::any_of(problem.inputs.begin(), problem.inputs.end(), is_unlisted))
+    return "oneDNN's docs list no such scales or zero points for these types";
+  const auto shifts = [](const Post& post) { return post.is_sum() && post.beta != 0; };
+  if (std::any_of(problem.posts.begin(), problem.posts.end(), shifts) &&
+      !(is_int8(problem.inputs[0].desc.dtype) && is_integer(problem.output().dtype)))
+    return "oneDNN's docs let a sum post-op have a zero point only in int8";
+  return std::nullopt;
 }
 
 bool scales_a_sum(const Problem& problem) {
@@ -97,6 +150,8 @@ std::optional<std::string_view> undocumented(const Problem& problem, int release
   if (release < 30200 && scales_a_sum(problem) && !recipe.is("reorder") &&
       !is_int8(problem.inputs[0].desc.dtype))
     return "oneDNN's docs let a sum post-op have a scale only in int8";
+  if (const auto reason = undocumented_quantization(problem)) return reason;
+  if (const auto reason = undocumented_conditions(problem, place)) return reason;
   if (recipe.is("matmul")) return undocumented_matrices(problem, place);
   if (recipe.is("lrn") && recipe.integer("size") % 2 == 0)
     return "oneDNN's docs do not say where a window of even size lies";
@@ -109,8 +164,15 @@ std::optional<std::string_view> undocumented(const Problem& problem, int release
 }
 
 bool decompresses_weights(const Problem& problem) {
-  return problem.recipe.is("matmul") && !is_int8(problem.inputs[0].desc.dtype) &&
-         is_int8(problem.inputs[1].desc.dtype);
+  return problem.recipe.is("matmul") && !is_integer(problem.inputs[0].desc.dtype) &&
+         is_integer(problem.inputs[1].desc.dtype);
+}
+
+std::string_view fpmath_of(const Problem& problem) {
+  const std::string_view own = problem.recipe.mode("fpmath");
+  const DType source = problem.inputs[0].desc.dtype;
+  return own == "strict" && size_of(source) == 2 && decompresses_weights(problem) ? core::name_of(source)
+                                                                                  : own;
 }
 
 }  // namespace layoutfuzz::core::onednn

@@ -16,6 +16,9 @@ std::optional<std::string_view> undocumented(const Problem& problem, int release
 /// Whether it is a product of floats with integer weights, which oneDNN converts only when told to.
 bool decompresses_weights(const Problem& problem);
 
+/// The mode that it is given. Weights are decompressed to the type of the source, unless it names another.
+std::string_view fpmath_of(const Problem& problem);
+
 /// The first release whose docs say that a buffer on x64 needs no alignment.
 inline constexpr int unaligned_since = 30900;
 

@@ -41,43 +41,95 @@ struct Integer {
   }
 };
 
-// A 16-bit float with that many bits of fraction: 7 for bf16, 10 for f16.
-template <int Fraction>
-struct Half {
-  using Stored = std::uint16_t;
-  static constexpr int infinity = 0x7fff >> Fraction << Fraction;
-  static constexpr int least_exponent = 1 - (0x3fff >> Fraction);
+template <int Least>
+struct Nibble {
+  using Stored = std::uint8_t;
+  static constexpr int width = 4;
+  static double decode(std::uint8_t bits) { return (bits - Least) % 16 + Least; }
+  static std::uint8_t encode(double value) {
+    return static_cast<std::uint8_t>(std::clamp<int>(Integer<std::int8_t>::encode(value), Least, Least + 15) &
+                                     15);
+  }
+};
 
-  static double decode(std::uint16_t bits) {
-    const int size = bits & 0x7fff;
+// A float of so many bits, with that many of them for the fraction. `Greatest` is the code of its greatest
+// finite number. With an `Infinity` the next code is that, and any further ones are NaNs.
+template <class Bits, int Width, int Fraction, int Greatest, bool Infinity>
+struct Small {
+  using Stored = Bits;
+  static constexpr int width = Width, sign = 1 << (Width - 1);
+  static constexpr int least_exponent = 1 - ((sign - 1) >> (Fraction + 1));
+
+  static double decode(Bits bits) {
+    const int size = bits & (sign - 1);
     const int field = std::max(size >> Fraction, 1) - 1;
     double value = (size - (field << Fraction)) * power_of_two(least_exponent + field - Fraction);
-    if (size >= infinity) value = size == infinity ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
-    return (bits & 0x8000) != 0 ? -value : value;
+    if (size > Greatest)
+      value = Infinity && size == Greatest + 1 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
+    return (bits & sign) != 0 ? -value : value;
   }
 
-  static std::uint16_t encode(double value) {
-    if (std::isnan(value)) return 0x7fff;
+  static Bits encode(double value) {
+    if (std::isnan(value)) return sign - 1;
     const double size = std::min(std::fabs(value), 0x1p200);
     const int exponent = std::max(exponent_of(size), least_exponent);
     // A carry out of the fraction lands in the exponent's field, which is just right.
     const int bits = ((exponent - least_exponent) << Fraction) +
                      static_cast<int>(rounded(size * power_of_two(Fraction - exponent)));
-    return static_cast<std::uint16_t>(std::min(bits, infinity) | (std::signbit(value) ? 0x8000 : 0));
+    return static_cast<Bits>(std::min(bits, Greatest + (Infinity ? 1 : 0)) |
+                             (std::signbit(value) ? sign : 0));
+  }
+};
+
+// A power of two, without a sign or a zero.
+struct Exponent {
+  using Stored = std::uint8_t;
+  static double decode(std::uint8_t bits) {
+    return bits == 255 ? std::numeric_limits<double>::quiet_NaN() : power_of_two(bits - 127);
+  }
+  static std::uint8_t encode(double value) {
+    if (std::isnan(value)) return 255;
+    const double size = std::clamp(value, 0x1p-127, 0x1p127);
+    const int below = exponent_of(size);
+    return static_cast<std::uint8_t>(127 + below + (size >= 1.5 * power_of_two(below) ? 1 : 0));
   }
 };
 
 template <class Format>
-double get(const std::byte* data, Index position) {
+constexpr int width_of() {
+  if constexpr (requires { Format::width; }) return Format::width;
+  return 8 * sizeof(typename Format::Stored);
+}
+
+template <class Format>
+typename Format::Stored bits_at(const std::byte* data, Index position) {
   typename Format::Stored stored;
-  std::memcpy(&stored, data + position * sizeof stored, sizeof stored);
-  return Format::decode(stored);
+  if constexpr (width_of<Format>() == 4) {
+    stored = std::to_integer<std::uint8_t>(data[position / 2] >> position % 2 * 4 & std::byte{15});
+  } else {
+    std::memcpy(&stored, data + position * sizeof stored, sizeof stored);
+  }
+  return stored;
+}
+
+template <class Format>
+void set_bits(std::byte* data, Index position, typename Format::Stored stored) {
+  if constexpr (width_of<Format>() == 4) {
+    const Index shift = position % 2 * 4;
+    data[position / 2] = (data[position / 2] & std::byte{0xF0} >> shift) | std::byte{stored} << shift;
+  } else {
+    std::memcpy(data + position * sizeof stored, &stored, sizeof stored);
+  }
+}
+
+template <class Format>
+double get(const std::byte* data, Index position) {
+  return Format::decode(bits_at<Format>(data, position));
 }
 
 template <class Format>
 void set(std::byte* data, Index position, double value) {
-  const typename Format::Stored stored = Format::encode(value);
-  std::memcpy(data + position * sizeof stored, &stored, sizeof stored);
+  set_bits<Format>(data, position, Format::encode(value));
 }
 
 using Positions = std::span<const Index>;
@@ -85,7 +137,7 @@ using Positions = std::span<const Index>;
 struct Row {
   DType type;
   std::string_view name;
-  std::size_t size;
+  std::size_t bits;
   double (*load)(const std::byte* data, Index position);
   void (*store)(std::byte* data, Index position, double value);
   void (*load_each)(const std::byte* data, Positions positions, double* values);
@@ -95,10 +147,9 @@ struct Row {
 
 template <class Format>
 constexpr Row row(DType type, std::string_view name) {
-  constexpr std::size_t width = sizeof(typename Format::Stored);
   return {type,
           name,
-          width,
+          width_of<Format>(),
           get<Format>,
           set<Format>,
           [](const std::byte* data, Positions positions, double* values) {
@@ -109,18 +160,24 @@ constexpr Row row(DType type, std::string_view name) {
           },
           [](const std::byte* source, Positions from, std::byte* target, Positions to) {
             for (std::size_t i = 0; i < from.size(); ++i)
-              std::memcpy(target + to[i] * width, source + from[i] * width, width);
+              set_bits<Format>(target, to[i], bits_at<Format>(source, from[i]));
           }};
 }
 
 constexpr std::array rows{
     row<Float<float>>(DType::f32, "f32"),
     row<Float<double>>(DType::f64, "f64"),
-    row<Half<7>>(DType::bf16, "bf16"),
-    row<Half<10>>(DType::f16, "f16"),
+    row<Small<std::uint16_t, 16, 7, 0x7f7f, true>>(DType::bf16, "bf16"),
+    row<Small<std::uint16_t, 16, 10, 0x7bff, true>>(DType::f16, "f16"),
     row<Integer<std::int32_t>>(DType::s32, "s32"),
     row<Integer<std::int8_t>>(DType::s8, "s8"),
     row<Integer<std::uint8_t>>(DType::u8, "u8"),
+    row<Nibble<-8>>(DType::s4, "s4"),
+    row<Nibble<0>>(DType::u4, "u4"),
+    row<Small<std::uint8_t, 8, 3, 0x7e, false>>(DType::f8_e4m3, "f8_e4m3"),
+    row<Small<std::uint8_t, 8, 2, 0x7b, true>>(DType::f8_e5m2, "f8_e5m2"),
+    row<Small<std::uint8_t, 4, 1, 7, false>>(DType::f4_e2m1, "f4_e2m1"),
+    row<Exponent>(DType::e8m0, "e8m0"),
 };
 
 constexpr const Row& row_of(DType type) { return rows[static_cast<std::size_t>(type)]; }
@@ -138,7 +195,8 @@ std::span<const DType> dtypes() {
   return types;
 }
 
-std::size_t size_of(DType type) { return row_of(type).size; }
+std::size_t bytes_for(DType type, Index elements) { return (elements * row_of(type).bits + 7) / 8; }
+std::size_t size_of(DType type) { return bytes_for(type, 1); }
 std::string_view name_of(DType type) { return row_of(type).name; }
 
 double load(DType type, const std::byte* data, Index position) { return row_of(type).load(data, position); }

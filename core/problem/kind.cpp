@@ -9,7 +9,7 @@ namespace {
 
 using enum Argument;
 
-constexpr std::array<std::pair<Argument, std::string_view>, 16> argument_names{{
+constexpr std::array<std::pair<Argument, std::string_view>, 18> argument_names{{
     {src, "src"},
     {src_1, "src_1"},
     {weights, "weights"},
@@ -26,6 +26,8 @@ constexpr std::array<std::pair<Argument, std::string_view>, 16> argument_names{{
     {diff_shift, "diff_shift"},
     {multiple_src, "multiple_src"},
     {post, "post"},
+    {src_2, "src_2"},
+    {src_3, "src_3"},
 }};
 
 [[noreturn]] void refuse(std::string_view name, const char* what) {

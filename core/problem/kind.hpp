@@ -10,7 +10,7 @@
 
 namespace layoutfuzz::core::onednn {
 
-/// An operand's place in a primitive. `post` is that of a binary post-op's operand.
+/// An operand's place in a primitive. `post` is that of each operand of a post-op.
 enum class Argument {
   src,
   src_1,
@@ -28,6 +28,8 @@ enum class Argument {
   diff_shift,
   multiple_src,
   post,
+  src_2,
+  src_3,
 };
 
 /// Its DNNL_ARG_ macro in lower case, without the prefix.
@@ -51,15 +53,18 @@ struct Named {
   Parameter value;
 };
 
-/// One of oneDNN's primitives in one direction: all that is known of it without oneDNN's headers.
+/// One of oneDNN's primitives in one direction, or a graph of them: all that is known of it without oneDNN's
+/// headers.
 struct Kind {
   /// The first release whose docs list each post-op.
   struct Posts {
     int sum = never;
     int eltwise = never;
     int binary = never;
+    int prelu = never;
   };
-  /// A row of the docs' table of types, as "src=f32,bf16 dst=src". An argument that it leaves out is free.
+  /// A row of the docs' table of types, as "src=f32,bf16 dst=src". An argument that it leaves out is free,
+  /// but for the tiny types.
   struct Types {
     std::string_view row;
     int since = 0;
@@ -73,6 +78,14 @@ struct Kind {
     std::string_view type_2;        ///< its class in 2.6, if that differs
   };
 
+  /// When the docs give it scales and zero points.
+  enum class Quantization {
+    none,
+    any_type,
+    narrow_source,  ///< of eight bits
+    of_result,      ///< in int8; the scale of its source multiplies the result
+  };
+
   std::string_view name;
   std::vector<Argument> inputs{Argument::src};   ///< in the operator's order; the last may be left out
   std::vector<Argument> outputs{Argument::dst};  ///< a problem has one or more of them
@@ -84,6 +97,8 @@ struct Kind {
   std::vector<Types> types;  ///< none if the docs allow all
   Cpp cpp;
   std::string_view benchdnn;  ///< its driver, flags and problem, in the words of reports/repro/benchdnn.cpp
+  Quantization quantization = Quantization::none;
+  bool is_graph = false;  ///< it is no primitive, but runs through the Graph API: see graph.hpp
 
   /// The argument of the operator's input with that number. A list of sources takes any number.
   Argument input(std::size_t index) const { return inputs[inputs[0] == Argument::multiple_src ? 0 : index]; }

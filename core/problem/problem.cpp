@@ -10,7 +10,39 @@ std::size_t place_of(const Kind& kind, std::string_view name) {
   return std::find_if(kind.parameters.begin(), kind.parameters.end(), is_it) - kind.parameters.begin();
 }
 
+std::size_t place_of_mode(std::string_view name) {
+  const auto is_it = [&](const Mode& mode) { return mode.name == name; };
+  const auto* found = std::find_if(modes().begin(), modes().end(), is_it);
+  if (found == modes().end()) throw std::invalid_argument("'" + std::string(name) + "' is no mode");
+  return found - modes().begin();
+}
+
 }  // namespace
+
+const std::array<Mode, 4>& modes() {
+  static const std::array<Mode, 4> all{{
+      {"fpmath", {"strict", "bf16", "f16", "tf32", "any"}},
+      {"accumulation", {"strict", "relaxed", "any", "f32", "f16", "s32"}},
+      {"scratchpad", {"user", "library"}},
+      {"runtime",
+       {"none", "m", "n", "k", "mn", "mk", "nk", "mnk", "b", "bm", "bn", "bk", "bmn", "bmk", "bnk", "bmnk"}},
+  }};
+  return all;
+}
+
+std::string_view Recipe::mode(std::string_view name) const {
+  const std::size_t place = place_of_mode(name);
+  return modes()[place].words[chosen[place]];
+}
+
+void Recipe::set_mode(std::string_view name, std::string_view word) {
+  const std::size_t place = place_of_mode(name);
+  const std::vector<std::string_view>& words = modes()[place].words;
+  const auto found = std::find(words.begin(), words.end(), word);
+  if (found == words.end())
+    throw std::invalid_argument("'" + std::string(word) + "' is no " + std::string(name) + " mode");
+  chosen[place] = static_cast<std::uint8_t>(found - words.begin());
+}
 
 Recipe::Recipe(std::string_view kind_name, std::string algorithm_name, std::initializer_list<Named> given)
     : kind(&kind_named(kind_name)), algorithm(std::move(algorithm_name)) {
@@ -40,6 +72,26 @@ const Operand* Problem::find(Argument argument) const {
     }
   }
   return nullptr;
+}
+
+const Operand* Problem::find(Argument argument, Attribute::Role role) const {
+  const auto is_it = [&](const Operand& x) {
+    return x.argument == argument && x.attribute && x.attribute->role == role;
+  };
+  const auto found = std::find_if(inputs.begin(), inputs.end(), is_it);
+  return found == inputs.end() ? nullptr : &*found;
+}
+
+const Operand& Problem::target_of(const Operand& attribute) const {
+  const Operand* first = find(attribute.argument);
+  if (first == nullptr) throw std::invalid_argument("an attribute is about no operand of its problem");
+  return attribute.argument == Argument::multiple_src ? inputs.at(attribute.attribute->source) : *first;
+}
+
+std::pair<std::size_t, std::size_t> Problem::post_of(std::size_t input) const {
+  std::size_t post = 0, earlier = &inputs[input] - find(Argument::post);
+  for (; earlier >= posts.at(post).operands(); ++post) earlier -= posts[post].operands();
+  return {post, earlier};
 }
 
 Problem reorder_problem(Desc from, Desc to) {
@@ -78,7 +130,14 @@ std::optional<Problem> forward_of(const Problem& gradient) {
 NormalizationFlags flags_of(const Problem& problem) {
   const auto has = [&](Argument argument) { return problem.find(argument) != nullptr; };
   return {has(Argument::mean) && problem.recipe.kind->forward.empty(), has(Argument::scale),
-          has(Argument::shift) || has(Argument::diff_scale) || has(Argument::diff_shift)};
+          has(Argument::shift) || has(Argument::diff_scale) || has(Argument::diff_shift),
+          problem.recipe.is("rms_norm")};
+}
+
+int mask_of(const Shape& dims) {
+  int mask = 0;
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) mask |= dims[axis] != 1 ? 1 << axis : 0;
+  return mask;
 }
 
 Shape kernel_of(const Problem& problem) {

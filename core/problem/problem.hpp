@@ -2,6 +2,7 @@
 // subject, the executor and the reproducers all speak in these.
 #pragma once
 
+#include <array>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -23,12 +24,23 @@ struct Derivation {
   bool operator==(const Derivation&) const = default;
 };
 
+/// Sums of int8 weights that follow their elements in memory, so that a kernel need not add them up. Each
+/// member is a mask of the axes that are not summed over, or 0 if there are none of that sort.
+struct Compensation {
+  int for_signed_source = 0;  ///< -128 times the sums
+  int for_zero_point = 0;     ///< minus the sums
+
+  explicit operator bool() const { return for_signed_source != 0 || for_zero_point != 0; }
+  bool operator==(const Compensation&) const = default;
+};
+
 /// An operand as a primitive is told of it.
 struct Desc {
   DType dtype = DType::f32;
   Shape dims;
   std::optional<Layout> layout;         ///< before the derivations; none leaves the choice to oneDNN
   std::vector<Derivation> derivations;  ///< applied in order
+  Compensation compensation = {};
 
   static Desc of(DType dtype, const Layout& layout) { return {dtype, layout.dims, layout}; }
   bool is_open() const { return !layout; }
@@ -41,12 +53,19 @@ struct Place {
   Index origin = 0;  ///< the offset of its first element
 };
 
-/// Makes an operand the scales or the zero points of its argument.
+/// Makes an operand the scales or the zero points of its argument. They lie in one dense row.
 struct Attribute {
-  enum class Role { scales, zero_points };
+  enum class Role {
+    scales,
+    zero_points,
+    output_scales,  ///< of `dst`: they multiply the result before the post-ops
+    mx_scales,      ///< of `dst`: the primitive computes them, so this input is written
+    reductions,     ///< of `src`: the sum of each group
+  };
   Role role = Role::scales;
   int mask = 0;  ///< a bit for each dim of the argument along which it varies
   Shape groups;
+  int source = 0;  ///< which of a list of sources
 
   bool operator==(const Attribute&) const = default;
 };
@@ -59,6 +78,16 @@ struct Operand {
   bool operator==(const Operand&) const = default;
 };
 
+/// A choice of how a primitive computes, with its words. The first is the default.
+struct Mode {
+  std::string_view name;
+  std::vector<std::string_view> words;
+};
+
+/// `fpmath`, `accumulation`, `scratchpad`, and `runtime`: the dims of a matmul that only a run is told, as
+/// letters of "bmnk".
+const std::array<Mode, 4>& modes();
+
 /// What a primitive computes, apart from its operands. A name that its kind lacks, or a value of another
 /// type, throws `std::invalid_argument`.
 struct Recipe {
@@ -66,6 +95,7 @@ struct Recipe {
   std::string algorithm;              ///< oneDNN's name, if the kind takes one
   std::vector<Parameter> parameters;  ///< one for each of the kind's
   bool training = false;
+  std::array<std::uint8_t, 4> chosen{};  ///< the place of each mode's word
 
   explicit Recipe(std::string_view kind_name, std::string algorithm_name = {},
                   std::initializer_list<Named> given = {});
@@ -73,6 +103,9 @@ struct Recipe {
   bool is(std::string_view kind_name) const { return kind->name == kind_name; }
   bool has(std::string_view name) const;
   void set(std::string_view name, Parameter value);
+  std::string_view mode(std::string_view name) const;
+  void set_mode(std::string_view name, std::string_view word);
+  bool has_modes() const { return chosen != decltype(chosen){}; }
   const Parameter& operator[](std::string_view name) const;
   Index integer(std::string_view name) const { return std::get<Index>((*this)[name]); }
   float real(std::string_view name) const { return std::get<float>((*this)[name]); }
@@ -84,15 +117,20 @@ struct Recipe {
   bool operator==(const Recipe&) const = default;
 };
 
-/// A post-op: "sum" with its scale in `alpha`, or an algorithm such as "eltwise_relu" or "binary_add".
+/// A post-op: "sum" with its scale in `alpha` and its zero point in `beta`, or an algorithm such as
+/// "eltwise_relu" or "binary_add". PReLU is "binary_prelu".
 struct Post {
   std::string algorithm = "sum";
   float alpha = 0;
   float beta = 0;
+  std::optional<DType> old_type = {};  ///< as which a sum reads the output
 
   bool is_sum() const { return algorithm == "sum"; }
   bool is_eltwise() const { return algorithm.starts_with("eltwise_"); }
   bool is_binary() const { return algorithm.starts_with("binary_"); }
+  bool is_prelu() const { return algorithm == "binary_prelu"; }
+  bool is_select() const { return algorithm == "binary_select"; }
+  std::size_t operands() const { return is_select() ? 2 : is_binary() ? 1 : 0; }
   bool operator==(const Post&) const = default;
 };
 
@@ -108,6 +146,21 @@ struct Problem {
 
   /// The first input or output that is that argument, or null.
   const Operand* find(Argument argument) const;
+
+  /// The input that holds that attribute of an argument, or null.
+  const Operand* find(Argument argument, Attribute::Role role) const;
+
+  /// Whether it writes the operand with that number, among its inputs and then its outputs.
+  bool writes(std::size_t operand) const {
+    return operand >= inputs.size() ||
+           (inputs[operand].attribute && inputs[operand].attribute->role == Attribute::Role::mx_scales);
+  }
+
+  /// The operand that an attribute is about.
+  const Operand& target_of(const Operand& attribute) const;
+
+  /// For an input that is a post-op's: the number of that post-op, and which of its operands it is.
+  std::pair<std::size_t, std::size_t> post_of(std::size_t input) const;
 
   bool operator==(const Problem&) const = default;
 };
@@ -125,8 +178,12 @@ struct NormalizationFlags {
   bool global_stats = false;
   bool scale = false;
   bool shift = false;
+  bool rms = false;
 };
 NormalizationFlags flags_of(const Problem& problem);
+
+/// A bit for each of the dims that is not 1.
+int mask_of(const Shape& dims);
 
 /// The kernel of a problem that slides a window. Empty for any other.
 Shape kernel_of(const Problem& problem);

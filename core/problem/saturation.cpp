@@ -6,11 +6,14 @@
 namespace layoutfuzz::core::onednn {
 namespace {
 
-bool survive(const std::vector<double>& weights, DType source) {
-  return std::all_of(weights.begin(), weights.end(), [&](double weight) {
-    return std::fabs(weight) <= 64 && (source == DType::u8 || std::fmod(weight, 2) == 0);
-  });
+double largest_of(const std::vector<double>& values, double shift = 0) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::fabs(value + shift));
+  return largest;
 }
+
+// Two products of such factors fit 16 bits.
+bool fits_in_pairs(double a, double b) { return 2 * a * b <= 32767; }
 
 }  // namespace
 
@@ -18,11 +21,19 @@ std::optional<std::size_t> saturating_input(const Problem& problem, std::string_
                                             const std::function<std::vector<double>(std::size_t)>& values) {
   const auto runs = [&](const char* part) { return kernel.find(part) != std::string::npos; };
   const DType source = problem.inputs[0].desc.dtype;
-  if (!is_int8(source) || !is_int8(problem.inputs[1].desc.dtype) || runs("vnni") || runs("amx"))
+  const bool is_naive = runs("ref") && !runs("+");
+  if (!is_int8(source) || !is_int8(problem.inputs[1].desc.dtype) || runs("vnni") || runs("amx") || is_naive)
     return std::nullopt;
-  if (!survive(values(1), source)) return 1;
-  // GEMM may put a signed source in the weights' place.
-  if (source == DType::s8 && runs("gemm") && !survive(values(0), DType::u8)) return 0;
+  const std::vector<double> weights = values(1);
+  const bool is_signed = source == DType::s8;
+  const auto is_odd = [](double weight) { return (static_cast<int>(weight) & 1) != 0; };
+  if (is_signed && std::any_of(weights.begin(), weights.end(), is_odd)) return 1;
+  // A signed source is shifted to an unsigned one.
+  const double largest = largest_of(weights);
+  if (!fits_in_pairs(largest, 255) && !fits_in_pairs(largest, largest_of(values(0), is_signed ? 128 : 0)))
+    return 1;
+  // GEMM may shift the weights instead.
+  if (is_signed && runs("gemm") && !fits_in_pairs(largest_of(values(0)), largest_of(weights, 128))) return 0;
   return std::nullopt;
 }
 

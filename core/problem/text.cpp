@@ -1,11 +1,11 @@
 // A problem as one line of words:
 //
-//   KIND [ALGORITHM] [training] PARAMETER=VALUE... ARGUMENT=DESC... -> ARGUMENT=DESC...
-//   [+ALGORITHM:ALPHA:BETA...]
+//   KIND [ALGORITHM] [training] PARAMETER=VALUE... MODE=WORD... ARGUMENT=DESC... -> ARGUMENT=DESC...
+//   [+ALGORITHM:ALPHA:BETA[:TYPE]...]
 //
-// A DESC is TYPE:DIMS:LAYOUT, then /DERIVATION:DIMS:ARGUMENTS for each derivation. A LAYOUT is `any`, a tag,
-// or
-// @STRIDES with *AXISxSIZE for each block. An attribute's ARGUMENT goes on with :ROLE:MASK:GROUPS.
+// A DESC is TYPE:DIMS:LAYOUT, then /DERIVATION:DIMS:ARGUMENTS for each derivation, and perhaps
+// /compensation:MASK:MASK. A LAYOUT is `any`, a tag, or @STRIDES with *AXISxSIZE for each block. An
+// attribute's ARGUMENT goes on with :ROLE:MASK:GROUPS[:SOURCE].
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -17,7 +17,8 @@ namespace layoutfuzz::core::onednn {
 namespace {
 
 constexpr std::array<std::string_view, 3> derivation_names{"submemory", "permute", "reshape"};
-constexpr std::array<std::string_view, 2> role_names{"scales", "zero_points"};
+constexpr std::array<std::string_view, 5> role_names{"scales", "zero_points", "output_scales", "mx_scales",
+                                                     "reductions"};
 
 [[noreturn]] void refuse(std::string_view text, const char* what) {
   throw std::invalid_argument("'" + std::string(text) + "' is no " + what);
@@ -62,9 +63,10 @@ Enum named(const std::array<std::string_view, Size>& names, std::string_view tex
   return static_cast<Enum>(found - names.begin());
 }
 
-std::vector<std::string_view> fields(std::string_view text, std::size_t number, const char* what) {
+std::vector<std::string_view> fields(std::string_view text, std::size_t number, const char* what,
+                                     std::size_t optional = 0) {
   std::vector<std::string_view> parts = split(text, ':');
-  if (parts.size() != number) refuse(text, what);
+  if (parts.size() < number || parts.size() > number + optional) refuse(text, what);
   return parts;
 }
 
@@ -88,6 +90,7 @@ std::string print(const Operand& operand) {
   if (const std::optional<Attribute>& attribute = operand.attribute) {
     text.append(":").append(role_names[static_cast<std::size_t>(attribute->role)]);
     text += ":" + text_of(attribute->mask) + ":" + text_of(attribute->groups);
+    if (attribute->source != 0) text += ":" + text_of(attribute->source);
   }
   return text + "=" + onednn::print(operand.desc);
 }
@@ -95,9 +98,9 @@ std::string print(const Operand& operand) {
 Operand parse_operand(std::string_view name, std::string_view desc) {
   Operand operand{argument_named(name.substr(0, name.find(':'))), parse_desc(desc)};
   if (name.find(':') == std::string_view::npos) return operand;
-  const std::vector<std::string_view> parts = fields(name, 4, "attribute");
+  const std::vector<std::string_view> parts = fields(name, 4, "attribute", 1);
   operand.attribute = {named<Attribute::Role>(role_names, parts[1], "role"), parsed<int>(parts[2]),
-                       parsed<Shape>(parts[3])};
+                       parsed<Shape>(parts[3]), parts.size() > 4 ? parsed<int>(parts[4]) : 0};
   return operand;
 }
 
@@ -117,6 +120,8 @@ std::string print(const Desc& desc) {
     text.append("/").append(derivation_names[static_cast<std::size_t>(kind)]);
     text += ":" + text_of(dims) + ":" + text_of(arguments);
   }
+  if (const Compensation& sums = desc.compensation)
+    text += "/compensation:" + text_of(sums.for_signed_source) + ":" + text_of(sums.for_zero_point);
   return text;
 }
 
@@ -127,6 +132,10 @@ Desc parse_desc(std::string_view text) {
   if (base[2] != "any") desc.layout = parse_layout(base[2], desc.dims);
   for (std::size_t i = 1; i < parts.size(); ++i) {
     const std::vector<std::string_view> made = fields(parts[i], 3, "derivation");
+    if (made[0] == "compensation") {
+      desc.compensation = {parsed<int>(made[1]), parsed<int>(made[2])};
+      continue;
+    }
     desc.dims = parsed<Shape>(made[1]);
     desc.derivations.push_back({named<Derivation::Kind>(derivation_names, made[0], "derivation"), desc.dims,
                                 parsed<Shape>(made[2])});
@@ -135,7 +144,7 @@ Desc parse_desc(std::string_view text) {
 }
 
 std::string print(const Problem& problem) {
-  const auto& [kind, algorithm, parameters, training] = problem.recipe;
+  const auto& [kind, algorithm, parameters, training, chosen] = problem.recipe;
   std::string text(kind->name);
   if (!algorithm.empty()) text += " " + algorithm;
   if (training) text += " training";
@@ -143,11 +152,17 @@ std::string print(const Problem& problem) {
     text.append(" ").append(kind->parameters[i].name).append("=");
     text += std::visit([](const auto& value) { return text_of(value); }, parameters[i]);
   }
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    if (chosen[i] != 0)
+      text.append(" ").append(modes()[i].name).append("=").append(modes()[i].words[chosen[i]]);
+  }
   for (const Operand& input : problem.inputs) text += " " + print(input);
   text += " ->";
   for (const Operand& output : problem.outputs) text += " " + print(output);
-  for (const auto& [name, alpha, beta] : problem.posts)
+  for (const auto& [name, alpha, beta, old_type] : problem.posts) {
     text += " +" + name + ":" + text_of(alpha) + ":" + text_of(beta);
+    if (old_type) text.append(":").append(core::name_of(*old_type));
+  }
   return text;
 }
 
@@ -162,14 +177,17 @@ Problem parse_problem(std::string_view text) {
     if (word == "->") {
       operands = &problem.outputs;
     } else if (word.starts_with('+')) {
-      const std::vector<std::string_view> post = fields(word.substr(1), 3, "post-op");
+      const std::vector<std::string_view> post = fields(word.substr(1), 3, "post-op", 1);
       problem.posts.push_back({std::string(post[0]), parsed<float>(post[1]), parsed<float>(post[2])});
+      if (post.size() > 3) problem.posts.back().old_type = dtype_named(post[3]);
     } else if (word == "training") {
       recipe.training = true;
     } else if (equals == std::string_view::npos) {
       recipe.algorithm = word;
     } else if (value.find(':') != std::string_view::npos) {
       operands->push_back(parse_operand(name, value));
+    } else if (!recipe.has(name)) {
+      recipe.set_mode(name, value);
     } else {
       Parameter parameter = recipe[name];
       std::visit([&](auto& typed) { read(value, typed); }, parameter);

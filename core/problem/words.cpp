@@ -13,8 +13,8 @@ void Words::add_text(std::string_view text) {
 }
 
 void Words::add_recipe(const Recipe& recipe) {
-  const auto& [kind, algorithm, parameters, training] = recipe;
-  add(reinterpret_cast<std::uintptr_t>(kind), training);
+  const auto& [kind, algorithm, parameters, training, chosen] = recipe;
+  add(reinterpret_cast<std::uintptr_t>(kind), training, std::bit_cast<std::uint32_t>(chosen));
   add_text(algorithm);
   for (const Parameter& parameter : parameters) {
     std::visit(
@@ -30,15 +30,16 @@ void Words::add_recipe(const Recipe& recipe) {
 }
 
 void Words::add_post(const Post& post) {
-  const auto& [algorithm, alpha, beta] = post;
+  const auto& [algorithm, alpha, beta, old_type] = post;
   add_text(algorithm);
-  add(alpha, beta);
+  add(alpha, beta, old_type.value_or(DType::f64));
 }
 
 void Words::add_operand(const Operand& operand) {
   const auto& [argument, desc, attribute] = operand;
-  const auto& [dtype, dims, layout, derivations] = desc;
-  add(argument, dtype, layout.has_value(), derivations.size(), attribute.has_value());
+  const auto& [dtype, dims, layout, derivations, compensation] = desc;
+  add(argument, dtype, layout.has_value(), derivations.size(), attribute.has_value(),
+      compensation.for_signed_source, compensation.for_zero_point);
   add_list(dims);
   if (layout) {
     const auto& [own_dims, strides, blocks, tag] = *layout;
@@ -54,8 +55,8 @@ void Words::add_operand(const Operand& operand) {
     add_list(arguments);
   }
   if (!attribute) return;
-  const auto& [role, mask, groups] = *attribute;
-  add(role, mask);
+  const auto& [role, mask, groups, source] = *attribute;
+  add(role, mask, source);
   add_list(groups);
 }
 

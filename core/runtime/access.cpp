@@ -44,7 +44,10 @@ WriteAccess::WriteAccess(Array out, const Layout& layout, DType dtype, Options o
   if (out_.view().read_only)
     throw Error("write", "the expanded view of shape " + to_string(out_.shape()) + " is read-only");
   const std::optional<std::byte*> own = in_form(out_, layout, dtype);
-  direct_ = own && !options.apart && (request_ == Request::write || request_ == Request::inplace);
+  // A kernel writes whole bytes, and half of one may lie outside a view.
+  const bool shares_bytes = has_four_bits(dtype) && !is_whole(out_);
+  direct_ =
+      own && !options.apart && !shares_bytes && (request_ == Request::write || request_ == Request::inplace);
   const Memory& all = out_.view().storage->memory;
   if (!direct_) {
     memory_ = Memory::allocate(layout, dtype);

@@ -32,7 +32,7 @@ Memory borrowed(const double* values, const Shape& shape) {
 }  // namespace
 
 Storage::Storage(Memory first)
-    : capacity(count(first.layout.dims) * size_of(first.dtype)), first_dtype(first.dtype) {
+    : capacity(bytes_for(first.dtype, count(first.layout.dims))), first_dtype(first.dtype) {
   adopt(std::move(first));
 }
 
@@ -176,7 +176,7 @@ Array Array::expand(const Shape& new_shape) const {
 Array Array::reuse(const Shape& new_shape, DType new_dtype) const {
   Layout layout = checked_layout("reuse", {}, new_shape);
   Storage& storage = *view().storage;
-  const std::size_t bytes = count(new_shape) * size_of(new_dtype);
+  const std::size_t bytes = bytes_for(new_dtype, count(new_shape));
   if (bytes > storage.capacity) {
     throw Error("reuse", to_string(new_shape) + " of " + std::string(name_of(new_dtype)) + " needs " +
                              std::to_string(bytes) + " bytes, but the storage has " +

@@ -53,6 +53,11 @@ void remember_choice(Words key, std::shared_ptr<Primitive> primitive) {
   choices.insert_or_assign(std::move(key), std::move(primitive));
 }
 
-void forget_primitives() { caches() = {}; }
+void forget_primitives() {
+  caches() = {};
+#ifdef LAYOUTFUZZ_FAULTS
+  injection.caches_are_new = true;
+#endif
+}
 
 }  // namespace layoutfuzz::core::onednn

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/faults/faults.hpp"
 #include "core/onednn/runtime.hpp"
+#include "core/problem/attributes.hpp"
 #include "core/runtime/cache.hpp"
 #include "core/runtime/execute.hpp"
 #include "core/runtime/ranges.hpp"
@@ -54,15 +56,47 @@ std::vector<Operand> operands_of(const Definition& definition) {
   for (const Operand& input : definition.inputs) {
     const bool spread = input.role == Role::spread;
     operands.push_back({source_of(definition, input), spread ? Role::data : input.role,
-                        spread ? dims : dims_of(input.seen_as)});
+                        spread ? dims : dims_of(input.seen_as), input.keeps_type});
   }
   for (const PostOp& post : definition.posts) {
-    if (!post.operand) continue;
-    const Shape seen_as = with_rank(post.operand->shape(), dims.size());
-    const bool follows = seen_as == dims && definition.layouts == Layouts::shared;
-    operands.push_back({*post.operand, follows ? Role::data : Role::parameter, seen_as});
+    for (const Array& operand : post.operands) {
+      const Shape seen_as = with_rank(operand.shape(), dims.size());
+      const bool follows = seen_as == dims && definition.layouts == Layouts::shared;
+      const Role role = post.fused.is_prelu() ? Role::slope : follows ? Role::data : Role::parameter;
+      operands.push_back({operand, role, seen_as, &operand != post.operands.data()});
+    }
   }
   return operands;
+}
+
+Layout channels_last(const Shape& dims) {
+  std::string tag = Layout::row_major(dims).tag;
+  if (tag.size() > 2) std::rotate(tag.begin() + 1, tag.begin() + 2, tag.end());
+  return Layout::from_tag(tag, dims);
+}
+
+// False if no mask says one of them over the dims that the primitive knows. oneDNN computes scales only in
+// its reference kernel, so the core does that itself.
+bool add_attributes(const Definition& definition, onednn::Problem& problem) {
+  for (const auto& [role, target, values, mask, groups] : definition.quantization) {
+    static constexpr std::array roles{
+        std::pair{Quantization::Role::scales, onednn::Attribute::Role::scales},
+        std::pair{Quantization::Role::zero_points, onednn::Attribute::Role::zero_points},
+        std::pair{Quantization::Role::output_scales, onednn::Attribute::Role::output_scales}};
+    const auto* same =
+        std::find_if(roles.begin(), roles.end(), [own = role](const auto& row) { return row.first == own; });
+    if (same == roles.end()) return false;
+    const bool of_result = target == Quantization::of_result;
+    const onednn::Operand& about = of_result ? problem.outputs[0] : problem.inputs[target];
+    const std::optional<onednn::Attribute> attribute = onednn::seen_under(
+        {same->second, mask, groups, about.argument == onednn::Argument::multiple_src ? target : 0},
+        of_result ? definition.shape : definition.inputs[target].array.shape(), about.desc.dims);
+    if (!attribute) return false;
+    // Every kernel takes these types, and each holds what the narrower ones do.
+    const DType type = role == Quantization::Role::zero_points ? DType::s32 : DType::f32;
+    problem.inputs.push_back({about.argument, Desc::of(type, Layout::row_major({values.size()})), attribute});
+  }
+  return true;
 }
 
 class Planner {
@@ -106,8 +140,10 @@ class Planner {
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       const Operand& operand = operands_[i];
       const bool own = i < definition_.inputs.size();
-      Desc desc{attempt.keep_types && own ? operand.array.dtype() : DType::f32, operand.seen_as};
+      Desc desc{(attempt.keep_types && own) || operand.keeps_type ? operand.array.dtype() : DType::f32,
+                operand.seen_as};
       if (operand.role == Role::parameter) desc.layout = Layout::row_major(desc.dims);
+      if (operand.role == Role::slope) desc.layout = channels_last(desc.dims);
       if (operand.role == Role::data) desc.layout = data_layout(attempt, desc.dims, kept_[i]);
       problem.inputs.push_back(
           {own ? problem.recipe.kind->input(i) : onednn::Argument::post, std::move(desc)});
@@ -122,6 +158,13 @@ class Planner {
         {problem.recipe.kind->outputs[definition_.output],
          {final_type ? output_.dtype() : DType::f32, dims,
           new_like_input ? like_lead(attempt, dims) : data_layout(attempt, dims, kept_output_)}});
+    // oneDNN chooses no layout for dims that it does not know.
+    for (auto* operands : {&problem.inputs, &problem.outputs}) {
+      for (onednn::Operand& operand : *operands) {
+        if (operand.desc.is_open() && onednn::runtime_mask(problem, operand) != 0)
+          operand.desc.layout = Layout::row_major(operand.desc.dims);
+      }
+    }
     return problem;
   }
 
@@ -166,7 +209,8 @@ std::shared_ptr<onednn::Primitive> search(const Definition& definition, const Ou
   for (const Attempt attempt :
        {Attempt{true, true}, Attempt{true, false}, Attempt{false, true}, Attempt{false, false}}) {
     if (!planner.is_distinct(attempt)) continue;
-    const onednn::Problem problem = planner.problem(attempt);
+    onednn::Problem problem = planner.problem(attempt);
+    if (!add_attributes(definition, problem)) return nullptr;
     auto primitive = is_unsafe_to_ask(problem) ? nullptr : onednn::cached_primitive(problem);
     if (!primitive) continue;
     // A copy into the layout that a fast kernel wants costs less than the reference kernel does.
@@ -207,7 +251,11 @@ const onednn::Words& key_of(const Definition& definition, const Output& output) 
   }
   for (const PostOp& post : definition.posts) {
     if (!faulty(Fault::cache_key_post_ops)) key.add_post(post.fused);
-    if (post.operand) add_array(key, *post.operand);
+    for (const Array& operand : post.operands) add_array(key, operand);
+  }
+  for (const auto& [role, target, values, mask, groups] : definition.quantization) {
+    key.add(role, target, mask);
+    key.add_list(groups);
   }
   return key;
 }

@@ -16,6 +16,7 @@ enum class Role {
   spread,     ///< the same, after it is broadcast to the result
   weights,    ///< the kernel; the packed copy is cached
   parameter,  ///< nothing: it is row-major
+  slope,      ///< nothing: it has its channels last
 };
 
 /// How a primitive's data operands and its result are laid out.
@@ -29,12 +30,13 @@ struct Operand {
   Array array;
   Role role = Role::data;
   Shape seen_as = array.shape();  ///< the dims, of equal count, that the primitive knows it by
+  bool keeps_type = false;        ///< even where the other operands go through f32
 };
 
 /// A post-op. `fused` says which of the other members count.
 struct PostOp {
   onednn::Post fused;
-  std::optional<Array> operand;
+  std::vector<Array> operands;
   Unary unary{};
   Binary binary{};
 };
@@ -53,6 +55,12 @@ struct Definition {
   bool may_throw = false;
   std::vector<PostOp> posts;
   std::size_t output = 0;  ///< which of the kind's outputs the result is
+  std::vector<Quantization> quantization;
+
+  /// For an operator that has neither kernel nor recipe: runs all but its last stage, in that type, and gives
+  /// the last.
+  std::function<Operation(const Definition& definition, DType between)> compose;
+  bool avoids_onednn = false;
 
   bool reads_output() const;
 

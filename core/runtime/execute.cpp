@@ -12,13 +12,17 @@
 namespace layoutfuzz::core {
 namespace {
 
-// Whether `predicate` holds for an input or for the operand of a post-op.
+// Whether `predicate` holds for an input, the operand of a post-op, or scales or zero points.
 template <class Predicate>
 bool reads_any(const Definition& definition, Predicate predicate) {
   return std::any_of(definition.inputs.begin(), definition.inputs.end(),
                      [&](const Operand& input) { return predicate(input.array); }) ||
          std::any_of(definition.posts.begin(), definition.posts.end(),
-                     [&](const PostOp& post) { return post.operand && predicate(*post.operand); });
+                     [&](const PostOp& post) {
+                       return std::any_of(post.operands.begin(), post.operands.end(), predicate);
+                     }) ||
+         std::any_of(definition.quantization.begin(), definition.quantization.end(),
+                     [&](const Quantization& one) { return predicate(one.values); });
 }
 
 bool launch(const Definition& definition, onednn::Primitive& primitive, Output& output) {
@@ -46,8 +50,9 @@ bool launch(const Definition& definition, onednn::Primitive& primitive, Output& 
     if (weights && inputs.back() == nullptr) return false;
   }
   for (const PostOp& post : definition.posts) {
-    if (post.operand) take(*post.operand, false);
+    for (const Array& operand : post.operands) take(operand, false);
   }
+  for (const Quantization& one : definition.quantization) take(mistake::with_scales(primitive, one), false);
 
   const onednn::Desc& result = primitive.output();
   const Array& out = output.settle(*result.layout);

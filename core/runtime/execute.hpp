@@ -38,8 +38,11 @@ class Output {
 Array source_of(const Definition& definition, const Operand& input);
 
 /// The best sound primitive for an operator and its output, or null. It takes the inputs, then the operands
-/// of post-ops.
+/// of post-ops, then scales and zero points.
 std::shared_ptr<onednn::Primitive> choose_primitive(const Definition& definition, const Output& output);
+
+/// Runs an operator in the best way that there is.
+void run(const Definition& definition, Output& output);
 
 /// Runs an operator through oneDNN. False, with nothing written, if no sound primitive can.
 bool run_primitive(const Definition& definition, Output& output);

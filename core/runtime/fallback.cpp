@@ -49,10 +49,11 @@ void run_fallback(const Definition& definition, Output& output) {
 }
 
 void run_posts(const Definition& definition, const Array& unfused, Output& output) {
-  // One input for the result so far, then one for each post-op that has something to read.
+  // One input for the result so far, then one for each array that a post-op reads.
   Definition chain{definition.name, {{unfused}}, definition.shape};
   for (const PostOp& post : definition.posts) {
-    if (!post.fused.is_eltwise()) chain.inputs.push_back({post.operand ? *post.operand : *output.array()});
+    if (post.fused.is_sum()) chain.inputs.push_back({*output.array()});
+    for (const Array& operand : post.operands) chain.inputs.push_back({operand});
   }
   chain.kernel = [&](std::span<const PlainInput> inputs, const PlainOutput& out) {
     std::vector<Walk> walks;
@@ -60,14 +61,20 @@ void run_posts(const Definition& definition, const Array& unfused, Output& outpu
     for (Index i = 0, size = count(out.shape); i < size; ++i) {
       double value = inputs[0][i];
       std::size_t used = 0;
-      for (const auto& [fused, operand, unary, binary] : definition.posts) {
+      const auto next = [&](std::optional<DType> as = {}) {
+        const PlainInput& input = inputs[++used];
+        return load(as.value_or(input.dtype), input.data, walks[used].next());
+      };
+      for (const auto& [fused, operands, unary, binary] : definition.posts) {
         if (fused.is_eltwise()) {
           value = apply(Activation{unary, fused.alpha, fused.beta}, value);
-          continue;
+        } else if (operands.empty()) {
+          value += fused.alpha * (next(fused.old_type) - fused.beta);
+        } else if (const double other = next(); operands.size() == 2) {
+          value = next() != 0 ? value : other;
+        } else {
+          value = fused.is_prelu() ? (value > 0 ? value : value * other) : apply(binary, value, other);
         }
-        ++used;
-        const double other = inputs[used][walks[used].next()];
-        value = operand ? apply(binary, value, other) : value + fused.alpha * other;
       }
       out.put(i, value);
     }

@@ -46,18 +46,24 @@ std::optional<Layout> trace_axes(const View& view, const Layout& layout, const C
   return traced;
 }
 
-// The address of the element at offset `start` of a storage's buffer.
-std::byte* address(const Storage& storage, Index start) {
-  std::size_t width = size_of(storage.memory.dtype);
-  const std::size_t first_width = size_of(storage.first_dtype);
-  if (start > 0 && width != first_width && faulty(Fault::reused_view_dtype)) width = first_width;
-  return storage.memory.data + start * width;
+// The address of the element at offset `start` of a storage's buffer. Half a byte has none.
+std::optional<std::byte*> address(const Storage& storage, Index start) {
+  DType type = storage.memory.dtype;
+  if (start > 0 && size_of(type) != size_of(storage.first_dtype) && faulty(Fault::reused_view_dtype))
+    type = storage.first_dtype;
+  if (has_four_bits(type) && start % 2 != 0 && !faulty(Fault::odd_nibble_offset)) return std::nullopt;
+  return storage.memory.data + bytes_for(type, has_four_bits(type) ? start / 2 * 2 : start);
 }
 
 struct Place {
   std::byte* data;
   Layout layout;  // without a tag
 };
+
+std::optional<Place> place_at(const Storage& storage, Index start, Layout layout) {
+  const std::optional<std::byte*> data = address(storage, start);
+  return data ? std::optional(Place{*data, std::move(layout)}) : std::nullopt;
+}
 
 // Where a view that is not empty lies.
 std::optional<Place> place_of(const Array& x) {
@@ -67,7 +73,7 @@ std::optional<Place> place_of(const Array& x) {
   if (whole && layout.dims == view.shape)
     return Place{view.storage->memory.data, {layout.dims, layout.strides, layout.blocks}};
   if (layout.is_row_major() || (whole && faulty(Fault::layout_dims_differ)))
-    return Place{address(*view.storage, view.offset), {view.shape, view.strides}};
+    return place_at(*view.storage, view.offset, {view.shape, view.strides});
 
   Coordinates first{};
   Index start = 0;
@@ -79,7 +85,7 @@ std::optional<Place> place_of(const Array& x) {
   }
   std::optional<Layout> own = trace_axes(view, layout, first);
   if (!own) return std::nullopt;
-  return Place{address(*view.storage, start), std::move(*own)};
+  return place_at(*view.storage, start, std::move(*own));
 }
 
 }  // namespace

@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <utility>
 
+#include <layoutfuzz/core/operators.hpp>
+
 #include "core/faults/faults.hpp"
 #include "core/runtime/execute.hpp"
 #include "core/runtime/locate.hpp"
+#include "core/runtime/quantization.hpp"
 #include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core {
@@ -20,9 +23,28 @@ bool same_elements(const Array& a, const Array& b) {
 void check_alive(const Definition& definition) {
   for (const Operand& input : definition.inputs) input.array.view();
   for (const PostOp& post : definition.posts) {
-    if (post.operand) post.operand->view();
+    for (const Array& operand : post.operands) operand.view();
   }
+  for (const Quantization& one : definition.quantization) one.values.view();
 }
+
+void check_broadcasts(const Definition& definition, const Array& operand) {
+  check_equal(definition.name, "the broadcast with a post-op's operand",
+              broadcast(definition.name, definition.shape, operand.shape()), definition.shape);
+}
+
+// The last stage gets the post-ops, and may know the result by other dims.
+void run_composed(const Definition& definition, Output& output) {
+  const DType between = output.dtype() == DType::f64 ? DType::f64 : DType::f32;
+  Operation last = definition.compose(definition, between);
+  if (last.shape() != definition.shape) last = copy_as(last.result(between), definition.shape);
+  Definition whole = last.definition();
+  whole.posts = definition.posts;
+  if (definition.avoids_onednn) whole.recipe.reset();
+  run(whole, output);
+}
+
+}  // namespace
 
 void run(const Definition& definition, Output& output) {
   if (count(definition.shape) == 0) {
@@ -30,6 +52,13 @@ void run(const Definition& definition, Output& output) {
     return;
   }
   if (definition.recipe && run_primitive(definition, output)) return;
+  if (definition.recipe && definition.recipe->has_modes()) {
+    Definition strict = definition;
+    strict.recipe->chosen = {};
+    return run(strict, output);
+  }
+  if (!definition.quantization.empty()) return run_dequantized(definition, output);
+  if (definition.compose) return run_composed(definition, output);
   if (definition.posts.empty()) return run_fallback(definition, output);
 
   // Nothing fuses these post-ops, so they follow on a result that is not rounded to the output's type.
@@ -40,8 +69,6 @@ void run(const Definition& definition, Output& output) {
   run(alone, unfused);
   run_posts(definition, *unfused.array(), output);
 }
-
-}  // namespace
 
 bool Definition::reads_output() const {
   return std::any_of(posts.begin(), posts.end(), [](const PostOp& post) { return post.fused.is_sum(); });
@@ -61,27 +88,58 @@ const Shape& Operation::shape() const { return definition_->shape; }
 
 Operation& Operation::then(Activation activation) {
   check(activation);
-  edit().posts.push_back({{algorithm_of(activation.function), activation.alpha, activation.beta},
-                          std::nullopt,
-                          activation.function});
+  edit().posts.push_back(
+      {{algorithm_of(activation.function), activation.alpha, activation.beta}, {}, activation.function});
   return *this;
 }
 
 Operation& Operation::then(Binary function, const Array& operand) {
-  const std::string& name = definition_->name;
-  check_equal(name, "the broadcast with a post-op's operand", broadcast(name, shape(), operand.shape()),
-              shape());
-  edit().posts.push_back({{algorithm_of(function)}, operand, {}, function});
+  check_broadcasts(*definition_, operand);
+  edit().posts.push_back({{algorithm_of(function)}, {operand}, {}, function});
   return *this;
 }
 
-Operation& Operation::then_add_output(float scale) {
-  edit().posts.push_back({{"sum", scale}});
+Operation& Operation::then_add_output(float scale) { return then_add_output(scale, 0); }
+
+Operation& Operation::then_add_output(float scale, std::int32_t zero_point, std::optional<DType> as) {
+  if (zero_point < -(1 << 24) || zero_point > 1 << 24)
+    throw Error(definition_->name, "the zero point of a post-op is beyond 2^24");
+  edit().posts.push_back({{"sum", scale, static_cast<float>(zero_point), as}});
   return *this;
+}
+
+Operation& Operation::then_prelu(const Array& slope) {
+  check_broadcasts(*definition_, slope);
+  edit().posts.push_back({{"binary_prelu"}, {slope}});
+  return *this;
+}
+
+Operation& Operation::then_select(const Array& other, const Array& condition) {
+  check_broadcasts(*definition_, other);
+  check_broadcasts(*definition_, condition);
+  edit().posts.push_back({{"binary_select"}, {other, condition}});
+  return *this;
+}
+
+Operation& Operation::with(Quantization quantization) {
+  check(quantization, *definition_);
+  mistake::with_mask(*definition_, quantization);
+  edit().quantization.push_back(std::move(quantization));
+  return *this;
+}
+
+Operation& Operation::in_mode(std::string_view mode, std::string_view word) try {
+  onednn::Recipe("reorder").set_mode(mode, word);
+  if (definition_->recipe && (mode != "runtime" || definition_->recipe->is("matmul")))
+    edit().recipe->set_mode(mode, word);
+  return *this;
+} catch (const std::invalid_argument& error) {
+  throw Error(definition_->name, error.what());
 }
 
 Operation& Operation::through_fallback() {
   edit().recipe.reset();
+  edit().avoids_onednn = true;
   return *this;
 }
 
@@ -93,6 +151,7 @@ Array Operation::result(std::optional<DType> dtype, std::string_view layout) con
   const DType first = definition.inputs.empty() ? DType::f32 : definition.inputs[0].array.dtype();
   Output output(shape(), dtype.value_or(first),
                 layout.empty() ? std::nullopt : std::optional(Layout::from_tag(layout, shape())));
+  check_output(definition, output);
   run(definition, output);
   mistake::with_new_result(definition, *output.array());
   return *output.array();
@@ -102,8 +161,8 @@ void Operation::into(const Array& out, Request request) const {
   const Definition& definition = *definition_;
   const std::string& name = definition.name;
   check_alive(definition);
-  if (definition.any_shape && definition.posts.empty() && out.shape() != shape() &&
-      out.size() == count(shape())) {
+  if (definition.any_shape && definition.posts.empty() && definition.quantization.empty() &&
+      out.shape() != shape() && out.size() == count(shape())) {
     Definition adapted = definition;
     adapted.shape = adapted.seen_as = adapted.inputs[0].seen_as = out.shape();
     return Operation(std::move(adapted)).into(out, request);
@@ -117,6 +176,7 @@ void Operation::into(const Array& out, Request request) const {
     throw Error(name, "the request is in place, but the output, of shape " + to_string(out.shape()) +
                           ", is no input");
   }
+  check_output(definition, {out, request});
   if (request == Request::null && !faulty(Fault::null_request_writes)) return;
   if (request == Request::null) request = Request::write;
   if (mistake::before_writing(definition, out, request)) return;

@@ -16,7 +16,8 @@
 namespace layoutfuzz::core {
 namespace {
 
-bool is_float(DType type) { return type != DType::s32 && !is_int8(type); }
+// One that the scans below can read.
+bool is_float(DType type) { return !is_integer(type) && !is_tiny(type); }
 
 // Whether `test` holds for the bits of any element, gap or padding. It never leaves early, so it vectorizes.
 template <class Bits, class Test>
@@ -53,7 +54,8 @@ bool may_reach(const Memory& floats, double size) {
 // Whether every element lies strictly between the limits, of which one is below zero and one above.
 bool is_within(const Array& x, double low, double high) {
   const double size = std::min(-low, high);
-  if (is_float(x.dtype()) ? !may_reach(read_access(x), size) : size > 0x1p31) return true;
+  if (is_float(x.dtype()) ? !may_reach(read_access(x), size) : is_integer(x.dtype()) && size > 0x1p31)
+    return true;
   const std::vector<double> values = x.read();
   return std::none_of(values.begin(), values.end(),
                       [&](double value) { return value <= low || value >= high; });
@@ -95,12 +97,6 @@ bool normalizes_into_s32(const Definition& norm) {
   return true;
 }
 
-bool averages_within_s32(const Definition& pool) {
-  const Array& x = pool.inputs[0].array;
-  return x.dtype() != DType::s32 || pool.recipe->algorithm == "pooling_max" ||
-         is_below(x, 0x1p31 / static_cast<double>(count(pool.recipe->dims("kernel"))));
-}
-
 // A bug, or a documented limit, that only some values of the inputs meet.
 struct Limit {
   std::string_view name;  // its program is NAME.lf, in corpus/known or corpus/trust
@@ -130,7 +126,6 @@ constexpr std::array limits{
             const double alpha = std::fabs(d.recipe->real("alpha"));
             return alpha <= 1 || is_below(d.inputs[0].array, 3.4e38 / alpha);
           }},
-    Limit{"pool-s32-average-overflows", "pool", "", "jit_int", averages_within_s32},
     Limit{"pool-gradient-lowest", "pool_grad", "pooling_max", "",
           [](D d) { return is_within(d.inputs[0].array, lowest_of(d.inputs[0].array.dtype()), HUGE_VAL); }},
 };
@@ -139,6 +134,10 @@ bool has_int8_weights(const Definition& definition) {
   return std::any_of(definition.inputs.begin(), definition.inputs.end(), [](const Operand& input) {
     return input.role == Role::weights && is_int8(input.array.dtype());
   });
+}
+
+bool adds_in_s32(const Definition& definition) {
+  return definition.inputs[0].array.dtype() == DType::s32 && definition.recipe->is("pool");
 }
 
 bool is_gelu(const PostOp& post) { return post.fused.algorithm == "eltwise_gelu_erf"; }
@@ -179,9 +178,9 @@ void clear_sign(const Memory& floats, bool negative) {
 }  // namespace
 
 bool has_limited_range(const Definition& definition) {
-  return has_int8_weights(definition) || std::any_of(limits.begin(), limits.end(), [&](const Limit& limit) {
-           return limit.is_broken(definition);
-         });
+  return has_int8_weights(definition) || adds_in_s32(definition) ||
+         std::any_of(limits.begin(), limits.end(),
+                     [&](const Limit& limit) { return limit.is_broken(definition); });
 }
 
 bool is_in_range(const Definition& definition, const onednn::Primitive& primitive) {
@@ -192,6 +191,7 @@ bool is_in_range(const Definition& definition, const onednn::Primitive& primitiv
       may_hide_overflow(definition, primitive.output().dtype))
     return false;
   const auto values = [&](std::size_t i) { return definition.inputs[i].array.read(); };
+  if (onednn::may_overflow(primitive.problem(), values)) return false;
   return !has_int8_weights(definition) ||
          !onednn::saturating_input(primitive.problem(), primitive.kernel(), values);
 }

@@ -42,9 +42,8 @@ struct Suspect {
   }
 
   bool reads_floats() const {
-    return std::any_of(problem.inputs.begin(), problem.inputs.end(), [](const onednn::Operand& x) {
-      return x.desc.dtype != DType::s32 && !is_int8(x.desc.dtype);
-    });
+    return std::any_of(problem.inputs.begin(), problem.inputs.end(),
+                       [](const onednn::Operand& x) { return !is_integer(x.desc.dtype); });
   }
 
   /// The number of post-ops of a sort, which is "sum", "eltwise" or "binary", or of any.

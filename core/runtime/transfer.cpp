@@ -64,7 +64,10 @@ class Cursor {
 };
 
 bool reorder(const Memory& source, const Memory& target) {
-  if (source.dtype == DType::f64 || target.dtype == DType::f64) return false;
+  // oneDNN has only loops like ours for the tiny types.
+  if (source.dtype == DType::f64 || target.dtype == DType::f64 || is_tiny(source.dtype) ||
+      is_tiny(target.dtype))
+    return false;
   Memory from = source, to = target;
   // Row-major elements can take any dims.
   if (to.layout.is_row_major()) to.layout = Layout::row_major(from.layout.dims);
@@ -84,7 +87,7 @@ Memory Memory::allocate(Layout layout, DType dtype) {
   Memory memory{nullptr, dtype, std::move(layout)};
   const bool padded = memory.layout.is_padded();
   const std::size_t bytes =
-      padded && faulty(Fault::padded_size) ? count(memory.layout.dims) * size_of(dtype) : memory.bytes();
+      padded && faulty(Fault::padded_size) ? bytes_for(dtype, count(memory.layout.dims)) : memory.bytes();
   memory.owner = core::allocate(bytes);
   memory.data = memory.owner.get();
   if (padded) std::memset(memory.data, 0, bytes);

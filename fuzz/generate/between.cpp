@@ -29,8 +29,11 @@ void Builder::repeat() {
 
   enum class Change { other_input, refilled_input, relaid_input, other_attributes };
   const Profile::Repeats& chances = profile_.repeats;
-  const Index changed = chance_.below(std::ssize(step.inputs));
-  const ArrayInfo& x = array(step.inputs[changed]);
+  std::vector<std::string*> names;
+  for (std::string& input : step.inputs) names.push_back(&input);
+  for (Attribute& attribute : step.attributes) names.push_back(&attribute.operand);
+  const Index changed = chance_.below(std::ssize(names));
+  const ArrayInfo& x = array(*names[changed]);
   const bool refills = !x.read_only && offers(offer_, Request::write);
   const auto change = static_cast<Change>(
       chance_.weighted({chances.other_input, refills ? chances.refilled_input : 0,
@@ -41,10 +44,29 @@ void Builder::repeat() {
   for (Index i = 0; i < std::ssize(wishes); ++i) {
     if (!chances.keeps_layouts) wishes[i].layout.reset();
     if (i == changed && change == Change::refilled_input) continue;
-    if ((i == changed && change == Change::other_input) || !history_.fits(array(step.inputs[i]), wishes[i]))
-      step.inputs[i] = history_.make(wishes[i]).name;
+    if ((i == changed && change == Change::other_input) || !history_.fits(array(*names[i]), wishes[i]))
+      *names[i] = history_.make(wishes[i]).name;
   }
   history_.append(std::move(step));
+}
+
+void Builder::repeat_resized(std::size_t input, const Shape& shape) {
+  Step step = written_.back().step;
+  if (step.request == Request::inplace) step.request = Request::write;
+  Misfit misfit{step.inputs[input], shape};
+  for (std::size_t left = step.uses().size(); left > 0; --left) {
+    const std::string other =
+        history_.make(history_.like(*history_.checker().find(misfit.name), misfit.wanted)).name;
+    for (std::string* name : step.uses()) *name = *name == misfit.name ? other : *name;
+    try {
+      history_.append(step);
+      return;
+    } catch (const InvalidProgram& error) {
+      if (!error.misfit) break;
+      misfit = *error.misfit;
+    }
+  }
+  throw NotOffered{"the step does not fit another size"};
 }
 
 void Builder::interlude() {

@@ -58,6 +58,7 @@ void Builder::begin(const Operator& op) {
   conventional_ = chance_.percent(profile_.steps.conventional);
   scale_ = scales[chance_.weighted(profile_.steps.scales)];
   int8_product_ = false;
+  weights_type_ = result_type_ = std::nullopt;
   lead_ = nullptr;
   layout_.reset();
   twin_seed_ = conventional_ && chance_.percent(profile_.steps.twin_pasts) ? std::optional(chance_.next())

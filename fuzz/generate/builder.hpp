@@ -40,13 +40,18 @@ class Builder {
   /// Picks the type of the step's data.
   void types();
 
-  /// Picks the types of a product, and says whether it is int8.
-  bool product_types(bool int8_allowed = true);
+  /// Picks the types of a product, and says whether its weights are integers or tiny floats.
+  bool product_types();
+
+  /// Picks the types of a copy, which alone takes the tiny types at will.
+  void copy_types();
 
   /// Operands, in the step's order.
   void data(const Shape& shape);
   void weights(const Shape& shape);
   void parameter(const Shape& shape);
+  void condition(const Shape& shape);  ///< zeros and ones
+  void mask(const Shape& shape);       ///< to be added, and so with minus infinity in it
 
   /// A shape that broadcasts to `shape`; just that one if the offer has no broadcasting.
   Shape broadcast_from(const Shape& shape);
@@ -62,6 +67,12 @@ class Builder {
 
   /// Ends a step whose result has the shape of weights.
   void finish_weights(const Shape& result);
+
+  /// The step that was ended last.
+  const Step& written() const { return written_.back().step; }
+
+  /// Runs that step again, with another shape for one input. Its other arrays follow.
+  void repeat_resized(std::size_t input, const Shape& shape);
 
   // For the generator itself.
 
@@ -85,7 +96,7 @@ class Builder {
  private:
   struct Written {
     Step step;
-    std::vector<Wish> wishes;
+    std::vector<Wish> wishes;  // of its inputs, then of its attributes
   };
 
   DType any_type(Types types);
@@ -97,6 +108,14 @@ class Builder {
   void input(const Wish& wish, bool is_data);
   std::vector<double> unary_parameters(const Operator& op);
   PostOp binary_post_op(const Shape& result);
+  PostOp select_post_op(const Shape& result);
+  PostOp sum_post_op();
+  Wish condition_wish(const Shape& shape);
+  void draw_blocks(Attribute& attribute, const Operator::Quantizer& row, const Shape& target);
+  Wish attribute_wish(const Attribute& attribute, const Operator::Quantizer& row, const Wish& target);
+  bool suits(const Operator::Quantizer& row, const Wish& target) const;
+  void add_attributes(const Wish& result);
+  void add_modes();
   void add_posts(const Shape& result, Fusions fusions);
   Wish output_wish(const Shape& result, Fusions fusions);
   const ArrayInfo& output(const Wish& wish);
@@ -123,6 +142,8 @@ class Builder {
   bool int8_product_ = false;
   Index scale_ = 1;
   DType dtype_ = DType::f32;
+  std::optional<DType> weights_type_;  // where it differs by design, as does the next
+  std::optional<DType> result_type_;
   const ArrayInfo* lead_ = nullptr;
   std::optional<std::string> layout_;
   std::optional<std::uint64_t> twin_seed_;  // every data operand gets the same past

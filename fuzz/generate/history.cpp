@@ -33,6 +33,7 @@ const ArrayInfo* History::append(Step step) {
   if (Skip refused = admission_.admit(call)) throw NotOffered{std::move(*refused)};
   const ArrayInfo* output = call.output;
   if (output != nullptr && !step.op->is_view()) contents_.erase(output->storage);
+  if (const ArrayInfo* scales = call.written_scales()) contents_.erase(scales->storage);
   program_.steps.push_back(std::move(step));
   return output;
 }
@@ -49,6 +50,7 @@ void History::take_back(std::size_t steps) {
     if (call.output == nullptr || step.op->is_view()) continue;
     const int storage = call.output->storage;
     kept.erase(storage);
+    if (const ArrayInfo* scales = call.written_scales()) kept.erase(scales->storage);
     if (const auto first = first_contents_.find(storage);
         step.op->form == Form::array && first != first_contents_.end())
       kept.insert(*first);
@@ -83,13 +85,29 @@ const ArrayInfo& History::array(const Wish& wish, const std::string& tag) {
   Step step = make_step("array");
   step.set("shape", wish.shape).set_word("dtype", name_of(wish.dtype));
   if (!tag.empty()) step.set_word("layout", tag);
-  std::optional<Domain> holds = wish.dtype == DType::u8 ? Domain{0, 24} : Domain{-12, 12};
-  if (wish.domain && !wish.domain->contains(*holds)) {
+  const auto [least, greatest] = limits_of(wish.dtype);
+  const auto within_type = [&, low = std::ceil(least), high = greatest](Domain domain) {
+    for (Index* end : {&domain.low, &domain.high})
+      *end = static_cast<Index>(std::clamp(static_cast<double>(*end), low, high));
+    return domain;
+  };
+  std::optional<Domain> holds = within_type(least < 0 ? Domain{-12, 12} : Domain{0, 24});
+  const bool has_infinities = offers(offer_, Extension::infinities) && format_of(wish.dtype).has_infinity;
+  if (wish.masks && has_infinities) {
+    draw_infinities(random_, step, true);
+    holds.reset();
+  } else if (wish.domain && wish.domain->are_exponents) {
     holds = wish.domain;
-    if (wish.dtype == DType::u8) holds->low = std::max<Index>(holds->low, 0);
+    step.set("exponents", {holds->low, holds->high});
+  } else if (wish.domain && (wish.fills_domain || !wish.domain->contains(*holds))) {
+    holds = within_type(*wish.domain);
     step.set("range", {holds->low, holds->high}).set("multiple", static_cast<double>(holds->multiple));
   } else if (!wish.domain && random_.percent(profile_.storage.unusual_values)) {
-    draw_unusual_values(random_, wish.dtype, step);
+    if (has_infinities && random_.percent(profile_.storage.infinities)) {
+      draw_infinities(random_, step, false);
+    } else {
+      draw_unusual_values(random_, wish.dtype, step);
+    }
     holds.reset();
   }
   const ArrayInfo& x = *append(std::move(step));
@@ -136,8 +154,8 @@ const ArrayInfo& History::whole(const Wish& wish) {
                random_.percent(profile_.storage.reuse_keeps_type) || !offer_.mixed_types
                    ? wish.dtype
                    : random_.pick(offer_.dtypes)};
-  const auto wanted = static_cast<Index>(size_of(wish.dtype)),
-             width = static_cast<Index>(size_of(earlier.dtype));
+  const auto wanted = static_cast<Index>(format_of(wish.dtype).bits),
+             width = static_cast<Index>(format_of(earlier.dtype).bits);
   const Index spare = random_.pick({0, 0, 0, 1, 9});
   if (wanted != width || spare > 0)
     earlier.shape = refactored({(count(wish.shape) * wanted + width - 1) / width + spare});
@@ -154,6 +172,16 @@ bool History::fits(const ArrayInfo& x, const Wish& wish) const {
     return false;
   const auto holds = contents_.find(x.storage);
   return !wish.domain || (holds != contents_.end() && wish.domain->contains(holds->second));
+}
+
+Wish History::like(const ArrayInfo& x, const Shape& shape) const {
+  const auto holds = contents_.find(x.storage);
+  const StorageInfo& storage = checker_.storage(x);
+  return {.shape = shape,
+          .dtype = x.dtype,
+          .domain = holds != contents_.end() ? std::optional(holds->second) : std::nullopt,
+          .layout = storage.dims.size() == shape.size() ? storage.layout : "",
+          .whole = true};
 }
 
 std::vector<const ArrayInfo*> History::usable() const {

@@ -20,7 +20,9 @@ struct Wish {
   std::optional<std::string> layout;  ///< a tag of its rank, or empty for row-major
   bool writable = false;
   bool contiguous = false;
-  bool whole = false;  ///< no view
+  bool whole = false;         ///< no view
+  bool masks = false;         ///< it has minus infinity here and there
+  bool fills_domain = false;  ///< if it is new, even where the usual numbers would fit that
 };
 
 /// Thrown for a step that leaves the offer. What was being written must then be taken back.
@@ -67,6 +69,9 @@ class History {
   void refill(const ArrayInfo& x, const std::optional<Domain>& domain);
 
   bool fits(const ArrayInfo& x, const Wish& wish) const;
+
+  /// What it takes to make another array like `x`, of that shape.
+  Wish like(const ArrayInfo& x, const Shape& shape) const;
 
   /// The live arrays that the offer has, whose elements are all defined, and that are not stale.
   std::vector<const ArrayInfo*> usable() const;

@@ -11,6 +11,12 @@ namespace {
 // Even, and small enough that no int8 kernel may saturate, as oneDNN's docs have it.
 constexpr Domain int8_weights{-16, 16, 2};
 
+void fill_range(Wish& wish) {
+  if (!is_int8(wish.dtype)) return;
+  wish.domain = wish.dtype == DType::s8 ? Domain{-128, 127} : Domain{0, 255};
+  wish.fills_domain = true;
+}
+
 std::string plain_tag(std::size_t rank, bool transposed) {
   std::string tag = row_major_tag(rank);
   if (transposed && rank > 1) std::swap(tag[rank - 1], tag[rank - 2]);
@@ -31,7 +37,7 @@ std::optional<std::string> Builder::step_layout(const Shape& shape) {
     const bool usual = shape.size() > 1 && past_.percent(chances.usual);
     const std::string block = channel_block_tag(shape.size(), past_.pick({8, 16}));
     const int channels_last =
-        size_of(dtype_) == 1 ? chances.usual_is_channels_last_in_int8 : chances.usual_is_channels_last;
+        is_int8(dtype_) ? chances.usual_is_channels_last_in_int8 : chances.usual_is_channels_last;
     layout_ = !usual                         ? history_.layout(shape)
               : past_.percent(channels_last) ? channels_last_tag(shape.size())
                                              : block;
@@ -69,17 +75,35 @@ void Builder::input(const Wish& wish, bool is_data) {
 void Builder::data(const Shape& shape) {
   const bool own_type = !step_.inputs.empty() && !conventional_ && chance_.percent(mixed_types_);
   const bool own_layout = !step_.inputs.empty() && chance_.percent(profile_.operands.own_layout);
-  input({shape, own_type ? any_type(Types::any) : dtype_, step_.op->domain(step_.inputs.size()),
-         own_layout ? std::nullopt : step_layout(shape)},
-        true);
+  Wish wish{shape, own_type ? any_type(Types::any) : dtype_, step_.op->domain(step_.inputs.size()),
+            own_layout ? std::nullopt : step_layout(shape)};
+  if (int8_product_ && chance_.percent(profile_.types.full_range)) fill_range(wish);
+  input(wish, true);
+}
+
+Wish Builder::condition_wish(const Shape& shape) {
+  return {
+      shape,
+      conventional_ || !chance_.percent(mixed_types_) ? offered_or(DType::s8, dtype_) : any_type(Types::any),
+      Domain{0, 1}, step_layout(shape)};
+}
+
+void Builder::condition(const Shape& shape) { input(condition_wish(shape), false); }
+
+void Builder::mask(const Shape& shape) {
+  input({.shape = shape, .dtype = dtype_, .layout = step_layout(shape), .masks = chance_.percent(70)}, false);
 }
 
 void Builder::weights(const Shape& shape) {
   const Profile::Operands& chances = profile_.operands;
-  Wish wish{shape, int8_product_ ? DType::s8 : dtype_};
+  Wish wish{shape, weights_type_.value_or(dtype_)};
   if (!conventional_ && chance_.percent(mixed_types_ / 2)) wish.dtype = any_type(Types::any);
-  if (wish.dtype == DType::s8 && chance_.percent(profile_.types.small_int8_weights))
+  const bool may_saturate = int8_product_ && is_int8(wish.dtype);
+  if (may_saturate && chance_.percent(profile_.types.small_int8_weights)) {
     wish.domain = int8_weights;
+  } else if (may_saturate || chance_.percent(profile_.types.full_range)) {
+    fill_range(wish);
+  }
   const bool packed =
       chance_.percent(step_.op->traits.on_matrices ? chances.packed_matrix : chances.packed_weights);
   if (packed) step_.set_word("weights", "any");

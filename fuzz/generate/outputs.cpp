@@ -12,8 +12,8 @@ Wish Builder::output_wish(const Shape& result, Fusions fusions) {
   const Operator::Traits& traits = step_.op->traits;
   Wish wish{.shape = result, .dtype = dtype_, .layout = step_layout(result), .writable = true};
   const bool converts = (traits.converts || fusions.sum) && dtype_ != DType::f32;
-  if (int8_product_) {
-    wish.dtype = offered_or(problem_.pick({DType::s32, DType::f32, DType::s8, DType::u8}), dtype_);
+  if (result_type_) {
+    wish.dtype = *result_type_;
   } else if (chance_.percent(conventional_ && !converts ? chances.own_type : mixed_types_)) {
     wish.dtype = offered_or(any_type(Types::any), dtype_);
   }
@@ -86,6 +86,9 @@ void Builder::finish(const Shape& result, Fusions fusions) {
     describe_result(wish);
   }
   if (chance_.percent(conventional_ ? posts_ * 3 / 2 : posts_ / 3)) add_posts(result, fusions);
+  if (offers(offer_, Extension::attributes))
+    add_attributes(step_.out.empty() ? wish : history_.like(*history_.checker().find(step_.out), result));
+  if (offers(offer_, Extension::modes)) add_modes();
   if (chance_.percent(profile_.steps.fallback)) step_.set("fallback", 1);
   const ArrayInfo& out = *history_.append(step_);
   written_.push_back({std::move(step_), std::move(wishes_)});

@@ -12,9 +12,10 @@ Profile framework_profile() {
       {"binary", 34}, {"prelu", 3}, {"eltwise", 12}, {"eltwise_grad", 5},
       {"sum", 24}, {"cumsum", 2}, {"reduce", 5},
       {"conv", 10}, {"deconv", 5}, {"conv_grad_data", 3}, {"conv_grad_weights", 3},
-      {"matmul", 7}, {"dense", 5}, {"dense_grad_data", 2}, {"dense_grad_weights", 2},
+      {"matmul", 10}, {"dense", 5}, {"dense_grad_data", 2}, {"dense_grad_weights", 2},
       {"pool", 6}, {"pool_grad", 3},
-      {"softmax", 5}, {"softmax_grad", 3}, {"batch_norm", 4}, {"batch_norm_grad", 3}, {"layer_norm", 3}, {"lrn", 3}};
+      {"softmax", 5}, {"softmax_grad", 3}, {"batch_norm", 4}, {"batch_norm_grad", 3}, {"layer_norm", 3}, {"lrn", 3},
+      {"attention", 3}, {"gated_mlp", 1}};
   // clang-format on
   return profile;
 }
@@ -26,13 +27,14 @@ Profile bare_profile() {
   // These follow the number of kernels that each family has.
   // clang-format off
   profile.steps.families = {
-      {"copy", 14}, {"flatten", 1}, {"flip", 1}, {"concat", 7}, {"shuffle", 3}, {"resample", 6},
+      {"copy", 18}, {"flatten", 1}, {"flip", 1}, {"concat", 7}, {"shuffle", 3}, {"resample", 6},
       {"binary", 30}, {"prelu", 4}, {"eltwise", 10}, {"eltwise_grad", 5},
       {"sum", 8}, {"cumsum", 1}, {"reduce", 7},
       {"conv", 26}, {"deconv", 14}, {"conv_grad_data", 9}, {"conv_grad_weights", 10},
-      {"matmul", 26}, {"dense", 9}, {"dense_grad_data", 3}, {"dense_grad_weights", 3},
+      {"matmul", 44}, {"dense", 9}, {"dense_grad_data", 3}, {"dense_grad_weights", 3},
       {"pool", 12}, {"pool_grad", 6},
-      {"softmax", 7}, {"softmax_grad", 3}, {"batch_norm", 6}, {"batch_norm_grad", 4}, {"layer_norm", 5}, {"lrn", 4}};
+      {"softmax", 7}, {"softmax_grad", 3}, {"batch_norm", 6}, {"batch_norm_grad", 4}, {"layer_norm", 5}, {"lrn", 4},
+      {"attention", 7}, {"gated_mlp", 2}};
   // clang-format on
   profile.steps.other_family = 5;
   profile.steps.conventional = 90;
@@ -54,7 +56,7 @@ Profile bare_profile() {
 
   // Many processors or primitives have no kernels for bf16, f16 and s32.
   profile.types.weights = {50, 5, 4, 1, 3, 12, 12};
-  profile.types.small_int8_weights = 100;
+  profile.types.small_int8_weights = 85;
 
   profile.layouts.permuted = 22;
   profile.layouts.blocked = 15;

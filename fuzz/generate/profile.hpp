@@ -70,11 +70,18 @@ struct Profile {
   };
 
   struct Types {
-    std::array<int, 7> weights{50, 5, 12, 7, 6, 12, 12};  ///< in the order of `DType`
-    int mostly_floats = 85;                               ///< such an operator gets a float type
+    std::array<int, 13> weights{100, 10, 24, 14, 12, 24, 24, 3, 3, 2, 2, 2, 1};  ///< in the order of `DType`
+    int mostly_floats = 85;  ///< such an operator gets a float type
     int int8_product = 35;
     int int8_bias_of_any_type = 40;
     int small_int8_weights = 75;  ///< with which no kernel may saturate
+    int full_range = 25;          ///< an operand of an int8 product takes any number of its type
+
+    // Of a matmul, unless it is int8. Convolutions have the second too.
+    int decompression = 30;  ///< floats with narrower weights
+    int tiny_floats = 10;
+    int other_weights = 25;  ///< than s8, in an int8 matmul
+    int tiny_copy = 15;      ///< a copy has a tiny type on one side
   };
 
   struct Layouts {
@@ -112,6 +119,7 @@ struct Profile {
 
   struct Storage {
     int unusual_values = 12;
+    int infinities = 8;  ///< among those
     int relayout_to_other_dims = 40;
     int reuse_keeps_type = 50;
     int relayout_after_reuse = 50;
@@ -161,8 +169,37 @@ struct Profile {
     int may_fuse = 50;  ///< those that only some releases fuse are among them
     int lone_sum = 70;  ///< where only sums fuse, there is one
     int unscaled_sum = 50;
+    int shifted_sum = 30;  ///< on integers, it has a zero point
+    int retyped_sum = 20;
+    int select = 7;  ///< in the place of a binary one
+    int prelu = 9;
     int simplest_member = 30;
     int usual_layout = 70;  ///< the step's for an operand of the result's shape, and else row-major
+  };
+
+  struct Attributes {
+    int of_narrow_types = 60;  ///< a step with integers or tiny floats has some
+    int of_floats = 10;
+    int each = 42;                                   ///< of those that its row lists
+    int output_scales = 20;                          ///< instead, where the source can have scales
+    std::array<int, 4> source_masks{55, 20, 18, 7};  ///< one for all, one axis, groups, any axes
+    std::array<int, 4> weight_masks{20, 38, 35, 7};
+    std::array<int, 4> result_masks{75, 20, 0, 5};
+    int usual_axis = 80;    ///< the rows of a matmul's source, or the columns of the others
+    int whole_groups = 60;  ///< the depth of a quantized matmul is a multiple of 16 or more
+    int other_type = 35;    ///< than f32 or s32, where any mask will do
+    int powers_of_two = 88;
+    int small_zero_points = 70;
+    int reductions = 35;  ///< of a matmul whose weights have zero points
+  };
+
+  /// A step has a mode other than the default.
+  struct Modes {
+    int fpmath = 7;
+    int accumulation = 4;
+    int library_scratchpad = 3;
+    int runtime = 10;
+    int other_sizes = 70;  ///< one with run-time dims runs again on them
   };
 
   struct Repeats {
@@ -197,6 +234,8 @@ struct Profile {
   Posts posts;
   Repeats repeats;
   Interludes interludes;
+  Attributes attributes;
+  Modes modes;
 };
 
 /// The bare profile if the offer is bare, and else the framework-like one.

@@ -26,14 +26,43 @@ void Builder::types() {
     dtype_ = lead_->dtype;
 }
 
-bool Builder::product_types(bool int8_allowed) {
+void Builder::copy_types() {
   types();
-  int8_allowed = int8_allowed && offer_.mixed_types && offers(offer_, DType::s8);
-  if (int8_allowed && problem_.percent(profile_.types.int8_product) &&
+  if (!problem_.percent(profile_.types.tiny_copy)) return;
+  using enum DType;
+  const DType tiny = offered_or(problem_.pick({s4, s4, u4, u4, f8_e4m3, f8_e5m2, f4_e2m1, e8m0}), dtype_);
+  if (lead_ != nullptr || problem_.percent(50)) {
+    result_type_ = tiny;
+  } else {
+    dtype_ = tiny;
+    result_type_ = offered_or(problem_.pick({f32, f32, f32, bf16, s8, tiny, tiny}), tiny);
+  }
+}
+
+bool Builder::product_types() {
+  using enum DType;
+  types();
+  const Profile::Types& chances = profile_.types;
+  const Operator::Traits& traits = step_.op->traits;
+  if (traits.quantized_inputs == 0 || !offer_.mixed_types) return false;
+  if (offers(offer_, s8) && problem_.percent(chances.int8_product) &&
       (lead_ == nullptr || is_integer(lead_->dtype)))
-    dtype_ = offered_or(problem_.pick({DType::u8, DType::s8}), DType::s8);
-  int8_product_ = int8_allowed && size_of(dtype_) == 1;
-  return int8_product_;
+    dtype_ = offered_or(problem_.pick({u8, s8}), s8);
+  int8_product_ = offers(offer_, s8) && is_int8(dtype_);
+  if (int8_product_) {
+    weights_type_ = traits.on_matrices && problem_.percent(chances.other_weights)
+                        ? offered_or(problem_.pick({u8, s4, u4}), s8)
+                        : s8;
+    result_type_ = offered_or(problem_.pick({s32, f32, s8, u8}), dtype_);
+  } else if (traits.on_matrices && problem_.percent(chances.decompression)) {
+    weights_type_ = offered_or(problem_.pick({s8, s8, s8, u8, u8, s4, s4, u4, u4, f8_e4m3, f4_e2m1}), dtype_);
+  } else if (lead_ == nullptr &&
+             problem_.percent(traits.on_matrices ? chances.tiny_floats : chances.tiny_floats / 4)) {
+    dtype_ = offered_or(problem_.pick({f8_e4m3, f8_e4m3, f8_e5m2, f8_e5m2, f4_e2m1, f32}), dtype_);
+    result_type_ =
+        offered_or(dtype_ == f32 ? f8_e4m3 : problem_.pick({f32, f32, bf16, dtype_, dtype_}), dtype_);
+  }
+  return size_of(weights_type_.value_or(dtype_)) == 1;
 }
 
 }  // namespace layoutfuzz

@@ -60,17 +60,31 @@ void draw_long_tail(Random& random, DType dtype, Step& step) {
 
 }  // namespace
 
+void draw_infinities(Random& random, Step& step, bool as_mask) {
+  std::vector<double>& numbers = step.keys["values"].numbers;
+  const int negatives = as_mask ? 100 : random.pick({0, 50, 100, 100}), more = random.pick({0, 30});
+  const bool has_zeros = as_mask && random.percent(60);
+  for (Index i = random.pick({3, 5, 7, 11, 37}); i > 0; --i) {
+    const double infinite = random.percent(negatives) ? -reference::infinity : reference::infinity;
+    numbers.push_back(numbers.empty() || random.percent(more) ? infinite
+                      : has_zeros                             ? 0
+                                                              : static_cast<double>(random.between(-6, 6)));
+  }
+  random.shuffle(numbers);
+}
+
 void draw_unusual_values(Random& random, DType dtype, Step& step) {
   if (random.percent(long_tail_percent)) return draw_long_tail(random, dtype, step);
   // Far enough to saturate a byte, or with fractions to round.
+  const auto limits = limits_of(dtype);
   if (is_integer(dtype) || random.percent(40)) {
-    const auto limits = limits_of(dtype);
-    step.set("range", {static_cast<Index>(std::max(limits.low, -300.0)),
+    step.set("range", {static_cast<Index>(std::max(std::ceil(limits.low), -300.0)),
                        static_cast<Index>(std::min(limits.high, 300.0))});
   } else {
     const double unit = random.pick({4, 10});
     for (Index i = random.pick({5, 7, 11}); i > 0; --i)
-      step.keys["values"].numbers.push_back(static_cast<double>(random.between(-40, 40)) / unit);
+      step.keys["values"].numbers.push_back(
+          std::clamp(static_cast<double>(random.between(-40, 40)) / unit, limits.low, limits.high));
   }
 }
 

@@ -8,4 +8,7 @@ namespace layoutfuzz {
 /// Gives an `array` step of that type other contents than the usual small integers.
 void draw_unusual_values(Random& random, DType dtype, Step& step);
 
+/// Gives it small integers with infinities among them, which in a mask are all negative.
+void draw_infinities(Random& random, Step& step, bool as_mask);
+
 }  // namespace layoutfuzz

@@ -79,6 +79,10 @@ void drop_axis(Step& step, std::size_t rank, Index axis, bool of_that_rank) {
     if (key != "order" && key != "axes" && key != "axis") continue;
     for (double& other : numbers) other -= other > gone ? 1 : 0;
   }
+  for (Attribute& attribute : step.attributes) {
+    int& mask = attribute.mask;
+    if (of_that_rank) mask = (mask & ((1 << axis) - 1)) | (mask >> (axis + 1) << axis);
+  }
   if (step.has("layout") && step.word("layout").empty()) step.keys.erase("layout");
 }
 
@@ -111,8 +115,12 @@ Program without_unrelated(const Program& program) {
   Program kept;
   for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
     const std::string& changed = step->op->form == Form::relayout ? step->inputs[0] : step->out;
-    const bool matters = kept.steps.empty() || names.contains(step->result) ||
-                         (!changed.empty() && storages.contains(checker.find(changed)->storage));
+    const Attribute* scales = step->attribute(Attribute::Role::mx_scales, Attribute::of_result);
+    const auto is_used = [&](const std::string& name) {
+      return !name.empty() && storages.contains(checker.find(name)->storage);
+    };
+    const bool matters = kept.steps.empty() || names.contains(step->result) || is_used(changed) ||
+                         (scales != nullptr && is_used(scales->operand));
     if (!matters) continue;
     kept.steps.push_back(*step);
     for (const std::string& name : step->uses()) {

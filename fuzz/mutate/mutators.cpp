@@ -20,6 +20,9 @@ bool has_inputs(const Step& step) { return !step.inputs.empty(); }
 bool has_out(const Step& step) { return !step.out.empty(); }
 bool computes(const Step& step) { return step.op->computes(); }
 
+bool has_attributes(const Step& step) { return !step.attributes.empty(); }
+bool takes_attributes(const Step& step) { return !step.op->usage.quantizers.empty(); }
+
 bool has_relatives(const Step& step) {
   return std::any_of(operators().begin(), operators().end(),
                      [&](const Operator& op) { return &op != step.op && op.family == step.op->family; });
@@ -30,6 +33,7 @@ void change_key(Site& site) {
   Random& random = site.random;
   const Offer& offer = site.offer;
   const Key key = random.pick(step.op->keys);
+  if (!key.is_drawn) return;
   std::vector<double> numbers = step.value(key.name).numbers;
   const ArrayInfo* result =
       site.checker.find(step.result.empty() && !step.inputs.empty() ? step.inputs[0] : step.result);
@@ -79,8 +83,35 @@ void change_operator(Site& site) {
 
 void add_post_op(Site& site) {
   const std::string& operand = site.array.name;
-  site.step().posts.push_back(site.random.pick<PostOp>(
-      {{"sum", {2}}, {"relu", {0}}, {"linear", {2, 1}}, {"add", {}, operand}, {"mul", {}, operand}}));
+  site.step().posts.push_back(site.random.pick<PostOp>({{"sum", {2}},
+                                                        {"relu", {0}},
+                                                        {"linear", {2, 1}},
+                                                        {"add", {}, operand},
+                                                        {"mul", {}, operand},
+                                                        {"prelu", {}, operand}}));
+}
+
+// With an array of one element, which the repair gives the shape that the mask needs.
+void add_attribute(Site& site) {
+  const Operator::Quantizer row = site.random.pick(site.step().op->usage.quantizers);
+  Step array = make_step("array").set("shape", Shape{1});
+  array.result = "attribute";
+  if (row.role == Attribute::Role::zero_points) array.set_word("dtype", "s32").set("range", {1, 7});
+  if (row.role != Attribute::Role::zero_points) array.set("exponents", {-2, 2});
+  if (row.role == Attribute::Role::mx_scales) array.set_word("dtype", "e8m0");
+  const int mask = row.masks.empty() ? static_cast<int>(site.random.below(8)) : site.random.pick(row.masks);
+  site.step().attributes.push_back({row.role, row.target, array.result, mask});
+  site.program.steps.insert(site.program.steps.begin() + static_cast<Index>(site.place), std::move(array));
+}
+
+void change_blocks(Site& site) {
+  Attribute& attribute = site.step().attributes[site.random.below(std::ssize(site.step().attributes))];
+  if (site.random.percent(50)) {
+    attribute.mask ^= 1 << site.random.below(4);
+    return attribute.groups.clear();
+  }
+  attribute.groups.resize(2, 1);
+  attribute.groups[site.random.below(2)] = site.random.pick({1, 2, 16, 32, 64});
 }
 
 void repeat_step(Site& site) {
@@ -118,6 +149,8 @@ std::span<const Mutator> mutators() {
       {"request", 4, has_out, change_request},
       {"operator", 4, has_relatives, change_operator},
       {"post-op", 6, computes, add_post_op},
+      {"attribute", 5, takes_attributes, add_attribute},
+      {"blocks", 4, has_attributes, change_blocks},
       {"repeat", 8, any_step, repeat_step},
       {"simplify", 8, any_step, simplify},
       {"continue", 8, any_step, go_on},

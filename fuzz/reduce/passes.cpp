@@ -61,7 +61,7 @@ Step array_like(const Program& program, const ArrayInfo& x, const std::string& t
   array.set("shape", x.shape()).set_word("dtype", name_of(x.dtype));
   if (!tag.empty()) array.set_word("layout", tag);
   // Numbers that had to be positive or even stay so.
-  for (const char* key : {"range", "multiple"}) {
+  for (const char* key : {"range", "exponents", "multiple"}) {
     const Step& first = program.steps[x.root().step];
     if (first.has(key)) array.keys[key] = first.value(key);
   }
@@ -171,7 +171,7 @@ bool simplify_output(const Program& program, std::size_t place, const Attempt& a
   return attempt_swept(candidate, attempt);
 }
 
-// Drops post-ops and inputs, and uses one array where two were.
+// Drops post-ops, attributes and inputs, and uses one array where two were.
 bool drop_operands(const Program& program, std::size_t place, const Attempt& attempt) {
   const Step& step = program.steps[place];
   const auto swept = [&](auto change) {
@@ -180,6 +180,9 @@ bool drop_operands(const Program& program, std::size_t place, const Attempt& att
   };
   for (Index i = 0; i < std::ssize(step.posts); ++i) {
     if (swept([&](Step& s) { s.posts.erase(s.posts.begin() + i); })) return true;
+  }
+  for (Index i = 0; i < std::ssize(step.attributes); ++i) {
+    if (swept([&](Step& s) { s.attributes.erase(s.attributes.begin() + i); })) return true;
   }
   for (Index i = std::ssize(step.inputs) - 1; i >= 0; --i) {
     const auto drop = [&](Step& s) {
@@ -200,6 +203,13 @@ bool drop_operands(const Program& program, std::size_t place, const Attempt& att
   return false;
 }
 
+bool is_zero_points(const Program& program, const std::string& name) {
+  const std::vector<Attribute>& attributes = program.steps.back().attributes;
+  return std::any_of(attributes.begin(), attributes.end(), [&](const Attribute& one) {
+    return one.role == Attribute::Role::zero_points && one.operand == name;
+  });
+}
+
 // Operands often have to agree, so a key goes from every step at once before it goes from one.
 bool drop_keys(const Program& program, std::size_t place, const Attempt& attempt) {
   const Step& step = program.steps[place];
@@ -208,6 +218,7 @@ bool drop_keys(const Program& program, std::size_t place, const Attempt& attempt
     Program everywhere = program;
     for (Step& other : everywhere.steps) {
       const bool content = key == "range" && other.op->form == Form::array && other.value(key) == value;
+      if (key == "dtype" && is_zero_points(program, other.result)) continue;
       if (key == "dtype" || key == "layout" || content) other.keys.erase(key);
       if (key == "dtype") other.keys.erase("range");
     }
@@ -225,7 +236,7 @@ bool simplify_words(const Program& program, std::size_t place, const Attempt& at
     if (!step.has(key)) continue;
     const std::string& word = step.word(key);
     for (const std::string& other :
-         key[0] == 'l' ? usual_layouts(tag_rank(word)) : std::vector<std::string>{"f32", "s8"}) {
+         key[0] == 'l' ? usual_layouts(tag_rank(word)) : std::vector<std::string>{"f32", "s8", "s32"}) {
       Program candidate = program;
       for (Step& each : candidate.steps) {
         if (each.has(key) && each.word(key) == word) each.set_word(key, other);
@@ -246,14 +257,42 @@ bool simplify_operators(const Program& program, std::size_t place, const Attempt
     const PostOp& post = step.posts[i];
     const std::string name = post.name == "sum" ? post.name : simplest(*find_operator(post.name))->name;
     if (attempt_changed(program, place, attempt, [&](Step& s) {
-          s.posts[i] = {name, default_parameters(name), post.operand};
+          s.posts[i] = {name, default_parameters(name), post.operand, post.condition};
         }))
       return true;
+    const std::array<PostOp, 2> plainer{
+        {{post.operand.empty() ? post.name : "add", post.parameters, post.operand},
+         {post.name, {post.name == "sum" ? 1.0 : post.parameter(0)}, "", "", post.old_type}}};
+    for (const PostOp& other : std::span(plainer).first(post.name == "sum" ? 2 : 1)) {
+      if (other != post && attempt_changed(
+                               program, place, [&](const Program& p) { return attempt_swept(p, attempt); },
+                               [&](Step& s) { s.posts[i] = other; }))
+        return true;
+    }
   }
   return attempt_changed(program, place, attempt, [&](Step& s) {
     s.op = simplest(*s.op);
     std::erase_if(s.keys, [&](const auto& key) { return s.op->key(key.first) == nullptr; });
   });
+}
+
+// Gives scales and zero points fewer axes, no groups, or smaller ones.
+bool simplify_attributes(const Program& program, std::size_t place, const Attempt& attempt) {
+  const std::vector<Attribute>& attributes = program.steps[place].attributes;
+  for (std::size_t i = 0; i < attributes.size(); ++i) {
+    const auto& [role, target, operand, mask, groups] = attributes[i];
+    std::vector<std::pair<int, Shape>> simpler{{0, {}}};
+    for (int bit = 1; bit <= mask; bit *= 2)
+      simpler.insert(simpler.end(), {{mask & bit, {}}, {mask & ~bit, groups}});
+    for (std::size_t axis = 0; axis < groups.size(); ++axis) {
+      for (const Index less : lesser(groups[axis], 1)) simpler.emplace_back(mask, groups).second[axis] = less;
+    }
+    for (const auto& blocks : simpler) {
+      const auto change = [&](Step& s) { std::tie(s.attributes[i].mask, s.attributes[i].groups) = blocks; };
+      if (attempt_changed(program, place, attempt, change)) return true;
+    }
+  }
+  return false;
 }
 
 bool drop_axes(const Program& program, std::size_t place, const Attempt& attempt) {
@@ -298,12 +337,14 @@ bool shrink_together(const Program& program, std::size_t place, const Attempt& a
       for (const Index less : lesser(factor, 1)) {
         Program candidate = program;
         for (Step& step : candidate.steps) {
-          for (const char* key : {"groups", "shape", "begin", "end"}) {
+          for (const char* key : {"groups", "shape", "begin", "end", "reductions"}) {
             if (!step.has(key)) continue;
             Shape numbers = step.integers(key);
             for (Index& number : numbers) number = number % factor == 0 ? number / factor * less : number;
             step.set(key, numbers);
           }
+          for (Attribute& attribute : step.attributes)
+            std::replace(attribute.groups.begin(), attribute.groups.end(), factor, less);
         }
         if (attempt(std::move(candidate))) return true;
       }
@@ -350,10 +391,11 @@ bool rename(const Program& program, std::size_t place, const Attempt& attempt) {
 }  // namespace
 
 std::span<const Pass> passes() {
-  static constexpr std::array all{drop_unrelated,     materialize,     bypass,         drop_steps,
-                                  drop_operands,      simplify_output, fold_relayout,  drop_keys,
-                                  simplify_operators, drop_axes,       shrink_dims,    shrink_together,
-                                  shrink_integers,    simplify_view,   simplify_words, rename};
+  static constexpr std::array all{
+      drop_unrelated,  materialize,   bypass,          drop_steps,         drop_operands,
+      simplify_output, fold_relayout, drop_keys,       simplify_operators, simplify_attributes,
+      drop_axes,       shrink_dims,   shrink_together, shrink_integers,    simplify_view,
+      simplify_words,  rename};
   return all;
 }
 

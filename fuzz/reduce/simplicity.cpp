@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include <layoutfuzz/harness/operator.hpp>
@@ -26,13 +27,21 @@ std::array<double, 5> cost_of(const Program& program) {
     // An earlier operator is worth a few keys, so that a slice is simpler than any other view.
     cost[3] +=
         4 * static_cast<double>(step.op - operators().data()) + (step.request == Request::write ? 0 : 1);
-    for (const PostOp& post : step.posts)
-      cost[3] += static_cast<double>(find_operator(post.name) - operators().data());
+    for (const PostOp& post : step.posts) {
+      cost[3] += post.name == "sum" ? static_cast<double>(post.parameters.size()) + (post.old_type ? 1 : 0)
+                                    : static_cast<double>(find_operator(post.name) - operators().data());
+    }
+    for (const Attribute& attribute : step.attributes) {
+      cost[3] +=
+          std::popcount(static_cast<unsigned>(attribute.mask)) + static_cast<double>(attribute.groups.size());
+      cost[4] += static_cast<double>(count(attribute.groups));
+    }
     for (const auto& [key, value] : step.keys) {
       if (key == "shape") cost[2] += static_cast<double>(value.numbers.size());
-      if (key == "dtype") cost[3] += value.word == "f32" ? 0 : value.word == "s8" ? 1 : 2;
+      if (key == "dtype")
+        cost[3] += value.word == "f32" ? 0 : value.word == "s8" ? 1 : value.word == "s32" ? 1.5 : 2;
       cost[3] += key == "layout" ? layout_cost(value.word) : 1;
-      for (const double number : value.numbers) cost[4] += std::fabs(number);
+      for (const double number : value.numbers) cost[4] += std::min(std::fabs(number), 1e300);
     }
   }
   return cost;

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "core/onednn/names.hpp"
+#include "core/onednn/partitions.hpp"
 #include "core/onednn/primitive.hpp"
 #include "core/onednn/runtime.hpp"
 #include "harness/executor/executor.hpp"
@@ -28,6 +29,8 @@ class Local final : public Executor {
   std::optional<Place> place(const Desc& desc) override { return dnn::place_of(desc); }
 
   Prepared prepare(const Problem& problem, const std::optional<Desc>& unpacked) override {
+    partitions_ = nullptr;
+    if (problem.recipe.kind->is_graph) return prepare_graph(problem);
     auto [primitive, refusal] = dnn::Primitive::create(problem);
     dnn::Primitive::Created packer;
     if (primitive && unpacked) packer = dnn::Primitive::packer(*unpacked, primitive->input(1));
@@ -43,17 +46,28 @@ class Local final : public Executor {
     std::vector<void*> data;
     data.reserve(handles.size());
     for (const auto [buffer, offset] : handles) data.push_back(buffers[buffer].data() + offset);
+    if (partitions_) return std::exchange(partitions_, nullptr)->execute(data);
     const core::Buffer packed = packer_ ? std::exchange(packer_, nullptr)->pack(data[1]) : nullptr;
     if (packed) data[1] = packed.get();
     std::exchange(primitive_, nullptr)->execute(data);
   }
 
-  void forget() override { dnn::flush_kernels(); }
+  void forget() override {
+    dnn::flush_partitions();
+    dnn::flush_kernels();
+  }
 
  private:
+  Prepared prepare_graph(const Problem& problem) {
+    auto [partitions, refusal] = dnn::Partitions::create(problem);
+    partitions_ = std::move(partitions);
+    return partitions_ ? Prepared{"", partitions_->kernel(), {problem.output()}} : Prepared{refusal};
+  }
+
   std::shared_ptr<void> companion_;
   std::shared_ptr<dnn::Primitive> primitive_;
   std::shared_ptr<dnn::Primitive> packer_;
+  std::shared_ptr<dnn::Partitions> partitions_;
 };
 
 }  // namespace

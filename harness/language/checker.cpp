@@ -8,6 +8,8 @@
 #include <layoutfuzz/harness/fill.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
+#include "harness/language/attributes.hpp"
+
 namespace layoutfuzz {
 namespace {
 
@@ -42,7 +44,7 @@ DType dtype_or(const Step& step, DType otherwise) {
 
 // The reference keeps a double for each element; the subject and the oracle each keep the bytes.
 double memory_of(const Shape& dims, const std::string& tag, DType dtype) {
-  return 8 * elements(dims) + 2 * padded_count(tag, dims) * static_cast<double>(reference::size_of(dtype));
+  return 8 * elements(dims) + 2 * padded_count(tag, dims) * static_cast<double>(format_of(dtype).bits) / 8;
 }
 
 View view_of(const Step& step, const ArrayInfo& x) {
@@ -86,10 +88,14 @@ void check_posts(const Call& call, const Shape& shape) {
   const Step& step = call.step;
   if (step.posts.size() > max_post_ops) fail(step, "more than the limit of 32 post-ops");
   for (const PostOp& post : step.posts) {
-    if (post.parameters.size() == 2 && find_operator(post.name)->traits.ordered_parameters &&
-        post.parameters[0] > post.parameters[1])
+    if (post.name != "sum" && post.parameters.size() == 2 &&
+        find_operator(post.name)->traits.ordered_parameters && post.parameters[0] > post.parameters[1])
       fail(step, "post: " + post.name + "'s alpha is above its beta");
     if (post.name == "sum" && step.out.empty()) fail(step, "post=sum needs out=");
+    const DType own = post.old_type ? call.output->dtype : DType::f32;
+    if (post.old_type && post.old_type != own && !(is_int8(own) && is_int8(*post.old_type)))
+      fail(step, fmt::format("post: sum cannot read {} as {}; only s8 and u8 stand for each other",
+                             name_of(own), name_of(*post.old_type)));
   }
   for (const ArrayInfo* operand : call.post_operands) {
     const Shape fitted = fitted_to_broadcast(operand->shape(), shape);
@@ -132,11 +138,17 @@ bool Call::reads_output() const {
 
 std::vector<const ArrayInfo*> Call::operands() const {
   std::vector<const ArrayInfo*> all;
-  all.reserve(inputs.size() + post_operands.size() + 1);
+  all.reserve(inputs.size() + post_operands.size() + attribute_operands.size() + 1);
   all.insert(all.end(), inputs.begin(), inputs.end());
   all.insert(all.end(), post_operands.begin(), post_operands.end());
+  all.insert(all.end(), attribute_operands.begin(), attribute_operands.end());
   if (output != nullptr && !makes_output()) all.push_back(output);
   return all;
+}
+
+const ArrayInfo* Call::written_scales() const {
+  const Attribute* scales = step.attribute(Attribute::Role::mx_scales, Attribute::of_result);
+  return scales != nullptr ? attribute_operands[scales - step.attributes.data()] : nullptr;
 }
 
 const ArrayInfo* Checker::find(std::string_view name) const {
@@ -219,7 +231,7 @@ const ArrayInfo* Checker::add_storage(const Step& step, const Shape& shape, DTyp
   check_layout(step, shape);
   const std::string& tag = step.word("layout");
   StorageInfo storage{dtype, shape, is_row_major(tag) ? "" : tag, step.op->computes() && tag.empty()};
-  storage.capacity = count(shape) * static_cast<Index>(reference::size_of(dtype));
+  storage.capacity = bytes_for(dtype, count(shape));
   storage.memory = memory_of(shape, tag, dtype);
   charge(step, work + padded_count(tag, shape), storage.memory, passing);
   storages_.push_back(std::move(storage));
@@ -231,7 +243,7 @@ const ArrayInfo* Checker::add_reuse(const Step& step, const ArrayInfo& x) {
   const Shape shape = checked_shape(step, step.integers("shape"));
   const DType dtype = dtype_or(step, x.dtype);
   StorageInfo& storage = storages_[x.storage];
-  const Index bytes = count(shape) * static_cast<Index>(reference::size_of(dtype));
+  const Index bytes = bytes_for(dtype, count(shape));
   if (bytes > storage.capacity) {
     fail(step, fmt::format("{} of {} needs {} bytes, but the storage of '{}' has {}", print(shape),
                            name_of(dtype), bytes, x.name, storage.capacity));
@@ -294,30 +306,43 @@ void Checker::add_computation(Call& call) {
   }
   check_posts(call, shape);
   if (call.output != nullptr) check_output(call, shape);
-  for (const ArrayInfo* operand : call.operands()) {
-    const bool only_written =
-        operand == call.output && !call.reads_output() &&
-        std::count(call.inputs.begin(), call.inputs.end(), operand) +
-                std::count(call.post_operands.begin(), call.post_operands.end(), operand) ==
-            0;
-    if (!only_written && !is_defined(*operand))
-      fail(step, fmt::format("'{}' has elements that were not written since its storage was reused",
-                             operand->name));
-  }
+  const DType dtype = call.output != nullptr ? call.output->dtype : dtype_or(step, call.inputs[0]->dtype);
+  check_attributes(call, shape, dtype);
+  check_defined(call);
 
   signature.target = shape;
   const double cost = step.op->cost ? step.op->cost(signature) : 1;
   const double work = read + elements(shape) * (cost + static_cast<double>(step.posts.size()));
   // The reference copies the inputs and keeps a value and a bound for each result; the subject stages both.
-  const double passing = 12 * read + 28 * elements(shape);
+  double passing = 12 * read + 28 * elements(shape);
+  // A scale and a zero point for each element, its value with them, and their sizes.
+  if (!step.attributes.empty()) passing += 56 * read + 32 * elements(shape);
   if (call.output == nullptr) {
-    call.output = add_storage(step, shape, dtype_or(step, call.inputs[0]->dtype), work, passing);
-    return;
+    call.output = add_storage(step, shape, dtype, work, passing);
+  } else {
+    charge(step, work, 0, passing);
   }
-  charge(step, work, 0, passing);
-  std::vector<bool>& defined = storages_[call.output->storage].defined;
-  if (defined.empty() || step.request == Request::null) return;
-  call.output->view.for_each([&](Index position) { defined[position] = true; });
+  if (step.request == Request::null) return;
+  define(*call.output);
+  if (const ArrayInfo* scales = call.written_scales()) define(*scales);
+}
+
+void Checker::check_defined(const Call& call) const {
+  const std::vector<const ArrayInfo*> operands = call.operands();
+  for (const ArrayInfo* operand : operands) {
+    const bool is_written =
+        operand == call.written_scales() || (operand == call.output && !call.reads_output());
+    if (is_defined(*operand) || (is_written && std::count(operands.begin(), operands.end(), operand) == 1))
+      continue;
+    fail(call.step,
+         fmt::format("'{}' has elements that were not written since its storage was reused", operand->name));
+  }
+}
+
+void Checker::define(const ArrayInfo& array) {
+  std::vector<bool>& defined = storages_[array.storage].defined;
+  if (defined.empty()) return;
+  array.view.for_each([&](Index position) { defined[position] = true; });
   if (std::find(defined.begin(), defined.end(), false) == defined.end()) defined.clear();
 }
 
@@ -328,7 +353,10 @@ Call Checker::add(const Step& step) {
   for (const std::string& name : step.inputs) call.inputs.push_back(&look_up(step, name));
   for (const PostOp& post : step.posts) {
     if (!post.operand.empty()) call.post_operands.push_back(&look_up(step, post.operand));
+    if (!post.condition.empty()) call.post_operands.push_back(&look_up(step, post.condition));
   }
+  for (const Attribute& attribute : step.attributes)
+    call.attribute_operands.push_back(&look_up(step, attribute.operand));
   const Form form = step.op->form;
   if (form == Form::compute) {
     add_computation(call);

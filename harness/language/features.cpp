@@ -34,6 +34,8 @@ void add_array(Features& features, const std::string& role, const ArrayInfo& arr
   add(array.parent != nullptr, "view");
   add(array.view.offset != 0, is_submemory(array, program) ? "offset" : "moved");
   add(!array.view.contiguous(), "strided");
+  const Step& maker = program.steps[array.root().step];
+  add(maker.op->form == Form::array && !extensions_of(maker).empty(), "infinite");
 }
 
 }  // namespace
@@ -78,8 +80,17 @@ Features features_of(const Program& program, int step_index) {
   if (!step.op->computes()) return features;
 
   for (const ArrayInfo* operand : call.post_operands) add("post", *operand);
-  for (const PostOp& post : step.posts)
+  for (const PostOp& post : step.posts) {
     features.insert("post=" + (post.name == "sum" ? post.name : find_operator(post.name)->family));
+    if (post.name == "sum" && post.parameter(1) != 0) features.insert("sum=zero_point");
+    if (post.old_type) features.insert("sum=type");
+  }
+  for (std::size_t i = 0; i < step.attributes.size(); ++i) {
+    const Attribute& attribute = step.attributes[i];
+    const std::string key = key_of(attribute, *step.op);
+    features.insert(key + (!attribute.groups.empty() ? "=groups" : attribute.mask != 0 ? "=mask" : "=one"));
+    add(key, *call.attribute_operands[i]);
+  }
   if (call.output->shape().size() > 5) features.insert("high-rank");
   if (step.request == Request::add) features.insert("post=sum");
   if (step.request == Request::null) features.insert("req=null");

@@ -19,8 +19,11 @@ struct Choices {
 Choices choices_of(const Step& step, DType dtype, Index size) {
   // Large arrays get smaller numbers, so that sums over them stay exact in f32.
   const double reach = size > 1 << 20 ? 2 : 12;
-  std::vector<double> range = step.value("range").numbers;
-  if (range.empty()) range = dtype == DType::u8 ? std::vector{0.0, 2 * reach} : std::vector{-reach, reach};
+  std::vector<double> range = step.value(step.has("exponents") ? "exponents" : "range").numbers;
+  if (range.empty()) {
+    const auto [least, greatest] = limits_of(dtype);
+    range = {std::max(-reach, std::ceil(least)), std::min(least < 0 ? reach : 2 * reach, greatest)};
+  }
   const double multiple = step.value("multiple").numbers[0];
   const double first = std::ceil(range[0] / multiple);
   return {static_cast<Index>(first), static_cast<Index>(std::floor(range[1] / multiple) - first) + 1};
@@ -30,16 +33,28 @@ Choices choices_of(const Step& step, DType dtype, Index size) {
 
 void check_fill(const Step& step, DType dtype) {
   const Signature s{step};
-  if (step.has("values") && (step.has("fill") || step.has("range") || step.has("multiple")))
-    s.fail("values= cannot go with fill=, range= or multiple=");
-  if (step.has("range") && step.value("range").numbers.size() != 2)
-    s.fail("range needs two numbers, as in range=-3,3");
+  if (step.has("values") &&
+      (step.has("fill") || step.has("range") || step.has("multiple") || step.has("exponents")))
+    s.fail("values= cannot go with fill=, range=, exponents= or multiple=");
+  if (step.has("range") && step.has("exponents")) s.fail("range= cannot go with exponents=");
+  for (const std::string key : {"range", "exponents"}) {
+    if (step.has(key) && step.value(key).numbers.size() != 2)
+      s.fail(fmt::format("{0} needs two numbers, as in {0}=-3,3", key));
+  }
+  const auto fits = [&](double value) {
+    return std::isinf(value)
+               ? format_of(dtype).has_infinity
+               : limits_of(dtype).contains(value) && (!is_integer(dtype) || value == std::floor(value));
+  };
   for (const char* key : {"values", "range"}) {
     for (const double value : step.value(key).numbers) {
-      if (!limits_of(dtype).contains(value) || (is_integer(dtype) && value != std::floor(value))) {
-        s.fail(fmt::format("{}: {} does not fit {}", key, value, name_of(dtype)));
-      }
+      if (!fits(value)) s.fail(fmt::format("{}: {} does not fit {}", key, value, name_of(dtype)));
     }
+  }
+  for (const double exponent : step.value("exponents").numbers) {
+    const double power = std::exp2(exponent);
+    if (!std::isnormal(power) || nearest(power, dtype) != power)
+      s.fail(fmt::format("exponents: 2^{} does not fit {}", exponent, name_of(dtype)));
   }
   if (choices_of(step, dtype, 0).size < 1)
     s.fail("the range holds no multiple of " + std::to_string(step.integer("multiple")));
@@ -54,6 +69,9 @@ std::vector<double> fill(const Step& step, DType dtype, Index size) {
   // Dealt like cards: no number comes twice until the deck is used up.
   const auto [first, choices] = choices_of(step, dtype, size);
   const Index multiple = step.integer("multiple");
+  const bool are_exponents = step.has("exponents");
+  // Most types hold every integer of this size that lies in their range.
+  const double exact_to = is_integer(dtype) || format_of(dtype).digits >= 8 ? 256 : 0;
   Random random(fill_seed(step));
   Shape deck(choices <= 256 ? choices : 0);
   std::iota(deck.begin(), deck.end(), 0);
@@ -61,7 +79,9 @@ std::vector<double> fill(const Step& step, DType dtype, Index size) {
     if (!deck.empty()) std::swap(deck[dealt], deck[random.between(dealt, choices - 1)]);
     const auto value =
         static_cast<double>((first + (deck.empty() ? random.below(choices) : deck[dealt])) * multiple);
-    values[i] = std::fabs(value) <= 256 ? value : nearest(value, dtype);
+    values[i] = are_exponents                  ? std::exp2(value)
+                : std::fabs(value) <= exact_to ? value
+                                               : nearest(value, dtype);
   }
   return values;
 }

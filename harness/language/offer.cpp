@@ -24,8 +24,8 @@ bool is_channel_block(std::string_view tag) {
 bool is_refill(const Call& call) {
   const Step& step = call.step;
   return step.op->traits.converts && !step.out.empty() && step.request == Request::write &&
-         step.keys.empty() && step.posts.empty() && call.inputs[0]->shape() == call.output->shape() &&
-         call.inputs[0]->dtype == call.output->dtype;
+         step.keys.empty() && step.posts.empty() && step.attributes.empty() &&
+         call.inputs[0]->shape() == call.output->shape() && call.inputs[0]->dtype == call.output->dtype;
 }
 
 bool broadcasts(const Call& call) {
@@ -51,7 +51,13 @@ bool share_elements(const ArrayInfo& a, const ArrayInfo& b) {
 }
 
 bool keeps_to(Overlap overlap, const Call& call) {
-  if (overlap == Overlap::any || call.makes_output()) return true;
+  if (overlap == Overlap::any) return true;
+  const std::vector<const ArrayInfo*> operands = call.operands();
+  if (const ArrayInfo* scales = call.written_scales()) {
+    const auto is_touched = [&](const ArrayInfo* x) { return share_elements(*x, *scales); };
+    if (std::count_if(operands.begin(), operands.end(), is_touched) > 1) return false;
+  }
+  if (call.makes_output()) return true;
   const ArrayInfo& out = *call.output;
   const auto is_output = [&](const ArrayInfo* x) {
     return x->storage == out.storage && x->view.same_elements(out.view);
@@ -63,8 +69,7 @@ bool keeps_to(Overlap overlap, const Call& call) {
     return (in_place && is_output(x)) || !share_elements(*x, out);
   };
   return (in_place || call.step.request != Request::inplace) &&
-         std::all_of(call.inputs.begin(), call.inputs.end(), is_allowed) &&
-         std::all_of(call.post_operands.begin(), call.post_operands.end(), is_allowed);
+         std::all_of(operands.begin(), operands.end() - 1, is_allowed);
 }
 
 Skip refusal_of_computation(const Offer& offer, const Call& call) {
@@ -84,6 +89,10 @@ Skip refusal_of_computation(const Offer& offer, const Call& call) {
 Skip refusal_of_step(const Offer& offer, const Call& call) {
   const Step& step = call.step;
   if (!offers(offer, step.op->form)) return not_offered(step.op->name);
+  constexpr std::array names{"", "scales and zero points", "modes", "this post-op", "infinities"};
+  for (const Extension extension : extensions_of(step)) {
+    if (!offers(offer, extension)) return not_offered(names[static_cast<std::size_t>(extension)]);
+  }
   if (step.op->form == Form::slice && !offer.stepped_slices && step.integer("step") > 1)
     return not_offered("a slice with a step");
   if (step.op->form == Form::relayout) {
@@ -94,7 +103,7 @@ Skip refusal_of_step(const Offer& offer, const Call& call) {
   if (step.has("layout") && !offers_layout(offer, step.word("layout"))) return not_offered("this layout");
   if (call.output == nullptr) return std::nullopt;
   if (Skip skip = refusal(offer, *call.output)) return skip;
-  for (const auto* arrays : {&call.inputs, &call.post_operands}) {
+  for (const auto* arrays : {&call.inputs, &call.post_operands, &call.attribute_operands}) {
     for (const ArrayInfo* array : *arrays) {
       if (Skip skip = refusal(offer, *array)) return skip;
       if (!offer.mixed_types && array->dtype != call.output->dtype) return not_offered("mixed types");
@@ -121,11 +130,40 @@ Offer Offer::minimal(std::vector<std::string> operators) {
           .post_ops = false};
 }
 
+Offer Offer::everything() {
+  Offer offer{.dtypes = {},
+              .extensions = {Extension::operators, Extension::attributes, Extension::modes,
+                             Extension::post_ops, Extension::infinities}};
+  for (std::size_t type = 0; type < reference::formats.size(); ++type)
+    offer.dtypes.push_back(static_cast<DType>(type));
+  return offer;
+}
+
+std::vector<Extension> extensions_of(const Step& step) {
+  std::vector<Extension> needed;
+  if (!step.attributes.empty()) needed.push_back(Extension::attributes);
+  for (const auto& [name, value] : step.keys) {
+    const auto is_infinite = [](double number) { return std::isinf(number); };
+    if (std::any_of(value.numbers.begin(), value.numbers.end(), is_infinite))
+      needed.push_back(Extension::infinities);
+    const Key* key = step.op->computes() ? step.op->key(name) : nullptr;
+    if (key != nullptr && key->is_mode && value != key->fallback) needed.push_back(Extension::modes);
+  }
+  for (const PostOp& post : step.posts) {
+    if (post.name == "sum" ? post.parameters.size() > 1 || post.old_type
+                           : post.name == "prelu" || post.name == "select")
+      needed.push_back(Extension::post_ops);
+  }
+  return needed;
+}
+
+bool offers(const Offer& offer, Extension extension) { return has(offer.extensions, extension); }
+
 bool offers(const Offer& offer, const Operator& op) {
-  return offer.operators.empty() ||
-         std::any_of(offer.operators.begin(), offer.operators.end(), [&](const std::string& name) {
-           return name == op.name || (name == op.family && find_operator(name) == nullptr);
-         });
+  if (offer.operators.empty()) return !op.traits.is_extension || offers(offer, Extension::operators);
+  return std::any_of(offer.operators.begin(), offer.operators.end(), [&](const std::string& name) {
+    return name == op.name || (name == op.family && find_operator(name) == nullptr);
+  });
 }
 
 bool offers(const Offer& offer, DType dtype) { return has(offer.dtypes, dtype); }
@@ -171,8 +209,10 @@ Skip Admission::admit(const Call& call) {
   }
   Skip skip = refusal_of_step(*offer_, call);
   if (!skip && offer_->refuses) skip = offer_->refuses(call);
-  if (!skip && offer_->aliasing == Aliasing::loose && !step.out.empty() && step.request != Request::null)
-    last_writes_[call.output->storage] = {call.output->id, arrays_};
+  if (skip || offer_->aliasing != Aliasing::loose || step.request == Request::null) return skip;
+  for (const ArrayInfo* written : {step.out.empty() ? nullptr : call.output, call.written_scales()}) {
+    if (written != nullptr) last_writes_[written->storage] = {written->id, arrays_};
+  }
   return skip;
 }
 

@@ -38,6 +38,16 @@ Key Key::factor() && {
   return std::move(*this);
 }
 
+Key Key::mode() && {
+  is_mode = true;
+  return std::move(*this);
+}
+
+Key Key::never_drawn() && {
+  is_drawn = false;
+  return std::move(*this);
+}
+
 void Signature::fail(const std::string& cause) const {
   throw InvalidProgram(step.line, step.op->name + ": " + cause);
 }
@@ -110,7 +120,7 @@ std::span<const Operator> operators() {
   static const Table table = [] {
     Table rows;
     for (const auto add : {add_arrays, add_movement, add_binary, add_eltwise, add_reduction, add_convolution,
-                           add_matmul, add_pooling, add_normalization}) {
+                           add_matmul, add_pooling, add_normalization, add_transformer}) {
       add(rows);
     }
     const Key dtype{.name = "dtype",
@@ -119,7 +129,10 @@ std::span<const Operator> operators() {
     for (Operator& row : rows) {
       if (row.family.empty()) row.family = row.name;
       if (row.computes())
-        row.keys.insert(row.keys.end(), {dtype, {"layout", Key::Type::layout}, Key::integer("fallback", 0)});
+        row.keys.insert(row.keys.end(), {dtype,
+                                         {"layout", Key::Type::layout},
+                                         Key::integer("fallback", 0),
+                                         Key::word("scratchpad", {"user", "library"}).mode()});
     }
     return rows;
   }();

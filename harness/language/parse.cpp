@@ -9,6 +9,8 @@
 #include <layoutfuzz/harness/operator.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
+#include "harness/language/attributes.hpp"
+
 namespace layoutfuzz {
 namespace {
 
@@ -82,6 +84,7 @@ class LineParser {
       seen.push_back(key);
       assign(key, tokens[at]);
     }
+    step_.attributes = in_order(std::move(step_.attributes));
     return std::move(step_);
   }
 
@@ -104,8 +107,10 @@ class LineParser {
     const std::string_view digits = text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
     double value = 0;
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    if (error != std::errc() || end != digits.data() + digits.size() || !std::isfinite(value)) {
-      fail(fmt::format("{}: {} is not a finite number", key, quoted(text)));
+    const bool is_allowed = key == "values" ? !std::isnan(value) : std::isfinite(value);
+    if (error != std::errc() || end != digits.data() + digits.size() || !is_allowed) {
+      fail(fmt::format("{}: {} is not a finite number{}", key, quoted(text),
+                       key == "values" ? ", inf or -inf" : ""));
     }
     if (key != "values" && !reference::limits_of(DType::f32).contains(value))
       fail(fmt::format("{}: {} is too large", key, quoted(text)));
@@ -157,6 +162,31 @@ class LineParser {
     return parsed;
   }
 
+  PostOp sum_post_op(std::string_view text, const std::vector<std::string_view>& parts) const {
+    if (parts.size() > 4) fail("post: " + quoted(text) + " has too many parameters");
+    PostOp post{"sum", {parts.size() > 1 ? number("post", parts[1]) : 1}};
+    const double zero_point = parts.size() > 2 ? integer(Key::integer("post", 0, -0x1p24), parts[2]) : 0;
+    if (zero_point > 0x1p24) fail("post: the zero point of sum is above 2^24");
+    if (zero_point != 0) post.parameters.push_back(zero_point);
+    if (parts.size() > 3)
+      post.old_type = static_cast<DType>(choose("post", lower(parts[3]), reference::dtype_names));
+    return post;
+  }
+
+  Attribute given(Attribute attribute, const std::string& key, std::string_view text) const {
+    const std::vector<std::string_view> parts = split(text, ':');
+    if (parts.size() > 3) fail(key + ": " + quoted(text) + " is not ARRAY, ARRAY:MASK or ARRAY:MASK:GROUPS");
+    attribute.operand = name(parts[0]);
+    const double mask = parts.size() > 1 ? integer(Key::integer(key + "'s mask", 0), parts[1]) : 0;
+    if (mask >= 1 << max_rank) fail(fmt::format("{}: mask {} has more than {} bits", key, mask, max_rank));
+    attribute.mask = static_cast<int>(mask);
+    if (parts.size() < 3) return attribute;
+    const std::vector<double> groups = value(Key::dims(key + "'s groups", 1, 1), parts[2]).numbers;
+    if (groups.size() != 2) fail(key + ": groups are two dims, as in 32x1");
+    attribute.groups = {static_cast<Index>(groups[0]), static_cast<Index>(groups[1])};
+    return attribute;
+  }
+
   PostOp post_op(std::string_view text) const {
     const std::vector<std::string_view> parts = split(text, ':');
     PostOp post{lower(parts[0])};
@@ -167,8 +197,14 @@ class LineParser {
       post.operand = name(parts[1]);
       return post;
     }
-    if (post.name != "sum" && kind == Operator::AsPostOp::never)
-      fail("post: " + quoted(parts[0]) + " is not sum, a unary or a binary operator");
+    if (kind == Operator::AsPostOp::ternary) {
+      if (parts.size() != 3)
+        fail("post: " + quoted(text) + " needs two arrays, as in select:other:condition");
+      return {post.name, {}, name(parts[1]), name(parts[2])};
+    }
+    if (post.name == "sum") return sum_post_op(text, parts);
+    if (kind == Operator::AsPostOp::never)
+      fail("post: " + quoted(parts[0]) + " is not sum, select, prelu, a unary or a binary operator");
     post.parameters = default_parameters(post.name);
     if (parts.size() - 1 > post.parameters.size()) fail("post: " + quoted(text) + " has too many parameters");
     for (std::size_t i = 1; i < parts.size(); ++i) post.parameters[i - 1] = number("post", parts[i]);
@@ -185,6 +221,8 @@ class LineParser {
       for (const std::string_view part : split(text, ',')) step_.posts.push_back(post_op(part));
     } else if (const Key* declared = step_.op->key(key)) {
       step_.keys[key] = value(*declared, text);
+    } else if (const std::optional<Attribute> attribute = attribute_named(key, *step_.op)) {
+      step_.attributes.push_back(given(*attribute, key, text));
     } else {
       fail(step_.op->name + " has no key " + quoted(key));
     }

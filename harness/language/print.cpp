@@ -5,6 +5,8 @@
 #include <layoutfuzz/harness/operator.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
+#include "harness/language/attributes.hpp"
+
 namespace layoutfuzz {
 namespace {
 
@@ -30,7 +32,11 @@ std::string print(const Key& key, const Value& value) {
 }
 
 std::string print(const PostOp& post) {
-  if (!post.operand.empty()) return post.name + ":" + post.operand;
+  if (!post.operand.empty())
+    return post.name + ":" + post.operand + (post.condition.empty() ? "" : ":" + post.condition);
+  if (post.old_type)
+    return fmt::format("sum:{}:{}:{}", post.parameters[0], static_cast<Index>(post.parameter(1)),
+                       name_of(*post.old_type));
   if (post.name != "sum" && post.parameters == default_parameters(post.name)) return post.name;
   return fmt::format("{}:{}", post.name, fmt::join(post.parameters, ":"));
 }
@@ -48,6 +54,11 @@ std::string print(const Step& step) {
     const auto given = step.keys.find(key.name);
     if (given != step.keys.end() && !is_default(step, key, given->second))
       line += " " + key.name + "=" + print(key, given->second);
+  }
+  for (const Attribute& attribute : in_order(step.attributes)) {
+    line += " " + key_of(attribute, *step.op) + "=" + attribute.operand;
+    if (attribute.mask != 0 || !attribute.groups.empty()) line += ":" + std::to_string(attribute.mask);
+    if (!attribute.groups.empty()) line += ":" + print(attribute.groups);
   }
   if (!step.out.empty()) line += " out=" + step.out;
   if (step.request != Request::write)

@@ -12,6 +12,12 @@ const Value& Step::value(std::string_view key) const {
   return declared->defaults_to.empty() ? declared->fallback : value(declared->defaults_to);
 }
 
+const Attribute* Step::attribute(Attribute::Role role, int target) const {
+  const auto is_it = [&](const Attribute& one) { return one.role == role && one.target == target; };
+  const auto found = std::find_if(attributes.begin(), attributes.end(), is_it);
+  return found == attributes.end() ? nullptr : &*found;
+}
+
 Shape Step::integers(std::string_view key) const {
   const std::vector<double>& numbers = value(key).numbers;
   Shape all(numbers.size());
@@ -45,7 +51,9 @@ std::vector<std::string*> Step::uses() {
   for (std::string& input : inputs) names.push_back(&input);
   for (PostOp& post : posts) {
     if (!post.operand.empty()) names.push_back(&post.operand);
+    if (!post.condition.empty()) names.push_back(&post.condition);
   }
+  for (Attribute& attribute : attributes) names.push_back(&attribute.operand);
   if (!out.empty()) names.push_back(&out);
   return names;
 }

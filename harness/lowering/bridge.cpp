@@ -77,6 +77,8 @@ std::vector<Bridge> rows() {
        }},
       {"binary", "binary", "binary_", {}, with_one_rank},
       {"prelu", "prelu", "", {}, with_one_rank},
+      {"select", "select", "binary_", {}, with_one_rank},
+      {"attention", "attention", "", {}, with_one_rank},
       {"matmul", "matmul", "", {}, with_one_rank},
       {"dense",
        "dense",

@@ -85,6 +85,14 @@ dnn::Place Situation::place(const dnn::Desc& desc) const {
   return std::move(*found);
 }
 
+Described by_strides(Described x, const Situation& situation) {
+  auto [layout, origin] = situation.place(x.desc);
+  if (!layout.blocks.empty()) throw Unrunnable{"oneDNN takes this operand only without blocks"};
+  x.offset += origin;
+  x.desc = dnn::Desc::of(x.desc.dtype, layout);
+  return x;
+}
+
 Described describe(DType dtype, const core::Layout& layout, const Shape& dims) {
   Described x{dnn::Desc::of(core_type(dtype), layout.dims.empty() ? core::Layout::row_major({1}) : layout)};
   reshape(x, dims);

@@ -8,6 +8,7 @@
 
 #include <layoutfuzz/harness/tags.hpp>
 
+#include "core/problem/attributes.hpp"
 #include "harness/lowering/bridge.hpp"
 
 namespace layoutfuzz::lowering {
@@ -37,6 +38,10 @@ double shortest(float value) { return std::stod(fmt::to_string(value)); }
 void give_keys(const dnn::Recipe& recipe, Step& step) {
   for (const dnn::Named& parameter : recipe.kind->parameters) {
     if (step.op->key(parameter.name) == nullptr) continue;
+    if (const Key& key = *step.op->key(parameter.name); key.type == Key::Type::word) {
+      step.set_word(key.name, key.choices.at(recipe.integer(key.name)));
+      continue;
+    }
     std::vector<double>& numbers = step.keys[std::string(parameter.name)].numbers;
     const dnn::Parameter& value = recipe[parameter.name];
     if (const auto* integer = std::get_if<Index>(&value)) numbers = {static_cast<double>(*integer)};
@@ -45,13 +50,31 @@ void give_keys(const dnn::Recipe& recipe, Step& step) {
     if (const auto* reals = std::get_if<std::vector<float>>(&value))
       std::transform(reals->begin(), reals->end(), std::back_inserter(numbers), shortest);
   }
+  // A mode for which the operator has no key means nothing to its primitive.
+  for (const dnn::Mode& mode : dnn::modes()) {
+    if (step.op->key(mode.name) != nullptr) step.set_word(std::string(mode.name), recipe.mode(mode.name));
+  }
+}
+
+void give_compensation(const dnn::Compensation& sums, const char* key, Step& step) {
+  if (!sums) return;
+  const int mask = std::max(sums.for_signed_source, sums.for_zero_point);
+  const bool has_both = sums.for_signed_source != 0 && sums.for_zero_point != 0;
+  if (step.op->key(key) == nullptr || (has_both && sums.for_signed_source != sums.for_zero_point) ||
+      (step.has("compensation_mask") && step.integer("compensation_mask") != mask))
+    throw Unrunnable{"only a copy has compensation, under one mask"};
+  step.set("compensation_mask", Shape{mask})
+      .set_word(key, has_both                   ? "both"
+                     : sums.for_zero_point != 0 ? "zero_point"
+                                                : "signed");
 }
 
 // Writes the steps that make a problem's operands.
 class Arrays {
  public:
   // An array of `shape` that the bare subject describes as `desc`.
-  std::string make(const dnn::Desc& desc, const Shape& shape, const std::vector<double>& values) {
+  std::string make(const dnn::Desc& desc, const Shape& shape, const std::vector<double>& values,
+                   std::optional<Operator::Domain> usual = {}) {
     const core::Layout layout = desc.layout.value_or(core::Layout::row_major(shape));
     const std::size_t first = program.steps.size();
     std::string name =
@@ -59,6 +82,8 @@ class Arrays {
     for (const dnn::Derivation& derivation : desc.derivations) name = derived(name, derivation);
     name = reshaped(name, shape);
     if (!values.empty()) fill(program.steps[first], *checker_.find(name), values);
+    if (values.empty() && usual)
+      program.steps[first].set(usual->are_exponents ? "exponents" : "range", {usual->low, usual->high});
     return name;
   }
 
@@ -138,10 +163,10 @@ class Arrays {
 
   static void fill(Step& root, const ArrayInfo& view, const std::vector<double>& values) {
     std::vector<double>& all = root.keys["values"].numbers;
-    all.resize(count(view.root().shape()));
+    all.resize(count(view.root().shape()), nearest(0, view.dtype));
     const double* next = values.data();
     view.view.for_each([&](Index position) {
-      all[position] = std::isfinite(*next) ? *next : 0;
+      if (!std::isnan(*next)) all[position] = *next;
       ++next;
     });
   }
@@ -150,7 +175,14 @@ class Arrays {
 };
 
 PostOp post_op_of(const dnn::Post& post) {
-  if (post.is_sum()) return {"sum", {shortest(post.alpha)}};
+  if (post.is_prelu() || post.is_select()) return {post.is_prelu() ? "prelu" : "select"};
+  if (post.is_sum()) {
+    PostOp sum{.name = "sum",
+               .parameters = {shortest(post.alpha)},
+               .old_type = post.old_type ? std::optional(language_type(*post.old_type)) : std::nullopt};
+    if (post.beta != 0) sum.parameters.push_back(post.beta);
+    return sum;
+  }
   PostOp made{step_for(post.is_binary() ? "binary" : "eltwise", post.algorithm).op->name};
   if (post.is_binary()) return made;
   made.parameters = {shortest(post.alpha), shortest(post.beta)};
@@ -158,12 +190,34 @@ PostOp post_op_of(const dnn::Post& post) {
   return made;
 }
 
+// What an input must hold for the step to make sense, if not any number will do.
+std::optional<Operator::Domain> usual_for(const dnn::Problem& problem, std::size_t input) {
+  const dnn::Operand& x = problem.inputs[input];
+  if (x.attribute)
+    return x.attribute->role == dnn::Attribute::Role::zero_points ? Operator::Domain{0, 7}
+                                                                  : Operator::Domain{-2, 2, 1, true};
+  const dnn::Recipe& recipe = problem.recipe;
+  const bool is_condition = x.argument == dnn::Argument::post ? problem.post_of(input).second == 1
+                            : recipe.is("attention")          ? input == 3 && recipe.integer("mask") == 1
+                                                              : recipe.is("select") && input == 2;
+  return is_condition ? std::optional(Operator::Domain{0, 1}) : std::nullopt;
+}
+
+// `shapes` are those of the step's arrays.
+Attribute attribute_of(const dnn::Problem& problem, const dnn::Operand& x, const std::vector<Shape>& shapes) {
+  const dnn::Operand& about = problem.target_of(x);
+  const bool of_result = &about == problem.outputs.data();
+  const int target = of_result ? Attribute::of_result : static_cast<int>(&about - problem.inputs.data());
+  const std::optional<dnn::Attribute> seen =
+      dnn::seen_under(*x.attribute, about.desc.dims, of_result ? shapes.back() : shapes[target]);
+  if (!seen) throw Unrunnable{"the language has no such mask for weights in groups"};
+  return {language_role(seen->role), target, "", seen->mask, seen->groups};
+}
+
 }  // namespace
 
 Program raise(const dnn::Problem& problem, const Held& held) try {
-  const auto is_attribute = [](const dnn::Operand& x) { return x.attribute.has_value(); };
-  if (problem.outputs.size() > 1 || std::any_of(problem.inputs.begin(), problem.inputs.end(), is_attribute))
-    throw Unrunnable{"a step has one output, and no scales or zero points as operands"};
+  if (problem.outputs.size() > 1) throw Unrunnable{"a step has one output"};
   const dnn::Recipe& recipe = problem.recipe;
   Step step = step_for(recipe.kind->name, recipe.algorithm, problem.outputs[0].argument);
   give_keys(recipe, step);
@@ -174,19 +228,26 @@ Program raise(const dnn::Problem& problem, const Held& held) try {
 
   Arrays arrays;
   const auto make = [&](const dnn::Desc& desc, std::size_t i) {
-    return arrays.make(desc, shapes[i], i < held.values.size() ? held.values[i] : std::vector<double>());
+    return arrays.make(desc, shapes[i], i < held.values.size() ? held.values[i] : std::vector<double>(),
+                       i < problem.inputs.size() ? usual_for(problem, i) : std::nullopt);
   };
   std::transform(problem.posts.begin(), problem.posts.end(), std::back_inserter(step.posts), post_op_of);
-  auto post = problem.posts.begin();
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
-    const std::string name = make(problem.inputs[i].desc, i);
-    if (problem.inputs[i].argument == dnn::Argument::post) {
-      post = std::find_if(post, problem.posts.end(), [](const dnn::Post& one) { return one.is_binary(); });
-      step.posts.at(post++ - problem.posts.begin()).operand = name;
+    const dnn::Operand& x = problem.inputs[i];
+    give_compensation(x.desc.compensation, "src_compensation", step);
+    if (x.attribute && x.attribute->role == dnn::Attribute::Role::reductions) {
+      step.set("reductions", Shape{x.attribute->groups.empty() ? 1 : x.attribute->groups[1]});
+    } else if (x.attribute) {
+      step.attributes.push_back(attribute_of(problem, x, shapes));
+      step.attributes.back().operand = make(x.desc, i);
+    } else if (x.argument == dnn::Argument::post) {
+      const auto [post, which] = problem.post_of(i);
+      (which == 0 ? step.posts[post].operand : step.posts[post].condition) = make(x.desc, i);
     } else {
-      step.inputs.push_back(name);
+      step.inputs.push_back(make(x.desc, i));
     }
   }
+  give_compensation(problem.output().compensation, "dst_compensation", step);
   if (recipe.kind->has_weights() && !problem.inputs[1].desc.layout) step.set_word("weights", "any");
 
   const dnn::Desc& output = problem.output();

@@ -39,12 +39,26 @@ std::vector<reference::Interval> copy_of(const ArrayInfo& x, const Checker& chec
   return allowed;
 }
 
+std::vector<reference::Interval> allowed_for(const reference::Result& expected, DType type) {
+  const reference::Interval range = stored_range(expected, type);
+  std::vector<reference::Interval> all;
+  for (const reference::Number& number : expected.numbers) {
+    reference::Interval allowed{number.value, number.value};
+    if (number.specified()) {
+      allowed = storable(number, type);
+      allowed = {std::max(allowed.low, range.low), std::min(allowed.high, range.high)};
+    }
+    all.push_back(allowed);
+  }
+  return all;
+}
+
 }  // namespace
 
 std::vector<const Scene::Operand*> Scene::all(dnn::Argument argument) const {
   std::vector<const Operand*> found;
   for (const Operand& operand : operands) {
-    if (operand.argument == argument) found.push_back(&operand);
+    if (operand.argument == argument && !operand.attribute) found.push_back(&operand);
   }
   return found;
 }
@@ -56,13 +70,15 @@ Scene scene_of(const Call& call, const Checker& checker, const Situation& situat
   Scene scene{plan.problem};
   std::vector<Expected> storages(checker.arrays().size());
   std::map<int, std::size_t> buffers;  // by storage
-  for (const auto& [desc, array, offset] : plan.operands) {
+  for (const auto& [desc, array, offset, contents] : plan.operands) {
     const std::size_t i = scene.operands.size();
     const dnn::Operand& asked =
         i < plan.problem.inputs.size() ? plan.problem.inputs[i] : plan.problem.outputs[0];
     const auto [entry, is_new] =
-        buffers.emplace(array != nullptr ? array->storage : -1, scene.buffers.size());
-    if (array == nullptr) {
+        buffers.emplace(array != nullptr ? array->storage : -1 - static_cast<int>(i), scene.buffers.size());
+    if (!contents.empty()) {
+      scene.buffers.push_back({"reductions", desc, contents});
+    } else if (array == nullptr) {
       scene.buffers.push_back({computes ? call.output->name : call.inputs[0]->name + "_copy",
                                listed(desc.layout ? dnn::Desc::of(desc.dtype, *desc.layout) : desc, tags)});
     } else if (is_new) {
@@ -76,26 +92,24 @@ Scene scene_of(const Call& call, const Checker& checker, const Situation& situat
     flatten(scene.operands.emplace_back(Scene::Operand{asked.argument, listed(desc, tags), entry->second,
                                                        offset, plan.packs && i == 1}),
             situation);
+    scene.operands.back().attribute = asked.attribute;
+    scene.buffers[entry->second].desc.compensation = desc.compensation;
   }
   const Described& out = plan.operands.back();
-  scene.written = out.array != nullptr ? out.array->view : reference::View::whole(out.desc.dims);
+  scene.written.push_back({scene.output().buffer,
+                           out.array != nullptr ? out.array->view : reference::View::whole(out.desc.dims)});
 
   if (!computes) {
     const ArrayInfo& x = *plan.operands[0].array;
-    scene.allowed = copy_of(x, checker, storages[x.storage]);
+    scene.written[0].allowed = copy_of(x, checker, storages[x.storage]);
     return scene;
   }
   const Expectation expected = expect(call, storages).value();
   scene.wild = expected.wild;
-  const reference::Interval range = stored_range(expected.result, call.output->dtype);
-  for (const reference::Number& number : expected.result.numbers) {
-    reference::Interval allowed{number.value, number.value};
-    if (number.specified()) {
-      allowed = storable(number, call.output->dtype);
-      allowed = {std::max(allowed.low, range.low), std::min(allowed.high, range.high)};
-    }
-    scene.allowed.push_back(allowed);
-  }
+  scene.written[0].allowed = allowed_for(expected.result, call.output->dtype);
+  if (const ArrayInfo* scales = call.written_scales())
+    scene.written.push_back(
+        {buffers.at(scales->storage), scales->view, allowed_for(*expected.scales, scales->dtype)});
   return scene;
 }
 

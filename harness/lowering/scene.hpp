@@ -25,19 +25,25 @@ struct Scene {
     bool packed = false;  ///< it is first reordered to the layout that the primitive asks for
     dnn::Desc flat;       ///< what `desc` comes to, with a tag if one gives the very same strides
     Index origin = 0;     ///< the offset of the first element that the descriptor itself holds
+    std::optional<dnn::Attribute> attribute;
+  };
+
+  struct Written {
+    std::size_t buffer = 0;
+    reference::View view;                      ///< the elements in it
+    std::vector<reference::Interval> allowed;  ///< for each of them; NaN where nothing is promised
   };
 
   dnn::Problem problem;
   std::vector<Buffer> buffers;
   std::vector<Operand> operands;  ///< the problem's inputs, then its output
 
-  reference::View written;                   ///< the output's elements in its buffer
-  std::vector<reference::Interval> allowed;  ///< for each of them; NaN where nothing is promised
-  bool wild = false;                         ///< an input is not finite, so padding may be dirty too
+  std::vector<Written> written;  ///< the output, then any scales that the step computes
+  bool wild = false;             ///< an input is outside the contract, so padding may be dirty too
 
   const Operand& output() const { return operands.back(); }
 
-  /// The operands that are that argument.
+  /// The operands that are that argument, without its attributes.
   std::vector<const Operand*> all(dnn::Argument argument) const;
 };
 

@@ -14,6 +14,10 @@ namespace dnn = core::onednn;
 core::DType core_type(DType type);
 DType language_type(core::DType type);
 
+/// The same for the role of an attribute. The language has none for `reductions`.
+dnn::Attribute::Role problem_role(Attribute::Role role);
+Attribute::Role language_role(dnn::Attribute::Role role);
+
 Raw raw_of(const std::byte* data, core::DType dtype, const core::Layout& layout);
 
 }  // namespace layoutfuzz::lowering

@@ -4,47 +4,106 @@
 #include <layoutfuzz/harness/expect.hpp>
 #include <layoutfuzz/reference/operators.hpp>
 
+#include "harness/language/attributes.hpp"
+#include "harness/oracle/modes.hpp"
+
 namespace layoutfuzz {
 namespace {
 
 using reference::Number;
 using reference::Tensor;
+using Role = Attribute::Role;
 
 // An ulp of f64 in ulps of f32, and 4 times that since the reference itself rounds as much.
 constexpr float f64_scale = 0x1p-27F;
 
-template <class Function>
-const Function& named(std::span<const Function> functions, const std::string& name) {
-  return *std::find_if(functions.begin(), functions.end(),
-                       [&](const Function& function) { return function.name == name; });
-}
+// Kernels multiply scales by each other before they apply them, so one far from 1 may overflow on its own.
+constexpr reference::Interval tame_scales{0x1p-40, 0x1p40};
 
+constexpr reference::Interval any_value{-reference::infinity, reference::infinity};
+
+// Reads the operands of one step, and notes what keeps it from being compared.
 class Reader {
  public:
-  explicit Reader(const std::vector<Expected>& storages) : storages_(storages) {}
+  Reader(const Call& call, const std::vector<Expected>& storages, bool infinities)
+      : call_(call), storages_(storages), infinities_(infinities) {}
 
-  Tensor operator()(const ArrayInfo& array, const reference::View& view) {
+  Tensor operator()(const ArrayInfo& array, const reference::View& view, bool finite_only = false) {
     const Expected& storage = storages_[array.storage];
     if (!storage.defined.empty())
       view.for_each([&](Index position) { undefined = undefined || !storage.defined[position]; });
     Tensor x = reference::gather(storage.values, view);
-    wild = wild || storage.wild ||
-           !std::all_of(x.values.begin(), x.values.end(), [](double value) { return std::isfinite(value); });
+    const double greatest = finite_only || !infinities_ ? limits_of(DType::f64).high : reference::infinity;
+    wild = wild || storage.wild || !std::all_of(x.values.begin(), x.values.end(), [=](double value) {
+             return std::fabs(value) <= greatest;
+           });
     return x;
+  }
+
+  // One for each element of the target.
+  std::optional<Tensor> attribute(Role role, int target) {
+    const Attribute* given = call_.step.attribute(role, target);
+    if (given == nullptr) return std::nullopt;
+    const ArrayInfo& array = *call_.attribute_operands[given - call_.step.attributes.data()];
+    const std::vector<double> numbers = (*this)(array, array.view, true).values;
+    const auto is_tame = [](double number) { return number == 0 || tame_scales.contains(std::fabs(number)); };
+    wild = wild || !std::all_of(numbers.begin(), numbers.end(), is_tame);
+    const Shape& shape = call_.target_of(*given).shape();
+    return Tensor{shape, reference::gather(numbers, blocks_of(*given).of_each(shape)).values};
+  }
+
+  reference::Quantized input(int index) {
+    const ArrayInfo& array = *call_.inputs[index];
+    Tensor x = (*this)(array, array.view, call_.step.op->traits.finite_only);
+    if (array.dtype == call_.output->dtype) x.shared_type = array.dtype;
+    return {std::move(x), attribute(Role::scales, index), attribute(Role::zero_points, index)};
   }
 
   bool undefined = false;
   bool wild = false;
 
  private:
+  const Call& call_;
   const std::vector<Expected>& storages_;
+  bool infinities_;
 };
 
-constexpr reference::Interval any_value{-reference::infinity, reference::infinity};
+reference::Result evaluate(const Call& call, std::vector<reference::Quantized> given) {
+  const Step& step = call.step;
+  const reference::Arithmetic arithmetic = arithmetic_of(call);
+  const auto is_quantized = [](const reference::Quantized& x) { return x.scales || x.zero_points; };
+  const bool is_narrow = arithmetic.accumulator != reference::Precision();
+  std::vector<Tensor> inputs(given.size());
+  if (step.op->traits.is_product && (is_narrow || arithmetic.second != reference::Precision() ||
+                                     is_quantized(given[0]) || is_quantized(given[1]))) {
+    if (given.size() > 2) inputs[2] = std::move(given[2].stored);
+    return product(given[0], given[1], arithmetic, [&](Tensor a, Tensor b, bool sizes) {
+      inputs[0] = std::move(a);
+      inputs[1] = std::move(b);
+      for (std::size_t i = 0; sizes && inputs.size() > 2 && i < inputs[2].values.size(); ++i)
+        inputs[2].values[i] = std::fabs(inputs[2].values[i]);
+      return step.op->evaluate(step, inputs, call.output->shape());
+    });
+  }
+  for (std::size_t i = 0; i < given.size(); ++i)
+    inputs[i] = is_quantized(given[i]) ? dequantized(given[i]) : std::move(given[i].stored);
+  reference::Result y = step.op->evaluate(step, inputs, call.output->shape());
+  if (is_narrow) loosen_softmax(y, y.shape[Signature{step, {y.shape}}.axis()], arithmetic.accumulator);
+  return y;
+}
 
-void add_old(reference::Result& y, const Tensor& old, double scale) {
+void add_old(reference::Result& y, const Tensor& old, const PostOp& sum, DType own_type) {
   y.range = any_value;
-  for (Index i = 0; i < std::ssize(y.numbers); ++i) y[i] = accumulate(y[i], old[i] * scale, y.terms);
+  const double scale = sum.parameter(0), zero_point = sum.parameter(1);
+  const reference::Interval limits = limits_of(sum.old_type.value_or(own_type));
+  for (Index i = 0; i < std::ssize(y.numbers); ++i) {
+    Number value = old[i];
+    // The same byte as the other type of eight bits.
+    if (sum.old_type && !limits.contains(value.value) && is_int8(own_type))
+      value = value.value + (value.value < 0 ? 256 : -256);
+    y[i] = accumulate(y[i], value * scale, y.terms);
+    if (zero_point != 0) y[i] = accumulate(y[i], Number(-zero_point) * scale, y.terms);
+  }
 }
 
 void apply_posts(const Call& call, reference::Result& y, Reader& read) {
@@ -52,38 +111,63 @@ void apply_posts(const Call& call, reference::Result& y, Reader& read) {
   auto operand = call.post_operands.begin();
   for (const PostOp& post : call.step.posts) {
     if (post.name == "sum") {
-      add_old(y, old, post.parameter(0));
+      add_old(y, old, post, call.output->dtype);
     } else if (post.operand.empty()) {
-      const reference::UnaryFunction& function = named(reference::unary_functions(), post.name);
+      const reference::UnaryFunction& function = reference::unary_function(post.name);
       const double alpha = post.parameter(0), beta = post.parameter(1);
       for (Number& number : y.numbers)
         number = number.specified() ? function.apply(number, alpha, beta) : Number::unspecified();
       y.range = function.range != nullptr ? function.range(alpha, beta) : any_value;
     } else {
-      const auto function = named(reference::binary_functions(), post.name).apply;
-      const Tensor other = read(**operand, (*operand)->view.expand(y.shape));
-      ++operand;
+      const Operator& op = *find_operator(post.name);
+      std::vector<Tensor> inputs(op.least_inputs);
+      inputs[0] = as_operand(y);
+      for (std::size_t i = 1; i < inputs.size(); ++i, ++operand)
+        inputs[i] = read(**operand, (*operand)->view);
+      y.numbers = op.evaluate({&op}, inputs, y.shape).numbers;
       y.range = any_value;
-      for (Index i = 0; i < std::ssize(y.numbers); ++i) y[i] = function(y[i], other[i]);
     }
   }
-  if (call.step.request == Request::add) add_old(y, old, 1);
+  if (call.step.request == Request::add) add_old(y, old, {"sum", {1}}, call.output->dtype);
+}
+
+// Gives the scales that the step computes, if it does.
+std::optional<reference::Result> finish(const Call& call, reference::Result& y, Reader& read) {
+  if (const std::optional<Tensor> factors = read.attribute(Role::output_scales, Attribute::of_result)) {
+    y.range = any_value;
+    for (Index i = 0; i < std::ssize(y.numbers); ++i) {
+      const float reach = y[i].specified() ? y[i].reach : 0;
+      y[i] = y[i] * (*factors)[i];
+      if (y[i].specified()) y[i].reach = reach * static_cast<float>(std::fabs(factors->values[i]));
+    }
+  }
+  apply_posts(call, y, read);
+  const std::optional<Tensor> scales = read.attribute(Role::scales, Attribute::of_result),
+                              zero_points = read.attribute(Role::zero_points, Attribute::of_result);
+  if (scales || zero_points) quantize(y, scales ? &*scales : nullptr, zero_points ? &*zero_points : nullptr);
+  const Attribute* dynamic = call.step.attribute(Role::mx_scales, Attribute::of_result);
+  if (dynamic == nullptr) return std::nullopt;
+  return quantize_dynamically(y, blocks_of(*dynamic), call.output->dtype);
+}
+
+void leave_out(reference::Result& y, DType type, bool all) {
+  if (!all && (is_integer(type) || format_of(type).has_infinity)) return;
+  for (Number& number : y.numbers) {
+    if (all || !has_room_for(number, type)) number = Number::unspecified();
+  }
 }
 
 }  // namespace
 
-std::optional<Expectation> expect(const Call& call, const std::vector<Expected>& storages) {
-  Reader read(storages);
-  std::vector<Tensor> inputs;
+std::optional<Expectation> expect(const Call& call, const std::vector<Expected>& storages, bool infinities) {
+  Reader read(call, storages, infinities);
+  std::vector<reference::Quantized> inputs;
   inputs.reserve(call.inputs.size());
-  for (const ArrayInfo* input : call.inputs) {
-    inputs.push_back(read(*input, input->view));
-    if (input->dtype == call.output->dtype) inputs.back().shared_type = input->dtype;
-  }
+  for (int i = 0; i < std::ssize(call.inputs); ++i) inputs.push_back(read.input(i));
   const Shape& shape = call.output->shape();
   const bool trivial = read.wild || read.undefined || count(shape) == 0;
-  reference::Result y = trivial ? reference::Result(shape) : call.step.op->evaluate(call.step, inputs, shape);
-  apply_posts(call, y, read);
+  reference::Result y = trivial ? reference::Result(shape) : evaluate(call, std::move(inputs));
+  std::optional<reference::Result> scales = finish(call, y, read);
   if (read.undefined) return std::nullopt;
 
   const std::vector<const ArrayInfo*> operands = call.operands();
@@ -94,8 +178,9 @@ std::optional<Expectation> expect(const Call& call, const std::vector<Expected>&
         number.bound = std::max(number.bound * f64_scale, 0x1p-126F);
     }
   }
-  if (read.wild) std::fill(y.numbers.begin(), y.numbers.end(), Number::unspecified());
-  return Expectation{std::move(y), read.wild};
+  leave_out(y, call.output->dtype, read.wild);
+  if (scales) leave_out(*scales, DType::e8m0, read.wild);
+  return Expectation{std::move(y), read.wild, std::move(scales)};
 }
 
 }  // namespace layoutfuzz

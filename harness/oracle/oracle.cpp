@@ -36,7 +36,7 @@ struct Steps {
   int last = -1;
 };
 
-const Offer everything;
+const Offer everything = Offer::everything();
 
 class Oracle {
  public:
@@ -242,7 +242,8 @@ class Oracle {
 
   std::optional<Failure> compute(const Call& call, const Skip& refused) {
     const ArrayInfo& out = *call.output;
-    const std::optional<Expectation> expected = expect(call, storages_);
+    const std::optional<Expectation> expected =
+        expect(call, storages_, offers(offer_, Extension::infinities));
     if (skipped(expected ? Skip() : "an operand was to be written by a skipped step")) return std::nullopt;
     for (const ArrayInfo* array : call.operands()) {
       const Snapshot& snapshot = snapshots_[array->storage];
@@ -256,10 +257,18 @@ class Oracle {
     present_[out.id] = true;
     if (call.step.request == Request::null) return std::nullopt;
 
-    Expected& storage = storages_[out.storage];
-    if (call.makes_output()) storage.values.resize(count(out.shape()));
-    storage.wild = storage.wild || expected->wild;
+    if (call.makes_output()) storages_[out.storage].values.resize(count(out.shape()));
     record_.unchecked = expected->wild;
+    if (expected->scales) {
+      if (auto failure = check_written(*call.written_scales(), *expected->scales, expected->wild))
+        return failure;
+    }
+    return check_written(out, expected->result, expected->wild);
+  }
+
+  std::optional<Failure> check_written(const ArrayInfo& out, const reference::Result& expected, bool wild) {
+    Expected& storage = storages_[out.storage];
+    storage.wild = storage.wild || wild;
     const std::optional<Raw> raw = inspect(out);
     const Contents contents = raw ? contents_of(*raw) : Contents();
     std::optional<std::vector<double>> part;
@@ -268,11 +277,11 @@ class Oracle {
       if (!part) throw SubjectThrew{fmt::format("'{}' can be neither inspected nor read", out.name)};
     }
     const std::vector<double>& actual = part ? *part : contents.values;
-    if (auto failure = compare_result(out, expected->result, actual)) return failure;
-    const Index left_out = count_left_out(out, expected->result, actual);
+    if (auto failure = compare_result(out, expected, actual)) return failure;
+    const Index left_out = count_left_out(out, expected, actual);
     outcome_.left_out += left_out;
     outcome_.compared += std::ssize(actual) - left_out;
-    out_of_range_ = compare_range(out, expected->result, actual);
+    out_of_range_ = compare_range(out, expected, actual);
     adopt(storage, out.view, actual);
     return raw ? check_storage(out.root(), *raw, contents, FindingKind::bystander) : std::nullopt;
   }

@@ -451,6 +451,10 @@ const std::map<std::string, std::vector<std::string>> operands_by_family{
     {"batch_norm_grad", {"x dy scale mean variance"}},
     {"layer_norm", {"x", "square scale shift"}},
     {"group_norm", {"x", "x scale shift groups=2"}},
+    {"select", {"x dy even"}},
+    {"rms_norm", {"x", "square scale", "square scale shift"}},
+    {"attention", {"x dy positive scale=0.02", "x dy positive even scale=0.02 mask=select causal=top_left"}},
+    {"gated_mlp", {"square square square square"}},
     {"lrn", {"x alpha=0.5", "x alpha=0.5 size=3 mode=within"}},
 };
 

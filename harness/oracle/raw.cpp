@@ -12,10 +12,17 @@ namespace {
 template <std::size_t Type>
 std::vector<double> decoded(const std::byte* data, const reference::View& view) {
   constexpr auto decode = reference::formats[Type].decode;
-  constexpr auto bytes = static_cast<Index>(reference::formats[Type].bits / 8);
+  constexpr auto bits = static_cast<Index>(reference::formats[Type].bits);
   std::vector<double> values(count(view.shape));
   double* next = values.data();
-  view.for_each([&](Index offset) { *next++ = decode(data + offset * bytes); });
+  view.for_each([&](Index offset) {
+    if constexpr (bits < 8) {
+      const std::byte lowered = data[offset * bits / 8] >> offset * bits % 8;
+      *next++ = decode(&lowered);
+    } else {
+      *next++ = decode(data + offset * (bits / 8));
+    }
+  });
   return values;
 }
 
@@ -79,19 +86,23 @@ std::span<const std::byte> bytes_of(const Raw& raw) {
     inner *= block;
     last_block += (raw.dims[axis] - 1) / block * raw.strides[axis];
   }
-  return {raw.data, (last_block + inner) * reference::size_of(raw.dtype)};
+  return {raw.data, static_cast<std::size_t>(bytes_for(raw.dtype, last_block + inner))};
 }
 
 Contents contents_of(const Raw& raw) {
   const Shape padded = padded_dims(raw);
   std::vector<double> all = padded_values(raw, padded);
   if (padded == raw.dims) return {std::move(all)};
+  // What zero bits mean, which is not 0 in every type.
+  const double zero = format_of(raw.dtype).decode(std::array<std::byte, 8>().data());
   Contents contents;
   contents.values.resize(count(raw.dims));
   double* next = contents.values.data();
-  without_padding(raw, padded).for_each([&](Index position) { *next++ = std::exchange(all[position], 0); });
+  without_padding(raw, padded).for_each([&](Index position) {
+    *next++ = std::exchange(all[position], zero);
+  });
   for (Index position = 0; position < std::ssize(all); ++position) {
-    if (all[position] != 0) contents.dirty_padding.emplace_back(position, all[position]);
+    if (all[position] != zero) contents.dirty_padding.emplace_back(position, all[position]);
   }
   contents.padded_dims = padded;
   return contents;

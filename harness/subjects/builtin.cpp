@@ -39,10 +39,11 @@ SubjectType bare_subject() {
   SubjectType type{
       .name = "onednn",
       .summary = "bare oneDNN primitives, on exactly the layouts that a program names",
-      .offer = {.bare = true},
+      .offer = Offer::everything(),
       .create = [](const std::string& /*fault*/) { return subjects::make_bare(chosen_executor()); },
       .platform = [] { return platform_of(chosen_executor()->library()); },
       .reproducers = {reproducer("cpp", repro::as_cpp), reproducer("benchdnn", repro::as_benchdnn)}};
+  type.offer.bare = true;
   std::erase(type.offer.dtypes, DType::f64);
   for (const Operator& op : operators()) {
     if (!op.computes() || lowering::bridge_of(op) != nullptr) type.offer.operators.push_back(op.name);

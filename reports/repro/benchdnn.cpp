@@ -9,7 +9,9 @@
 
 #include <layoutfuzz/harness/tags.hpp>
 
+#include "core/problem/attributes.hpp"
 #include "core/problem/split.hpp"
+#include "reports/repro/benchdnn_attributes.hpp"
 #include "reports/repro/benchdnn_operands.hpp"
 #include "reports/repro/literals.hpp"
 
@@ -47,8 +49,10 @@ class Command {
         {"tag_of_source", &Command::tag_of_source},
         {"two_tags", &Command::two_tags},
         {"two_types", &Command::two_types}};
+    if (recipe_.kind->is_graph) lacks("way to give a graph on its command line");
     const std::vector<std::string_view> words = dnn::split(recipe_.kind->benchdnn, ' ');
     for (const Operand& operand : scene_.operands) {
+      if (operand.desc.compensation) lacks("way to give compensation for any layout");
       if (operand.origin != 0) lacks("sub-memory offsets");
       if (count(operand.flat.dims) == 0) lacks("general way to give dims of 0");
     }
@@ -59,8 +63,8 @@ class Command {
         (this->*adders.at(word))();
       }
     }
-    if (release_ >= 30400 || !recipe_.is("reduction")) flag("attr-scratchpad", "user");
-    add_posts();
+    if (release_ >= 30400 || !recipe_.is("reduction")) flag("attr-scratchpad", recipe_.mode("scratchpad"));
+    flags_ += attribute_flags(scene_, release_);
     const std::string problem = filled(words.back());
     for (const Operand& operand : scene_.operands) {
       if (operand.packed && !operand.desc.layout->is_row_major())
@@ -83,8 +87,15 @@ class Command {
   Operands all() const {
     Operands operands;
     for (const Operand& operand : scene_.operands) {
-      if (operand.argument != Argument::post) operands.push_back(&operand);
+      if (operand.argument != Argument::post && !operand.attribute) operands.push_back(&operand);
     }
+    return operands;
+  }
+
+  // The condition of a select is the driver's own.
+  Operands listed_inputs() const {
+    Operands operands = inputs();
+    if (recipe_.is("select")) operands.pop_back();
     return operands;
   }
 
@@ -94,7 +105,7 @@ class Command {
     for (const std::string& name : arguments) {
       for (const std::string& own : {name, "diff_" + name, "multiple_" + name}) {
         for (const Operand& operand : scene_.operands) {
-          if (name_of(operand.argument) == own) operands.push_back(&operand);
+          if (name_of(operand.argument) == own && !operand.attribute) operands.push_back(&operand);
         }
       }
     }
@@ -132,7 +143,7 @@ class Command {
 
   std::string part(std::string_view name) {
     if (name == "dims") return dims_of(src());
-    if (name == "input_dims") return each(inputs(), dims_of);
+    if (name == "input_dims") return each(listed_inputs(), dims_of);
     if (name == "weight_dims") return dims_of(weights());
     if (name == "result_dims") return dims_of(dst());
     if (name == "image") return image_of(src());
@@ -182,9 +193,9 @@ class Command {
         {"lrn_across_channels", "ACROSS"},         {"lrn_within_channel", "WITHIN"}};
     const std::string& own = recipe_.algorithm;
     const std::string rest = own.substr(own.find('_') + 1);
-    flag("alg", names.contains(own)    ? std::string(names.at(own))
-                : recipe_.is("binary") ? upper_case(rest)
-                                       : rest);
+    flag("alg", names.contains(own)          ? std::string(names.at(own))
+                : own.starts_with("binary_") ? upper_case(rest)
+                                             : rest);
   }
 
   void direction() {
@@ -257,41 +268,14 @@ class Command {
 
   void normalization() {
     for (const Operand* x : named({"scale", "shift", "mean", "variance"})) check_dense(*x);
-    const auto [global_stats, scale, shift] = flags_of(scene_.problem);
-    if (scale) flag("flags", fmt::format("{}C{}", global_stats ? "G" : "", shift ? "H" : ""));
+    const auto [global_stats, scale, shift, rms] = flags_of(scene_.problem);
+    if (scale || rms)
+      flag("flags", fmt::format("{}{}{}{}", global_stats ? "G" : "", scale ? "C" : "", shift ? "H" : "",
+                                rms ? "M" : ""));
   }
 
   void own_epsilon() {
     notes_.push_back(fmt::format("takes an epsilon of its own, not {}", recipe_.real("epsilon")));
-  }
-
-  std::string broadcast_of(const Operand& x) const {
-    static const std::vector<std::pair<int, const char*>> policies{
-        {0, "common"},    {-1, "per_tensor"}, {1, "per_dim_0"},  {2, "per_dim_1"},   {4, "per_dim_2"},
-        {8, "per_dim_3"}, {3, "per_dim_01"},  {9, "per_dim_03"}, {12, "per_dim_23"}, {13, "per_dim_023"}};
-    if (release_ >= 30300) return std::to_string(mask_of(x));
-    for (const auto& [mask, policy] : policies) {
-      if ((mask & mask_of(scene_.output())) == mask_of(x)) return policy;
-    }
-    lacks_here("policy for the broadcast of a post-op's operand");
-  }
-
-  void add_posts() {
-    std::vector<std::string> posts;
-    const Operands operands = scene_.all(Argument::post);
-    auto operand = operands.begin();
-    for (const dnn::Post& post : scene_.problem.posts) {
-      const std::string name = post.algorithm.substr(post.algorithm.find('_') + 1);
-      const auto [alpha, beta] = dnn::eltwise_parameters(post.algorithm, post.alpha, post.beta);
-      if (post.is_binary()) {
-        const Operand& x = **operand++;
-        posts.push_back(fmt::format("{}:{}:{}:{}", name, type_of(x), broadcast_of(x), tag_of(x)));
-      } else {
-        posts.push_back(post.is_sum() ? fmt::format("sum:{}", alpha)
-                                      : fmt::format("{}:{}:{}", name, alpha, beta));
-      }
-    }
-    if (!posts.empty()) flag("attr-post-ops", fmt::to_string(fmt::join(posts, "+")));
   }
 
   void sources(const std::string& types) {
@@ -328,12 +312,13 @@ class Command {
     if (std::any_of(posts.begin(), posts.end(), [](const dnn::Post& post) { return post.is_sum(); }) &&
         (is_in_place() || src().flat.dims != dst().flat.dims))
       lacks("sum post-op in place, or with a first operand that is broadcast");
-    flag("sdt", each(inputs(), type_of));
+    flag("sdt", each(listed_inputs(), type_of));
     flag("ddt", type_of(dst()));
-    if (release_ >= 31100 && (has_no_tag(src()) || has_no_tag(*inputs()[1]) || has_no_tag(dst()))) {
+    if (release_ >= 31100 && recipe_.is("binary") &&
+        (has_no_tag(src()) || has_no_tag(*inputs()[1]) || has_no_tag(dst()))) {
       flag("strides", each(all(), strides_of));
     } else {
-      flag("stag", each(inputs(), tag_of));
+      flag("stag", each(listed_inputs(), tag_of));
       flag("dtag", tag_of(dst()));
     }
     algorithm();
@@ -368,8 +353,10 @@ class Command {
   void matmul() {
     product_types(20700);
     layouts({&src(), &weights(), &dst()}, {"stag", "wtag", "dtag"}, 0);
-    if (decompresses_weights(scene_.problem))
-      flag("attr-fpmath", (type_of(src()) == "f32" ? "strict" : type_of(src())) + ":true");
+    const dnn::Problem& problem = scene_.problem;
+    if (recipe_.mode("runtime") != "none")
+      flag("runtime_dims_masks", fmt::format("{}:{}", runtime_mask(problem, problem.inputs[0]),
+                                             runtime_mask(problem, problem.inputs[1])));
     if (bias() == nullptr) return;
     check_dense(*bias());
     flag(release_ < 30800 ? "bia_dt" : "bia-dt", type_of(*bias()));

@@ -55,11 +55,7 @@ std::string image_of(const Operand& x) {
   return fmt::format("mb{}ic{}{}", dims[0], dims[1], spatial('i', dims, 2));
 }
 
-int mask_of(const Operand& x) {
-  int mask = 0;
-  for (std::size_t axis = 0; axis < x.flat.dims.size(); ++axis) mask |= x.flat.dims[axis] > 1 ? 1 << axis : 0;
-  return mask;
-}
+int mask_of(const Operand& x) { return dnn::mask_of(x.flat.dims); }
 
 bool has_usual_tags(const Scene& call) {
   static const std::set<std::string> others{"any",    "ba",      "acb",    "acdb",    "acdeb",   "aBc8b",

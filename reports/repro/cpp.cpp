@@ -8,9 +8,10 @@
 
 #include <layoutfuzz/harness/tags.hpp>
 
+#include "core/problem/attributes.hpp"
+#include "reports/repro/cpp_parts.hpp"
 #include "reports/repro/literals.hpp"
 #include "reports/repro/prelude.hpp"
-#include "reports/repro/print.hpp"
 
 namespace layoutfuzz::repro {
 namespace {
@@ -31,8 +32,6 @@ std::string filled(std::string_view pattern, const Words& words) {
   return fmt::vformat(pattern, arguments);
 }
 
-std::string macro_of(Argument argument) { return "DNNL_ARG_" + upper_case(std::string(name_of(argument))); }
-
 // The prelude has a class, named as the type is, for each that C++ lacks.
 std::string type_of(const Desc& md) {
   static const std::map<std::string_view, std::string_view> built_in{
@@ -51,9 +50,26 @@ std::string tag_expression(const std::string& tag) {
 
 std::string base_expression(const Desc& md) {
   const std::string tag = md.layout ? md.layout->tag : "any";
-  return fmt::format("memory::desc({}, dt::{}, {})", dims_literal(md.layout ? md.layout->dims : md.dims),
-                     name_of(md.dtype),
-                     tag.empty() ? "memory::dims" + dims_literal(md.layout->strides) : tag_expression(tag));
+  std::string plain = fmt::format(
+      "memory::desc({}, dt::{}, {})", dims_literal(md.layout ? md.layout->dims : md.dims), name_of(md.dtype),
+      tag.empty() ? "memory::dims" + dims_literal(md.layout->strides) : tag_expression(tag));
+  if (!md.compensation) return plain;
+  return fmt::format("compensated({}, {}, {})", plain, md.compensation.for_signed_source,
+                     md.compensation.for_zero_point);
+}
+
+// Without the dims of that mask, and without the strides that may depend on them.
+std::string runtime_expression(const Desc& flat, int mask) {
+  std::vector<std::string> dims, strides;
+  for (std::size_t axis = 0; axis < flat.dims.size(); ++axis) {
+    dims.push_back((mask >> axis & 1) != 0 ? "DNNL_RUNTIME_DIM_VAL" : std::to_string(flat.dims[axis]));
+    strides.emplace_back(flat.layout->strides[axis] == 1 ? "1" : "DNNL_RUNTIME_DIM_VAL");
+  }
+  const std::optional<core::Layout> dense = flat.layout->tagged();
+  return fmt::format("memory::desc({{{}}}, dt::{}, {})", fmt::join(dims, ", "), name_of(flat.dtype),
+                     dense && dense->strides == flat.layout->strides
+                         ? tag_expression(dense->tag)
+                         : fmt::format("memory::dims{{{}}}", fmt::join(strides, ", ")));
 }
 
 std::string derivations_of(const Desc& md) {
@@ -80,19 +96,19 @@ class Writer {
       while (!taken.insert(name).second) name += '2';
       names_.push_back(name);
     }
-    const std::vector<dnn::Post>& posts = call.problem.posts;
-    std::size_t post = 0;
     for (const Operand& operand : call.operands) {
+      const std::size_t i = pointers_.size(),
+                        moved = has_four_bits(operand.desc.dtype) ? operand.offset / 2 : operand.offset;
+      pointers_.push_back(variable(operand.buffer) + ".data" +
+                          (moved == 0 ? "" : fmt::format(" + {}", moved)));
       Named named{&operand, std::string(name_of(operand.argument)), macro_of(operand.argument)};
       if (operand.argument == Argument::multiple_src) {
-        named.name = fmt::format("src{}", operands_.size());
-        named.argument += fmt::format(" + {}", operands_.size());
+        named.name = fmt::format("src{}", i);
+        named.argument += fmt::format(" + {}", i);
       } else if (operand.argument == Argument::post) {
-        while (!posts[post].is_binary()) ++post;
-        named.name += std::to_string(post);
-        named.argument = fmt::format("DNNL_ARG_ATTR_MULTIPLE_POST_OP({}) | DNNL_ARG_SRC_1", post++);
+        named = {&operand, post_name(call.problem, i), post_macro(call.problem, i)};
       }
-      operands_.push_back(std::move(named));
+      if (!operand.attribute) operands_.push_back(std::move(named));
     }
   }
 
@@ -101,11 +117,15 @@ class Writer {
       if (!call_.buffers[i].desc.is_open()) declare(i, base_expression(call_.buffers[i].desc));
     }
     text_ += '\n';
-    describe_operands();
-    declare_parameters();
-    set_attributes();
-    create();
-    execute();
+    if (kind_.is_graph) {
+      text_ += graph_lines(call_.problem, pointers_);
+    } else {
+      describe_operands();
+      declare_parameters();
+      text_ += attribute_lines(call_.problem, pointers_);
+      create();
+      execute();
+    }
     expect();
     return std::move(text_);
   }
@@ -120,13 +140,6 @@ class Writer {
   template <class... Arguments>
   void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
     text_ += "  " + fmt::format(format, std::forward<Arguments>(arguments)...) + '\n';
-  }
-
-  // Lines for 2.6 and for 3.x.
-  void by_release(const std::string& old_lines, const std::string& new_lines) {
-    text_ += old_lines == new_lines || kind_.since >= 30000
-                 ? new_lines
-                 : fmt::format("#if DNNL_VERSION_MAJOR < 3\n{}#else\n{}#endif\n", old_lines, new_lines);
   }
 
   // The prefix keeps a user's name apart from keywords, macros and our own names.
@@ -151,8 +164,11 @@ class Writer {
       const Desc& md = operand->desc;
       // These two take no part in a primitive's creation.
       if (md.is_open() && (name == "diff_scale" || name == "diff_shift")) continue;
+      const int mask = runtime_mask(call_.problem, {operand->argument, md});
       line("const auto {}_md = {};", name,
-           operand->packed ? base_expression({md.dtype, md.dims}) : md_expression(*operand));
+           mask != 0         ? runtime_expression(operand->flat, mask)
+           : operand->packed ? base_expression({md.dtype, md.dims})
+                             : md_expression(*operand));
       words_[name] = name + "_md";
       if (operand->argument == Argument::multiple_src) sources.push_back(name + "_md");
     }
@@ -186,64 +202,17 @@ class Writer {
       words_["alpha"] = float_literal(alpha);
       words_["beta"] = float_literal(beta);
     }
-    const auto [global_stats, scale, shift] = flags_of(call_.problem);
+    const auto [global_stats, scale, shift, rms] = flags_of(call_.problem);
     if (global_stats) flags.emplace_back("normalization_flags::use_global_stats");
     if (scale) flags.emplace_back("normalization_flags::use_scale");
     if (shift) flags.emplace_back("normalization_flags::use_shift");
+    if (rms) flags.emplace_back("normalization_flags::rms_norm");
     words_["bias"] = call_.problem.find(Argument::bias) != nullptr ? "bias_md, " : "";
     words_.insert(
         {{"prop", fmt::format("prop_kind::{}", kind_.forward.empty() ? "forward_inference" : "backward")},
          {"algorithm", "algorithm::" + recipe_.algorithm},
          {"flags", flags.empty() ? "normalization_flags::none" : fmt::to_string(fmt::join(flags, " | "))},
          {"window", fmt::to_string(fmt::join(window, ", "))}});
-  }
-
-  void set_attributes() {
-    line("primitive_attr attr = user_scratchpad();");
-    if (recipe_.is("reorder")) set_quantization();
-    if (decompresses_weights(call_.problem)) {
-      const core::DType source = call_.operands[0].desc.dtype;
-      text_ += "#if DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR >= 304\n";
-      line("attr.set_fpmath_mode(fpmath_mode::{}, true);",
-           source == core::DType::bf16 || source == core::DType::f16 ? name_of(source) : "strict");
-      text_ += "#endif\n";
-    }
-    if (call_.problem.posts.empty()) return;
-    line("post_ops ops;");
-    for (std::size_t i = 0; i < call_.problem.posts.size(); ++i) {
-      const dnn::Post& post = call_.problem.posts[i];
-      if (post.is_sum()) {
-        line("ops.append_sum({});", float_literal(post.alpha));
-      } else if (post.is_binary()) {
-        line("ops.append_binary(algorithm::{}, post{}_md);", post.algorithm, i);
-      } else {
-        const auto [alpha, beta] = dnn::eltwise_parameters(post.algorithm, post.alpha, post.beta);
-        const std::string rest = fmt::format("algorithm::{}, {}, {});\n", post.algorithm,
-                                             float_literal(alpha), float_literal(beta));
-        by_release("  ops.append_eltwise(1.f, " + rest, "  ops.append_eltwise(" + rest);
-      }
-    }
-    line("attr.set_post_ops(ops);");
-  }
-
-  void set_quantization() {
-    std::string old_lines, new_lines;
-    if (recipe_.real("scale") != 1) {
-      line("float scale = {};", float_literal(recipe_.real("scale")));
-      old_lines += "  attr.set_output_scales(0, {scale});\n";
-      new_lines += "  attr.set_scales_mask(DNNL_ARG_SRC, 0);\n";
-      constants_ +=
-          "  args[DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC] = memory({{1}, dt::f32, tag::a}, eng, &scale);\n";
-    }
-    if (recipe_.integer("zero_point") != 0) {
-      line("int32_t zero_point = {};", recipe_.integer("zero_point"));
-      old_lines += "  attr.set_zero_points(DNNL_ARG_SRC, 0, {zero_point});\n";
-      new_lines += "  attr.set_zero_points_mask(DNNL_ARG_SRC, 0);\n";
-      constants_ +=
-          "  args[DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC] = memory({{1}, dt::s32, tag::a}, eng, "
-          "&zero_point);\n";
-    }
-    by_release(old_lines, new_lines);
   }
 
   // The forward problem of a gradient has the same descriptors in other roles.
@@ -289,7 +258,7 @@ class Writer {
           "    throw error(dnnl_unimplemented, \"oneDNN 2 takes no separate {0} descriptor\");\n",
           name_of(out.argument), out.desc.is_open() ? ".data_type()" : "");
     }
-    by_release(old_lines, new_lines);
+    text_ += first_release(call_.problem) >= 30000 ? new_lines : by_release(old_lines, new_lines);
     if (out.desc.is_open())
       declare(out.buffer, fmt::format("pd.query_md(query::exec_arg_md, {})", macro_of(out.argument)));
     text_ += '\n';
@@ -298,12 +267,26 @@ class Writer {
   std::string memory_expression(const Named& named) const {
     const Operand& operand = *named.operand;
     const std::string buffer = variable(operand.buffer);
-    const std::string data =
-        buffer + ".data" + (operand.offset == 0 ? "" : fmt::format(" + {}", operand.offset));
+    const std::string& data = pointers_[&operand - call_.operands.data()];
     if (operand.packed)
       return fmt::format("reordered(memory({}, eng, {}), pd.weights_desc())", md_expression(operand), data);
-    return fmt::format("memory({}, eng, {})", operand.desc.is_open() ? buffer + ".md" : named.name + "_md",
+    const bool is_announced = runtime_mask(call_.problem, {operand.argument, operand.desc}) == 0;
+    return fmt::format("memory({}, eng, {})",
+                       operand.desc.is_open() ? buffer + ".md"
+                       : is_announced         ? named.name + "_md"
+                                              : md_expression(operand),
                        data);
+  }
+
+  std::string compensation_call(const Operand& operand, bool checks) const {
+    const Desc& md = operand.desc;
+    Shape padded = md.dims;
+    for (std::size_t axis = 0; axis < padded.size(); ++axis) {
+      const Index block = md.layout->block_of(axis);
+      padded[axis] = (padded[axis] + block - 1) / block * block;
+    }
+    return fmt::format("compensate({}, {}, {}, {}, {})", variable(operand.buffer), dims_literal(padded),
+                       md.compensation.for_signed_source, md.compensation.for_zero_point, checks);
   }
 
   void execute() {
@@ -313,7 +296,8 @@ class Writer {
       if (!recipe_.is("pool_grad") || named.name != "src")
         line("args[{}] = {};", named.argument, memory_expression(named));
     }
-    if (!constants_.empty()) text_ += "#if DNNL_VERSION_MAJOR >= 3\n" + constants_ + "#endif\n";
+    text_ += attribute_arguments(call_.problem, pointers_);
+    if (call_.operands[0].desc.compensation) line("{};", compensation_call(call_.operands[0], false));
     if (recipe_.is("pool_grad") && recipe_.algorithm == "pooling_max") {
       line("args[DNNL_ARG_WORKSPACE] = fresh(\"the workspace\", hint.workspace_desc());");
       line("tensor<{}> forward_dst(\"the forward result\", hint.dst_desc());",
@@ -333,12 +317,12 @@ class Writer {
     line("run(pd, args);\n");
   }
 
-  void expect() {
-    const reference::View& view = call_.written;
-    const std::string out = variable(call_.output().buffer);
-    const Shape& dims = call_.buffers[call_.output().buffer].desc.dims;
+  void expect(const Scene::Written& written) {
+    const reference::View& view = written.view;
+    const std::string out = variable(written.buffer);
+    const Shape& dims = call_.buffers[written.buffer].desc.dims;
     std::vector<double> least, most;
-    for (const reference::Interval& interval : call_.allowed) {
+    for (const reference::Interval& interval : written.allowed) {
       least.push_back(interval.low + 0.0);
       most.push_back(interval.high + 0.0);
     }
@@ -350,11 +334,18 @@ class Writer {
       line("{}.expect_view({}, {}, {}, {});", out, dims_literal(view.shape), dims_literal(view.strides),
            view.offset, bounds);
     }
+  }
+
+  void expect() {
+    for (const Scene::Written& written : call_.written) expect(written);
+    const std::string out = variable(call_.output().buffer);
+    const Shape& dims = call_.buffers[call_.output().buffer].desc.dims;
     if (call_.wild) line("{}.padding.clear();  // an input is not finite", out);
     line("int wrong = {}.check({});", out, count(dims) <= most_shown_in_full ? "true" : "");
     for (std::size_t i = 0; i < call_.buffers.size(); ++i) {
       if (i != call_.output().buffer) line("wrong += {}.check();", variable(i));
     }
+    if (call_.output().desc.compensation) line("wrong += {};", compensation_call(call_.output(), true));
   }
 
   const Scene& call_;
@@ -363,7 +354,7 @@ class Writer {
   std::vector<std::string> names_;  // of the buffers, fit for an identifier
   std::vector<Named> operands_;
   Words words_;
-  std::string constants_;  // the arguments that only 3.x takes
+  std::vector<std::string> pointers_;  // to each operand, attributes included
   std::string text_;
 };
 
@@ -406,11 +397,11 @@ std::string as_cpp(const Scene& call, const Occasion& occasion) {
   if (guarded) main += "  catch_faults();\n";
   if (occasion.failure && occasion.failure->kind == FindingKind::hang)
     main += fmt::format("  alarm({});\n", std::ceil(occasion.timeout));
-  const int since = call.problem.recipe.kind->since;
+  const int since = first_release(call.problem);
   if (since > 0) {
     main += fmt::format(
         "#if DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR < {}\n"
-        "  int wrong = 0;\n  throw error(dnnl_unimplemented, \"no such primitive\");\n#else",
+        "  int wrong = 0;\n  throw error(dnnl_unimplemented, \"the release is too old for this\");\n#else",
         since / 100);
   }
   main += '\n' + wrapped(Writer(call).body()) + (since > 0 ? "#endif\n" : "");

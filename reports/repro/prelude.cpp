@@ -1,5 +1,9 @@
 #include "reports/repro/prelude.hpp"
 
+#include <array>
+
+#include <fmt/core.h>
+
 namespace layoutfuzz::repro {
 namespace {
 
@@ -71,6 +75,110 @@ struct f16 {
     return bits >> 15 ? -x : x;
   }
 };
+)";
+
+constexpr std::string_view elements = R"(
+template <class T> constexpr long bits = 8 * sizeof(T);
+template <class T> double get(const T *data, long at) { return data[at]; }
+template <class T> void put(T *data, long at, double x) { data[at] = T(x); }
+)";
+
+constexpr std::string_view coded = R"(
+// A type of four or eight bits, known by what each code means.
+template <int width, double meaning(int)> struct coded { uint8_t byte; };
+template <int w, double m(int)> constexpr long bits<coded<w, m>> = w;
+template <int w, double m(int)> double get(const coded<w, m> *data, long at) {
+  return m(data[at * w / 8].byte >> at * w % 8 & ((1 << w) - 1));
+}
+template <int w, double m(int)> void put(coded<w, m> *data, long at, double x) {
+  int code = 0;
+  while (code < (1 << w) - 1 && m(code) != x) ++code;
+  uint8_t &byte = data[at * w / 8].byte;
+  byte = (byte & ~(((1 << w) - 1) << at * w % 8)) | code << at * w % 8;
+}
+)";
+
+// The width of each such type, and what a code `c` means in it.
+constexpr std::array<std::array<std::string_view, 3>, 6> codes{{
+    {"s4", "4", "c < 8 ? c : c - 16"},
+    {"u4", "4", "c"},
+    {"f4_e2m1", "4", "(c & 8 ? -1 : 1) * (c & 6 ? ldexp(2 + c % 2, (c >> 1 & 3) - 2) : c % 2 * 0.5)"},
+    {"f8_e4m3", "8",
+     "c % 128 == 127 ? NAN : (c & 128 ? -1 : 1) * (c & 120 ? ldexp(8 + c % 8, (c >> 3 & 15) - 10) : c % 8 / "
+     "512.)"},
+    {"f8_e5m2", "8",
+     "(c & 128 ? -1 : 1) * (c % 128 > 124 ? NAN : c % 128 == 124 ? INFINITY\n"
+     "      : c & 124 ? ldexp(4 + c % 4, (c >> 2 & 31) - 17) : ldexp(c % 4, -16))"},
+    {"e8m0", "8", "c == 255 ? NAN : ldexp(1, c - 127)"},
+}};
+
+constexpr std::string_view compensation = R"(
+// Only a primitive hands out such a descriptor, so the flags and masks are put into a copy of a plain one.
+memory::desc compensated(memory::desc md, int signed_mask, int zero_point_mask) {
+  const struct { uint64_t flags; int signed_mask; float scale; int zero_point_mask; } extra
+      = {(signed_mask ? 1u : 0u) | (zero_point_mask ? 8u : 0u), signed_mask, 0, zero_point_mask};
+#if DNNL_VERSION_MAJOR < 3
+  memcpy(&md.data.extra, &extra, 20);
+  return md;
+#else
+  for (size_t back = sizeof extra;; back += 8) {
+    std::vector<uint8_t> blob = md.get_blob();
+    memcpy(&blob[blob.size() - back], &extra, 20);
+    if (const memory::desc patched(blob); patched.get_size() != md.get_size()) return patched;
+  }
+#endif
+}
+)";
+
+constexpr std::string_view sums = R"(
+// Writes the sums that follow the elements, or counts the wrong ones.
+int compensate(tensor<int8_t> &t, const memory::dims &padded, int signed_mask, int zero_point_mask, bool check) {
+  std::vector<int32_t> sums;
+  for (const auto &[mask, factor] : {std::pair(signed_mask, -128), {zero_point_mask, -1}}) {
+    const size_t first = sums.size();
+    for (size_t i = 0; mask && i < t.elements.size(); ++i) {
+      size_t place = 0, places = 1;
+      for (size_t d = t.dims.size(), rest = i; d--; rest /= t.dims[d])
+        if (mask >> d & 1) place += rest % t.dims[d] * places, places *= padded[d];
+      sums.resize(first + places);
+      sums[first + place] += factor * t.data[t.elements[i]];
+    }
+  }
+  int8_t *end = t.data + t.md.get_size() - 4 * sums.size();
+  if (!check) memcpy(end, sums.data(), 4 * sums.size());
+  return memcmp(end, sums.data(), 4 * sums.size()) && puts("the compensation is wrong");
+}
+)";
+
+constexpr std::string_view graph_helpers = R"(
+namespace g = dnnl::graph;
+using lt = g::logical_tensor;
+using kind = g::op::kind;
+
+// Compiles and runs each partition. Tensors that `data` lacks lie between partitions, and are made here.
+void run(g::graph &graph, const std::vector<lt> &t, std::unordered_map<size_t, void *> data) {
+  graph.finalize();
+  stream strm(eng);
+  for (const g::partition &partition : graph.get_partitions()) {
+    std::vector<lt> ports[2] = {partition.get_input_ports(), partition.get_output_ports()};
+    std::vector<g::tensor> tensors[2];
+    for (int side : {0, 1})
+      for (lt &port : ports[side]) {
+        port = t[port.get_id()];
+        if (!data.count(port.get_id())) data[port.get_id()] = allocate("a temporary", port.get_mem_size());
+        tensors[side].emplace_back(port, eng, data[port.get_id()]);
+      }
+    const g::compiled_partition compiled = partition.compile(ports[0], ports[1], eng);
+    printf("running a partition of %zu operations\n", partition.get_ops_num());
+    try {
+      compiled.execute(strm, tensors[0], tensors[1]);
+      strm.wait();
+    } catch (const error &e) {
+      printf("FAILED: %s (status %d)\n", e.what(), e.status);
+      exit(1);
+    }
+  }
+}
 )";
 
 constexpr std::string_view plain_buffers = R"(
@@ -164,11 +272,12 @@ struct tensor {
       (inside ? elements : padding).push_back(offset);
       if (offset >= size) size = offset + 1;
     }
-    data = (T *)allocate(name, size * sizeof(T));
-    if (!padding.empty()) memset((void *)data, 0, size * sizeof(T));
+    size = std::max<long>((size * bits<T> + 7) / 8, md.get_size());
+    data = (T *)allocate(name, size);
+    if (!padding.empty()) memset((void *)data, 0, size);
     low.assign(elements.size(), NAN);
     for (size_t i = 0; i < elements.size() && !contents.empty(); ++i)
-      data[elements[i]] = T(low[i] = contents[i % contents.size()]);
+      put(data, elements[i], low[i] = contents[i % contents.size()]);
     high = low;
   }
 )";
@@ -200,7 +309,7 @@ constexpr std::string_view checks = R"(
   int check(bool show_all = false) const {
     int wrong = 0;
     for (size_t i = 0; i < elements.size(); ++i) {
-      const double actual = data[elements[i]];
+      const double actual = get(data, elements[i]);
       const bool bad = !std::isnan(low[i]) && !(low[i] <= actual && actual <= high[i]);
       if (bad ? ++wrong > 16 : !show_all) continue;
       std::string index;
@@ -210,14 +319,17 @@ constexpr std::string_view checks = R"(
       if (high[i] > low[i]) printf(" to %.9g", high[i]);
       printf(", actual %.9g%s\n", actual, bad ? "  <- wrong" : "");
     }
+    const uint32_t no_bits = 0;
     for (const memory::dim at : padding)
-      if (data[at] != 0 && ++wrong <= 16)
-        printf("%s, padding at offset %ld: expected 0, actual %g  <- wrong\n", name, long(at), 1. * data[at]);
+      if (get(data, at) != get((const T *)&no_bits, 0) && ++wrong <= 16)
+        printf("%s, padding at offset %ld: expected 0, actual %g  <- wrong\n", name, long(at), get(data, at));
     if (wrong) printf("%s: %d wrong in all\n", name, wrong);
     return wrong;
   }
 };
+)";
 
+constexpr std::string_view primitive_helpers = R"(
 primitive_attr user_scratchpad() {
   primitive_attr attr;
   attr.set_scratchpad_mode(scratchpad_mode::user);
@@ -276,17 +388,29 @@ std::string instruction_trap(std::string_view message) {
 
 std::string prelude_for(std::string_view main, std::optional<Guard> guard) {
   std::string text(includes);
+  const auto uses = [&](std::string_view use) { return main.find(use) != std::string_view::npos; };
   const auto add_for = [&](std::string_view use, std::string_view helper) {
-    if (main.find(use) != std::string_view::npos) text += helper;
+    if (uses(use)) text += helper;
   };
   add_for("tag_named(\"", "#include <oneapi/dnnl/dnnl_debug.h>\n");
   if (guard) text += "#include <signal.h>\n#include <sys/mman.h>\n";
   add_for("SYS_mprotect", "#include <signal.h>\n#include <sys/mman.h>\n#include <sys/syscall.h>\n");
+  // Older releases lack the header, and `main` does without it there.
+  const std::string_view with_graphs = "#if DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR >= 307\n";
+  add_for("g::graph ", std::string(with_graphs) + "#include <oneapi/dnnl/dnnl_graph.hpp>\n#endif\n");
   text += basics;
   add_for("tag_named(\"", tag_named);
   add_for("runs({", runs);
   add_for("tensor<bf16>", bf16);
   add_for("tensor<f16>", f16);
+  text += elements;
+  std::string types;
+  for (const auto& [name, width, meaning] : codes) {
+    if (uses(fmt::format("tensor<{}>", name)))
+      types += fmt::format("double {0}_of(int c) {{\n  return {2};\n}}\nusing {0} = coded<{1}, {0}_of>;\n",
+                           name, width, meaning);
+  }
+  if (!types.empty()) text.append(coded).append(types);
   if (guard) {
     text.append(guarded_buffers).append(guard == Guard::end ? guard_at_end : guard_at_start);
     text += guard_checks;
@@ -297,6 +421,10 @@ std::string prelude_for(std::string_view main, std::optional<Guard> guard) {
   add_for(".expect(", expect_whole);
   add_for(".expect_view(", expect_view);
   text += checks;
+  text += uses("g::graph ") ? fmt::format("\n{}{}#endif\n", with_graphs, graph_helpers.substr(1))
+                            : std::string(primitive_helpers);
+  add_for(" compensated(", compensation);
+  add_for(" compensate(", sums);
   add_for("fresh(\"", fresh);
   add_for(" reordered(", reordered);
   return text;

@@ -30,7 +30,7 @@ endif()
 if(LAYOUTFUZZ_HARNESS)
   layoutfuzz_install_component(harness reference harness torch_calls reports fuzz cli cli_main
                                fuzzer_main properties_main)
-  layoutfuzz_install_headers(reference dtype number operators tensor view window)
+  layoutfuzz_install_headers(reference dtype number operators quantization tensor view window)
   layoutfuzz_install_headers(harness adapter checker compare expect features fill guards lines offer operator oracle
                              outcome probe program random raw reproducer subject tags transcript)
   install(FILES scripts/cmake/AddSubject.cmake DESTINATION "${package_dir}")

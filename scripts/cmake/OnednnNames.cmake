@@ -8,10 +8,10 @@ function(layoutfuzz_list_onednn_names include_dir output)
     string(REGEX REPLACE "//[^\n]*" "" text "${text}")
     string(APPEND code "${text}")
   endforeach()
-  foreach(enum alg_kind data_type cpu_isa)
+  foreach(enum alg_kind data_type cpu_isa fpmath_mode)
     string(REGEX MATCH "{[^{}]*} *dnnl_${enum}_t" body "${code}")
     string(REGEX MATCHALL "[{,][ \n]*dnnl_[a-z0-9_]+" ${enum} "${body}")
-    list(TRANSFORM ${enum} REPLACE "^[{,][ \n]*(dnnl_(cpu_isa_)?)(.*)" "      {\"\\3\", \\1\\3},\n")
+    list(TRANSFORM ${enum} REPLACE "^[{,][ \n]*(dnnl_(cpu_isa_|fpmath_mode_)?)(.*)" "      {\"\\3\", \\1\\3},\n")
     list(JOIN ${enum} "" ${enum})
   endforeach()
   file(CONFIGURE OUTPUT "${output}" @ONLY CONTENT [[
@@ -34,6 +34,12 @@ const Names<dnnl_data_type_t>& type_names() {
 const Names<dnnl_cpu_isa_t>& isa_names() {
   static const Names<dnnl_cpu_isa_t> names{
 @cpu_isa@  };
+  return names;
+}
+
+const Names<dnnl_fpmath_mode_t>& fpmath_names() {
+  static const Names<dnnl_fpmath_mode_t> names{
+@fpmath_mode@  };
   return names;
 }
 

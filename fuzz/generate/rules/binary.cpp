@@ -13,8 +13,17 @@ void binary(Builder& b) {
   b.finish(broadcast_shape(left, right));
 }
 
+void select(Builder& b) {
+  const Shape shape = b.shape();
+  b.types();
+  b.data(shape);
+  b.data(b.random().percent(55) ? b.broadcast_from(shape) : shape);
+  b.condition(b.random().percent(20) ? b.broadcast_from(shape) : shape);
+  b.finish(shape);
+}
+
 }  // namespace
 
-void add_binary_rules(Rules& rules) { rules.push_back({"binary", binary}); }
+void add_binary_rules(Rules& rules) { rules.insert(rules.end(), {{"binary", binary}, {"select", select}}); }
 
 }  // namespace layoutfuzz

@@ -19,7 +19,7 @@ constexpr double most_work = 300'000;
 
 // The builder sets these when it makes the weights and the output.
 bool is_builders(const Key& key) {
-  return key.type == Key::Type::layout || key.name == "dtype" || key.name == "fallback" ||
+  return key.is_mode || key.type == Key::Type::layout || key.name == "dtype" || key.name == "fallback" ||
          key.name == "weights" || key.name == "shape";
 }
 

@@ -47,7 +47,7 @@ void forward(Builder& b) {
 
 void grad_data(Builder& b) {
   const auto [x, w, y] = pick_shapes(b);
-  b.product_types(false);
+  b.product_types();
   b.data(y);
   b.weights(w);
   b.finish(x);
@@ -55,7 +55,7 @@ void grad_data(Builder& b) {
 
 void grad_weights(Builder& b) {
   const auto [x, w, y] = pick_shapes(b);
-  b.product_types(false);
+  b.product_types();
   b.data(x);
   b.data(y);
   b.finish_weights(w);

@@ -34,16 +34,29 @@ Shape joined(Shape first, const Shape& rest) {
 void matmul(Builder& b) {
   Shape batch(b.random().weighted({55, 25, 15, 5}));
   for (Index& dim : batch) dim = b.random().between(1, 3);
-  const Shape sizes = pick_sizes(b, count(batch));
+  Shape sizes = pick_sizes(b, count(batch));
+  // Groups of scales need a depth that they divide, and so do blocks of columns.
+  if (b.product_types() && b.random().percent(b.profile().attributes.whole_groups)) {
+    for (const std::size_t axis : {1, 2}) {
+      const Index unit = b.random().pick({16, 32, 32, 64});
+      if (axis == 1 || b.random().percent(30)) sizes[axis] = (sizes[axis] + unit - 1) / unit * unit;
+    }
+  }
   const Shape left = b.random().percent(20) ? b.broadcast_from(batch) : batch,
               right = b.random().percent(40) ? b.broadcast_from(batch) : batch;
   const Shape result = joined(broadcast_shape(left, right), {sizes[0], sizes[2]});
-  b.product_types();
   b.data(joined(left, {sizes[0], sizes[1]}));
   b.weights(joined(right, {sizes[1], sizes[2]}));
   if (b.random().percent(35))
     b.parameter(b.random().percent(60) ? Shape{sizes[2]} : b.broadcast_from(result));
   b.finish(result);
+  const std::string runtime = b.written().word("runtime");
+  if (runtime == "none" || !b.random().percent(b.profile().modes.other_sizes)) return;
+  const char letter = b.random().pick(runtime);
+  Shape other = letter == 'n' ? joined(right, {sizes[1], sizes[2]}) : joined(left, {sizes[0], sizes[1]});
+  other[letter == 'b' ? 0 : other.size() - (letter == 'm' ? 2 : 1)] =
+      letter == 'b' ? b.extent() : b.channels();
+  b.attempt([&] { b.repeat_resized(letter == 'n' ? 1 : 0, other); });
 }
 
 struct Shapes {
@@ -72,7 +85,7 @@ void dense(Builder& b) {
 
 void grad_data(Builder& b) {
   const auto [x, w, y] = pick_dense(b);
-  b.product_types(false);
+  b.product_types();
   b.data(y);
   b.weights(w);
   b.finish(x);
@@ -80,7 +93,7 @@ void grad_data(Builder& b) {
 
 void grad_weights(Builder& b) {
   const auto [x, w, y] = pick_dense(b);
-  b.product_types(false);
+  b.product_types();
   b.data(x);
   b.data(y);
   b.finish_weights(w);

@@ -7,7 +7,7 @@ namespace {
 
 void copy(Builder& b) {
   const Shape shape = b.shape();
-  b.types();
+  b.copy_types();
   b.data(shape);
   if (b.random().percent(20)) b.step().set("scale", b.factor());
   if (b.random().percent(10)) b.step().set("zero_point", Shape{b.random().between(-5, 9)});

@@ -24,6 +24,7 @@ void add_arrays(Table& table) {
        layout,
        Key::integer("fill", std::nullopt),
        {.name = "range", .type = Key::Type::integers, .least = -0x1p31},
+       {.name = "exponents", .type = Key::Type::integers, .least = -1022},
        Key::integer("multiple", 1, 1),
        {"values", Key::Type::numbers}});
   add(Form::slice, "slice", "x: a view of a range of one axis",

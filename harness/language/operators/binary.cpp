@@ -6,7 +6,10 @@ namespace layoutfuzz {
 namespace {
 
 Operator::Usage usage_of(const reference::BinaryFunction& function) {
-  Operator::Usage usage{.in_place = 0, .fuses = every_post_op};
+  Operator::Usage usage{.in_place = 0,
+                        .fuses = every_post_op,
+                        .quantizers = {{Role::scales, 0}, {Role::scales, 1}},
+                        .quantizes_floats = true};
   if (!std::isfinite(function.apply(1, 0).value)) usage.domains[1] = above_zero;
   return usage;
 }
@@ -32,7 +35,8 @@ void add_binary(Table& table) {
                          },
                      .traits = {.elementwise = true,
                                 .broadcast = Operator::Broadcast::each,
-                                .as_post_op = Operator::AsPostOp::binary},
+                                .as_post_op = Operator::AsPostOp::binary,
+                                .quantized_inputs = 2},
                      .usage = usage_of(function)});
   }
   table.push_back(
@@ -46,8 +50,33 @@ void add_binary(Table& table) {
              return s[0];
            },
        .evaluate = [](const Step&, Inputs in, const Shape&) { return reference::prelu(in[0], in[1]); },
-       .traits = {.elementwise = true, .broadcast = Operator::Broadcast::to_first},
+       .traits = {.elementwise = true,
+                  .broadcast = Operator::Broadcast::to_first,
+                  .as_post_op = Operator::AsPostOp::binary},
        .usage = {.most_rank = 6}});
+  table.push_back(
+      {.name = "select",
+       .summary = "a b condition: a where the condition is not zero, and else b; all broadcast",
+       .least_inputs = 3,
+       .most_inputs = 3,
+       .shape =
+           [](const Signature& s) {
+             Shape shape = broadcast_shape(broadcast_shape(s[0], s[1]), s[2]);
+             s.expect_broadcasts(1, shape);
+             s.expect_broadcasts(2, shape);
+             return shape;
+           },
+       .evaluate = [](const Step&, Inputs in,
+                      const Shape& shape) { return reference::select(in[0], in[1], in[2], shape); },
+       .traits = {.elementwise = true,
+                  .broadcast = Operator::Broadcast::each,
+                  .as_post_op = Operator::AsPostOp::ternary,
+                  .is_extension = true,
+                  .quantized_inputs = 2},
+       .usage = {.in_place = 0,
+                 .fuses = every_post_op,
+                 .quantizers = {{Role::scales, 0}, {Role::scales, 1}},
+                 .quantizes_floats = true}});
 }
 
 }  // namespace layoutfuzz

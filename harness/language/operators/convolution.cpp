@@ -50,11 +50,20 @@ double cost(const Signature& s, const Shape& weights, const Shape& result) {
 
 void add_convolution(Table& table) {
   std::vector<Key> keys = with_window_keys({});
-  keys.insert(keys.end(), {Key::integer("groups", 1, 1), weights_key()});
+  keys.push_back(Key::integer("groups", 1, 1));
+  keys = with_product_keys(std::move(keys));
   const Operator::Usage gradient{.least_rank = 3, .most_rank = 5, .types = Types::floats};
   Operator::Usage fusing = gradient;
   fusing.data_inputs = 2;
   fusing.fuses = every_post_op;
+  fusing.quantizers = {{Role::scales, 0},
+                       {Role::scales, 1, {0, 1, 1}},
+                       {Role::scales, of_result},
+                       {Role::output_scales, of_result, {0, 2}},
+                       {Role::zero_points, 0, {0, 0, 2}},
+                       {Role::zero_points, of_result, {0, 0, 2}}};
+  // Kernels may multiply an infinity by the zeros of padding, or of the gaps that strides leave.
+  const Operator::Traits gradient_traits{.is_product = true, .finite_only = true};
   const auto forward = [](auto function) {
     return [=](const Step& step, Inputs in, const Shape& shape) {
       return function(in[0], in[1], optional_input(in, 2), window_of(step, spatial(in[1].shape)),
@@ -69,6 +78,7 @@ void add_convolution(Table& table) {
                    .shape = forward_shape,
                    .evaluate = forward(reference::conv),
                    .cost = [](const Signature& s) { return cost(s, s[1], *s.target); },
+                   .traits = quantized_product({.finite_only = true}),
                    .usage = fusing});
   table.push_back({.name = "deconv",
                    .summary = "x w [bias]: transposed convolution",
@@ -78,7 +88,7 @@ void add_convolution(Table& table) {
                    .shape = forward_shape,
                    .evaluate = forward(reference::deconv),
                    .cost = [](const Signature& s) { return cost(s, s[1], s[0]); },
-                   .traits = {.transposed = true},
+                   .traits = quantized_product({.transposed = true, .finite_only = true}),
                    .usage = fusing});
   keys.insert(keys.begin(), shape_key());
   table.push_back({.name = "conv_grad_data",
@@ -93,6 +103,7 @@ void add_convolution(Table& table) {
                                                           step.integer("groups"), shape);
                        },
                    .cost = [](const Signature& s) { return cost(s, s[1], s[0]); },
+                   .traits = gradient_traits,
                    .usage = gradient});
   table.push_back({.name = "conv_grad_weights",
                    .summary = "x dy: a convolution's gradient of its weights",
@@ -106,6 +117,7 @@ void add_convolution(Table& table) {
                                                              step.integer("groups"), shape);
                        },
                    .cost = [](const Signature& s) { return cost(s, *s.target, s[1]); },
+                   .traits = gradient_traits,
                    .usage = gradient});
 }
 

@@ -46,7 +46,10 @@ std::map<std::size_t, Operator::Domain> domains_of(const reference::UnaryFunctio
 }
 
 Operator::Traits traits_of(const reference::UnaryFunction& function, Operator::AsPostOp as_post_op) {
-  return {.elementwise = true, .as_post_op = as_post_op, .ordered_parameters = function.name == "clip"};
+  return {.elementwise = true,
+          .as_post_op = as_post_op,
+          .ordered_parameters = function.name == "clip",
+          .finite_only = as_post_op == Operator::AsPostOp::never};
 }
 
 }  // namespace

@@ -9,6 +9,8 @@ namespace layoutfuzz {
 using Table = std::vector<Operator>;
 using Inputs = Operator::Inputs;
 using Types = Operator::Types;
+using Role = Attribute::Role;
+inline constexpr int of_result = Attribute::of_result;
 
 inline constexpr Operator::Fusions every_post_op{.sum = true, .unary = true, .binary = true};
 inline constexpr Operator::Domain above_zero{1, 12};
@@ -22,6 +24,7 @@ void add_convolution(Table& table);
 void add_matmul(Table& table);
 void add_pooling(Table& table);
 void add_normalization(Table& table);
+void add_transformer(Table& table);
 
 /// An input that may be left out, or null.
 inline const reference::Tensor* optional_input(Inputs inputs, std::size_t index) {
@@ -30,8 +33,24 @@ inline const reference::Tensor* optional_input(Inputs inputs, std::size_t index)
 
 inline Key shape_key() { return Key::dims("shape", std::nullopt, 0); }
 
-/// Lets the `onednn` subject pack weights as the kernel asks.
-inline Key weights_key() { return Key::word("weights", {"given", "any"}); }
+inline Key accumulation_key() {
+  return Key::word("accumulation", {"strict", "relaxed", "any", "f32", "f16", "s32"}).mode();
+}
+
+/// The keys of every product. `weights` lets the `onednn` subject pack them as the kernel asks.
+inline std::vector<Key> with_product_keys(std::vector<Key> keys = {}) {
+  keys.insert(keys.end(),
+              {Key::word("weights", {"given", "any"}),
+               Key::word("fpmath", {"strict", "bf16", "f16", "tf32", "any"}).mode(), accumulation_key()});
+  return keys;
+}
+
+/// Those of a forward product, whose source, weights and result may be quantized.
+inline Operator::Traits quantized_product(Operator::Traits traits = {}) {
+  traits.is_product = traits.quantized_result = true;
+  traits.quantized_inputs = 2;
+  return traits;
+}
 
 /// The shape rule of an operator that works along one axis and keeps the shape.
 inline Shape along_axis(const Signature& s) {

@@ -18,6 +18,9 @@ Shape matmul_shape(const Signature& s) {
   Shape b = fitted_to_broadcast(right, shape);
   b.insert(b.end(), {s[0].back(), s[1].back()});
   s.expect(1, b);
+  if (const Index group = s.step.integer("reductions"); group > 0 && s[0].back() % group != 0)
+    s.fail("reductions: groups of " + std::to_string(group) + " do not divide the last dim of shape " +
+           print(s[0]));
   shape.insert(shape.end(), {s[0][s.rank(0) - 2], s[1].back()});
   if (s.shapes.size() == 3) s.expect_broadcasts(2, shape);
   return shape;
@@ -48,59 +51,79 @@ Shape grad_weights_shape(const Signature& s) {
 }  // namespace
 
 void add_matmul(Table& table) {
-  table.push_back({.name = "matmul",
-                   .summary = "a b [bias]: matrix product; batch dims and the bias broadcast",
-                   .least_inputs = 2,
-                   .most_inputs = 3,
-                   .keys = {weights_key()},
-                   .shape = matmul_shape,
-                   .evaluate =
-                       [](const Step&, Inputs in, const Shape& shape) {
-                         return reference::matmul(in[0], in[1], optional_input(in, 2), shape);
-                       },
-                   .cost = [](const Signature& s) { return static_cast<double>(s[0].back()); },
-                   .traits = {.broadcast = Operator::Broadcast::batch, .on_matrices = true},
-                   .usage = {.least_rank = 2,
-                             .most_rank = 5,
-                             .types = Types::floats,
-                             .data_inputs = 2,
-                             .fuses = every_post_op}});
+  table.push_back(
+      {.name = "matmul",
+       .summary = "a b [bias]: matrix product; batch dims and the bias broadcast",
+       .least_inputs = 2,
+       .most_inputs = 3,
+       .keys = with_product_keys({Key::word("runtime", {"none", "m", "n", "k", "mn", "mk", "nk", "mnk", "b",
+                                                        "bm", "bn", "bk", "bmn", "bmk", "bnk", "bmnk"})
+                                      .mode(),
+                                  Key::integer("reductions", 0).mode()}),
+       .shape = matmul_shape,
+       .evaluate =
+           [](const Step&, Inputs in, const Shape& shape) {
+             return reference::matmul(in[0], in[1], optional_input(in, 2), shape);
+           },
+       .cost = [](const Signature& s) { return static_cast<double>(s[0].back()); },
+       .traits = quantized_product({.broadcast = Operator::Broadcast::batch, .on_matrices = true}),
+       .usage = {.least_rank = 2,
+                 .most_rank = 5,
+                 .types = Types::floats,
+                 .data_inputs = 2,
+                 .fuses = every_post_op,
+                 .quantizers = {{Role::scales, 0, {}},
+                                {Role::scales, 1, {}},
+                                {Role::scales, of_result, {}},
+                                {Role::output_scales, of_result, {}},
+                                {Role::zero_points, 0, {}},
+                                {Role::zero_points, 1, {}},
+                                {Role::zero_points, of_result, {}},
+                                {Role::mx_scales, of_result, {}}},
+                 .quantizes_floats = true}});
   table.push_back(
       {.name = "dense",
        .summary = "x w [bias]: x times the transpose of w",
        .least_inputs = 2,
        .most_inputs = 3,
-       .keys = {weights_key()},
+       .keys = with_product_keys(),
        .shape = dense_shape,
        .evaluate = [](const Step&, Inputs in,
                       const Shape&) { return reference::dense(in[0], in[1], optional_input(in, 2)); },
        .cost = [](const Signature& s) { return static_cast<double>(features(s[0])); },
+       .traits = quantized_product(),
        .usage = {.least_rank = 2,
                  .most_rank = 5,
                  .types = Types::floats,
                  .data_inputs = 2,
-                 .fuses = every_post_op}});
+                 .fuses = every_post_op,
+                 .quantizers = {{Role::scales, 0},
+                                {Role::scales, 1, {0, 1, 1}},
+                                {Role::scales, of_result},
+                                {Role::output_scales, of_result, {0, 2}}}}});
   table.push_back(
       {.name = "dense_grad_data",
        .summary = "dy w: dense's gradient of its input",
        .least_inputs = 2,
        .most_inputs = 2,
-       .keys = {weights_key()},
+       .keys = with_product_keys(),
        .shape = grad_data_shape,
        .evaluate = [](const Step&, Inputs in,
                       const Shape& shape) { return reference::dense_grad_data(in[0], in[1], shape); },
        .cost = [](const Signature& s) { return static_cast<double>(s[1][0]); },
+       .traits = {.is_product = true},
        .usage = {.least_rank = 2, .most_rank = 2, .types = Types::floats}});
   table.push_back(
       {.name = "dense_grad_weights",
        .summary = "x dy: dense's gradient of its weights",
        .least_inputs = 2,
        .most_inputs = 2,
-       .keys = {weights_key()},
+       .keys = with_product_keys(),
        .shape = grad_weights_shape,
        .evaluate = [](const Step&, Inputs in,
                       const Shape& shape) { return reference::dense_grad_weights(in[0], in[1], shape); },
        .cost = [](const Signature& s) { return static_cast<double>(s[0][0]); },
+       .traits = {.is_product = true},
        .usage = {.least_rank = 2, .most_rank = 5, .types = Types::floats}});
 }
 

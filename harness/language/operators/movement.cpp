@@ -48,17 +48,29 @@ Shape resample_shape(const Signature& s) {
 }  // namespace
 
 void add_movement(Table& table) {
+  // Only some layouts of weights have these in any kernel.
+  const auto compensation = [](const char* name) {
+    return Key::word(name, {"none", "signed", "zero_point", "both"}).mode().never_drawn();
+  };
   table.push_back(
       {.name = "copy",
        .summary = "x: (x - zero_point) * scale, into any shape of equal count",
-       .keys = {Key::number("scale", 1).factor(), Key::integer("zero_point", 0, -0x1p24), shape_key()},
+       .keys = {Key::number("scale", 1).factor(), Key::integer("zero_point", 0, -0x1p24), shape_key(),
+                compensation("src_compensation"), compensation("dst_compensation"),
+                Key::integer("compensation_mask", 1, 1).mode().never_drawn()},
        .shape = copy_shape,
        .evaluate =
            [](const Step& step, Inputs in, const Shape& shape) {
              return reference::copy(in[0], shape, step.real("scale"), step.real("zero_point"));
            },
-       .traits = {.elementwise = true, .converts = true},
-       .usage = {.fuses = {.sum = true}}});
+       .traits = {.elementwise = true, .converts = true, .quantized_inputs = 1, .quantized_result = true},
+       .usage = {.fuses = {.sum = true},
+                 .quantizers = {{Role::scales, 0, {}},
+                                {Role::scales, of_result, {}},
+                                {Role::output_scales, of_result, {}},
+                                {Role::zero_points, 0, {}},
+                                {Role::zero_points, of_result}},
+                 .quantizes_floats = true}});
   table.push_back(
       {.name = "flatten",
        .summary = "x: the first dim by the rest",
@@ -84,7 +96,10 @@ void add_movement(Table& table) {
        .shape = concat_shape,
        .evaluate = [](const Step& step, Inputs in,
                       const Shape& shape) { return reference::concat(in, step.integer("axis"), shape); },
-       .usage = {.least_rank = 1}});
+       .traits = {.quantized_inputs = max_steps},
+       .usage = {.least_rank = 1,
+                 .quantizers = {{Role::scales, 0}, {Role::scales, 1}, {Role::scales, 2}},
+                 .quantizes_floats = true}});
   table.push_back({.name = "shuffle",
                    .summary = "x: an axis seen as groups, and transposed",
                    .keys = {Key::integer("axis", 1), Key::integer("groups", 1, 1)},

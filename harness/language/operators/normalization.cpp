@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "harness/language/operators/families.hpp"
@@ -13,11 +14,14 @@ Index axis_of(const Step& step, const Shape& shape) { return Signature{step, {sh
 Shape normalized_shape(const Signature& s, std::size_t first, Index axis) {
   s.expect_rank(0, 2, 5);
   if (s.step.real("epsilon") < 0) s.fail("epsilon is negative");
-  if (first == 1 && s.shapes.size() % 2 == 0)
-    s.fail("a scale comes with a shift, and a mean with a variance");
   for (std::size_t input = 1; input < s.shapes.size(); ++input)
     s.expect(input, input < first ? s[0] : Shape{s[0][axis]});
   return s[0];
+}
+
+Shape in_pairs(const Signature& s, Index axis) {
+  if (s.shapes.size() % 2 == 0) s.fail("a scale comes with a shift, and a mean with a variance");
+  return normalized_shape(s, 1, axis);
 }
 
 reference::Normalization given(const Step& step, Inputs in) {
@@ -27,21 +31,28 @@ reference::Normalization given(const Step& step, Inputs in) {
 
 bool is_within(const Step& step) { return step.word("mode") == "within"; }
 
+// oneDNN calls the first of these the scale of the source, but applies it to the result.
+std::vector<Operator::Quantizer> result_scales() {
+  return {{Role::output_scales, of_result}, {Role::scales, of_result}};
+}
+
 void add_softmax(Table& table, const std::string& name, bool logarithm) {
   const Key axis = Key::integer("axis", std::nullopt);
   table.push_back({.name = name,
                    .family = "softmax",
                    .summary = "x: along an axis, by default the last",
-                   .keys = {axis},
+                   .keys = {axis, accumulation_key()},
                    .shape = along_axis,
                    .evaluate =
                        [=](const Step& step, Inputs in, const Shape& shape) {
                          return reference::softmax(in[0], axis_of(step, shape), logarithm);
                        },
+                   .traits = {.quantized_result = true},
                    .usage = {.least_rank = 1,
                              .types = Types::mostly_floats,
                              .in_place = 0,
-                             .may_fuse = {.unary = true, .binary = true}}});
+                             .may_fuse = {.unary = true, .binary = true},
+                             .quantizers = result_scales()}});
   table.push_back(
       {.name = name + "_grad",
        .family = "softmax_grad",
@@ -54,6 +65,7 @@ void add_softmax(Table& table, const std::string& name, bool logarithm) {
            [=](const Step& step, Inputs in, const Shape& shape) {
              return reference::softmax_grad(in[0], in[1], axis_of(step, shape), logarithm);
            },
+       .traits = {.finite_only = true},
        .usage = {.least_rank = 1, .types = Types::floats, .domains = {{0, {-9, 3}}}, .in_place = 1}});
 }
 
@@ -67,9 +79,10 @@ void add_normalization(Table& table) {
                    .summary = "x [scale shift [mean variance]]: normalized in each channel",
                    .most_inputs = 5,
                    .keys = {epsilon},
-                   .shape = [](const Signature& s) { return normalized_shape(s, 1, 1); },
+                   .shape = [](const Signature& s) { return in_pairs(s, 1); },
                    .evaluate = [](const Step& step, Inputs in,
                                   const Shape&) { return reference::batch_norm(in[0], given(step, in)); },
+                   .traits = {.finite_only = true},
                    .usage = {.least_rank = 2,
                              .most_rank = 5,
                              .types = Types::mostly_floats,
@@ -96,6 +109,7 @@ void add_normalization(Table& table) {
                            return reference::batch_norm_grad(
                                in[0], in[1], {&in[2], nullptr, &in[3], &in[4], step.real("epsilon")}, of);
                          },
+                     .traits = {.finite_only = true},
                      .usage = {.least_rank = 2,
                                .most_rank = 5,
                                .types = Types::floats,
@@ -107,22 +121,24 @@ void add_normalization(Table& table) {
                    .summary = "x [scale shift]: normalized along the last axis",
                    .most_inputs = 3,
                    .keys = {epsilon},
-                   .shape = [](const Signature& s) { return normalized_shape(s, 1, s.rank(0) - 1); },
+                   .shape = [](const Signature& s) { return in_pairs(s, s.rank(0) - 1); },
                    .evaluate = [](const Step& step, Inputs in,
                                   const Shape&) { return reference::layer_norm(in[0], given(step, in)); },
+                   .traits = {.finite_only = true, .quantized_result = true},
                    .usage = {.least_rank = 2,
                              .most_rank = 5,
                              .types = Types::mostly_floats,
                              .data_inputs = 1,
                              .in_place = 0,
-                             .may_fuse = {.unary = true, .binary = true}}});
+                             .may_fuse = {.unary = true, .binary = true},
+                             .quantizers = result_scales()}});
   table.push_back({.name = "group_norm",
                    .summary = "x [scale shift]: normalized in each group of channels of each image",
                    .most_inputs = 3,
                    .keys = {Key::integer("groups", 1, 1), epsilon},
                    .shape =
                        [](const Signature& s) {
-                         Shape shape = normalized_shape(s, 1, 1);
+                         Shape shape = in_pairs(s, 1);
                          if (shape[1] % s.step.integer("groups") != 0)
                            s.fail("the groups do not divide the channels of " + print(shape));
                          return shape;
@@ -131,12 +147,14 @@ void add_normalization(Table& table) {
                        [](const Step& step, Inputs in, const Shape&) {
                          return reference::group_norm(in[0], step.integer("groups"), given(step, in));
                        },
+                   .traits = {.finite_only = true, .is_extension = true, .quantized_result = true},
                    .usage = {.least_rank = 2,
                              .most_rank = 5,
                              .types = Types::mostly_floats,
                              .data_inputs = 1,
                              .in_place = 0,
-                             .fuses = {.unary = true, .binary = true}}});
+                             .fuses = {.unary = true, .binary = true},
+                             .quantizers = result_scales()}});
   table.push_back(
       {.name = "lrn",
        .summary = "x: local response normalization",
@@ -160,7 +178,18 @@ void add_normalization(Table& table) {
            [](const Signature& s) {
              return 8 + std::pow(s.step.real("size"), is_within(s.step) ? s.rank(0) - 2 : 1);
            },
+       .traits = {.finite_only = true},
        .usage = {.least_rank = 2, .most_rank = 5, .types = Types::floats}});
+  Operator rms =
+      *std::find_if(table.begin(), table.end(), [](const Operator& op) { return op.name == "layer_norm"; });
+  rms.name = "rms_norm";
+  rms.summary = "x [scale [shift]]: divided by the root mean square of the last axis";
+  rms.shape = [](const Signature& s) { return normalized_shape(s, 1, s.rank(0) - 1); };
+  rms.evaluate = [](const Step& step, Inputs in, const Shape&) {
+    return reference::rms_norm(in[0], given(step, in));
+  };
+  rms.traits.is_extension = true;
+  table.push_back(std::move(rms));
 }
 
 }  // namespace layoutfuzz

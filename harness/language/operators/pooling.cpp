@@ -72,6 +72,7 @@ void add_pooling(Table& table) {
                          return cost(s) * static_cast<double>(count(s[1])) /
                                 static_cast<double>(count(s[0]) + 1);
                        },
+                   .traits = {.finite_only = true},
                    .usage = {.least_rank = 3, .most_rank = 5, .types = Types::floats}});
 }
 

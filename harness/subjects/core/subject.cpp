@@ -23,6 +23,16 @@ core::Request core_request(Request request) {
   return requests.at(request);
 }
 
+core::Quantization::Role core_role(Attribute::Role role) {
+  using From = Attribute::Role;
+  using To = core::Quantization::Role;
+  static const std::map<From, To> roles{{From::scales, To::scales},
+                                        {From::zero_points, To::zero_points},
+                                        {From::output_scales, To::output_scales},
+                                        {From::mx_scales, To::mx_scales}};
+  return roles.at(role);
+}
+
 class CoreSubject final : public Subject {
  public:
   explicit CoreSubject(const std::string& fault) {
@@ -105,7 +115,7 @@ class CoreSubject final : public Subject {
         step.op->name,
         {},
         call.output->shape(),
-        step.word("mode"),
+        [&](std::string_view key) -> std::string_view { return step.word(key); },
         [&](std::string_view key) -> const std::vector<double>& { return step.value(key).numbers; }};
     given.in.reserve(call.inputs.size());
     for (const ArrayInfo* input : call.inputs) given.in.push_back(own(*input));
@@ -113,12 +123,25 @@ class CoreSubject final : public Subject {
     auto operand = call.post_operands.begin();
     for (const PostOp& post : step.posts) {
       if (post.name == "sum") {
-        operation.then_add_output(post.parameter(0));
+        operation.then_add_output(post.parameter(0), static_cast<std::int32_t>(post.parameter(1)),
+                                  post.old_type ? std::optional(core_type(*post.old_type)) : std::nullopt);
+      } else if (post.name == "prelu") {
+        operation.then_prelu(own(**operand++));
+      } else if (post.name == "select") {
+        operation.then_select(own(*operand[0]), own(*operand[1]));
+        operand += 2;
       } else if (post.operand.empty()) {
         operation.then({core::unary_named(post.name), post.parameter(0), post.parameter(1)});
       } else {
         operation.then(core::binary_named(post.name), own(**operand++));
       }
+    }
+    for (std::size_t i = 0; i < step.attributes.size(); ++i) {
+      const auto& [role, target, name, mask, groups] = step.attributes[i];
+      operation.with({core_role(role), target, own(*call.attribute_operands[i]), mask, groups});
+    }
+    for (const core::onednn::Mode& mode : core::onednn::modes()) {
+      if (step.has(mode.name)) operation.in_mode(mode.name, step.word(mode.name));
     }
     if (step.integer("fallback") != 0) operation.through_fallback();
     return operation;
@@ -133,6 +156,7 @@ class CoreSubject final : public Subject {
 SubjectType core_subject() {
   SubjectType type{.name = "core",
                    .summary = "this project's array library",
+                   .offer = Offer::everything(),
                    .create = [](const std::string& fault) { return std::make_unique<CoreSubject>(fault); }};
   for (const core::FaultInfo& fault : core::faults())
     type.faults.push_back({std::string(fault.name), std::string(fault.source), std::string(fault.mistake)});

@@ -1,13 +1,14 @@
 #include "harness/subjects/onednn/storage.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include <layoutfuzz/harness/guards.hpp>
 
 namespace layoutfuzz::subjects {
 
 Storage::Storage(core::DType type, core::Layout own_layout)
-    : dtype(type), layout(std::move(own_layout)), allocated(layout.span() * core::size_of(dtype)) {
+    : dtype(type), layout(std::move(own_layout)), allocated(bytes_for(dtype, layout.span())) {
   data = guarded_buffer(allocated);
   if (layout.is_padded()) std::memset(data.get(), 0, allocated);
 }
@@ -26,9 +27,16 @@ void Storage::fill(std::span<const double> values) const {
   core::store(dtype, data.get(), offsets, values.data());
 }
 
+void Storage::grow_to(std::size_t bytes) {
+  if (bytes <= allocated) return;
+  const std::shared_ptr<std::byte> earlier = std::exchange(data, guarded_buffer(bytes));
+  std::memcpy(data.get(), earlier.get(), std::exchange(allocated, bytes));
+}
+
 void Storage::reuse(core::DType type, const Shape& shape) {
   const std::size_t width = core::size_of(type);
-  if (count(shape) * width > allocated || reinterpret_cast<std::uintptr_t>(data.get()) % width != 0) {
+  if (bytes_for(type, count(shape)) > allocated ||
+      reinterpret_cast<std::uintptr_t>(data.get()) % width != 0) {
     *this = {type, core::Layout::row_major(shape)};
   } else {
     dtype = type;

@@ -22,6 +22,9 @@ struct Storage {
   /// `values` are in row-major order.
   void fill(std::span<const double> values) const;
 
+  /// Makes room behind its elements.
+  void grow_to(std::size_t bytes);
+
   /// Makes it row-major under a new shape and type, in the same bytes if they fit.
   void reuse(core::DType type, const Shape& shape);
 };

@@ -7,7 +7,7 @@
 #include <layoutfuzz/harness/raw.hpp>
 
 #include "core/problem/saturation.hpp"
-#include "harness/subjects/onednn/storage.hpp"
+#include "harness/subjects/onednn/compensation.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {
@@ -77,7 +77,8 @@ class BareSubject final : public Subject {
   Situation situation() {
     return {
         [this](const ArrayInfo& array) -> const core::Layout& { return storages_.at(array.storage).layout; },
-        makers_, [this](const dnn::Desc& desc) { return executor_->place(desc); }};
+        makers_, [this](const dnn::Desc& desc) { return executor_->place(desc); },
+        [this](const ArrayInfo& array) { return values_of(array); }};
   }
 
   void keep(const ArrayInfo& array, Storage storage) {
@@ -85,12 +86,21 @@ class BareSubject final : public Subject {
     storages_[array.storage] = std::move(storage);
   }
 
+  std::vector<double> values_of(const ArrayInfo& array) {
+    return reference::gather(contents_of(*inspect(array)).values, array.view).values;
+  }
+
   // Why the docs promise no result for the values at hand, if they do not.
   std::optional<std::string_view> out_of_range(const Plan& plan, const std::string& kernel) {
-    const auto values = [&](std::size_t i) {
-      const ArrayInfo& array = *plan.operands[i].array;
-      return reference::gather(contents_of(*inspect(array)).values, array.view).values;
-    };
+    const auto values = [&](std::size_t i) { return values_of(*plan.operands[i].array); };
+    const dnn::Recipe& recipe = plan.problem.recipe;
+    if (recipe.is("attention") && plan.problem.inputs.size() > 3 && recipe.integer("mask") == 1) {
+      const std::vector<double> mask = values(3);
+      if (!is_int8(plan.operands[3].array->dtype))
+        throw Unrunnable{"a boolean mask has one byte for each element"};
+      if (!std::all_of(mask.begin(), mask.end(), [](double x) { return x == 0 || x == 1; }))
+        return "a boolean mask has only 0 and 1";
+    }
     if (dnn::may_overflow(plan.problem, values)) return "oneDNN's docs let this average overflow in s32";
     const auto input = plan.problem.recipe.kind->has_weights()
                            ? dnn::saturating_input(plan.problem, kernel, values)
@@ -116,25 +126,38 @@ class BareSubject final : public Subject {
     if (out.array == nullptr && !prepared.outputs[0].layout)
       throw Unrunnable{"oneDNN gives the result the gaps or the offset of an input"};
     if (out.array == nullptr) made.emplace(out.desc.dtype, *prepared.outputs[0].layout);
-    const std::span<std::byte> written = made ? made->bytes() : storages_[out.array->storage].bytes();
-    const std::vector<std::byte> before(written.begin(), doubt ? written.end() : written.begin());
+    Storage given;
+    std::vector<Storage*> storages;
+    for (const Described& x : plan.operands) {
+      if (!x.contents.empty()) (given = {x.desc.dtype, *x.desc.layout}).fill(x.contents);
+      storages.push_back(x.array != nullptr   ? &storages_[x.array->storage]
+                         : x.contents.empty() ? &*made
+                                              : &given);
+      if (x.desc.compensation) add_compensation(*storages.back(), x.desc, &x != &out);
+    }
+    std::vector<std::pair<std::byte*, std::vector<std::byte>>> before;
+    for (std::size_t i = 0; doubt && i < storages.size(); ++i) {
+      const std::span<std::byte> bytes = storages[i]->bytes();
+      if (plan.problem.writes(i)) before.emplace_back(bytes.data(), std::vector(bytes.begin(), bytes.end()));
+    }
 
-    launch(plan, written, release);
+    launch(plan, storages, release);
+    if (!doubt && out.desc.compensation) check_compensation(*storages.back(), out.desc);
     if (!doubt) return made;
-    std::copy(before.begin(), before.end(), written.begin());
+    for (const auto& [data, bytes] : before) std::copy(bytes.begin(), bytes.end(), data);
     throw Unrunnable{std::string(*doubt) + "; only its memory accesses were checked"};
   }
 
-  void launch(const Plan& plan, std::span<std::byte> written, int release) {
+  void launch(const Plan& plan, std::span<Storage* const> storages, int release) {
     std::vector<std::span<std::byte>> buffers;
     std::vector<executor::Handle> handles;
     bool aligned = true;
-    for (const auto& [desc, array, offset] : plan.operands) {
-      const std::span<std::byte> bytes = array != nullptr ? storages_[array->storage].bytes() : written;
+    for (const Described& x : plan.operands) {
+      const std::span<std::byte> bytes = storages[handles.size()]->bytes();
       const auto is_it = [&](std::span<std::byte> buffer) { return buffer.data() == bytes.data(); };
       const std::size_t buffer = std::find_if(buffers.begin(), buffers.end(), is_it) - buffers.begin();
       if (buffer == buffers.size()) buffers.push_back(bytes);
-      handles.push_back({buffer, offset * core::size_of(desc.dtype)});
+      handles.push_back({buffer, bytes_for(x.desc.dtype, x.offset)});
       aligned =
           aligned &&
           (reinterpret_cast<std::uintptr_t>(bytes.data()) + handles.back().offset) % usual_alignment == 0;

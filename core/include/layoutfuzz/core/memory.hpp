@@ -16,7 +16,7 @@ struct Memory {
   /// New memory. Its padding is zero and its elements are undefined.
   static Memory allocate(Layout layout, DType dtype);
 
-  std::size_t bytes() const { return layout.span() * size_of(dtype); }
+  std::size_t bytes() const { return bytes_for(dtype, layout.span()); }
   bool overlaps(const Memory& other) const {
     return data < other.data + other.bytes() && other.data < data + bytes();
   }

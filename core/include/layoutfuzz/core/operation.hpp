@@ -43,6 +43,23 @@ struct Activation {
   float beta = 0;
 };
 
+/// Scales or zero points, one for each block of an input or of the result, in row-major order.
+struct Quantization {
+  enum class Role {
+    scales,         ///< an input stands for `(x - zero_point) * scale`
+    zero_points,    ///< the output gets `y / scale + zero_point`, after the post-ops
+    output_scales,  ///< they multiply the result before its post-ops
+    mx_scales,      ///< they are written: the result's own, as the OCP Microscaling specification has them
+  };
+  static constexpr int of_result = -1;
+
+  Role role;
+  int target;  ///< the number of an input, or `of_result`
+  Array values;
+  int mask = 0;       ///< a bit for each axis of the target along which they differ
+  Shape groups = {};  ///< the lengths of a block along the last two axes, or none for 1
+};
+
 struct Definition;
 
 /// An operator with its inputs, which has not run yet. It reads all inputs before it writes, so any
@@ -57,6 +74,21 @@ class [[nodiscard]] Operation {
   Operation& then(Activation activation);
   Operation& then(Binary function, const Array& operand);
   Operation& then_add_output(float scale);
+
+  /// The same, with a zero point taken from the old contents first. An output of s8 or u8 may be read `as`
+  /// the other.
+  Operation& then_add_output(float scale, std::int32_t zero_point, std::optional<DType> as = {});
+  Operation& then_prelu(const Array& slope);
+
+  /// Keeps the result where the condition is not zero, and takes `other` elsewhere.
+  Operation& then_select(const Array& other, const Array& condition);
+
+  /// The arrays are read when the operator runs.
+  Operation& with(Quantization quantization);
+
+  /// Lets oneDNN compute in a mode, where it has a kernel for that: "fpmath" or "accumulation" with oneDNN's
+  /// words, "scratchpad" with "library", or a matmul's "runtime" dims as letters of "bmnk", in that order.
+  Operation& in_mode(std::string_view mode, std::string_view word);
 
   /// Takes the plain kernel even where oneDNN has one.
   Operation& through_fallback();

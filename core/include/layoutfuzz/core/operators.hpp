@@ -38,6 +38,9 @@ inline Operation add(const Array& a, const Array& b) { return binary(Binary::add
 /// `slope` broadcasts to `x`.
 Operation prelu(const Array& x, const Array& slope);
 
+/// `a` where the condition is not zero, and else `b`. All three broadcast.
+Operation select(const Array& a, const Array& b, const Array& condition);
+
 Operation eltwise(Activation activation, const Array& x);
 inline Operation relu(const Array& x) { return eltwise({Unary::relu}, x); }
 
@@ -122,6 +125,10 @@ Operation batch_norm_grad(const Array& x, const Array& dy, const Array& scale, c
 /// Over the last axis.
 Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>& affine = {});
 
+/// Divides by the root mean square of the last axis. A shift needs a scale.
+Operation rms_norm(const Array& x, float epsilon, const std::optional<Array>& scale = {},
+                   const std::optional<Array>& shift = {});
+
 /// Over each of `groups` runs of channels in each image.
 Operation group_norm(const Array& x, Index groups, float epsilon, const std::optional<Affine>& affine = {});
 
@@ -135,5 +142,24 @@ struct LocalResponse {
   bool within = false;
 };
 Operation lrn(const Array& x, const LocalResponse& response);
+
+// Parts of transformers
+
+struct Attention {
+  /// With a causal mask, the first query sees one key, or the last query sees all.
+  enum class Causal { none, top_left, bottom_right };
+
+  float scale = 1;
+  std::optional<Array> mask;  ///< it broadcasts to batch x heads x queries x keys
+  bool mask_selects = false;  ///< a key is hidden where it is zero; else it is added to the scaled scores
+  Causal causal = Causal::none;
+};
+
+/// Each is batch x heads x positions x features. Each head of `k` and `v` serves a run of heads of `q`.
+Operation attention(const Array& q, const Array& k, const Array& v, const Attention& how = {});
+
+/// `(activation(x gate) * (x up)) down`, where the last three are matrices.
+Operation gated_mlp(const Array& x, const Array& gate, const Array& up, const Array& down,
+                    Activation activation = {Unary::swish, 1});
 
 }  // namespace layoutfuzz::core

@@ -61,15 +61,25 @@ Shape relayout_dims(const Step& step, const ArrayInfo& x);
 struct Call {
   const Step& step;
   std::vector<const ArrayInfo*> inputs;
-  std::vector<const ArrayInfo*> post_operands;  ///< of the binary post-ops, in their order
-  const ArrayInfo* output = nullptr;            ///< what it makes or writes
+  std::vector<const ArrayInfo*>
+      post_operands;                  ///< of the post-ops, in their order; a condition after its operand
+  const ArrayInfo* output = nullptr;  ///< what it makes or writes
+  std::vector<const ArrayInfo*> attribute_operands = {};  ///< one for each of the step's attributes
+
+  /// The array that an attribute applies to.
+  const ArrayInfo& target_of(const Attribute& attribute) const {
+    return attribute.target == Attribute::of_result ? *output : *inputs[attribute.target];
+  }
+
+  /// The array that it writes beside its output, or null.
+  const ArrayInfo* written_scales() const;
 
   bool makes_output() const { return !step.result.empty(); }
 
   /// Whether the output's old contents have a part in its new ones.
   bool reads_output() const;
 
-  /// The inputs, the operands of post-ops, then the output if it is not new.
+  /// The inputs, the operands of post-ops and of attributes, then the output if it is not new.
   std::vector<const ArrayInfo*> operands() const;
 };
 
@@ -103,6 +113,8 @@ class Checker {
   const ArrayInfo* add_reuse(const Step& step, const ArrayInfo& x);
   void add_relayout(const Step& step, const ArrayInfo& x);
   void add_computation(Call& call);
+  void check_defined(const Call& call) const;
+  void define(const ArrayInfo& array);
   void end(ArrayInfo& array);
 
   Limits limits_;

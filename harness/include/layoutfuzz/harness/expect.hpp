@@ -9,7 +9,7 @@ struct Expected {
   std::vector<double> values;
   std::vector<bool> defined;  ///< for each element, or empty if all are
 
-  /// It was computed from something that is not finite, which is outside oneDNN's contract. That may have
+  /// It was computed from something outside oneDNN's contract, such as a NaN. That may have
   /// reached its padding too, and from there any later result.
   bool wild = false;
 
@@ -19,10 +19,13 @@ struct Expected {
 /// What the output of a step that computes should hold afterwards, post-ops and request included.
 struct Expectation {
   reference::Result result;
-  bool wild = false;  ///< then every number of the result is unspecified
+  bool wild = false;                             ///< then every number of the result is unspecified
+  std::optional<reference::Result> scales = {};  ///< for `Call::written_scales`
 };
 
 /// `storages` is the state before the step. Nothing if it reads an element that was never written.
-std::optional<Expectation> expect(const Call& call, const std::vector<Expected>& storages);
+/// Without `infinities`, one counts as a NaN does.
+std::optional<Expectation> expect(const Call& call, const std::vector<Expected>& storages,
+                                  bool infinities = true);
 
 }  // namespace layoutfuzz

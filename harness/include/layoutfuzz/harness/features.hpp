@@ -36,7 +36,8 @@ ArrayKind kind_of(const ArrayInfo& array, const StorageInfo& storage, const Raw*
 using Features = std::set<std::string>;
 
 /// What is special about one step of a valid program, without any size: words such as `in0:blocked`,
-/// `out:u8`, `post:offset`, `overlap`, `post=sum` and `key:stride`. A plain step has none.
+/// `out:u8`, `post:offset`, `overlap`, `post=sum`, `key:stride` and `weights_scales=groups`. A plain step has
+/// none.
 Features features_of(const Program& program, int step);
 
 }  // namespace layoutfuzz

@@ -37,10 +37,21 @@ enum class Aliasing {
   loose,   ///< a view may be a copy, so after a write the others are neither compared nor used again
 };
 
+/// Parts of the language that a subject has only if it says so, since an adapter that does not know one would
+/// take the step for another.
+enum class Extension {
+  operators,  ///< `select`, `group_norm`, `rms_norm`, `attention` and `gated_mlp`, where `operators` is empty
+  attributes,  ///< scales and zero points as arrays: `Step::attributes`
+  modes,       ///< the keys that say how to compute, such as `fpmath`
+  post_ops,    ///< `prelu` and `select`, and the zero point and the type of `sum`
+  infinities,  ///< arrays hold them, and steps that read one are compared
+};
+
 /// What a subject can do. Generated, mutated and reduced programs keep to it, and the oracle counts any other
 /// step as skipped without showing it to the subject. `array`, `read` and `drop` are always offered.
 ///
-/// By default all is offered. A new subject does best to begin with `Offer::minimal` and add to that.
+/// By default all is offered but the extensions, and the types of four bits and the floats of eight. A new
+/// subject does best to begin with `Offer::minimal` and add to that.
 struct Offer {
   /// The operators that compute; empty for all. `binary`, `eltwise` and `eltwise_grad` name whole families.
   std::vector<std::string> operators;
@@ -77,6 +88,11 @@ struct Offer {
   /// kernel accepts, and a finding is a bug of that kernel, which is part of its signature.
   bool bare = false;
 
+  std::vector<Extension> extensions = {};
+
+  /// Every type and every extension too.
+  static Offer everything();
+
   /// These operators on whole row-major f32 arrays of any rank, none empty, each result a new array.
   static Offer minimal(std::vector<std::string> operators);
 };
@@ -87,6 +103,10 @@ bool offers(const Offer& offer, const Operator& op);
 bool offers(const Offer& offer, DType dtype);
 bool offers(const Offer& offer, Request request);
 bool offers(const Offer& offer, Layouts layouts);
+bool offers(const Offer& offer, Extension extension);
+
+/// The extensions but `operators` that a step needs.
+std::vector<Extension> extensions_of(const Step& step);
 
 /// Whether it has that kind of step. For `Form::compute`, it has.
 bool offers(const Offer& offer, Form form);

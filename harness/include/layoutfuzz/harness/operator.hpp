@@ -21,6 +21,8 @@ struct Key {
   std::string defaults_to;    ///< the key whose value it has by default
   std::vector<double> usual;  ///< the numbers worth trying, where its type does not say; repeats add weight
   bool is_factor = false;     ///< it scales an input, so any number is valid and no shape depends on it
+  bool is_mode = false;       ///< it says how to compute, and a subject must offer `Extension::modes` for it
+  bool is_drawn = true;       ///< else only a user or a log knows which of its values make sense
 
   static Key integer(std::string name, std::optional<double> fallback, double least = 0);
   static Key number(std::string name, double fallback);
@@ -32,6 +34,8 @@ struct Key {
   Key needed() &&;
   Key usually(std::vector<double> numbers) &&;
   Key factor() &&;
+  Key mode() &&;
+  Key never_drawn() &&;
 };
 
 /// What a shape rule sees of a step. Its checks throw `InvalidProgram`.
@@ -69,14 +73,16 @@ enum class Form { array, slice, at, reshape, permute, expand, reuse, relayout, r
 struct Operator {
   using Inputs = std::span<const reference::Tensor>;
 
-  /// The multiples of `multiple` from `low` to `high`.
+  /// The multiples of `multiple` from `low` to `high`, or two to the power of those.
   struct Domain {
     Index low = 0;
     Index high = 0;
     Index multiple = 1;
+    bool are_exponents = false;
 
     bool contains(const Domain& other) const {
-      return low <= other.low && other.high <= high && other.multiple % multiple == 0;
+      return low <= other.low && other.high <= high && other.multiple % multiple == 0 &&
+             are_exponents == other.are_exponents;
     }
   };
 
@@ -93,7 +99,7 @@ struct Operator {
     to_first,  ///< the other inputs, to the first
     batch,     ///< the dims before the last two, and the bias
   };
-  enum class AsPostOp { never, unary, binary };
+  enum class AsPostOp { never, unary, binary, ternary };
   enum class Types { any, mostly_floats, floats };
 
   /// What it is, beyond its formula and its shape rule.
@@ -101,10 +107,22 @@ struct Operator {
     bool elementwise = false;  ///< each element of the result depends only on the inputs' at its place
     Broadcast broadcast = Broadcast::none;
     AsPostOp as_post_op = AsPostOp::never;
-    bool converts = false;            ///< its job is another layout, type or shape, so it also fills arrays
-    bool ordered_parameters = false;  ///< `alpha` is at most `beta`
-    bool transposed = false;          ///< its window slides over the result
-    bool on_matrices = false;         ///< the last two dims of each operand are rows and columns
+    bool converts = false;             ///< its job is another layout, type or shape, so it also fills arrays
+    bool ordered_parameters = false;   ///< `alpha` is at most `beta`
+    bool transposed = false;           ///< its window slides over the result
+    bool on_matrices = false;          ///< the last two dims of each operand are rows and columns
+    bool is_product = false;           ///< it sums products of its first two inputs, and may add a third
+    bool finite_only = false;          ///< nothing is promised of it if an input has an infinity
+    bool is_extension = false;         ///< an offer has it only by its name, or by `Extension::operators`
+    std::size_t quantized_inputs = 0;  ///< so many, from the first on, may have scales and zero points
+    bool quantized_result = false;
+  };
+
+  /// An attribute that oneDNN's docs list for it.
+  struct Quantizer {
+    Attribute::Role role = Attribute::Role::scales;
+    int target = 0;
+    std::vector<int> masks{0};  ///< none if any will do
   };
 
   /// How it is commonly called. This guides the generator, and makes no step invalid.
@@ -117,6 +135,8 @@ struct Operator {
     int in_place = -1;                      ///< the input that oneDNN may overwrite, if any
     Fusions fuses;                          ///< the post-ops that oneDNN's docs list
     Fusions may_fuse;                       ///< and those that only some releases or cases have
+    std::vector<Quantizer> quantizers = {};
+    bool quantizes_floats = false;  ///< it has those without any integer operand too
   };
 
   std::string name;
@@ -155,6 +175,9 @@ const Operator* find_operator(std::string_view name);
 
 /// The parameters that a sum or a unary post-op of that name has when none is given.
 std::vector<double> default_parameters(std::string_view post_op);
+
+/// The key of an attribute of that operator, as in "weights_scales".
+std::string key_of(const Attribute& attribute, const Operator& op);
 
 /// A step of the operator of that name, which must exist.
 Step make_step(std::string_view op, std::vector<std::string> inputs = {});

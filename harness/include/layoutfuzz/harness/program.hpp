@@ -43,11 +43,14 @@ struct NameOrder {
   }
 };
 
-/// `sum` with its scale, a unary operator with its parameters, or a binary one with its operand.
+/// `sum` with its scale and perhaps a zero point, a unary operator with its parameters, or another with its
+/// arrays.
 struct PostOp {
   std::string name;
   std::vector<double> parameters;  ///< all that it takes, defaults included
   std::string operand;
+  std::string condition = {};          ///< of `select`
+  std::optional<DType> old_type = {};  ///< as which `sum` reads the output's bytes, if not as their own
 
   /// Rounded to f32, or 0 if it takes fewer.
   float parameter(std::size_t i) const {
@@ -55,6 +58,26 @@ struct PostOp {
   }
 
   bool operator==(const PostOp&) const = default;
+};
+
+/// An array that holds the scales or the zero points of an input or of the result.
+struct Attribute {
+  enum class Role {
+    scales,
+    zero_points,
+    output_scales,  ///< they multiply the result before its post-ops
+    mx_scales,      ///< the step computes them from its result, and writes them
+  };
+  static constexpr int of_result = -1;
+
+  Role role = Role::scales;
+  int target = 0;  ///< the number of an input, or `of_result`
+  std::string operand;
+  int mask = 0;  ///< a bit for each axis of the target along which they differ
+  Shape groups;  ///< how many elements share one along the target's last two axes, or none
+
+  bool is_written() const { return role == Role::mx_scales; }
+  bool operator==(const Attribute&) const = default;
 };
 
 /// One line of a program.
@@ -67,6 +90,10 @@ struct Step {
   Request request = Request::write;
   std::vector<PostOp> posts;
   int line = 0;
+  std::vector<Attribute> attributes = {};
+
+  /// Null if it has none such.
+  const Attribute* attribute(Attribute::Role role, int target) const;
 
   bool has(std::string_view key) const { return keys.find(key) != keys.end(); }
 
@@ -86,7 +113,8 @@ struct Step {
   Step& set(const std::string& key, double number);
   Step& set_word(const std::string& key, std::string_view word);
 
-  /// Each place where it names an earlier array: the inputs, the operands of post-ops, then `out`.
+  /// Each place where it names an earlier array: the inputs, the operands of post-ops and of attributes, then
+  /// `out`.
   std::vector<std::string*> uses();
   std::vector<std::string> uses() const;
 };

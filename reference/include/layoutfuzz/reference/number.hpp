@@ -31,9 +31,9 @@ struct Number {
 
   Number() = default;
 
-  /// An operand. It is exact if f32 holds it.
+  /// An operand. It is exact if f32 holds it, as it does an infinity.
   Number(double operand) : value(operand) {  // NOLINT(google-explicit-constructor): formulas mix in constants
-    if (!fits_f32(operand)) *this = rounded(operand, 0);
+    if (!fits_f32(operand) && !std::isinf(operand)) *this = rounded(operand, 0);
   }
 
   /// The result of one correctly rounded operation on operands whose errors add up to `inherited`.
@@ -46,6 +46,12 @@ struct Number {
   static Number unspecified();
 
   bool specified() const { return !std::isnan(value); }
+
+  /// Only an infinite operand gives an infinite number, by the rules of IEEE 754. An overflow is unspecified.
+  bool is_infinite() const { return std::isinf(value); }
+
+  /// With a wider bound.
+  Number plus_error(double error) const;
 
   /// This number, where a correct evaluation may overflow on its way and leave an infinity or a NaN instead.
   /// It is unspecified, so that nothing follows from it, and keeps its value for `if_finite` in `reach`.
@@ -86,11 +92,11 @@ class Sum {
 
   /// Adds the product of two operands.
   void add_product(double a, double b) {
+    if ((!is_whole(a) || !is_whole(b)) && !note_unusual(a, b)) return;
     const double term = a * b;
     size_ += std::fabs(term);
     total_ += term;
     ++terms_;
-    if (!is_whole(a) || !is_whole(b)) note_fraction(a, b);
   }
 
   Number total() const;
@@ -98,13 +104,14 @@ class Sum {
   /// What the total may be off by, beyond its bound, if partial sums keep only `digits` significant bits.
   double error_with(int digits) const;
 
-  static bool is_whole(double value) { return (value + 0x1.8p52) - 0x1.8p52 == value; }
+  static bool is_whole(double value) { return (value + 0x1.8p52) - 0x1.8p52 - value == 0; }
 
  private:
-  void note_fraction(double a, double b);
+  bool note_unusual(double a, double b);
   double reach() const;
 
-  double total_ = 0;
+  double total_ = 0;          // of the finite terms
+  double infinite_ = 0;       // and of the others
   double size_ = 0;           // the sum of the terms' magnitudes
   double inherited_ = 0;      // the sum of the terms' own bounds
   double exact_to_ = 0x1p24;  // partial sums up to this are exact in f32

@@ -3,6 +3,7 @@
 // pointer, and null when absent.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -31,7 +32,11 @@ struct BinaryFunction {
 };
 std::span<const BinaryFunction> binary_functions();
 Result binary(const BinaryFunction& function, const Tensor& a, const Tensor& b, const Shape& shape);
+Number prelu(Number x, Number slope);
 Result prelu(const Tensor& x, const Tensor& slope);
+
+/// `a` where the condition is not zero, and else `b`.
+Result select(const Tensor& a, const Tensor& b, const Tensor& condition, const Shape& shape);
 
 // eltwise.cpp
 
@@ -43,6 +48,7 @@ struct UnaryFunction {
   Interval (*range)(double alpha, double beta) = nullptr;     ///< null where it has no exact limit
 };
 std::span<const UnaryFunction> unary_functions();
+const UnaryFunction& unary_function(std::string_view name);
 Result eltwise(const UnaryFunction& function, const Tensor& x, double alpha, double beta);
 Result eltwise_grad(const UnaryFunction& function, const Tensor& x, const Tensor& dy, double alpha,
                     double beta);
@@ -102,6 +108,9 @@ struct Normalization {
 Result batch_norm(const Tensor& x, const Normalization& given);
 Result layer_norm(const Tensor& x, const Normalization& given);
 
+/// As `layer_norm` with a mean of zero.
+Result rms_norm(const Tensor& x, const Normalization& given);
+
 /// Over each of `groups` runs of channels in each image.
 Result group_norm(const Tensor& x, Index groups, const Normalization& given);
 
@@ -112,5 +121,23 @@ Result batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& g
 /// `x * (k + alpha * mean of squares)^-beta`, over `size` channels or, `within` one, `size` on each spatial
 /// dim.
 Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, double k);
+
+// transformer.cpp. What the last product of each takes may first be rounded to the first operand's shared
+// type.
+
+/// Which keys a query sees, and how.
+struct Attention {
+  double scale = 1;
+  const Tensor* added = nullptr;    ///< to the scaled scores
+  const Tensor* visible = nullptr;  ///< a key is hidden where this is zero
+  std::optional<Index> diagonal;    ///< query `s` sees the keys up to `s + diagonal`
+};
+
+/// Each is batch x heads x positions x features. Each head of `k` and `v` serves a run of heads of `q`.
+Result attention(const Tensor& q, const Tensor& k, const Tensor& v, const Attention& how);
+
+/// `(activation(x gate) * (x up)) down`, where the last three are matrices.
+Result gated_mlp(const Tensor& x, const Tensor& gate, const Tensor& up, const Tensor& down,
+                 const UnaryFunction& activation);
 
 }  // namespace layoutfuzz::reference

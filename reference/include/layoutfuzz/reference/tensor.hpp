@@ -12,8 +12,12 @@ struct Tensor {
   Shape shape;
   std::vector<double> values;
   DType shared_type = DType::f32;  ///< its type, if the operator's result has that type too
+  std::vector<float> bounds = {};  ///< of values that a kernel has to compute first; empty if all are given
 
-  Number operator[](Index position) const { return values[position]; }
+  Number operator[](Index position) const {
+    return bounds.empty() || bounds[position] == 0 ? values[position]
+                                                   : Number::within(values[position], bounds[position]);
+  }
 };
 
 /// What an operator should give, in row-major order, before it is rounded to the output's type.
@@ -26,6 +30,9 @@ struct Result {
   explicit Result(Shape result_shape, Index longest_sum = 1);
   Number& operator[](Index position) { return numbers[position]; }
 };
+
+/// A result as the operand of a further formula.
+Tensor as_operand(const Result& y);
 
 /// The elements of `storage` that `view` names.
 Tensor gather(const std::vector<double>& storage, const View& view);

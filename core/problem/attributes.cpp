@@ -1,0 +1,148 @@
+#include "core/problem/attributes.hpp"
+
+#include <algorithm>
+
+namespace layoutfuzz::core::onednn {
+namespace {
+
+using Role = Attribute::Role;
+
+bool is_first_split(const Shape& whole, const Shape& split) {
+  return !whole.empty() && split.size() == whole.size() + 1 && split[0] * split[1] == whole[0] &&
+         std::equal(whole.begin() + 1, whole.end(), split.begin() + 2);
+}
+
+// The mask over the result of a product whose scales have that mask over its source or its weights.
+std::optional<int> over_result(const Problem& problem, const Operand& scales) {
+  const int mask = scales.attribute->mask;
+  if (mask == 0 || problem.recipe.is("reorder")) return mask;
+  if (scales.argument != Argument::weights) return std::nullopt;
+  const std::size_t rank = problem.target_of(scales).desc.dims.size();
+  if (problem.recipe.is("matmul")) return mask == 1 << (rank - 1) ? std::optional(mask) : std::nullopt;
+  const bool has_groups = !problem.recipe.is("dense") && rank > problem.output().dims.size();
+  return mask == (has_groups ? 3 : 1) ? std::optional(2) : std::nullopt;
+}
+
+// 2.6 has one scale for a result, which multiplies it after the bias and before the post-ops.
+std::optional<Told> told_to_2(const Problem& problem, const Operand& operand) {
+  const Attribute& attribute = *operand.attribute;
+  const Recipe& recipe = problem.recipe;
+  const DType usual = attribute.role == Role::zero_points ? DType::s32 : DType::f32;
+  if (!attribute.groups.empty() || operand.desc.dtype != usual || attribute.role > Role::output_scales)
+    return std::nullopt;
+  if (attribute.role == Role::zero_points || recipe.is("binary")) return Told{operand.argument, attribute};
+  const auto scales = [](const Operand& x) { return x.attribute && x.attribute->role != Role::zero_points; };
+  if (std::count_if(problem.inputs.begin(), problem.inputs.end(), scales) > 1) return std::nullopt;
+  std::optional<int> mask = attribute.mask;
+  if (attribute.role == Role::scales) {
+    const bool commutes =
+        operand.argument != Argument::dst && problem.find(Argument::bias) == nullptr && !recipe.is("concat");
+    mask = commutes ? over_result(problem, operand) : std::nullopt;
+  }
+  if (!mask) return std::nullopt;
+  return Told{Argument::dst, {Role::output_scales, *mask}, !recipe.is("matmul") && !recipe.is("reorder")};
+}
+
+int first_release(DType type) {
+  if (type == DType::f4_e2m1) return 30700;
+  return type == DType::e8m0 ? 30600 : has_four_bits(type) ? 30500 : is_tiny(type) ? 30400 : 0;
+}
+
+int first_release(const Operand& operand) {
+  const int of_type = first_release(operand.desc.dtype);
+  if (!operand.attribute) return of_type;
+  const Role role = operand.attribute->role;
+  if (role == Role::mx_scales || role == Role::reductions) return role == Role::mx_scales ? 31100 : 31000;
+  const bool is_usual = operand.attribute->groups.empty() &&
+                        operand.desc.dtype == (role == Role::zero_points ? DType::s32 : DType::f32);
+  return std::max(of_type, is_usual ? 0 : 30500);
+}
+
+}  // namespace
+
+std::optional<Attribute> seen_under(Attribute attribute, const Shape& from, const Shape& to) {
+  int& mask = attribute.mask;
+  if (mask == 0 || from == to) return attribute;
+  if (to.size() > from.size() && with_rank(from, to.size()) == to) {
+    mask <<= to.size() - from.size();
+  } else if (is_first_split(from, to) && attribute.groups.empty()) {
+    mask = mask << 1 | (mask & 1);
+  } else if (is_first_split(to, from) && attribute.groups.empty() && (mask & 1) == (mask >> 1 & 1)) {
+    mask >>= 1;
+  } else {
+    return std::nullopt;
+  }
+  return attribute;
+}
+
+std::optional<Told> told_to(int release, const Problem& problem, const Operand& attribute) {
+  const Recipe& recipe = problem.recipe;
+  const Role role = attribute.attribute->role;
+  // A reorder's own numbers take the same places.
+  if (recipe.is("reorder") && (recipe.real("scale") != 1 || recipe.integer("zero_point") != 0))
+    return std::nullopt;
+  if (release < 30000) return told_to_2(problem, attribute);
+  if (release < first_release(attribute)) return std::nullopt;
+  if (role != Role::output_scales) return Told{attribute.argument, *attribute.attribute};
+  if (recipe.kind->quantization != Kind::Quantization::of_result) return std::nullopt;
+  return Told{Argument::src, {Role::scales, attribute.attribute->mask, attribute.attribute->groups}};
+}
+
+int first_release(const Problem& problem) {
+  const Recipe& recipe = problem.recipe;
+  int first = recipe.kind->since;
+  for (const std::vector<Operand>* operands : {&problem.inputs, &problem.outputs}) {
+    for (const Operand& operand : *operands) first = std::max(first, first_release(operand));
+  }
+  for (const Post& post : problem.posts) first = std::max(first, post.is_select() ? 30900 : 0);
+  if (!recipe.has_modes()) return first;
+  return std::max({first, recipe.mode("accumulation") != "strict" ? 30400 : 0,
+                   recipe.mode("fpmath") == "tf32" ? 30000 : 0});
+}
+
+int runtime_mask(const Problem& problem, const Operand& operand) {
+  const std::string_view letters = problem.recipe.mode("runtime");
+  const auto rank = static_cast<int>(operand.desc.dims.size());
+  if (letters == "none" || operand.attribute || rank < 2) return 0;
+  const auto bits = [&](char letter, int mask) {
+    return letters.find(letter) != std::string_view::npos ? mask : 0;
+  };
+  const Argument argument = operand.argument;
+  const int mask = bits('b', (1 << (rank - 2)) - 1) |
+                   bits(argument == Argument::weights ? 'k' : 'm', 1 << (rank - 2)) |
+                   bits(argument == Argument::src ? 'k' : 'n', 1 << (rank - 1));
+  // What a bias or a post-op's operand broadcasts along stays 1.
+  return argument == Argument::bias || argument == Argument::post ? mask & mask_of(operand.desc.dims) : mask;
+}
+
+std::size_t start_of_compensation(const Desc& desc) { return (desc.layout->span() + 3) / 4 * 4; }
+
+std::vector<std::int32_t> compensation_of(const Desc& desc, const std::byte* data) {
+  const Layout& layout = *desc.layout;
+  std::vector<std::int32_t> sums;
+  for (const auto& [mask, factor] :
+       {std::pair{desc.compensation.for_signed_source, -128}, {desc.compensation.for_zero_point, -1}}) {
+    if (mask == 0) continue;
+    // The offset of each element, with the place of its sum among those of the padded dims.
+    std::vector<std::pair<Index, Index>> elements{{0, 0}};
+    Index places = 1;
+    for (std::size_t axis = layout.dims.size(); axis-- > 0;) {
+      const Index stride = (mask >> axis & 1) != 0 ? places : 0, inner = std::ssize(elements),
+                  block = layout.block_of(axis);
+      elements.resize(inner * layout.dims[axis]);
+      for (Index index = 1; index < layout.dims[axis]; ++index) {
+        const Index offset = layout.offset(axis, index);
+        for (Index i = 0; i < inner; ++i)
+          elements[index * inner + i] = {elements[i].first + offset, elements[i].second + index * stride};
+      }
+      if (stride > 0) places *= (layout.dims[axis] + block - 1) / block * block;
+    }
+    const std::size_t first = sums.size();
+    sums.resize(first + places);
+    for (const auto& [offset, place] : elements)
+      sums[first + place] += factor * std::to_integer<std::int8_t>(data[offset]);
+  }
+  return sums;
+}
+
+}  // namespace layoutfuzz::core::onednn

@@ -1,0 +1,70 @@
+#include <algorithm>
+
+#include <layoutfuzz/reference/operators.hpp>
+
+namespace layoutfuzz::reference {
+namespace {
+
+Number stored_as(Number number, DType type) {
+  if (!number.specified() || is_integer(type) || type == DType::f64) return number;
+  const Interval stored = storable(number, type);
+  return Number::within(number.value, std::max(stored.high - number.value, number.value - stored.low));
+}
+
+// The sum over `length` terms of `weights[i]` times the operand `stride` apart.
+Number weighted(const Number* weights, const double* first, Index stride, Index length) {
+  Sum total;
+  for (Index i = 0; i < length; ++i) total.add(weights[i] * first[i * stride]);
+  return total.total();
+}
+
+Result scores_of(const Tensor& q, const Tensor& k, const Attention& how) {
+  const Index H = q.shape[1], S = q.shape[2], D = q.shape[3], T = k.shape[2];
+  Result scores({q.shape[0], H, S, T});
+  const Tensor added = broadcast(how.added != nullptr ? *how.added : Tensor{{}, {0}}, scores.shape);
+  const Tensor visible = broadcast(how.visible != nullptr ? *how.visible : Tensor{{}, {1}}, scores.shape);
+  for (Index i = 0; i < count(scores.shape); ++i) {
+    const Index row = i / T, s = row % S, t = i % T, key_head = row / S / (H / k.shape[1]);
+    Sum product;
+    for (Index d = 0; d < D; ++d)
+      product.add_product(q.values[row * D + d], k.values[(key_head * T + t) * D + d]);
+    const Number score = product.total() * how.scale + added[i];
+    const bool is_later = how.diagonal && t > s + *how.diagonal;
+    scores[i] = is_later ? -infinity : compare(visible[i], 0, score, -infinity, score);
+  }
+  return scores;
+}
+
+}  // namespace
+
+Result attention(const Tensor& q, const Tensor& k, const Tensor& v, const Attention& how) {
+  const Index S = q.shape[2], T = k.shape[2], D = v.shape[3];
+  Result weights = softmax(as_operand(scores_of(q, k, how)), 3, false);
+  for (Number& weight : weights.numbers) weight = stored_as(weight, q.shared_type);
+  Result y({q.shape[0], q.shape[1], S, D}, T);
+  for (Index i = 0; i < count(y.shape); ++i) {
+    const Index row = i / D, key_head = row / S / (q.shape[1] / k.shape[1]);
+    y[i] = weighted(weights.numbers.data() + row * T, v.values.data() + key_head * T * D + i % D, D, T);
+  }
+  return y;
+}
+
+Result gated_mlp(const Tensor& x, const Tensor& gate, const Tensor& up, const Tensor& down,
+                 const UnaryFunction& activation) {
+  const Index hidden = down.shape[0], N = down.shape[1];
+  Shape shape = x.shape;
+  shape.back() = hidden;
+  Result gates = matmul(x, gate, nullptr, shape), ups = matmul(x, up, nullptr, shape);
+  for (Index i = 0; i < count(shape); ++i) {
+    const Number opened =
+        gates[i].specified() ? activation.apply(gates[i], activation.name == "swish" ? 1 : 0, 0) : gates[i];
+    gates[i] = stored_as(opened * ups[i], x.shared_type);
+  }
+  shape.back() = N;
+  Result y(shape, hidden);
+  for (Index i = 0; i < count(shape); ++i)
+    y[i] = weighted(gates.numbers.data() + i / N * hidden, down.values.data() + i % N, N, hidden);
+  return y;
+}
+
+}  // namespace layoutfuzz::reference
