@@ -2,6 +2,8 @@
 
 #include <layoutfuzz/reference/quantization.hpp>
 
+#include "reference/losses.hpp"
+
 namespace layoutfuzz::reference {
 namespace {
 
@@ -24,25 +26,15 @@ double share_lost(double value, const Precision& precision) {
   return units == std::floor(units) ? 0 : 1 / std::fabs(units);
 }
 
-// What a kernel may make of one factor of a product.
 struct Factor {
-  Tensor sizes;            // of its terms, before any cancel
-  double lost = 0;         // the greatest share of those that rounding takes
-  double least_scale = 1;  // above zero, and at most 1
-  bool is_whole = true;
+  Tensor sizes;  // of its terms, before any cancel
+  Losses losses;
 
   Factor(const Quantized& x, const Precision& precision) : sizes(x.stored) {
     for (Index i = 0; i < std::ssize(sizes.values); ++i) {
       const double stored = x.stored.values[i], scale = entry(x.scales, i, 1),
                    zero_point = entry(x.zero_points, i, 0);
-      double share = share_lost(stored, precision);
-      if (x.zero_points)
-        share += share_lost(zero_point, precision) + share_lost(stored - zero_point, precision);
-      if (x.scales)
-        share += share_lost(scale, precision) + share_lost((stored - zero_point) * scale, precision);
-      lost = std::max(lost, share);
-      if (scale != 0) least_scale = std::min(least_scale, std::fabs(scale));
-      is_whole = is_whole && Sum::is_whole(stored) && Sum::is_whole(scale);
+      losses.note(stored, x.scales ? &scale : nullptr, x.zero_points ? &zero_point : nullptr, precision);
       sizes.values[i] = (std::fabs(stored) + std::fabs(zero_point)) * std::fabs(scale);
     }
   }
@@ -126,21 +118,33 @@ Precision Precision::operator&(const Precision& other) const {
           std::min(greatest, other.greatest)};
 }
 
-Result product(const Quantized& a, const Quantized& b, const Arithmetic& arithmetic,
-               const std::function<Result(Tensor a, Tensor b, bool sizes)>& formula) {
-  Result y = formula(dequantized(a), dequantized(b), false);
-  Factor first(a, arithmetic.first), second(b, arithmetic.second);
+void Losses::note(double stored, const double* scale, const double* zero_point, const Precision& precision) {
+  const double shifted = zero_point != nullptr ? stored - *zero_point : stored;
+  double share = share_lost(stored, precision);
+  if (zero_point != nullptr) share += share_lost(*zero_point, precision) + share_lost(shifted, precision);
+  if (scale != nullptr) {
+    share += share_lost(*scale, precision) + share_lost(shifted * *scale, precision);
+    note_scale(*scale);
+  }
+  lost = std::max(lost, share);
+  is_whole = is_whole && Sum::is_whole(stored);
+}
+
+void Losses::note_scale(double scale) {
+  if (scale != 0) least_scale = std::min(least_scale, std::fabs(scale));
+  is_whole = is_whole && Sum::is_whole(scale);
+}
+
+void allow_for(Result& y, const Result& sizes, const Losses& first, const Losses& second,
+               bool has_zero_points, const Precision& accumulator) {
   const double lost = (1 + first.lost) * (1 + second.lost) - 1;
-  const Precision& accumulator = arithmetic.accumulator;
   const bool is_narrow = accumulator != Precision();
-  Result sizes = formula(std::move(first.sizes), std::move(second.sizes), true);
   const auto terms = static_cast<double>(y.terms);
   for (Index i = 0; i < std::ssize(y.numbers); ++i) {
-    const Number size = sizes[i];
+    const Number size = sizes.numbers[i];
     // Sums come before scales, and those of integers in s32.
     const double unscaled = size.value / (first.least_scale * second.least_scale);
-    if (!(unscaled <
-          (a.zero_points || b.zero_points ? std::min(0x1p31, accumulator.greatest) : accumulator.greatest))) {
+    if (!(unscaled < (has_zero_points ? std::min(0x1p31, accumulator.greatest) : accumulator.greatest))) {
       y[i] = Number::unspecified();
       continue;
     }
@@ -153,6 +157,14 @@ Result product(const Quantized& a, const Quantized& b, const Arithmetic& arithme
     y[i] = y[i].plus_error(error);
     if (y[i].specified()) y[i].reach = std::max(y[i].reach, static_cast<float>(size.value));
   }
+}
+
+Result product(const Quantized& a, const Quantized& b, const Arithmetic& arithmetic,
+               const std::function<Result(Tensor a, Tensor b, bool sizes)>& formula) {
+  Result y = formula(dequantized(a), dequantized(b), false);
+  Factor first(a, arithmetic.first), second(b, arithmetic.second);
+  allow_for(y, formula(std::move(first.sizes), std::move(second.sizes), true), first.losses, second.losses,
+            a.zero_points || b.zero_points, arithmetic.accumulator);
   return y;
 }
 

@@ -17,7 +17,7 @@ void Journal::add(const Program& program, const Outcome& outcome) {
   for (const StepRecord& record : outcome.records) {
     Entry& entry = entries_.at(totals.entries++);
     entry = {static_cast<std::uint16_t>(program.steps[record.step].op - operators().data()),
-             !record.skipped.empty(), record.non_plain, record.unchecked};
+             !record.skipped.empty(), record.non_plain, record.unchecked, record.tight};
     for (const ArrayKind kind : record.kinds) ++entry.kinds[static_cast<std::size_t>(kind)];
     (entry.skipped ? record.skipped : record.kernel).copy(entry.text.data(), entry.text.size());
   }
@@ -37,7 +37,7 @@ void Journal::move_into(Tally& tally) {
   tally.left_out += totals.left_out;
   // A subject's stray write may have reached anything here.
   for (const Entry& entry : std::span(entries_).first(std::min(totals.entries, entries_.size()))) {
-    StepRecord record{.non_plain = entry.non_plain, .unchecked = entry.unchecked};
+    StepRecord record{.non_plain = entry.non_plain, .unchecked = entry.unchecked, .tight = entry.tight};
     (entry.skipped ? record.skipped : record.kernel)
         .assign(entry.text.data(), strnlen(entry.text.data(), entry.text.size()));
     for (std::size_t kind = 0; kind < entry.kinds.size(); ++kind)

@@ -24,6 +24,7 @@ class Journal {
     bool skipped;
     bool non_plain;
     bool unchecked;
+    bool tight;
     std::array<std::uint16_t, array_kind_names.size()> kinds;
     std::array<char, 222> text;  // why it was skipped, or else its kernel
   };

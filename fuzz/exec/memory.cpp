@@ -65,7 +65,7 @@ bool is_short_of_memory() {
     close(file);
   }
   // Room is asked for what was freed since the peak, and for the allocation that may have failed. The harness
-  // holds each array in doubles too, so no buffer of the subject's is half of the peak.
+  // holds two copies of each array, so no buffer of the subject's is half of the peak.
   const std::int64_t peak = bytes_of(status.data(), "VmPeak:");
   const std::int64_t room =
       std::min(peak - bytes_of(status.data(), "VmSize:") + peak / 2 + allocators_step, most_room_asked);

@@ -9,6 +9,7 @@
 #include <layoutfuzz/harness/tags.hpp>
 
 #include "harness/language/attributes.hpp"
+#include "harness/oracle/tight.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -16,6 +17,10 @@ namespace {
 using reference::View;
 
 constexpr std::size_t max_post_ops = 32;
+
+// The first so many multiply-adds of a step count in full even in the tight loop. Lower limits than this are
+// there to keep the subject quick too.
+constexpr double work_in_full = 1e8;
 
 [[noreturn]] void fail(const Step& step, const std::string& cause) { Signature{step}.fail(cause); }
 
@@ -312,16 +317,24 @@ void Checker::add_computation(Call& call) {
 
   signature.target = shape;
   const double cost = step.op->cost ? step.op->cost(signature) : 1;
-  const double work = read + elements(shape) * (cost + static_cast<double>(step.posts.size()));
+  double work = read + elements(shape) * (cost + static_cast<double>(step.posts.size()));
   // The reference copies the inputs and keeps a value and a bound for each result; the subject stages both.
   double passing = 12 * read + 28 * elements(shape);
   // A scale and a zero point for each element, its value with them, and their sizes.
   if (!step.attributes.empty()) passing += 56 * read + 32 * elements(shape);
+  double spared = 0;
+  if (tight::takes(call, shape)) {
+    spared = std::max(elements(shape) * cost - work_in_full, 0.0) * (1 - 1 / tight::speedup);
+    work -= spared;
+    passing =
+        4 * read + (step.attributes.empty() ? 44 : 60) * elements(shape) + tight::memory_for(call, shape);
+  }
   if (call.output == nullptr) {
     call.output = add_storage(step, shape, dtype, work, passing);
   } else {
     charge(step, work, 0, passing);
   }
+  spared_ += spared;
   if (step.request == Request::null) return;
   define(*call.output);
   if (const ArrayInfo* scales = call.written_scales()) define(*scales);

@@ -157,9 +157,9 @@ TEST(Checker, CapsMemoryAndWorkAndNamesTheFlagThatRaisesEach) {
                             "y = array shape=1x1x100000 layout=ABc16a16b"}) {
     EXPECT_NE(checked(steps, small).find("32 MiB of memory; --max-memory"), std::string::npos) << steps;
   }
-  const char* product = "a = array shape=3000x3000; y = matmul a a";
+  const char* product = "a = array shape=6000x6000; y = matmul a a";
   EXPECT_NE(checked(product).find("--max-work"), std::string::npos);
-  EXPECT_EQ(checked(product, {.work = 1e11}), "3000x3000 f32");
+  EXPECT_EQ(checked(product, {.work = 1e11}), "6000x6000 f32");
 }
 
 TEST(Checker, ARefusedStepChangesNothingAndSaysWhatWouldFit) {

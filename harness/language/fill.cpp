@@ -7,6 +7,8 @@
 #include <layoutfuzz/harness/operator.hpp>
 #include <layoutfuzz/harness/random.hpp>
 
+#include "harness/language/coded.hpp"
+
 namespace layoutfuzz {
 namespace {
 
@@ -27,6 +29,34 @@ Choices choices_of(const Step& step, DType dtype, Index size) {
   const double multiple = step.value("multiple").numbers[0];
   const double first = std::ceil(range[0] / multiple);
   return {static_cast<Index>(first), static_cast<Index>(std::floor(range[1] / multiple) - first) + 1};
+}
+
+constexpr Index largest_deck = 256;
+
+// Gives the number of each choice.
+auto numbers_of(const Step& step, DType dtype, Index first) {
+  // Most types hold every integer of this size that lies in their range.
+  const double exact_to = is_integer(dtype) || format_of(dtype).digits >= 8 ? 256 : 0;
+  return [=, multiple = step.integer("multiple"), are_exponents = step.has("exponents")](Index choice) {
+    const auto value = static_cast<double>((first + choice) * multiple);
+    return are_exponents ? std::exp2(value) : std::fabs(value) <= exact_to ? value : nearest(value, dtype);
+  };
+}
+
+// Calls `take(position, choice)`. Dealt like cards: no choice comes twice until the deck is used up.
+template <class Take>
+void deal(const Step& step, Index choices, Index size, Take take) {
+  Random random(fill_seed(step));
+  if (choices > largest_deck) {
+    for (Index i = 0; i < size; ++i) take(i, random.below(choices));
+    return;
+  }
+  std::array<Index, largest_deck> deck;
+  std::iota(deck.begin(), deck.begin() + choices, 0);
+  for (Index i = 0, dealt = 0; i < size; ++i, dealt = dealt + 1 == choices ? 0 : dealt + 1) {
+    std::swap(deck[dealt], deck[random.between(dealt, choices - 1)]);
+    take(i, deck[dealt]);
+  }
 }
 
 }  // namespace
@@ -66,24 +96,27 @@ std::vector<double> fill(const Step& step, DType dtype, Index size) {
     for (Index i = 0; i < size; ++i) values[i] = nearest(listed[i % std::ssize(listed)], dtype);
     return values;
   }
-  // Dealt like cards: no number comes twice until the deck is used up.
   const auto [first, choices] = choices_of(step, dtype, size);
-  const Index multiple = step.integer("multiple");
-  const bool are_exponents = step.has("exponents");
-  // Most types hold every integer of this size that lies in their range.
-  const double exact_to = is_integer(dtype) || format_of(dtype).digits >= 8 ? 256 : 0;
-  Random random(fill_seed(step));
-  Shape deck(choices <= 256 ? choices : 0);
-  std::iota(deck.begin(), deck.end(), 0);
-  for (Index i = 0, dealt = 0; i < size; ++i, dealt = dealt + 1 == choices ? 0 : dealt + 1) {
-    if (!deck.empty()) std::swap(deck[dealt], deck[random.between(dealt, choices - 1)]);
-    const auto value =
-        static_cast<double>((first + (deck.empty() ? random.below(choices) : deck[dealt])) * multiple);
-    values[i] = are_exponents                  ? std::exp2(value)
-                : std::fabs(value) <= exact_to ? value
-                                               : nearest(value, dtype);
-  }
+  const auto number = numbers_of(step, dtype, first);
+  deal(step, choices, size, [&](Index i, Index choice) { values[i] = number(choice); });
   return values;
+}
+
+std::optional<Coded> coded_fill(const Step& step, DType dtype, Index size) {
+  const std::vector<double>& listed = step.value("values").numbers;
+  const auto [first, choices] =
+      listed.empty() ? choices_of(step, dtype, size) : Choices{0, std::ssize(listed)};
+  if (choices > largest_deck) return std::nullopt;
+  Coded coded{{}, std::vector<std::uint8_t>(size)};
+  const auto number = numbers_of(step, dtype, first);
+  for (Index i = 0; i < choices; ++i)
+    coded.numbers.push_back(listed.empty() ? number(i) : nearest(listed[i], dtype));
+  const auto take = [codes = coded.codes.data()](Index i, Index choice) {
+    codes[i] = static_cast<std::uint8_t>(choice);
+  };
+  if (listed.empty()) deal(step, choices, size, take);
+  for (Index i = 0; !listed.empty() && i < size; ++i) take(i, i % choices);
+  return coded;
 }
 
 Index fill_seed(const Step& step) { return step.has("fill") ? step.integer("fill") : hash_of(step.result); }

@@ -5,7 +5,9 @@
 #include <layoutfuzz/reference/operators.hpp>
 
 #include "harness/language/attributes.hpp"
+#include "harness/language/coded.hpp"
 #include "harness/oracle/modes.hpp"
+#include "harness/oracle/tight.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -29,27 +31,23 @@ class Reader {
       : call_(call), storages_(storages), infinities_(infinities) {}
 
   Tensor operator()(const ArrayInfo& array, const reference::View& view, bool finite_only = false) {
-    const Expected& storage = storages_[array.storage];
-    if (!storage.defined.empty())
-      view.for_each([&](Index position) { undefined = undefined || !storage.defined[position]; });
-    Tensor x = reference::gather(storage.values, view);
-    const double greatest = finite_only || !infinities_ ? limits_of(DType::f64).high : reference::infinity;
-    wild = wild || storage.wild || !std::all_of(x.values.begin(), x.values.end(), [=](double value) {
-             return std::fabs(value) <= greatest;
-           });
-    return x;
+    const Expected& storage = noted(array, view, finite_only);
+    return storage.coded ? Tensor{view.shape, storage.coded->values(view)}
+                         : reference::gather(storage.values, view);
   }
 
   // One for each element of the target.
   std::optional<Tensor> attribute(Role role, int target) {
-    const Attribute* given = call_.step.attribute(role, target);
-    if (given == nullptr) return std::nullopt;
-    const ArrayInfo& array = *call_.attribute_operands[given - call_.step.attributes.data()];
-    const std::vector<double> numbers = (*this)(array, array.view, true).values;
-    const auto is_tame = [](double number) { return number == 0 || tame_scales.contains(std::fabs(number)); };
-    wild = wild || !std::all_of(numbers.begin(), numbers.end(), is_tame);
-    const Shape& shape = call_.target_of(*given).shape();
-    return Tensor{shape, reference::gather(numbers, blocks_of(*given).of_each(shape)).values};
+    const std::optional<tight::Quantizer> given = quantizer(role, target);
+    if (!given) return std::nullopt;
+    const Shape& shape = call_.target_of(*call_.step.attribute(role, target)).shape();
+    return Tensor{shape, reference::gather(given->numbers, given->blocks.of_each(shape)).values};
+  }
+
+  tight::Factor factor(int index) {
+    const ArrayInfo& array = *call_.inputs[index];
+    return {&noted(array, array.view, call_.step.op->traits.finite_only), array.view,
+            quantizer(Role::scales, index), quantizer(Role::zero_points, index)};
   }
 
   reference::Quantized input(int index) {
@@ -63,10 +61,45 @@ class Reader {
   bool wild = false;
 
  private:
+  const Expected& noted(const ArrayInfo& array, const reference::View& view, bool finite_only) {
+    const Expected& storage = storages_[array.storage];
+    if (!storage.defined.empty())
+      view.for_each([&](Index position) { undefined = undefined || !storage.defined[position]; });
+    const double greatest = finite_only || !infinities_ ? limits_of(DType::f64).high : reference::infinity;
+    const auto is_allowed = [=](double value) { return std::fabs(value) <= greatest; };
+    bool allowed = !storage.wild;
+    if (const Coded* coded = storage.coded.get(); coded == nullptr) {
+      view.for_each([&](Index position) { allowed &= is_allowed(storage.values[position]); });
+    } else if (!std::all_of(coded->numbers.begin(), coded->numbers.end(), is_allowed)) {
+      view.for_each([&](Index position) { allowed &= is_allowed((*coded)[position]); });
+    }
+    wild = wild || !allowed;
+    return storage;
+  }
+
+  std::optional<tight::Quantizer> quantizer(Role role, int target) {
+    const Attribute* given = call_.step.attribute(role, target);
+    if (given == nullptr) return std::nullopt;
+    const ArrayInfo& array = *call_.attribute_operands[given - call_.step.attributes.data()];
+    std::vector<double> numbers = (*this)(array, array.view, true).values;
+    const auto is_tame = [](double number) { return number == 0 || tame_scales.contains(std::fabs(number)); };
+    wild = wild || !std::all_of(numbers.begin(), numbers.end(), is_tame);
+    return tight::Quantizer{std::move(numbers), blocks_of(*given)};
+  }
+
   const Call& call_;
   const std::vector<Expected>& storages_;
   bool infinities_;
 };
+
+// Whether a product needs more than the bounds of its formula.
+bool is_lossy(const Call& call, const reference::Arithmetic& arithmetic) {
+  const auto is_of_input = [](const Attribute& attribute) {
+    return attribute.target != Attribute::of_result;
+  };
+  return arithmetic.accumulator != reference::Precision() || arithmetic.second != reference::Precision() ||
+         std::any_of(call.step.attributes.begin(), call.step.attributes.end(), is_of_input);
+}
 
 reference::Result evaluate(const Call& call, std::vector<reference::Quantized> given) {
   const Step& step = call.step;
@@ -74,8 +107,7 @@ reference::Result evaluate(const Call& call, std::vector<reference::Quantized> g
   const auto is_quantized = [](const reference::Quantized& x) { return x.scales || x.zero_points; };
   const bool is_narrow = arithmetic.accumulator != reference::Precision();
   std::vector<Tensor> inputs(given.size());
-  if (step.op->traits.is_product && (is_narrow || arithmetic.second != reference::Precision() ||
-                                     is_quantized(given[0]) || is_quantized(given[1]))) {
+  if (step.op->traits.is_product && is_lossy(call, arithmetic)) {
     if (given.size() > 2) inputs[2] = std::move(given[2].stored);
     return product(given[0], given[1], arithmetic, [&](Tensor a, Tensor b, bool sizes) {
       inputs[0] = std::move(a);
@@ -90,6 +122,25 @@ reference::Result evaluate(const Call& call, std::vector<reference::Quantized> g
   reference::Result y = step.op->evaluate(step, inputs, call.output->shape());
   if (is_narrow) loosen_softmax(y, y.shape[Signature{step, {y.shape}}.axis()], arithmetic.accumulator);
   return y;
+}
+
+reference::Result naively(const Call& call, Reader& read) {
+  std::vector<reference::Quantized> inputs;
+  inputs.reserve(call.inputs.size());
+  for (int i = 0; i < std::ssize(call.inputs); ++i) inputs.push_back(read.input(i));
+  const Shape& shape = call.output->shape();
+  const bool trivial = read.wild || read.undefined || count(shape) == 0;
+  return trivial ? reference::Result(shape) : evaluate(call, std::move(inputs));
+}
+
+reference::Result tightly(const Call& call, Reader& read) {
+  tight::Factor a = read.factor(0), b = read.factor(1);
+  const std::optional<Tensor> bias =
+      call.inputs.size() > 2 ? std::optional(read.input(2).stored) : std::nullopt;
+  if (read.wild || read.undefined) return reference::Result(call.output->shape());
+  const reference::Arithmetic arithmetic = arithmetic_of(call);
+  return tight::evaluate(call, std::move(a), std::move(b), bias ? &*bias : nullptr,
+                         is_lossy(call, arithmetic) ? &arithmetic : nullptr);
 }
 
 void add_old(reference::Result& y, const Tensor& old, const PostOp& sum, DType own_type) {
@@ -160,13 +211,14 @@ void leave_out(reference::Result& y, DType type, bool all) {
 }  // namespace
 
 std::optional<Expectation> expect(const Call& call, const std::vector<Expected>& storages, bool infinities) {
+  return tight::expect(call, storages, infinities, tight::least_work);
+}
+
+std::optional<Expectation> tight::expect(const Call& call, const std::vector<Expected>& storages,
+                                         bool infinities, double least) {
   Reader read(call, storages, infinities);
-  std::vector<reference::Quantized> inputs;
-  inputs.reserve(call.inputs.size());
-  for (int i = 0; i < std::ssize(call.inputs); ++i) inputs.push_back(read.input(i));
-  const Shape& shape = call.output->shape();
-  const bool trivial = read.wild || read.undefined || count(shape) == 0;
-  reference::Result y = trivial ? reference::Result(shape) : evaluate(call, std::move(inputs));
+  const bool is_large = takes(call, call.output->shape(), least);
+  reference::Result y = is_large ? tightly(call, read) : naively(call, read);
   std::optional<reference::Result> scales = finish(call, y, read);
   if (read.undefined) return std::nullopt;
 
@@ -180,7 +232,7 @@ std::optional<Expectation> expect(const Call& call, const std::vector<Expected>&
   }
   leave_out(y, call.output->dtype, read.wild);
   if (scales) leave_out(*scales, DType::e8m0, read.wild);
-  return Expectation{std::move(y), read.wild, std::move(scales)};
+  return Expectation{std::move(y), read.wild, std::move(scales), is_large};
 }
 
 }  // namespace layoutfuzz

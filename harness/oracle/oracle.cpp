@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -9,6 +10,8 @@
 #include <layoutfuzz/harness/fill.hpp>
 #include <layoutfuzz/harness/oracle.hpp>
 #include <layoutfuzz/harness/probe.hpp>
+
+#include "harness/language/coded.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -163,7 +166,7 @@ class Oracle {
     if (skipped(refused)) return std::nullopt;
     if (step.op->form == Form::read) return read(*call.inputs[0]);
     if (step.op->form == Form::array) {
-      skipped(make(*call.output, step, fill(step, call.output->dtype, count(call.output->shape()))));
+      skipped(make_array(*call.output, step));
       return std::nullopt;
     }
     if (skipped(in_subject([&] { return subject_.apply(call); }))) return std::nullopt;
@@ -180,9 +183,35 @@ class Oracle {
     return std::nullopt;
   }
 
+  std::string layout_for(const Step& step) const {
+    return offers_layout(offer_, step.word("layout")) ? step.word("layout") : "";
+  }
+
+  Skip make_array(const ArrayInfo& array, const Step& step) {
+    const Index size = count(array.shape());
+    std::optional<Coded> coded =
+        size >= least_coded_elements ? coded_fill(step, array.dtype, size) : std::nullopt;
+    if (!coded) return make(array, step, fill(step, array.dtype, size));
+    auto* direct = dynamic_cast<TakesCoded*>(&subject_);
+    const std::vector<double> values = direct != nullptr ? std::vector<double>() : coded->values();
+    Skip skip = in_subject([&] {
+      return direct != nullptr ? direct->make_coded(array, layout_for(step), *coded)
+                               : subject_.make(array, layout_for(step), values);
+    });
+    present_[array.id] = !skip;
+    storages_[array.storage].coded = std::make_shared<const Coded>(std::move(*coded));
+    return skip;
+  }
+
+  // The state of an array's storage, with a double for each element.
+  Expected& in_full(const ArrayInfo& array) {
+    Expected& storage = storages_[array.storage];
+    if (storage.coded) storage.values = std::exchange(storage.coded, nullptr)->values();
+    return storage;
+  }
+
   Skip make(const ArrayInfo& array, const Step& step, std::vector<double> values) {
-    const std::string layout = offers_layout(offer_, step.word("layout")) ? step.word("layout") : "";
-    Skip skip = in_subject([&] { return subject_.make(array, layout, values); });
+    Skip skip = in_subject([&] { return subject_.make(array, layout_for(step), values); });
     present_[array.id] = !skip;
     storages_[array.storage].values = std::move(values);
     return skip;
@@ -234,8 +263,8 @@ class Oracle {
     const auto values = read_out(array);
     if (skipped(values ? Skip() : "the subject cannot read the array out")) return std::nullopt;
     outcome_.compared += std::ssize(*values);
-    if (!may_round(array)) return compare_kept(array, storages_[array.storage], *values, FindingKind::value);
-    Expected rounded = storages_[array.storage];
+    if (!may_round(array)) return compare_kept(array, in_full(array), *values, FindingKind::value);
+    Expected rounded = in_full(array);
     adopt_rounded(rounded, array, *values);
     return compare_kept(array, rounded, *values, FindingKind::value);
   }
@@ -259,6 +288,7 @@ class Oracle {
 
     if (call.makes_output()) storages_[out.storage].values.resize(count(out.shape()));
     record_.unchecked = expected->wild;
+    record_.tight = expected->tight;
     if (expected->scales) {
       if (auto failure = check_written(*call.written_scales(), *expected->scales, expected->wild))
         return failure;
@@ -267,7 +297,7 @@ class Oracle {
   }
 
   std::optional<Failure> check_written(const ArrayInfo& out, const reference::Result& expected, bool wild) {
-    Expected& storage = storages_[out.storage];
+    Expected& storage = in_full(out);
     storage.wild = storage.wild || wild;
     const std::optional<Raw> raw = inspect(out);
     const Contents contents = raw ? contents_of(*raw) : Contents();
@@ -327,29 +357,40 @@ class Oracle {
       const FindingKind kind = own ? FindingKind::value : FindingKind::bystander;
       std::optional<Failure> failure;
       if (const std::optional<Raw> raw = inspect(array)) {
-        if (!snapshot.matches(*raw)) failure = check_storage(array.root(), *raw, contents_of(*raw), kind);
+        if (!snapshot.matches(*raw)) failure = check_storage(array.root(), *raw, kind);
         if (offer_.aliasing == Aliasing::shared) snapshot.seen_at = record_.step;
       } else if (const auto values = read_out(array)) {
-        failure = compare_kept(array, storages_[array.storage], *values, kind);
+        failure = compare_kept(array, in_full(array), *values, kind);
       }
       if (failure) return failure;
     }
     return std::nullopt;
   }
 
+  std::optional<Failure> check_storage(const ArrayInfo& root, const Raw& raw, FindingKind kind) {
+    const Coded* coded = storages_[root.storage].coded.get();
+    if (coded == nullptr || !holds(raw, *coded)) return check_storage(root, raw, contents_of(raw), kind);
+    note_right(root, raw, kind);
+    return std::nullopt;
+  }
+
   std::optional<Failure> check_storage(const ArrayInfo& root, const Raw& raw, const Contents& contents,
                                        FindingKind kind) {
-    Expected& storage = storages_[root.storage];
+    Expected& storage = in_full(root);
     if (kind == FindingKind::value && may_round(root)) adopt_rounded(storage, root, contents.values);
     if (auto failure = compare_kept(root, storage, contents.values, kind)) return failure;
     if (auto failure = storage.wild ? std::nullopt : compare_padding(root, contents)) return failure;
+    note_right(root, raw, kind);
+    return std::nullopt;
+  }
+
+  void note_right(const ArrayInfo& root, const Raw& raw, FindingKind kind) {
     const std::span<const std::byte> bytes = bytes_of(raw);
     Snapshot& snapshot = snapshots_[root.storage];
     snapshot.raw = raw;
     snapshot.bytes.assign(bytes.begin(), bytes.end());
     snapshot.valid = true;
-    outcome_.compared += kind == FindingKind::value ? std::ssize(contents.values) : 0;
-    return std::nullopt;
+    outcome_.compared += kind == FindingKind::value ? count(raw.dims) : 0;
   }
 
   void explain(Failure& failure, const Call& call) {

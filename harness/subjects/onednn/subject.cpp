@@ -17,15 +17,17 @@ using namespace lowering;
 // What oneDNN's own allocations have.
 constexpr std::uintptr_t usual_alignment = 64;
 
-class BareSubject final : public Subject {
+class BareSubject final : public Subject, public TakesCoded {
  public:
   explicit BareSubject(std::unique_ptr<executor::Executor> executor) : executor_(std::move(executor)) {}
 
   Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
-    const Shape& shape = array.shape();
-    keep(array, {core_type(array.dtype),
-                 layout.empty() ? core::Layout::row_major(shape) : core::Layout::from_tag(layout, shape)});
-    storages_[array.storage].fill(values);
+    allocate(array, layout).fill(values);
+    return std::nullopt;
+  }
+
+  Skip make_coded(const ArrayInfo& array, const std::string& layout, const Coded& contents) override {
+    allocate(array, layout).fill(contents);
     return std::nullopt;
   }
 
@@ -86,8 +88,16 @@ class BareSubject final : public Subject {
     storages_[array.storage] = std::move(storage);
   }
 
+  const Storage& allocate(const ArrayInfo& array, const std::string& layout) {
+    const Shape& shape = array.shape();
+    keep(array, {core_type(array.dtype),
+                 layout.empty() ? core::Layout::row_major(shape) : core::Layout::from_tag(layout, shape)});
+    return storages_[array.storage];
+  }
+
   std::vector<double> values_of(const ArrayInfo& array) {
-    return reference::gather(contents_of(*inspect(array)).values, array.view).values;
+    std::vector<double> all = contents_of(*inspect(array)).values;
+    return array.is_whole() ? std::move(all) : reference::gather(all, array.view).values;
   }
 
   // Why the docs promise no result for the values at hand, if they do not.

@@ -101,7 +101,7 @@ class Checker {
   bool is_defined(const ArrayInfo& array) const;
 
   /// The work of the steps so far.
-  double work() const { return work_; }
+  double work() const { return work_ + spared_; }
 
  private:
   const ArrayInfo& look_up(const Step& step, const std::string& name) const;
@@ -125,6 +125,7 @@ class Checker {
   double memory_ = 0;
   double work_ = 0;
   std::size_t live_arrays_ = 0;
+  double spared_ = 0;  // the work that the tight loop makes light of, and no limit counts
 };
 
 /// Throws `InvalidProgram` at the first step that is not valid. Gives the program's work.

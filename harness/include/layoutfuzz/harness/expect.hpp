@@ -1,8 +1,12 @@
 #pragma once
 
+#include <memory>
+
 #include <layoutfuzz/harness/checker.hpp>
 
 namespace layoutfuzz {
+
+struct Coded;
 
 /// The reference's state of one storage.
 struct Expected {
@@ -13,6 +17,10 @@ struct Expected {
   /// reached its padding too, and from there any later result.
   bool wild = false;
 
+  /// Stands for `values`, which are empty then. Only the oracle sets it, for a large array that no step has
+  /// written.
+  std::shared_ptr<const Coded> coded = {};
+
   bool is_defined(Index position) const { return defined.empty() || defined[position]; }
 };
 
@@ -21,6 +29,7 @@ struct Expectation {
   reference::Result result;
   bool wild = false;                             ///< then every number of the result is unspecified
   std::optional<reference::Result> scales = {};  ///< for `Call::written_scales`
+  bool tight = false;  ///< the tight loop gave it, which is for large sums of products
 };
 
 /// `storages` is the state before the step. Nothing if it reads an element that was never written.

@@ -88,6 +88,7 @@ struct StepRecord {
   bool non_plain = false;
   bool unchecked = false;  ///< an input was not finite, so that nothing is promised of the result
   std::vector<ArrayKind> kinds;
+  bool tight = false;  ///< the tight loop gave its expected result, not the naive reference
 };
 
 /// What became of one program. It ends at its first failure.

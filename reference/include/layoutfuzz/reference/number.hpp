@@ -101,6 +101,17 @@ class Sum {
 
   Number total() const;
 
+  /// The size up to which partial sums are exact in f32. It only falls as terms are added.
+  double exact_to() const { return exact_to_; }
+
+  /// For a sum of finite products that has met the least exact of them: takes the totals of all, and of
+  /// their magnitudes, from elsewhere.
+  void complete(double total, double size, std::int64_t terms) {
+    total_ = total;
+    size_ = size;
+    terms_ = terms;
+  }
+
   /// What the total may be off by, beyond its bound, if partial sums keep only `digits` significant bits.
   double error_with(int digits) const;
 

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "harness/oracle/factor.hpp"
+
+namespace layoutfuzz::tight {
+
+/// Rows of a factor. Each is multiplied with each row of the other one, column by column.
+struct Matrix {
+  const Factor& factor;
+  Axis rows;
+  Axis columns;
+  Axis targets;  ///< what each row adds to the position in the result, and to that in the bias
+};
+
+/// Where the sums go.
+struct Target {
+  reference::Result& sums;
+  reference::Result* sizes;  ///< for the same sums of magnitudes, or null
+  const double* bias;        ///< the last term of each, or null
+};
+
+/// Gives each number just what a `reference::Sum` of its products would, in the order of the columns.
+void multiply(const Matrix& a, const Matrix& b, const Target& target);
+
+}  // namespace layoutfuzz::tight
