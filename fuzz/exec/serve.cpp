@@ -14,6 +14,7 @@
 #include "fuzz/exec/memory.hpp"
 #include "fuzz/exec/worker.hpp"
 #include "fuzz/generate/generate.hpp"
+#include "harness/oracle/both_ends.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -68,14 +69,12 @@ Outcome run_program(const Json& request, Subject& subject, const Offer& offer) {
   Idle idle;
   if (request.value("forget", false)) subject.forget();
   const Program program = parse(request.at("program").get_ref<const std::string&>());
-  const auto run_with = [&](Guard guard) {
-    probe().progress->guard_at_start = guard == Guard::start;
-    return run(program, request.contains("idle") ? idle : subject, {guard, request.at("timeout"), &offer});
-  };
-  if (request.contains("guard")) return run_with(request.at("guard"));
-  Outcome outcome = run_with(Guard::end);
-  return outcome.failure || outcome.work > most_work_for_both_ends ? std::move(outcome)
-                                                                   : run_with(Guard::start);
+  Subject& runner = request.contains("idle") ? idle : subject;
+  RunOptions options{.timeout = request.at("timeout"), .offer = &offer};
+  if (!request.contains("guard")) return run_at_both_ends(program, runner, options, most_work_for_both_ends);
+  options.guard = request.at("guard");
+  probe().progress->guard_at_start = options.guard == Guard::start;
+  return run(program, runner, options);
 }
 
 // Gives the outcome of the first program that fails. It may stop early without one.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace layoutfuzz::tight {
 namespace {
@@ -122,31 +123,42 @@ struct Pair {
   }
 
   Sum whole(bool magnitudes) const { return walked(-1, magnitudes); }
-
-  // A sum that has met the least exact of the terms.
-  Sum least_exact() const {
-    if (!a.fits_f32 || !b.fits_f32) return walked(0);
-    Sum worst;
-    worst.add_product(a.grain, b.grain);
-    return (a.finest & b.finest) != 0 ? worst : walked(worst.exact_to());
-  }
 };
 
-void store(const Pair& pair, double total, double size, Index position, const double* bias,
-           const Target& target) {
-  const bool is_ordinary = pair.a.is_ordinary && pair.b.is_ordinary;
-  const Index terms = std::min(pair.a.terms, pair.b.terms);
-  Sum sum = is_ordinary ? pair.least_exact() : pair.whole(false);
-  if (target.sizes != nullptr) {
-    Sum sizes = is_ordinary ? sum : pair.whole(true);
-    if (is_ordinary) sizes.complete(size, size, terms);
-    if (bias != nullptr) sizes.add(std::fabs(*bias));
-    (*target.sizes)[position] = sizes.total();
+// Turns totals into numbers.
+class Finisher {
+ public:
+  explicit Finisher(const Target& target) : target_(target) {}
+
+  void store(const Pair& pair, double total, double size, Index position, Index of_bias) {
+    const double* bias = target_.bias != nullptr ? target_.bias + of_bias : nullptr;
+    const bool is_ordinary = pair.a.is_ordinary && pair.b.is_ordinary;
+    const Sum* least = is_ordinary ? &least_exact(pair) : nullptr;
+    const auto number = [&](bool magnitudes) {
+      Sum sum = is_ordinary ? *least : pair.whole(magnitudes);
+      if (is_ordinary) sum.complete(magnitudes ? size : total, size, std::min(pair.a.terms, pair.b.terms));
+      if (bias != nullptr) sum.add(magnitudes ? std::fabs(*bias) : *bias);
+      return sum.total();
+    };
+    target_.sums[position] = number(false);
+    if (target_.sizes != nullptr) (*target_.sizes)[position] = number(true);
   }
-  if (is_ordinary) sum.complete(total, size, terms);
-  if (bias != nullptr) sum.add(*bias);
-  target.sums[position] = sum.total();
-}
+
+ private:
+  // A sum that has met the least exact of the terms.
+  const Sum& least_exact(const Pair& pair) {
+    if (!pair.a.fits_f32 || !pair.b.fits_f32) return walked_ = pair.walked(0);
+    const double grain = pair.a.grain * pair.b.grain;
+    auto& [its_grain, worst] = by_grain_[(std::bit_cast<std::uint64_t>(grain) >> 52) % by_grain_.size()];
+    if (std::exchange(its_grain, grain) != grain) (worst = Sum()).add_product(pair.a.grain, pair.b.grain);
+    if ((pair.a.finest & pair.b.finest) != 0) return worst;
+    return walked_ = pair.walked(worst.exact_to());
+  }
+
+  const Target& target_;
+  std::array<std::pair<double, Sum>, 16> by_grain_{};
+  Sum walked_;
+};
 
 }  // namespace
 
@@ -163,6 +175,7 @@ void multiply(const Matrix& a, const Matrix& b, const Target& target) {
   std::vector<Panel> held((held_rows + width - 1) / width);
   Panel passing;
   Tile tile;
+  Finisher finisher(target);
   for (Index top = 0; top < a_rows; top += held_rows) {
     const Index bottom = std::min(a_rows, top + held_rows);
     for (Index m = top; m < bottom; m += width) load(a, m, held[(m - top) / width]);
@@ -174,10 +187,9 @@ void multiply(const Matrix& a, const Matrix& b, const Target& target) {
         for (Index i = 0; i < std::min(width, bottom - m); ++i) {
           for (Index j = 0; j < std::min(width, b_rows - n); ++j) {
             const Place &first = a.targets[m + i], &second = b.targets[n + j];
-            store({panel.rows[i], passing.rows[j], panel.elements.data() + i, passing.elements.data() + j,
-                   length},
-                  tile.totals[i][j], tile.sizes[i][j], first[0] + second[0],
-                  target.bias != nullptr ? target.bias + first[1] + second[1] : nullptr, target);
+            finisher.store({panel.rows[i], passing.rows[j], panel.elements.data() + i,
+                            passing.elements.data() + j, length},
+                           tile.totals[i][j], tile.sizes[i][j], first[0] + second[0], first[1] + second[1]);
           }
         }
       }

@@ -12,6 +12,7 @@
 #include <layoutfuzz/harness/probe.hpp>
 
 #include "harness/language/coded.hpp"
+#include "harness/oracle/both_ends.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -39,14 +40,22 @@ struct Steps {
   int last = -1;
 };
 
+// What a step is to give that comes before the reference has adopted anything. That is the same in every run.
+struct Opening {
+  int step = -1;
+  std::optional<Expectation> expected;
+};
+
 const Offer everything = Offer::everything();
 
 class Oracle {
  public:
   // After each step of `watched` it looks at all that is live, however much that is, and then it stops.
-  Oracle(Subject& subject, const RunOptions& options, std::optional<Steps> watched = std::nullopt)
+  Oracle(Subject& subject, const RunOptions& options, Opening& opening,
+         std::optional<Steps> watched = std::nullopt)
       : subject_(subject),
         options_(options),
+        opening_(opening),
         watched_(watched),
         offer_(options.offer != nullptr ? *options.offer : everything) {}
 
@@ -169,6 +178,7 @@ class Oracle {
       skipped(make_array(*call.output, step));
       return std::nullopt;
     }
+    may_have_adopted_ = may_have_adopted_ || step.op->form == Form::relayout;
     if (skipped(in_subject([&] { return subject_.apply(call); }))) return std::nullopt;
     if (call.makes_output()) present_[call.output->id] = true;
     const int storage = call.inputs[0]->storage;
@@ -271,8 +281,11 @@ class Oracle {
 
   std::optional<Failure> compute(const Call& call, const Skip& refused) {
     const ArrayInfo& out = *call.output;
-    const std::optional<Expectation> expected =
-        expect(call, storages_, offers(offer_, Extension::infinities));
+    const bool opens = !std::exchange(may_have_adopted_, true);
+    const auto anew = [&] { return expect(call, storages_, offers(offer_, Extension::infinities)); };
+    if (opens && opening_.step != record_.step) opening_ = {record_.step, anew()};
+    const std::optional<Expectation> later = opens ? std::nullopt : anew();
+    const std::optional<Expectation>& expected = opens ? opening_.expected : later;
     if (skipped(expected ? Skip() : "an operand was to be written by a skipped step")) return std::nullopt;
     for (const ArrayInfo* array : call.operands()) {
       const Snapshot& snapshot = snapshots_[array->storage];
@@ -410,6 +423,8 @@ class Oracle {
 
   Subject& subject_;
   RunOptions options_;
+  Opening& opening_;
+  bool may_have_adopted_ = false;
   std::optional<Steps> watched_;
   const Offer& offer_;
   Admission admission_{offer_};
@@ -427,24 +442,40 @@ class Oracle {
   double seconds_ = 1;  // that the subject has for the current step
 };
 
-}  // namespace
-
-Outcome run(const Program& program, Subject& subject, const RunOptions& options) {
+Outcome run(const Program& program, Subject& subject, const RunOptions& options, Opening& opening) {
   Steps suspects;
   Outcome outcome = [&] {
-    Oracle oracle(subject, options);
+    Oracle oracle(subject, options, opening);
     Outcome first = oracle.run(program);
     suspects = oracle.suspects();
     return first;
   }();
   if (!outcome.failure || suspects.first >= suspects.last) return outcome;
-  Outcome again = Oracle(subject, options, suspects).run(program);
+  Outcome again = Oracle(subject, options, opening, suspects).run(program);
   again.triggered = again.triggered || outcome.triggered;
   if (again.failure) return again;
   outcome.failure->message +=
       fmt::format("; this or one of the {} steps before it is the cause, and a second run passed",
                   suspects.last - suspects.first);
   return outcome;
+}
+
+}  // namespace
+
+Outcome run(const Program& program, Subject& subject, const RunOptions& options) {
+  Opening opening;
+  return run(program, subject, options, opening);
+}
+
+Outcome run_at_both_ends(const Program& program, Subject& subject, RunOptions options, double most_work) {
+  Opening opening;
+  const auto run_with = [&](Guard guard) {
+    options.guard = guard;
+    probe().progress->guard_at_start = guard == Guard::start;
+    return run(program, subject, options, opening);
+  };
+  Outcome outcome = run_with(Guard::end);
+  return outcome.failure || outcome.work > most_work ? std::move(outcome) : run_with(Guard::start);
 }
 
 }  // namespace layoutfuzz

@@ -13,6 +13,7 @@
 
 #include "harness/language/attributes.hpp"
 #include "harness/language/coded.hpp"
+#include "harness/oracle/both_ends.hpp"
 #include "harness/subjects/builtin.hpp"
 
 namespace layoutfuzz {
@@ -215,8 +216,9 @@ TEST(Tight, HasTheDefaultLimitsAdmitALanguageModel) {
 class Planter : public Subject, public TakesCoded {
  public:
   std::string victim;
-  bool at_birth = false;  // else after each step that computes
-  Index offset = 0;       // in elements
+  bool at_birth = false;     // else after each step that computes
+  Index offset = 0;          // in elements
+  Guard guard = Guard::end;  // under the other it is right
   int coded_arrays = 0;
 
   Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
@@ -248,6 +250,7 @@ class Planter : public Subject, public TakesCoded {
 
   // Flips the element's lowest bit. A zero of f32 would only become subnormal, so it becomes 2.
   void plant(const ArrayInfo& array) {
+    if (current_guard() != guard) return;
     const Raw raw = inspect(array).value();
     const Index bit = offset * static_cast<Index>(format_of(raw.dtype).bits);
     std::byte* element = const_cast<std::byte*>(raw.data) + bit / 8;
@@ -297,6 +300,20 @@ TEST(Tight, CatchesOneElementThatIsOneBitOff) {
           << text;
     }
   }
+}
+
+TEST(Tight, ChecksASecondRunByTheResultThatItKept) {
+  const Program program =
+      program_of("a = array shape=100x100; y = matmul a a layout=ab; z = relu y layout=ab");
+  Planter subject;
+  subject.guard = Guard::start;
+  subject.offset = 101;
+  for (const std::string victim : {"y", "z"}) {
+    subject.victim = victim;
+    EXPECT_EQ(verdict(run_at_both_ends(program, subject, {}, 1e8)), "value in " + victim + " at 1x1");
+    EXPECT_EQ(verdict(run_at_both_ends(program, subject, {}, 1e6)), "passes");
+  }
+  set_guard(Guard::end);
 }
 
 TEST(Coded, HasTheValuesOfTheFill) {
