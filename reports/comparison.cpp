@@ -23,12 +23,48 @@ std::string listed(const Comparison& comparison, Verdict verdict, std::string_vi
                                                        : fmt::format("{}: {}\n{}", heading, number, lines);
 }
 
-}  // namespace
-
-Verdict Change::verdict() const {
+Verdict verdict_of(const std::string& on_old, const std::string& on_new) {
   if (fails(on_new)) return fails(on_old) ? Verdict::still_there : Verdict::introduced;
   if (!fails(on_old)) return Verdict::undecided;
   return on_new == "passes" ? Verdict::fixed : Verdict::skipped;
+}
+
+std::string describe(const Upgrade& upgrade) {
+  std::string text;
+  for (const bool as_logged : {true, false}) {
+    std::string lines;
+    for (const auto& [problem, on_old, on_new] : upgrade.affected) {
+      if (problem.change.empty() != as_logged) continue;
+      lines += fmt::format("  {} -> {}:\n{}", on_old, on_new,
+                           problem.fails() ? describe(problem)
+                                           : fmt::format("  {}, {}\n    {}\n", problem.place(), problem.title,
+                                                         problem.reason));
+    }
+    if (!lines.empty())
+      text += fmt::format("\n{}:\n{}", as_logged ? "Your model as logged" : "One change away", lines);
+  }
+  return text + "\n" + upgrade.headline() + ".\n";
+}
+
+}  // namespace
+
+Verdict Change::verdict() const { return verdict_of(on_old, on_new); }
+
+std::string Upgrade::headline() const {
+  const auto number = [&](Verdict verdict, bool as_logged) {
+    return std::ranges::count_if(affected, [&](const Affected& one) {
+      return verdict_of(one.on_old, one.on_new) == verdict && one.problem.change.empty() == as_logged;
+    });
+  };
+  std::string text =
+      fmt::format("Of your model's {}, the upgrade breaks {} and fixes {}", counted(problems, "problem"),
+                  number(Verdict::introduced, true), number(Verdict::fixed, true));
+  if (const Index both = number(Verdict::still_there, true); both > 0)
+    text += fmt::format("; both releases fail {}", both);
+  if (checked < problems) text += fmt::format("; {} could not be checked on both", problems - checked);
+  if (const Index near = number(Verdict::introduced, false); near > 0)
+    text += fmt::format(". One change away, it breaks {}", near);
+  return text;
 }
 
 void Comparison::sort() {
@@ -62,7 +98,7 @@ std::string describe(const Comparison& comparison) {
   text += listed(comparison, Verdict::undecided, "undecided, since they did not fail again");
   for (const std::string& name : comparison.not_tried)
     text += fmt::format("known bug {} needs an instruction set that this CPU lacks\n", name);
-  return text;
+  return comparison.workload ? text + describe(*comparison.workload) : text;
 }
 
 }  // namespace layoutfuzz

@@ -27,6 +27,23 @@ struct Change {
   Verdict verdict() const;
 };
 
+/// A problem of a workload, or a neighbour, that fails on either release or that only one of them can check.
+struct Affected {
+  Audited problem;  ///< on the new release, unless only the old one fails or skips it
+  std::string on_old;
+  std::string on_new;
+};
+
+/// What an upgrade does to a user's own problems.
+struct Upgrade {
+  Index problems = 0;
+  Index checked = 0;  ///< on both releases
+  std::vector<Affected> affected;
+
+  /// One sentence, with no full stop.
+  std::string headline() const;
+};
+
 struct Comparison {
   std::string subject;
   std::string old_release;
@@ -35,6 +52,7 @@ struct Comparison {
   Index new_programs = 0;
   std::vector<Change> changes;
   std::vector<std::string> not_tried;  ///< known bugs that need an instruction set which this CPU lacks
+  std::optional<Upgrade> workload;
 
   /// Keeps one change of each signature and verdict, in the order of the verdicts.
   void sort();

@@ -47,6 +47,18 @@ Json change_to_json(const Change& change) {
   return json;
 }
 
+Json upgrade_to_json(const Upgrade& upgrade) {
+  Json changes = Json::array();
+  for (const auto& [problem, on_old, on_new] : upgrade.affected) {
+    changes.push_back(problem);
+    changes.back().update({{"on_old", on_old}, {"on_new", on_new}});
+  }
+  return {{"headline", upgrade.headline()},
+          {"problems", upgrade.problems},
+          {"checked", upgrade.checked},
+          {"changes", changes}};
+}
+
 // By subject, since one subject's steps would fill another's holes.
 Json coverage_of(const Report& report, const PageOptions& options) {
   std::map<std::string, Tally> tallies;
@@ -87,6 +99,7 @@ Json page_data(const Report& report, const PageOptions& options) {
     data["comparison"] = {{"old", comparison->old_release},
                           {"new", comparison->new_release},
                           {"not_tried", comparison->not_tried}};
+    if (comparison->workload) data["comparison"]["workload"] = upgrade_to_json(*comparison->workload);
     Json& findings = data["findings"] = Json::array();
     for (const Change& change : comparison->changes) {
       findings.push_back(change_to_json(change));
@@ -113,6 +126,7 @@ std::string to_text(const Comparison& comparison) {
   for (const Change& change : comparison.changes)
     json[std::string(name_of(change.verdict()))].push_back(change_to_json(change));
   json["not_tried"] = comparison.not_tried;
+  if (comparison.workload) json["workload"] = upgrade_to_json(*comparison.workload);
   return dumped(json, 2) + "\n";
 }
 

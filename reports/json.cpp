@@ -203,6 +203,7 @@ void to_json(Json& json, const Summary& summary) {
           {"operators", operators},
           {"kernels", tally.kernels},
           {"skip_reasons", tally.skip_reasons}};
+  if (summary.workload) json["workload"] = *summary.workload;
 }
 
 void from_json(const Json& json, Summary& summary) {
@@ -223,6 +224,7 @@ void from_json(const Json& json, Summary& summary) {
               json.value("left_out", Index{0})},
              json.at("findings"),
              json.at("no_longer_fail")};
+  if (json.contains("workload")) summary.workload = json.at("workload").get<Workload>();
   for (const auto& [name, of] : json.at("operators").items()) {
     summary.tally.operators[name] = {of.at("steps"),     of.at("fallback"), of.at("kernel"),
                                      of.at("non_plain"), of.at("skipped"),  of.at("kinds")};

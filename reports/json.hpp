@@ -21,6 +21,10 @@ void to_json(Json& json, const Finding& finding);
 void from_json(const Json& json, Finding& finding);
 void to_json(Json& json, const Summary& summary);
 void from_json(const Json& json, Summary& summary);
+void to_json(Json& json, const Audited& audited);
+void from_json(const Json& json, Audited& audited);
+void to_json(Json& json, const Workload& workload);
+void from_json(const Json& json, Workload& workload);
 
 /// Only for the way from a worker to its supervisor.
 void to_json(Json& json, const Outcome& outcome);

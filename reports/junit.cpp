@@ -48,12 +48,11 @@ std::string test_case(const Run& run) {
                               run.summary.tally.steps));
 }
 
-std::string test_case(const Finding& finding) {
+std::string test_case(const Finding& finding, bool fails) {
   const std::string result =
-      finding.is_known()
-          ? fmt::format("<skipped message=\"known bug {}\"/>", escaped(finding.known_as))
-          : fmt::format("<failure type=\"{}\" message=\"{}\">{}</failure>", name_of(finding.failure.kind),
-                        escaped(finding.failure.message), escaped(describe(finding)));
+      !fails ? fmt::format("<skipped message=\"known bug {}\"/>", escaped(finding.known_as))
+             : fmt::format("<failure type=\"{}\" message=\"{}\">{}</failure>", name_of(finding.failure.kind),
+                           escaped(finding.failure.message), escaped(describe(finding)));
   return fmt::format(
       "    <testcase classname=\"layoutfuzz.{}\" name=\"{}\" time=\"0\">\n      {}\n    </testcase>\n",
       escaped(finding.subject), escaped(finding.signature), result);
@@ -63,11 +62,12 @@ std::string test_case(const Finding& finding) {
 
 std::string to_junit(const Report& report) {
   const std::vector<Finding>& findings = report.summary.findings;
-  const auto known =
-      std::count_if(findings.begin(), findings.end(), [](const Finding& one) { return one.is_known(); });
+  const auto known = std::count_if(findings.begin(), findings.end(),
+                                   [&](const Finding& one) { return !report.summary.fails_on(one); });
   std::vector<std::string> cases;
   cases.reserve(findings.size() + report.runs.size());
-  for (const Finding& finding : findings) cases.push_back(test_case(finding));
+  for (const Finding& finding : findings)
+    cases.push_back(test_case(finding, report.summary.fails_on(finding)));
   for (const Run& run : report.runs) cases.push_back(test_case(run));
   for (const std::string& missing : report.missing)
     cases.push_back(run_case("shards", 0, error_element(missing)));

@@ -105,6 +105,7 @@ Report merge(std::vector<Run> runs) {
     all.tally.add(one.tally);
     all.environment.threads = std::max(all.environment.threads, one.environment.threads);
     all.no_longer_fail.insert(all.no_longer_fail.end(), one.no_longer_fail.begin(), one.no_longer_fail.end());
+    if (one.workload) (all.workload ? *all.workload : all.workload.emplace()).add(*one.workload);
     seeds.insert(one.seed);
     report.releases.push_back(one.environment.onednn);
     for (const Finding& finding : one.findings) {

@@ -69,6 +69,17 @@ bool Summary::has_new_finding() const {
                      [](const Finding& finding) { return !finding.is_known(); });
 }
 
+bool Summary::fails_on(const Finding& finding) const {
+  const auto met = [&](const std::vector<Audited>& all) {
+    return std::ranges::count(all, finding.signature, &Audited::signature) > 0;
+  };
+  return !finding.is_known() || (workload && (met(workload->problems) || met(workload->neighbours)));
+}
+
+bool Summary::fails() const {
+  return std::ranges::any_of(findings, [&](const Finding& finding) { return fails_on(finding); });
+}
+
 void sort_findings(std::vector<Finding>& findings) {
   std::sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
     return a.is_known() != b.is_known() ? b.is_known() : a.signature < b.signature;

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "reports/finding.hpp"
+#include "reports/workload.hpp"
 
 namespace layoutfuzz {
 
@@ -47,8 +47,13 @@ struct Summary {
   Tally tally;
   std::vector<Finding> findings;            ///< new ones first
   std::vector<std::string> no_longer_fail;  ///< known bugs that were expected to reproduce, and do not
+  std::optional<Workload> workload;         ///< of an audit
 
   bool has_new_finding() const;
+
+  /// Whether a finding fails the run: it is new, or the user's own workload met it.
+  bool fails_on(const Finding& finding) const;
+  bool fails() const;
 };
 
 /// New before known, then by signature.

@@ -144,7 +144,7 @@ std::string describe(const Summary& summary, const std::vector<std::string>& dou
   for (const Finding& finding : summary.findings)
     text += fmt::format("  {:>7} x {}\n", finding.count, finding.signature);
   for (const std::string& doubt : doubts) text += "not settled: " + doubt + "\n";
-  return text;
+  return summary.workload ? text + describe(*summary.workload, summary.findings) : text;
 }
 
 }  // namespace layoutfuzz

@@ -1,32 +1,10 @@
-#include <set>
-
 #include <fmt/core.h>
 
 #include "fuzz/cli/output.hpp"
 #include "fuzz/generate/generate.hpp"
 #include "reports/marks.hpp"
-#include "reports/terminal.hpp"
 
 namespace layoutfuzz::cli {
-namespace {
-
-// So that a report on the folder agrees with this check.
-void supersede_others(const fs::path& out, const std::vector<fs::path>& earlier, const Summary& summary) {
-  std::set<fs::path> met;
-  for (const Finding& finding : summary.findings) met.insert(finding_folder(out, finding));
-  Index others = 0;
-  for (const fs::path& folder : earlier) {
-    if (met.contains(folder) || !fs::exists(folder / "finding.json")) continue;
-    supersede(folder);
-    ++others;
-  }
-  if (others > 0)
-    fmt::print(stderr,
-               "note: {} keeps {} of earlier runs, which this one did not meet and `report` leaves out\n",
-               (out / "findings").string(), counted(others, "finding"));
-}
-
-}  // namespace
 
 int check(Context& context) {
   const Setup setup = context.setup();
@@ -36,7 +14,6 @@ int check(Context& context) {
   Output output(context, "check");
   fs::create_directories(output.folder());
   mark_unfinished(output.folder());
-  const std::vector<fs::path> earlier = entries_of(output.folder() / "findings");
   Ledger& ledger = output.ledger();
   Environment environment;
   std::atomic<bool> stop = false;
@@ -61,7 +38,7 @@ int check(Context& context) {
   const int status = output.conclude(summary, true);
   if (summary.findings.empty() && !summary.tally.checked_an_operator())
     throw HarnessFailure("the run checked nothing: no operator ran");
-  supersede_others(output.folder(), earlier, summary);
+  output.supersede_others(summary);
   mark_finished(output.folder());
   return status;
 }

@@ -41,6 +41,15 @@ void add_timeout_flag(CLI::App& command, Options& options) {
       ->capture_default_str();
 }
 
+void add_limit_flags(CLI::App& command, Options& options) {
+  command.add_option("--max-memory", options.max_memory, "MiB that one program may need")
+      ->check(number_from(1.0, 1e12))
+      ->capture_default_str();
+  command.add_option("--max-work", options.max_work, "Operations that one program may need")
+      ->check(number_from(1.0, 1e30))
+      ->capture_default_str();
+}
+
 void add_subject_flags(CLI::App& command, Options& options) {
   command.add_option("--subject", options.subject, "What to test; see `list subjects`");
   command.add_option("--inject", options.fault, "Put a fault into the subject; see `list faults`");
@@ -53,12 +62,7 @@ void add_subject_flags(CLI::App& command, Options& options) {
   command.add_option("--reduce-time", options.reduce_seconds, "Seconds for reducing one failure")
       ->check(number_from(0.0, 1e6))
       ->capture_default_str();
-  command.add_option("--max-memory", options.max_memory, "MiB that one program may need")
-      ->check(number_from(1.0, 1e12))
-      ->capture_default_str();
-  command.add_option("--max-work", options.max_work, "Operations that one program may need")
-      ->check(number_from(1.0, 1e30))
-      ->capture_default_str();
+  add_limit_flags(command, options);
 }
 
 void add_known_flag(CLI::App& command, Options& options) {
@@ -157,6 +161,28 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_report_flags(replay, options);
   add_strict_flag(replay, options);
 
+  const char* const workload_help =
+      "ONEDNN_VERBOSE logs or -, benchdnn batch files, programs, or folders of them";
+  CLI::App& audit =
+      command("audit", "Check the problems of your own model, from its log", cli::audit_workload);
+  audit.add_option("paths", options.paths, workload_help)->required();
+  add_time_flag(audit, options, "Then check their neighbours for so long");
+  audit.add_option("--seed", options.seed, "Of the neighbours that are drawn [random]")
+      ->transform(whole_number);
+  add_report_flags(audit, options);
+  add_strict_flag(audit, options);
+  audit.get_option("--subject")->description("What to test; see `list subjects` [onednn]");
+  audit.get_option("--isa")->description("The highest instruction set that oneDNN may use [the log's]");
+  audit.get_option("--threads")->description("oneDNN's threads in each job [the log's]");
+  audit.get_option("--strict")->description("Exit with 1 for a problem that was not checked");
+
+  CLI::App& importer = command("import", "Write the problems of a log as programs", cli::import_workload);
+  importer.add_option("paths", options.paths, workload_help)->required();
+  importer.add_option("--out", options.out, "The folder for them")->required();
+  importer.add_option("--library", options.library,
+                      "State them for another oneDNN: a version, a prefix or system");
+  add_limit_flags(importer, options);
+
   CLI::App& reduce =
       command("reduce", "Print the smallest program that still fails in the same way", cli::reduce);
   reduce.add_option("file", options.paths, "A program or a saved finding")->required()->expected(1);
@@ -207,6 +233,11 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_time_flag(compare, options, "How long");
   add_generator_flags(compare, options);
   add_report_flags(compare, options);
+  compare
+      .add_option("--workload", options.workload,
+                  "Compare on what `audit` takes, and with --time on its neighbours; may be repeated")
+      ->allow_extra_args(false)
+      ->excludes("--ops");
   compare.remove_option(compare.get_option("--library"));
   compare.get_option("--time")->description("How long to fuzz, as in 90, 30s, 10m, 8h or 1h30m [60s]");
   compare.get_option("--subject")->description("What to test; see `list subjects` [onednn]");

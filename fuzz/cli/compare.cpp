@@ -94,14 +94,16 @@ Build open_build(const Context& context, const std::string& program, const char*
   } catch (const std::runtime_error& error) {
     throw BadInput(fmt::format("{}: not a working layoutfuzz program: {}", program, error.what()));
   }
-  build.campaign = context.out() / fmt::format("{}-{}", role, build.release);
+  build.campaign = context.out() / fmt::format("{}{}-{}", context.options.workload.empty() ? "" : "audit-",
+                                               role, build.release);
   return build;
 }
 
-Run fuzzed(const Context& context, const Build& build) {
+// Runs `fuzz` or `audit`, with the arguments that follow it and the flags that both take.
+Run searched(const Context& context, const Build& build, Words command) {
   const Options& options = context.options;
-  Words command{build.program, "fuzz", "--time",
-                fmt::format("{:.3f}", options.time.value_or(default_seconds))};
+  const std::string name = command[0];
+  command.insert(command.begin(), build.program);
   append(command, {"--jobs", std::to_string(options.jobs), "--out", fs::absolute(build.campaign)});
   append(command, {"--reduce-time", fmt::to_string(options.reduce_seconds)});
   append(command, common_flags(options, build));
@@ -111,11 +113,11 @@ Run fuzzed(const Context& context, const Build& build) {
   if (options.max_findings > 0) append(command, {"--max-findings", std::to_string(options.max_findings)});
   for (const std::string& name : options.operators) append(command, {"--ops", name});
   for (const std::string& source : options.known) append(command, {"--known", source});
-  fmt::print(stderr, "fuzzing oneDNN {} into {}\n", build.release, build.campaign.string());
+  fmt::print(stderr, "{}ing oneDNN {} into {}\n", name, build.release, build.campaign.string());
   // Its status lines pass through. Its findings do not, since they are not yet known to be new.
   const int status = run_process(command, false).status;
-  if (status == 2) throw BadInput(build.program + " refused to fuzz");
-  if (status > 1) throw HarnessFailure(fmt::format("{} fuzz gave status {}", build.program, status));
+  if (status == 2) throw BadInput(build.program + " refused to " + name);
+  if (status > 1) throw HarnessFailure(fmt::format("{} {} gave status {}", build.program, name, status));
   return load_runs({build.campaign}, build.program)[0];
 }
 
@@ -176,20 +178,12 @@ void separate_from_known(Change& change, const std::vector<Change>& known, bool 
   finding.signature = signature_of(finding, bare);
 }
 
-}  // namespace
-
-int compare(Context& context) {
-  Options& options = context.options;
-  options.subject = options.subject.value_or("onednn");
+// Replays the known bugs, and what either campaign has found.
+void compare_campaigns(const Context& context, const std::array<Build, 2>& builds,
+                       const std::array<Run, 2>& runs, const std::vector<KnownBug>& bugs,
+                       const Scratch& scratch, Comparison& comparison) {
+  const Options& options = context.options;
   const bool bare = context.offer().bare;
-  const std::vector<KnownBug> bugs = context.known();
-  const Scratch scratch{context.out() / fmt::format(".replays-{}", getpid())};
-  const std::array builds{open_build(context, options.paths[0], "old", scratch.path),
-                          open_build(context, options.paths[1], "new", scratch.path)};
-  const std::array runs{fuzzed(context, builds[0]), fuzzed(context, builds[1])};
-  Comparison comparison{*options.subject, builds[0].release, builds[1].release,
-                        runs[0].summary.tally.programs, runs[1].summary.tally.programs};
-
   std::vector<Suspect> suspects;
   for (const KnownBug& bug : bugs) {
     if (!bug.subject.empty() && bug.subject != *options.subject) continue;
@@ -221,6 +215,89 @@ int compare(Context& context) {
       known.push_back(*change);
     }
     comparison.changes.push_back(*change);
+  }
+}
+
+// A neighbour that fails on one release, at its real size and under its own conditions on the other.
+std::string result_on(const Context& context, const Build& build, const Audited& neighbour,
+                      const fs::path& scratch) {
+  Suspect suspect{scratch / "neighbour.lf", {"--threads", std::to_string(neighbour.threads)}};
+  if (const std::string isa = isa_or_best(context.setup(), neighbour.isa); !isa.empty())
+    append(suspect.flags, {"--isa", isa});
+  write_file(suspect.file, neighbour.program);
+  std::string result = "passes";
+  for (int run = 0; run < runs_for_a_pass && result == "passes"; ++run)
+    result = result_of(replayed(context, build, suspect, scratch / "neighbour"));
+  return result;
+}
+
+// A reduced program may fail where the user's own does not, so the verdicts are those of the real problems.
+void compare_audits(const Context& context, const std::array<Build, 2>& builds,
+                    const std::array<Run, 2>& runs, const Scratch& scratch, Comparison& comparison) {
+  const std::array workloads{runs[0].summary.workload.value(), runs[1].summary.workload.value()};
+  if (workloads[0].problems.size() != workloads[1].problems.size())
+    throw BadInput("--workload: it changed while it was compared");
+  Upgrade& upgrade = comparison.workload.emplace(Upgrade{std::ssize(workloads[0].problems)});
+  const auto add = [&](const Audited& problem, int side, const std::string& on_other) {
+    upgrade.affected.push_back(
+        {problem, side == 0 ? problem.result : on_other, side == 0 ? on_other : problem.result});
+    const std::vector<Finding>& findings = runs[side].summary.findings;
+    const auto finding = std::ranges::find(findings, problem.signature, &Finding::signature);
+    if (finding != findings.end())
+      comparison.changes.push_back(
+          {*finding, upgrade.affected.back().on_old, upgrade.affected.back().on_new});
+  };
+  for (Index i = 0; i < upgrade.problems; ++i) {
+    const Audited &before = workloads[0].problems[i], &after = workloads[1].problems[i];
+    upgrade.checked += before.is_checked() && after.is_checked() ? 1 : 0;
+    if (before.result == after.result && !after.fails()) continue;
+    const bool shows_old = !after.fails() && (before.fails() || !before.is_checked());
+    add(shows_old ? before : after, shows_old ? 0 : 1, (shows_old ? after : before).result);
+  }
+  for (const int side : {1, 0}) {
+    for (const Audited& neighbour : workloads[side].neighbours) {
+      const auto is_it = [&](const Affected& one) {
+        return one.problem.place() == neighbour.place() && one.problem.change == neighbour.change;
+      };
+      if (std::ranges::none_of(upgrade.affected, is_it))
+        add(neighbour, side, result_on(context, builds[1 - side], neighbour, scratch.path));
+    }
+  }
+}
+
+Words search_command(Context& context) {
+  const Options& options = context.options;
+  const Words time{"--time", fmt::format("{:.3f}", options.time.value_or(default_seconds))};
+  Words command{options.workload.empty() ? "fuzz" : "audit"};
+  for (const std::string& path : options.workload) {
+    if (std::error_code absent; path == "-" || fs::is_other(path, absent))
+      throw BadInput("--workload: " + path + " cannot be read twice; save it as a file");
+    command.push_back(path.starts_with('-') ? "./" + path : path);
+  }
+  if (options.workload.empty() || options.time) append(command, time);
+  // Both releases then meet the same neighbours.
+  if (!options.workload.empty()) context.seed();
+  return command;
+}
+
+}  // namespace
+
+int compare(Context& context) {
+  Options& options = context.options;
+  options.subject = options.subject.value_or("onednn");
+  context.offer();  // refuses a bad flag before any time is spent
+  const std::vector<KnownBug> bugs = context.known();
+  const Words command = search_command(context);
+  const Scratch scratch{context.out() / fmt::format(".replays-{}", getpid())};
+  const std::array builds{open_build(context, options.paths[0], "old", scratch.path),
+                          open_build(context, options.paths[1], "new", scratch.path)};
+  const std::array runs{searched(context, builds[0], command), searched(context, builds[1], command)};
+  Comparison comparison{*options.subject, builds[0].release, builds[1].release,
+                        runs[0].summary.tally.programs, runs[1].summary.tally.programs};
+  if (options.workload.empty()) {
+    compare_campaigns(context, builds, runs, bugs, scratch, comparison);
+  } else {
+    compare_audits(context, builds, runs, scratch, comparison);
   }
   comparison.sort();
   const fs::path page = context.out() / "comparison.html";

@@ -18,6 +18,11 @@ namespace {
 // What keeps a run without a new finding from meaning that every step was right.
 std::vector<std::string> shortfalls_of(const Summary& summary) {
   std::vector<std::string> all;
+  // A neighbour that oneDNN refuses says nothing of the model.
+  if (summary.workload) {
+    const Index left = std::ssize(summary.workload->problems) - summary.workload->checked();
+    return left > 0 ? std::vector{counted(left, "problem") + " not checked"} : all;
+  }
   if (summary.tally.skipped > 0) all.push_back(counted(summary.tally.skipped, "step") + " skipped");
   if (summary.tally.unchecked > 0) all.push_back(counted(summary.tally.unchecked, "step") + " unchecked");
   for (const Finding& finding : summary.findings) {
@@ -113,7 +118,7 @@ int Context::conclude(const Summary& summary, const std::vector<std::string>& do
   }
   for (const std::string& objection : objections)
     fmt::print(prose(), "--strict fails the run: {}\n", objection);
-  return summary.has_new_finding() || !objections.empty() ? 1 : 0;
+  return summary.fails() || !objections.empty() ? 1 : 0;
 }
 
 void run_jobs(int jobs, std::atomic<bool>& stop, const std::function<void(int)>& job) {

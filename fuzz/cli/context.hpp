@@ -32,14 +32,15 @@ struct Options {
   double reduce_seconds = ReduceOptions().seconds;
   double max_memory = Limits().memory / 0x1p20;  ///< MiB
   double max_work = Limits().work;
-  std::string topic;                 ///< of `list`
-  int seeds = 5;                     ///< of `score`
-  std::optional<double> time;        ///< seconds
-  std::optional<int> guided;         ///< percent, of `fuzz`
-  std::optional<std::string> shard;  ///< of `fuzz`
-  std::string format;                ///< of `repro`
-  std::optional<std::string> html;   ///< of `report`
-  std::optional<std::string> junit;  ///< of `report`
+  std::string topic;                  ///< of `list`
+  int seeds = 5;                      ///< of `score`
+  std::optional<double> time;         ///< seconds
+  std::optional<int> guided;          ///< percent, of `fuzz`
+  std::optional<std::string> shard;   ///< of `fuzz`
+  std::string format;                 ///< of `repro`
+  std::optional<std::string> html;    ///< of `report`
+  std::optional<std::string> junit;   ///< of `report`
+  std::vector<std::string> workload;  ///< of `compare`
   bool strict = false;
 };
 
@@ -96,6 +97,8 @@ void run_jobs(int jobs, std::atomic<bool>& stop, const std::function<void(int)>&
 
 // The commands. Each gives the exit status.
 int replay(Context& context);
+int audit_workload(Context& context);
+int import_workload(Context& context);
 int reduce(Context& context);
 int check(Context& context);
 int fuzz(Context& context);

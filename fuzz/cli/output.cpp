@@ -1,8 +1,11 @@
 #include "fuzz/cli/output.hpp"
 
+#include <set>
+
 #include <fmt/core.h>
 
 #include "reports/json.hpp"
+#include "reports/marks.hpp"
 #include "reports/runs.hpp"
 #include "reports/terminal.hpp"
 
@@ -16,6 +19,23 @@ Output::Output(const Context& context, const std::string& command)
         std::fflush(context_.prose());
       }) {
   if (std::error_code unreadable; fs::exists(folder_ / "campaign.json", unreadable)) folder_ /= command;
+  if (std::error_code unreadable; fs::is_directory(folder_ / "findings", unreadable))
+    earlier_ = entries_of(folder_ / "findings");
+}
+
+void Output::supersede_others(const Summary& summary) const {
+  std::set<fs::path> met;
+  for (const Finding& finding : summary.findings) met.insert(finding_folder(folder_, finding));
+  Index others = 0;
+  for (const fs::path& folder : earlier_) {
+    if (met.contains(folder) || !fs::exists(folder / "finding.json")) continue;
+    supersede(folder);
+    ++others;
+  }
+  if (others > 0)
+    fmt::print(stderr,
+               "note: {} keeps {} of earlier runs, which this one did not meet and `report` leaves out\n",
+               (folder_ / "findings").string(), counted(others, "finding"));
 }
 
 void Output::keep(Finding& finding) try {

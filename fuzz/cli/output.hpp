@@ -6,8 +6,8 @@
 
 namespace layoutfuzz::cli {
 
-/// The output folder of `check` or `replay`. What cannot be saved is still printed, and the error waits for
-/// the end of the run.
+/// The output folder of `check`, `replay` or `audit`. What cannot be saved is still printed, and the error
+/// waits for the end of the run.
 class Output {
  public:
   /// A campaign's folder is the campaign's alone, so there the run gets a folder named `command` inside it.
@@ -23,11 +23,16 @@ class Output {
   /// `fs::filesystem_error` if something could not be saved.
   int conclude(Summary summary, bool save);
 
+  /// Marks the findings that the folder had before this run, and that it did not meet, so that a report on
+  /// the folder agrees with it.
+  void supersede_others(const Summary& summary) const;
+
  private:
   void keep(Finding& finding);
 
   const Context& context_;
   fs::path folder_;
+  std::vector<fs::path> earlier_;
   Ledger ledger_;
   std::exception_ptr error_;
 };

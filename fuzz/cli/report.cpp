@@ -61,18 +61,22 @@ void write_page(Context& context, const std::vector<fs::path>& folders, const fs
   write_file(html, page_of(context, merge(load_runs(folders, program_name())), comparison));
 }
 
+void write_page(Context& context, Run run, const fs::path& html) {
+  write_file(html, page_of(context, merge({std::move(run)}), nullptr));
+}
+
 int report(Context& context) {
   const Options& options = context.options;
   const Report merged = merge(load_runs({options.paths.begin(), options.paths.end()}, program_name()));
   // Also without a result, or a test reporter would show nothing, or the file of an earlier run.
   if (options.junit) write_file(*options.junit, to_junit(merged));
   if (options.html) write_file(*options.html, page_of(context, merged, nullptr));
-  if (merged.summary.tally.programs == 0 && merged.summary.findings.empty())
+  if (merged.summary.tally.programs == 0 && merged.summary.findings.empty() && !merged.summary.workload)
     throw BadInput(options.paths[0] +
                    ": no run has a result yet: no program is counted, and nothing was found");
   fmt::print("{}", options.json ? to_text(merged) : describe(merged));
   if (options.html && !options.json) fmt::print("report: {}\n", *options.html);
-  return merged.summary.has_new_finding() ? 1 : 0;
+  return merged.summary.fails() ? 1 : 0;
 }
 
 }  // namespace layoutfuzz::cli

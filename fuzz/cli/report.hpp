@@ -2,6 +2,7 @@
 
 #include "fuzz/cli/context.hpp"
 #include "reports/comparison.hpp"
+#include "reports/runs.hpp"
 
 namespace layoutfuzz::cli {
 
@@ -9,5 +10,8 @@ namespace layoutfuzz::cli {
 /// there is one. Throws `BadInput` as `load_runs` does, and `fs::filesystem_error` if it cannot write.
 void write_page(Context& context, const std::vector<fs::path>& folders, const fs::path& html,
                 const Comparison* comparison = nullptr);
+
+/// The same for one run, without those in the folders below it.
+void write_page(Context& context, Run run, const fs::path& html);
 
 }  // namespace layoutfuzz::cli

@@ -68,6 +68,12 @@ layoutfuzz_fuzz_target(layoutfuzz-fuzz-parser parser.cpp layoutfuzz::harness)
 layoutfuzz_guide(layoutfuzz-fuzz-parser layoutfuzz_harness
                  "/(parse|print|checker|operator|tags|operators/[a-z_]+)\\.cpp$")
 
+layoutfuzz_fuzz_target(layoutfuzz-fuzz-logs logs.cpp layoutfuzz::fuzz)
+# Compiling the reader once more takes a while, so only a build that is for fuzzing does.
+if(LAYOUTFUZZ_SANITIZE)
+  layoutfuzz_guide(layoutfuzz-fuzz-logs layoutfuzz_fuzz "/import/")
+endif()
+
 if(NOT LAYOUTFUZZ_TESTS)
   return()
 endif()
@@ -80,5 +86,8 @@ list(FILTER corpus EXCLUDE REGEX "/corpus/networks/")
 foreach(target programs parser)
   add_test(NAME fuzz-${target}-corpus COMMAND layoutfuzz-fuzz-${target} ${corpus})
 endforeach()
+
+file(GLOB logs CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/corpus/logs/*.*")
+add_test(NAME fuzz-logs-corpus COMMAND layoutfuzz-fuzz-logs ${logs})
 
 layoutfuzz_test(targets layoutfuzz::cli layoutfuzz::subjects)

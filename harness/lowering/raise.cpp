@@ -214,6 +214,14 @@ Attribute attribute_of(const dnn::Problem& problem, const dnn::Operand& x, const
   return {language_role(seen->role), target, "", seen->mask, seen->groups};
 }
 
+// Whether the step can make its output, of that shape, and so need not fill it first.
+bool can_be_new(const dnn::Problem& problem, const Held& held, const Shape& shape) {
+  const dnn::Desc& output = problem.output();
+  return output.derivations.empty() && output.dims == shape && canonical_tag(output.layout->tag) &&
+         held.values.size() <= problem.inputs.size() &&
+         std::ranges::none_of(problem.posts, &dnn::Post::is_sum);
+}
+
 }  // namespace
 
 Program raise(const dnn::Problem& problem, const Held& held) try {
@@ -253,10 +261,11 @@ Program raise(const dnn::Problem& problem, const Held& held) try {
   const dnn::Desc& output = problem.output();
   if (held.in_place) {
     step.out = step.inputs.at(recipe.kind->in_place);
-  } else if (output.layout) {
+  } else if (output.layout && !can_be_new(problem, held, shapes.back())) {
     step.out = make(output, problem.inputs.size());
   } else {
     step.set_word("dtype", name_of(output.dtype));
+    if (output.layout) step.set_word("layout", output.layout->tag);
     if (step.op->key("shape") != nullptr) step.set("shape", shapes.back());
   }
   arrays.add(std::move(step));

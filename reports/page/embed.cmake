@@ -1,6 +1,6 @@
 # Writes a source file that holds this folder as one page, so that the program needs no file beside it.
 function(layoutfuzz_embed_page output)
-  foreach(name page.html page.css elements.js findings.js coverage.js page.js)
+  foreach(name page.html page.css elements.js findings.js coverage.js workload.js page.js)
     set(file "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${name}")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
     file(READ "${file}" ${name})

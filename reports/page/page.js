@@ -2,6 +2,7 @@
 
 const report = JSON.parse(byId("data").textContent);
 const {comparison, findings} = report;
+const workload = !comparison && report.workload;
 
 // Rows are made this many at a time, so that the page opens at once however many findings it has.
 const batch = 100;
@@ -21,10 +22,13 @@ function showHeader() {
     : report.errors.length > 0 ? "Incomplete: not every run has a result"
     : report.waiting > 0 ? `Not settled: ${plural(report.waiting, "failure")} still to examine`
     : report.doubts.length > 0 ? "Not settled" : "No new finding";
-  const headline = comparison ? `From oneDNN ${comparison.old} to ${comparison.new}: ${news.toLowerCase()}` : news;
+  const headline = comparison ? `From oneDNN ${comparison.old} to ${comparison.new}: ${news.toLowerCase()}`
+    : workload ? workload.headline : news;
   document.title = `${headline} - layoutfuzz`;
   byId("headline").textContent = headline;
-  byId("headline").className = fresh + report.errors.length > 0 ? "bad" : report.doubts.length > 0 ? "warn" : "good";
+  const failures = fresh + report.errors.length + (workload ? workload.failed + workload.neighbours.failed : 0);
+  const doubts = report.doubts.length + (workload ? workload.unchecked.length : 0);
+  byId("headline").className = failures > 0 ? "bad" : doubts > 0 ? "warn" : "good";
   byId("doubts").append(...report.doubts.map((doubt) => html("li", {}, doubt)));
   byId("conditions").textContent = [`Subject ${report.subject}`, report.fault && `injected fault ${report.fault}`,
     ...platform(report.environment), report.environment.cpu].filter(Boolean).join(" \u00b7 ");
@@ -75,6 +79,8 @@ byId("more").onclick = () => {
 };
 
 showHeader();
+if (workload) byId("workload").append(...workloadSections(workload));
+if (comparison?.workload) byId("workload").append(upgradeSection(comparison));
 showFindings();
 byId("notes").append(...(comparison
   ? comparison.not_tried.map((name) => html("li", {}, `Known bug ${name} needs an instruction set that the CPU lacks.`))

@@ -1,0 +1,263 @@
+#include "fuzz/audit/auditor.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "fuzz/audit/neighbours.hpp"
+#include "fuzz/audit/remedies.hpp"
+#include "fuzz/exec/processor.hpp"
+#include "fuzz/mutate/edit.hpp"
+
+namespace layoutfuzz::audit {
+namespace {
+
+using imports::Description;
+using imports::Entry;
+using imports::Unrunnable;
+
+// Threads decide how a kernel parts its work, so a small machine runs more than it has cores. With many more
+// than this, a kernel's spinning barriers would look like a hang.
+constexpr int most_threads_anywhere = 64;
+
+// A neighbour may cost this many times its problem, or else this much.
+constexpr double most_growth = 4, work_of_any_neighbour = 2e8;
+
+// The search ends early after so many rounds without a neighbour that is new.
+constexpr std::size_t most_idle_rounds = 200;
+
+// "matmul f32 1x512x128, f32 1x128x1 +add"
+std::string title_of(const Program& program) {
+  const Step& step = program.steps.back();
+  const Checker checker = checker_after(program, program.steps.size());
+  std::string title = step.op->name;
+  for (std::size_t i = 0; i < std::min<std::size_t>(step.inputs.size(), 2); ++i) {
+    const ArrayInfo& input = *checker.find(step.inputs[i]);
+    title += fmt::format("{} {} {}", i > 0 ? "," : "", name_of(input.dtype), print(input.shape()));
+  }
+  for (const PostOp& post : step.posts) title += " +" + post.name;
+  return title;
+}
+
+std::string reason_of(const Outcome& outcome) {
+  for (const StepRecord& record : outcome.records) {
+    if (!record.skipped.empty()) return record.skipped;
+    if (record.unchecked) return "a step read something not finite";
+  }
+  return "";
+}
+
+void move_pointers(Program& program) {
+  for (Step& step : program.steps) {
+    if (step.op->form == Form::slice) step.set_word("via", "pointer");
+  }
+}
+
+}  // namespace
+
+Auditor::Auditor(const std::vector<Entry>& entries, Ledger& ledger, AuditOptions options)
+    : entries_(entries),
+      ledger_(ledger),
+      options_(std::move(options)),
+      known_(options_.bugs, options_.setup),
+      release_(Worker::platform_of(options_.setup).onednn) {
+  for (const Entry& entry : entries) {
+    const bool is_program = entry.form == Entry::Form::program;
+    workload_.problems.push_back({.file = entry.file,
+                                  .line = entry.line,
+                                  .runs = entry.runs,
+                                  .text = is_program ? "" : entry.text,
+                                  .title = is_program ? "" : entry.text.substr(0, 40),
+                                  .reason = "the run stopped at --max-findings"});
+  }
+}
+
+Setup Auditor::setup_for(const imports::Conditions& logged, std::vector<std::string>& notes) const {
+  Setup setup = options_.setup;
+  const Processor& processor = Processor::of(setup);
+  if (!options_.keeps_isa && processor.has(logged.isa)) {
+    setup.isa = logged.isa;
+  } else if (!options_.keeps_isa && !logged.isa.empty()) {
+    for (const std::string& cap : processor.caps()) {
+      if (processor.is_below(cap, logged.isa)) setup.isa = cap;
+    }
+    notes.push_back(fmt::format("the log is of {}, which this CPU or this oneDNN lacks", logged.isa));
+  }
+  if (!options_.keeps_threads && logged.threads > 0) {
+    setup.threads = std::min(logged.threads, std::max(most_threads_anywhere,
+                                                      static_cast<int>(std::thread::hardware_concurrency())));
+    if (setup.threads < logged.threads)
+      notes.push_back(
+          fmt::format("the log has {} threads, and this machine ran {}", logged.threads, setup.threads));
+  }
+  return setup;
+}
+
+imports::Target Auditor::target_on(const std::string& isa) const {
+  return {release_, isa.starts_with("avx512") || isa.starts_with("avx10"), options_.triage.limits};
+}
+
+Session& Auditor::session_in(Seat& seat, const Setup& setup) {
+  if (!seat || seat->worker().setup().isa != setup.isa || seat->worker().setup().threads != setup.threads)
+    seat.emplace(setup, ledger_, known_, options_.triage);
+  return *seat;
+}
+
+bool Auditor::check_entry(Seat& seat) {
+  std::unique_lock lock(mutex_);
+  if (next_entry_ == entries_.size()) return false;
+  const std::size_t number = next_entry_++;
+  lock.unlock();
+
+  const Entry& entry = entries_[number];
+  Audited& audited = workload_.problems[number];
+  Session& session = session_in(seat, setup_for(entry.conditions, audited.notes));
+  const bool lacks_isa = !audited.notes.empty() && audited.notes[0].starts_with("the log is of");
+  if (entry.form == Entry::Form::primitive && entry.conditions.isa.empty() && !options_.keeps_isa)
+    audited.notes.emplace_back("the log has no header, so it ran on this CPU's best instruction set");
+  try {
+    if (entry.form == Entry::Form::program) {
+      run(session, parse(entry.text), audited);
+    } else {
+      const Description description = description_of(entry);
+      const imports::Target target = target_on(session.worker().environment().isa);
+      const std::optional<Description> open = with_open_weights(description);
+      audited.logged_kernel = description.kernel;
+      imports::Statement statement = state(description, target);
+      run(session, statement.program, audited, open.has_value());
+      if (open && !audited.is_checked()) run(session, (statement = state(*open, target)).program, audited);
+      audited.notes.insert(audited.notes.end(), statement.notes.begin(), statement.notes.end());
+    }
+    if (!audited.is_checked() && lacks_isa)
+      audited.reason += fmt::format(" (on {}; {})", audited.isa, audited.notes[0]);
+  } catch (const Unrunnable& refusal) {
+    audited.reason = refusal.reason;
+  }
+  lock.lock();
+  if (audited.result == "passes") passed_.insert(std::ranges::lower_bound(passed_, number), number);
+  return true;
+}
+
+bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
+  std::unique_lock lock(mutex_);
+  if (next_neighbour_ - last_new_ >= most_idle_rounds * passed_.size()) return false;
+  const std::size_t turn = next_neighbour_++, number = passed_[turn % passed_.size()];
+  const Audited& own = workload_.problems[number];
+  lock.unlock();
+
+  const Entry& entry = entries_[number];
+  Setup setup = options_.setup;
+  Surroundings around{{}, own.threads};
+  for (const std::string& cap : Processor::of(setup).caps()) {
+    if (cap != own.isa && !options_.keeps_isa) around.other_isas.insert(around.other_isas.begin(), cap);
+  }
+  Audited audited{own.file, own.line, own.runs, own.text};
+  try {
+    const std::optional<Description> description =
+        entry.form == Entry::Form::program ? std::nullopt : std::optional(description_of(entry));
+    const Program logged = description ? state(*description, target_on(own.isa)).program : parse(entry.text);
+    Random random(seed, turn);
+    const Neighbour neighbour =
+        neighbour_of(description ? &*description : nullptr, logged, around, turn / passed_.size(), random);
+    if (neighbour.threads > 0 && options_.keeps_threads) return true;
+    setup.isa = neighbour.isa.empty() ? isa_or_best(setup, own.isa) : neighbour.isa;
+    setup.threads = neighbour.threads > 0 ? neighbour.threads : own.threads;
+    imports::Target target = target_on(setup.isa);
+    target.limits.work = std::min(
+        target.limits.work, std::max(most_growth * validate(logged, target.limits), work_of_any_neighbour));
+    Program program = description ? state(neighbour.description.value_or(*description), target).program
+                                  : neighbour.program.value_or(logged);
+    if (neighbour.moves_pointers) move_pointers(program);
+    validate(program, target.limits);
+    const auto hash_of = [](const Program& one, const std::string& isa, int threads) {
+      return std::hash<std::string>()(print(one) + isa + std::to_string(threads));
+    };
+    const std::size_t hash = hash_of(program, setup.isa, setup.threads);
+    lock.lock();
+    seen_.insert(hash_of(logged, own.isa, own.threads));
+    if (!seen_.insert(hash).second) return true;
+    last_new_ = std::max(last_new_, turn);
+    lock.unlock();
+    audited.change = neighbour.change;
+    run(session_in(seat, setup), program, audited);
+    record_neighbour(std::move(audited));
+  } catch (const Unrunnable&) {  // the change makes no problem of this one
+  } catch (const InvalidProgram&) {
+  }
+  return true;
+}
+
+void Auditor::record_neighbour(Audited audited) {
+  const std::lock_guard lock(mutex_);
+  ++(audited.is_checked() ? workload_.neighbours_checked : workload_.neighbours_skipped);
+  if (!audited.fails()) return;
+  ++workload_.neighbours_failed;
+  const auto is_alike = [&](const Audited& other) {
+    return other.place() == audited.place() && other.signature == audited.signature;
+  };
+  if (std::ranges::none_of(workload_.neighbours, is_alike))
+    workload_.neighbours.push_back(std::move(audited));
+}
+
+void Auditor::run(Session& session, const Program& program, Audited& audited, bool may_be_skipped) {
+  Worker& worker = session.worker();
+  audited.title = title_of(program);
+  audited.isa = worker.environment().isa;
+  audited.threads = worker.setup().threads;
+  // A hang that does not repeat has left the program unchecked, so it gets a second run.
+  for (const State state : {State::forgotten, State::fresh}) {
+    const auto [outcome, guard] = worker.run_both_ends(program, state);
+    audited.result = result_of(outcome);
+    audited.reason = audited.is_checked() ? "" : reason_of(outcome);
+    audited.kernel = outcome.failure           ? outcome.failure->kernel
+                     : outcome.records.empty() ? ""
+                                               : outcome.records.back().kernel;
+    if (outcome.failure && !explain(session, {program, *outcome.failure}, guard, audited)) continue;
+    if (audited.is_checked() || !may_be_skipped) ledger_.count(program, outcome);
+    return;
+  }
+  audited.result = "skipped";
+  audited.reason = "it outlasted --timeout twice, but in no fresh process";
+}
+
+// Many layers of a model fail by one bug, and reducing each would take minutes.
+std::optional<Auditor::Precedent> Auditor::precedent_of(const Failing& failing) {
+  const bool bare = options_.setup.subject->offer.bare;
+  if (!ledger_.explains(failing, bare)) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  const Precedent* found = nullptr;
+  for (const Precedent& one : precedents_) {
+    if (!fails_alike(failing, one.failing, bare)) continue;
+    if (found != nullptr && found->finding.signature != one.finding.signature) return std::nullopt;
+    if (found == nullptr) found = &one;
+  }
+  return found != nullptr ? std::optional(*found) : std::nullopt;
+}
+
+bool Auditor::explain(Session& session, const Failing& failing, Guard guard, Audited& audited) {
+  const std::optional<Precedent> precedent = precedent_of(failing);
+  const Origin origin{audited.place() + (audited.change.empty() ? "" : ", with " + audited.change)};
+  const std::optional<Finding> finding =
+      precedent ? precedent->finding : session.file(failing, guard, print(failing.program), origin);
+  if (!finding) return false;
+  if (precedent) ledger_.file(*finding, precedent->failing);
+  audited.program = print(failing.program);
+  audited.signature = finding->signature;
+  audited.known_as = finding->known_as;
+  if (const auto bug = std::ranges::find(options_.bugs, finding->known_as, &KnownBug::name);
+      bug != options_.bugs.end()) {
+    audited.bug = bug->title;
+    audited.releases = bug->releases;
+  }
+  // A change that passes proves nothing of a failure that does not repeat.
+  if (finding->reproduced > 0) {
+    audited.trials = try_remedies(failing, session.worker().setup(), audited.isa, options_.triage.limits,
+                                  precedent ? &precedent->trials : nullptr);
+  }
+  const std::lock_guard lock(mutex_);
+  if (!precedent) precedents_.push_back({failing, *finding, audited.trials});
+  return true;
+}
+
+}  // namespace layoutfuzz::audit
