@@ -1,6 +1,7 @@
 #include "reports/workload.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -11,7 +12,7 @@ namespace {
 
 // The JSON and the page have them all.
 constexpr std::size_t most_places = 6;
-constexpr std::size_t most_in_full = 10;
+constexpr std::size_t most_in_full = 3;
 
 using Groups = std::map<std::string, std::vector<const Audited*>>;
 
@@ -33,22 +34,26 @@ std::string listed(const char* heading, const Groups& groups, std::size_t most) 
   return text;
 }
 
+// The first few in full, and after those the first of each bug.
 std::string failures(const std::vector<Audited>& all, const std::vector<Finding>& findings) {
-  std::string text;
+  std::string text, others;
+  std::set<std::string> signatures;
   std::size_t shown = 0;
   for (const Audited& one : all) {
     if (!one.fails()) continue;
-    if (++shown > most_in_full) {
-      text += fmt::format("  {}{}: {} in {}\n", one.place(), one.change.empty() ? "" : " with " + one.change,
-                          one.result, one.title);
+    const bool is_first = signatures.insert(one.signature).second;
+    if (++shown > most_in_full && !is_first) {
+      others += fmt::format("  {}{}: {} in {}, as above ({})\n", one.place(),
+                            one.change.empty() ? "" : ", with " + one.change, one.result, one.title,
+                            one.known_as.empty() ? one.signature : one.known_as);
       continue;
     }
     text += describe(one);
     const auto finding = std::ranges::find(findings, one.signature, &Finding::signature);
-    if (finding != findings.end() && !finding->replay.empty())
+    if (is_first && finding != findings.end() && !finding->replay.empty())
       text += "    reduced: " + finding->replay + "\n";
   }
-  return text;
+  return text + others;
 }
 
 }  // namespace
@@ -69,19 +74,18 @@ void Workload::add(const Workload& other) {
 }
 
 std::string headline_of(const Workload& workload) {
-  const Index all = std::ssize(workload.problems), checked = workload.checked();
-  const std::string of_all = counted(all, "problem");
-  if (checked == 0) return fmt::format("Nothing was checked, of your model's {}. This is no pass", of_all);
-  const std::string text =
-      workload.failed() > 0
-          ? fmt::format("Your model fails as logged, in {} of its {}", workload.failed(), of_all)
-      : checked < all
-          ? fmt::format("Your model passes as logged in {} of its {}", checked, of_all)
-          : fmt::format("Your model passes as logged, in {}{}", all > 1 ? "all " : "its ", of_all);
-  return text + (checked < all ? fmt::format("; {} could not be checked", all - checked) : "") +
-         (workload.neighbours.empty() ? ""
-          : workload.failed() > 0     ? ", and fails one change away"
-                                      : ", but fails one change away");
+  const Index all = std::ssize(workload.problems), checked = workload.checked(), failed = workload.failed();
+  if (checked == 0)
+    return fmt::format("Nothing was checked, of your model's {}. This is no pass", counted(all, "problem"));
+  const bool fails_nearby = !workload.neighbours.empty();
+  const std::string verdict = failed > 0 ? fmt::format("fails as logged, in {}", counted(failed, "problem"))
+                              : checked < all ? "passes as far as it was checked"
+                                              : "passes as logged";
+  return fmt::format("Your model {}{} ({} of {} checked)", verdict,
+                     !fails_nearby ? ""
+                     : failed > 0  ? ", and one change away"
+                                   : ", but fails one change away",
+                     checked, counted(all, "problem"));
 }
 
 std::string describe(const Audited& failure) {
@@ -92,7 +96,7 @@ std::string describe(const Audited& failure) {
                   failure.kernel.empty() ? "" : ", kernel " + failure.kernel,
                   failure.isa.empty() ? "" : failure.isa + " and ", counted(failure.threads, "thread"));
   if (failure.known_as.empty()) {
-    text += "    a new bug: " + failure.signature + "\n";
+    text += "    no known bug explains it: " + failure.signature + "\n";
   } else {
     text +=
         fmt::format("    the known bug {}{}{}\n      {}\n", failure.known_as,

@@ -61,6 +61,17 @@ class Page : public testing::Test {
   test::Scratch scratch;
 };
 
+TEST_F(Page, OfAnAuditOpensWithItsVerdictAndKeepsALogsTextAsText) {
+  write_file(scratch / "model.log",
+             "--eltwise 2x3\nonednn_verbose,exec,cpu,</script><img src=x>,jit,undef,,,,2x3,0.1\n");
+  run_process({test::layoutfuzz_program(), "audit", scratch / "model.log", "--out", scratch / "out"});
+  EXPECT_EQ(seen(read_file(scratch / "out/report.html", 1 << 24),
+                 R"js(say(text("h1"), all("img").length); say(text("#workload td:nth-child(4)"),
+text("#workload td div"));)js"),
+            "Your model passes as far as it was checked (1 of 2 problems checked) 0\n"
+            "not checked|passes the language has no primitive </script><img src=x>");
+}
+
 TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
   // The findings are edited as text, since this program's own JSON is not optimized.
   std::array<std::string, 4> forms;

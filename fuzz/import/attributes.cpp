@@ -121,6 +121,7 @@ void read_attribute(std::string_view name, std::string_view value, Description& 
   } else if (key == "scratchpad") {
     into.options[key] = value == "library" ? "library" : "user";
   } else if (key == "fpmath" || key == "acc") {
+    if (value.starts_with("fpmath_mode_")) value.remove_prefix(value.rfind('_') + 1);
     into.options[key == "acc" ? "accumulation" : key] = value.substr(0, value.find(':'));
   } else if (key == "deterministic") {
     if (value != "false" && value != "0") into.notes.emplace_back("it ran without attr-deterministic");

@@ -51,6 +51,7 @@ struct Description {
 
   bool in_place = false;
   bool is_resized = false;         ///< since it was read, so its strides may no longer fit
+  bool has_common_tags = false;    ///< only those of 2.6 are to be used, if they will do
   std::vector<std::string> notes;  ///< how it differs from its line
 
   /// The first memory with one of these names, which are tried in order. The second throws if there is none.

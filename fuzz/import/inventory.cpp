@@ -154,6 +154,8 @@ class Inventory::Reader {
       if (fields.empty()) note("the line is cut short before it names a problem");
       return;
     }
+    // An operation inside a partition, whose own line follows.
+    if (form == Form::partition && fields.find(",inputs:{") != npos) return;
     if (is_mkldnn && fields.find(',') != npos && !fields.starts_with("cpu") && !fields.starts_with("gpu"))
       refuse_release();
     const std::size_t time = start_of_time(fields, form, !is_mkldnn);

@@ -28,21 +28,48 @@ std::string without_x(std::string tag, std::size_t rank) {
 }
 
 // A log spells a tag from the strides, so dims of 1 may stand elsewhere than in the tag that oneDNN lists.
-core::Layout layout_of(const std::string& given, const Shape& dims) {
-  if (given.empty()) throw Unrunnable{"the language has no such opaque layout"};
-  const std::string tag = given == "any" ? row_major_tag(dims.size()) : without_x(given, dims.size());
-  core::Layout layout = core::Layout::from_tag(canonical_tag(tag).value_or(tag), dims);
-  if (layout.blocks.empty() || canonical_tag(layout.tag)) return layout;
+std::optional<core::Layout> listed_as(const core::Layout& layout, std::span<const std::string> tags) {
+  if (std::binary_search(tags.begin(), tags.end(), layout.tag)) return layout;
   std::optional<core::Layout> alike;
-  for (const std::string& listed : blocked_tags(dims.size())) {
-    if (!listed.ends_with(tag.substr(tag_rank(tag)))) continue;
-    core::Layout candidate = core::Layout::from_tag(listed, dims);
+  for (const std::string& listed : tags) {
+    if (!listed.ends_with(std::string_view(layout.tag).substr(layout.dims.size()))) continue;
+    core::Layout candidate = core::Layout::from_tag(listed, layout.dims);
     if (!candidate.matches(layout)) continue;
     if (candidate.strides == layout.strides) return candidate;
     if (!alike) alike = std::move(candidate);
   }
-  if (!alike) throw Unrunnable{"the language has no tag " + tag};
-  return *alike;
+  return alike;
+}
+
+// The layout in which axis `i` is that layout's axis `places[i]`.
+core::Layout permuted(const core::Layout& layout, const Shape& places) {
+  Shape dims;
+  for (const Index place : places) dims.push_back(layout.dims[place]);
+  std::string tag = layout.tag;
+  for (char& letter : tag) {
+    const char first = letter >= 'a' ? 'a' : 'A';
+    if (letter > '9')
+      letter = static_cast<char>(first + std::ranges::find(places, letter - first) - places.begin());
+  }
+  return core::Layout::from_tag(tag, dims);
+}
+
+// A layout that has a listed tag, and where each of its axes goes to give the wanted one. No tag names the
+// weights of most deconvolutions, which are a convolution's with two axes exchanged.
+std::pair<core::Layout, Shape> layout_of(const std::string& given, const Shape& dims, bool has_common_tags) {
+  constexpr std::size_t most_permuted_rank = 6;
+  if (given.empty()) throw Unrunnable{"the language has no such opaque layout"};
+  const std::string tag = given == "any" ? row_major_tag(dims.size()) : without_x(given, dims.size());
+  const core::Layout layout = core::Layout::from_tag(canonical_tag(tag).value_or(tag), dims);
+  Shape places(dims.size());
+  std::iota(places.begin(), places.end(), 0);
+  if (layout.blocks.empty()) return {layout, places};
+  for (const auto tags : {has_common_tags ? common_blocked_tags : blocked_tags, blocked_tags}) {
+    do {
+      if (const auto found = listed_as(permuted(layout, places), tags(dims.size()))) return {*found, places};
+    } while (dims.size() <= most_permuted_rank && std::next_permutation(places.begin(), places.end()));
+  }
+  throw Unrunnable{"the language has no tag " + tag};
 }
 
 // The nearest strides that a view of one array can have: each is a multiple of the next, and clears its axis.
@@ -174,10 +201,12 @@ dnn::Desc input_desc(const Memory& memory, const Shape& dims, Description& noted
   core::check_shape("an operand", dims);
   if (count(dims) > max_elements)
     throw Unrunnable{"shape " + print(dims) + " is larger than the limit of 2^27 elements"};
-  core::Layout layout = layout_of(memory.tag, dims);
+  auto [layout, places] = layout_of(memory.tag, dims, noted.has_common_tags);
   if (!memory.strides.empty() && count(dims) > 0) layout = with_strides(layout, memory.strides, noted);
   dnn::Desc desc =
       memory.has_offset ? at_an_offset(memory.dtype, layout) : dnn::Desc::of(memory.dtype, layout);
+  if (!std::ranges::is_sorted(places))
+    desc.derivations.push_back({dnn::Derivation::Kind::permute, desc.dims = dims, places});
   desc.compensation = memory.compensation;
   return desc;
 }

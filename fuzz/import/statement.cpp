@@ -67,7 +67,9 @@ bool can_be_in_place(const dnn::Problem& problem) {
 }
 
 Statement state_as_it_is(Description description, const Target& target) try {
-  translate_scales(description, !target.release.starts_with("2."));
+  const bool is_old = target.release.starts_with("2.");
+  translate_scales(description, !is_old);
+  description.has_common_tags = is_old;
   if (!target.has_avx512) narrow_blocks(description);
   Statement made;
   for (const dnn::Problem& problem : problems_of(description)) {
@@ -76,8 +78,11 @@ Statement state_as_it_is(Description description, const Target& target) try {
       throw Unrunnable{"oneDNN's docs let it not run in place"};
     Program part = lowering::raise(problem, {.in_place = description.in_place && is_first});
     choose_contents(part);
-    append_renamed(made.program, part,
-                   is_first ? "" : std::string(name_of(problem.outputs[0].argument)) + "_", false);
+    if (is_first) {
+      made.program = std::move(part);
+    } else {
+      append_renamed(made.program, part, std::string(name_of(problem.outputs[0].argument)) + "_", false);
+    }
   }
   // A worker is sent the text.
   made.program = parse(print(made.program));

@@ -98,6 +98,8 @@ Description read_primitive(std::string_view fields) {
   for (const std::string_view word : words_of(parts[4])) {
     if (std::optional<Memory> memory = memory_of(word)) read.memories.push_back(std::move(*memory));
   }
+  if (read.primitive == "reorder" && parts[4].find(":sa") != std::string_view::npos)
+    read.notes.emplace_back("it ran without halving the weights");
   read_attributes(parts[5], read);
   for (const std::string_view word : words_of(parts[6])) {
     const std::size_t colon = word.find(':');

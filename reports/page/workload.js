@@ -12,7 +12,7 @@ function remarks(problem) {
   const avoiding = trials.filter(({result}) => result === "passes");
   return [reason,
     fails(problem.result) && (known_as ? `The known bug ${known_as}${releases.length > 0 ? `, of ${releases.join(", ")}` : ""}. ${problem.bug}`
-      : `A new bug: ${problem.signature}`),
+      : `No known bug explains it: ${problem.signature}`),
     ...avoiding.map(({change}) => `It passes with ${change}.`),
     trials.length > 0 && avoiding.length === 0 && "No change that was tried avoids it.",
     !reason && logged_kernel && kernel !== logged_kernel && `logged as ${logged_kernel}`,
