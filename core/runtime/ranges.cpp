@@ -126,6 +126,8 @@ constexpr std::array limits{
             const double alpha = std::fabs(d.recipe->real("alpha"));
             return alpha <= 1 || is_below(d.inputs[0].array, 3.4e38 / alpha);
           }},
+    Limit{"prelu-infinite-slope", "prelu", "", "jit",
+          [](D d) { return is_below(d.inputs[1].array, HUGE_VAL); }},
     Limit{"pool-gradient-lowest", "pool_grad", "pooling_max", "",
           [](D d) { return is_within(d.inputs[0].array, lowest_of(d.inputs[0].array.dtype()), HUGE_VAL); }},
 };

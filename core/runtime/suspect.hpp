@@ -14,9 +14,10 @@ struct Suspect {
   const onednn::Problem& problem;
   const onednn::Primitive& primitive;
 
-  /// Whether it is of that kind, and its kernel's name has `part` in it.
+  /// Whether it is the primitive of that kind, which `select` and `rms_norm` share with others, and its
+  /// kernel's name has `part` in it.
   bool is(const onednn::Kind& kind, std::string_view part = "") const {
-    return problem.recipe.kind == &kind && runs(part);
+    return problem.recipe.kind->cpp.type == kind.cpp.type && runs(part);
   }
   bool runs(std::string_view part) const { return primitive.kernel().find(part) != std::string::npos; }
 
@@ -39,6 +40,22 @@ struct Suspect {
     return std::any_of(problem.inputs.begin(), problem.inputs.end(), [&](const onednn::Operand& x) {
       return x.argument == onednn::Argument::bias && x.desc.dtype == type;
     });
+  }
+
+  /// The mask of an argument's scales or zero points. -1 if it has none.
+  int mask(onednn::Argument argument, onednn::Attribute::Role role) const {
+    const onednn::Operand* found = problem.find(argument, role);
+    return found != nullptr ? found->attribute->mask : -1;
+  }
+
+  bool has(onednn::Attribute::Role role) const {
+    return std::any_of(problem.inputs.begin(), problem.inputs.end(),
+                       [&](const onednn::Operand& x) { return x.attribute && x.attribute->role == role; });
+  }
+
+  /// Whether it is a matmul of floats with integer weights.
+  bool decompresses() const {
+    return recipe().is("matmul") && !is_integer(input().dtype) && is_integer(input(1).dtype);
   }
 
   bool reads_floats() const {

@@ -23,6 +23,8 @@ std::span<const Workaround> workarounds() {
                             &shuffle = kind_named("shuffle"), &softmax = kind_named("softmax"),
                             &softmax_grad = kind_named("softmax_grad"), &sum = kind_named("sum");
   using S = const Suspect&;
+  using onednn::Argument;
+  using Role = onednn::Attribute::Role;
   constexpr int always = 0, v3 = 30000, v3_10 = 31000, v3_13 = 31300, unfixed = 1 << 30;
   static const std::vector<Workaround> table{
       // Post-ops
@@ -37,6 +39,8 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.has_comparing_post() && !s.runs("ref"); }},
       {"comparing-post-op-dirty-padding", always, unfixed,
        [](S s) { return s.has_comparing_post() && s.is_padded(); }},
+      {"select-post-op-negative-condition", v3, unfixed,
+       [](S s) { return s.posts("binary_select") > 0 && !s.runs("ref"); }},
       {"conv-div-dirty-padding", always, unfixed, [](S s) { return s.has_dividing_post() && s.is_padded(); }},
       // Binary, eltwise and PReLU
       {"compare-inplace-tail", always, v3,
@@ -173,6 +177,32 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(matmul, "gemm:jit") && s.has_array_post() && onednn::thread_count() > 1; }},
       {"matmul-long-row-scratchpad", v3, v3_13,
        [](S s) { return s.runs("brg_matmul") && s.posts("sum") > 0 && s.input().dims.back() > 1024; }},
+      {"matmul-runtime-rows-post-op-crash", always, unfixed,
+       [](S s) { return s.is(matmul) && s.recipe().mode("runtime") != "none" && s.has_array_post(); }},
+      // Scales, zero points and tiny types
+      {"matmul-decompress-drops-src-scale", v3, v3_13,
+       [](S s) { return s.decompresses() && s.mask(Argument::src, Role::scales) >= 0; }},
+      {"matmul-zero-points-illegal-instruction", v3, unfixed,
+       [](S s) { return s.decompresses() && s.runs("brg") && s.has(Role::zero_points); }},
+      {"matmul-int4-odd-count", v3, unfixed,
+       [](S s) {
+         return s.runs("brg_matmul") && is_tiny(s.input(1).dtype) &&
+                (s.input().dims.back() % 2 != 0 || s.output().dims.back() % 2 != 0);
+       }},
+      {"matmul-dst-scales-per-channel", v3, unfixed,
+       [](S s) { return s.is(matmul) && s.mask(Argument::dst, Role::scales) > 0; }},
+      {"matmul-int8-scales-along-k", v3, unfixed,
+       [](S s) {
+         const int mask = s.mask(Argument::weights, Role::scales);
+         return s.is(matmul) && is_int8(s.input().dtype) && mask > 0 && (mask >> (s.rank() - 2) & 1) != 0;
+       }},
+      {"reorder-4-bit-ignores-attributes", v3, unfixed,
+       [](S s) { return s.is(reorder) && (is_tiny(s.input().dtype) || is_tiny(s.output().dtype)); }},
+      {"reorder-zero-point-mask", always, unfixed,
+       [](S s) {
+         return s.is(reorder, "jit") && std::max(s.mask(Argument::src, Role::zero_points),
+                                                 s.mask(Argument::dst, Role::zero_points)) > 0;
+       }},
       // Pooling and resampling
       {"pool-int8-reads-before", always, unfixed,
        [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dims[1] < 32; }},

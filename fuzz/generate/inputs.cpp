@@ -85,7 +85,8 @@ Wish Builder::condition_wish(const Shape& shape) {
   return {
       shape,
       conventional_ || !chance_.percent(mixed_types_) ? offered_or(DType::s8, dtype_) : any_type(Types::any),
-      Domain{0, 1}, step_layout(shape)};
+      chance_.percent(profile_.operands.boolean_condition) ? Domain{0, 1} : Domain{-2, 2},
+      step_layout(shape)};
 }
 
 void Builder::condition(const Shape& shape) { input(condition_wish(shape), false); }

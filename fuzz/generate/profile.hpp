@@ -135,6 +135,7 @@ struct Profile {
     int transposed_weights = 50;
     bool plain_parameters = false;  ///< in a conventional step
     int whole_parameter = 50;       ///< a plain one is no view
+    int boolean_condition = 92;     ///< else it has other numbers than 0 and 1 too
     int drawn_parameters = 60;      ///< a number key is not left at its default
   };
 

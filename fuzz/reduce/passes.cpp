@@ -203,6 +203,9 @@ bool drop_operands(const Program& program, std::size_t place, const Attempt& att
   return false;
 }
 
+// Other numbers in a condition would be another question to a kernel, and not a simpler one.
+bool is_boolean(const Step& step) { return step.has("range") && step.integers("range") == Shape{0, 1}; }
+
 bool is_zero_points(const Program& program, const std::string& name) {
   const std::vector<Attribute>& attributes = program.steps.back().attributes;
   return std::any_of(attributes.begin(), attributes.end(), [&](const Attribute& one) {
@@ -214,13 +217,13 @@ bool is_zero_points(const Program& program, const std::string& name) {
 bool drop_keys(const Program& program, std::size_t place, const Attempt& attempt) {
   const Step& step = program.steps[place];
   for (const auto& [key, value] : step.keys) {
-    if (step.op->key(key)->required) continue;
+    if (step.op->key(key)->required || (key == "range" && is_boolean(step))) continue;
     Program everywhere = program;
     for (Step& other : everywhere.steps) {
       const bool content = key == "range" && other.op->form == Form::array && other.value(key) == value;
       if (key == "dtype" && is_zero_points(program, other.result)) continue;
       if (key == "dtype" || key == "layout" || content) other.keys.erase(key);
-      if (key == "dtype") other.keys.erase("range");
+      if (key == "dtype" && !is_boolean(other)) other.keys.erase("range");
     }
     if (attempt(everywhere) ||
         attempt_changed(program, place, attempt, [&, &name = key](Step& s) { s.keys.erase(name); }))

@@ -57,10 +57,31 @@ Features details_of(const Finding& finding) {
   if (finding.failure.step >= std::ssize(program.steps)) return words;
   const Step& step = program.steps[finding.failure.step];
   const Checker checker = checker_after(program, finding.failure.step);
-  for (std::size_t i = 0; i < step.inputs.size(); ++i)
-    words.insert(fmt::format("in{}={}", i, print(checker.find(step.inputs[i])->shape())));
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+    const Shape shape = checker.find(step.inputs[i])->shape();
+    words.insert(fmt::format("in{}={}", i, print(shape)));
+    if (std::any_of(shape.begin(), shape.end(), [](auto dim) { return dim % 2 != 0; }))
+      words.insert(fmt::format("in{}:odd", i));
+  }
   std::vector<std::string> posts;
-  for (const PostOp& post : step.posts) posts.push_back(post.name);
+  for (const PostOp& post : step.posts) {
+    posts.push_back(post.name);
+    // One code in oneDNN applies every post-op that has an operand.
+    if (!post.operand.empty()) words.insert("post=binary");
+    if (post.condition.empty()) continue;
+    const Step& maker = program.steps[checker.find(post.condition)->root().step];
+    if (!maker.has("range") || maker.integers("range")[0] < 0) words.insert("condition=signed");
+  }
+  for (const Attribute& attribute : step.attributes) {
+    const auto rank = std::ssize(checker.find(step.inputs[0])->shape());
+    for (std::ptrdiff_t axis = 0; axis < rank; ++axis) {
+      if ((attribute.mask >> axis & 1) != 0)
+        words.insert(fmt::format("{}_axis={}", key_of(attribute, *step.op), axis - rank));
+    }
+  }
+  // These run on the primitives of other families.
+  if (step.op->name == "select") words.insert("family=binary");
+  if (step.op->name == "rms_norm") words.insert("family=layer_norm");
   if (step.request == Request::add) posts.emplace_back("sum");
   if (!posts.empty()) words.insert(fmt::format("posts={}", fmt::join(posts, ",")));
   return words;
@@ -74,6 +95,26 @@ bool holds(const std::string& term, const Features& words) {
       return !negated;
   }
   return negated;
+}
+
+// Whether one of the terms asks for a word of the finding that fits `sort`.
+bool asks_for(const std::vector<std::string>& terms, const Features& words, const std::string& sort) {
+  Features of_sort;
+  std::copy_if(words.begin(), words.end(), std::inserter(of_sort, of_sort.end()),
+               [&](const std::string& word) { return holds(sort, {word}); });
+  return std::any_of(terms.begin(), terms.end(),
+                     [&](const std::string& term) { return !term.starts_with('!') && holds(term, of_sort); });
+}
+
+// A reduced finding needs all that it has. If that is other arithmetic, a line that says nothing of it is
+// about another bug, unless it is about where an operand lies.
+bool is_about(const std::vector<std::string>& terms, const Finding& finding) {
+  const std::string arithmetic =
+      "*_scales=*|*_zero_points=*|sum=*|*:infinite|*:[su]4|*:f[48]_*|*:e8m0|key:runtime=*|key:reductions|key:"
+      "fpmath=*|key:accumulation=*";
+  const Features& words = finding.features;
+  return !holds(arithmetic, words) ||
+         asks_for(terms, words, arithmetic + "|*:offset|*:strided|*:blocked|*:padded|*:empty");
 }
 
 // Whether a failure of a bug's own program, not reduced, may be that bug and not another.
@@ -264,7 +305,9 @@ bool KnownBugs::explains(const KnownBug& bug, const Finding& finding) {
     return (needs && is_it(*needs)) ||
            (std::any_of(bug.program.steps.begin(), bug.program.steps.end(), is_akin) && is_it(seen));
   }
-  const auto fits = [&](const std::vector<std::string>& terms) { return matches(terms, finding); };
+  const auto fits = [&](const std::vector<std::string>& terms) {
+    return matches(terms, finding) && is_about(terms, finding);
+  };
   if (std::none_of(bug.matches.begin(), bug.matches.end(), fits)) return false;
   const bool listed = std::count(bug.releases.begin(), bug.releases.end(), where.onednn) > 0;
   return (listed && !is_tried(bug)) || still_fails(bug, seen);
