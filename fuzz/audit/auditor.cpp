@@ -40,6 +40,15 @@ std::string title_of(const Program& program) {
   return title;
 }
 
+// Of a line that may become no program: its second field and its last, which are mostly the primitive and the
+// sizes.
+std::string title_of(const Entry& entry) {
+  const std::string& text = entry.text;
+  const std::size_t start = text.find(',') + 1;
+  return text.substr(start, std::min<std::size_t>(text.find_first_of(", ", start) - start, 30)) + " " +
+         text.substr(text.find_last_of(", ") + 1, 60);
+}
+
 std::string reason_of(const Outcome& outcome) {
   for (const StepRecord& record : outcome.records) {
     if (!record.skipped.empty()) return record.skipped;
@@ -68,7 +77,7 @@ Auditor::Auditor(const std::vector<Entry>& entries, Ledger& ledger, AuditOptions
                                   .line = entry.line,
                                   .runs = entry.runs,
                                   .text = is_program ? "" : entry.text,
-                                  .title = is_program ? "" : entry.text.substr(0, 40),
+                                  .title = is_program ? "" : title_of(entry),
                                   .reason = "the run stopped at --max-findings"});
   }
 }
@@ -124,6 +133,7 @@ bool Auditor::check_entry(Seat& seat) {
       const imports::Target target = target_on(session.worker().environment().isa);
       const std::optional<Description> open = with_open_weights(description);
       audited.logged_kernel = description.kernel;
+      if (std::ranges::any_of(description.memories, &imports::Memory::has_offset)) has_submemories_ = true;
       imports::Statement statement = state(description, target);
       run(session, statement.program, audited, open.has_value());
       if (open && !audited.is_checked()) run(session, (statement = state(*open, target)).program, audited);
@@ -148,7 +158,7 @@ bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
 
   const Entry& entry = entries_[number];
   Setup setup = options_.setup;
-  Surroundings around{{}, own.threads};
+  Surroundings around{{}, own.threads, has_submemories_};
   for (const std::string& cap : Processor::of(setup).caps()) {
     if (cap != own.isa && !options_.keeps_isa) around.other_isas.insert(around.other_isas.begin(), cap);
   }

@@ -56,6 +56,7 @@ class Auditor {
   AuditOptions options_;
   KnownBugs known_;
   std::string release_;
+  std::atomic<bool> has_submemories_ = false;
 
   std::mutex mutex_;
   Workload workload_;

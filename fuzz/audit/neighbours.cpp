@@ -235,8 +235,10 @@ Neighbour neighbour_of(const Description* description, const Program& program, c
   all.add_sizes([](Index n) { return n == 1 ? Index{4} : 1; }, [](Index n) { return n == 1 ? 17 : n - 1; });
   all.add_offset(true, true);
   all.add_threads(3, around.threads);
-  all.add_offset(false, false);
-  all.add_offset(true, false);
+  if (around.has_submemories) {
+    all.add_offset(false, false);
+    all.add_offset(true, false);
+  }
   all.add_sizes([](Index n) { return 2 * n + 1; }, [](Index n) { return n == 1 ? Index{64} : 1; });
   all.add_threads(2, around.threads);
   all.add_threads(16, around.threads);

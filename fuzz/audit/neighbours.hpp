@@ -23,6 +23,10 @@ struct Neighbour {
 struct Surroundings {
   std::vector<std::string> other_isas;
   int threads = 1;
+
+  /// Whether the workload has any. Most frameworks move pointers and never make one, and most kernels ignore
+  /// its offset.
+  bool has_submemories = false;
 };
 
 /// Neighbour `number` of a problem, which is a description or else a program. The first are the likeliest,

@@ -67,8 +67,9 @@ Remedies other_layouts(const Failing& failing, const Setup& setup) {
       if (array.shape().size() < 2 ||
           (array.parent == nullptr && (own.empty() ? is_row_major(tag) : own == tag)))
         continue;
-      all.push_back(
-          {fmt::format("{} in the layout {}", role, tag), with_layout(failing.program, array, tag), setup});
+      all.push_back({fmt::format("{}{} in the layout {}", role,
+                                 array.parent != nullptr ? " as an array of its own" : "", tag),
+                     with_layout(failing.program, array, tag), setup});
     }
   };
   for (std::size_t i = 0; i < std::min<std::size_t>(call.inputs.size(), 4); ++i) {

@@ -74,7 +74,7 @@ TEST_F(Audit, AKnownBugFailsTheRunAndComesWithAChangeThatAvoidsIt) {
   const Finished finished = run({"audit", "model.log", "--known", "known", "--out", "out"}, faulty_);
   EXPECT_EQ(finished.status, 1) << finished.err;
   for (const char* part : {"0 new, 1 known", "model.log:2, run 2 times", "lost-offset, of 1.2.3",
-                           "it passes with the result in the layout ab"})
+                           "it passes with the result as an array of its own in the layout ab"})
     EXPECT_TRUE(contains(finished.out, part));
   expect_valid("out/summary.json");
   EXPECT_EQ(run({"report", "out", "--junit", "report.xml"}).status, 1);

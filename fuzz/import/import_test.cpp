@@ -103,6 +103,9 @@ TEST(Import, ALineKeepsItsTypesLayoutsAttributesAndPostOps) {
            {"inner_product,jit,forward_inference,src_f32::blocked:ab:f0 wei_f32::blocked:ab:f0 "
             "dst_f32::blocked:ab:f0,attr-fpmath_mode:fpmath_mode_bf16 ,,mb1ic2oc3,1",
             "fpmath=bf16"},
+           {"pooling,jit,forward_inference,src:f32::blocked:abc::f0 "
+            "dst:f32::blocked:abc::f0,,alg:pooling_max,mb1ic1_iw4ow4kw1sw0,1",
+            "refused: stride"},
            {"reorder,jit,undef,src:s8::blocked:ab::f0 dst:s8::blocked:BA16a64b4a::f8:zpm2,,,64x64,1",
             "dst_compensation=zero_point compensation_mask=2"},
            {"softmax,jit,forward_inference,src:s8::blocked:ab::f0 "

@@ -268,6 +268,7 @@ Program raise(const dnn::Problem& problem, const Held& held) try {
     if (output.layout) step.set_word("layout", output.layout->tag);
     if (step.op->key("shape") != nullptr) step.set("shape", shapes.back());
   }
+  parse(print(step));  // only the parser holds keys to their ranges
   arrays.add(std::move(step));
   return std::move(arrays.program);
 } catch (const InvalidProgram& error) {
