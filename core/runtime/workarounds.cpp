@@ -198,6 +198,19 @@ std::span<const Workaround> workarounds() {
        }},
       {"reorder-4-bit-ignores-attributes", v3, unfixed,
        [](S s) { return s.is(reorder) && (is_tiny(s.input().dtype) || is_tiny(s.output().dtype)); }},
+      {"reorder-dst-scales-mask-gap", v3, unfixed,
+       [](S s) {
+         // Adding its lowest bit clears a mask of adjacent axes.
+         const int mask = s.mask(Argument::dst, Role::scales);
+         return s.is(reorder) && mask > 0 && (mask & (mask + (mask & -mask))) != 0;
+       }},
+      {"deconv-dst-zero-points-layout", always, unfixed,
+       [](S s) { return s.is(deconv, "gemm") && s.mask(Argument::dst, Role::zero_points) > 0; }},
+      {"matmul-decompress-scales-along-k", v3, unfixed,
+       [](S s) {
+         const int mask = s.mask(Argument::weights, Role::scales);
+         return s.decompresses() && s.runs("brg") && mask > 0 && (mask >> (s.rank() - 1) & 1) == 0;
+       }},
       {"reorder-zero-point-mask", always, unfixed,
        [](S s) {
          return s.is(reorder, "jit") && std::max(s.mask(Argument::src, Role::zero_points),

@@ -155,6 +155,34 @@ TEST_F(Repro, EveryKindOfPrimitivePassesWhereOnednnIsRight) {
   }
 }
 
+// What only oneDNN 3.x has, or means in this way.
+TEST_F(Repro, ScalesTinyTypesAndGraphsPassWhereOnednnIsRight) {
+  if (release().starts_with("2.")) GTEST_SKIP() << "oneDNN 2.x has none of these";
+  const Words programs{
+      "y = copy a dtype=s8 src_scales=c:2 scratchpad=library",
+      "p = array shape=2x4 dtype=u8; q = array shape=4x4 dtype=s8 multiple=2; z = array shape=1 dtype=s32;"
+      "y = matmul p q dtype=f32 weights_scales=c:2 src_zero_points=z",
+      "p = array shape=1x64; q = array shape=64x16 dtype=u4; s = array shape=2x16 exponents=-2,2;"
+      "y = matmul p q weights_scales=s:3:32x1",
+      "q = array shape=6 dtype=f8_e4m3; y = copy q dtype=f32",
+      "y = matmul a b runtime=m fpmath=bf16",
+      "q = array shape=2x4 values=0,-inf,1; y = softmax q",
+      "y = conv x w post=prelu:x",
+      "m = array shape=2x4 dtype=s8 range=0,1; y = select a a m",
+      "y = rms_norm a c",
+      "y = attention x x dx scale=0.02 causal=top_left",
+      "y = gated_mlp a b b b"};
+  Words sources;
+  for (const std::string& program : programs) {
+    const Finished printed = repro(arrays + program);
+    ASSERT_EQ(printed.status, 0) << program << '\n' << printed.err;
+    sources.push_back(printed.out);
+  }
+  const std::vector<Finished> results = run_all(sources);
+  for (std::size_t i = 0; i < programs.size(); ++i)
+    EXPECT_TRUE(results[i].out.ends_with("PASSED\n")) << programs[i] << '\n' << results[i].out;
+}
+
 TEST_F(Repro, BenchdnnGetsTheProblemOrTheReasonIsGiven) {
   for (const Example& example : examples) {
     const Finished printed = repro(arrays + example.steps, "benchdnn");

@@ -88,6 +88,7 @@ TEST(Mutate, DependsOnItsInputAndItsSeedAlone) {
 struct Effect {
   std::string text;
   bool adds_steps = false;
+  std::string start = marked;  ///< if `marked` has no place for the edit
 };
 const std::map<std::string_view, Effect> effects{
     {"key", {"relu x alpha=3 out=o\n"}},
@@ -96,6 +97,8 @@ const std::map<std::string_view, Effect> effects{
     {"request", {"relu x alpha=2 out=o req=add\n"}},
     {"operator", {"\nelu x alpha=2 out=o\n"}},
     {"post-op", {"relu x alpha=2 out=o post=mul:x\n"}},
+    {"attribute", {"copy x src_scales=attribute:2 out=o\n", true, marked + "copy x out=o\n"}},
+    {"blocks", {"src_scales=s:3 ", false, marked + "s = array shape=3\ncopy x src_scales=s:2 out=o\n"}},
     {"repeat", {"relu x alpha=2 out=o\nrelu x alpha=2 out=o\n", true}},
     {"simplify", {"relu x out=o\n"}},
     {"continue", {marked, true}},
@@ -108,7 +111,7 @@ TEST_P(EachMutator, MakesItsEditAndCountsItsYield) {
   const Mutator& mutator = mutators()[GetParam()];
   ASSERT_TRUE(effects.contains(mutator.name)) << "add the effect of " << mutator.name << " above";
   const Effect& effect = effects.at(mutator.name);
-  const Program program = parse(marked);
+  const Program program = parse(effect.start);
   const std::uint64_t tried = mutator.tried, yielded = mutator.yielded;
   std::uint64_t tries = 0, mutants = 0;
   bool seen = false;
@@ -118,7 +121,7 @@ TEST_P(EachMutator, MakesItsEditAndCountsItsYield) {
     ++mutants;
     const std::string text = print(*mutant);
     ASSERT_TRUE(is_valid(*mutant));
-    ASSERT_NE(text, marked);
+    ASSERT_NE(text, print(program));
     ASSERT_EQ(mutant->steps.size() > program.steps.size(), effect.adds_steps) << text;
     seen = seen || text.find(effect.text) != std::string::npos;
   }
