@@ -8,8 +8,7 @@ namespace layoutfuzz::reference {
 namespace {
 
 bool is_power_of_two(double value) {
-  int exponent = 0;
-  return std::fabs(std::frexp(value, &exponent)) == 0.5;
+  return std::bit_cast<std::uint64_t>(value) << 12 == 0 && std::isnormal(value);
 }
 
 double entry(const std::optional<Tensor>& given, Index position, double absent) {

@@ -402,6 +402,11 @@ std::span<const Pass> passes() {
   return all;
 }
 
+std::span<const Pass> shrinking_passes() {
+  static constexpr std::array all{drop_unrelated, shrink_dims, shrink_together};
+  return all;
+}
+
 bool replace_operator(const Program& program, std::size_t place, const Attempt& attempt) {
   const Step& last = program.steps.back();
   if (place + 1 != program.steps.size() || !last.op->computes()) return false;

@@ -17,6 +17,9 @@ using Pass = bool (*)(const Program& program, std::size_t place, const Attempt& 
 /// The passes that keep the last step's operator within its family, the most effective first.
 std::span<const Pass> passes();
 
+/// Those of them that take much work out of a program with few tries.
+std::span<const Pass> shrinking_passes();
+
 /// Puts a copy or a read in the place of the last step.
 bool replace_operator(const Program& program, std::size_t place, const Attempt& attempt);
 

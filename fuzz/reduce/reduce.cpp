@@ -12,6 +12,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// A candidate of more work takes so long that sizes must shrink before anything else is tried.
+constexpr double much_work = 3e6;
+
 // Keys that have their default values count as absent.
 Program canonical(const Program& program) { return parse(print(program)); }
 
@@ -60,6 +63,12 @@ class Reducer {
   }
 
   Failing run() {
+    for (bool progress = true; progress;) {
+      progress = false;
+      for (const Pass pass : shrinking_passes()) {
+        if (validate(best_.program, {HUGE_VAL, HUGE_VAL}) > much_work) progress |= sweep(pass);
+      }
+    }
     do {
       for (bool progress = true; progress;) {
         progress = false;

@@ -22,8 +22,8 @@ struct Coded {
 /// The oracle keeps an array of at least so many elements in this form, for as long as it is only read.
 inline constexpr Index least_coded_elements = 1 << 16;
 
-/// What `fill` gives, if it draws from at most 256 numbers.
-std::optional<Coded> coded_fill(const Step& step, DType dtype, Index size);
+/// What `fill` gives, or null if it draws from more than 256 numbers.
+std::shared_ptr<const Coded> coded_fill(const Step& step, DType dtype, Index size);
 
 /// Whether a storage has just these elements, and zeros for padding.
 bool holds(const Raw& raw, const Coded& contents);

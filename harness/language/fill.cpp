@@ -102,11 +102,11 @@ std::vector<double> fill(const Step& step, DType dtype, Index size) {
   return values;
 }
 
-std::optional<Coded> coded_fill(const Step& step, DType dtype, Index size) {
+std::shared_ptr<const Coded> coded_fill(const Step& step, DType dtype, Index size) {
   const std::vector<double>& listed = step.value("values").numbers;
   const auto [first, choices] =
       listed.empty() ? choices_of(step, dtype, size) : Choices{0, std::ssize(listed)};
-  if (choices > largest_deck) return std::nullopt;
+  if (choices > largest_deck) return nullptr;
   Coded coded{{}, std::vector<std::uint8_t>(size)};
   const auto number = numbers_of(step, dtype, first);
   for (Index i = 0; i < choices; ++i)
@@ -116,7 +116,7 @@ std::optional<Coded> coded_fill(const Step& step, DType dtype, Index size) {
   };
   if (listed.empty()) deal(step, choices, size, take);
   for (Index i = 0; !listed.empty() && i < size; ++i) take(i, i % choices);
-  return coded;
+  return std::make_shared<const Coded>(std::move(coded));
 }
 
 Index fill_seed(const Step& step) { return step.has("fill") ? step.integer("fill") : hash_of(step.result); }

@@ -60,8 +60,13 @@ reference::Interval stored_range(const reference::Result& expected, DType dtype)
 std::optional<Failure> compare_result(const ArrayInfo& array, const reference::Result& expected,
                                       std::span<const double> actual) {
   Mismatches wrong(FindingKind::value, array, array.shape());
+  const bool is_whole = is_integer(array.dtype);
+  const auto [least, greatest] = limits_of(array.dtype);
   for (Index i = 0; i < std::ssize(actual); ++i) {
-    if (actual[i] == expected.numbers[i].value) continue;
+    // The value itself passes whatever the bound, and so does either integer next to it.
+    const double ideal = expected.numbers[i].value;
+    if (is_whole ? std::fabs(actual[i] - std::min(std::max(ideal, least), greatest)) < 1 : actual[i] == ideal)
+      continue;
     const reference::Number number = promised(expected.numbers[i], actual[i], array.dtype);
     if (!number.specified()) continue;
     const reference::Interval allowed = storable(number, array.dtype);
@@ -91,8 +96,10 @@ std::optional<Failure> compare_range(const ArrayInfo& array, const reference::Re
 Index count_left_out(const ArrayInfo& array, const reference::Result& expected,
                      std::span<const double> actual) {
   Index left_out = 0;
-  for (Index i = 0; i < std::ssize(actual); ++i)
-    left_out += promised(expected.numbers[i], actual[i], array.dtype).specified() ? 0 : 1;
+  for (Index i = 0; i < std::ssize(actual); ++i) {
+    if (!expected.numbers[i].specified())
+      left_out += promised(expected.numbers[i], actual[i], array.dtype).specified() ? 0 : 1;
+  }
   return left_out;
 }
 

@@ -133,14 +133,14 @@ reference::Result naively(const Call& call, Reader& read) {
   return trivial ? reference::Result(shape) : evaluate(call, std::move(inputs));
 }
 
-reference::Result tightly(const Call& call, Reader& read) {
+reference::Result tightly(const Call& call, Reader& read, tight::Bounds bounds) {
   tight::Factor a = read.factor(0), b = read.factor(1);
   const std::optional<Tensor> bias =
       call.inputs.size() > 2 ? std::optional(read.input(2).stored) : std::nullopt;
   if (read.wild || read.undefined) return reference::Result(call.output->shape());
   const reference::Arithmetic arithmetic = arithmetic_of(call);
   return tight::evaluate(call, std::move(a), std::move(b), bias ? &*bias : nullptr,
-                         is_lossy(call, arithmetic) ? &arithmetic : nullptr);
+                         is_lossy(call, arithmetic) ? &arithmetic : nullptr, bounds);
 }
 
 void add_old(reference::Result& y, const Tensor& old, const PostOp& sum, DType own_type) {
@@ -211,14 +211,14 @@ void leave_out(reference::Result& y, DType type, bool all) {
 }  // namespace
 
 std::optional<Expectation> expect(const Call& call, const std::vector<Expected>& storages, bool infinities) {
-  return tight::expect(call, storages, infinities, tight::least_work);
+  return tight::expect(call, storages, infinities, tight::Bounds::all);
 }
 
 std::optional<Expectation> tight::expect(const Call& call, const std::vector<Expected>& storages,
-                                         bool infinities, double least) {
+                                         bool infinities, Bounds bounds, double least) {
   Reader read(call, storages, infinities);
   const bool is_large = takes(call, call.output->shape(), least);
-  reference::Result y = is_large ? tightly(call, read) : naively(call, read);
+  reference::Result y = is_large ? tightly(call, read, bounds) : naively(call, read);
   std::optional<reference::Result> scales = finish(call, y, read);
   if (read.undefined) return std::nullopt;
 

@@ -17,6 +17,7 @@ struct Target {
   reference::Result& sums;
   reference::Result* sizes;  ///< for the same sums of magnitudes, or null
   const double* bias;        ///< the last term of each, or null
+  bool bounded;              ///< else only the values are written, and summed in any order
 };
 
 /// Gives each number just what a `reference::Sum` of its products would, in the order of the columns.

@@ -13,6 +13,7 @@
 
 #include "harness/language/coded.hpp"
 #include "harness/oracle/both_ends.hpp"
+#include "harness/oracle/tight.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -40,8 +41,10 @@ struct Steps {
   int last = -1;
 };
 
-// What a step is to give that comes before the reference has adopted anything. That is the same in every run.
+// What the reference computes before it has adopted anything, by step. That is the same in every run.
 struct Opening {
+  bool is_used_again = false;
+  std::map<int, std::shared_ptr<const Coded>> arrays;
   int step = -1;
   std::optional<Expectation> expected;
 };
@@ -199,8 +202,11 @@ class Oracle {
 
   Skip make_array(const ArrayInfo& array, const Step& step) {
     const Index size = count(array.shape());
-    std::optional<Coded> coded =
-        size >= least_coded_elements ? coded_fill(step, array.dtype, size) : std::nullopt;
+    if (size < least_coded_elements) return make(array, step, fill(step, array.dtype, size));
+    std::shared_ptr<const Coded> unkept;
+    std::shared_ptr<const Coded>& coded =
+        may_have_adopted_ || !opening_.is_used_again ? unkept : opening_.arrays[record_.step];
+    if (!coded) coded = coded_fill(step, array.dtype, size);
     if (!coded) return make(array, step, fill(step, array.dtype, size));
     auto* direct = dynamic_cast<TakesCoded*>(&subject_);
     const std::vector<double> values = direct != nullptr ? std::vector<double>() : coded->values();
@@ -209,7 +215,7 @@ class Oracle {
                                : subject_.make(array, layout_for(step), values);
     });
     present_[array.id] = !skip;
-    storages_[array.storage].coded = std::make_shared<const Coded>(std::move(*coded));
+    storages_[array.storage].coded = coded;
     return skip;
   }
 
@@ -279,11 +285,17 @@ class Oracle {
     return compare_kept(array, rounded, *values, FindingKind::value);
   }
 
+  std::optional<Expectation> expectation(const Call& call, tight::Bounds bounds) const {
+    return tight::expect(call, storages_, offers(offer_, Extension::infinities), bounds);
+  }
+
   std::optional<Failure> compute(const Call& call, const Skip& refused) {
     const ArrayInfo& out = *call.output;
-    const bool opens = !std::exchange(may_have_adopted_, true);
-    const auto anew = [&] { return expect(call, storages_, offers(offer_, Extension::infinities)); };
-    if (opens && opening_.step != record_.step) opening_ = {record_.step, anew()};
+    const bool opens = !std::exchange(may_have_adopted_, true) && opening_.is_used_again;
+    const auto anew = [&] {
+      return expectation(call, call.written_scales() != nullptr ? tight::Bounds::all : tight::Bounds::none);
+    };
+    if (opens && std::exchange(opening_.step, record_.step) != record_.step) opening_.expected = anew();
     const std::optional<Expectation> later = opens ? std::nullopt : anew();
     const std::optional<Expectation>& expected = opens ? opening_.expected : later;
     if (skipped(expected ? Skip() : "an operand was to be written by a skipped step")) return std::nullopt;
@@ -306,10 +318,13 @@ class Oracle {
       if (auto failure = check_written(*call.written_scales(), *expected->scales, expected->wild))
         return failure;
     }
-    return check_written(out, expected->result, expected->wild);
+    return check_written(out, expected->result, expected->wild,
+                         expected->tight && !expected->scales ? &call : nullptr);
   }
 
-  std::optional<Failure> check_written(const ArrayInfo& out, const reference::Result& expected, bool wild) {
+  // With `unbounded`, `expected` takes the sums of that step as exact, so it can only let a result pass.
+  std::optional<Failure> check_written(const ArrayInfo& out, const reference::Result& expected, bool wild,
+                                       const Call* unbounded = nullptr) {
     Expected& storage = in_full(out);
     storage.wild = storage.wild || wild;
     const std::optional<Raw> raw = inspect(out);
@@ -320,11 +335,18 @@ class Oracle {
       if (!part) throw SubjectThrew{fmt::format("'{}' can be neither inspected nor read", out.name)};
     }
     const std::vector<double>& actual = part ? *part : contents.values;
-    if (auto failure = compare_result(out, expected, actual)) return failure;
-    const Index left_out = count_left_out(out, expected, actual);
+    Index left_out = 0;
+    const auto compare = [&](const reference::Result& result) {
+      left_out = count_left_out(out, result, actual);
+      out_of_range_ = compare_range(out, result, actual);
+      return compare_result(out, result, actual);
+    };
+    std::optional<Failure> failure = compare(expected);
+    if (unbounded != nullptr && (failure || out_of_range_))
+      failure = compare(expectation(*unbounded, tight::Bounds::all)->result);
+    if (failure) return failure;
     outcome_.left_out += left_out;
     outcome_.compared += std::ssize(actual) - left_out;
-    out_of_range_ = compare_range(out, expected, actual);
     adopt(storage, out.view, actual);
     return raw ? check_storage(out.root(), *raw, contents, FindingKind::bystander) : std::nullopt;
   }
@@ -468,7 +490,7 @@ Outcome run(const Program& program, Subject& subject, const RunOptions& options)
 }
 
 Outcome run_at_both_ends(const Program& program, Subject& subject, RunOptions options, double most_work) {
-  Opening opening;
+  Opening opening{.is_used_again = true};
   const auto run_with = [&](Guard guard) {
     options.guard = guard;
     probe().progress->guard_at_start = guard == Guard::start;

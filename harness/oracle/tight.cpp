@@ -218,7 +218,7 @@ double memory_for(const Call& call, const Shape& shape) {
 }
 
 reference::Result evaluate(const Call& call, Factor a, Factor b, const reference::Tensor* bias,
-                           const reference::Arithmetic* arithmetic) {
+                           const reference::Arithmetic* arithmetic, Bounds bounds) {
   const Form& form = *form_of(*call.step.op);
   const Shape& shape = call.output->shape();
   std::vector<double> added = bias != nullptr ? bias->values : std::vector<double>(form.always_adds ? 1 : 0);
@@ -227,10 +227,10 @@ reference::Result evaluate(const Call& call, Factor a, Factor b, const reference
               a,
               b,
               axes_of_result(shape, bias, form.sliding != nullptr),
-              {sums, sizes, added.empty() ? nullptr : added.data()}});
+              {sums, sizes, added.empty() ? nullptr : added.data(), bounds == Bounds::all}});
   };
   reference::Result y(shape, length_of(form, call) + form.added);
-  if (arithmetic == nullptr) {
+  if (arithmetic == nullptr || bounds == Bounds::none) {
     run(y, nullptr);
     return y;
   }

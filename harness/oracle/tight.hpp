@@ -18,12 +18,18 @@ bool takes(const Call& call, const Shape& shape, double least = least_work);
 /// The bytes that it needs beside the result, at most.
 double memory_for(const Call& call, const Shape& shape);
 
+enum class Bounds {
+  none,  ///< each sum counts as exact, which is quicker. A result that passes so passes the reference too
+  all,
+};
+
 /// What the operator's formula gives; with `arithmetic`, what `reference::product` makes of that.
 reference::Result evaluate(const Call& call, Factor a, Factor b, const reference::Tensor* bias,
-                           const reference::Arithmetic* arithmetic);
+                           const reference::Arithmetic* arithmetic, Bounds bounds);
 
-/// `expect`, with another `least_work`: 0 for the tight loop wherever it can, and infinity for never.
+/// `expect`, with a choice of bounds for the tight loop. It takes what it can if `least` is 0, and nothing if
+/// that is infinite.
 std::optional<Expectation> expect(const Call& call, const std::vector<Expected>& storages, bool infinities,
-                                  double least);
+                                  Bounds bounds, double least = least_work);
 
 }  // namespace layoutfuzz::tight

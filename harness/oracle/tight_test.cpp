@@ -35,6 +35,8 @@ class Products {
     std::string keys = slides ? sliding(op) : flat(op);
     if (random_.percent(30))
       keys += random_.pick({" fpmath=bf16", " fpmath=f16", " accumulation=f16", " accumulation=relaxed"});
+    if (random_.percent(40))
+      keys += random_.pick({" post=relu", " post=tanh", " post=square,gelu", " post=sqrt"});
     Program program = program_of(text_ + "y = " + op + " a b" + keys + " dtype=f32");
     for (int target = 0; target < static_cast<int>(program.steps.back().op->traits.quantized_inputs);
          ++target) {
@@ -141,11 +143,11 @@ std::optional<std::string> disagreement(const Program& program, bool coded) {
     if (step.op->form != Form::array) continue;
     compact.push_back(plain.emplace_back(Expected{fill(step, array.dtype, count(array.shape()))}));
     if (const auto codes = coded_fill(step, array.dtype, count(array.shape())); codes && coded)
-      compact.back() = {.coded = std::make_shared<Coded>(*codes)};
+      compact.back() = {.coded = codes};
   }
   const Call call = checker.add(program.steps.back());
-  const Expectation naive = tight::expect(call, plain, true, HUGE_VAL).value(),
-                    quick = tight::expect(call, compact, true, 0).value();
+  const Expectation naive = tight::expect(call, plain, true, tight::Bounds::all, HUGE_VAL).value(),
+                    quick = tight::expect(call, compact, true, tight::Bounds::all, 0).value();
   if (naive.tight || naive.wild != quick.wild || naive.result.terms != quick.result.terms)
     return "in more than numbers";
   if (!quick.tight || quick.wild) return std::nullopt;
@@ -154,6 +156,16 @@ std::optional<std::string> disagreement(const Program& program, bool coded) {
     if ((a.value != b.value && (a.specified() || b.specified())) || a.bound != b.bound || a.reach != b.reach)
       return fmt::format("element {}: {} +- {} to {}, not {} +- {} to {}", i, b.value, b.bound, b.reach,
                          a.value, a.bound, a.reach);
+  }
+  // Without bounds it must allow nothing that the reference does not.
+  const Expectation strict = tight::expect(call, compact, true, tight::Bounds::none, 0).value();
+  for (std::size_t i = 0; i < naive.result.numbers.size(); ++i) {
+    const reference::Number a = naive.result.numbers[i].if_finite(), b = strict.result.numbers[i].if_finite();
+    if (!a.specified()) continue;
+    const reference::Interval wide = storable(a, DType::f32), narrow = storable(b, DType::f32);
+    if (!wide.contains(narrow.low) || !wide.contains(narrow.high))
+      return fmt::format("element {}: {} +- {} is not within {} +- {}", i, b.value, b.bound, a.value,
+                         a.bound);
   }
   return "";
 }
@@ -218,6 +230,7 @@ class Planter : public Subject, public TakesCoded {
   std::string victim;
   bool at_birth = false;     // else after each step that computes
   Index offset = 0;          // in elements
+  Index bit = 0;             // of the element
   Guard guard = Guard::end;  // under the other it is right
   int coded_arrays = 0;
 
@@ -248,16 +261,16 @@ class Planter : public Subject, public TakesCoded {
     return skip;
   }
 
-  // Flips the element's lowest bit. A zero of f32 would only become subnormal, so it becomes 2.
+  // Flips the bit. A zero of f32 would only become subnormal, so it becomes 2.
   void plant(const ArrayInfo& array) {
     if (current_guard() != guard) return;
     const Raw raw = inspect(array).value();
-    const Index bit = offset * static_cast<Index>(format_of(raw.dtype).bits);
-    std::byte* element = const_cast<std::byte*>(raw.data) + bit / 8;
+    const Index first = offset * static_cast<Index>(format_of(raw.dtype).bits);
+    std::byte* element = const_cast<std::byte*>(raw.data) + first / 8;
     if (raw.dtype == DType::f32 && reference::decode::native<float>(element) == 0) {
       element[3] = std::byte{0x40};
     } else {
-      element[0] ^= std::byte{1} << bit % 8;
+      element[bit / 8] ^= std::byte{1} << (first + bit) % 8;
     }
   }
 
@@ -302,6 +315,16 @@ TEST(Tight, CatchesOneElementThatIsOneBitOff) {
   }
 }
 
+TEST(Tight, FallsBackOnItsBoundsWhereSumsRound) {
+  const Program program = program_of("a = array shape=100x100 values=0.1,0.7,-0.3; y = matmul a a layout=ab");
+  Planter subject;
+  subject.victim = "y";
+  subject.offset = 205;
+  EXPECT_EQ(verdict(run(program, subject)), "passes");
+  subject.bit = 14;  // a thousandth or so
+  EXPECT_EQ(verdict(run(program, subject)), "value in y at 2x5");
+}
+
 TEST(Tight, ChecksASecondRunByTheResultThatItKept) {
   const Program program =
       program_of("a = array shape=100x100; y = matmul a a layout=ab; z = relu y layout=ab");
@@ -321,7 +344,7 @@ TEST(Coded, HasTheValuesOfTheFill) {
                            "range=-90,90 multiple=4", "dtype=bf16 values=0.1,inf,3"}) {
     const Step step = parse(fmt::format("x = array shape=1000 {}", keys)).steps[0];
     const auto dtype = static_cast<DType>(step.choice("dtype"));
-    EXPECT_EQ(coded_fill(step, dtype, 1000).value().values(), fill(step, dtype, 1000)) << keys;
+    EXPECT_EQ(coded_fill(step, dtype, 1000)->values(), fill(step, dtype, 1000)) << keys;
   }
   EXPECT_FALSE(coded_fill(parse("x = array shape=9 range=0,256").steps[0], DType::f32, 9));
 }

@@ -100,9 +100,23 @@ class BareSubject final : public Subject, public TakesCoded {
     return array.is_whole() ? std::move(all) : reference::gather(all, array.view).values;
   }
 
+  // Each at least once, and in any order.
+  std::vector<double> values_among(const ArrayInfo& array) {
+    const std::span<const std::byte> bytes = bytes_of(*inspect(array));
+    if (!is_int8(array.dtype) || !array.is_whole() || std::ssize(bytes) != count(array.shape()))
+      return values_of(array);
+    std::array<bool, 256> seen{};
+    for (const std::byte byte : bytes) seen[std::to_integer<std::size_t>(byte)] = true;
+    std::vector<double> values;
+    for (int byte = 0; byte < 256; ++byte) {
+      if (seen[byte]) values.push_back(array.dtype == DType::s8 ? static_cast<std::int8_t>(byte) : byte);
+    }
+    return values;
+  }
+
   // Why the docs promise no result for the values at hand, if they do not.
   std::optional<std::string_view> out_of_range(const Plan& plan, const std::string& kernel) {
-    const auto values = [&](std::size_t i) { return values_of(*plan.operands[i].array); };
+    const auto values = [&](std::size_t i) { return values_among(*plan.operands[i].array); };
     const dnn::Recipe& recipe = plan.problem.recipe;
     if (recipe.is("attention") && plan.problem.inputs.size() > 3 && recipe.integer("mask") == 1) {
       const std::vector<double> mask = values(3);
