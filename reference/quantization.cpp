@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include <layoutfuzz/reference/quantization.hpp>
 
@@ -78,8 +79,10 @@ void quantize(Result& y, const Tensor* scales, const Tensor* zero_points) {
   y.range = {-infinity, infinity};
   for (Index i = 0; i < std::ssize(y.numbers); ++i) {
     // Kernels multiply by the reciprocal.
-    if (scales != nullptr)
-      y[i] = is_power_of_two(scales->values[i]) ? y[i] / (*scales)[i] : ratio(y[i], (*scales)[i]);
+    if (scales != nullptr) {
+      const double scale = scales->values[i];
+      y[i] = is_power_of_two(scale) ? y[i] * (1 / scale) : ratio(y[i], scale);
+    }
     if (zero_points != nullptr) y[i] = y[i] + (*zero_points)[i];
   }
 }

@@ -68,6 +68,7 @@ TEST_F(Files, ASummarySurvivesJson) {
   EXPECT_EQ(to_text(read), text);
   EXPECT_EQ(read.tally.operators.at("add").fallback, 20);
   EXPECT_EQ(read.tally.left_out, 13);
+  EXPECT_EQ(read.tally.tight, 14);
   EXPECT_EQ(read.findings.at(0).signature, finding.signature);
 }
 

@@ -193,6 +193,7 @@ void to_json(Json& json, const Summary& summary) {
           {"unchecked", tally.unchecked},
           {"compared", tally.compared},
           {"left_out", tally.left_out},
+          {"tight", tally.tight},
           {"seconds", summary.seconds},
           {"subject", summary.subject},
           {"fault", text_or_null(summary.fault)},
@@ -221,7 +222,8 @@ void from_json(const Json& json, Summary& summary) {
               {},
               json.at("kernels"),
               json.at("skip_reasons"),
-              json.value("left_out", Index{0})},
+              json.value("left_out", Index{0}),
+              json.value("tight", Index{0})},
              json.at("findings"),
              json.at("no_longer_fail")};
   if (json.contains("workload")) summary.workload = json.at("workload").get<Workload>();
@@ -234,7 +236,7 @@ void from_json(const Json& json, Summary& summary) {
 void to_json(Json& json, const Outcome& outcome) {
   Json records = Json::array();
   for (const StepRecord& r : outcome.records)
-    records.push_back(Json::array({r.step, r.kernel, r.skipped, r.non_plain, r.unchecked, r.kinds}));
+    records.push_back(Json::array({r.step, r.kernel, r.skipped, r.non_plain, r.unchecked, r.kinds, r.tight}));
   Json failure;
   if (outcome.failure) add_failure(failure, *outcome.failure);
   json = Json::array({outcome.steps, outcome.compared, outcome.triggered, std::move(records),
@@ -244,7 +246,7 @@ void to_json(Json& json, const Outcome& outcome) {
 void from_json(const Json& json, Outcome& outcome) {
   outcome = {.steps = json.at(0), .compared = json.at(1), .triggered = json.at(2), .left_out = json.at(5)};
   for (const Json& r : json.at(3))
-    outcome.records.push_back({r.at(0), r.at(1), r.at(2), r.at(3), r.at(4), r.at(5)});
+    outcome.records.push_back({r.at(0), r.at(1), r.at(2), r.at(3), r.at(4), r.at(5), r.at(6)});
   if (!json.at(4).is_null()) outcome.failure = failure_from_json(json.at(4));
 }
 

@@ -31,6 +31,7 @@ void Tally::add(const Operator& op, const StepRecord& record) {
   OperatorTally& tally = operators[op.name];
   ++tally.steps;
   unchecked += record.unchecked ? 1 : 0;
+  tight += record.tight && !record.unchecked ? 1 : 0;
   for (const ArrayKind kind : record.kinds)
     ++tally.kinds[std::string(array_kind_names[static_cast<std::size_t>(kind)])];
   if (record.kernel.empty()) return;
@@ -46,6 +47,7 @@ void Tally::add(const Tally& other) {
   unchecked += other.unchecked;
   compared += other.compared;
   left_out += other.left_out;
+  tight += other.tight;
   for (const auto& [name, more] : other.operators) {
     OperatorTally& tally = operators[name];
     tally.steps += more.steps;

@@ -29,6 +29,7 @@ struct Tally {
   Counts kernels;
   Counts skip_reasons;
   Index left_out = 0;  ///< elements of results that have no one right value, and were not compared
+  Index tight = 0;     ///< steps that the tight loop checked; the naive reference did the others
 
   void add(const Program& program, const Outcome& outcome);
   void add(const Operator& op, const StepRecord& record);

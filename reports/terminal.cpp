@@ -129,6 +129,11 @@ std::string describe(const Summary& summary, const std::vector<std::string>& dou
                             all.non_plain, all.fallback);
   text += fmt::format("  compared       {} elements; {} steps read something not finite and went unchecked\n",
                       tally.compared, tally.unchecked);
+  if (tally.tight > 0) {
+    text += fmt::format(
+        "  checked by     the tight loop in {} steps, the naive reference in {}; each on every element\n",
+        tally.tight, all.steps - tally.unchecked - tally.tight);
+  }
   if (tally.left_out > 0)
     text += fmt::format("  left out       {} elements that have no one right value\n", tally.left_out);
   text += listed("array kinds", all.kinds) + listed(fmt::format("{} kernels", tally.kernels.size()), kernels);

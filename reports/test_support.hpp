@@ -53,7 +53,8 @@ inline Summary sample_summary(std::vector<Finding> findings = {sample_finding()}
                     .operators = {{"add", {50, 20, 30, 9, 8, {{"plain", 60}, {"blocked", 6}}}}},
                     .kernels = {{"binary jit:avx2", 30}},
                     .skip_reasons = {{"unimplemented", 11}},
-                    .left_out = 13},
+                    .left_out = 13,
+                    .tight = 14},
           .findings = std::move(findings),
           .no_longer_fail = {"old-bug"}};
 }

@@ -55,6 +55,28 @@ std::string reduced(const layoutfuzz::Test& test, const std::string& text,
   return print(reduce({program, test(program).value()}, test, options).program);
 }
 
+TEST(Reduce, ShrinksALargeFailureFirstAndKeepsItsKernel) {
+  const Program program = parse(R"(
+      x = array shape=1x256x56x56 layout=acdb
+      w = array shape=256x256x3x3
+      y = conv x w pad=1 weights=any layout=acdb post=relu)");
+  double work = 0;
+  const layoutfuzz::Test test = [&](const Program& candidate) -> std::optional<Failure> {
+    work += validate(candidate);
+    const Step& last = candidate.steps.back();
+    if (last.op->name != "conv") return std::nullopt;
+    Checker checker;
+    for (const Step& step : candidate.steps) checker.add(step);
+    const bool is_wide = checker.find(last.inputs[0])->shape()[1] > 40;
+    return Failure{.step = static_cast<int>(candidate.steps.size()) - 1,
+                   .kernel = is_wide ? "wide" : "narrow"};
+  };
+  const Failing least = reduce({program, test(program).value()}, test, {.bare = true});
+  EXPECT_EQ(least.failure.kernel, "wide");
+  EXPECT_NE(print(least.program).find("shape=1x41x1\n"), std::string::npos) << print(least.program);
+  EXPECT_LT(work, 3 * validate(program));
+}
+
 TEST(Reduce, ReachesTheMinimumOfAFault) {
   EXPECT_EQ(reduced_with_fault("read-blocked-view"),
             "a = array shape=2x1 layout=Ab8a\nb = slice a begin=1 end=2\nread b\n");

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -54,8 +55,9 @@ void deal(const Step& step, Index choices, Index size, Take take) {
   std::array<Index, largest_deck> deck;
   std::iota(deck.begin(), deck.begin() + choices, 0);
   for (Index i = 0, dealt = 0; i < size; ++i, dealt = dealt + 1 == choices ? 0 : dealt + 1) {
-    std::swap(deck[dealt], deck[random.between(dealt, choices - 1)]);
-    take(i, deck[dealt]);
+    const Index card = std::exchange(deck[random.between(dealt, choices - 1)], deck[dealt]);
+    deck[dealt] = card;
+    take(i, card);
   }
 }
 

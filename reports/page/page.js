@@ -36,6 +36,7 @@ function showHeader() {
   const figures = [...statuses.map((status) => [spaced(status), grouped(statusCounts.get(status) ?? 0)]),
     ["programs", grouped(report.programs)], ["steps", grouped(report.steps)],
     ["steps skipped", grouped(report.skipped)], ["steps unchecked", grouped(report.unchecked)],
+    ["steps checked by the tight loop", grouped(report.tight ?? 0)],
     ["elements left out", grouped(report.left_out)], ["kernels", grouped(Object.keys(report.kernels).length)],
     [report.runs.length > 1 ? `time of ${report.runs.length} runs` : "time", duration(report.seconds)]];
   byId("figures").append(...figures.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
