@@ -15,7 +15,7 @@ Result result_of(const Shape& shape, const Values& values) {
   return y;
 }
 
-Values values_of(const Result& y) { return as_operand(y).values; }
+Values numbers_of(const Result& y) { return as_operand(y).values; }
 
 TEST(TinyTypes, RoundToTheNearestAndTiesToEven) {
   EXPECT_EQ(nearest(2.5, DType::s4), 2);
@@ -44,22 +44,22 @@ TEST(Quantization, TakesTheZeroPointFirstAndGivesItLast) {
   EXPECT_EQ(dequantized({{{2}, {5, 6}}, scales, zero_points}).values, (Values{8, 5}));
   Result y = result_of({2}, {8, 5});
   quantize(y, &scales, &zero_points);
-  EXPECT_EQ(values_of(y), (Values{5, 6}));
+  EXPECT_EQ(numbers_of(y), (Values{5, 6}));
 }
 
 TEST(Quantization, MicroscalingClampsWhatItsScaleLeavesTooLarge) {
   Result y = result_of({2, 2}, {31, 1, 3, -12});
-  EXPECT_EQ(values_of(quantize_dynamically(y, {1}, DType::f8_e4m3)), (Values{0x1p-4, 0x1p-5}));
-  EXPECT_EQ(values_of(y), (Values{448, 16, 96, -384}));
+  EXPECT_EQ(numbers_of(quantize_dynamically(y, {1}, DType::f8_e4m3)), (Values{0x1p-4, 0x1p-5}));
+  EXPECT_EQ(numbers_of(y), (Values{448, 16, 96, -384}));
 }
 
 TEST(Attention, AveragesTheValuesOfTheKeysThatItSees) {
   const Tensor q{{1, 2, 2, 1}, {0, 0, 0, 0}}, k{{1, 1, 2, 1}, {1, 2}}, v{{1, 1, 2, 1}, {4, 8}};
   const Tensor second{{1, 1, 1, 2}, {0, 1}}, not_second{{1, 1, 1, 2}, {0, -infinity}};
-  EXPECT_EQ(values_of(attention(q, k, v, {})), (Values{6, 6, 6, 6}));
-  EXPECT_EQ(values_of(attention(q, k, v, {.visible = &second})), (Values{8, 8, 8, 8}));
-  EXPECT_EQ(values_of(attention(q, k, v, {.added = &not_second})), (Values{4, 4, 4, 4}));
-  EXPECT_EQ(values_of(attention(q, k, v, {.diagonal = 0})), (Values{4, 6, 4, 6}));
+  EXPECT_EQ(numbers_of(attention(q, k, v, {})), (Values{6, 6, 6, 6}));
+  EXPECT_EQ(numbers_of(attention(q, k, v, {.visible = &second})), (Values{8, 8, 8, 8}));
+  EXPECT_EQ(numbers_of(attention(q, k, v, {.added = &not_second})), (Values{4, 4, 4, 4}));
+  EXPECT_EQ(numbers_of(attention(q, k, v, {.diagonal = 0})), (Values{4, 6, 4, 6}));
 }
 
 TEST(Softmax, IsCheckedUnderAMaskOfMinusInfinity) {

@@ -14,12 +14,21 @@ bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)
 
 }  // namespace
 
+std::vector<std::string> Venue::flags() const {
+  std::vector<std::string> words;
+  for (const auto& [flag, value] :
+       {std::pair{"--library", library}, {"--cpu", cpu}, {"--launcher", launcher}}) {
+    if (!value.empty()) words.insert(words.end(), {flag, value});
+  }
+  return words;
+}
+
 std::string portable_kernel(std::string_view kernel) {
   std::string name(kernel);
-  for (const std::string_view isa : {"sse41", "avx"}) {
-    for (std::size_t at = name.find(isa); at != std::string::npos; at = name.find(isa)) {
-      name.replace(at, name.find_first_of(":+", at) - at, "isa");
-    }
+  // One source serves all of x64's sets, and another all lengths of SVE.
+  for (const auto& [isa, common] : {std::pair{"sse41", "isa"}, {"avx", "isa"}, {"sve_", "sve"}}) {
+    for (std::size_t at = name.find(isa); at != std::string::npos; at = name.find(isa))
+      name.replace(at, name.find_first_of(":+", at) - at, common);
   }
   return name;
 }

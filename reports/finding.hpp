@@ -13,12 +13,24 @@ namespace layoutfuzz {
 /// The version of finding.json and of the summary.
 inline constexpr int report_schema = 1;
 
+/// The flags that move bare oneDNN off the library that is linked, or off this machine's processor.
+struct Venue {
+  std::string library;
+  std::string cpu;
+  std::string launcher;
+
+  bool is_linked() const { return flags().empty(); }
+  std::vector<std::string> flags() const;
+};
+
 struct Environment {
   std::string onednn;
   std::string isa;
   int threads = 1;
   std::string cpu;
-  std::string library;  ///< `--library`, if the run had one
+  Venue venue;
+  std::string architecture = "x64";
+  std::string emulator;  ///< for `--cpu`: its release, and the model that stands for that processor
 };
 
 /// What the reduced program does when one thing is changed.

@@ -37,13 +37,26 @@ Json environment_to_json(const Environment& environment) {
   Json json{{"onednn", environment.onednn},
             {"isa", environment.isa},
             {"threads", environment.threads},
-            {"cpu", environment.cpu}};
-  if (!environment.library.empty()) json["library"] = environment.library;
+            {"cpu", environment.cpu},
+            {"architecture", environment.architecture}};
+  const Venue& venue = environment.venue;
+  for (const auto& [key, value] : {std::pair{"library", venue.library},
+                                   {"emulated", venue.cpu},
+                                   {"emulator", environment.emulator},
+                                   {"launcher", venue.launcher}}) {
+    if (!value.empty()) json[key] = value;
+  }
   return json;
 }
 
 Environment environment_from_json(const Json& json) {
-  return {json.at("onednn"), json.at("isa"), json.at("threads"), json.at("cpu"), json.value("library", "")};
+  return {json.at("onednn"),
+          json.at("isa"),
+          json.at("threads"),
+          json.at("cpu"),
+          {json.value("library", ""), json.value("emulated", ""), json.value("launcher", "")},
+          json.value("architecture", "x64"),
+          json.value("emulator", "")};
 }
 
 void add_failure(Json& json, const Failure& failure) {

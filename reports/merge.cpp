@@ -125,6 +125,10 @@ Report merge(std::vector<Run> runs) {
   all.environment.onednn = fmt::to_string(fmt::join(report.releases, ", "));
   all.environment.isa = joined(runs, [](const Summary& one) { return one.environment.isa; });
   all.environment.cpu = joined(runs, [](const Summary& one) { return one.environment.cpu; });
+  all.environment.architecture =
+      joined(runs, [](const Summary& one) { return one.environment.architecture; });
+  all.environment.venue.cpu = joined(runs, [](const Summary& one) { return one.environment.venue.cpu; });
+  all.environment.emulator = joined(runs, [](const Summary& one) { return one.environment.emulator; });
   report.missing = missing_shards(runs);
   report.runs = std::move(runs);
   return report;

@@ -43,7 +43,7 @@ std::vector<Finding> load_findings(const fs::path& folder, const std::string& pr
     const fs::path file = inner / "finding.json";
     if (!fs::exists(file) || is_superseded(inner)) continue;
     findings.push_back(load_finding(file));
-    findings.back().replay = replay_command(file, program, findings.back().environment.library);
+    findings.back().replay = replay_command(file, program, findings.back().environment.venue);
   }
   return findings;
 }
@@ -108,10 +108,11 @@ std::vector<Run> load_runs(const std::vector<fs::path>& folders, const std::stri
   throw BadInput(fmt::format("{}: {}", error.path1().string(), error.code().message()));
 }
 
-std::string replay_command(const fs::path& file, const std::string& program, const std::string& library) {
-  return shell_quoted(program) + " replay " +
-         shell_quoted(fs::weakly_canonical(fs::absolute(file)).string()) +
-         (library.empty() ? "" : " --library " + shell_quoted(library));
+std::string replay_command(const fs::path& file, const std::string& program, const Venue& venue) {
+  std::string command =
+      shell_quoted(program) + " replay " + shell_quoted(fs::weakly_canonical(fs::absolute(file)).string());
+  for (const std::string& word : venue.flags()) command += " " + shell_quoted(word);
+  return command;
 }
 
 }  // namespace layoutfuzz

@@ -24,6 +24,6 @@ struct Run {
 std::vector<Run> load_runs(const std::vector<fs::path>& folders, const std::string& program);
 
 /// The shell command that replays a finding with that program, from any folder, once it is saved as `file`.
-std::string replay_command(const fs::path& file, const std::string& program, const std::string& library = "");
+std::string replay_command(const fs::path& file, const std::string& program, const Venue& venue = {});
 
 }  // namespace layoutfuzz

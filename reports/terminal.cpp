@@ -54,7 +54,10 @@ std::string describe(const Blame& blame, const std::string& subject) {
 
 // A subject that is not built on our oneDNN names its own release, and may know no instruction set.
 std::string platform_of(const Environment& where) {
-  return where.isa.empty() ? where.onednn : fmt::format("oneDNN {}, {}", where.onednn, where.isa);
+  if (where.isa.empty()) return where.onednn;
+  return fmt::format(
+      "oneDNN {}, {}{}", where.onednn, where.isa,
+      where.emulator.empty() ? "" : fmt::format(" ({} as {})", where.venue.cpu, where.emulator));
 }
 
 std::string counted(Index number, std::string_view noun) {

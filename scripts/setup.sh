@@ -9,6 +9,8 @@ trap 'exit 3' ERR
 root=$(CDPATH='' cd -- "$(dirname -- "$(readlink -f -- "${BASH_SOURCE[0]}")")/.." && pwd)
 readonly root
 
+readonly cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/layoutfuzz
+
 # The release that stands for oneDNN 3 in CI and in the lint.
 # shellcheck disable=SC2034
 readonly newest_onednn=3.13.4
@@ -93,6 +95,11 @@ install_from_conda_forge() {
     fail 3 "micromamba could not install $1"
 }
 
+# release_in PREFIX
+release_in() {
+  sed -nE 's/^#define DNNL_VERSION_(MAJOR|MINOR|PATCH) +//p' "$1/include/oneapi/dnnl/dnnl_version.h" | paste -sd.
+}
+
 # select_onednn [VERSION|PREFIX]
 # Sets $onednn_prefix, which is empty for the system's oneDNN, and $build_dir. Installs a VERSION.
 select_onednn() {
@@ -101,7 +108,7 @@ select_onednn() {
     onednn_prefix=
     build_dir=$root/build/system
   elif [[ $choice =~ ^[0-9]+(\.[0-9]+)+$ ]]; then
-    onednn_prefix=$(realpath -ms -- "${XDG_CACHE_HOME:-$HOME/.cache}/layoutfuzz/onednn-$choice")
+    onednn_prefix=$(realpath -ms -- "$cache_dir/onednn-$choice")
     build_dir=$root/build/$choice
     if compgen -G "$onednn_prefix/conda-meta/onednn-*.json" >/dev/null; then return; fi
     install_from_conda_forge "oneDNN $choice" "$onednn_option" "$onednn_prefix" "onednn=$choice=omp*"
@@ -141,7 +148,7 @@ select_torch() {
     [[ -f ${1#*=}/lib/libtorch_cpu.so ]] || fail 2 "--torch: '${1#*=}' has no lib/libtorch_cpu.so"
     torch_prefix=$(realpath -- "${1#*=}")
   else
-    torch_prefix=$(realpath -ms -- "${XDG_CACHE_HOME:-$HOME/.cache}/layoutfuzz/torch-$torch_release")
+    torch_prefix=$(realpath -ms -- "$cache_dir/torch-$torch_release")
     compgen -G "$torch_prefix/conda-meta/pytorch-[0-9]*.json" >/dev/null ||
       install_from_conda_forge "PyTorch $torch_release" --torch "$torch_prefix" \
         "libtorch=$torch_release=cpu_mkl*" "pytorch=$torch_release=cpu_mkl*"

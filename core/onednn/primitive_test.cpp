@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 #include <oneapi/dnnl/dnnl_debug.h>
 
+#include "core/onednn/architecture.hpp"
 #include "core/onednn/names.hpp"
 #include "core/onednn/runtime.hpp"
 
@@ -43,6 +44,7 @@ TEST(Names, EachCapOfTheHeaderIsListedUnderTheNameThatTheLibraryGivesIt) {
     const std::string own = dnnl_cpu_isa2str(isa);
     EXPECT_EQ(value_of(isa_names(), own.substr(std::string_view("cpu_isa_").size())), isa) << name;
   }
+  if (architecture() != "x64") return;
   EXPECT_EQ(value_of(isa_names(), effective_isa()), dnnl_get_effective_cpu_isa());
   EXPECT_EQ(value_of(algorithm_names(), "eltwise_mish"), dnnl_eltwise_mish);
   EXPECT_EQ(value_of(algorithm_names(), "eltwise_none"), dnnl_alg_kind_undef);

@@ -2,10 +2,8 @@
 
 #include <memory>
 #include <stdexcept>
-#include <string_view>
 
 #include <dlfcn.h>
-#include <oneapi/dnnl/dnnl_debug.h>
 
 namespace layoutfuzz::core::onednn {
 
@@ -38,11 +36,6 @@ std::string release_name() {
 
 int release_number() {
   return dnnl_version()->major * 10000 + dnnl_version()->minor * 100 + dnnl_version()->patch;
-}
-
-std::string effective_isa() {
-  const std::string name = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa());
-  return name.substr(std::string_view("cpu_isa_").size());
 }
 
 int thread_count() {

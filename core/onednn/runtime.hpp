@@ -16,9 +16,6 @@ dnnl_stream_t stream();
 std::string release_name();
 int release_number();
 
-/// The highest instruction set that oneDNN uses here, as ONEDNN_MAX_CPU_ISA spells it, in lower case.
-std::string effective_isa();
-
 /// The threads that a primitive built now would use, or 0 if oneDNN does not run on OpenMP.
 int thread_count();
 

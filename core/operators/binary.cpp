@@ -9,14 +9,14 @@
 namespace layoutfuzz::core {
 namespace {
 
-struct Formula {
+struct BinaryFormula {
   Binary function;
   const char* name;
   const char* algorithm;
   double (*apply)(double a, double b);
 };
 
-constexpr std::array<Formula, 12> formulas{{
+constexpr std::array<BinaryFormula, 12> binary_formulas{{
     {Binary::add, "add", "binary_add", [](double a, double b) { return a + b; }},
     {Binary::sub, "sub", "binary_sub", [](double a, double b) { return a - b; }},
     {Binary::mul, "mul", "binary_mul", [](double a, double b) { return a * b; }},
@@ -31,7 +31,7 @@ constexpr std::array<Formula, 12> formulas{{
     {Binary::ne, "ne", "binary_ne", [](double a, double b) { return a != b ? 1.0 : 0.0; }},
 }};
 
-const Formula& formula_of(Binary function) { return row_of(formulas, function); }
+const BinaryFormula& formula_of(Binary function) { return row_of(binary_formulas, function); }
 
 Kernel broadcasting(double (*formula)(double, double)) {
   return [=](Inputs in, const PlainOutput& out) {
@@ -54,7 +54,7 @@ double apply(Binary function, double a, double b) { return formula_of(function).
 const char* algorithm_of(Binary function) { return formula_of(function).algorithm; }
 
 Operation binary(Binary function, const Array& a, const Array& b) {
-  const Formula& formula = formula_of(function);
+  const BinaryFormula& formula = formula_of(function);
   Shape shape = broadcast(formula.name, a.shape(), b.shape());
   if (a.size() < count(shape) && b.shape() == shape && faulty(Fault::broadcast_swaps_operands))
     return binary(function, b, a);
@@ -99,7 +99,7 @@ Operation select(const Array& a, const Array& b, const Array& condition) {
                     .in_place_input = 0});
 }
 
-Binary binary_named(std::string_view name) { return function_named(formulas, name); }
+Binary binary_named(std::string_view name) { return function_named(binary_formulas, name); }
 
 void add_binary(Registry& registry) {
   registry["binary"] = [](const Given& g) { return binary(binary_named(g.name), g.in[0], g.in[1]); };

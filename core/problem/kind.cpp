@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include "core/problem/refuse.hpp"
+
 namespace layoutfuzz::core::onednn {
 namespace {
 
@@ -29,10 +31,6 @@ constexpr std::array<std::pair<Argument, std::string_view>, 18> argument_names{{
     {src_2, "src_2"},
     {src_3, "src_3"},
 }};
-
-[[noreturn]] void refuse(std::string_view name, const char* what) {
-  throw std::invalid_argument("'" + std::string(name) + "' is no " + what);
-}
 
 }  // namespace
 

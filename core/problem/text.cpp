@@ -11,6 +11,7 @@
 #include <charconv>
 
 #include "core/problem/problem.hpp"
+#include "core/problem/refuse.hpp"
 #include "core/problem/split.hpp"
 
 namespace layoutfuzz::core::onednn {
@@ -19,10 +20,6 @@ namespace {
 constexpr std::array<std::string_view, 3> derivation_names{"submemory", "permute", "reshape"};
 constexpr std::array<std::string_view, 5> role_names{"scales", "zero_points", "output_scales", "mx_scales",
                                                      "reductions"};
-
-[[noreturn]] void refuse(std::string_view text, const char* what) {
-  throw std::invalid_argument("'" + std::string(text) + "' is no " + what);
-}
 
 template <class Number>
 std::string text_of(Number number) {

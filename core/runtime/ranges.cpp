@@ -10,6 +10,7 @@
 
 #include <layoutfuzz/core/access.hpp>
 
+#include "core/onednn/architecture.hpp"
 #include "core/onednn/runtime.hpp"
 #include "core/problem/saturation.hpp"
 
@@ -194,7 +195,7 @@ bool is_in_range(const Definition& definition, const onednn::Primitive& primitiv
     return false;
   const auto values = [&](std::size_t i) { return definition.inputs[i].array.read(); };
   if (onednn::may_overflow(primitive.problem(), values)) return false;
-  return !has_int8_weights(definition) ||
+  return !has_int8_weights(definition) || onednn::architecture() != "x64" ||
          !onednn::saturating_input(primitive.problem(), primitive.kernel(), values);
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "core/onednn/architecture.hpp"
 #include "core/onednn/primitive.hpp"
 #include "core/onednn/runtime.hpp"
 

@@ -49,8 +49,9 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
       stop_(stop),
       warn_(std::move(warn)),
       environment_(Worker(plan_.setup).environment()),
-      folder_(plan_.out, {plan_.setup.subject->name, plan_.setup.fault, environment_.onednn}, plan_.seed,
-              plan_.shard),
+      folder_(plan_.out,
+              {plan_.setup.subject->name, plan_.setup.fault, environment_.onednn, plan_.setup.venue.cpu},
+              plan_.seed, plan_.shard),
       ledger_(plan_.out, std::move(announce)),
       leftovers_(entries_of(plan_.out / ".work")) {
   const Summary earlier = folder_.earlier();

@@ -24,9 +24,10 @@ constexpr std::uint64_t indices_ahead = 10'000;
 constexpr std::size_t most_state_bytes = 1 << 20;
 
 std::string text_of(const Target& target) {
-  return fmt::format("subject {}{} on oneDNN {}", target.subject,
+  return fmt::format("subject {}{} on oneDNN {}{}", target.subject,
                      target.fault.empty() ? "" : " with fault " + target.fault,
-                     target.onednn.empty() ? "none" : target.onednn);
+                     target.onednn.empty() ? "none" : target.onednn,
+                     target.cpu.empty() ? "" : " for " + target.cpu);
 }
 
 // A writer that was killed leaves these beside the files that it was about to replace.
@@ -42,7 +43,7 @@ void remove_temporaries(const fs::path& folder) {
 
 template <class Result>
 Target target_of(const Result& result) {
-  return {result.subject, result.fault, result.environment.onednn};
+  return {result.subject, result.fault, result.environment.onednn, result.environment.venue.cpu};
 }
 
 // A failure that waits is run again, so its program has to be whole too.
@@ -137,7 +138,7 @@ void Folder::load_state(std::optional<Shard> shard) {
   read_json(path_ / "campaign.json", most_state_bytes, "campaign's file", [&](const Json& json) {
     check_version(json, "format", campaign_format);
     require_target({json.at("subject"), json.at("fault").is_null() ? "" : json.at("fault").get<std::string>(),
-                    json.at("onednn")});
+                    json.at("onednn"), json.value("cpu", "")});
     const std::optional<Shard> own = shard_of(json.at("shard"));
     if (!own) throw std::invalid_argument("its shard is not K/N");
     shard_ = *own;
@@ -213,6 +214,7 @@ void Folder::save_state() const {
                    {"subject", target_.subject},
                    {"fault", target_.fault.empty() ? Json() : Json(target_.fault)},
                    {"onednn", target_.onednn},
+                   {"cpu", target_.cpu},
                    {"seed", seed_},
                    {"shard", fmt::format("{}/{}", shard_.number, shard_.count)},
                    {"spent", spent}};

@@ -17,6 +17,7 @@ struct Target {
   std::string subject;
   std::string fault;
   std::string onednn;
+  std::string cpu = {};  ///< `--cpu`
 
   bool operator==(const Target&) const = default;
 };

@@ -8,6 +8,7 @@
 
 #include "fuzz/campaign/duration.hpp"
 #include "fuzz/cli/context.hpp"
+#include "fuzz/exec/cpus.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -50,12 +51,25 @@ void add_limit_flags(CLI::App& command, Options& options) {
       ->capture_default_str();
 }
 
+void add_venue_flags(CLI::App& command, Options& options) {
+  command.add_option("--library", options.library, "Use another oneDNN: a version, a prefix or system");
+  std::vector<std::string> names;
+  names.reserve(cpus.size());
+  for (const Cpu& cpu : cpus) names.emplace_back(cpu.name);
+  CLI::Option* emulated = command.add_option("--cpu", options.cpu, "Run oneDNN on an emulated processor")
+                              ->transform(CLI::IsMember(names, CLI::ignore_case));
+  command
+      .add_option("--launcher", options.launcher,
+                  "Run oneDNN under this shell command, such as an emulator's")
+      ->excludes(emulated);
+}
+
 void add_subject_flags(CLI::App& command, Options& options) {
   command.add_option("--subject", options.subject, "What to test; see `list subjects`");
   command.add_option("--inject", options.fault, "Put a fault into the subject; see `list faults`");
   command.add_option("--isa", options.isa, "The highest instruction set that oneDNN may use")
       ->transform([](const std::string& name) { return CLI::detail::to_lower(name); });
-  command.add_option("--library", options.library, "Test another oneDNN: a version, a prefix or system");
+  add_venue_flags(command, options);
   command.add_option("--threads", options.threads, "oneDNN's threads in each job [1]")
       ->check(CLI::Range(1, cli::most_threads));
   add_timeout_flag(command, options);
@@ -179,8 +193,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   CLI::App& importer = command("import", "Write the problems of a log as programs", cli::import_workload);
   importer.add_option("paths", options.paths, workload_help)->required();
   importer.add_option("--out", options.out, "The folder for them")->required();
-  importer.add_option("--library", options.library,
-                      "State them for another oneDNN: a version, a prefix or system");
+  add_venue_flags(importer, options);
   add_limit_flags(importer, options);
 
   CLI::App& reduce =

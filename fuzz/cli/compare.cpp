@@ -24,7 +24,7 @@ constexpr int runs_for_a_pass = 3;
 
 struct Build {
   std::string program;
-  std::string library;  // if it is not the one that is linked
+  Venue venue;
   std::string release;
   fs::path campaign;
 };
@@ -56,7 +56,7 @@ Words common_flags(const Options& options, const Build& build) {
               "--max-memory", fmt::to_string(options.max_memory),
               "--max-work",   fmt::to_string(options.max_work)};
   if (options.fault) append(flags, {"--inject", *options.fault});
-  if (!build.library.empty()) append(flags, {"--library", build.library});
+  append(flags, build.venue.flags());
   return flags;
 }
 
@@ -78,14 +78,17 @@ Summary replayed(const Context& context, const Build& build, const Suspect& susp
 // Finds out the release, and that the program works, before any time is spent.
 Build open_build(const Context& context, const std::string& program, const char* role,
                  const fs::path& scratch) {
-  Build build{program.find('/') == std::string::npos ? program : fs::absolute(program).string()};
+  Build build{program.find('/') == std::string::npos ? program : fs::absolute(program).string(),
+              context.venue()};
   if (names_a_library(program)) {
     if (context.options.subject != bare_subject)
       throw BadInput(
           program +
           ": only the subject onednn runs on a library; for another, name two builds of this program");
-    build = {fs::read_symlink("/proc/self/exe"), full_name_of_library(program)};
-    executor_for(build.library);
+    build.program = fs::read_symlink("/proc/self/exe");
+    build.venue.library = full_name_of_library(program);
+    Setup setup{.venue = build.venue};
+    equip(setup);
   }
   const Suspect trivial{scratch / "trivial.lf"};
   write_file(trivial.file, "x = array shape=1\n");
@@ -142,7 +145,7 @@ std::optional<Change> judge(const Context& context, const std::array<Build, 2>& 
                 result_of(results[1])};
   Finding& finding = change.finding;
   if (suspect.finding) {
-    finding.replay = replay_command(suspect.file, builds[shown].program, builds[shown].library);
+    finding.replay = replay_command(suspect.file, builds[shown].program, builds[shown].venue);
     return change;
   }
   finding.known_as = suspect.bug->name;
@@ -151,7 +154,7 @@ std::optional<Change> judge(const Context& context, const std::array<Build, 2>& 
   finding.origin = {};
   const fs::path out = context.out() / "known";
   finding.replay = replay_command(finding_folder(out, finding) / "finding.json", builds[shown].program,
-                                  builds[shown].library);
+                                  builds[shown].venue);
   save_finding(out, finding);
   return change;
 }

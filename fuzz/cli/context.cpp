@@ -40,16 +40,25 @@ void check_isa(const Processor& processor, const std::string& isa) {
 
 }  // namespace
 
+Venue Context::venue() const {
+  return {full_name_of_library(options.library.value_or("")), options.cpu.value_or(""),
+          options.launcher.value_or("")};
+}
+
 Setup Context::setup(const Finding* saved) const {
-  Setup setup{.timeout = options.timeout};
-  const std::string name = options.subject.value_or(options.library    ? bare_subject
-                                                    : saved != nullptr ? saved->subject
-                                                                       : subjects[0].name);
+  Setup setup{.timeout = options.timeout, .venue = venue()};
+  const std::string name = options.subject.value_or(!setup.venue.is_linked() ? bare_subject
+                                                    : saved != nullptr       ? saved->subject
+                                                                             : subjects[0].name);
   setup.subject = &chosen_subject(subjects, name, options.subject ? "--subject" : "the finding's subject");
-  if (options.library) {
-    if (name != bare_subject) throw BadInput("--library: only the subject onednn can run on another oneDNN");
-    setup.library = full_name_of_library(*options.library);
-    setup.executor = executor_for(setup.library);
+  // A finding's launcher is a command, and its library a program's folder, so only a flag may name those.
+  if (saved != nullptr && name == bare_subject && !options.cpu && !options.launcher)
+    setup.venue.cpu = saved->environment.venue.cpu;
+  if (!setup.venue.is_linked()) {
+    if (name != bare_subject)
+      throw BadInput(setup.venue.flags()[0] +
+                     ": only the subject onednn can run on another oneDNN or processor");
+    equip(setup);
   }
   if (saved != nullptr) {
     if (setup.subject->name == saved->subject) setup.fault = saved->fault;

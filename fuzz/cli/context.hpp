@@ -19,6 +19,8 @@ struct Options {
   std::optional<std::string> fault;
   std::optional<std::string> isa;
   std::optional<std::string> library;
+  std::optional<std::string> cpu;
+  std::optional<std::string> launcher;
   std::optional<int> threads;
   std::vector<std::string> operators;
   int jobs = 1;
@@ -56,6 +58,9 @@ struct Case {
 struct Context {
   const std::vector<SubjectType>& subjects;
   Options options;
+
+  /// `--library`, `--cpu` and `--launcher`.
+  Venue venue() const;
 
   /// From the flags, and where they are silent from `saved`, if there is one.
   Setup setup(const Finding* saved = nullptr) const;

@@ -15,7 +15,7 @@ namespace {
 using cli::Finished;
 using Words = std::vector<std::string>;
 
-const char* const flips = "x = array shape=4\ny = flip x\n";
+const char* const one_flip = "x = array shape=4\ny = flip x\n";
 
 // Its threads wait for each other, and each computes a part.
 const char* const needs_its_threads =
@@ -90,7 +90,7 @@ class FalseFindings : public testing::Test {
 
 TEST_F(FalseFindings, AStoppedWorkerDoesNotHang) {
   const Finished finished = with_stops([&] {
-    return replay(":", "layoutfuzz-misbehaving", flips, {"--inject", "stops", "--timeout", "0.2"});
+    return replay(":", "layoutfuzz-misbehaving", one_flip, {"--inject", "stops", "--timeout", "0.2"});
   });
   EXPECT_EQ(finished.status, 0) << finished.out;
   EXPECT_EQ(times_in(finished.err, "outlasted"), 0);
@@ -100,7 +100,7 @@ TEST_F(FalseFindings, AStoppedLibFuzzerTargetDoesNotHang) {
   if (!has_libfuzzer()) GTEST_SKIP() << "this build has no libFuzzer";
   const Finished finished = with_stops([&] {
     return fuzz("export LAYOUTFUZZ_INJECT=stops LAYOUTFUZZ_TIMEOUT=0.2", "layoutfuzz-fuzz-misbehaving",
-                flips);
+                one_flip);
   });
   EXPECT_EQ(finished.status, 0) << finished.err;
 }
@@ -122,7 +122,7 @@ TEST_F(FalseFindings, ACampaignDropsAnEarlierHangThatNeverRepeated) {
                 .subject = "core",
                 .op = "flip",
                 .failure = {FindingKind::hang, 1},
-                .program = flips,
+                .program = one_flip,
                 .attempts = 3,
                 .environment = load_summary(scratch_ / "night/summary.json").environment});
   // On a loaded machine a run may end before it gets that far.
@@ -156,7 +156,7 @@ TEST_F(FalseFindings, AnOverriddenCapPointsToTheFlagAndVerboseStillWorks) {
   const Finished overridden = replay(variables, "layoutfuzz", needs_its_threads, {});
   EXPECT_EQ(times_in(overridden.err, "ONEDNN_MAX_CPU_ISA=SSE41 is ignored: --isa"), 1);
   EXPECT_TRUE(contains(overridden.err, "_verbose,"));
-  EXPECT_EQ(times_in(replay(variables, "layoutfuzz", flips, {"--isa", "sse41"}).err, "is ignored"), 0);
+  EXPECT_EQ(times_in(replay(variables, "layoutfuzz", one_flip, {"--isa", "sse41"}).err, "is ignored"), 0);
 }
 
 TEST(Variables, ReachAWorkerOnlyIfTheyCannotChangeAResult) {
@@ -191,9 +191,9 @@ TEST_F(FalseFindings, EachWayOfGettingNoMemoryGivesStatus3AndItsCause) {
   for (const auto& [fault, cause] : {std::pair{"bad-alloc", "out of memory"},
                                      {"no-thread", "Thread creation failed"},
                                      {"killed", "out of memory"}})
-    expect_shortage(replay(":", "layoutfuzz-misbehaving", flips, {"--inject", fault}), cause);
+    expect_shortage(replay(":", "layoutfuzz-misbehaving", one_flip, {"--inject", fault}), cause);
   if (has_libfuzzer())
-    expect_shortage(fuzz("export LAYOUTFUZZ_INJECT=bad-alloc", "layoutfuzz-fuzz-misbehaving", flips),
+    expect_shortage(fuzz("export LAYOUTFUZZ_INJECT=bad-alloc", "layoutfuzz-fuzz-misbehaving", one_flip),
                     "out of memory");
 }
 
@@ -202,12 +202,12 @@ TEST_F(FalseFindings, ALimitOnMemoryGivesStatus3AndHidesNoCrash) {
   const std::string large = "x = array shape=8388608\ny = relu x\n", limit = "ulimit -v 1500000";
   expect_shortage(replay("ulimit -v 500000", "layoutfuzz", large, {}),
                   "out of memory under `ulimit -v 500000`");
-  expect_shortage(replay(limit, "layoutfuzz-misbehaving", flips, {"--inject", "hoards"}), limit);
+  expect_shortage(replay(limit, "layoutfuzz-misbehaving", one_flip, {"--inject", "hoards"}), limit);
   if (has_libfuzzer())
-    expect_shortage(fuzz(limit + "; export LAYOUTFUZZ_INJECT=hoards", "layoutfuzz-fuzz-misbehaving", flips),
-                    limit);
+    expect_shortage(
+        fuzz(limit + "; export LAYOUTFUZZ_INJECT=hoards", "layoutfuzz-fuzz-misbehaving", one_flip), limit);
   EXPECT_EQ(replay(limit, "layoutfuzz", needs_its_threads, {"--threads", "4"}).status, 0);
-  EXPECT_EQ(replay(limit, "layoutfuzz-misbehaving", flips, {"--inject", "crash"}).status, 1);
+  EXPECT_EQ(replay(limit, "layoutfuzz-misbehaving", one_flip, {"--inject", "crash"}).status, 1);
 }
 
 }  // namespace

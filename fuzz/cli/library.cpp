@@ -3,9 +3,10 @@
 #include <map>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fuzz/cli/process.hpp"
+#include "fuzz/exec/cpus.hpp"
 #include "fuzz/exec/worker.hpp"
 #include "reports/files.hpp"
 
@@ -17,6 +18,21 @@ bool names_a_release(const std::string& word) {
                               word.find_first_not_of('.') == 0 && word.find('.') != std::string::npos);
 }
 
+// The line that a script prints. It runs once for those arguments, and has told the user of any cause to
+// fail.
+std::string answer_of(std::vector<std::string> command) {
+  static std::mutex mutex;
+  static std::map<std::vector<std::string>, std::string> answers;
+  const std::lock_guard lock(mutex);
+  const std::string words = fmt::to_string(fmt::join(command, " "));
+  command[0] = script_path(command[0]);
+  if (answers.contains(command)) return answers[command];
+  const Finished finished = run_process(command, false);
+  if (finished.status == 2) throw BadInput(fmt::format("--library: '{}' names no oneDNN", command.back()));
+  if (finished.status != 0) throw HarnessFailure(fmt::format("`{}` failed, so oneDNN cannot run", words));
+  return answers[command] = finished.out.substr(0, finished.out.rfind('\n'));
+}
+
 }  // namespace
 
 bool names_a_library(const std::string& word) { return names_a_release(word) || fs::is_directory(word); }
@@ -25,17 +41,18 @@ std::string full_name_of_library(const std::string& library) {
   return names_a_release(library) || !fs::is_directory(library) ? library : fs::canonical(library).string();
 }
 
-std::string executor_for(const std::string& library) {
-  static std::mutex mutex;
-  static std::map<std::string, std::string> built;
-  const std::lock_guard lock(mutex);
-  if (built.contains(library)) return built[library];
-  const fs::path script = fs::read_symlink("/proc/self/exe").parent_path().parent_path() /
-                          LAYOUTFUZZ_EXECUTOR_HOME / "scripts/build-executor";
-  const Finished finished = run_process({script, library}, false);
-  if (finished.status == 2) throw BadInput(fmt::format("--library: '{}' names no oneDNN", library));
-  if (finished.status != 0) throw HarnessFailure("cannot build the executor for oneDNN " + library);
-  return built[library] = finished.out.substr(0, finished.out.rfind('\n'));
+void equip(Setup& setup) {
+  const Venue& venue = setup.venue;
+  if (venue.cpu.empty()) {
+    setup.executor =
+        answer_of({"build-executor", venue.library.empty() ? LAYOUTFUZZ_LINKED_ONEDNN : venue.library});
+    return;
+  }
+  const Cpu* cpu = find_cpu(venue.cpu);
+  if (cpu == nullptr) throw BadInput(fmt::format("'{}' is no processor that --cpu emulates", venue.cpu));
+  setup.emulator = answer_of({"emulate", venue.cpu});
+  setup.executor = answer_of({"build-executor", "--for", std::string(cpu->architecture),
+                              venue.library.empty() ? "system" : venue.library});
 }
 
 }  // namespace layoutfuzz::cli

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "fuzz/exec/setup.hpp"
+
 namespace layoutfuzz::cli {
 
 /// The subject that runs on any oneDNN.
@@ -13,8 +15,8 @@ bool names_a_library(const std::string& word);
 /// The same in any working folder.
 std::string full_name_of_library(const std::string& library);
 
-/// The executor for that oneDNN, which is installed and built if need be. Throws `BadInput` if it names none,
-/// and `HarnessFailure`.
-std::string executor_for(const std::string& library);
+/// Gives a setup the executor and the emulator that its venue asks for. They are installed and built if need
+/// be. Throws `BadInput` if it names no oneDNN or no processor, and `HarnessFailure`.
+void equip(Setup& setup);
 
 }  // namespace layoutfuzz::cli

@@ -28,7 +28,9 @@ int list(Context& context) {
         return bug.subject.empty() || bug.subject == type.name;
       };
       if (std::none_of(context.subjects.begin(), context.subjects.end(), has_it)) continue;
-      fmt::print("{:<40} {:<20} {}\n", bug.name, fmt::to_string(fmt::join(bug.releases, " ")), bug.title);
+      const bool is_usual = bug.architectures == KnownBug().architectures;
+      fmt::print("{:<40} {:<20} {}{}\n", bug.name, fmt::to_string(fmt::join(bug.releases, " ")), bug.title,
+                 is_usual ? "" : fmt::format(" On {}.", fmt::join(bug.architectures, " and ")));
     }
   }
   return 0;

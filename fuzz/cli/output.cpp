@@ -40,7 +40,7 @@ void Output::supersede_others(const Summary& summary) const {
 
 void Output::keep(Finding& finding) try {
   finding.replay = replay_command(finding_folder(folder_, finding) / "finding.json", program_name(),
-                                  finding.environment.library);
+                                  finding.environment.venue);
   save_finding(folder_, finding);
 } catch (const fs::filesystem_error&) {
   finding.replay.clear();

@@ -24,7 +24,7 @@ class Reproducers {
 
   std::string operator()(const Finding& finding) {
     // A stored name does not make a report install or build anything.
-    if (finding.subject != "onednn" || !finding.environment.library.empty() ||
+    if (finding.subject != "onednn" || !finding.environment.venue.is_linked() ||
         finding.failure.kind == FindingKind::hang)
       return "";
     const auto now = std::chrono::steady_clock::now();

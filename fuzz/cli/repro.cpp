@@ -76,14 +76,17 @@ Program with_periodic_contents(Program program) {
 // Where and how the program fails, with the guard pages first at that end and then at the other.
 Occasion find_occasion(const Case& given, const Setup& setup, Guard first) {
   Worker worker(setup);
-  Occasion occasion{setup.subject->name,
-                    leading_comments(given.text),
-                    given.program,
-                    {},
-                    first,
-                    {worker.environment().onednn, worker.environment().isa},
-                    setup.threads,
-                    setup.timeout};
+  const Environment& where = worker.environment();
+  Occasion occasion{
+      setup.subject->name,
+      leading_comments(given.text) +
+          (where.emulator.empty() ? "" : fmt::format("The processor was emulated by {}.\n", where.emulator)),
+      given.program,
+      {},
+      first,
+      {where.onednn, where.isa, {}, where.architecture},
+      setup.threads,
+      setup.timeout};
   Outcome outcome;
   for (const Guard guard : {first, first == Guard::end ? Guard::start : Guard::end}) {
     outcome = worker.run(given.program, guard, State::fresh);
@@ -118,7 +121,7 @@ std::string printed(const Setup& setup, const Occasion& occasion, const std::str
 std::optional<Program> culprit(const Context& context, const Case& given) {
   Setup framework = given.setup;
   framework.subject = context.subjects.data();
-  if (framework.subject->offer.bare || !framework.library.empty() ||
+  if (framework.subject->offer.bare || !framework.venue.is_linked() ||
       Worker(given.setup).run_both_ends(given.program, State::fresh).first.failure)
     return std::nullopt;
   const auto [outcome, guard] = Worker(framework).run_both_ends(given.program, State::fresh);

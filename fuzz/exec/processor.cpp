@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <fstream>
 #include <set>
-#include <tuple>
 
 #include "fuzz/exec/worker.hpp"
 
@@ -44,25 +43,28 @@ bool cpu_has_flag(std::string_view flag) {
 
 const Processor& Processor::of(const Setup& setup) {
   static std::mutex mutex;
-  static std::map<std::tuple<std::string, std::string, std::string>, Processor> known;
+  static std::map<std::array<std::string, 4>, Processor> known;
   const std::lock_guard lock(mutex);
-  const std::tuple key{setup.executable, setup.subject->name, setup.executor};
+  const std::array key{setup.executable, setup.subject->name, setup.executor, setup.launcher()};
   if (const auto found = known.find(key); found != known.end()) return found->second;
   // A worker needs only the name of its subject.
-  const auto platform_under = [key](const std::string& cap) {
-    const SubjectType named{std::get<1>(key)};
+  const auto platform_under = [key, venue = setup.venue](const std::string& cap) {
+    const SubjectType named{key[1]};
     return Worker::platform_of(
-        {.subject = &named, .isa = cap, .executable = std::get<0>(key), .executor = std::get<2>(key)});
+        {.subject = &named, .isa = cap, .executable = key[0], .venue = venue, .executor = key[2]});
   };
   const auto isa_under = [=](const std::string& cap) { return platform_under(cap).isa; };
   return known.try_emplace(key, platform_under(""), isa_under).first->second;
 }
 
 Processor::Processor(const Platform& platform, std::function<std::string(const std::string&)> isa_under)
-    : isas_(platform.isas), best_(platform.isa), isa_under_(std::move(isa_under)) {
+    : isas_(platform.isas),
+      architecture_(environment_of(platform, 1).architecture),
+      best_(platform.isa),
+      isa_under_(std::move(isa_under)) {
   for (const Isa& isa : isas_) listed_.push_back(isa.name);
   for (const Usual& isa : usual) {
-    if (find(isa.name) == nullptr) isas_.push_back({isa.name, isa.mask});
+    if (architecture_ == "x64" && find(isa.name) == nullptr) isas_.push_back({isa.name, isa.mask});
   }
   std::stable_sort(isas_.begin(), isas_.end(), [](const Isa& a, const Isa& b) { return a.mask < b.mask; });
 }
@@ -81,8 +83,9 @@ std::vector<std::string> Processor::names() const {
 
 bool Processor::has(std::string_view isa) const {
   if (std::find(listed_.begin(), listed_.end(), isa) == listed_.end()) {
-    return std::any_of(usual.begin(), usual.end(),
-                       [&](const Usual& row) { return row.name == isa && cpu_has_flag(row.flag); });
+    return find(isa) != nullptr && std::any_of(usual.begin(), usual.end(), [&](const Usual& row) {
+             return row.name == isa && cpu_has_flag(row.flag);
+           });
   }
   const Isa &wanted = *find(isa), *best = find(best_);
   if (best != nullptr && includes(*best, wanted)) return true;

@@ -16,8 +16,11 @@ class Processor {
   /// `platform` is the library's without a cap, and `isa_under` gives its instruction set under one.
   Processor(const Platform& platform, std::function<std::string(const std::string& cap)> isa_under);
 
-  /// What `--isa` takes, each after those that it includes. Beside the library's, these are the usual names
-  /// of x86, which are all that a subject has if it lists none.
+  const std::string& architecture() const { return architecture_; }
+  const std::string& best() const { return best_; }
+
+  /// What `--isa` takes, each after those that it includes. On x64 these are the usual names as well as the
+  /// library's, since a subject may list none.
   std::vector<std::string> names() const;
 
   bool has(std::string_view isa) const;
@@ -32,6 +35,7 @@ class Processor {
   const Isa* find(std::string_view name) const;
 
   std::vector<Isa> isas_;
+  std::string architecture_;
   std::string best_;
   std::vector<std::string> listed_;  // the library's own names
   std::function<std::string(const std::string&)> isa_under_;

@@ -96,14 +96,15 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Jo
 Json reproduce(const Json& request, const SubjectType& type) try {
   const auto is_it = [&](const Reproducer& one) { return one.format == request.at("format"); };
   const Reproducer& reproducer = *std::find_if(type.reproducers.begin(), type.reproducers.end(), is_it);
-  return {{"text", reproducer.print({type.name,
-                                     request.at("comments"),
-                                     parse(request.at("program").get<std::string>()),
-                                     request.at("run").get<Outcome>().failure,
-                                     request.at("guard"),
-                                     {request.at("onednn"), request.at("isa")},
-                                     request.at("threads"),
-                                     request.at("timeout")})}};
+  return {
+      {"text", reproducer.print({type.name,
+                                 request.at("comments"),
+                                 parse(request.at("program").get<std::string>()),
+                                 request.at("run").get<Outcome>().failure,
+                                 request.at("guard"),
+                                 {request.at("onednn"), request.at("isa"), {}, request.at("architecture")},
+                                 request.at("threads"),
+                                 request.at("timeout")})}};
 } catch (const std::runtime_error& none) {
   return {{"refusal", none.what()}};
 }
@@ -169,7 +170,10 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
   const pid_t self = getpid();
   Json isas = Json::object();
   for (const auto& [name, mask] : platform.isas) isas[name] = mask;
-  for (Json message{{"onednn", platform.onednn}, {"isa", platform.isa}, {"isas", isas}};
+  for (Json message{{"onednn", platform.onednn},
+                    {"isa", platform.isa},
+                    {"isas", isas},
+                    {"architecture", platform.architecture}};
        channel.send(message);) {
     const pid_t child = fork();
     if (child == 0) answer(*type, arguments[1], self);

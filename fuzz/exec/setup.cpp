@@ -1,9 +1,29 @@
 #include "fuzz/exec/setup.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 
+#include <sys/utsname.h>
+
 namespace layoutfuzz {
+
+std::string Setup::launcher() const {
+  return venue.cpu.empty() ? venue.launcher
+                           : shell_quoted(script_path("emulate")) + " " + shell_quoted(venue.cpu);
+}
+
+std::string script_path(const std::string& name) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+         LAYOUTFUZZ_EXECUTOR_HOME / "scripts" / name;
+}
+
+std::string host_architecture() {
+  utsname system{};
+  uname(&system);
+  const std::string machine = system.machine;
+  return machine == "x86_64" ? "x64" : machine;
+}
 
 Environment environment_of(const Platform& platform, int threads) {
   static const std::string cpu = [] {
@@ -13,7 +33,12 @@ Environment environment_of(const Platform& platform, int threads) {
     }
     return std::string();
   }();
-  return {platform.onednn, platform.isa, threads, cpu};
+  return {platform.onednn,
+          platform.isa,
+          threads,
+          cpu,
+          {},
+          platform.architecture.empty() ? host_architecture() : platform.architecture};
 }
 
 }  // namespace layoutfuzz

@@ -22,9 +22,19 @@ struct Setup {
   /// Once this is set, a worker throws `Stopped` at once, even in the middle of a program.
   const std::atomic<bool>* stop = nullptr;
 
-  std::string library;   ///< `--library`, or empty for the oneDNN that is linked
-  std::string executor;  ///< the program that was built for that
+  Venue venue;
+  std::string executor;  ///< the program that was built for that, unless it is the linked oneDNN
+  std::string emulator;  ///< for `--cpu`, what scripts/emulate says of itself
+
+  /// The start of the shell command that runs the executor.
+  std::string launcher() const;
 };
+
+/// One of the scripts that are installed beside this program.
+std::string script_path(const std::string& name);
+
+/// This machine's, as `Platform::architecture` names it.
+std::string host_architecture();
 
 /// This machine, with a subject's platform.
 Environment environment_of(const Platform& platform, int threads);

@@ -120,6 +120,7 @@ void note_once(const std::string& variable, const Rule& rule) {
 std::vector<std::string> variables_for(const Setup& setup, std::vector<std::string> more) {
   std::vector<std::string> variables = conditions_of(setup);
   variables.push_back("LAYOUTFUZZ_EXECUTOR=" + setup.executor);
+  variables.push_back("LAYOUTFUZZ_LAUNCHER=" + setup.launcher());
   std::ranges::move(more, std::back_inserter(variables));
   std::ranges::copy(allocator_tuning(), std::back_inserter(variables));
   std::set<std::string> own;

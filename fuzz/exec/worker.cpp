@@ -83,7 +83,7 @@ class Worker::Process {
     }
     const std::optional<Json> hello = channel_.receive();
     if (!hello) return;
-    platform = {hello->at("onednn"), hello->at("isa")};
+    platform = {hello->at("onednn"), hello->at("isa"), {}, hello->at("architecture")};
     for (const auto& [name, mask] : hello->at("isas").items()) platform->isas.push_back({name, mask});
   }
 
@@ -279,7 +279,8 @@ Worker::Worker(Setup setup) : setup_(std::move(setup)) {
   process_ = start(setup_);
   environment_ = environment_of(*process_->platform, setup_.threads);
   if (!setup_.isa.empty() && !environment_.onednn.empty()) environment_.isa = setup_.isa;
-  environment_.library = setup_.library;
+  environment_.venue = setup_.venue;
+  environment_.emulator = setup_.emulator;
 }
 
 Worker::~Worker() = default;
@@ -328,6 +329,7 @@ std::string Worker::reproduce(const std::string& format, const Occasion& occasio
                                {"guard", occasion.guard},
                                {"onednn", occasion.platform.onednn},
                                {"isa", occasion.platform.isa},
+                               {"architecture", occasion.platform.architecture},
                                {"threads", occasion.threads},
                                {"timeout", occasion.timeout}});
   if (notes.empty()) throw std::invalid_argument("the process died before the step's primitive");

@@ -10,7 +10,7 @@ namespace layoutfuzz::imports {
 namespace {
 
 using Domain = Operator::Domain;
-using Role = Attribute::Role;
+using StepRole = Attribute::Role;
 
 // Every type that a scale may have holds 2 to this power and to its negative, with room for their spread.
 constexpr Index most_exponent = 11;
@@ -75,37 +75,37 @@ class Chooser {
   // Lone scales cancel each other in no combination, and zero points lie amid the numbers that they shift.
   void choose_attribute(const Attribute& attribute, const ArrayInfo& array) {
     const bool is_lone = count(array.shape()) == 1;
-    if (attribute.role == Role::zero_points) {
+    if (attribute.role == StepRole::zero_points) {
       const bool is_centred = attribute.target == 1 && call_.inputs[1]->dtype == DType::u4;
       set(array, fitted(is_centred ? Domain{5, 10} : is_lone ? Domain{3, 3} : Domain{1, 7}, array.dtype));
     } else if (!attribute.is_written()) {
-      const Index lone = attribute.role == Role::scales && attribute.target == Attribute::of_result ? 1
-                         : attribute.target == 1                                                    ? -2
-                                                                                                    : -1;
+      const Index lone = attribute.role == StepRole::scales && attribute.target == Attribute::of_result ? 1
+                         : attribute.target == 1                                                        ? -2
+                                                                                                        : -1;
       set(array, is_lone ? Domain{lone, lone, 1, true} : Domain{-2, 1, 1, true});
     }
   }
 
-  const ArrayInfo* operand_of(Role role, int target) const {
+  const ArrayInfo* operand_of(StepRole role, int target) const {
     const Attribute* attribute = step_.attribute(role, target);
     return attribute == nullptr ? nullptr : call_.attribute_operands[attribute - step_.attributes.data()];
   }
 
-  double middle_of(Role role, int target) const {
+  double middle_of(StepRole role, int target) const {
     const ArrayInfo* array = operand_of(role, target);
     return array == nullptr ? 0 : mean_of(domains_.at(array));
   }
 
   // Multiplies the result by 2 to that power if it has scales, and gives what is left of the power.
   Index shift_scales(Index power) {
-    for (const auto& [role, target] : {std::pair{Role::scales, 1},
-                                       {Role::output_scales, Attribute::of_result},
-                                       {Role::scales, 0},
-                                       {Role::scales, Attribute::of_result}}) {
+    for (const auto& [role, target] : {std::pair{StepRole::scales, 1},
+                                       {StepRole::output_scales, Attribute::of_result},
+                                       {StepRole::scales, 0},
+                                       {StepRole::scales, Attribute::of_result}}) {
       const ArrayInfo* scales = operand_of(role, target);
       if (scales == nullptr || (format_of(scales->dtype).bits < 16 && scales->dtype != DType::e8m0)) continue;
       const Index part = std::clamp(power, -most_exponent, most_exponent);
-      const Index by = role == Role::scales && target == Attribute::of_result ? -part : part;
+      const Index by = role == StepRole::scales && target == Attribute::of_result ? -part : part;
       const Domain old = domains_.at(scales);
       set(*scales, {old.low + by, old.high + by, 1, true});
       power -= part;
@@ -129,11 +129,11 @@ class Chooser {
     std::vector<Shape> shapes;
     for (const ArrayInfo* input : call_.inputs) shapes.push_back(input->shape());
     const double terms = step_.op->cost({step_, shapes, call_.output->shape()});
-    const double a = mean_of(x) - middle_of(Role::zero_points, 0),
-                 b = mean_of(w) - middle_of(Role::zero_points, 1);
-    const double exponent = middle_of(Role::scales, 0) + middle_of(Role::scales, 1) +
-                            middle_of(Role::output_scales, Attribute::of_result) -
-                            middle_of(Role::scales, Attribute::of_result);
+    const double a = mean_of(x) - middle_of(StepRole::zero_points, 0),
+                 b = mean_of(w) - middle_of(StepRole::zero_points, 1);
+    const double exponent = middle_of(StepRole::scales, 0) + middle_of(StepRole::scales, 1) +
+                            middle_of(StepRole::output_scales, Attribute::of_result) -
+                            middle_of(StepRole::scales, Attribute::of_result);
     return std::exp2(exponent) *
            (std::sqrt(terms) * std::hypot(a, spread_of(x)) * std::hypot(b, spread_of(w)) +
             terms * std::fabs(a * b));

@@ -67,7 +67,11 @@ bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] 
 
 // The first row that fits counts.
 std::string isa_named(std::string_view words) {
-  static constexpr std::array<std::array<std::string_view, 3>, 15> rows{{
+  static constexpr std::array<std::array<std::string_view, 3>, 19> rows{{
+      {"AArch64", "512", "sve_512"},
+      {"AArch64", "256", "sve_256"},
+      {"AArch64", "128", "sve_128"},
+      {"AArch64", "SIMD", "asimd"},
       {"AVX10.2", "AMX", "avx10_2_512_amx_2"},
       {"AVX10.2", "", "avx10_2_512"},
       {"AMX with bfloat16, float16", "", "avx512_core_amx_fp16"},

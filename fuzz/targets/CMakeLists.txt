@@ -43,7 +43,7 @@ function(layoutfuzz_fuzz_target name source)
   target_link_libraries(${name} PRIVATE ${ARGN} ${engine})
 endfunction()
 
-# Compiles the sources of a library that match a pattern once more, with libFuzzer's coverage, into one
+# Compiles the folders of a library that match a pattern once more, with libFuzzer's coverage, into one
 # program. The linker prefers them to the library's own, which stay fast for every other program. Another
 # engine brings its own coverage, in the compiler's flags.
 function(layoutfuzz_guide program library pattern)
@@ -65,8 +65,7 @@ if(NOT LAYOUTFUZZ_SANITIZE AND NOT LAYOUTFUZZ_FUZZING_ENGINE)
 endif()
 
 layoutfuzz_fuzz_target(layoutfuzz-fuzz-parser parser.cpp layoutfuzz::harness)
-layoutfuzz_guide(layoutfuzz-fuzz-parser layoutfuzz_harness
-                 "/(parse|print|checker|operator|tags|operators/[a-z_]+)\\.cpp$")
+layoutfuzz_guide(layoutfuzz-fuzz-parser layoutfuzz_harness "/language/")
 
 layoutfuzz_fuzz_target(layoutfuzz-fuzz-logs logs.cpp layoutfuzz::fuzz)
 # Compiling the reader once more takes a while, so only a build that is for fuzzing does.

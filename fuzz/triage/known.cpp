@@ -39,6 +39,31 @@ void read_needs(KnownBug& bug, const std::vector<std::string>& words, const std:
   }
 }
 
+std::string lower_case(std::string word) {
+  std::ranges::transform(word, word.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return word;
+}
+
+void read_cpus(KnownBug& bug, const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    if (const Cpu* cpu = find_cpu(lower_case(word))) {
+      bug.cpus.push_back(cpu);
+    } else {
+      bug.cpu_flags.push_back(lower_case(word));
+    }
+  }
+}
+
+std::vector<std::string> read_architectures(std::vector<std::string> words, const std::string& where) {
+  for (std::string& word : words) {
+    word = lower_case(word);
+    if (word != "x64" && std::ranges::count(cpus, word, &Cpu::architecture) == 0)
+      throw BadInput(fmt::format("{}: architectures: '{}' is neither x64 nor aarch64", where, word));
+  }
+  return words;
+}
+
 std::vector<int> version_of(const std::string& release) {
   std::vector<int> parts;
   for (const std::string& part : words_of(release, '.')) parts.push_back(std::atoi(part.c_str()));
@@ -126,13 +151,25 @@ bool resembles(const KnownBug& bug, const Finding& finding) {
 
 }  // namespace
 
+bool is_of_architecture(const KnownBug& bug, const Setup& setup) {
+  return std::ranges::count(bug.architectures, Processor::of(setup).architecture()) > 0;
+}
+
 bool can_show_here(const KnownBug& bug, const Setup& setup) {
-  return (bug.on_any_isa || isa_or_best(setup, bug.isa) == bug.isa) &&
-         std::all_of(bug.cpu_flags.begin(), bug.cpu_flags.end(), cpu_has_flag);
+  if (bug.on_any_isa) return true;
+  if (!is_of_architecture(bug, setup)) return false;
+  const Processor& processor = Processor::of(setup);
+  if (processor.architecture() != "x64")
+    return bug.cpus.empty() || std::ranges::count(bug.cpus, processor.best(), &Cpu::isa) > 0;
+  // What a launcher makes of this machine's flags is not known.
+  return isa_or_best(setup, bug.isa) == bug.isa &&
+         (bug.cpu_flags.empty() ||
+          (setup.venue.launcher.empty() && std::ranges::all_of(bug.cpu_flags, cpu_has_flag)));
 }
 
 KnownBug parse_known(const std::string& name, const std::string& text) {
   KnownBug bug{.name = fs::path(name).stem().string(), .program = checked_program(name, text)};
+  std::vector<std::string> architectures;
   int number = 0;
   for (const std::string_view piece : lines_of(text)) {
     const std::string line(piece);
@@ -150,7 +187,9 @@ KnownBug parse_known(const std::string& name, const std::string& text) {
     } else if (is("needs:")) {
       read_needs(bug, words, fmt::format("{}:{}", name, number));
     } else if (is("cpu:")) {
-      bug.cpu_flags = words;
+      read_cpus(bug, words);
+    } else if (is("architectures:")) {
+      architectures = read_architectures(words, fmt::format("{}:{}", name, number));
     } else if (is("subject:")) {
       bug.subject = words[0];
     } else if (is("upstream:")) {
@@ -161,6 +200,8 @@ KnownBug parse_known(const std::string& name, const std::string& text) {
       bug.title = fmt::to_string(fmt::join(words_of(line.substr(hash + 1)), " "));
     }
   }
+  if (!bug.cpus.empty()) bug.architectures = {std::string(bug.cpus[0]->architecture)};
+  if (!architectures.empty()) bug.architectures = architectures;
   return bug;
 }
 
@@ -188,7 +229,8 @@ std::vector<KnownBug> load_known(const std::string& source) {
                     .isa = where.isa,
                     .threads = where.threads,
                     .program = checked_program(file.string(), finding.program),
-                    .on_any_isa = true});
+                    .on_any_isa = true,
+                    .architectures = {where.architecture}});
   }
   return bugs;
 }
@@ -309,7 +351,7 @@ bool KnownBugs::explains(const KnownBug& bug, const Finding& finding) {
     return matches(terms, finding) && is_about(terms, finding);
   };
   if (std::none_of(bug.matches.begin(), bug.matches.end(), fits)) return false;
-  const bool listed = std::count(bug.releases.begin(), bug.releases.end(), where.onednn) > 0;
+  const bool listed = std::ranges::count(bug.releases, where.onednn) > 0 && is_of_architecture(bug, setup_);
   return (listed && !is_tried(bug)) || still_fails(bug, seen);
 }
 
@@ -337,7 +379,8 @@ std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release
     };
     const bool expected = bug.releases.empty() || lists(release) ||
                           (lists(newest_) && version_of(release) > version_of(newest_));
-    if (expected && is_tried(bug) && !still_fails(bug, *needs_of(bug))) names.push_back(bug.name);
+    if (expected && is_of_architecture(bug, setup_) && is_tried(bug) && !still_fails(bug, *needs_of(bug)))
+      names.push_back(bug.name);
   }
   return names;
 }

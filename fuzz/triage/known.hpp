@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "fuzz/exec/cpus.hpp"
 #include "fuzz/exec/worker.hpp"
 #include "reports/files.hpp"
 
@@ -20,7 +21,13 @@ struct KnownBug {
   Program program;
   std::vector<std::string> cpu_flags;  ///< `# cpu:`, which a library asks the CPU for whatever the cap is
   bool on_any_isa = false;  ///< as a saved finding, it is tried on the best set where the CPU lacks its own
+  std::vector<std::string> architectures = {"x64"};  ///< `# architectures:`, those that have it
+  std::vector<const Cpu*> cpus =
+      {};  ///< the processors that `# cpu:` names: on their architecture, it takes one
 };
+
+/// Whether the header lists the architecture that a setup runs on.
+bool is_of_architecture(const KnownBug& bug, const Setup& setup);
 
 /// Whether this CPU has all that the bug's header asks for.
 bool can_show_here(const KnownBug& bug, const Setup& setup);

@@ -104,7 +104,7 @@ void Ledger::file(Finding finding, const Failing& origin) {
   Entry& entry = place->second;
   if (is_first) {
     entry.finding.replay = replay_command(finding_folder(out_, finding) / "finding.json", program_name(),
-                                          finding.environment.library);
+                                          finding.environment.venue);
     save(entry);
     if (announce_) announce_(entry.finding);
   } else {

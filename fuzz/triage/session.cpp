@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "fuzz/exec/cpus.hpp"
 #include "fuzz/exec/processor.hpp"
 #include "fuzz/exec/variables.hpp"
 #include "fuzz/generate/generate.hpp"
@@ -213,8 +214,19 @@ std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
     single.threads = 1;
     attempt("--threads 1", single);
   }
+  if (!own.venue.cpu.empty()) {
+    Setup other = own;
+    other.isa.clear();
+    for (const Cpu& cpu : cpus) {
+      other.venue.cpu = cpu.name;
+      if (cpu.name != own.venue.cpu) attempt("--cpu " + other.venue.cpu, other);
+    }
+    other.venue = {};
+    other.executor.clear();
+    attempt(fmt::format("oneDNN {} on {}", Worker::platform_of(other).onednn, host_architecture()), other);
+  }
   // The other subjects run on the oneDNN that is linked.
-  if (!own.library.empty()) return all;
+  if (!own.venue.is_linked()) return all;
   for (const SubjectType* subject : options_.others) {
     Setup other = own;
     other.subject = subject;

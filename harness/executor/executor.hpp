@@ -15,8 +15,9 @@ using core::onednn::Problem;
 /// A build of oneDNN, as a process has it.
 struct Library {
   std::string release;
+  std::string architecture;
   std::string isa;                                     ///< the highest instruction set that it uses
-  std::vector<std::pair<std::string, unsigned>> isas;  ///< every cap of its header, with its mask
+  std::vector<std::pair<std::string, unsigned>> isas;  ///< every cap that it takes, with its mask
   std::vector<std::string> tags;                       ///< in order
 };
 

@@ -151,6 +151,7 @@ class Walk {
 }  // namespace
 
 Inspector instruction_check(const Library& library) {
+  if (library.architecture != "x64") return {};
   return [cap = cap_of(library)](std::span<const std::uint8_t> code, std::uintptr_t address) {
     return Walk(cap, code, address).traps();
   };

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "core/onednn/names.hpp"
+#include "core/onednn/architecture.hpp"
 #include "core/onednn/partitions.hpp"
 #include "core/onednn/primitive.hpp"
 #include "core/onednn/runtime.hpp"
@@ -16,13 +16,8 @@ class Local final : public Executor {
   explicit Local(std::shared_ptr<void> companion) : companion_(std::move(companion)) {}
 
   const Library& library() override {
-    static const Library linked = [] {
-      Library found{dnn::release_name(), dnn::effective_isa(), {}, dnn::listed_tags()};
-      for (const auto& [name, mask] : dnn::isa_names()) {
-        if (mask != 0) found.isas.emplace_back(name, mask);
-      }
-      return found;
-    }();
+    static const Library linked{dnn::release_name(), std::string(dnn::architecture()), dnn::effective_isa(),
+                                dnn::isa_caps(), dnn::listed_tags()};
     return linked;
   }
 

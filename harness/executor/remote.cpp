@@ -23,8 +23,11 @@ namespace {
 
 class Remote final : public Executor {
  public:
-  Remote(std::string program, std::function<Inspector(const Library&)> inspector_for)
-      : program_(std::move(program)), inspector_for_(std::move(inspector_for)) {}
+  Remote(std::string program, const std::string& launcher,
+         std::function<Inspector(const Library&)> inspector_for)
+      : program_(std::move(program)),
+        command_("exec " + launcher + " \"$0\""),
+        inspector_for_(std::move(inspector_for)) {}
   Remote(const Remote&) = delete;
   ~Remote() override { end(); }
 
@@ -75,7 +78,7 @@ class Remote final : public Executor {
     if (pid_ == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       if (getppid() == parent && dup2(ends[1], STDIN_FILENO) == STDIN_FILENO)
-        execl(program_.c_str(), program_.c_str(), nullptr);
+        execl("/bin/sh", "sh", "-c", command_.c_str(), program_.c_str(), nullptr);
       _exit(127);
     }
     close(ends[1]);
@@ -87,7 +90,7 @@ class Remote final : public Executor {
     }
     if (!library_.release.empty()) return;
     std::istringstream isas(hello->at(3)), tags(hello->at(4));
-    library_ = {hello->at(1), hello->at(2), {}, {std::istream_iterator<std::string>(tags), {}}};
+    library_ = {hello->at(1), hello->at(5), hello->at(2), {}, {std::istream_iterator<std::string>(tags), {}}};
     for (std::pair<std::string, unsigned> isa; isas >> isa.first >> isa.second;) library_.isas.push_back(isa);
     inspector_ = inspector_for_(library_);
   }
@@ -143,6 +146,7 @@ class Remote final : public Executor {
   }
 
   std::string program_;
+  std::string command_;  // for a shell, which has the program as $0
   std::function<Inspector(const Library&)> inspector_for_;
   Library library_;
   Inspector inspector_;
@@ -152,9 +156,9 @@ class Remote final : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> remote(std::string program,
-                                 std::function<Inspector(const Library&)> inspector_for) {
-  return std::make_unique<Remote>(std::move(program), std::move(inspector_for));
+std::unique_ptr<Executor> remote(std::string program, std::function<Inspector(const Library&)> inspector_for,
+                                 const std::string& launcher) {
+  return std::make_unique<Remote>(std::move(program), launcher, std::move(inspector_for));
 }
 
 }  // namespace layoutfuzz::executor

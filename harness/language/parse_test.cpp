@@ -22,7 +22,7 @@ std::string repeated(const std::string& text, std::size_t times) {
   return all;
 }
 
-struct Case {
+struct BadText {
   std::string text;
   std::string expected;
 };
@@ -51,7 +51,7 @@ TEST(Parse, KeepsEachStepsLine) {
 }
 
 TEST(Print, GivesOneCanonicalForm) {
-  const Case cases[] = {
+  const BadText cases[] = {
       {"X = array shape=2x2 layout=ab dtype=f32 multiple=1", "X = array shape=2x2"},
       {"x = array layout=nChw8c shape=1x8x0x2", "x = array shape=1x8x0x2 layout=aBcd8b"},
       {"x = array shape=SCALAR values=1e2,0.10,-2.5e-7", "x = array shape=scalar values=100,0.1,-2.5e-07"},
@@ -70,7 +70,7 @@ TEST(Print, GivesOneCanonicalForm) {
       {"dense x w post=SUM, Relu:0,clip:1,mul:P req=add out=o",
        "dense x w out=o req=add post=sum:1,relu,clip:1:6,mul:P"},
   };
-  for (const Case& c : cases) {
+  for (const BadText& c : cases) {
     EXPECT_EQ(reprinted(c.text), c.expected + "\n");
     EXPECT_EQ(reprinted(c.expected), c.expected + "\n");
   }
@@ -95,7 +95,7 @@ TEST(Print, KeepsEveryKeyOfEveryOperator) {
 }
 
 TEST(Parse, NamesTheLineAndTheCause) {
-  const Case cases[] = {
+  const BadText cases[] = {
       {"read x\n\nfrobnicate x", "3: unknown operator 'frobnicate'"},
       {"x =", "1: an operator must follow '='"},
       {"= relu x", "1: unknown operator '='"},
@@ -132,7 +132,7 @@ TEST(Parse, NamesTheLineAndTheCause) {
       {"read x\nformat 1", "2: 'format' must come before every step"},
       {"\xFF\xFEx\0 \0=\0"s, "1: the file has a NUL byte; a program is text in UTF-8"},
   };
-  for (const Case& c : cases) EXPECT_EQ(reprinted(c.text).substr(0, c.expected.size()), c.expected);
+  for (const BadText& c : cases) EXPECT_EQ(reprinted(c.text).substr(0, c.expected.size()), c.expected);
 }
 
 TEST(Parse, StopsJustPastItsLimits) {

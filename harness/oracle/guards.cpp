@@ -9,14 +9,15 @@
 #include <vector>
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <layoutfuzz/harness/guards.hpp>
 
 namespace layoutfuzz {
 namespace {
 
-constexpr std::size_t page = 4096;
-constexpr std::size_t guard_bytes = 16 * page;  // wide enough to catch a stride, not just a tail
+// Wide enough to catch a stride, not just a tail, and whole pages of 4, 16 or 64 KiB.
+constexpr std::size_t guard_bytes = 1 << 16;
 constexpr std::size_t canary_bytes = 512;
 constexpr std::size_t largest_pooled = 1 << 20;
 constexpr std::byte canary{0xA7};
@@ -35,6 +36,7 @@ struct Slot {
 class Pool {
  public:
   Slot& take(std::size_t bytes, std::size_t alignment) {
+    static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     const std::size_t needed = bytes + alignment + canary_bytes;
     const std::size_t capacity =
         needed > largest_pooled ? (needed + page - 1) / page * page : std::bit_ceil(std::max(needed, page));
@@ -80,12 +82,12 @@ class Pool {
 
   static void poison(std::byte* data, std::size_t bytes) {
     static const auto pattern = [] {
-      std::array<std::uint16_t, page / 2> words{};
+      std::array<std::uint16_t, 2048> words{};
       words.fill(0x7FF1);
       return words;
     }();
-    for (std::size_t done = 0; done < bytes; done += page)
-      std::memcpy(data + done, pattern.data(), std::min(page, bytes - done));
+    for (std::size_t done = 0; done < bytes; done += sizeof pattern)
+      std::memcpy(data + done, pattern.data(), std::min(sizeof pattern, bytes - done));
   }
 
   Slot& map(std::size_t capacity) {

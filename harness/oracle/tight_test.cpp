@@ -278,7 +278,7 @@ class Planter : public Subject, public TakesCoded {
 };
 
 // As in "value in y at 2x3", or "passes".
-std::string verdict(const Outcome& outcome) {
+std::string judged(const Outcome& outcome) {
   if (!outcome.failure) return "passes";
   const Failure& failure = *outcome.failure;
   if (failure.bad_elements != 1) return failure.message;
@@ -302,13 +302,13 @@ TEST(Tight, CatchesOneElementThatIsOneBitOff) {
     const Program program = program_of(text);
     subject.victim = "";
     const Outcome clean = run(program, subject);
-    ASSERT_EQ(verdict(clean), "passes") << text;
+    ASSERT_EQ(judged(clean), "passes") << text;
     EXPECT_TRUE(clean.records.at(0).tight) << text;
     EXPECT_EQ(clean.left_out, 0);
     subject.victim = "y";
     for (const Index position : {Index{0}, count(shape) - 1, random.below(count(shape))}) {
       subject.offset = position;
-      EXPECT_EQ(verdict(run(program, subject)),
+      EXPECT_EQ(judged(run(program, subject)),
                 "value in y at " + print(reference::coordinates(position, shape)))
           << text;
     }
@@ -320,9 +320,9 @@ TEST(Tight, FallsBackOnItsBoundsWhereSumsRound) {
   Planter subject;
   subject.victim = "y";
   subject.offset = 205;
-  EXPECT_EQ(verdict(run(program, subject)), "passes");
+  EXPECT_EQ(judged(run(program, subject)), "passes");
   subject.bit = 14;  // a thousandth or so
-  EXPECT_EQ(verdict(run(program, subject)), "value in y at 2x5");
+  EXPECT_EQ(judged(run(program, subject)), "value in y at 2x5");
 }
 
 TEST(Tight, ChecksASecondRunByTheResultThatItKept) {
@@ -333,8 +333,8 @@ TEST(Tight, ChecksASecondRunByTheResultThatItKept) {
   subject.offset = 101;
   for (const std::string victim : {"y", "z"}) {
     subject.victim = victim;
-    EXPECT_EQ(verdict(run_at_both_ends(program, subject, {}, 1e8)), "value in " + victim + " at 1x1");
-    EXPECT_EQ(verdict(run_at_both_ends(program, subject, {}, 1e6)), "passes");
+    EXPECT_EQ(judged(run_at_both_ends(program, subject, {}, 1e8)), "value in " + victim + " at 1x1");
+    EXPECT_EQ(judged(run_at_both_ends(program, subject, {}, 1e6)), "passes");
   }
   set_guard(Guard::end);
 }
@@ -354,12 +354,12 @@ TEST(Coded, CatchesOneWrongElementOfAnOperand) {
   const auto planted = [&](const std::string& text, bool at_birth, Index offset) {
     subject.victim = "";
     subject.coded_arrays = 0;
-    EXPECT_EQ(verdict(run(program_of(text), subject)), "passes") << text;
+    EXPECT_EQ(judged(run(program_of(text), subject)), "passes") << text;
     EXPECT_EQ(subject.coded_arrays, 1);
     subject.victim = "w";
     subject.at_birth = at_birth;
     subject.offset = offset;
-    return verdict(run(program_of(text), subject));
+    return judged(run(program_of(text), subject));
   };
   EXPECT_EQ(planted("w = array shape=257x259 dtype=s4 layout=ba", true, 257 * 259 - 2),
             "value in w at 255x258");
@@ -376,7 +376,7 @@ TEST(Coded, ArraysCanBeRelaidSlicedWrittenAndRead) {
       "add y y out=v; read x; z = array shape=70000; read z");
   for (const SubjectType& type : builtin_subjects()) {
     const Outcome outcome = run(program, *type.create(""));
-    EXPECT_EQ(verdict(outcome), "passes") << type.name;
+    EXPECT_EQ(judged(outcome), "passes") << type.name;
     EXPECT_EQ(outcome.records.size(), 2) << type.name;
   }
 }

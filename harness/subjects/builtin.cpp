@@ -16,15 +16,20 @@ namespace {
 
 using executor::Executor;
 
-// `--library` sets this variable in a worker.
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return value != nullptr ? value : "";
+}
+
+// `--library`, `--cpu` and `--launcher` set these variables in a worker.
 std::unique_ptr<Executor> chosen_executor() {
-  const char* program = std::getenv("LAYOUTFUZZ_EXECUTOR");  // NOLINT(concurrency-mt-unsafe)
-  if (program != nullptr && *program != '\0') return executor::remote(program, executor::instruction_check);
+  if (const std::string program = variable("LAYOUTFUZZ_EXECUTOR"); !program.empty())
+    return executor::remote(program, executor::instruction_check, variable("LAYOUTFUZZ_LAUNCHER"));
   return executor::local(std::make_shared<subjects::Hooks>(false));
 }
 
 Platform platform_of(const executor::Library& library) {
-  Platform platform{library.release, library.isa};
+  Platform platform{library.release, library.isa, {}, library.architecture};
   for (const auto& [name, mask] : library.isas) platform.isas.push_back({name, mask});
   return platform;
 }

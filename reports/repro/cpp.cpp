@@ -387,13 +387,14 @@ std::string heading(const Occasion& occasion) {
 
 std::string as_cpp(const Scene& call, const Occasion& occasion) {
   const bool guarded = needs_guards(call, occasion.failure);
-  std::string main = fmt::format(
-      "int main(int, char **argv) try {{\n"
-      "  pin(argv, \"ONEDNN_MAX_CPU_ISA\", \"{}\");\n"
+  std::string main = "int main(int, char **argv) try {\n";
+  if (occasion.platform.architecture == "x64")
+    main += fmt::format("  pin(argv, \"ONEDNN_MAX_CPU_ISA\", \"{}\");\n", upper_case(occasion.platform.isa));
+  main += fmt::format(
       "  pin(argv, \"OMP_NUM_THREADS\", \"{}\");\n"
       "  setbuf(stdout, nullptr);\n"
       "  printf(\"oneDNN %d.%d.%d\\n\", version()->major, version()->minor, version()->patch);\n",
-      upper_case(occasion.platform.isa), occasion.threads);
+      occasion.threads);
   if (guarded) main += "  catch_faults();\n";
   if (occasion.failure && occasion.failure->kind == FindingKind::hang)
     main += fmt::format("  alarm({});\n", std::ceil(occasion.timeout));

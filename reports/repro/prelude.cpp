@@ -32,6 +32,7 @@ void pin(char **argv, const char *name, const char *value) {
   if (getenv(name) && !strcmp(getenv(name), value)) return;
   setenv(name, value, 1);
   execv("/proc/self/exe", argv);
+  printf("cannot start again, as under an emulator, so set %s=%s yourself\n", name, value);
 }
 )";
 
@@ -193,12 +194,12 @@ char *allocate(const char *, size_t size) {
 constexpr std::string_view guarded_buffers = R"(
 struct buffer { const char *name; char *data; long size; char *canary; };
 std::vector<buffer> buffers;
-const long guard_size = 16 * 4096, canary_size = 512;
+const long guard_size = 65536, canary_size = 512, page = sysconf(_SC_PAGESIZE);
 
 // Fresh memory is poisoned: NaN in every float type. One end of it touches a guard page, and a canary
 // lies at the other.
 char *allocate(const char *name, long size) {
-  const long room = (size + canary_size + 4095) / 4096 * 4096;
+  const long room = (size + canary_size + page - 1) / page * page;
   char *first = (char *)mmap(0, room + 2 * guard_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   mprotect(first += guard_size, room, PROT_READ | PROT_WRITE);
 )";

@@ -43,12 +43,12 @@ if(LAYOUTFUZZ_CORE AND LAYOUTFUZZ_HARNESS)
   foreach(folder core/include core/problem core/onednn harness/executor)
     install(DIRECTORY ${folder}/ DESTINATION "${executor_home}/${folder}" REGEX "(_test\\.cpp|\\.hex)$" EXCLUDE)
   endforeach()
-  foreach(file harness/include/layoutfuzz/harness/guards.hpp harness/oracle/guards.cpp scripts/setup.sh
+  foreach(file harness/include/layoutfuzz/harness/guards.hpp harness/oracle/guards.cpp scripts/setup.sh scripts/debian.sh
           scripts/cmake/OnednnNames.cmake)
     cmake_path(GET file PARENT_PATH folder)
     install(FILES ${file} DESTINATION "${executor_home}/${folder}")
   endforeach()
-  install(PROGRAMS scripts/build-executor DESTINATION "${executor_home}/scripts")
+  install(PROGRAMS scripts/build-executor scripts/emulate DESTINATION "${executor_home}/scripts")
 endif()
 
 foreach(program layoutfuzz layoutfuzz-fuzz-programs)

@@ -3,7 +3,24 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
+# In a unity build, a folder's sources are one unit and its tests another. Most of a small file's time goes into the
+# system's headers, which are then read once.
+function(layoutfuzz_unite_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "^/.*\\.cpp$")
+  # The known list changes often, and the names of oneDNN with each release.
+  list(FILTER sources EXCLUDE REGEX "/(builtin_known|names)\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(NORMAL_PATH source OUTPUT_VARIABLE path)
+    cmake_path(GET path PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 function(layoutfuzz_options target)
+  layoutfuzz_unite_by_folder(${target})
   target_compile_features(${target} PUBLIC cxx_std_20)
   # A private header is included by its path in the checkout.
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")

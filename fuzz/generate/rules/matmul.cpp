@@ -5,7 +5,7 @@
 namespace layoutfuzz {
 namespace {
 
-constexpr Index most_products = 300'000;
+constexpr Index most_matmul_products = 300'000;
 
 // Rows, depth and columns. A product of a vector has kernels of its own, and so has a long dim.
 Shape pick_sizes(Builder& b, Index batch) {
@@ -18,7 +18,7 @@ Shape pick_sizes(Builder& b, Index batch) {
     sizes[kept] = b.long_extent();
     if (random.percent(50)) sizes[(kept + random.between(1, 2)) % 3] = 1;
   }
-  while (count(sizes) * batch > most_products * b.scale() / products.smaller_by) {
+  while (count(sizes) * batch > most_matmul_products * b.scale() / products.smaller_by) {
     const Index axis = random.below(3);
     if (axis != kept || random.percent(10)) sizes[axis] = (sizes[axis] + 1) / 2;
   }
@@ -59,16 +59,16 @@ void matmul(Builder& b) {
   b.attempt([&] { b.repeat_resized(letter == 'n' ? 1 : 0, other); });
 }
 
-struct Shapes {
+struct DenseShapes {
   Shape x;
   Shape w;
   Shape y;
 };
 
-Shapes pick_dense(Builder& b) {
+DenseShapes pick_dense(Builder& b) {
   Shape sizes = pick_sizes(b, 1);
   const Shape x = b.random().percent(50) ? b.shape(2, 5) : Shape{sizes[0], sizes[1]};
-  while (count(x) * sizes[2] > most_products * b.scale() && sizes[2] > 1) sizes[2] /= 2;
+  while (count(x) * sizes[2] > most_matmul_products * b.scale() && sizes[2] > 1) sizes[2] /= 2;
   return {x, joined({sizes[2]}, {x.begin() + 1, x.end()}), {x[0], sizes[2]}};
 }
 
@@ -83,7 +83,7 @@ void dense(Builder& b) {
   b.finish(y);
 }
 
-void grad_data(Builder& b) {
+void dense_grad_data(Builder& b) {
   const auto [x, w, y] = pick_dense(b);
   b.product_types();
   b.data(y);
@@ -91,7 +91,7 @@ void grad_data(Builder& b) {
   b.finish(x);
 }
 
-void grad_weights(Builder& b) {
+void dense_grad_weights(Builder& b) {
   const auto [x, w, y] = pick_dense(b);
   b.product_types();
   b.data(x);
@@ -104,8 +104,8 @@ void grad_weights(Builder& b) {
 void add_matmul_rules(Rules& rules) {
   rules.insert(rules.end(), {{"matmul", matmul},
                              {"dense", dense},
-                             {"dense_grad_data", grad_data},
-                             {"dense_grad_weights", grad_weights}});
+                             {"dense_grad_data", dense_grad_data},
+                             {"dense_grad_weights", dense_grad_weights}});
 }
 
 }  // namespace layoutfuzz

@@ -3,11 +3,11 @@
 namespace layoutfuzz {
 namespace {
 
-constexpr Index most_products = 60'000;
+constexpr Index most_attention_products = 60'000;
 
 // Halves one of `sizes` at a time, until they are small enough.
 void shrink(Builder& b, Shape& sizes, Index factor) {
-  while (count(sizes) * factor > most_products * b.scale()) {
+  while (count(sizes) * factor > most_attention_products * b.scale()) {
     Index& size = sizes[b.random().below(std::ssize(sizes))];
     size = (size + 1) / 2;
   }

@@ -4,7 +4,8 @@ project(layoutfuzz-executor LANGUAGES CXX)
 
 get_filename_component(root "${PROJECT_SOURCE_DIR}/../../.." ABSOLUTE)
 if(LAYOUTFUZZ_ONEDNN)
-  set(where PATHS "${LAYOUTFUZZ_ONEDNN}" PATH_SUFFIXES include lib lib64 NO_DEFAULT_PATH)
+  set(where PATHS "${LAYOUTFUZZ_ONEDNN}" PATH_SUFFIXES include lib lib64 "lib/${CMAKE_LIBRARY_ARCHITECTURE}"
+      NO_DEFAULT_PATH)
 endif()
 # Not find_package, which wants OpenCL on Debian.
 find_path(headers oneapi/dnnl/dnnl.h ${where} REQUIRED)

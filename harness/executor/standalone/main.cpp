@@ -43,7 +43,7 @@ void greet(const Library& library) {
   std::string isas, tags;
   for (const auto& [name, mask] : library.isas) isas += name + " " + std::to_string(mask) + " ";
   for (const std::string& tag : library.tags) tags += tag + " ";
-  answer({library.release, library.isa, isas, tags});
+  answer({library.release, library.isa, isas, tags, library.architecture});
 }
 
 void place(Executor& executor, const Message& request) {
@@ -90,9 +90,10 @@ void serve() {
   core::observer = [](const core::Launch& launch) {
     send(channel, {"launch", launch.kernel, launch.staging ? "1" : "", launch.non_plain ? "1" : ""});
   };
-  watch_kernels(ask_for_traps, [](const char* message) { send(channel, {"trap", message}); });
 
   const std::unique_ptr<Executor> executor = local();
+  if (executor->library().architecture == "x64")
+    watch_kernels(ask_for_traps, [](const char* message) { send(channel, {"trap", message}); });
   greet(executor->library());
   while (std::optional<Message> request = receive(channel)) {
     try {

@@ -34,14 +34,14 @@ Shape dense_shape(const Signature& s) {
   return {s[0][0], s[1][0]};
 }
 
-Shape grad_data_shape(const Signature& s) {
+Shape dense_grad_data_shape(const Signature& s) {
   s.expect_rank(0, 2, 2);
   s.expect_rank(1, 2);
   s.expect(1, with_first(s[1], s[0][1]));
   return with_first(s[1], s[0][0]);
 }
 
-Shape grad_weights_shape(const Signature& s) {
+Shape dense_grad_weights_shape(const Signature& s) {
   s.expect_rank(0, 2);
   s.expect_rank(1, 2, 2);
   s.expect(1, {s[0][0], s[1][1]});
@@ -107,7 +107,7 @@ void add_matmul(Table& table) {
        .least_inputs = 2,
        .most_inputs = 2,
        .keys = with_product_keys(),
-       .shape = grad_data_shape,
+       .shape = dense_grad_data_shape,
        .evaluate = [](const Step&, Inputs in,
                       const Shape& shape) { return reference::dense_grad_data(in[0], in[1], shape); },
        .cost = [](const Signature& s) { return static_cast<double>(s[1][0]); },
@@ -119,7 +119,7 @@ void add_matmul(Table& table) {
        .least_inputs = 2,
        .most_inputs = 2,
        .keys = with_product_keys(),
-       .shape = grad_weights_shape,
+       .shape = dense_grad_weights_shape,
        .evaluate = [](const Step&, Inputs in,
                       const Shape& shape) { return reference::dense_grad_weights(in[0], in[1], shape); },
        .cost = [](const Signature& s) { return static_cast<double>(s[0][0]); },

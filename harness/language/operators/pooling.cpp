@@ -31,7 +31,7 @@ Shape pool_shape(const Signature& s) {
   return shape;
 }
 
-double cost(const Signature& s) {
+double pool_cost(const Signature& s) {
   double taps = 8;
   for (const Index length : window_over(s.step, s[0]).kernel) taps *= static_cast<double>(length);
   return taps;
@@ -51,7 +51,7 @@ void add_pooling(Table& table) {
            [](const Step& step, Inputs in, const Shape& shape) {
              return reference::pool(in[0], mode_of(step), window_over(step, shape), shape);
            },
-       .cost = cost,
+       .cost = pool_cost,
        .usage = {.least_rank = 3, .most_rank = 5, .fuses = {.binary = true}, .may_fuse = {.unary = true}}});
   table.push_back({.name = "pool_grad",
                    .summary = "x dy: pooling's gradient",
@@ -69,7 +69,7 @@ void add_pooling(Table& table) {
                        },
                    .cost =
                        [](const Signature& s) {
-                         return cost(s) * static_cast<double>(count(s[1])) /
+                         return pool_cost(s) * static_cast<double>(count(s[1])) /
                                 static_cast<double>(count(s[0]) + 1);
                        },
                    .traits = {.finite_only = true},

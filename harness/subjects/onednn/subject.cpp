@@ -126,7 +126,7 @@ class BareSubject final : public Subject, public TakesCoded {
         return "a boolean mask has only 0 and 1";
     }
     if (dnn::may_overflow(plan.problem, values)) return "oneDNN's docs let this average overflow in s32";
-    const auto input = plan.problem.recipe.kind->has_weights()
+    const auto input = plan.problem.recipe.kind->has_weights() && executor_->library().architecture == "x64"
                            ? dnn::saturating_input(plan.problem, kernel, values)
                            : std::nullopt;
     if (!input) return std::nullopt;

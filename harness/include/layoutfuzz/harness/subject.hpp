@@ -75,9 +75,10 @@ struct Isa {
 
 /// What a process has to run a subject on.
 struct Platform {
-  std::string onednn;          ///< the release
-  std::string isa;             ///< the highest instruction set that oneDNN uses
-  std::vector<Isa> isas = {};  ///< every cap of that release; none for the usual ones of x86
+  std::string onednn;             ///< the release
+  std::string isa;                ///< the highest instruction set that oneDNN uses
+  std::vector<Isa> isas = {};     ///< every cap of that release; none for the usual ones of x86
+  std::string architecture = {};  ///< "x64" or "aarch64"; none for this machine's
 };
 
 struct Occasion;
