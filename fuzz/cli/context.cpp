@@ -15,6 +15,9 @@
 namespace layoutfuzz::cli {
 namespace {
 
+// How many times as long a step may take under an emulator.
+constexpr double emulation_factor = 4;
+
 // What keeps a run without a new finding from meaning that every step was right.
 std::vector<std::string> shortfalls_of(const Summary& summary) {
   std::vector<std::string> all;
@@ -59,6 +62,7 @@ Setup Context::setup(const Finding* saved) const {
       throw BadInput(setup.venue.flags()[0] +
                      ": only the subject onednn can run on another oneDNN or processor");
     equip(setup);
+    if (!setup.launcher().empty()) setup.timeout *= emulation_factor;
   }
   if (saved != nullptr) {
     if (setup.subject->name == saved->subject) setup.fault = saved->fault;

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "fuzz/exec/child.hpp"
+#include "fuzz/exec/hatcheries.hpp"
 #include "fuzz/exec/memory.hpp"
 #include "fuzz/exec/note.hpp"
 
@@ -81,7 +82,8 @@ std::vector<std::string> inherited() {
 }
 
 std::vector<std::string> conditions_of(const Setup& setup) {
-  std::string isa = setup.isa.empty() ? "all" : setup.isa;
+  // An emulated processor has one instruction set.
+  std::string isa = setup.isa.empty() || !setup.venue.cpu.empty() ? "all" : setup.isa;
   std::transform(isa.begin(), isa.end(), isa.begin(),
                  [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
   // Threads that spin would starve each other where they outnumber the cores. In oneDNN 3 a cached primitive
@@ -115,12 +117,8 @@ void note_once(const std::string& variable, const Rule& rule) {
   if (noted.insert(variable).second) print_note(fmt::format("{} is ignored: {}", variable, rule.advice));
 }
 
-}  // namespace
-
-std::vector<std::string> variables_for(const Setup& setup, std::vector<std::string> more) {
+std::vector<std::string> under(const Setup& setup, std::vector<std::string> more) {
   std::vector<std::string> variables = conditions_of(setup);
-  variables.push_back("LAYOUTFUZZ_EXECUTOR=" + setup.executor);
-  variables.push_back("LAYOUTFUZZ_LAUNCHER=" + setup.launcher());
   std::ranges::move(more, std::back_inserter(variables));
   std::ranges::copy(allocator_tuning(), std::back_inserter(variables));
   std::set<std::string> own;
@@ -130,6 +128,14 @@ std::vector<std::string> variables_for(const Setup& setup, std::vector<std::stri
       variables.push_back(std::move(variable));
   }
   return variables;
+}
+
+}  // namespace
+
+std::vector<std::string> variables_for(const Setup& setup, std::vector<std::string> more) {
+  more.push_back("LAYOUTFUZZ_HATCHERY=" +
+                 (setup.executor.empty() ? "" : std::to_string(hatchery_for(setup, under(setup, {})))));
+  return under(setup, std::move(more));
 }
 
 void note_ignored_variables(const Setup& setup) {

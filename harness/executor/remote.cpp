@@ -7,7 +7,6 @@
 #include <sstream>
 #include <utility>
 
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,11 +22,8 @@ namespace {
 
 class Remote final : public Executor {
  public:
-  Remote(std::string program, const std::string& launcher,
-         std::function<Inspector(const Library&)> inspector_for)
-      : program_(std::move(program)),
-        command_("exec " + launcher + " \"$0\""),
-        inspector_for_(std::move(inspector_for)) {}
+  Remote(int hatchery, std::function<Inspector(const Library&)> inspector_for)
+      : hatchery_(hatchery), inspector_for_(std::move(inspector_for)) {}
   Remote(const Remote&) = delete;
   ~Remote() override { end(); }
 
@@ -72,22 +68,16 @@ class Remote final : public Executor {
 
  private:
   void start() {
-    std::array ends{-1, -1};
-    const pid_t parent = getpid();
-    pid_ = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
-    if (pid_ == 0) {
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
-      if (getppid() == parent && dup2(ends[1], STDIN_FILENO) == STDIN_FILENO)
-        execl("/bin/sh", "sh", "-c", command_.c_str(), program_.c_str(), nullptr);
-      _exit(127);
-    }
-    close(ends[1]);
-    socket_ = ends[0];
-    const std::optional<Message> hello = pid_ > 0 ? receive(socket_) : std::nullopt;
-    if (!hello) {
-      end();
-      throw Unavailable("the executor " + program_ + " does not start");
-    }
+    std::array channel{-1, -1}, leash{-1, -1};
+    for (auto* ends : {&channel, &leash}) socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends->data());
+    send_order(hatchery_, {channel[1], leash[1], STDERR_FILENO});
+    close(channel[1]);
+    close(leash[1]);
+    socket_ = channel[0];
+    leash_ = leash[0];
+    pid_ = number_on_leash(0);
+    const std::optional<Message> hello = receive(socket_);
+    if (!hello) throw cause_of_death({}, end());
     if (!library_.release.empty()) return;
     std::istringstream isas(hello->at(3)), tags(hello->at(4));
     library_ = {hello->at(1), hello->at(5), hello->at(2), {}, {std::istream_iterator<std::string>(tags), {}}};
@@ -95,11 +85,18 @@ class Remote final : public Executor {
     inspector_ = inspector_for_(library_);
   }
 
-  // Gives its status.
+  int number_on_leash(int otherwise) const {
+    const std::optional<Message> message = receive(leash_);
+    return message ? std::stoi(message->at(0)) : otherwise;
+  }
+
+  // Gives its status. An executor dies with its hatchery.
   int end() {
-    int status = 0;
-    if (socket_ >= 0) close(std::exchange(socket_, -1));
-    while (pid_ > 0 && waitpid(pid_, &status, 0) < 0 && errno == EINTR) continue;
+    if (socket_ < 0) return 0;
+    shutdown(leash_, SHUT_WR);
+    const int status = number_on_leash(W_EXITCODE(0, SIGKILL));
+    close(std::exchange(socket_, -1));
+    close(leash_);
     pid_ = 0;
     return status;
   }
@@ -145,20 +142,19 @@ class Remote final : public Executor {
     return {FindingKind::crash, std::string("the process died: ") + strsignal(signal)};
   }
 
-  std::string program_;
-  std::string command_;  // for a shell, which has the program as $0
+  int hatchery_;
   std::function<Inspector(const Library&)> inspector_for_;
   Library library_;
   Inspector inspector_;
   pid_t pid_ = 0;
   int socket_ = -1;
+  int leash_ = -1;
 };
 
 }  // namespace
 
-std::unique_ptr<Executor> remote(std::string program, std::function<Inspector(const Library&)> inspector_for,
-                                 const std::string& launcher) {
-  return std::make_unique<Remote>(std::move(program), launcher, std::move(inspector_for));
+std::unique_ptr<Executor> remote(int hatchery, std::function<Inspector(const Library&)> inspector_for) {
+  return std::make_unique<Remote>(hatchery, std::move(inspector_for));
 }
 
 }  // namespace layoutfuzz::executor

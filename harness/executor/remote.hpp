@@ -4,10 +4,8 @@
 
 namespace layoutfuzz::executor {
 
-/// Runs problems in another process, of that program, which scripts/build-executor made. A kernel that kills
-/// it throws `SubjectFailure`, and the next call starts it again. `inspector_for` sees each start's library.
-/// `launcher` is the start of a shell command, which the program's path ends.
-std::unique_ptr<Executor> remote(std::string program, std::function<Inspector(const Library&)> inspector_for,
-                                 const std::string& launcher = "");
+/// Runs problems in another process, which it orders on the socket of that hatchery. A kernel that kills it
+/// throws `SubjectFailure`, and the next call orders another. `inspector_for` sees the library.
+std::unique_ptr<Executor> remote(int hatchery, std::function<Inspector(const Library&)> inspector_for);
 
 }  // namespace layoutfuzz::executor

@@ -4,6 +4,8 @@
 
 #include <layoutfuzz/harness/oracle.hpp>
 
+#include "fuzz/exec/hatcheries.hpp"
+#include "fuzz/exec/worker.hpp"
 #include "harness/executor/instructions.hpp"
 #include "harness/subjects/onednn/subject.hpp"
 #include "harness/testing/support.hpp"
@@ -11,9 +13,11 @@
 namespace layoutfuzz::executor {
 namespace {
 
-std::unique_ptr<Executor> built() {
-  return remote(std::filesystem::path(test::layoutfuzz_program()).replace_filename("layoutfuzz-executor"),
-                instruction_check);
+std::unique_ptr<Executor> built(const std::string& launcher = "") {
+  const layoutfuzz::Setup setup{
+      .venue = {.launcher = launcher},
+      .executor = std::filesystem::path(test::layoutfuzz_program()).replace_filename("layoutfuzz-executor")};
+  return remote(hatchery_for(setup, {"OMP_NUM_THREADS=1"}), instruction_check);
 }
 
 TEST(Remote, TellsOfItsLibrary) {
@@ -53,10 +57,18 @@ TEST(Remote, AKernelThatTouchesAGuardPageIsAFailureAndTheNextProblemRuns) {
   EXPECT_EQ(values, std::vector<float>(64, 1));
 }
 
+TEST(Remote, ExecutorsOfOneHatcheryLiveSideBySide) {
+  const std::unique_ptr<Subject> first = subjects::make_bare(built("env")),
+                                 second = subjects::make_bare(built("env"));
+  for (Subject* subject : {first.get(), second.get(), first.get()}) {
+    const Outcome outcome = run(parse("x = array shape=2x9\ny = softmax x"), *subject);
+    EXPECT_FALSE(outcome.failure) << outcome.failure->message;
+    EXPECT_NE(outcome.records.at(0).kernel, "");
+  }
+}
+
 TEST(Remote, AProgramThatIsNoExecutorIsNoFinding) {
-  EXPECT_THROW(run(parse("x = array shape=2\ny = relu x"),
-                   *subjects::make_bare(remote("/bin/true", instruction_check))),
-               Unavailable);
+  EXPECT_THROW(hatchery_for({.executor = "/bin/true"}, {}), HarnessFailure);
 }
 
 }  // namespace

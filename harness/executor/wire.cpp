@@ -1,10 +1,13 @@
 #include "harness/executor/wire.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdint>
+#include <cstring>
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 namespace layoutfuzz::executor {
 namespace {
@@ -35,7 +38,33 @@ bool get(int socket, void* data, std::size_t bytes) {
                       [=](char* next, std::size_t left) { return recv(socket, next, left, 0); });
 }
 
+// One byte, with room for the descriptors of an order beside it.
+struct Parcel {
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Order))> room{};
+  msghdr header{.msg_iov = &data, .msg_iovlen = 1, .msg_control = room.data(), .msg_controllen = room.size()};
+};
+
 }  // namespace
+
+bool send_order(int socket, const Order& order) {
+  Parcel parcel;
+  cmsghdr* rights = CMSG_FIRSTHDR(&parcel.header);
+  *rights = {.cmsg_len = CMSG_LEN(sizeof order), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(rights), &order, sizeof order);
+  return TEMP_FAILURE_RETRY(sendmsg(socket, &parcel.header, MSG_NOSIGNAL)) == 1;
+}
+
+std::optional<Order> receive_order(int socket) {
+  Parcel parcel;
+  if (TEMP_FAILURE_RETRY(recvmsg(socket, &parcel.header, 0)) != 1) return std::nullopt;
+  const cmsghdr* rights = CMSG_FIRSTHDR(&parcel.header);
+  if (rights == nullptr || rights->cmsg_len != CMSG_LEN(sizeof(Order))) return std::nullopt;
+  Order order{};
+  std::memcpy(&order, CMSG_DATA(rights), sizeof order);
+  return order;
+}
 
 bool send(int socket, std::initializer_list<std::string_view> first,
           const std::vector<std::string_view>& more) {

@@ -11,6 +11,9 @@
 // In place of `ok` there may come `error WHAT` or `memory`. Before it may come `launch KERNEL STAGING
 // NON_PLAIN`, and `kernel ADDRESS CODE`, which is answered with `traps OFFSET MESSAGE...`. The last words of
 // an executor that dies may be `guard`, `protection` or `trap MESSAGE`.
+//
+// Executors are forks of one process, the hatchery, which writes one byte to its standard input when it is
+// ready, and then takes an `Order` there for each.
 #pragma once
 
 #include <optional>
@@ -28,5 +31,19 @@ bool send(int socket, std::initializer_list<std::string_view> first,
 
 /// Nothing if the other side is gone.
 std::optional<Message> receive(int socket);
+
+/// The descriptors that a new executor gets.
+struct Order {
+  int channel;  ///< the stream of messages
+  int leash;    ///< The hatchery sends the process's number here. When the other side stops writing, it ends
+                ///< the process and sends its status. Each is a message of one part.
+  int log;      ///< its standard error
+};
+
+/// False if the hatchery is gone.
+bool send_order(int socket, const Order& order);
+
+/// Nothing if no one is left to send one.
+std::optional<Order> receive_order(int socket);
 
 }  // namespace layoutfuzz::executor

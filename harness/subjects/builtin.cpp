@@ -16,15 +16,11 @@ namespace {
 
 using executor::Executor;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return value != nullptr ? value : "";
-}
-
-// `--library`, `--cpu` and `--launcher` set these variables in a worker.
+// `--library`, `--cpu` and `--launcher` set this variable in a worker.
 std::unique_ptr<Executor> chosen_executor() {
-  if (const std::string program = variable("LAYOUTFUZZ_EXECUTOR"); !program.empty())
-    return executor::remote(program, executor::instruction_check, variable("LAYOUTFUZZ_LAUNCHER"));
+  const char* hatchery = std::getenv("LAYOUTFUZZ_HATCHERY");  // NOLINT(concurrency-mt-unsafe)
+  if (hatchery != nullptr && *hatchery != '\0')
+    return executor::remote(std::atoi(hatchery), executor::instruction_check);
   return executor::local(std::make_shared<subjects::Hooks>(false));
 }
 

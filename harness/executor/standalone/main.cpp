@@ -1,4 +1,5 @@
 // The executor as a program: it needs oneDNN and nothing else. Its standard input is the socket of wire.hpp.
+// The argument --emulated says that code is slow to run for the first time.
 #include <algorithm>
 #include <csignal>
 #include <cstring>
@@ -11,6 +12,7 @@
 
 #include "core/onednn/observer.hpp"
 #include "harness/executor/kernels.hpp"
+#include "harness/executor/standalone/hatchery.hpp"
 #include "harness/executor/wire.hpp"
 
 namespace layoutfuzz::executor {
@@ -53,10 +55,12 @@ void place(Executor& executor, const Message& request) {
                : Message());
 }
 
-void prepare(Executor& executor, const Message& request) {
+void prepare(Executor& executor, const Message& request, bool is_emulated) {
+  const Problem problem = core::onednn::parse_problem(request.at(1));
   const Prepared prepared = executor.prepare(
-      core::onednn::parse_problem(request.at(1)),
-      request.size() > 2 ? std::optional(core::onednn::parse_desc(request[2])) : std::nullopt);
+      problem, request.size() > 2 ? std::optional(core::onednn::parse_desc(request[2])) : std::nullopt);
+  if (is_emulated && prepared.refusal.empty())
+    teach_hatchery(std::string(problem.recipe.kind->name) + " " + prepared.kernel, request[1]);
   Message parts{prepared.refusal, prepared.kernel};
   for (const Desc& output : prepared.outputs) parts.push_back(print(output));
   answer(parts);
@@ -81,7 +85,8 @@ void run(Executor& executor, Message& request) {
   send(channel, {"ok", take_overrun().value_or("")}, results);
 }
 
-void serve() {
+void serve(bool is_emulated) {
+  hatch();
   struct sigaction handler {};
   handler.sa_sigaction = on_fault;
   handler.sa_flags = SA_SIGINFO | SA_RESETHAND;
@@ -101,7 +106,7 @@ void serve() {
       if (verb == "place") {
         place(*executor, *request);
       } else if (verb == "prepare") {
-        prepare(*executor, *request);
+        prepare(*executor, *request, is_emulated);
       } else if (verb == "run") {
         run(*executor, *request);
       } else {
@@ -119,4 +124,6 @@ void serve() {
 }  // namespace
 }  // namespace layoutfuzz::executor
 
-int main() { layoutfuzz::executor::serve(); }
+int main(int argc, char** argv) {
+  layoutfuzz::executor::serve(argc > 1 && std::string_view(argv[1]) == "--emulated");
+}
