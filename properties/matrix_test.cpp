@@ -80,8 +80,9 @@ const std::vector<Row> other_rows{
     {"gated_mlp", "gated_mlp", {matrix, matrix, matrix, matrix}},
 };
 
-// The same row with one more spatial dim.
+// The same row with one more spatial dim, if its operator has those.
 Row at_rank_5(Row row) {
+  if (row.op == "attention") return row;
   const auto deepen = [](Shape& shape) {
     if (shape.size() == 4) shape.insert(shape.begin() + 2, Index{shape[2]});
   };

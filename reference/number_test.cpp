@@ -179,7 +179,7 @@ TEST(DType, NearestRoundsTiesToEvenAndSaturatesIntegers) {
 TEST(DType, EachRowDecodesItsOwnLimits) {
   for (const Format& format : formats) {
     if (format.bits > 16) continue;
-    Interval seen;
+    Interval seen{infinity, -infinity};
     double least = infinity;
     for (std::uint32_t bits = 0; bits < 1U << format.bits; ++bits) {
       const double value = format.decode(reinterpret_cast<const std::byte*>(&bits));

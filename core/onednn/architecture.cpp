@@ -1,8 +1,10 @@
 #include "core/onednn/architecture.hpp"
 
+#include <cstdlib>
 #include <map>
 
 #include <oneapi/dnnl/dnnl_debug.h>
+#include <strings.h>
 
 #include "core/onednn/names.hpp"
 
@@ -26,6 +28,14 @@ std::string effective_isa() {
   static const std::map<std::string, std::string> of_aarch64{
       {"sse41", "asimd"}, {"avx", "sve_128"}, {"avx2", "sve_256"}, {"avx512_core", "sve_512"}};
   return architecture() == "aarch64" && of_aarch64.contains(of_x64) ? of_aarch64.at(of_x64) : "generic";
+}
+
+bool is_capped() {
+  for (const char* name : {"ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA"}) {
+    const char* cap = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+    if (cap != nullptr && *cap != '\0') return strcasecmp(cap, "all") != 0 && strcasecmp(cap, "default") != 0;
+  }
+  return false;
 }
 
 std::vector<std::pair<std::string, unsigned>> isa_caps() {

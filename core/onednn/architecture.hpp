@@ -14,6 +14,9 @@ std::string_view architecture();
 /// name.
 std::string effective_isa();
 
+/// Whether the environment holds oneDNN to an instruction set.
+bool is_capped();
+
 /// The instruction sets that oneDNN can be held to, each with a mask that has the bits of those it includes.
 std::vector<std::pair<std::string, unsigned>> isa_caps();
 

@@ -194,7 +194,8 @@ std::span<const Workaround> workarounds() {
       {"matmul-int8-scales-along-k", v3, unfixed,
        [](S s) {
          const int mask = s.mask(Argument::weights, Role::scales);
-         return s.is(matmul) && is_int8(s.input().dtype) && mask > 0 && (mask >> (s.rank() - 2) & 1) != 0;
+         return s.is(matmul) && (is_int8(s.input().dtype) || s.runs("gemm:jit")) && mask > 0 &&
+                (mask >> (s.rank() - 2) & 1) != 0;
        }},
       {"reorder-4-bit-ignores-attributes", v3, unfixed,
        [](S s) { return s.is(reorder) && (is_tiny(s.input().dtype) || is_tiny(s.output().dtype)); }},

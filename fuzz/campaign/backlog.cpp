@@ -1,5 +1,7 @@
 #include "fuzz/campaign/backlog.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include <layoutfuzz/harness/random.hpp>
@@ -28,7 +30,13 @@ Backlog::Backlog(fs::path folder, const std::vector<Finding>& found) : folder_(s
 }
 
 Backlog::Group& Backlog::group_of(const Finding& finding) {
-  return groups_[{finding.failure.kind, family_of(finding), portable_kernel(finding.failure.kernel)}];
+  // Scales and zero points have code of their own in each kernel, and would drown among its other failures.
+  const bool is_quantized = std::ranges::any_of(finding.features, [](const std::string& feature) {
+    return feature.find("_scales=") != std::string::npos ||
+           feature.find("_zero_points=") != std::string::npos;
+  });
+  return groups_[{finding.failure.kind, family_of(finding), portable_kernel(finding.failure.kernel),
+                  is_quantized}];
 }
 
 bool Backlog::has_room_for(const Finding& finding) {

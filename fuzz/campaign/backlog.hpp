@@ -52,7 +52,7 @@ class Backlog {
 
   fs::path folder_;
   std::mutex mutex_;
-  std::map<std::tuple<FindingKind, std::string, std::string>, Group> groups_;
+  std::map<std::tuple<FindingKind, std::string, std::string, bool>, Group> groups_;
 };
 
 }  // namespace layoutfuzz

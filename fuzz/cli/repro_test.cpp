@@ -167,7 +167,7 @@ TEST_F(Repro, ScalesTinyTypesAndGraphsPassWhereOnednnIsRight) {
       "q = array shape=6 dtype=f8_e4m3; y = copy q dtype=f32",
       "y = matmul a b runtime=m fpmath=bf16",
       "q = array shape=2x4 values=0,-inf,1; y = softmax q",
-      "y = conv x w post=prelu:x",
+      "s = array shape=1x4x1x1; y = conv x w post=prelu:s",
       "m = array shape=2x4 dtype=s8 range=0,1; y = select a a m",
       "y = rms_norm a c",
       "y = attention x x dx scale=0.02 causal=top_left",

@@ -127,8 +127,10 @@ void round_trips(Driver& driver) {
 
   // Each needs all the digits of its type.
   constexpr std::array<const char*, reference::dtype_names.size()> digits{
-      "16777215,-0.375",    "16777217,-0.375", "255,-0.375", "2047,-0.375",
-      "16777217,-16777219", "127,-128",        "255,0"};
+      "16777215,-0.375", "16777217,-0.375", "255,-0.375", "2047,-0.375", "16777217,-16777219",
+      "127,-128",        "255,0",           "7,-8",       "15,0",        "15,-0.375",
+      "7,-0.375",        "6,-0.5",          "1024,0.25"};
+  static_assert(digits.back() != nullptr);
   for (const DType dtype : driver.offer().dtypes) {
     driver.restart();
     const std::string values = digits[static_cast<std::size_t>(dtype)];

@@ -18,6 +18,11 @@ constexpr Index mx_block = 32;
 
 bool is_narrow(DType type) { return is_integer(type) || size_of(type) == 1; }
 
+// Source, weights or result.
+std::size_t part_of(const Operator::Quantizer& row) {
+  return row.target == Attribute::of_result ? 2 : std::min(row.target, 1);
+}
+
 // Kernels take multiples of 16, or all.
 Index draw_group(Random& random, Index length) {
   Shape groups{std::max<Index>(length, 1)};
@@ -52,7 +57,7 @@ void Builder::draw_blocks(Attribute& attribute, const Operator::Quantizer& row, 
     attribute.mask = 1 << (of_matmul && problem_.percent(chances.usual_axis) ? rank - (by_rows ? 2 : 1)
                                                                              : problem_.below(rank));
   } else if (pattern == 2 && rank > 1) {
-    attribute.mask = problem_.percent(50) ? all : 3 << (rank - 2);
+    attribute.mask = problem_.percent(conventional_ ? 25 : 50) ? all : 3 << (rank - 2);
     // Along the depth of a product, and now and then along the other axis too.
     const int depth = of_weights || (!of_matmul && problem_.percent(50)) ? 0 : 1;
     attribute.groups = {1, 1};
@@ -68,9 +73,10 @@ void Builder::draw_blocks(Attribute& attribute, const Operator::Quantizer& row, 
 Wish Builder::attribute_wish(const Attribute& attribute, const Operator::Quantizer& row, const Wish& target) {
   using enum DType;
   const Profile::Attributes& chances = profile_.attributes;
-  const bool has_other_type =
-      (row.masks.empty() || !conventional_) &&
-      problem_.percent(row.target == Attribute::of_result ? chances.other_type / 4 : chances.other_type);
+  const bool has_other_type = (row.masks.empty() || !conventional_) &&
+                              problem_.percent(attribute.role == Role::zero_points && row.target == 1
+                                                   ? chances.narrow_zero_points
+                                                   : chances.other_type[part_of(row)]);
   Wish wish{.shape = shape_for(attribute, target.shape), .dtype = f32, .domain = powers_of_two};
   if (attribute.is_written()) {
     wish = {.shape = wish.shape, .dtype = e8m0, .writable = true};
@@ -126,9 +132,10 @@ void Builder::add_attributes(const Wish& result) {
     if (step_.op->traits.quantized_inputs > 0 && row.role != Role::zero_points && is_of_output != of_output)
       continue;
     const Wish target = of_result ? result : wishes_[row.target];
-    if (!suits(row, target) ||
-        !problem_.percent(of_output || row.role == Role::mx_scales ? 2 * chances.each : chances.each))
-      continue;
+    const int chance = is_of_output || row.role == Role::mx_scales ? chances.defining
+                       : step_.op->traits.is_product               ? chances.in_product[part_of(row)]
+                                                                   : chances.each;
+    if (!suits(row, target) || !problem_.percent(chance)) continue;
     Attribute attribute{row.role, row.target};
     draw_blocks(attribute, row, target.shape);
     const Wish wish = attribute_wish(attribute, row, target);

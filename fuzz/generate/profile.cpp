@@ -31,7 +31,7 @@ Profile bare_profile() {
       {"binary", 30}, {"prelu", 4}, {"eltwise", 10}, {"eltwise_grad", 5},
       {"sum", 8}, {"cumsum", 1}, {"reduce", 7},
       {"conv", 26}, {"deconv", 14}, {"conv_grad_data", 9}, {"conv_grad_weights", 10},
-      {"matmul", 44}, {"dense", 9}, {"dense_grad_data", 3}, {"dense_grad_weights", 3},
+      {"matmul", 52}, {"dense", 9}, {"dense_grad_data", 3}, {"dense_grad_weights", 3},
       {"pool", 12}, {"pool_grad", 6},
       {"softmax", 7}, {"softmax_grad", 3}, {"batch_norm", 6}, {"batch_norm_grad", 4}, {"layer_norm", 5}, {"lrn", 4},
       {"attention", 7}, {"gated_mlp", 2}};

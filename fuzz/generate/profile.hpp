@@ -78,7 +78,7 @@ struct Profile {
     int full_range = 25;          ///< an operand of an int8 product takes any number of its type
 
     // Of a matmul, unless it is int8. Convolutions have the second too.
-    int decompression = 30;  ///< floats with narrower weights
+    int decompression = 45;  ///< floats with narrower weights
     int tiny_floats = 10;
     int other_weights = 25;  ///< than s8, in an int8 matmul
     int tiny_copy = 15;      ///< a copy has a tiny type on one side
@@ -179,16 +179,20 @@ struct Profile {
   };
 
   struct Attributes {
-    int of_narrow_types = 60;  ///< a step with integers or tiny floats has some
+    int of_narrow_types = 70;  ///< a step with integers or tiny floats has some
     int of_floats = 10;
     int each = 42;                                   ///< of those that its row lists
-    int output_scales = 20;                          ///< instead, where the source can have scales
-    std::array<int, 4> source_masks{55, 20, 18, 7};  ///< one for all, one axis, groups, any axes
-    std::array<int, 4> weight_masks{20, 38, 35, 7};
+    std::array<int, 3> in_product{45, 68, 24};       ///< the same, on a product's source, weights and result
+    int defining = 84;                               ///< the same, for output scales and MX scales
+    int output_scales = 15;                          ///< instead, where the source can have scales
+    std::array<int, 4> source_masks{62, 17, 15, 6};  ///< one for all, one axis, groups, any axes
+    std::array<int, 4> weight_masks{16, 36, 42, 6};
     std::array<int, 4> result_masks{75, 20, 0, 5};
     int usual_axis = 80;    ///< the rows of a matmul's source, or the columns of the others
-    int whole_groups = 60;  ///< the depth of a quantized matmul is a multiple of 16 or more
-    int other_type = 35;    ///< than f32 or s32, where any mask will do
+    int whole_groups = 70;  ///< the depth of a quantized matmul is a multiple of 16 or more
+    /// Than f32 or s32, where any mask will do: on the source, the weights and the result.
+    std::array<int, 3> other_type{22, 35, 9};
+    int narrow_zero_points = 75;  ///< instead, for the weights' zero points, which are stored as weights are
     int powers_of_two = 88;
     int small_zero_points = 70;
     int reductions = 35;  ///< of a matmul whose weights have zero points

@@ -112,11 +112,12 @@ TEST_P(EachMutator, MakesItsEditAndCountsItsYield) {
   ASSERT_TRUE(effects.contains(mutator.name)) << "add the effect of " << mutator.name << " above";
   const Effect& effect = effects.at(mutator.name);
   const Program program = parse(effect.start);
+  const Offer offer = Offer::everything();
   const std::uint64_t tried = mutator.tried, yielded = mutator.yielded;
   std::uint64_t tries = 0, mutants = 0;
   bool seen = false;
   for (Random random(1); tries < 50 || (tries < 3000 && !seen); ++tries) {
-    const std::optional<Program> mutant = mutated_by(mutator, program, {}, random);
+    const std::optional<Program> mutant = mutated_by(mutator, program, offer, random);
     if (!mutant) continue;
     ++mutants;
     const std::string text = print(*mutant);

@@ -19,6 +19,7 @@ struct Library {
   std::string isa;                                     ///< the highest instruction set that it uses
   std::vector<std::pair<std::string, unsigned>> isas;  ///< every cap that it takes, with its mask
   std::vector<std::string> tags;                       ///< in order
+  bool is_capped = true;  ///< else it may also use sets beside `isa`, if the processor has them
 };
 
 struct Prepared {

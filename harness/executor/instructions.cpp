@@ -56,7 +56,9 @@ Cap cap_of(const Library& library) {
                                     [&](const auto& isa) { return isa.first == name; });
     return found == library.isas.end() ? 0 : found->second;
   };
-  const unsigned own = mask_of(library.isa);
+  unsigned own = mask_of(library.isa);
+  // A processor may have the VNNI of AVX2 beside AVX-512, whose name does not tell.
+  if (!library.is_capped && library.isa.starts_with("avx512")) own |= mask_of("avx2_vnni");
   const auto includes = [&](std::string_view name) {
     return mask_of(name) != 0 && (mask_of(name) & ~own) == 0;
   };

@@ -27,9 +27,10 @@ Bytes bytes_of(const std::string& hex) {
 }
 
 // The linked release, under any cap of its header.
-Inspector under(const std::string& cap) {
+Inspector under(const std::string& cap, bool is_capped = true) {
   Library library = local()->library();
   library.isa = cap;
+  library.is_capped = is_capped;
   return instruction_check(library);
 }
 
@@ -58,6 +59,13 @@ TEST(Instructions, EachLiesAboveTheCapsBeforeItsOwn) {
   }
   EXPECT_EQ(traps("avx512_core", "62 f2 7d 48 8d c0 c3"), Offsets{})
       << "oneDNN asks the processor for vpermb";
+}
+
+TEST(Instructions, WithoutACapAvx512MayComeWithTheVnniOfAvx2) {
+  const Bytes vpdpbusd = bytes_of("c4 62 0d 50 f8 c3");
+  EXPECT_EQ(under("avx512_core_bf16")(vpdpbusd, address).size(), 1);
+  EXPECT_EQ(under("avx512_core_bf16", false)(vpdpbusd, address).size(), 0);
+  EXPECT_EQ(under("avx2", false)(vpdpbusd, address).size(), 1);
 }
 
 TEST(Instructions, NoCapOfTheHeaderRefusesSse41) {

@@ -16,8 +16,9 @@ class Local final : public Executor {
   explicit Local(std::shared_ptr<void> companion) : companion_(std::move(companion)) {}
 
   const Library& library() override {
-    static const Library linked{dnn::release_name(), std::string(dnn::architecture()), dnn::effective_isa(),
-                                dnn::isa_caps(), dnn::listed_tags()};
+    static const Library linked{dnn::release_name(),  std::string(dnn::architecture()),
+                                dnn::effective_isa(), dnn::isa_caps(),
+                                dnn::listed_tags(),   dnn::is_capped()};
     return linked;
   }
 

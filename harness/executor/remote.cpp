@@ -81,6 +81,7 @@ class Remote final : public Executor {
     if (!library_.release.empty()) return;
     std::istringstream isas(hello->at(3)), tags(hello->at(4));
     library_ = {hello->at(1), hello->at(5), hello->at(2), {}, {std::istream_iterator<std::string>(tags), {}}};
+    library_.is_capped = !hello->at(6).empty();
     for (std::pair<std::string, unsigned> isa; isas >> isa.first >> isa.second;) library_.isas.push_back(isa);
     inspector_ = inspector_for_(library_);
   }

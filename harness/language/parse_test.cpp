@@ -124,7 +124,7 @@ TEST(Parse, NamesTheLineAndTheCause) {
       {"x = array dtype=int", "1: dtype: 'int' is not one of f32, f64, bf16, f16, s32, s8, u8"},
       {"x = array layout=ABCD8B", "1: layout: 'ABCD8B' is no oneDNN tag; a tag's letter case matters"},
       {"relu x req=append", "1: req: 'append' is not one of write, inplace, add, null"},
-      {"relu x post=conv", "1: post: 'conv' is not sum, a unary or a binary operator"},
+      {"relu x post=conv", "1: post: 'conv' is not sum, select, prelu, a unary or a binary operator"},
       {"relu x post=relu,", "1: post: '' is not sum"},
       {"relu x post=add", "1: post: 'add' needs one array"},
       {"relu x post=relu:1:2", "1: post: 'relu:1:2' has too many parameters"},

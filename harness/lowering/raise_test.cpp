@@ -49,7 +49,7 @@ TEST(Raising, AProgramOfAProblemLowersToThatProblem) {
   const Offer offer = builtin_subjects()[1].offer;
   std::set<std::string_view> kinds;
   for (std::uint64_t index = 0; index < 1500; ++index) {
-    Program program = generate(offer, 1, index);
+    Program program = parse(print(generate(offer, 1, index)));
     const auto first = std::find_if(program.steps.begin(), program.steps.end(), [](const Step& step) {
       return step.op->computes() || step.op->form == Form::relayout || step.op->form == Form::read;
     });

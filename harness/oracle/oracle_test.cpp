@@ -158,6 +158,7 @@ TEST_F(Oracle, FindsAWriteUnderTheNullRequest) {
 }
 
 TEST_F(Oracle, FindsAnOutputThatWasNeverWrittenEvenWhereItShouldBeZero) {
+  subject.offer = Offer::everything();
   for (const std::string_view type : reference::dtype_names) {
     const Outcome outcome =
         with_mistake("x = array shape=8 values=0; y = copy x dtype=" + std::string(type), [&] {
@@ -495,6 +496,7 @@ std::string operand_arrays(bool fractions) {
 // An ordinary element is at least a tenth of the result's mean size. Far smaller ones come from terms that
 // cancel, where f32 itself may be off by a thousandth.
 TEST_F(Oracle, FindsAnErrorOfAThousandthInAnyOrdinaryElementOfEveryOperator) {
+  subject.offer = Offer::everything();
   for (const bool fractions : {false, true}) {
     const std::string arrays = operand_arrays(fractions);
     for (const Operator& op : operators()) {

@@ -45,7 +45,7 @@ void greet(const Library& library) {
   std::string isas, tags;
   for (const auto& [name, mask] : library.isas) isas += name + " " + std::to_string(mask) + " ";
   for (const std::string& tag : library.tags) tags += tag + " ";
-  answer({library.release, library.isa, isas, tags, library.architecture});
+  answer({library.release, library.isa, isas, tags, library.architecture, library.is_capped ? "1" : ""});
 }
 
 void place(Executor& executor, const Message& request) {
