@@ -129,6 +129,10 @@ constexpr std::array limits{
           }},
     Limit{"prelu-infinite-slope", "prelu", "", "jit",
           [](D d) { return is_below(d.inputs[1].array, HUGE_VAL); }},
+    Limit{"reduce-only-infinities", "reduction", "reduction_max", "",
+          [](D d) { return is_below(d.inputs[0].array, HUGE_VAL); }},
+    Limit{"reduce-only-infinities", "reduction", "reduction_min", "",
+          [](D d) { return is_below(d.inputs[0].array, HUGE_VAL); }},
     Limit{"pool-gradient-lowest", "pool_grad", "pooling_max", "",
           [](D d) { return is_within(d.inputs[0].array, lowest_of(d.inputs[0].array.dtype()), HUGE_VAL); }},
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <string_view>
 
 #include "core/onednn/architecture.hpp"
@@ -87,6 +88,14 @@ struct Suspect {
   bool has_zero_sum() const {
     return std::any_of(problem.posts.begin(), problem.posts.end(),
                        [](const onednn::Post& post) { return post.is_sum() && post.alpha == 0; });
+  }
+
+  bool has_sums_of_two_types() const {
+    std::set<DType> types;
+    for (const onednn::Post& post : problem.posts) {
+      if (post.is_sum()) types.insert(post.old_type.value_or(output().dtype));
+    }
+    return types.size() > 1;
   }
 
   static bool compares(std::string_view algorithm) {

@@ -34,6 +34,7 @@ std::span<const Workaround> workarounds() {
          return (s.is(reduction) || s.is(resample)) && s.posts("sum") > 0 &&
                 (s.posts("sum") > 1 || s.has_zero_sum());
        }},
+      {"sum-post-ops-of-two-types", always, unfixed, [](S s) { return s.has_sums_of_two_types(); }},
       {"eltwise-post-ops-share-parameters", always, v3, [](S s) { return s.repeats_a_function(); }},
       {"comparing-post-op-tail", always, unfixed,
        [](S s) { return s.has_comparing_post() && !s.runs("ref"); }},
@@ -191,22 +192,29 @@ std::span<const Workaround> workarounds() {
        }},
       {"matmul-dst-scales-per-channel", v3, unfixed,
        [](S s) { return s.is(matmul) && s.mask(Argument::dst, Role::scales) > 0; }},
-      {"matmul-int8-scales-along-k", v3, unfixed,
+      {"matmul-scales-along-k", v3, unfixed,
        [](S s) {
          const int mask = s.mask(Argument::weights, Role::scales);
-         return s.is(matmul) && (is_int8(s.input().dtype) || s.runs("gemm:jit")) && mask > 0 &&
-                (mask >> (s.rank() - 2) & 1) != 0;
+         return s.is(matmul) && !s.decompresses() && (is_int8(s.input().dtype) || !s.runs("ref")) &&
+                mask > 0 && mask != 1 << (s.rank() - 1);
        }},
+      {"matmul-int8-int4-writes-integers", v3, unfixed,
+       [](S s) { return s.runs("brg_matmul") && is_int8(s.input().dtype) && is_tiny(s.input(1).dtype); }},
+      {"reorder-dst-scale-skips-sum", v3, unfixed,
+       [](S s) { return s.is(reorder) && s.posts("sum") > 0 && s.mask(Argument::dst, Role::scales) >= 0; }},
       {"reorder-4-bit-ignores-attributes", v3, unfixed,
        [](S s) { return s.is(reorder) && (is_tiny(s.input().dtype) || is_tiny(s.output().dtype)); }},
-      {"reorder-dst-scales-mask-gap", v3, unfixed,
+      {"reorder-scales-mask-gap", v3, unfixed,
        [](S s) {
          // Adding its lowest bit clears a mask of adjacent axes.
-         const int mask = s.mask(Argument::dst, Role::scales);
-         return s.is(reorder) && mask > 0 && (mask & (mask + (mask & -mask))) != 0;
+         const auto has_gap = [](int mask) { return mask > 0 && (mask & (mask + (mask & -mask))) != 0; };
+         return s.is(reorder) && (has_gap(s.mask(Argument::src, Role::scales)) ||
+                                  has_gap(s.mask(Argument::dst, Role::scales)));
        }},
       {"deconv-dst-zero-points-layout", always, unfixed,
        [](S s) { return s.is(deconv, "gemm") && s.mask(Argument::dst, Role::zero_points) > 0; }},
+      {"deconv-src-zero-point-mask", always, v3,
+       [](S s) { return s.is(deconv, "gemm") && s.mask(Argument::src, Role::zero_points) > 0; }},
       {"matmul-decompress-scales-along-k", v3, unfixed,
        [](S s) {
          const int mask = s.mask(Argument::weights, Role::scales);
@@ -214,8 +222,8 @@ std::span<const Workaround> workarounds() {
        }},
       {"reorder-zero-point-mask", always, unfixed,
        [](S s) {
-         return s.is(reorder, "jit") && std::max(s.mask(Argument::src, Role::zero_points),
-                                                 s.mask(Argument::dst, Role::zero_points)) > 0;
+         return (s.is(reorder, "jit") && s.mask(Argument::src, Role::zero_points) > 0) ||
+                (s.is(reorder) && s.mask(Argument::dst, Role::zero_points) > 0);
        }},
       // Pooling and resampling
       {"pool-int8-reads-before", always, unfixed,
@@ -241,7 +249,10 @@ std::span<const Workaround> workarounds() {
       {"pool-post-op-layout", always, unfixed, [](S s) { return s.is(pool, "jit") && s.has_array_post(); }},
       // The rest
       {"reorder-zero-point-permuted", always, unfixed,
-       [](S s) { return s.is(reorder, "jit") && s.recipe().integer("zero_point") != 0; }},
+       [](S s) {
+         return s.is(reorder, "jit") && (s.recipe().integer("zero_point") != 0 ||
+                                         (s.has(Role::zero_points) && s.input().layout != s.output().layout));
+       }},
       {"reorder-direct-copy-tail", v3, unfixed,
        [](S s) {
          return s.is(reorder, "direct_copy") && s.is_padded() && s.output().layout->span() % 16 != 0;
