@@ -214,6 +214,11 @@ Mending mending_of(const Definition& definition, const onednn::Primitive& primit
   if (!is_float(primitive.output().dtype)) return Mending::none;
   const std::vector<PostOp>& posts = definition.posts;
   if (std::any_of(posts.begin(), posts.end(), is_gelu) && gelu_overflows()) return Mending::finite;
+  // The scales and zero points that come after the last function may give it any sign.
+  const auto comes_last = [&](const onednn::Operand& x) {
+    return x.attribute && (posts.empty() || x.argument == onednn::Argument::dst);
+  };
+  if (std::ranges::any_of(primitive.problem().inputs, comes_last)) return Mending::none;
   const std::string_view last = posts.empty() ? definition.recipe->algorithm : posts.back().fused.algorithm;
   // corpus/known/softplus-negative.lf
   if (last == "eltwise_soft_relu" && (!posts.empty() || definition.recipe->is("eltwise")))

@@ -60,6 +60,11 @@ struct Suspect {
     return recipe().is("matmul") && !is_integer(input().dtype) && is_integer(input(1).dtype);
   }
 
+  bool reads(DType type) const {
+    return std::ranges::any_of(problem.inputs,
+                               [&](const onednn::Operand& x) { return x.desc.dtype == type; });
+  }
+
   bool reads_floats() const {
     return std::any_of(problem.inputs.begin(), problem.inputs.end(),
                        [](const onednn::Operand& x) { return !is_integer(x.desc.dtype); });

@@ -35,6 +35,7 @@ std::span<const Workaround> workarounds() {
                 (s.posts("sum") > 1 || s.has_zero_sum());
        }},
       {"sum-post-ops-of-two-types", always, unfixed, [](S s) { return s.has_sums_of_two_types(); }},
+      {"two-prelu-post-ops", always, unfixed, [](S s) { return s.posts("binary_prelu") > 1; }},
       {"eltwise-post-ops-share-parameters", always, v3, [](S s) { return s.repeats_a_function(); }},
       {"comparing-post-op-tail", always, unfixed,
        [](S s) { return s.has_comparing_post() && !s.runs("ref"); }},
@@ -204,15 +205,28 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(reorder) && s.posts("sum") > 0 && s.mask(Argument::dst, Role::scales) >= 0; }},
       {"reorder-4-bit-ignores-attributes", v3, unfixed,
        [](S s) { return s.is(reorder) && (is_tiny(s.input().dtype) || is_tiny(s.output().dtype)); }},
-      {"reorder-scales-mask-gap", v3, unfixed,
+      {"reorder-scales-mask-gap", always, unfixed,
        [](S s) {
          // Adding its lowest bit clears a mask of adjacent axes.
          const auto has_gap = [](int mask) { return mask > 0 && (mask & (mask + (mask & -mask))) != 0; };
-         return s.is(reorder) && (has_gap(s.mask(Argument::src, Role::scales)) ||
-                                  has_gap(s.mask(Argument::dst, Role::scales)));
+         return s.is(reorder) && std::ranges::any_of(s.problem.inputs, [&](const onednn::Operand& x) {
+                  return x.attribute && has_gap(x.attribute->mask);
+                });
        }},
       {"deconv-dst-zero-points-layout", always, unfixed,
        [](S s) { return s.is(deconv, "gemm") && s.mask(Argument::dst, Role::zero_points) > 0; }},
+      {"reorder-zero-point-mask", always, v3,
+       [](S s) { return s.is(reorder) && s.mask(Argument::src, Role::zero_points) > 0; }},
+      {"matmul-output-scales-mask", always, v3,
+       [](S s) {
+         const int mask = s.mask(Argument::dst, Role::output_scales);
+         return s.is(matmul, "gemm") && mask > 0 && mask != 1 << (s.rank() - 1);
+       }},
+      {"conv-1x1-s32-drops-zero-point", v3, unfixed,
+       [](S s) {
+         return s.runs("brgconv_1x1") && s.output().dtype == DType::s32 &&
+                s.mask(Argument::dst, Role::zero_points) >= 0;
+       }},
       {"deconv-src-zero-point-mask", always, v3,
        [](S s) { return s.is(deconv, "gemm") && s.mask(Argument::src, Role::zero_points) > 0; }},
       {"matmul-decompress-scales-along-k", v3, unfixed,
@@ -261,6 +275,11 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.output().dtype == DType::s32 &&
                 (s.is(sum) || ((s.is(reorder) || s.is(concat)) && s.reads_floats()));
+       }},
+      {"reorder-bf16-int8-no-saturation", always, unfixed,
+       [](S s) {
+         return (s.is(reorder, "jit:uni") || s.is(concat, "ref") || s.is(sum, "ref")) &&
+                s.reads(DType::bf16) && is_int8(s.output().dtype);
        }},
       {"concat-many-inputs", v3_10, unfixed, [](S s) { return s.problem.inputs.size() > 512; }},
       {"shuffle-bf16-overrun", always, v3,
