@@ -161,6 +161,17 @@ bool may_hide_overflow(const Definition& definition, DType output) {
   });
 }
 
+// Whether it may turn an infinity into NaN that way: corpus/known/product-infinity-dirty-padding.lf, and
+// gemm-bf16-infinity.lf.
+bool multiplies_padding(const onednn::Primitive& primitive) {
+  static const bool emulates_bf16 =
+      onednn::effective_isa() == "avx512_core" || onednn::effective_isa() == "avx512_core_vnni";
+  const onednn::Recipe& recipe = primitive.problem().recipe;
+  if (!recipe.kind->has_weights() && !recipe.is("conv_grad_weights") && !recipe.is("dense_grad_weights"))
+    return false;
+  return primitive.output().layout->is_padded() || (emulates_bf16 && primitive.input(0).dtype == DType::bf16);
+}
+
 // Sets the floats of one sign to zero. It writes only if there are any, and leaves a NaN.
 void clear_sign(const Memory& floats, bool negative) {
   with_bits(floats.dtype, HUGE_VAL, [&]<class Bits>(Bits infinity) {
@@ -218,7 +229,8 @@ Mending mending_of(const Definition& definition, const onednn::Primitive& primit
   const auto comes_last = [&](const onednn::Operand& x) {
     return x.attribute && (posts.empty() || x.argument == onednn::Argument::dst);
   };
-  if (std::ranges::any_of(primitive.problem().inputs, comes_last)) return Mending::none;
+  const Mending otherwise = multiplies_padding(primitive) ? Mending::finite : Mending::none;
+  if (std::ranges::any_of(primitive.problem().inputs, comes_last)) return otherwise;
   const std::string_view last = posts.empty() ? definition.recipe->algorithm : posts.back().fused.algorithm;
   // corpus/known/softplus-negative.lf
   if (last == "eltwise_soft_relu" && (!posts.empty() || definition.recipe->is("eltwise")))
@@ -227,7 +239,7 @@ Mending mending_of(const Definition& definition, const onednn::Primitive& primit
   if (last == "softmax_log" && definition.recipe->is("softmax") && primitive.kernel().starts_with("jit") &&
       !primitive.kernel().ends_with("sse41"))
     return Mending::not_positive;
-  return Mending::none;
+  return otherwise;
 }
 
 bool mend(Mending mending, const Memory& result) {

@@ -227,6 +227,27 @@ std::span<const Workaround> workarounds() {
          return s.runs("brgconv_1x1") && s.output().dtype == DType::s32 &&
                 s.mask(Argument::dst, Role::zero_points) >= 0;
        }},
+      {"matmul-batched-zero-point-mask", always, v3,
+       [](S s) {
+         return s.is(matmul) && s.rank() > 2 &&
+                std::max(s.mask(Argument::src, Role::zero_points), s.mask(Argument::dst, Role::zero_points)) >
+                    0;
+       }},
+      {"conv-one-channel-zero-point", v3, unfixed,
+       [](S s) {
+         return s.runs("brg_conv_fwd") && s.input().dtype == DType::s8 && s.input().dims[1] == 1 &&
+                s.mask(Argument::src, Role::zero_points) >= 0;
+       }},
+      {"dense-bf16-prelu-post-op", v3, unfixed,
+       [](S s) { return s.is(dense, "gemm") && s.reads(DType::bf16) && s.posts("binary_prelu") > 0; }},
+      {"matmul-src-scales-groups-of-rows", v3, unfixed,
+       [](S s) {
+         return s.is(matmul) && std::ranges::any_of(s.problem.inputs, [](const onednn::Operand& x) {
+                  return x.argument == Argument::src && x.attribute &&
+                         x.attribute->role != Role::reductions && !x.attribute->groups.empty() &&
+                         x.attribute->groups[0] > 1;
+                });
+       }},
       {"deconv-src-zero-point-mask", always, v3,
        [](S s) { return s.is(deconv, "gemm") && s.mask(Argument::src, Role::zero_points) > 0; }},
       {"matmul-decompress-scales-along-k", v3, unfixed,
