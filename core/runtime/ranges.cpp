@@ -243,7 +243,12 @@ Mending mending_of(const Definition& definition, const onednn::Primitive& primit
 }
 
 bool mend(Mending mending, const Memory& result) {
-  if (mending == Mending::finite) return !may_reach(result, HUGE_VAL);
+  if (mending == Mending::finite) {
+    if (!may_reach(result, HUGE_VAL)) return true;
+    // The next way may leave the padding as it finds it.
+    std::memset(result.data, 0, result.layout.span() * size_of(result.dtype));
+    return false;
+  }
   if (mending != Mending::none) clear_sign(result, mending == Mending::not_negative);
   return true;
 }

@@ -248,6 +248,11 @@ std::span<const Workaround> workarounds() {
                          x.attribute->groups[0] > 1;
                 });
        }},
+      {"conv-1x1-groups-zero-point", always, unfixed,
+       [](S s) {
+         return s.runs("jit_int8_1x1") && s.input(1).dims.size() > s.rank() &&
+                s.mask(Argument::src, Role::zero_points) >= 0;
+       }},
       {"deconv-src-zero-point-mask", always, v3,
        [](S s) { return s.is(deconv, "gemm") && s.mask(Argument::src, Role::zero_points) > 0; }},
       {"matmul-decompress-scales-along-k", v3, unfixed,
