@@ -28,11 +28,10 @@ TEST(Primitive, WritesSeveralOutputs) {
   EXPECT_EQ(d_shift, Floats{8});
 }
 
-TEST(Primitive, TakesScalesAsAnOperandFromRelease3On) {
+TEST(Primitive, TakesScalesAsAnOperand) {
   const auto [primitive, refusal] =
       Primitive::create(parse_problem("reorder src=f32:2x2:ab src:scales:2:=f32:2:a -> dst=f32:2x2:ab"));
-  ASSERT_EQ(refusal, release_number() < 30000 ? "oneDNN refuses the scales or the zero points" : "");
-  if (!primitive) return;
+  ASSERT_TRUE(primitive) << refusal;
   Floats x{1, 2, 3, 4}, scales{10, 100}, y(4);
   primitive->execute(std::vector<void*>{x.data(), scales.data(), y.data()});
   EXPECT_EQ(y, (Floats{10, 200, 30, 400}));

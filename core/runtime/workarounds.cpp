@@ -220,7 +220,7 @@ std::span<const Workaround> workarounds() {
       {"matmul-output-scales-mask", always, v3,
        [](S s) {
          const int mask = s.mask(Argument::dst, Role::output_scales);
-         return s.is(matmul, "gemm") && mask > 0 && mask != 1 << (s.rank() - 1);
+         return s.is(matmul) && mask > 0 && mask != 1 << (s.rank() - 1);
        }},
       {"conv-1x1-s32-drops-zero-point", v3, unfixed,
        [](S s) {

@@ -89,7 +89,7 @@ void for_each_view(Driver& driver, Check check) {
 // Writes into an array with the first operator that the subject runs on it.
 bool write_into(Driver& driver, const std::string& name) {
   const std::string source = name + "_source";
-  if (!driver.run(array_line(source, driver[name].shape(), driver[name].dtype) + " range=1,9")) return false;
+  if (!driver.run(array_line(source, driver[name].shape(), driver[name].dtype) + " range=1,4")) return false;
   for (const Operator& op : operators()) {
     const bool is_binary = op.family == "binary";
     if (!is_binary && op.family != "eltwise" && op.name != "copy" && op.name != "sum") continue;

@@ -103,6 +103,11 @@ Features details_of(const Finding& finding) {
       if ((attribute.mask >> axis & 1) != 0)
         words.insert(fmt::format("{}_axis={}", key_of(attribute, *step.op), axis - rank));
     }
+    for (auto group = attribute.groups.begin(); group != attribute.groups.end(); ++group) {
+      if (*group > 1)
+        words.insert(
+            fmt::format("{}_shared={}", key_of(attribute, *step.op), group - attribute.groups.end()));
+    }
   }
   // These run on the primitives of other families.
   if (step.op->name == "select") words.insert("family=binary");

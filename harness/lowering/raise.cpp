@@ -69,6 +69,16 @@ void give_compensation(const dnn::Compensation& sums, const char* key, Step& ste
                                                 : "signed");
 }
 
+// Axes of one block may be named in any order, of which oneDNN need not list each.
+std::string listed_tag(const core::Layout& layout) {
+  if (canonical_tag(layout.tag)) return layout.tag;
+  for (const std::string& tag : blocked_tags(layout.dims.size())) {
+    const core::Layout listed = core::Layout::from_tag(tag, layout.dims);
+    if (listed.blocks == layout.blocks && listed.matches(layout)) return tag;
+  }
+  throw Unrunnable{"the language has no tag " + layout.tag};
+}
+
 // Writes the steps that make a problem's operands.
 class Arrays {
  public:
@@ -77,8 +87,8 @@ class Arrays {
                    std::optional<Operator::Domain> usual = {}) {
     const core::Layout layout = desc.layout.value_or(core::Layout::row_major(shape));
     const std::size_t first = program.steps.size();
-    std::string name =
-        layout.tag.empty() ? strided(desc.dtype, layout) : storage(desc.dtype, layout.dims, layout.tag);
+    std::string name = layout.tag.empty() ? strided(desc.dtype, layout)
+                                          : storage(desc.dtype, layout.dims, listed_tag(layout));
     for (const dnn::Derivation& derivation : desc.derivations) name = derived(name, derivation);
     name = reshaped(name, shape);
     if (!values.empty()) fill(program.steps[first], *checker_.find(name), values);
@@ -97,7 +107,6 @@ class Arrays {
 
  private:
   std::string storage(core::DType dtype, const Shape& dims, const std::string& tag) {
-    if (!tag.empty() && !canonical_tag(tag)) throw Unrunnable{"the language has no tag " + tag};
     Step step = make_step("array");
     step.set("shape", dims).set_word("dtype", name_of(dtype));
     if (!tag.empty()) step.set_word("layout", tag);

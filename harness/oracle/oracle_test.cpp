@@ -1,96 +1,15 @@
 // Each check of the oracle fires on a subject that has just that fault, and stays quiet without it.
-#include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include <fmt/core.h>
-#include <gtest/gtest.h>
 
-#include <layoutfuzz/harness/oracle.hpp>
 #include <layoutfuzz/harness/probe.hpp>
-#include <layoutfuzz/harness/raw.hpp>
 
-#include "harness/subjects/builtin.hpp"
+#include "harness/oracle/test_support.hpp"
 
-namespace layoutfuzz {
+namespace layoutfuzz::sabotage {
 namespace {
-
-// The core, with hooks through which a test makes it misbehave.
-class Saboteur : public Subject {
- public:
-  std::function<Skip(const Call&)> before = [](const Call&) { return Skip(); };
-  std::function<void(const Call&)> after;  // a step that computes
-  std::function<void(std::vector<double>&)> on_read;
-  bool opaque = false;
-  int reads = 0;
-  Index inspections = 0;
-  Offer offer;
-
-  Outcome run(std::string text, Guard guard = Guard::end) {
-    std::replace(text.begin(), text.end(), ';', '\n');
-    return layoutfuzz::run(parse(text), *this, {.guard = guard, .offer = &offer});
-  }
-
-  // The storage of an array of the running program.
-  Raw raw(const std::string& name) { return core_->inspect(*arrays_.at(name)).value(); }
-  std::byte* bytes(const std::string& name) { return const_cast<std::byte*>(raw(name).data); }
-  float* floats(const std::string& name) { return reinterpret_cast<float*>(bytes(name)); }
-
-  Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
-    arrays_[array.name] = &array;
-    return core_->make(array, layout, values);
-  }
-
-  Skip apply(const Call& call) override {
-    if (Skip skip = before(call)) return skip;
-    core_->apply(call);
-    if (call.makes_output()) arrays_[call.output->name] = call.output;
-    if (after && call.step.op->computes()) after(call);
-    return std::nullopt;
-  }
-
-  std::optional<std::vector<double>> read(const ArrayInfo& array) override {
-    ++reads;
-    auto values = core_->read(array);
-    if (on_read) on_read(values.value());
-    return values;
-  }
-
-  std::optional<Raw> inspect(const ArrayInfo& array) override {
-    ++inspections;
-    return opaque ? std::nullopt : core_->inspect(array);
-  }
-
-  void clear() override { core_->clear(); }
-
- private:
-  std::unique_ptr<Subject> core_ = builtin_subjects()[0].create("");
-  std::map<std::string, const ArrayInfo*> arrays_;
-};
-
-// As in "value at step 1 in y", or "passes".
-std::string verdict(const Outcome& outcome) {
-  if (!outcome.failure) return "passes";
-  const Failure& failure = *outcome.failure;
-  return std::string(name_of(failure.kind)) + " at step " + std::to_string(failure.step) +
-         (failure.array.empty() ? "" : " in " + failure.array);
-}
-
-class Oracle : public testing::Test {
- protected:
-  // The program must pass as it is. Gives what becomes of it when each step that computes ends in `mistake`.
-  Outcome with_mistake(const std::string& text, const std::function<void()>& mistake,
-                       Guard guard = Guard::end) {
-    subject.after = nullptr;
-    EXPECT_EQ(verdict(subject.run(text, guard)), "passes") << text;
-    subject.after = [&](const Call&) { mistake(); };
-    Outcome outcome = subject.run(text, guard);
-    subject.after = nullptr;
-    return outcome;
-  }
-
-  Saboteur subject;
-};
 
 TEST_F(Oracle, SaysWhatAPassingProgramChecked) {
   const Outcome outcome =
@@ -160,8 +79,9 @@ TEST_F(Oracle, FindsAWriteUnderTheNullRequest) {
 TEST_F(Oracle, FindsAnOutputThatWasNeverWrittenEvenWhereItShouldBeZero) {
   subject.offer = Offer::everything();
   for (const std::string_view type : reference::dtype_names) {
+    const char* value = type == "e8m0" ? "2" : "0";  // it has no zero
     const Outcome outcome =
-        with_mistake("x = array shape=8 values=0; y = copy x dtype=" + std::string(type), [&] {
+        with_mistake(fmt::format("x = array shape=8 values={}; y = copy x dtype={}", value, type), [&] {
           const std::size_t size = bytes_of(subject.raw("y")).size();
           std::memcpy(subject.bytes("y"), guarded_buffer(size).get(), size);
         });
@@ -420,116 +340,5 @@ TEST_F(Oracle, ComparesReusedElementsOnlyOnceTheyAreWritten) {
             "bystander at step 5 in r");
 }
 
-// Steps for each family of operators, after its name: one for each formula that a key or an operand selects.
-const std::map<std::string, std::vector<std::string>> operands_by_family{
-    {"copy", {"x scale=0.3 zero_point=2"}},
-    {"flatten", {"x"}},
-    {"flip", {"x"}},
-    {"concat", {"x dy"}},
-    {"shuffle", {"x groups=2"}},
-    {"resample", {"x shape=1x4x7x3", "x shape=1x4x7x3 mode=linear"}},
-    {"binary", {"x positive"}},
-    {"prelu", {"x dy"}},
-    {"eltwise", {"x"}},
-    {"eltwise_grad", {"x dy"}},
-    {"sum", {"x dy positive scales=0.3,0.7,-1.1"}},
-    {"cumsum", {"x axis=3"}},
-    {"reduce", {"x axes=1,3", "x axes=1,3 mode=mean", "x axes=3 mode=min", "x axes=3 mode=max"}},
-    {"conv", {"x w scale pad=1"}},
-    {"deconv", {"x w scale pad=1"}},
-    {"conv_grad_data", {"dy w pad=1 shape=1x4x5x5"}},
-    {"conv_grad_weights", {"x dy pad=1 shape=4x4x3x3"}},
-    {"matmul", {"x dy positive"}},
-    {"dense", {"w w scale"}},
-    {"dense_grad_data", {"square w"}},
-    {"dense_grad_weights", {"w square"}},
-    {"pool", {"x kernel=3", "x kernel=3 pad=1 mode=avg", "x kernel=3 pad=1 mode=avg_padded"}},
-    {"pool_grad",
-     {"x dy kernel=3 pad=1", "x dy kernel=3 pad=1 mode=avg", "x dy kernel=3 pad=1 mode=avg_padded"}},
-    {"softmax", {"x", "x axis=1"}},
-    {"softmax_grad", {"x dy"}},
-    {"batch_norm", {"x", "x scale shift", "x scale shift mean variance"}},
-    {"batch_norm_grad", {"x dy scale mean variance"}},
-    {"layer_norm", {"x", "square scale shift"}},
-    {"group_norm", {"x", "x scale shift groups=2"}},
-    {"select", {"x dy even"}},
-    {"rms_norm", {"x", "square scale", "square scale shift"}},
-    {"attention", {"x dy positive scale=0.02", "x dy positive even scale=0.02 mask=select causal=top_left"}},
-    {"gated_mlp", {"square square square square"}},
-    {"lrn", {"x alpha=0.5", "x alpha=0.5 size=3 mode=within"}},
-};
-
-// The operands above. They hold small integers as usual, or else `fractions`, on which little is exact.
-std::string operand_arrays(bool fractions) {
-  const Shape image{1, 4, 5, 5};
-  const struct {
-    std::string name;
-    Shape shape;
-    std::string integers;
-  } arrays[] = {
-      {"x", image},
-      {"dy", image, " range=-12,14"},  // so that a channel does not add up to 0
-      {"even", image, " multiple=2"},
-      {"positive", image, " range=1,12"},
-      {"w", {4, 4, 3, 3}},
-      {"square", {4, 4}},
-      {"scale", {4}},
-      {"shift", {4}},
-      {"mean", {4}},
-      {"variance", {4}, " range=1,12"},
-  };
-  std::string text;
-  double phase = 0;
-  for (const auto& array : arrays) {
-    const bool positive = array.name == "positive" || array.name == "variance";
-    text += array.name + " = array shape=" + print(array.shape) + (fractions ? "" : array.integers);
-    for (Index i = 0; fractions && i < count(array.shape); ++i) {
-      phase += 1;
-      text +=
-          (i == 0 ? " values=" : ",") + std::to_string(3 * std::sin(phase * phase) + (positive ? 3.1 : 0));
-    }
-    text += ";";
-  }
-  return text;
-}
-
-// An ordinary element is at least a tenth of the result's mean size. Far smaller ones come from terms that
-// cancel, where f32 itself may be off by a thousandth.
-TEST_F(Oracle, FindsAnErrorOfAThousandthInAnyOrdinaryElementOfEveryOperator) {
-  subject.offer = Offer::everything();
-  for (const bool fractions : {false, true}) {
-    const std::string arrays = operand_arrays(fractions);
-    for (const Operator& op : operators()) {
-      if (!op.computes()) continue;
-      ASSERT_TRUE(operands_by_family.contains(op.family)) << "give " << op.family << " its operands above";
-      for (std::string operands : operands_by_family.at(op.family)) {
-        if (op.name.starts_with("sqrt") || op.name == "log" || op.name == "log_grad")
-          operands.replace(0, 1, "positive");
-        if (op.name == "eq") operands = "x x";
-        // At -3 and 3 its slope jumps, and either side's is right.
-        if (op.name == "hardswish_grad") operands = "even dy";
-        const std::string step = "y = " + op.name + " " + operands;
-        for (const float factor : {0.999F, 1.001F}) {
-          Index spoiled = 0;
-          const Outcome outcome = with_mistake(arrays + step, [&] {
-            const std::span<float> y(subject.floats("y"), bytes_of(subject.raw("y")).size() / sizeof(float));
-            const std::vector<double> values = contents_of(subject.raw("y")).values;
-            double mean = 0;
-            for (const double value : values) mean += std::fabs(value) / static_cast<double>(values.size());
-            for (float& value : y) {
-              if (std::fabs(value) < mean / 10) continue;
-              value *= factor;
-              ++spoiled;
-            }
-          });
-          // Each element has a bound of its own, so spoiling them together tests each.
-          ASSERT_EQ(verdict(outcome), "value at step 10 in y") << step;
-          EXPECT_EQ(outcome.failure->bad_elements, spoiled) << step << (fractions ? ", on fractions" : "");
-        }
-      }
-    }
-  }
-}
-
 }  // namespace
-}  // namespace layoutfuzz
+}  // namespace layoutfuzz::sabotage

@@ -27,7 +27,8 @@ void note(Tally& tally, const Call& call) {
 }
 
 Tally tally_of(const Operator& op, bool bare, std::uint64_t tries) {
-  const Offer offer{.bare = bare};
+  Offer offer{.bare = bare};
+  offer.extensions = {Extension::operators};
   Tally tally;
   for (std::uint64_t seed = 0; seed < tries; ++seed) {
     Builder builder(offer, profile_for(offer), seed);
