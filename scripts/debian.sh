@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154
 # Debian's packages of any suite and architecture, unpacked into a folder. The system's own lists and architectures stay
 # as they are, and it takes no root. Source it after setup.sh.
 

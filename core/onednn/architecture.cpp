@@ -22,7 +22,7 @@ std::string_view architecture() {
 
 std::string effective_isa() {
   const std::string name = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa());
-  const std::string of_x64 = name.substr(std::string_view("cpu_isa_").size());
+  std::string of_x64 = name.substr(std::string_view("cpu_isa_").size());
   if (architecture() == "x64") return of_x64;
   // The header has values for x64 alone, so oneDNN answers with those for AArch64's sets too.
   static const std::map<std::string, std::string> of_aarch64{

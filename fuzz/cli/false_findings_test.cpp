@@ -199,7 +199,7 @@ TEST_F(FalseFindings, EachWayOfGettingNoMemoryGivesStatus3AndItsCause) {
 
 TEST_F(FalseFindings, ALimitOnMemoryGivesStatus3AndHidesNoCrash) {
   if (is_sanitized) GTEST_SKIP() << "AddressSanitizer reserves more addresses than any limit allows";
-  const std::string large = "x = array shape=8388608\ny = relu x\n", limit = "ulimit -v 1500000";
+  const std::string large = "x = array shape=33554432\ny = relu x\n", limit = "ulimit -v 1500000";
   expect_shortage(replay("ulimit -v 500000", "layoutfuzz", large, {}),
                   "out of memory under `ulimit -v 500000`");
   expect_shortage(replay(limit, "layoutfuzz-misbehaving", one_flip, {"--inject", "hoards"}), limit);

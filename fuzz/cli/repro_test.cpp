@@ -160,10 +160,10 @@ TEST_F(Repro, ScalesTinyTypesAndGraphsPassWhereOnednnIsRight) {
   if (release().starts_with("2.")) GTEST_SKIP() << "oneDNN 2.x has none of these";
   const Words programs{
       "y = copy a dtype=s8 src_scales=c:2 scratchpad=library",
-      "p = array shape=2x4 dtype=u8; q = array shape=4x4 dtype=s8 multiple=2; z = array shape=1 dtype=s32;"
-      "y = matmul p q dtype=f32 weights_scales=c:2 src_zero_points=z",
-      "p = array shape=1x64; q = array shape=64x16 dtype=u4; s = array shape=2x16 exponents=-2,2;"
-      "y = matmul p q weights_scales=s:3:32x1",
+      ("p = array shape=2x4 dtype=u8; q = array shape=4x4 dtype=s8 multiple=2; z = array shape=1 dtype=s32;"
+       "y = matmul p q dtype=f32 weights_scales=c:2 src_zero_points=z"),
+      ("p = array shape=1x64; q = array shape=64x16 dtype=u4; s = array shape=2x16 exponents=-2,2;"
+       "y = matmul p q weights_scales=s:3:32x1"),
       "q = array shape=6 dtype=f8_e4m3; y = copy q dtype=f32",
       "y = matmul a b runtime=m fpmath=bf16",
       "q = array shape=2x4 values=0,-inf,1; y = softmax q",

@@ -71,8 +71,11 @@ std::string for_each_attribute(const dnn::Problem& problem, std::string_view oth
       if (!problem.inputs[i].attribute) continue;
       const std::optional<dnn::Told> told =
           told_to(old ? old_release : new_release, problem, problem.inputs[i]);
-      own = told ? own + line(*told, old, i) : otherwise;
-      if (!told) break;
+      if (!told) {
+        own = otherwise;
+        break;
+      }
+      own += line(*told, old, i);
     }
   }
   return first_release(problem) >= 30000 ? lines[1] : by_release(lines[0], lines[1]);
