@@ -18,7 +18,7 @@ double entry(const std::optional<Tensor>& given, Index position, double absent) 
 
 // By what share of itself a value may be off once it is rounded.
 double share_lost(double value, const Precision& precision) {
-  if (value == 0 || std::isinf(value)) return 0;
+  if (value == 0 || !std::isfinite(value)) return 0;
   if (std::fabs(value) > precision.greatest) return infinity;
   if (std::fabs(value) <= 1 << std::min(precision.digits, 24) && Sum::is_whole(value)) return 0;
   const int last_digit = std::max(std::ilogb(value) + 1 - precision.digits, precision.least_exponent);

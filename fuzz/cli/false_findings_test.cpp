@@ -21,14 +21,6 @@ const char* const one_flip = "x = array shape=4\ny = flip x\n";
 const char* const needs_its_threads =
     "a = array shape=64x256\nb = array shape=256x64\nc = matmul a b\nd = relu c\n";
 
-#if defined(__SANITIZE_ADDRESS__)
-constexpr bool is_sanitized = true;
-#elif defined(__has_feature)
-constexpr bool is_sanitized = __has_feature(address_sanitizer);
-#else
-constexpr bool is_sanitized = false;
-#endif
-
 int times_in(const std::string& text, const std::string& part) {
   int times = 0;
   for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos; ++at) ++times;

@@ -11,6 +11,14 @@
 namespace layoutfuzz::test {
 // What the tests of workers, findings and commands share.
 
+#if defined(__SANITIZE_ADDRESS__)
+inline constexpr bool is_sanitized = true;
+#elif defined(__has_feature)
+inline constexpr bool is_sanitized = __has_feature(address_sanitizer);
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
 /// Another program of this build.
 inline std::string built_program(const std::string& name) {
   return fs::path(layoutfuzz_program()).replace_filename(name);

@@ -89,6 +89,7 @@ INSTANTIATE_TEST_SUITE_P(Corpus, KnownProgram, testing::ValuesIn(known_names()),
 // On any release. Only a failure that the list does not explain as it is gets reduced, which keeps this
 // quick.
 TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
+  if (is_sanitized) GTEST_SKIP() << "its thousands of crashes take minutes under the sanitizers";
   const std::vector<KnownBug> bugs = bugs_of_onednn();
   layoutfuzz::Setup setup{.subject = &bare(), .executable = layoutfuzz_program()};
   KnownBugs known(bugs, setup);
@@ -117,6 +118,15 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
   EXPECT_GE(failures, std::count_if(bugs.begin(), bugs.end(), [&](const KnownBug& bug) {
               return lists(bug, release) && can_show_here(bug, setup);
             }));
+}
+
+TEST(KnownPrograms, AnOverrunOfTheLibrarysOwnScratchpadIsCaughtAtItsStep) {
+  Worker worker({.subject = &bare(), .executable = layoutfuzz_program()});
+  Program program = load_program(source_path("corpus/known/deconv-output-gaps.lf"));
+  const std::string guarded = verdict(worker, program);
+  if (guarded == "passes") GTEST_SKIP() << "this release does not overrun it";
+  program.steps.back().set_word("scratchpad", "library");
+  EXPECT_EQ(verdict(worker, program), guarded);
 }
 
 TEST(TrustPrograms, PassOnTheCoreWithNoStepSkipped) {

@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <utility>
+
+#include <layoutfuzz/harness/guards.hpp>
 
 #include "core/onednn/architecture.hpp"
 #include "core/onednn/partitions.hpp"
@@ -10,6 +13,22 @@ namespace layoutfuzz::executor {
 namespace {
 
 namespace dnn = core::onednn;
+
+// The library's own scratchpad lies on the heap, where an overrun would break some later program. So such a
+// primitive has a twin with a guarded one, which runs first.
+std::shared_ptr<dnn::Primitive> guarded_twin(Problem problem, const std::string& kernel) {
+  problem.recipe.set_mode("scratchpad", "user");
+  std::shared_ptr<dnn::Primitive> twin = dnn::Primitive::create(problem).primitive;
+  return twin && twin->kernel() == kernel ? twin : nullptr;
+}
+
+void rehearse(dnn::Primitive& twin, std::span<const std::span<std::byte>> buffers,
+              std::span<void* const> data) {
+  std::vector<std::vector<std::byte>> before;
+  for (const std::span<std::byte> buffer : buffers) before.emplace_back(buffer.begin(), buffer.end());
+  twin.execute(data);
+  for (std::size_t i = 0; i < buffers.size(); ++i) std::ranges::copy(before[i], buffers[i].begin());
+}
 
 class Local final : public Executor {
  public:
@@ -33,6 +52,7 @@ class Local final : public Executor {
     if (!primitive || !packer.refusal.empty()) return {primitive ? packer.refusal : refusal};
     Prepared prepared{"", primitive->kernel()};
     for (std::size_t i = 0; i < problem.outputs.size(); ++i) prepared.outputs.push_back(primitive->output(i));
+    twin_ = problem.recipe.mode("scratchpad") == "library" ? guarded_twin(problem, prepared.kernel) : nullptr;
     primitive_ = std::move(primitive);
     packer_ = std::move(packer.primitive);
     return prepared;
@@ -45,7 +65,9 @@ class Local final : public Executor {
     if (partitions_) return std::exchange(partitions_, nullptr)->execute(data);
     const core::Buffer packed = packer_ ? std::exchange(packer_, nullptr)->pack(data[1]) : nullptr;
     if (packed) data[1] = packed.get();
-    std::exchange(primitive_, nullptr)->execute(data);
+    const std::shared_ptr<dnn::Primitive> primitive = std::move(primitive_), twin = std::move(twin_);
+    if (twin) rehearse(*twin, buffers, data);
+    (twin && has_overrun() ? twin : primitive)->execute(data);
   }
 
   void forget() override {
@@ -62,6 +84,7 @@ class Local final : public Executor {
 
   std::shared_ptr<void> companion_;
   std::shared_ptr<dnn::Primitive> primitive_;
+  std::shared_ptr<dnn::Primitive> twin_;
   std::shared_ptr<dnn::Primitive> packer_;
   std::shared_ptr<dnn::Partitions> partitions_;
 };

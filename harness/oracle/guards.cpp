@@ -59,9 +59,9 @@ class Pool {
     unmapped_.push_back(&slot);
   }
 
-  std::optional<std::string> take_overrun() {
+  std::optional<std::string>& overrun() {
     for (const Slot* slot : live_) inspect(*slot);
-    return std::exchange(overrun_, std::nullopt);
+    return overrun_;
   }
 
   bool is_guard_page(const std::byte* address) const {
@@ -138,7 +138,9 @@ std::shared_ptr<std::byte> guarded_buffer(std::size_t bytes, std::size_t alignme
   return {slot.data, [&slot](std::byte* /*data*/) { pool().give_back(slot); }};
 }
 
-std::optional<std::string> take_overrun() { return pool().take_overrun(); }
+std::optional<std::string> take_overrun() { return std::exchange(pool().overrun(), std::nullopt); }
+
+bool has_overrun() { return pool().overrun().has_value(); }
 
 bool is_guard_page(const void* address) {
   return pool().is_guard_page(static_cast<const std::byte*>(address));

@@ -21,6 +21,9 @@ std::shared_ptr<std::byte> guarded_buffer(std::size_t bytes, std::size_t alignme
 /// Says how a canary was overwritten since the last call, if one was, of any buffer live or released since.
 std::optional<std::string> take_overrun();
 
+/// Whether `take_overrun` would say something.
+bool has_overrun();
+
 /// Whether an address lies in a guard page. Safe in a signal handler.
 bool is_guard_page(const void* address);
 
