@@ -215,6 +215,9 @@ void views(Driver& driver) {
 void aliasing(Driver& driver) {
   if (driver.offer().aliasing != Aliasing::shared) return;
   for_each_view(driver, [&] {
+    // Few operators write a tiny type, so looking for one that does would try the library and not the
+    // adapter.
+    if (driver["x"].dtype >= DType::s4) return;
     for (const std::string written : {"x", "v"}) {
       if (driver[written].read_only || !write_into(driver, written)) continue;
       const std::optional<Values> whole = driver.look("x"), part = driver.look("v");
