@@ -26,7 +26,8 @@ TEST(Workarounds, ConcatAndSumTakeAnyNumberOfInputs) {
     const Launches launches;
     EXPECT_EQ(concat(parts, 0).result().read(), counting(inputs));
     EXPECT_EQ(sum(parts).result().read(), Values{static_cast<double>(inputs * (inputs - 1)) / 2});
-    if (inputs <= 512) EXPECT_EQ(std::count(launches.kernels.begin(), launches.kernels.end(), "plain"), 0);
+    if (inputs > 512) continue;
+    EXPECT_EQ(std::count(launches.kernels.begin(), launches.kernels.end(), "plain"), 0);
   }
 }
 

@@ -104,7 +104,8 @@ Setup Auditor::setup_for(const imports::Conditions& logged, std::vector<std::str
 }
 
 imports::Target Auditor::target_on(const std::string& isa) const {
-  return {release_, isa.starts_with("avx512") || isa.starts_with("avx10"), options_.triage.limits};
+  const bool is_wide = isa.starts_with("avx512") || isa.starts_with("avx10") || isa == "sve_512";
+  return {release_, is_wide ? 16 : isa == "asimd" || isa == "sve_128" ? 4 : 8, options_.triage.limits};
 }
 
 Session& Auditor::session_in(Seat& seat, const Setup& setup) {

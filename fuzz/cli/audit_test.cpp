@@ -39,7 +39,9 @@ class Audit : public testing::Test {
   void expect_valid(const std::string& file) const {
     const Finished checked = cli::run_process(
         {"/usr/bin/python3", "-m", "jsonschema", "-i", scratch_ / file, source_path("reports/schema.json")});
-    if (checked.err.find("No module named") == std::string::npos) EXPECT_EQ(checked.status, 0) << checked.err;
+    if (checked.err.find("No module named") == std::string::npos) {
+      EXPECT_EQ(checked.status, 0) << checked.err;
+    }
   }
 
   Scratch scratch_;

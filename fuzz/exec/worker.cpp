@@ -28,23 +28,6 @@ namespace {
 // How often a program is tried, each time in a new process, when the machine does not let it run to its end.
 constexpr int most_tries = 5;
 
-class Descriptor {
- public:
-  /// Moves it clear of the numbers that a worker's descriptors get.
-  explicit Descriptor(int opened)
-      : number_(opened < 0 ? opened : fcntl(opened, F_DUPFD_CLOEXEC, progress_descriptor + 1)) {
-    if (number_ < 0) throw HarnessFailure(fmt::format("cannot start a worker: {}", std::strerror(errno)));
-    close(opened);
-  }
-  Descriptor(const Descriptor&) = delete;
-  ~Descriptor() { close(number_); }
-
-  int operator*() const { return number_; }
-
- private:
-  int number_;
-};
-
 // No subject sends itself these: they come from a user, a batch system or the kernel's lack of memory.
 bool is_killed_from_outside(int status) {
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
@@ -69,6 +52,23 @@ std::string sanitizer_line(const std::string& log) {
 }  // namespace
 
 class Worker::Process {
+  class Descriptor {
+   public:
+    /// Moves it clear of the numbers that a worker's descriptors get.
+    explicit Descriptor(int opened)
+        : number_(opened < 0 ? opened : fcntl(opened, F_DUPFD_CLOEXEC, progress_descriptor + 1)) {
+      if (number_ < 0) throw HarnessFailure(fmt::format("cannot start a worker: {}", std::strerror(errno)));
+      close(opened);
+    }
+    Descriptor(const Descriptor&) = delete;
+    ~Descriptor() { close(number_); }
+
+    int operator*() const { return number_; }
+
+   private:
+    int number_;
+  };
+
  public:
   explicit Process(const Setup& setup, std::array<int, 2> ends = socket_pair())
       : socket_(ends[0]), stop_(setup.stop) {

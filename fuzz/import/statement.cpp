@@ -43,17 +43,17 @@ void translate_scales(Description& d, bool to_arguments) {
   d.notes.emplace_back("its scales ran as one set of output scales, as 2.x has them");
 }
 
-// Blocks of 16 channels are a convolution's choice for AVX-512. Below that only its slow reference kernel
-// takes them.
-void narrow_blocks(Description& d) {
+// Blocks of 16 channels are a convolution's choice for vectors of 512 bits. With shorter ones only its slow
+// reference kernel takes them.
+void narrow_blocks(Description& d, Index block) {
   if (!d.primitive.ends_with("convolution")) return;
   for (Memory& memory : d.memories) {
     if (!memory.is_chosen || memory.name == "wei" || !memory.tag.starts_with("aB") ||
         !memory.tag.ends_with("16b"))
       continue;
-    memory.tag.replace(memory.tag.size() - 3, 2, "8");
-    d.notes.emplace_back(
-        "the blocks of 16 channels that oneDNN chose ran as blocks of 8, its choice without AVX-512");
+    memory.tag.replace(memory.tag.size() - 3, 2, std::to_string(block));
+    d.notes.push_back("the blocks of 16 channels that oneDNN chose ran as blocks of " +
+                      std::to_string(block) + ", its choice for shorter vectors");
   }
 }
 
@@ -70,7 +70,7 @@ Statement state_as_it_is(Description description, const Target& target) try {
   const bool is_old = target.release.starts_with("2.");
   translate_scales(description, !is_old);
   description.has_common_tags = is_old;
-  if (!target.has_avx512) narrow_blocks(description);
+  if (target.channel_block < 16) narrow_blocks(description, target.channel_block);
   Statement made;
   for (const dnn::Problem& problem : problems_of(description)) {
     const bool is_first = made.program.steps.empty();

@@ -6,8 +6,8 @@ namespace layoutfuzz::imports {
 
 /// What a description is stated for.
 struct Target {
-  std::string release;  ///< of oneDNN
-  bool has_avx512 = true;
+  std::string release;       ///< of oneDNN
+  Index channel_block = 16;  ///< the f32 elements of a vector, by which convolutions block channels
   Limits limits;
 };
 

@@ -269,5 +269,16 @@ TEST(KnownBugs, AreReadFromComments) {
   EXPECT_THROW(parse_known("bad.lf", "# needs: --isa mmx\nx = array shape=1"), BadInput);
 }
 
+TEST(KnownBugs, AHeaderNamesArchitecturesOrProcessors) {
+  const auto architectures = [](const std::string& header) {
+    return parse_known("bug.lf", header + "\nx = array shape=1").architectures;
+  };
+  using Names = std::vector<std::string>;
+  EXPECT_EQ(architectures("# cpu: avx512vbmi"), Names{"x64"});
+  EXPECT_EQ(architectures("# cpu: Graviton2 a64fx"), Names{"aarch64"});
+  EXPECT_EQ(architectures("# architectures: x64 AArch64\n# cpu: a64fx"), (Names{"x64", "aarch64"}));
+  EXPECT_THROW(architectures("# architectures: arm"), BadInput);
+}
+
 }  // namespace
 }  // namespace layoutfuzz::test

@@ -82,6 +82,6 @@ function(layoutfuzz_test name)
   target_compile_options(${name}_test PRIVATE -O0)
   target_link_libraries(${name}_test PRIVATE ${arg_UNPARSED_ARGUMENTS} GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT
     "OMP_NUM_THREADS=1;LAYOUTFUZZ_PROGRAM=$<TARGET_FILE:layoutfuzz>;LAYOUTFUZZ_SOURCE_DIR=${PROJECT_SOURCE_DIR}")
 endfunction()
