@@ -127,6 +127,11 @@ constexpr std::array limits{
             const double alpha = std::fabs(d.recipe->real("alpha"));
             return alpha <= 1 || is_below(d.inputs[0].array, 3.4e38 / alpha);
           }},
+    Limit{"arm-swish-far-below-zero", "eltwise", "eltwise_swish", "jit",
+          [](D d) {
+            return onednn::architecture() != "aarch64" ||
+                   is_below(d.inputs[0].array, 87 / std::fabs(d.recipe->real("alpha")));
+          }},
     Limit{"prelu-infinite-slope", "prelu", "", "jit",
           [](D d) { return is_below(d.inputs[1].array, HUGE_VAL); }},
     Limit{"reduce-only-infinities", "reduction", "reduction_max", "",

@@ -320,6 +320,11 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(softmax, "jit") && s.is_blocked() && is_int8(s.output().dtype); }},
       {"reorder-sum-sse41-unaligned", always, unfixed,
        [](S s) { return s.is(reorder, "jit") && s.posts() > 0 && s.output().dtype == DType::s32; }},
+      {"batch-norm-dirty-padding", v3, unfixed,
+       [](S s) {
+         return s.recipe().kind->name.starts_with("batch_norm") && s.is_padded() &&
+                s.recipe().real("epsilon") == 0;
+       }},
       {"group-norm-rank-2", v3, unfixed, [](S s) { return s.is(group_norm) && s.rank() == 2; }},
       {"layer-norm-binary-post-op-layout", v3, unfixed,
        [](S s) { return s.is(layer_norm) && s.posts("binary") > 0 && !s.is_row_major(); }},
@@ -330,11 +335,12 @@ std::span<const Workaround> workarounds() {
 bool is_known_bad(const onednn::Primitive& primitive) {
   static const int release = onednn::release_number();
   const Suspect suspect{primitive.problem(), primitive};
-  const auto table = workarounds();
-  return std::any_of(table.begin(), table.end(), [&](const Workaround& bug) {
+  const auto applies = [&](const Workaround& bug) {
     return bug.since <= release && release < bug.fixed && bug.applies(suspect) &&
            !faulty(Fault::workarounds_off);
-  });
+  };
+  return std::ranges::any_of(workarounds(), applies) ||
+         (onednn::architecture() == "aarch64" && std::ranges::any_of(aarch64_workarounds(), applies));
 }
 
 bool is_unsafe_to_ask(const onednn::Problem& problem) {

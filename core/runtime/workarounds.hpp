@@ -17,6 +17,9 @@ struct Workaround {
 
 std::span<const Workaround> workarounds();
 
+/// Those that apply on AArch64 as well. It shares many bugs with x64.
+std::span<const Workaround> aarch64_workarounds();
+
 /// Whether a workaround for the linked release applies.
 bool is_known_bad(const onednn::Primitive& primitive);
 

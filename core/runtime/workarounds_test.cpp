@@ -15,8 +15,10 @@ namespace {
 TEST(Workarounds, EachHasItsProgram) {
   const std::filesystem::path known =
       std::filesystem::path(std::getenv("LAYOUTFUZZ_SOURCE_DIR")) / "corpus/known";
-  for (const Workaround& workaround : workarounds())
-    EXPECT_TRUE(exists(known / (std::string(workaround.name) + ".lf"))) << workaround.name;
+  for (const auto table : {workarounds(), aarch64_workarounds()}) {
+    for (const Workaround& workaround : table)
+      EXPECT_TRUE(exists(known / (std::string(workaround.name) + ".lf"))) << workaround.name;
+  }
 }
 
 TEST(Workarounds, ConcatAndSumTakeAnyNumberOfInputs) {

@@ -77,7 +77,7 @@ bool is_same_bug(const Finding& a, const Finding& b) {
 
 // What would split signatures too finely, but tells two bugs of one kernel apart.
 Features details_of(const Finding& finding) {
-  Features words{fmt::format("threads={}", finding.environment.threads)};
+  Features words{fmt::format("threads={}", finding.environment.threads), "isa=" + finding.environment.isa};
   const Program program = parse(finding.program);
   if (finding.failure.step >= std::ssize(program.steps)) return words;
   const Step& step = program.steps[finding.failure.step];
@@ -98,7 +98,7 @@ Features details_of(const Finding& finding) {
     if (!maker.has("range") || maker.integers("range")[0] < 0) words.insert("condition=signed");
   }
   for (const Attribute& attribute : step.attributes) {
-    const auto rank = std::ssize(checker.find(step.inputs[0])->shape());
+    const auto rank = std::ssize(checker.find(step.inputs[std::max(attribute.target, 0)])->shape());
     for (std::ptrdiff_t axis = 0; axis < rank; ++axis) {
       if ((attribute.mask >> axis & 1) != 0)
         words.insert(fmt::format("{}_axis={}", key_of(attribute, *step.op), axis - rank));

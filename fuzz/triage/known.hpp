@@ -42,7 +42,7 @@ std::vector<std::pair<std::string, std::string>> builtin_known_texts();
 std::vector<KnownBug> load_known(const std::string& source);
 
 /// Whether all terms hold for a reduced finding. A term is a shell pattern, or several between `|`, for one
-/// of its words: `op=`, `family=`, `kind=`, `kernel=`, `threads=`, the shapes `in0=2x3` and so on,
+/// of its words: `op=`, `family=`, `kind=`, `kernel=`, `isa=`, `threads=`, the shapes `in0=2x3` and so on,
 /// `posts=sum,relu` and its features. After `!`, none may fit.
 bool matches(const std::vector<std::string>& terms, const Finding& finding);
 

@@ -11,6 +11,8 @@
 #include "harness/executor/kernels.hpp"
 #include "harness/testing/support.hpp"
 
+// Only x64 has caps.
+#ifdef __x86_64__
 namespace layoutfuzz::executor {
 namespace {
 
@@ -97,7 +99,6 @@ TEST(Instructions, ASavedKernelOfAvx512ConvertsToBf16WhereItMustNot) {
   EXPECT_TRUE(under("avx512_core_bf16")(code, address).empty());
 }
 
-#ifdef __x86_64__
 // As oneDNN makes a kernel: if (run) popcnt; return.
 void run_kernel(int run) {
   const Bytes code = bytes_of("85 ff 74 04 f3 0f b8 c0 c3");
@@ -115,7 +116,7 @@ TEST(InstructionsDeathTest, OnlyOneThatIsReachedStopsTheProcess) {
   EXPECT_EXIT(run_kernel(1), testing::KilledBySignal(SIGILL),
               "runs popcnt of .* above sse41; its bytes are f3 0f b8 c0");
 }
-#endif
 
 }  // namespace
 }  // namespace layoutfuzz::executor
+#endif
