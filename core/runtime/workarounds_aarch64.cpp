@@ -7,9 +7,10 @@ std::span<const Workaround> aarch64_workarounds() {
   using onednn::kind_named;
   using Role = onednn::Attribute::Role;
   using S = const Suspect&;
-  static const onednn::Kind &binary = kind_named("binary"), &matmul = kind_named("matmul"),
-                            &pool = kind_named("pool"), &reorder = kind_named("reorder"),
-                            &resample = kind_named("resample");
+  static const onednn::Kind &binary = kind_named("binary"),
+                            &conv_grad_weights = kind_named("conv_grad_weights"),
+                            &matmul = kind_named("matmul"), &pool = kind_named("pool"),
+                            &reorder = kind_named("reorder"), &resample = kind_named("resample");
   // Only 3.12.1 was tried.
   constexpr int always = 0, unfixed = 1 << 30;
   static const std::vector<Workaround> table{
@@ -56,6 +57,17 @@ std::span<const Workaround> aarch64_workarounds() {
                 std::ranges::any_of(s.problem.inputs, [](const onednn::Operand& x) {
                   return x.attribute && x.attribute->role == Role::zero_points && x.desc.dtype != DType::s32;
                 });
+       }},
+      {"arm-matmul-int8-zero-point-mask", always, unfixed,
+       [](S s) {
+         const int mask = s.mask(Argument::weights, Role::zero_points);
+         return s.is(matmul, "jit:int8") && mask > 0 && mask != 1 << (s.rank() - 1);
+       }},
+      {"conv-weight-gradient-dilated-padding", always, unfixed,
+       [](S s) { return s.is(conv_grad_weights, "jit:sve") && s.may_miss_the_image(); }},
+      {"conv-weight-gradient-depth-padding", always, unfixed,
+       [](S s) {
+         return s.is(conv_grad_weights, "jit:sve") && s.input().dims.size() == 5 && s.has_padding();
        }},
       {"arm-matmul-unit-row-batch", always, unfixed,
        [](S s) { return s.is(matmul, "gemm:jit") && s.rank() > 2 && s.is_permuted(); }},
