@@ -40,6 +40,8 @@ std::span<const Workaround> aarch64_workarounds() {
        [](S s) { return s.is_under("sve_512") && s.runs("jit:sve") && s.reads(DType::bf16); }},
       {"arm-conv-int8-depthwise-scales", always, unfixed,
        [](S s) { return s.runs("brdgmm_dw") && s.mask(Argument::weights, Role::scales) > 0; }},
+      {"arm-deconv-int8-jit-fails", always, unfixed,
+       [](S s) { return s.runs("jit_deconvolution:sve") && s.output().dims[1] % 16 != 0; }},
       {"arm-select-post-op-ignored", always, unfixed,
        [](S s) { return s.is(pool, "jit") && s.posts("binary_select") > 0; }},
       {"arm-reorder-padded-blocks", always, unfixed,
