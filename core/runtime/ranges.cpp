@@ -86,6 +86,11 @@ bool has_finite_cube(const Definition& lrn) {
                   std::sqrt((largest_base - std::fabs(recipe.real("k"))) / std::fabs(recipe.real("alpha"))));
 }
 
+bool has_normal_sigmoid(const Definition& swish) {
+  return onednn::architecture() != "aarch64" ||
+         is_below(swish.inputs[0].array, 87 / std::fabs(swish.recipe->real("alpha")));
+}
+
 bool normalizes_into_s32(const Definition& norm) {
   if (norm.inputs[0].array.dtype() != DType::s8 || norm.inputs.size() < 5) return true;
   const std::vector<double> scale = norm.inputs[1].array.read(), shift = norm.inputs[2].array.read(),
@@ -127,11 +132,8 @@ constexpr std::array limits{
             const double alpha = std::fabs(d.recipe->real("alpha"));
             return alpha <= 1 || is_below(d.inputs[0].array, 3.4e38 / alpha);
           }},
-    Limit{"arm-swish-far-below-zero", "eltwise", "eltwise_swish", "jit",
-          [](D d) {
-            return onednn::architecture() != "aarch64" ||
-                   is_below(d.inputs[0].array, 87 / std::fabs(d.recipe->real("alpha")));
-          }},
+    Limit{"arm-swish-far-below-zero", "eltwise", "eltwise_swish", "jit", has_normal_sigmoid},
+    Limit{"arm-swish-far-below-zero", "eltwise_grad", "eltwise_swish", "jit", has_normal_sigmoid},
     Limit{"prelu-infinite-slope", "prelu", "", "jit",
           [](D d) { return is_below(d.inputs[1].array, HUGE_VAL); }},
     Limit{"reduce-only-infinities", "reduction", "reduction_max", "",
