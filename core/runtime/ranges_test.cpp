@@ -8,6 +8,7 @@
 #include <layoutfuzz/core/access.hpp>
 #include <layoutfuzz/core/operators.hpp>
 
+#include "core/onednn/architecture.hpp"
 #include "core/runtime/test_support.hpp"
 
 namespace layoutfuzz::core::test {
@@ -25,6 +26,8 @@ TEST(Ranges, OnlyTheValuesThatAKernelGetsWrongLeaveIt) {
     EXPECT_EQ(gradient(activation, 3e38), Values(19, 1));
     EXPECT_EQ(gradient(activation, -3e38), Values(19, 0));
     gradient(activation, -1e12);
+    // There the kernel is wrong far sooner: corpus/known/arm-swish-far-below-zero.lf.
+    if (activation.function == Unary::swish && onednn::architecture() == "aarch64") continue;
     const std::string& kernel = launches.kernels.at(0);
     EXPECT_NE(kernel, "plain");
     EXPECT_EQ(launches.kernels, (std::vector<std::string>{kernel, "plain", "plain", kernel}));
