@@ -81,6 +81,7 @@ struct Injection {
   bool triggered = false;
   bool caches_are_new =
       true;  ///< a fault that keeps something beside the cached primitives has yet to drop it
+  std::string_view workaround;  ///< the one that `workarounds_off` is about, or empty for all
 };
 inline Injection injection;
 
@@ -91,9 +92,15 @@ inline bool faulty(Fault fault) {
   return true;
 }
 
+inline bool is_turned_off(std::string_view workaround) {
+  return (injection.workaround.empty() || injection.workaround == workaround) &&
+         faulty(Fault::workarounds_off);
+}
+
 #else
 
 constexpr bool faulty(Fault /*fault*/) { return false; }
+constexpr bool is_turned_off(std::string_view /*workaround*/) { return false; }
 
 #endif
 

@@ -102,6 +102,8 @@ class Builder {
       return refuse("oneDNN takes at most 1024 inputs");
     if (release_number() < first_release(problem_))
       return refuse("this release of oneDNN lacks a type, a mode or an attribute of the step");
+    if (problem_.recipe.passed_over() > 0 && !problem_.recipe.kind->lists_implementations())
+      return refuse("oneDNN gives only the first implementation of this primitive");
     if (!number_operands()) return false;
     mds_.reserve(operands());
     for (std::size_t i = 0; i < operands(); ++i) {

@@ -21,10 +21,16 @@ using C = const Creation&;
 template <class Operation, class... Parameters, class... Given>
 dnnl_status_t make(C c, dnnl_status_t (*init)(Operation*, Parameters...), Given... given) {
   Operation operation{};
-  const dnnl_status_t status = init(&operation, given...);
-  return status == dnnl_success
-             ? dnnl_primitive_desc_create(c.result, &operation, c.attributes, engine(), c.hint)
-             : status;
+  dnnl_status_t status = init(&operation, given...);
+  if (status != dnnl_success) return status;
+  dnnl_primitive_desc_iterator_t raw = nullptr;
+  status = dnnl_primitive_desc_iterator_create(&raw, &operation, c.attributes, engine(), c.hint);
+  const std::unique_ptr<dnnl_primitive_desc_iterator, dnnl_status_t (*)(dnnl_primitive_desc_iterator_t)>
+      iterator(raw, dnnl_primitive_desc_iterator_destroy);
+  for (int i = 0; status == dnnl_success && i < c.problem.recipe.passed_over(); ++i)
+    status = dnnl_primitive_desc_iterator_next(raw);
+  if (status == dnnl_success) *c.result = dnnl_primitive_desc_iterator_fetch(raw);
+  return status;
 }
 
 template <class Init, class... Given>

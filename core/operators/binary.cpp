@@ -49,8 +49,6 @@ Operand second(const Array& x, const Shape& shape) {
 
 }  // namespace
 
-double apply(Binary function, double a, double b) { return formula_of(function).apply(a, b); }
-
 const char* algorithm_of(Binary function) { return formula_of(function).algorithm; }
 
 Operation binary(Binary function, const Array& a, const Array& b) {

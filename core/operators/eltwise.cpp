@@ -92,10 +92,6 @@ void check(Activation activation) {
   }
 }
 
-double apply(Activation activation, double x) {
-  return formula_of(activation.function).value(x, activation.alpha, activation.beta);
-}
-
 const char* algorithm_of(Unary function) { return formula_of(function).algorithm; }
 
 Operation eltwise(Activation activation, const Array& x) {

@@ -103,6 +103,11 @@ struct Kind {
   /// The argument of the operator's input with that number. A list of sources takes any number.
   Argument input(std::size_t index) const { return inputs[inputs[0] == Argument::multiple_src ? 0 : index]; }
   bool has_weights() const { return inputs.size() > 1 && inputs[1] == Argument::weights && name != "prelu"; }
+
+  /// Whether oneDNN can be asked for the next implementation.
+  bool lists_implementations() const {
+    return !is_graph && name != "reorder" && inputs[0] != Argument::multiple_src;
+  }
 };
 
 std::span<const Kind> kinds();

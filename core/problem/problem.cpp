@@ -19,13 +19,14 @@ std::size_t place_of_mode(std::string_view name) {
 
 }  // namespace
 
-const std::array<Mode, 4>& modes() {
-  static const std::array<Mode, 4> all{{
+const std::array<Mode, 5>& modes() {
+  static const std::array<Mode, 5> all{{
       {"fpmath", {"strict", "bf16", "f16", "tf32", "any"}},
       {"accumulation", {"strict", "relaxed", "any", "f32", "f16", "s32"}},
       {"scratchpad", {"user", "library"}},
       {"runtime",
        {"none", "m", "n", "k", "mn", "mk", "nk", "mnk", "b", "bm", "bn", "bk", "bmn", "bmk", "bnk", "bmnk"}},
+      {"implementation", {"first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"}},
   }};
   return all;
 }
@@ -42,6 +43,12 @@ void Recipe::set_mode(std::string_view name, std::string_view word) {
   if (found == words.end())
     throw std::invalid_argument("'" + std::string(word) + "' is no " + std::string(name) + " mode");
   chosen[place] = static_cast<std::uint8_t>(found - words.begin());
+}
+
+bool Recipe::pass_over() {
+  if (chosen.back() + 1 == std::ssize(modes().back().words)) return false;
+  ++chosen.back();
+  return true;
 }
 
 Recipe::Recipe(std::string_view kind_name, std::string algorithm_name, std::initializer_list<Named> given)
@@ -121,6 +128,7 @@ std::optional<Problem> forward_of(const Problem& gradient) {
   Problem forward{gradient.recipe};
   forward.recipe.kind = &kind_named(gradient.recipe.kind->forward);
   forward.recipe.training = true;
+  forward.recipe.set_mode("implementation", "first");
   for (const auto& [argument, from] : hint_arguments(gradient))
     (argument == Argument::dst ? forward.outputs : forward.inputs)
         .push_back({argument, gradient.find(from)->desc});

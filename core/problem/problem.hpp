@@ -84,9 +84,9 @@ struct Mode {
   std::vector<std::string_view> words;
 };
 
-/// `fpmath`, `accumulation`, `scratchpad`, and `runtime`: the dims of a matmul that only a run is told, as
-/// letters of "bmnk".
-const std::array<Mode, 4>& modes();
+/// `fpmath`, `accumulation`, `scratchpad`, `runtime`: the dims of a matmul that only a run is told, as
+/// letters of "bmnk", and `implementation`: which of those that take the problem, in oneDNN's order.
+const std::array<Mode, 5>& modes();
 
 /// What a primitive computes, apart from its operands. A name that its kind lacks, or a value of another
 /// type, throws `std::invalid_argument`.
@@ -95,7 +95,7 @@ struct Recipe {
   std::string algorithm;              ///< oneDNN's name, if the kind takes one
   std::vector<Parameter> parameters;  ///< one for each of the kind's
   bool training = false;
-  std::array<std::uint8_t, 4> chosen{};  ///< the place of each mode's word
+  std::array<std::uint8_t, 5> chosen{};  ///< the place of each mode's word
 
   explicit Recipe(std::string_view kind_name, std::string algorithm_name = {},
                   std::initializer_list<Named> given = {});
@@ -106,6 +106,13 @@ struct Recipe {
   std::string_view mode(std::string_view name) const;
   void set_mode(std::string_view name, std::string_view word);
   bool has_modes() const { return chosen != decltype(chosen){}; }
+
+  /// How many implementations are passed over.
+  int passed_over() const { return chosen.back(); }
+
+  /// Asks for the next one. False if the mode has no word for it.
+  bool pass_over();
+
   const Parameter& operator[](std::string_view name) const;
   Index integer(std::string_view name) const { return std::get<Index>((*this)[name]); }
   float real(std::string_view name) const { return std::get<float>((*this)[name]); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 namespace layoutfuzz::core::onednn {
 
@@ -14,7 +15,8 @@ void Words::add_text(std::string_view text) {
 
 void Words::add_recipe(const Recipe& recipe) {
   const auto& [kind, algorithm, parameters, training, chosen] = recipe;
-  add(reinterpret_cast<std::uintptr_t>(kind), training, std::bit_cast<std::uint32_t>(chosen));
+  add(reinterpret_cast<std::uintptr_t>(kind), training);
+  std::apply([&](auto... places) { add(places...); }, chosen);
   add_text(algorithm);
   for (const Parameter& parameter : parameters) {
     std::visit(

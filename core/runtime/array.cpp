@@ -43,6 +43,7 @@ void Storage::adopt(Memory other) {
 
 void Storage::will_change() {
   // No lock: a thread that writes a storage has it to itself.
+  extremes.clear();
   if (packed.empty() || faulty(Fault::stale_packed_weights)) return;
   packed.clear();
 }

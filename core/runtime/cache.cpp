@@ -17,12 +17,12 @@ struct Hash {
   std::size_t operator()(const Problem& problem) const { return hash_of(problem); }
 };
 
-template <class Key>
-using Cache = std::unordered_map<Key, std::shared_ptr<Primitive>, Hash>;
+using Primitives = std::unordered_map<Problem, std::shared_ptr<Primitive>, Hash>;
+using Choices = std::unordered_map<Words, Choice, Hash>;
 
 struct Caches {
-  std::unordered_map<int, Cache<Problem>> primitives;  // by the number of threads that they were built for
-  Cache<Words> choices;
+  std::unordered_map<int, Primitives> primitives;  // by the number of threads that they were built for
+  Choices choices;
 };
 
 Caches& caches() {
@@ -34,23 +34,23 @@ Caches& caches() {
 
 std::shared_ptr<Primitive> cached_primitive(const Problem& problem) {
   if (caches().primitives[thread_count()].size() == capacity) forget_primitives();
-  Cache<Problem>& primitives = caches().primitives[thread_count()];
+  Primitives& primitives = caches().primitives[thread_count()];
   const Problem& key = mistake::with_key(problem);
   if (const auto found = primitives.find(key); found != primitives.end()) return found->second;
   const bool offered = !undocumented(problem, release_number(), place_of);
   return primitives.emplace(key, offered ? Primitive::create(problem).primitive : nullptr).first->second;
 }
 
-const std::shared_ptr<Primitive>* recall_choice(const Words& key) {
-  const Cache<Words>& choices = caches().choices;
+const Choice* recall_choice(const Words& key) {
+  const Choices& choices = caches().choices;
   const auto found = choices.find(key);
   return found == choices.end() ? nullptr : &found->second;
 }
 
-void remember_choice(Words key, std::shared_ptr<Primitive> primitive) {
-  Cache<Words>& choices = caches().choices;
+void remember_choice(Words key, Choice choice) {
+  Choices& choices = caches().choices;
   if (choices.size() == capacity) choices.clear();
-  choices.insert_or_assign(std::move(key), std::move(primitive));
+  choices.insert_or_assign(std::move(key), std::move(choice));
 }
 
 void forget_primitives() {

@@ -9,10 +9,16 @@ namespace layoutfuzz::core::onednn {
 /// which saves the search for an implementation that oneDNN's own cache repeats.
 std::shared_ptr<Primitive> cached_primitive(const Problem& problem);
 
-/// What this thread last told `remember_choice` under that key, which may be "no primitive". Null if it
-/// does not remember. The pointer lasts until the next call of a function of this header.
-const std::shared_ptr<Primitive>* recall_choice(const Words& key);
-void remember_choice(Words key, std::shared_ptr<Primitive> primitive);
+/// The outcome of a search for a primitive.
+struct Choice {
+  std::shared_ptr<Primitive> primitive;
+  std::string_view obstacle;  ///< why there is none; the text is static
+};
+
+/// What this thread last told `remember_choice` under that key. Null if it does not remember. The pointer
+/// lasts until the next call of a function of this header.
+const Choice* recall_choice(const Words& key);
+void remember_choice(Words key, Choice choice);
 
 /// Empties this thread's caches.
 void forget_primitives();

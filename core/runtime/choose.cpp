@@ -1,12 +1,9 @@
 #include <algorithm>
 #include <array>
-#include <utility>
 
 #include "core/faults/faults.hpp"
 #include "core/onednn/runtime.hpp"
-#include "core/problem/attributes.hpp"
-#include "core/runtime/cache.hpp"
-#include "core/runtime/execute.hpp"
+#include "core/runtime/planner.hpp"
 #include "core/runtime/ranges.hpp"
 #include "core/runtime/storage.hpp"
 #include "core/runtime/workarounds.hpp"
@@ -14,212 +11,91 @@
 namespace layoutfuzz::core {
 namespace {
 
-using onednn::Desc;
+using onednn::Choice;
 
-// One way to put an operator to oneDNN.
-struct Attempt {
-  bool keep_types;    // else everything goes through f32, as the operands of post-ops always do
-  bool keep_layouts;  // else they are row-major, or oneDNN's choice
-};
-
-// oneDNN takes rank 0 for "no tensor".
-Shape dims_of(const Shape& shape) { return with_rank(shape, 1); }
-
-// The layout in which a primitive can take `x` without a copy, if that is not row-major.
-std::optional<Layout> kept_layout(const Array& x, const Shape& dims, bool may_have_gaps) {
-  if (x.storage_layout().is_row_major() && x.is_contiguous()) return std::nullopt;
-  const std::optional<Array> seen = reshaped(x, dims);
-  if (!seen) return std::nullopt;
-  Layout layout = natural_layout(*seen);
-  if (layout.is_row_major() || (layout.tag.empty() && !may_have_gaps)) return std::nullopt;
-  return layout;
+// The workarounds cover what has been fuzzed. Above AVX2, and on Arm, that is the first implementation, and
+// the later ones that run the same code as they do under AVX2.
+bool has_been_fuzzed(const Suspect& s) {
+  if (s.recipe().passed_over() == 0 || s.is_under("avx2") || s.is_under("avx") || s.is_under("sse41"))
+    return true;
+  const auto is_f32 = [](const onednn::Operand& x) { return x.desc.dtype == DType::f32; };
+  return s.posts() == 0 && std::ranges::all_of(s.problem.inputs, is_f32) && is_f32(s.problem.outputs[0]) &&
+         (s.kernel_ends_with("avx2") || s.kernel_ends_with("gemm:jit") || s.kernel_ends_with("ref:any"));
 }
 
-// The tag under which `x` would best lead operands that share a layout, or none for row-major. oneDNN has
-// fast kernels for channels last and for channels in blocks, and runs the rest on its reference kernels.
-std::string leading_tag(const Array& x, const Shape& dims, const std::optional<Layout>& kept) {
-  const Layout& layout = kept && !kept->tag.empty() ? *kept : x.storage_layout();
-  if (layout.is_row_major() || layout.dims.size() != dims.size() || dims.size() < 2) return "";
-  const std::string rest = Layout::row_major(dims).tag.substr(2);
-  if (layout.blocks.empty()) return rest.empty() ? "" : "a" + rest + "b";
-  const Block first = layout.blocks[0];
-  const Index size = layout.blocks.size() == 1 && first.axis == 1 && first.size <= 16 ? first.size : 16;
-  const std::string tag = "aB" + rest + std::to_string(size) + "b";
-  return onednn::can_describe(Layout::from_tag(tag, dims)) ? tag : "";
-}
-
-// Every array that the primitive reads: the inputs, then the operands of post-ops.
-std::vector<Operand> operands_of(const Definition& definition) {
-  const Shape dims = dims_of(definition.seen_as);
-  std::vector<Operand> operands;
-  operands.reserve(definition.inputs.size() + definition.posts.size());
-  for (const Operand& input : definition.inputs) {
-    const bool spread = input.role == Role::spread;
-    operands.push_back({source_of(definition, input), spread ? Role::data : input.role,
-                        spread ? dims : dims_of(input.seen_as), input.keeps_type});
-  }
-  for (const PostOp& post : definition.posts) {
-    for (const Array& operand : post.operands) {
-      const Shape seen_as = with_rank(operand.shape(), dims.size());
-      const bool follows = seen_as == dims && definition.layouts == Layouts::shared;
-      const Role role = post.fused.is_prelu() ? Role::slope : follows ? Role::data : Role::parameter;
-      operands.push_back({operand, role, seen_as, &operand != post.operands.data()});
-    }
-  }
-  return operands;
-}
-
-Layout channels_last(const Shape& dims) {
-  std::string tag = Layout::row_major(dims).tag;
-  if (tag.size() > 2) std::rotate(tag.begin() + 1, tag.begin() + 2, tag.end());
-  return Layout::from_tag(tag, dims);
-}
-
-// False if no mask says one of them over the dims that the primitive knows. oneDNN computes scales only in
-// its reference kernel, so the core does that itself.
-bool add_attributes(const Definition& definition, onednn::Problem& problem) {
-  for (const auto& [role, target, values, mask, groups] : definition.quantization) {
-    static constexpr std::array roles{
-        std::pair{Quantization::Role::scales, onednn::Attribute::Role::scales},
-        std::pair{Quantization::Role::zero_points, onednn::Attribute::Role::zero_points},
-        std::pair{Quantization::Role::output_scales, onednn::Attribute::Role::output_scales}};
-    const auto* same =
-        std::find_if(roles.begin(), roles.end(), [own = role](const auto& row) { return row.first == own; });
-    if (same == roles.end()) return false;
-    const bool of_result = target == Quantization::of_result;
-    const onednn::Operand& about = of_result ? problem.outputs[0] : problem.inputs[target];
-    const std::optional<onednn::Attribute> attribute = onednn::seen_under(
-        {same->second, mask, groups, about.argument == onednn::Argument::multiple_src ? target : 0},
-        of_result ? definition.shape : definition.inputs[target].array.shape(), about.desc.dims);
-    if (!attribute) return false;
-    // Every kernel takes these types, and each holds what the narrower ones do.
-    const DType type = role == Quantization::Role::zero_points ? DType::s32 : DType::f32;
-    problem.inputs.push_back({about.argument, Desc::of(type, Layout::row_major({values.size()})), attribute});
-  }
-  return true;
-}
-
-class Planner {
+// Goes through the attempts, and through the implementations of each.
+class Search {
  public:
-  Planner(const Definition& definition, const std::vector<Operand>& operands, const Output& output)
-      : definition_(definition), operands_(operands), output_(output) {
-    const bool may_have_gaps = definition.recipe->is("reorder");
-    kept_.reserve(operands.size());
-    for (const Operand& operand : operands) {
-      kept_.push_back(operand.role == Role::data ? kept_layout(operand.array, operand.seen_as, may_have_gaps)
-                                                 : std::nullopt);
-      if (lead_.empty() && operand.role == Role::data)
-        lead_ = leading_tag(operand.array, operand.seen_as, kept_.back());
-    }
-    if (definition.layouts == Layouts::own && kept_[0]) lead_ = kept_[0]->tag;
-    if (definition.layouts == Layouts::shared && lead_.empty() && output.array() &&
-        output.array()->rank() == operands[0].seen_as.size()) {
-      const Shape dims = dims_of(definition.seen_as);
-      lead_ = leading_tag(*output.array(), dims, kept_layout(*output.array(), dims, false));
-    }
-    if (definition.layouts == Layouts::own && output.array()) {
-      kept_output_ = kept_layout(*output.array(), dims_of(definition.seen_as), may_have_gaps);
-    }
-  }
+  // Without `reads_values`, what it finds may still be wrong for the values at hand.
+  Search(const Definition& definition, const Output& output, bool reads_values)
+      : definition_(definition), planner_(definition, output), reads_values_(reads_values) {}
 
-  // Whether the attempt differs from the ones after it.
-  bool is_distinct(Attempt attempt) const {
-    const auto narrow = [](const Operand& operand) { return operand.array.dtype() != DType::f32; };
-    const auto present = [](const auto& layout) { return layout.has_value(); };
-    return (!attempt.keep_types || output_.dtype() != DType::f32 ||
-            std::any_of(definition_.inputs.begin(), definition_.inputs.end(), narrow)) &&
-           (!attempt.keep_layouts ||
-            (definition_.layouts == Layouts::shared
-                 ? !lead_.empty()
-                 : kept_output_ || std::any_of(kept_.begin(), kept_.end(), present)));
-  }
-
-  onednn::Problem problem(Attempt attempt) const {
-    onednn::Problem problem{*definition_.recipe};
-    problem.inputs.reserve(operands_.size());
-    for (std::size_t i = 0; i < operands_.size(); ++i) {
-      const Operand& operand = operands_[i];
-      const bool own = i < definition_.inputs.size();
-      Desc desc{(attempt.keep_types && own) || operand.keeps_type ? operand.array.dtype() : DType::f32,
-                operand.seen_as};
-      if (operand.role == Role::parameter) desc.layout = Layout::row_major(desc.dims);
-      if (operand.role == Role::slope) desc.layout = channels_last(desc.dims);
-      if (operand.role == Role::data) desc.layout = data_layout(attempt, desc.dims, kept_[i]);
-      problem.inputs.push_back(
-          {own ? problem.recipe.kind->input(i) : onednn::Argument::post, std::move(desc)});
-    }
-    for (const PostOp& post : definition_.posts) problem.posts.push_back(post.fused);
-
-    // A result that is added must not be rounded first.
-    const bool final_type = attempt.keep_types && output_.request() != Request::add;
-    const Shape dims = dims_of(definition_.seen_as);
-    const bool new_like_input = definition_.layouts == Layouts::own && !output_.array();
-    problem.outputs.push_back(
-        {problem.recipe.kind->outputs[definition_.output],
-         {final_type ? output_.dtype() : DType::f32, dims,
-          new_like_input ? like_lead(attempt, dims) : data_layout(attempt, dims, kept_output_)}});
-    // oneDNN chooses no layout for dims that it does not know.
-    for (auto* operands : {&problem.inputs, &problem.outputs}) {
-      for (onednn::Operand& operand : *operands) {
-        if (operand.desc.is_open() && onednn::runtime_mask(problem, operand) != 0)
-          operand.desc.layout = Layout::row_major(operand.desc.dims);
+  Choice run() {
+    for (const Attempt attempt :
+         {Attempt{true, true}, Attempt{true, false}, Attempt{false, true}, Attempt{false, false}}) {
+      if (!planner_.is_distinct(attempt)) continue;
+      std::optional<onednn::Problem> problem = planner_.problem(attempt);
+      if (!problem) return {nullptr, "oneDNN has no such scales or zero points"};
+      if (is_unsafe_to_ask(*problem)) {
+        note("reorder-long-stride");
+      } else if (auto primitive = first_sound(std::move(*problem), attempt)) {
+        return {std::move(primitive)};
       }
     }
-    return problem;
+    // A fast kernel may yet take the operator without these.
+    if (definition_.posts.empty() && definition_.quantization.empty()) {
+      for (const std::shared_ptr<onednn::Primitive>& primitive : slow_) {
+        if (is_sound(*primitive)) return {primitive};
+      }
+    }
+    return {nullptr, obstacle_.value_or("oneDNN or its docs refuse the problem")};
   }
 
  private:
-  Layout like_lead(Attempt attempt, const Shape& dims) const {
-    const bool same_rank = std::min(lead_.find_first_of("123456789"), lead_.size()) == dims.size();
-    if (!attempt.keep_layouts || !same_rank) return Layout::row_major(dims);
-    // Dims of 1 can make any order row-major, and oneDNN is surer of that under its usual strides.
-    Layout layout = Layout::from_tag(lead_, dims);
-    return layout.is_row_major() ? Layout::row_major(dims) : std::move(layout);
+  std::shared_ptr<onednn::Primitive> first_sound(onednn::Problem problem, Attempt attempt) {
+    // A copy into the layout that a fast kernel wants costs less than the reference kernel does.
+    bool takes_slow = !(attempt.keep_layouts && definition_.layouts == Layouts::chosen);
+    do {
+      std::shared_ptr<onednn::Primitive> primitive = onednn::cached_primitive(problem);
+      if (!primitive) break;
+      if (!takes_slow && primitive->kernel().find("ref") != std::string::npos) {
+        slow_.push_back(std::move(primitive));
+      } else if (is_sound(*primitive)) {
+        return primitive;
+      }
+      takes_slow = false;
+    } while (problem.recipe.kind->lists_implementations() && problem.recipe.pass_over());
+    return nullptr;
   }
 
-  std::optional<Layout> data_layout(Attempt attempt, const Shape& dims,
-                                    const std::optional<Layout>& kept) const {
-    if (definition_.layouts == Layouts::shared) return like_lead(attempt, dims);
-    if (attempt.keep_layouts && kept) return kept;
-    return definition_.layouts == Layouts::own ? std::optional(Layout::row_major(dims)) : std::nullopt;
+  bool is_sound(const onednn::Primitive& primitive) {
+    if (!has_been_fuzzed({primitive.problem(), primitive})) return false;
+    std::optional<std::string_view> flaw = workaround_for(primitive);
+    if (!flaw && reads_values_) flaw = broken_limit(definition_, primitive);
+    if (!flaw && !has_usable_forms(primitive)) flaw = "oneDNN chose a form that cannot be filled or read";
+    if (flaw) note(*flaw);
+    return !flaw;
   }
+
+  // A form that is no layout is only of use if oneDNN can bring weights into it.
+  bool has_usable_forms(const onednn::Primitive& primitive) const {
+    const std::vector<Operand>& operands = planner_.operands();
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      const onednn::Form& form = primitive.input(i);
+      if (!form.layout && !(operands[i].role == Role::weights && packed_weights(operands[i].array, form)))
+        return false;
+    }
+    return primitive.output().layout.has_value();
+  }
+
+  void note(std::string_view flaw) { obstacle_ = obstacle_.value_or(flaw); }
 
   const Definition& definition_;
-  const std::vector<Operand>& operands_;
-  const Output& output_;
-  std::vector<std::optional<Layout>> kept_;
-  std::optional<Layout> kept_output_;
-  std::string lead_;
+  const Planner planner_;
+  const bool reads_values_;
+  std::vector<std::shared_ptr<onednn::Primitive>> slow_;  // the reference kernels that were put off
+  std::optional<std::string_view> obstacle_;
 };
-
-bool is_sound(const onednn::Primitive& primitive, const std::vector<Operand>& operands) {
-  if (is_known_bad(primitive) || !primitive.output().layout) return false;
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    const onednn::Form& desc = primitive.input(i);
-    const bool weights = operands[i].role == Role::weights;
-    // A form that is no layout is only of use if oneDNN can bring weights into it.
-    if (!desc.layout && !(weights && packed_weights(operands[i].array, desc))) return false;
-  }
-  return true;
-}
-
-std::shared_ptr<onednn::Primitive> search(const Definition& definition, const Output& output) {
-  const std::vector<Operand> operands = operands_of(definition);
-  const Planner planner(definition, operands, output);
-  for (const Attempt attempt :
-       {Attempt{true, true}, Attempt{true, false}, Attempt{false, true}, Attempt{false, false}}) {
-    if (!planner.is_distinct(attempt)) continue;
-    onednn::Problem problem = planner.problem(attempt);
-    if (!add_attributes(definition, problem)) return nullptr;
-    auto primitive = is_unsafe_to_ask(problem) ? nullptr : onednn::cached_primitive(problem);
-    if (!primitive) continue;
-    // A copy into the layout that a fast kernel wants costs less than the reference kernel does.
-    const bool slow = primitive->kernel().find("ref") != std::string::npos;
-    if (slow && attempt.keep_layouts && definition.layouts == Layouts::chosen) continue;
-    if (is_in_range(definition, *primitive) && is_sound(*primitive, operands)) return primitive;
-  }
-  return nullptr;
-}
 
 void add_array(onednn::Words& key, const Array& x) {
   const View& view = x.view();
@@ -234,7 +110,7 @@ void add_array(onednn::Words& key, const Array& x) {
   key.add_list(layout.dims);
 }
 
-// All that `search` looks at, but for the inputs' values. A storage's layout always has a tag.
+// All that a search looks at, but for the inputs' values. A storage's layout always has a tag.
 // The key lasts until the next call.
 const onednn::Words& key_of(const Definition& definition, const Output& output) {
   thread_local onednn::Words key;
@@ -260,15 +136,20 @@ const onednn::Words& key_of(const Definition& definition, const Output& output) 
   return key;
 }
 
+Choice for_any_values(const Definition& definition, const Output& output) {
+  const onednn::Words& key = key_of(definition, output);
+  if (const Choice* known = onednn::recall_choice(key)) return *known;
+  Choice choice = Search(definition, output, false).run();
+  onednn::remember_choice(key, choice);
+  return choice;
+}
+
 }  // namespace
 
-std::shared_ptr<onednn::Primitive> choose_primitive(const Definition& definition, const Output& output) {
-  if (has_limited_range(definition)) return search(definition, output);
-  const onednn::Words& key = key_of(definition, output);
-  if (const auto* known = onednn::recall_choice(key)) return *known;
-  std::shared_ptr<onednn::Primitive> primitive = search(definition, output);
-  onednn::remember_choice(key, primitive);
-  return primitive;
+Choice choose_primitive(const Definition& definition, const Output& output) {
+  Choice choice = for_any_values(definition, output);
+  if (!choice.primitive || !broken_limit(definition, *choice.primitive)) return choice;
+  return Search(definition, output, true).run();
 }
 
 }  // namespace layoutfuzz::core

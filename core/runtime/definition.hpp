@@ -61,6 +61,7 @@ struct Definition {
   /// the last.
   std::function<Operation(const Definition& definition, DType between)> compose;
   bool avoids_onednn = false;
+  bool is_post_op = false;  ///< of another operator, which could not fuse it
 
   bool reads_output() const;
 
@@ -73,9 +74,7 @@ struct Definition {
 /// Throws if the parameters make no sense.
 void check(Activation activation);
 
-/// The formulas that post-ops share with the operators of the same names.
-double apply(Activation activation, double x);
-double apply(Binary function, double a, double b);
+/// oneDNN's names for the functions.
 const char* algorithm_of(Unary function);
 const char* algorithm_of(Binary function);
 

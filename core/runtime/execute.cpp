@@ -25,7 +25,8 @@ bool reads_any(const Definition& definition, Predicate predicate) {
                      [&](const Quantization& one) { return predicate(one.values); });
 }
 
-bool launch(const Definition& definition, onednn::Primitive& primitive, Output& output) {
+std::optional<std::string_view> launch(const Definition& definition, onednn::Primitive& primitive,
+                                       Output& output) {
   WriteAccess::Options options{output.request(), definition.reads_output()};
   std::vector<Buffer> copies;
   thread_local std::vector<void*> inputs;  // keeps its capacity
@@ -47,7 +48,7 @@ bool launch(const Definition& definition, onednn::Primitive& primitive, Output& 
   for (const Operand& input : definition.inputs) {
     const bool weights = input.role == Role::weights;
     take(source_of(definition, input), weights);
-    if (weights && inputs.back() == nullptr) return false;
+    if (weights && inputs.back() == nullptr) return "oneDNN cannot pack the weights";
   }
   for (const PostOp& post : definition.posts) {
     for (const Array& operand : post.operands) take(operand, false);
@@ -63,10 +64,10 @@ bool launch(const Definition& definition, onednn::Primitive& primitive, Output& 
   options.apart |= mending == Mending::finite && (options.preload || reads_any(definition, is_overwritten));
   WriteAccess access(out, *result.layout, result.dtype, options);
   inputs.push_back(access.memory().data);
-  primitive.execute(inputs);
-  if (!mend(mending, access.memory())) return false;
+  primitive.execute(inputs, definition.is_post_op ? onednn::Purpose::staging : onednn::Purpose::operation);
+  if (!mend(mending, access.memory())) return "the result was not finite";
   if (!lost) access.commit();
-  return true;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -76,16 +77,18 @@ Array source_of(const Definition& definition, const Operand& input) {
   return mistake::with_input(definition, input, repeats ? input.array.expand(definition.shape) : input.array);
 }
 
-bool run_primitive(const Definition& definition, Output& output) {
+std::optional<std::string_view> run_primitive(const Definition& definition, Output& output) {
+  if (!definition.recipe)
+    return definition.avoids_onednn ? "it was asked for" : "oneDNN has no such primitive";
   // A result that is not empty still has a value when an input is, and oneDNN would not write it.
   const auto is_empty = [](const Array& x) { return x.size() == 0; };
-  if (reads_any(definition, is_empty) && !faulty(Fault::empty_reaches_primitive)) return false;
+  if (reads_any(definition, is_empty) && !faulty(Fault::empty_reaches_primitive)) return "an input is empty";
   const auto is_wide = [](const Array& x) { return x.dtype() == DType::f64; };
-  if (reads_any(definition, is_wide) || output.dtype() == DType::f64) return false;
-  // oneDNN has no numbers for more.
-  if (definition.inputs.size() > DNNL_ARG_MULTIPLE_DST - DNNL_ARG_MULTIPLE_SRC) return false;
-  const std::shared_ptr<onednn::Primitive> primitive = choose_primitive(definition, output);
-  return primitive && launch(definition, *primitive, output);
+  if (reads_any(definition, is_wide) || output.dtype() == DType::f64) return "oneDNN has no f64";
+  if (definition.inputs.size() > DNNL_ARG_MULTIPLE_DST - DNNL_ARG_MULTIPLE_SRC)
+    return "oneDNN has no numbers for so many inputs";
+  const onednn::Choice choice = choose_primitive(definition, output);
+  return choice.primitive ? launch(definition, *choice.primitive, output) : choice.obstacle;
 }
 
 }  // namespace layoutfuzz::core

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/onednn/primitive.hpp"
+#include "core/runtime/cache.hpp"
 #include "core/runtime/definition.hpp"
 
 namespace layoutfuzz::core {
@@ -37,21 +37,21 @@ class Output {
 /// The array that a primitive reads for one of an operator's inputs.
 Array source_of(const Definition& definition, const Operand& input);
 
-/// The best sound primitive for an operator and its output, or null. It takes the inputs, then the operands
-/// of post-ops, then scales and zero points.
-std::shared_ptr<onednn::Primitive> choose_primitive(const Definition& definition, const Output& output);
+/// The best sound primitive for an operator and its output. It takes the inputs, then the operands of
+/// post-ops, then scales and zero points.
+onednn::Choice choose_primitive(const Definition& definition, const Output& output);
 
 /// Runs an operator in the best way that there is.
 void run(const Definition& definition, Output& output);
 
-/// Runs an operator through oneDNN. False, with nothing written, if no sound primitive can.
-bool run_primitive(const Definition& definition, Output& output);
+/// Runs an operator through oneDNN. If no sound primitive can, it writes nothing, and gives the reason.
+std::optional<std::string_view> run_primitive(const Definition& definition, Output& output);
 
 /// Runs an operator's plain kernel.
-void run_fallback(const Definition& definition, Output& output);
+void run_fallback(const Definition& definition, Output& output, std::string_view reason);
 
-/// Applies an operator's post-ops to `unfused`, its result without them, and writes the output.
-void run_posts(const Definition& definition, const Array& unfused, Output& output);
+/// Runs an operator without its post-ops, and then those as operators.
+void run_unfused(const Definition& definition, Output& output);
 
 /// `weights` in the form `desc`, from the storage's cache if they were packed so before. Null if oneDNN
 /// cannot pack them.

@@ -40,7 +40,8 @@ void run_composed(const Definition& definition, Output& output) {
   if (last.shape() != definition.shape) last = copy_as(last.result(between), definition.shape);
   Definition whole = last.definition();
   whole.posts = definition.posts;
-  if (definition.avoids_onednn) whole.recipe.reset();
+  whole.avoids_onednn = definition.avoids_onednn;
+  if (whole.avoids_onednn) whole.recipe.reset();
   run(whole, output);
 }
 
@@ -51,7 +52,8 @@ void run(const Definition& definition, Output& output) {
     output.settle(Layout::row_major(definition.shape));
     return;
   }
-  if (definition.recipe && run_primitive(definition, output)) return;
+  const std::optional<std::string_view> obstacle = run_primitive(definition, output);
+  if (!obstacle) return;
   if (definition.recipe && definition.recipe->has_modes()) {
     Definition strict = definition;
     strict.recipe->chosen = {};
@@ -59,15 +61,8 @@ void run(const Definition& definition, Output& output) {
   }
   if (!definition.quantization.empty()) return run_dequantized(definition, output);
   if (definition.compose) return run_composed(definition, output);
-  if (definition.posts.empty()) return run_fallback(definition, output);
-
-  // Nothing fuses these post-ops, so they follow on a result that is not rounded to the output's type.
-  Definition alone = definition;
-  alone.posts.clear();
-  const bool wide = output.dtype() == DType::f64 || !definition.recipe;
-  Output unfused(definition.shape, wide ? DType::f64 : DType::f32, std::nullopt);
-  run(alone, unfused);
-  run_posts(definition, *unfused.array(), output);
+  if (!definition.posts.empty()) return run_unfused(definition, output);
+  run_fallback(definition, output, *obstacle);
 }
 
 bool Definition::reads_output() const {

@@ -13,6 +13,7 @@
 #include "core/onednn/architecture.hpp"
 #include "core/onednn/runtime.hpp"
 #include "core/problem/saturation.hpp"
+#include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core {
 namespace {
@@ -87,8 +88,9 @@ bool has_finite_cube(const Definition& lrn) {
 }
 
 bool has_normal_sigmoid(const Definition& swish) {
+  const double alpha = swish.recipe->real("alpha"), least = 87 / std::fabs(alpha);
   return onednn::architecture() != "aarch64" ||
-         is_below(swish.inputs[0].array, 87 / std::fabs(swish.recipe->real("alpha")));
+         is_within(swish.inputs[0].array, alpha > 0 ? -least : -HUGE_VAL, alpha < 0 ? least : HUGE_VAL);
 }
 
 bool normalizes_into_s32(const Definition& norm) {
@@ -111,9 +113,10 @@ struct Limit {
   std::string_view kernel;     // a part of its name
   bool (*is_kept)(const Definition& definition);
 
-  bool is_broken(const Definition& definition) const {
+  bool is_broken(const Definition& definition, const onednn::Primitive& primitive) const {
     const onednn::Recipe& recipe = *definition.recipe;
-    return recipe.is(kind) && (algorithm.empty() || recipe.algorithm == algorithm) && !is_kept(definition);
+    return recipe.is(kind) && (algorithm.empty() || recipe.algorithm == algorithm) &&
+           primitive.kernel().find(kernel) != std::string::npos && !is_kept(definition);
   }
 };
 
@@ -150,8 +153,36 @@ bool has_int8_weights(const Definition& definition) {
   });
 }
 
-bool adds_in_s32(const Definition& definition) {
-  return definition.inputs[0].array.dtype() == DType::s32 && definition.recipe->is("pool");
+// Stand-ins for the values of int8 memory, gaps and padding included: the least, the greatest, and 1 if one
+// is odd.
+template <class Byte>
+std::vector<double> extremes_of(const Memory& memory) {
+  // Processors compare unsigned bytes in vectors since SSE2, and signed ones only since SSE4.1.
+  constexpr std::uint8_t shift = std::is_signed_v<Byte> ? 128 : 0;
+  std::uint8_t least = shift, greatest = shift, bits = 0;
+  const auto* data = reinterpret_cast<const std::uint8_t*>(memory.data);
+  for (Index i = 0, size = memory.layout.span(); i < size; ++i) {
+    const auto value = static_cast<std::uint8_t>(data[i] ^ shift);
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+    bits |= value;
+  }
+  return {static_cast<double>(least - shift), static_cast<double>(greatest - shift),
+          static_cast<double>(bits & 1)};
+}
+
+// A scan of weights would take as long as their product with one row does, so their storage remembers it.
+std::vector<double> extremes_of(const Operand& input) {
+  const Array& x = input.array;
+  const auto scan = [&] {
+    const Memory memory = is_whole(x) ? x.view().storage->memory : read_access(x);
+    return x.dtype() == DType::s8 ? extremes_of<std::int8_t>(memory) : extremes_of<std::uint8_t>(memory);
+  };
+  if (input.role != Role::weights || !is_whole(x)) return scan();
+  Storage& storage = *x.view().storage;
+  const std::lock_guard lock(storage.packed_mutex);
+  if (storage.extremes.empty()) storage.extremes = scan();
+  return storage.extremes;
 }
 
 bool is_gelu(const PostOp& post) { return post.fused.algorithm == "eltwise_gelu_erf"; }
@@ -202,23 +233,20 @@ void clear_sign(const Memory& floats, bool negative) {
 
 }  // namespace
 
-bool has_limited_range(const Definition& definition) {
-  return has_int8_weights(definition) || adds_in_s32(definition) ||
-         std::any_of(limits.begin(), limits.end(),
-                     [&](const Limit& limit) { return limit.is_broken(definition); });
-}
-
-bool is_in_range(const Definition& definition, const onednn::Primitive& primitive) {
-  const auto bars = [&](const Limit& limit) {
-    return primitive.kernel().find(limit.kernel) != std::string::npos && limit.is_broken(definition);
-  };
-  if (std::any_of(limits.begin(), limits.end(), bars) ||
-      may_hide_overflow(definition, primitive.output().dtype))
-    return false;
+std::optional<std::string_view> broken_limit(const Definition& definition,
+                                             const onednn::Primitive& primitive) {
+  for (const Limit& limit : limits) {
+    if (limit.is_broken(definition, primitive)) return limit.name;
+  }
+  if (may_hide_overflow(definition, primitive.output().dtype)) return "gelu-large-finite";
   const auto values = [&](std::size_t i) { return definition.inputs[i].array.read(); };
-  if (onednn::may_overflow(primitive.problem(), values)) return false;
-  return !has_int8_weights(definition) || onednn::architecture() != "x64" ||
-         !onednn::saturating_input(primitive.problem(), primitive.kernel(), values);
+  if (definition.inputs[0].array.dtype() == DType::s32 && onednn::may_overflow(primitive.problem(), values))
+    return "an average may overflow in s32";
+  const auto extremes = [&](std::size_t i) { return extremes_of(definition.inputs[i]); };
+  if (has_int8_weights(definition) && onednn::architecture() == "x64" &&
+      onednn::saturating_input(primitive.problem(), primitive.kernel(), extremes))
+    return "int8 may saturate without VNNI";
+  return std::nullopt;
 }
 
 bool survives_reorder(const Memory& source, DType target) {

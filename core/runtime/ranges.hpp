@@ -8,12 +8,9 @@
 
 namespace layoutfuzz::core {
 
-/// Whether the inputs may hold values that some kernel gets wrong. Only then does `is_in_range` refuse one,
-/// so any other choice of a primitive may be remembered.
-bool has_limited_range(const Definition& definition);
-
-/// Whether `primitive` is right for the values that the operator's inputs hold now.
-bool is_in_range(const Definition& definition, const onednn::Primitive& primitive);
+/// The name of a bug or a limit that makes `primitive` wrong for the values that the inputs hold now.
+std::optional<std::string_view> broken_limit(const Definition& definition,
+                                             const onednn::Primitive& primitive);
 
 /// Whether a reorder keeps every element that `target` can hold. One may take s32 through f32, as documented.
 bool survives_reorder(const Memory& source, DType target);

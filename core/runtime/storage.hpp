@@ -32,6 +32,7 @@ struct Storage {
 
   std::mutex packed_mutex;  ///< threads may share weights that none of them writes
   std::vector<PackedWeights> packed;
+  std::vector<double> extremes;  ///< of int8 weights, if they were looked for since the last write
 
   explicit Storage(Memory first);
 

@@ -22,6 +22,7 @@ struct Suspect {
     return problem.recipe.kind->cpp.type == kind.cpp.type && runs(part);
   }
   bool runs(std::string_view part) const { return primitive.kernel().find(part) != std::string::npos; }
+  bool kernel_ends_with(std::string_view part) const { return primitive.kernel().ends_with(part); }
 
   /// Whether that is the highest instruction set that oneDNN uses.
   static bool is_under(std::string_view isa) { return onednn::effective_isa() == isa; }
@@ -50,6 +51,11 @@ struct Suspect {
     return found != nullptr ? found->attribute->mask : -1;
   }
 
+  bool varies_before_the_last_axis(onednn::Argument argument, onednn::Attribute::Role role) const {
+    const int axes = mask(argument, role);
+    return axes > 0 && axes != 1 << (rank() - 1);
+  }
+
   bool has(onednn::Attribute::Role role) const {
     return std::any_of(problem.inputs.begin(), problem.inputs.end(),
                        [&](const onednn::Operand& x) { return x.attribute && x.attribute->role == role; });
@@ -59,6 +65,9 @@ struct Suspect {
   bool decompresses() const {
     return recipe().is("matmul") && !is_integer(input().dtype) && is_integer(input(1).dtype);
   }
+
+  /// Such products have kernels of their own.
+  bool has_one_row_or_column() const { return output().dims.back() == 1 || output().dims[rank() - 2] == 1; }
 
   bool reads(DType type) const {
     return std::ranges::any_of(problem.inputs,
@@ -129,33 +138,73 @@ struct Suspect {
   /// One spatial dim of a sliding window.
   struct Axis {
     Index kernel;
-    Index extent;  ///< of the kernel with its dilation
+    Index dilation;  ///< the distance of its taps
+    Index extent;    ///< of the kernel with its dilation
     Index stride;
-    Index pad;
-    Index pad_end;
+    Index pad;    ///< the greater of the two
+    Index image;  ///< without the padding
+
+    bool is_dilated() const { return extent > kernel; }
   };
+
+  Axis axis(std::size_t i) const {
+    const auto of = [&](std::string_view name) { return recipe().dims(name)[i]; };
+    const bool writes_image =
+        recipe().is("deconv") || problem.outputs[0].argument == onednn::Argument::diff_src;
+    const Index kernel = kernel_of(problem)[i], dilation = of("dilation") + 1;
+    return {kernel,
+            dilation,
+            (kernel - 1) * dilation + 1,
+            of("stride"),
+            std::max(of("pad"), of("pad_end")),
+            (writes_image ? output() : input()).dims[i + 2]};
+  }
 
   template <class Predicate>
   bool any_axis(Predicate predicate) const {
-    const Shape kernel = kernel_of(problem);
-    for (std::size_t i = 0; i < kernel.size(); ++i) {
-      const auto of = [&](std::string_view name) { return recipe().dims(name)[i]; };
-      const Index extent = (kernel[i] - 1) * (of("dilation") + 1) + 1;
-      if (predicate(Axis{kernel[i], extent, of("stride"), of("pad"), of("pad_end")})) return true;
+    for (std::size_t i = 0, axes = kernel_of(problem).size(); i < axes; ++i) {
+      if (predicate(axis(i))) return true;
     }
     return false;
   }
   bool is_strided() const {
     return any_axis([](Axis a) { return a.stride > 1; });
   }
+  bool is_dilated() const {
+    return any_axis([](Axis a) { return a.is_dilated(); });
+  }
   bool has_padding() const {
-    return any_axis([](Axis a) { return a.pad + a.pad_end > 0; });
+    return any_axis([](Axis a) { return a.pad > 0; });
+  }
+  bool has_wide_or_dilated_padding() const {
+    return any_axis([](Axis a) { return a.pad >= (a.is_dilated() ? 1 : a.extent); });
   }
 
-  /// Whether a window can lie wholly in the padding.
+  /// Whether all taps of a window can lie in the padding.
   bool may_miss_the_image() const {
-    return any_axis(
-        [](Axis a) { return std::max(a.pad, a.pad_end) >= (a.extent > a.kernel ? 1 : a.extent); });
+    return any_axis([](Axis a) { return a.pad >= (a.is_dilated() && a.image < a.extent ? 1 : a.extent); });
+  }
+
+  /// Whether a window can miss the image or overhang both its ends, or the windows leave gaps.
+  bool is_cramped() const {
+    return may_miss_the_image() || any_axis([](Axis a) { return a.image < a.extent || a.stride > a.extent; });
+  }
+
+  /// The weight gradient's loop over the depth is right if a window can leave the front padding before it
+  /// meets the back one.
+  bool is_shallow_and_padded() const {
+    if (input().dims.size() != 5) return false;
+    const Axis depth = axis(0);
+    return depth.pad > 0 && depth.image < depth.extent + depth.stride;
+  }
+
+  /// Whether a BRGEMM convolution may fold its kernel's rows into the channels. Without AMX it does that only
+  /// for one channel in a group.
+  bool may_be_lowered() const {
+    const Shape& weights = input(1).dims;
+    const std::size_t first = weights.size() - rank();
+    return runs("amx") ||
+           weights[first + (problem.outputs[0].argument == onednn::Argument::diff_src ? 0 : 1)] == 1;
   }
 };
 

@@ -76,7 +76,7 @@ bool reorder(const Memory& source, const Memory& target) {
   const onednn::Problem problem = onednn::reorder_problem(onednn::Desc::of(from.dtype, from.layout),
                                                           onednn::Desc::of(to.dtype, to.layout));
   const auto primitive = is_unsafe_to_ask(problem) ? nullptr : onednn::cached_primitive(problem);
-  if (!primitive || is_known_bad(*primitive) || !survives_reorder(source, target.dtype)) return false;
+  if (!primitive || workaround_for(*primitive) || !survives_reorder(source, target.dtype)) return false;
   primitive->execute(std::array<void*, 2>{from.data, to.data}, onednn::Purpose::staging);
   return true;
 }

@@ -15,7 +15,7 @@ Buffer pack(const Array& weights, const onednn::Form& desc) {
   // Only oneDNN can make this form, and it promises to do so from row-major weights.
   const Memory plain = read_access(weights, Layout::row_major(desc.dims), desc.dtype);
   const auto packer = onednn::Primitive::packer(onednn::Desc::of(plain.dtype, plain.layout), desc).primitive;
-  Buffer packed = packer && !is_known_bad(*packer) ? packer->pack(plain.data) : nullptr;
+  Buffer packed = packer && !workaround_for(*packer) ? packer->pack(plain.data) : nullptr;
   if (packed) mistake::with_packed(desc, packed.get());
   return packed;
 }

@@ -25,7 +25,7 @@ std::span<const Workaround> workarounds() {
   using S = const Suspect&;
   using onednn::Argument;
   using Role = onednn::Attribute::Role;
-  constexpr int always = 0, v3 = 30000, v3_10 = 31000, v3_13 = 31300, unfixed = 1 << 30;
+  constexpr int always = 0, v3 = 30000, v3_10 = 31000, v3_12_2 = 31202, v3_13 = 31300, unfixed = 1 << 30;
   static const std::vector<Workaround> table{
       // Post-ops
       {"two-sum-post-ops", always, v3, [](S s) { return s.posts("sum") > 1; }},
@@ -35,7 +35,7 @@ std::span<const Workaround> workarounds() {
                 (s.posts("sum") > 1 || s.has_zero_sum());
        }},
       {"sum-post-ops-of-two-types", always, unfixed, [](S s) { return s.has_sums_of_two_types(); }},
-      {"two-prelu-post-ops", always, unfixed, [](S s) { return s.posts("binary_prelu") > 1; }},
+      {"two-prelu-post-ops", v3, unfixed, [](S s) { return s.posts("binary_prelu") > 1; }},
       {"eltwise-post-ops-share-parameters", always, v3, [](S s) { return s.repeats_a_function(); }},
       {"comparing-post-op-tail", always, unfixed,
        [](S s) { return s.has_comparing_post() && !s.runs("ref"); }},
@@ -47,8 +47,14 @@ std::span<const Workaround> workarounds() {
       // Binary, eltwise and PReLU
       {"compare-inplace-tail", always, v3,
        [](S s) { return s.is(binary, "jit") && s.is_blocked() && s.compares(s.recipe().algorithm); }},
-      {"binary-post-op-on-blocks", always, unfixed,
-       [](S s) { return s.is(binary, "jit") && s.is_blocked() && s.posts() > 0; }},
+      {"binary-post-op-on-blocks", always, v3,
+       [](S s) { return s.is(binary, "jit") && s.is_padded() && s.posts() > 0; }},
+      {"binary-post-op-dirty-batch-padding", v3, unfixed,
+       [](S s) { return s.is(binary, "jit") && s.is_padded() && s.posts() > 0; }},
+      {"binary-int8-blocked-post-op-crash", always, unfixed,
+       [](S s) {
+         return s.is(binary, "jit") && s.is_blocked() && s.posts() > 0 && is_int8(s.output().dtype);
+       }},
       {"binary-per-channel-post-op", always, unfixed,
        [](S s) { return s.is(binary, "jit") && s.has_broadcast_post(); }},
       {"div-int8-dirty-padding", always, unfixed,
@@ -74,7 +80,7 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(binary, "jit") && s.is_padded() && s.compares(s.recipe().algorithm); }},
       {"eltwise-int8-dirty-padding", always, unfixed,
        [](S s) { return s.is(eltwise, "jit_int") && s.is_padded(); }},
-      {"clip-u8-negative-limit", always, unfixed,
+      {"clip-u8-negative-limit", v3, unfixed,
        [](S s) {
          return s.is(eltwise, "jit_int") && s.recipe().algorithm == "eltwise_clip" &&
                 s.recipe().real("beta") < 0;
@@ -93,11 +99,14 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.runs("gemm_s8") && s.has_bias(DType::bf16); }},
       {"conv-int8-padding-compensation", v3, unfixed,
        [](S s) {
-         return s.runs("brg_conv") && is_int8(s.input().dtype) && (s.has_padding() || s.is(deconv));
+         if (!s.runs("brg_conv") || !is_int8(s.input().dtype) || !(s.has_padding() || s.is(deconv)))
+           return false;
+         return s.is(deconv) || s.may_be_lowered() || s.is_cramped() || s.is_dilated();
        }},
       {"conv-3d-padding-unwritten", v3, unfixed,
        [](S s) {
-         return s.runs("brg_conv") && (s.may_miss_the_image() || (s.rank() == 5 && s.has_padding()));
+         return s.runs("brg_conv") && (s.may_miss_the_image() || (s.rank() == 5 && s.has_padding() &&
+                                                                  (s.may_be_lowered() || s.is_cramped())));
        }},
       {"conv-many-channels-reads-past", v3, unfixed,
        [](S s) {
@@ -111,32 +120,35 @@ std::span<const Workaround> workarounds() {
        }},
       {"conv-weight-gradient-bf16-padding", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.has_padding(); }},
-      {"conv-weight-gradient-bf16-reads-past", always, unfixed,
+      {"conv-weight-gradient-bf16-stride", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.is_strided(); }},
       {"conv-weight-gradient-dilated-padding", always, unfixed,
-       [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.may_miss_the_image(); }},
+       [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.has_wide_or_dilated_padding(); }},
       {"conv-int8-1x1-tail", always, v3,
        [](S s) { return s.runs("jit_int8_1x1") && (s.input().dtype == DType::s8 || !s.runs("vnni")); }},
       {"conv-int8-depthwise-post-op-tail", always, v3,
        [](S s) { return s.runs("jit_uni_int8") && s.posts("binary") > 0; }},
       {"conv-weight-gradient-scratchpad", always, unfixed,
-       [](S s) { return s.is(conv_grad_weights, "1x1") && s.is_strided(); }},
-      {"conv-weight-gradient-depth-padding", always, unfixed,
        [](S s) {
-         return s.is(conv_grad_weights, "jit:avx512") && s.input().dims.size() == 5 && s.has_padding();
+         // The scratchpad has room for the channels that there are, and the kernel fills a whole block.
+         const Index channels = s.input().dims[1];
+         return s.is(conv_grad_weights, "1x1") && s.is_strided() &&
+                (s.runs("avx2") ? channels < 8 : channels % 16 != 0);
        }},
+      {"conv-weight-gradient-depth-padding", always, unfixed,
+       [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.is_shallow_and_padded(); }},
       {"deconv-int8-stride-gap", always, v3, [](S s) { return s.is(deconv, "deconv") && s.is_strided(); }},
-      {"deconv-int8-reads-past-source", v3, unfixed,
+      {"deconv-int8-reads-past-source", always, unfixed,
        [](S s) {
          return s.is(deconv) && is_int8(s.input().dtype) &&
                 s.any_axis([](Suspect::Axis a) { return a.stride > a.kernel; });
        }},
-      {"deconv-int8-strided-doubles", v3, unfixed,
+      {"deconv-int8-strided-doubles", v3_12_2, unfixed,
        [](S s) { return s.is(deconv, "brgconv_strided") && s.input().dtype == DType::s8; }},
-      {"conv-strided-one-column", v3, unfixed,
+      {"conv-strided-one-column", v3, v3_13,
        [](S s) {
          if (s.runs("brg_conv_fwd:avx512") && s.is_strided() && s.output().dims.back() == 1) return true;
-         return s.is(conv, "brg") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
+         return s.runs("brg_conv_fwd") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
                 onednn::thread_count() > 1;
        }},
       {"conv-gradient-bf16-1x1", always, unfixed,
@@ -152,21 +164,40 @@ std::span<const Workaround> workarounds() {
       {"conv-sum-sse41-unaligned", always, unfixed,
        [](S s) { return s.is(conv, "sse41") && s.posts("sum") > 0; }},
       {"conv-narrow-row-padding", v3, v3_13,
-       [](S s) { return s.runs("brg_conv_fwd:avx512") && s.is_strided() && s.has_padding(); }},
+       [](S s) {
+         return s.runs("brg_conv_fwd:avx512") && s.is_strided() && s.has_padding() &&
+                (s.may_be_lowered() || s.is_cramped());
+       }},
       {"conv-int8-1x1-strided-reads-past", always, unfixed,
-       [](S s) { return s.runs("int8_1x1") && s.is_strided(); }},
-      {"conv-gemm-post-op-index", always, unfixed,
+       [](S s) {
+         // The copy that drops the skipped pixels moves 16 channels at a time.
+         return s.runs("int8_1x1") && s.is_strided() && s.input().dims[1] % 16 != 0;
+       }},
+      {"conv-gemm-post-op-index", always, v3,
        [](S s) { return (s.is(conv, "gemm") || s.is(deconv, "gemm")) && s.posts("binary") > 0; }},
-      {"deconv-strided-padding-crash", v3, unfixed,
-       [](S s) { return s.runs("brgconv_strided") && s.has_padding(); }},
+      {"deconv-strided-padding-crash", v3_12_2, unfixed,
+       [](S s) {
+         return s.runs("brgconv_strided") && s.has_padding() &&
+                (is_int8(s.input().dtype) || (!s.runs("avx2") && s.is_cramped()));
+       }},
       // Products
-      {"matmul-broadcast-reads-past", v3, v3_13, [](S s) { return s.runs("brg_matmul") && s.rank() > 3; }},
+      {"matmul-broadcast-reads-past", v3, v3_13,
+       [](S s) {
+         const Shape &a = s.input().dims, &b = s.input(1).dims;
+         return s.runs("brg_matmul") && s.rank() > 3 && !std::equal(a.begin(), a.end() - 2, b.begin());
+       }},
       {"matmul-permuted-batch", v3, unfixed,
        [](S s) {
-         return s.is(matmul) && s.rank() > 2 && s.input().layout && !s.input().layout->is_row_major();
+         const std::optional<Layout>& source = s.input().layout;
+         if (!s.is(matmul) || s.rank() < 3 || !source || source->is_row_major()) return false;
+         // Attention's transposes are right, unless a dim of 1 lets oneDNN take them for another.
+         const bool is_usual = source->tag == "acb" || source->tag == "acbd" || source->tag == "abdc";
+         return !is_usual || std::count(source->dims.begin() + 1, source->dims.end(), 1) > 0;
        }},
-      {"matmul-batched-post-op-index", v3, unfixed,
-       [](S s) { return s.is(matmul) && s.rank() > 2 && s.has_array_post(); }},
+      {"matmul-batched-post-op-index", v3_12_2, unfixed,
+       [](S s) {
+         return s.is(matmul, "brg") && s.rank() > 2 && s.has_array_post() && s.has_one_row_or_column();
+       }},
       {"dense-spatial-weights", v3, unfixed,
        [](S s) {
          return s.is(dense) && s.input().dims.size() > 2 && (s.output().dims[1] == 1 || s.runs("gemm:jit"));
@@ -178,7 +209,10 @@ std::span<const Workaround> workarounds() {
       {"matmul-gemm-post-op-split-row", always, v3,
        [](S s) { return s.is(matmul, "gemm:jit") && s.has_array_post() && onednn::thread_count() > 1; }},
       {"matmul-long-row-scratchpad", v3, v3_13,
-       [](S s) { return s.runs("brg_matmul") && s.posts("sum") > 0 && s.input().dims.back() > 1024; }},
+       [](S s) {
+         return s.runs("brg_matmul") && s.posts("sum") > 0 && s.input().dims.back() > 1024 &&
+                s.has_one_row_or_column();
+       }},
       {"matmul-runtime-rows-post-op-crash", always, unfixed,
        [](S s) { return s.is(matmul) && s.recipe().mode("runtime") != "none" && s.has_array_post(); }},
       // Scales, zero points and tiny types
@@ -186,7 +220,7 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.decompresses() && s.mask(Argument::src, Role::scales) >= 0; }},
       {"matmul-zero-points-illegal-instruction", v3, unfixed,
        [](S s) { return s.decompresses() && s.runs("brg") && s.has(Role::zero_points); }},
-      {"matmul-int4-odd-count", v3, unfixed,
+      {"matmul-int4-odd-count", v3_12_2, unfixed,
        [](S s) {
          return s.runs("brg_matmul") && is_tiny(s.input(1).dtype) &&
                 (s.input().dims.back() % 2 != 0 || s.output().dims.back() % 2 != 0);
@@ -195,17 +229,16 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(matmul) && s.mask(Argument::dst, Role::scales) > 0; }},
       {"matmul-scales-along-k", v3, unfixed,
        [](S s) {
-         const int mask = s.mask(Argument::weights, Role::scales);
          return s.is(matmul) && !s.decompresses() && (is_int8(s.input().dtype) || !s.runs("ref")) &&
-                mask > 0 && mask != 1 << (s.rank() - 1);
+                s.varies_before_the_last_axis(Argument::weights, Role::scales);
        }},
-      {"matmul-int8-int4-writes-integers", v3, unfixed,
+      {"matmul-int8-int4-writes-integers", v3_12_2, unfixed,
        [](S s) { return s.runs("brg_matmul") && is_int8(s.input().dtype) && is_tiny(s.input(1).dtype); }},
       {"reorder-dst-scale-skips-sum", v3, unfixed,
        [](S s) { return s.is(reorder) && s.posts("sum") > 0 && s.mask(Argument::dst, Role::scales) >= 0; }},
       {"reorder-4-bit-ignores-attributes", v3, unfixed,
        [](S s) { return s.is(reorder) && (is_tiny(s.input().dtype) || is_tiny(s.output().dtype)); }},
-      {"reorder-scales-mask-gap", always, unfixed,
+      {"reorder-scales-mask-gap", v3, unfixed,
        [](S s) {
          // Adding its lowest bit clears a mask of adjacent axes.
          const auto has_gap = [](int mask) { return mask > 0 && (mask & (mask + (mask & -mask))) != 0; };
@@ -213,15 +246,10 @@ std::span<const Workaround> workarounds() {
                   return x.attribute && has_gap(x.attribute->mask);
                 });
        }},
-      {"deconv-dst-zero-points-layout", always, unfixed,
+      {"deconv-dst-zero-points-layout", v3, unfixed,
        [](S s) { return s.is(deconv, "gemm") && s.mask(Argument::dst, Role::zero_points) > 0; }},
-      {"reorder-zero-point-mask", always, v3,
-       [](S s) { return s.is(reorder) && s.mask(Argument::src, Role::zero_points) > 0; }},
       {"matmul-output-scales-mask", always, v3,
-       [](S s) {
-         const int mask = s.mask(Argument::dst, Role::output_scales);
-         return s.is(matmul) && mask > 0 && mask != 1 << (s.rank() - 1);
-       }},
+       [](S s) { return s.is(matmul) && s.varies_before_the_last_axis(Argument::dst, Role::output_scales); }},
       {"conv-1x1-s32-drops-zero-point", v3, unfixed,
        [](S s) {
          return s.runs("brgconv_1x1") && s.output().dtype == DType::s32 &&
@@ -238,7 +266,7 @@ std::span<const Workaround> workarounds() {
          return s.runs("brg_conv_fwd") && s.input().dtype == DType::s8 && s.input().dims[1] == 1 &&
                 s.mask(Argument::src, Role::zero_points) >= 0;
        }},
-      {"dense-bf16-prelu-post-op", v3, unfixed,
+      {"dense-bf16-prelu-post-op", always, unfixed,
        [](S s) { return s.is(dense, "gemm") && s.reads(DType::bf16) && s.posts("binary_prelu") > 0; }},
       {"matmul-src-scales-groups-of-rows", v3, unfixed,
        [](S s) {
@@ -248,7 +276,7 @@ std::span<const Workaround> workarounds() {
                          x.attribute->groups[0] > 1;
                 });
        }},
-      {"conv-1x1-groups-zero-point", always, unfixed,
+      {"conv-1x1-groups-zero-point", v3, unfixed,
        [](S s) {
          return s.runs("jit_int8_1x1") && s.input(1).dims.size() > s.rank() &&
                 s.mask(Argument::src, Role::zero_points) >= 0;
@@ -262,7 +290,8 @@ std::span<const Workaround> workarounds() {
        }},
       {"reorder-zero-point-mask", always, unfixed,
        [](S s) {
-         return (s.is(reorder, "jit") && s.mask(Argument::src, Role::zero_points) > 0) ||
+         return (s.is(reorder, onednn::release_number() < v3 ? "" : "jit") &&
+                 s.mask(Argument::src, Role::zero_points) > 0) ||
                 (s.is(reorder) && s.mask(Argument::dst, Role::zero_points) > 0);
        }},
       // Pooling and resampling
@@ -274,7 +303,13 @@ std::span<const Workaround> workarounds() {
                 s.output().dims[1] % 4 == 0;
        }},
       {"resample-ambiguous-layout", v3, unfixed,
-       [](S s) { return s.is(resample, "jit") && (s.is_row_major() || s.input().layout->is_row_major()); }},
+       [](S s) {
+         // The kernel looks for blocks and for channels last before it looks for row-major.
+         const auto is_ambiguous = [](const onednn::Desc& x) {
+           return x.layout->is_row_major() && (x.dims[1] == 1 || count(x.dims) == x.dims[0] * x.dims[1]);
+         };
+         return s.is(resample, "jit") && (is_ambiguous(s.input()) || is_ambiguous(s.output()));
+       }},
       {"resample-plain-post-op-channel", always, unfixed,
        [](S s) { return s.is(resample, "jit") && s.has_array_post(); }},
       {"resample-binary-post-op", always, v3, [](S s) { return s.is(resample) && s.posts("binary") > 0; }},
@@ -286,7 +321,9 @@ std::span<const Workaround> workarounds() {
        }},
       {"pool-max-unsigned", v3, unfixed,
        [](S s) { return s.is(pool, "ref") && s.output().dtype != s.input().dtype; }},
-      {"pool-post-op-layout", always, unfixed, [](S s) { return s.is(pool, "jit") && s.has_array_post(); }},
+      {"pool-post-op-layout", always, v3, [](S s) { return s.is(pool, "jit") && s.has_array_post(); }},
+      {"pool-plain-post-op-reads-past", v3, unfixed,
+       [](S s) { return s.is(pool, "jit") && !s.runs("avx2") && s.has_array_post(); }},
       // The rest
       {"reorder-zero-point-permuted", always, unfixed,
        [](S s) {
@@ -311,8 +348,11 @@ std::span<const Workaround> workarounds() {
       {"shuffle-bf16-overrun", always, v3,
        [](S s) { return s.is(shuffle, "jit") && s.output().dtype == DType::bf16; }},
       {"softmax-binary-post-op-layout", v3, unfixed,
+       [](S s) { return s.is(softmax) && s.posts("binary") > 0 && !s.is_row_major(); }},
+      {"softmax-unit-inner-post-op", v3, unfixed,
        [](S s) {
-         return s.is(softmax) && s.posts("binary") > 0 && (!s.is_row_major() || s.has_broadcast_post());
+         return s.is(softmax, "jit") && s.has_broadcast_post() &&
+                s.recipe().integer("axis") + 1 != std::ssize(s.output().dims);
        }},
       {"softmax-gradient-layouts", always, unfixed,
        [](S s) { return s.is(softmax_grad, "ref") && s.is_padded(); }},
@@ -332,15 +372,22 @@ std::span<const Workaround> workarounds() {
   return table;
 }
 
-bool is_known_bad(const onednn::Primitive& primitive) {
-  static const int release = onednn::release_number();
+std::vector<Workaround> workarounds_in_force() {
+  std::vector<Workaround> rows(workarounds().begin(), workarounds().end());
+  if (onednn::architecture() == "aarch64")
+    rows.insert(rows.end(), aarch64_workarounds().begin(), aarch64_workarounds().end());
+  const int release = onednn::release_number();
+  std::erase_if(rows, [&](const Workaround& row) { return release < row.since || release >= row.fixed; });
+  return rows;
+}
+
+std::optional<std::string_view> workaround_for(const onednn::Primitive& primitive) {
+  static const std::vector<Workaround> in_force = workarounds_in_force();
   const Suspect suspect{primitive.problem(), primitive};
-  const auto applies = [&](const Workaround& bug) {
-    return bug.since <= release && release < bug.fixed && bug.applies(suspect) &&
-           !faulty(Fault::workarounds_off);
-  };
-  return std::ranges::any_of(workarounds(), applies) ||
-         (onednn::architecture() == "aarch64" && std::ranges::any_of(aarch64_workarounds(), applies));
+  for (const Workaround& row : in_force) {
+    if (row.applies(suspect) && !is_turned_off(row.name)) return row.name;
+  }
+  return std::nullopt;
 }
 
 bool is_unsafe_to_ask(const onednn::Problem& problem) {

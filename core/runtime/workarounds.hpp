@@ -20,8 +20,11 @@ std::span<const Workaround> workarounds();
 /// Those that apply on AArch64 as well. It shares many bugs with x64.
 std::span<const Workaround> aarch64_workarounds();
 
-/// Whether a workaround for the linked release applies.
-bool is_known_bad(const onednn::Primitive& primitive);
+/// Those of the linked release on this architecture.
+std::vector<Workaround> workarounds_in_force();
+
+/// The name of the first of them that applies.
+std::optional<std::string_view> workaround_for(const onednn::Primitive& primitive);
 
 /// Whether oneDNN must not even be asked, since choosing a kernel may crash:
 /// corpus/known/reorder-long-stride.lf.

@@ -66,15 +66,19 @@ std::span<const Workaround> aarch64_workarounds() {
        }},
       {"arm-matmul-int8-zero-point-mask", always, unfixed,
        [](S s) {
-         const int mask = s.mask(Argument::weights, Role::zero_points);
-         return s.is(matmul, "jit:int8") && mask > 0 && mask != 1 << (s.rank() - 1);
+         return s.is(matmul, "jit:int8") &&
+                s.varies_before_the_last_axis(Argument::weights, Role::zero_points);
        }},
       {"conv-weight-gradient-dilated-padding", always, unfixed,
-       [](S s) { return s.is(conv_grad_weights, "jit:sve") && s.may_miss_the_image(); }},
+       [](S s) { return s.is(conv_grad_weights, "jit:sve") && s.has_wide_or_dilated_padding(); }},
       {"conv-weight-gradient-depth-padding", always, unfixed,
        [](S s) {
          return s.is(conv_grad_weights, "jit:sve") && s.input().dims.size() == 5 && s.has_padding();
        }},
+      {"arm-matmul-int8-eltwise-post-op", always, unfixed,
+       [](S s) { return s.is(matmul, "jit:int8") && s.posts("eltwise") > 0; }},
+      {"arm-pool-softplus-post-op", always, unfixed,
+       [](S s) { return s.is(pool, "jit:sve") && s.posts("eltwise") > 0; }},
       {"arm-matmul-unit-row-batch", always, unfixed,
        [](S s) { return s.is(matmul, "gemm:jit") && s.rank() > 2 && s.is_permuted(); }},
   };

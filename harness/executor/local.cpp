@@ -77,6 +77,7 @@ class Local final : public Executor {
 
  private:
   Prepared prepare_graph(const Problem& problem) {
+    if (problem.recipe.passed_over() > 0) return {"the Graph API gives no choice of an implementation"};
     auto [partitions, refusal] = dnn::Partitions::create(problem);
     partitions_ = std::move(partitions);
     return partitions_ ? Prepared{"", partitions_->kernel(), {problem.output()}} : Prepared{refusal};

@@ -126,13 +126,17 @@ std::span<const Operator> operators() {
     const Key dtype{.name = "dtype",
                     .type = Key::Type::word,
                     .choices = {reference::dtype_names.begin(), reference::dtype_names.end()}};
+    const Key implementation = Key::word("implementation", {"first", "second", "third", "fourth", "fifth",
+                                                            "sixth", "seventh", "eighth"})
+                                   .mode();
     for (Operator& row : rows) {
       if (row.family.empty()) row.family = row.name;
       if (row.computes())
         row.keys.insert(row.keys.end(), {dtype,
                                          {"layout", Key::Type::layout},
                                          Key::integer("fallback", 0),
-                                         Key::word("scratchpad", {"user", "library"}).mode()});
+                                         Key::word("scratchpad", {"user", "library"}).mode(),
+                                         implementation});
     }
     return rows;
   }();

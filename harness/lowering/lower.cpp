@@ -205,7 +205,7 @@ Plan lower_computation(const Call& call, const Situation& situation) {
 
   plan.packs = kind.has_weights() && step.word("weights") == "any";
   if (plan.packs) problem.inputs[1].desc = {problem.inputs[1].desc.dtype, dims[1]};
-  if (kind.has_weights() && count(dims[1]) == 0)
+  if ((kind.has_weights() || kind.is_graph) && count(dims[1]) == 0)
     throw Unrunnable{"oneDNN's docs forbid weights of zero size"};
   if (kind.is_graph && !problem.posts.empty())
     throw Unrunnable{"oneDNN's docs list no post-op for the graph"};

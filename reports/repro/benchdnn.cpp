@@ -56,6 +56,7 @@ class Command {
       if (operand.origin != 0) lacks("sub-memory offsets");
       if (count(operand.flat.dims) == 0) lacks("general way to give dims of 0");
     }
+    if (recipe_.passed_over() > 0) lacks("way to pass over a number of implementations");
     for (const std::string_view word : std::span(words).subspan(1, words.size() - 2)) {
       if (word.starts_with("--")) {
         flags_ += " " + filled(word);

@@ -236,7 +236,7 @@ class Writer {
       all = fmt::format("{}::desc({}), {}{}", type, parameters,
                         kind.name == "shuffle" ? "eng, attr" : "attr, eng", hint);
     }
-    return fmt::format("  const auto {} = {}::primitive_desc({});\n", name, type, all);
+    return fmt::format("  auto {} = {}::primitive_desc({});\n", name, type, all);
   }
 
   void create() {
@@ -259,6 +259,8 @@ class Writer {
           name_of(out.argument), out.desc.is_open() ? ".data_type()" : "");
     }
     text_ += first_release(call_.problem) >= 30000 ? new_lines : by_release(old_lines, new_lines);
+    for (int i = 0; i < recipe_.passed_over(); ++i)
+      line("if (!pd.next_impl()) throw error(dnnl_unimplemented, \"there is no later implementation\");");
     if (out.desc.is_open())
       declare(out.buffer, fmt::format("pd.query_md(query::exec_arg_md, {})", macro_of(out.argument)));
     text_ += '\n';

@@ -1,7 +1,4 @@
-// The core against bare primitives. Each benchmark takes the CPU time of its two sides in turn, many times,
-// and reports the pair with the median ratio. The least time of each side would swing with one lucky moment.
-#include <algorithm>
-#include <ctime>
+// The core against bare primitives, on single operators.
 #include <unordered_map>
 #include <vector>
 
@@ -13,6 +10,7 @@
 #include "core/onednn/release.hpp"
 #include "core/runtime/definition.hpp"
 #include "core/runtime/storage.hpp"
+#include "scripts/benchmarks/race.hpp"
 
 namespace layoutfuzz::core {
 namespace {
@@ -70,31 +68,14 @@ class Bare {
   std::unordered_map<int, dnnl::memory> arguments_;
 };
 
-double cpu_seconds() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
-}
-
-// `calls` is enough of them to dwarf the reading of the clock.
 template <class Ours, class Theirs>
-void race(benchmark::State& state, int calls, Ours ours, Theirs theirs) {
-  const auto time = [calls](auto& side) {
-    const double start = cpu_seconds();
-    for (int i = 0; i < calls; ++i) side();
-    return (cpu_seconds() - start) / calls;
-  };
-  struct Pair {
-    double ours;
-    double theirs;
-  };
-  std::vector<Pair> pairs;
-  while (state.KeepRunning()) pairs.push_back({time(ours), time(theirs)});
-  std::sort(pairs.begin(), pairs.end(), [](Pair a, Pair b) { return a.ours / a.theirs < b.ours / b.theirs; });
-  const Pair median = pairs[pairs.size() / 2];
+void report_race(benchmark::State& state, int calls, Ours ours, Theirs theirs) {
+  Times median;
+  while (state.KeepRunningBatch(state.max_iterations))
+    median = race(static_cast<int>(state.max_iterations), calls, ours, theirs);
   state.counters["ours"] = median.ours;
   state.counters["theirs"] = median.theirs;
-  state.counters["ratio"] = median.ours / median.theirs;
+  state.counters["ratio"] = median.ratio();
 }
 
 // `make` gives the operation, for each call of the core's side.
@@ -105,7 +86,7 @@ void against_bare(benchmark::State& state, int calls, const Array& out, Make mak
   if (make().result().read() != out.read())
     return state.SkipWithError("the two sides differ in their result");
   const auto ours = [&] { make().into(out); };
-  race(state, calls, ours, bare);
+  report_race(state, calls, ours, bare);
 }
 
 const Shape& large() {
@@ -156,7 +137,7 @@ void batch_row(benchmark::State& state) {
   const Array alone = array_over(read_access(batch.slice(0, 37, 38)), row);
   const auto of_batch = [&] { relu(batch.slice(0, 37, 38)).into(out); };
   const auto of_row = [&] { relu(alone).into(out); };
-  race(state, 20, of_batch, of_row);
+  report_race(state, 20, of_batch, of_row);
 }
 
 BENCHMARK(large_copy)->Iterations(300);
