@@ -204,11 +204,17 @@ Primitive::Created Primitive::packer(const Desc& from, const Form& to) {
   return Builder(reorder_problem(from, to), {nullptr, to.md}).build();
 }
 
-std::shared_ptr<Primitive> Primitive::with_scales(std::vector<float> scales) const {
+std::shared_ptr<Primitive> Primitive::with_scales(const std::vector<float>& scales) const {
   std::vector<Md> mds;
   mds.reserve(forms_.size());
   for (const Form& form : forms_) mds.push_back(form.md);
-  Created created = Builder(problem_, std::move(mds), std::move(scales)).build();
+  // Fewer implementations may take the descriptors that this one chose.
+  Problem problem = problem_;
+  problem.recipe.set_mode("implementation", "first");
+  Created created = Builder(problem, mds, scales).build();
+  while (problem_.recipe.passed_over() > 0 && created.primitive && created.primitive->kernel_ != kernel_ &&
+         problem.recipe.pass_over())
+    created = Builder(problem, mds, scales).build();
   if (!created.primitive) throw std::runtime_error("with its real scales, " + created.refusal);
   return std::move(created.primitive);
 }

@@ -28,7 +28,7 @@ void Primitive::execute(std::span<void* const> data, Purpose purpose) {
   if (constant_input_) {
     std::vector<float> scales(constant_scales_.size());
     std::memcpy(scales.data(), data[*constant_input_], scales.size() * sizeof(float));
-    if (!rescaled_ || rescaled_->constant_scales_ != scales) rescaled_ = with_scales(std::move(scales));
+    if (!rescaled_ || rescaled_->constant_scales_ != scales) rescaled_ = with_scales(scales);
     return rescaled_->run(data, nullptr);
   }
   Buffer workspace;

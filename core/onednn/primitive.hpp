@@ -56,7 +56,7 @@ class Primitive {
   friend class Builder;
 
   void run(std::span<void* const> data, void* workspace);
-  std::shared_ptr<Primitive> with_scales(std::vector<float> scales) const;
+  std::shared_ptr<Primitive> with_scales(const std::vector<float>& scales) const;
 
   Problem problem_;
   std::shared_ptr<dnnl_primitive_desc> pd_;

@@ -198,6 +198,12 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.is(matmul, "brg") && s.rank() > 2 && s.has_array_post() && s.has_one_row_or_column();
        }},
+      {"matmul-permuted-post-op-operand", v3, unfixed,
+       [](S s) {
+         return s.runs("brg_matmul") && std::ranges::any_of(s.problem.inputs, [](const onednn::Operand& x) {
+                  return x.argument == Argument::post && !x.desc.layout->is_row_major();
+                });
+       }},
       {"dense-spatial-weights", v3, unfixed,
        [](S s) {
          return s.is(dense) && s.input().dims.size() > 2 && (s.output().dims[1] == 1 || s.runs("gemm:jit"));
@@ -315,6 +321,8 @@ std::span<const Workaround> workarounds() {
       {"resample-binary-post-op", always, v3, [](S s) { return s.is(resample) && s.posts("binary") > 0; }},
       {"resample-sum-post-op-layout", always, v3,
        [](S s) { return s.is(resample, "ref") && s.posts("sum") > 0; }},
+      {"resample-post-op-dirty-padding", always, v3,
+       [](S s) { return s.is(resample, "simple") && s.is_padded() && s.posts() > 0; }},
       {"resample-linear-post-op-jit-fails", always, unfixed,
        [](S s) {
          return s.is(resample, "jit") && s.recipe().algorithm == "resampling_linear" && s.posts() > 0;
