@@ -42,9 +42,13 @@ Kernel broadcasting(double (*formula)(double, double)) {
   };
 }
 
+Operand of_rank(const Array& x, Role role, std::size_t rank) {
+  return {x, role, x.rank() == rank ? std::nullopt : std::optional(with_rank(x.shape(), rank))};
+}
+
 // A second operand is laid out like the first, unless it is broadcast.
 Operand second(const Array& x, const Shape& shape) {
-  return {x, x.size() == count(shape) ? Role::data : Role::parameter, with_rank(x.shape(), shape.size())};
+  return of_rank(x, x.size() == count(shape) ? Role::data : Role::parameter, shape.size());
 }
 
 }  // namespace
@@ -59,7 +63,7 @@ Operation binary(Binary function, const Array& a, const Array& b) {
   // A list in braces would copy the operands, which shows in the time of a tiny add.
   std::vector<Operand> inputs;
   inputs.reserve(2);
-  inputs.push_back({a, Role::spread, with_rank(a.shape(), shape.size())});
+  inputs.push_back(of_rank(a, Role::spread, shape.size()));
   inputs.push_back(second(b, shape));
   return Operation({.name = formula.name,
                     .inputs = std::move(inputs),

@@ -16,8 +16,7 @@ using onednn::Choice;
 // The workarounds cover what has been fuzzed. Above AVX2, and on Arm, that is the first implementation, and
 // the later ones that run the same code as they do under AVX2.
 bool has_been_fuzzed(const Suspect& s) {
-  if (s.recipe().passed_over() == 0 || s.is_under("avx2") || s.is_under("avx") || s.is_under("sse41"))
-    return true;
+  if (s.recipe().passed_over() == 0 || !s.is_beyond_avx2()) return true;
   const auto is_f32 = [](const onednn::Operand& x) { return x.desc.dtype == DType::f32; };
   return s.posts() == 0 && std::ranges::all_of(s.problem.inputs, is_f32) && is_f32(s.problem.outputs[0]) &&
          (s.kernel_ends_with("avx2") || s.kernel_ends_with("gemm:jit") || s.kernel_ends_with("ref:any"));
@@ -118,11 +117,11 @@ const onednn::Words& key_of(const Definition& definition, const Output& output) 
   key.add_recipe(mistake::with_key(*definition.recipe));
   key.add(onednn::thread_count(), definition.output, definition.layouts, output.dtype(), output.request(),
           output.array().has_value(), definition.inputs.size());
-  key.add_list(definition.seen_as);
+  key.add_list(definition.dims());
   if (output.array()) add_array(key, *output.array());
   for (const Operand& input : definition.inputs) {
     key.add(input.role);
-    key.add_list(input.seen_as);
+    key.add_list(input.dims());
     add_array(key, input.array);
   }
   for (const PostOp& post : definition.posts) {

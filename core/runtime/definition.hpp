@@ -29,8 +29,10 @@ enum class Layouts {
 struct Operand {
   Array array;
   Role role = Role::data;
-  Shape seen_as = array.shape();  ///< the dims, of equal count, that the primitive knows it by
-  bool keeps_type = false;        ///< even where the other operands go through f32
+  std::optional<Shape> seen_as;  ///< other dims, of equal count, that the primitive knows it by
+  bool keeps_type = false;       ///< even where the other operands go through f32
+
+  const Shape& dims() const { return seen_as ? *seen_as : array.shape(); }
 };
 
 /// A post-op. `fused` says which of the other members count.
@@ -50,7 +52,7 @@ struct Definition {
   std::optional<onednn::Recipe> recipe;  ///< none if there is only the plain kernel
   Layouts layouts = Layouts::shared;
   int in_place_input = -1;  ///< the input that may be overwritten as it is read
-  Shape seen_as = shape;
+  std::optional<Shape> seen_as;
   bool any_shape = false;  ///< the output may have any shape of equal count
   bool may_throw = false;
   std::vector<PostOp> posts;
@@ -63,6 +65,7 @@ struct Definition {
   bool avoids_onednn = false;
   bool is_post_op = false;  ///< of another operator, which could not fuse it
 
+  const Shape& dims() const { return seen_as ? *seen_as : shape; }
   bool reads_output() const;
 
   /// Whether oneDNN's docs let the primitive write over that input.

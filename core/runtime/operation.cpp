@@ -159,7 +159,7 @@ void Operation::into(const Array& out, Request request) const {
   if (definition.any_shape && definition.posts.empty() && definition.quantization.empty() &&
       out.shape() != shape() && out.size() == count(shape())) {
     Definition adapted = definition;
-    adapted.shape = adapted.seen_as = adapted.inputs[0].seen_as = out.shape();
+    adapted.seen_as = adapted.inputs[0].seen_as = adapted.shape = out.shape();
     return Operation(std::move(adapted)).into(out, request);
   }
   check_equal(name, "the output", out.shape(), shape());

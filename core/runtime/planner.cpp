@@ -69,13 +69,13 @@ bool add_attributes(const Definition& definition, onednn::Problem& problem) {
 }
 
 std::vector<Operand> operands_of(const Definition& definition) {
-  const Shape dims = dims_of(definition.seen_as);
+  const Shape dims = dims_of(definition.dims());
   std::vector<Operand> operands;
   operands.reserve(definition.inputs.size() + definition.posts.size());
   for (const Operand& input : definition.inputs) {
     const bool spread = input.role == Role::spread;
     operands.push_back({source_of(definition, input), spread ? Role::data : input.role,
-                        spread ? dims : dims_of(input.seen_as), input.keeps_type});
+                        spread ? dims : dims_of(input.dims()), input.keeps_type});
   }
   for (const PostOp& post : definition.posts) {
     for (const Array& operand : post.operands) {
@@ -95,23 +95,23 @@ Planner::Planner(const Definition& definition, const Output& output)
   const bool may_have_gaps = definition.recipe->is("reorder");
   kept_.reserve(operands_.size());
   for (const Operand& operand : operands_) {
-    kept_.push_back(operand.role == Role::data ? kept_layout(operand.array, operand.seen_as, may_have_gaps)
+    kept_.push_back(operand.role == Role::data ? kept_layout(operand.array, operand.dims(), may_have_gaps)
                                                : std::nullopt);
     if (lead_.empty() && operand.role == Role::data)
-      lead_ = leading_tag(operand.array, operand.seen_as, kept_.back());
+      lead_ = leading_tag(operand.array, operand.dims(), kept_.back());
   }
   if (definition.layouts == Layouts::own && kept_[0]) lead_ = kept_[0]->tag;
   if (definition.layouts == Layouts::shared && lead_.empty() && output.array() &&
-      output.array()->rank() == operands_[0].seen_as.size()) {
-    const Shape dims = dims_of(definition.seen_as);
+      output.array()->rank() == operands_[0].dims().size()) {
+    const Shape dims = dims_of(definition.dims());
     lead_ = leading_tag(*output.array(), dims, kept_layout(*output.array(), dims, false));
   }
   // Left to choose, a depthwise gradient takes blocks, and then no fast kernel reads its input.
   const bool is_transposed = definition.recipe->is("conv_grad_data") || definition.recipe->is("deconv");
   if (is_transposed && kept_[0] && kept_[0]->tag == channels_last(kept_[0]->dims).tag)
-    kept_output_ = channels_last(definition.seen_as);
+    kept_output_ = channels_last(definition.dims());
   if (definition.layouts == Layouts::own && output.array()) {
-    kept_output_ = kept_layout(*output.array(), dims_of(definition.seen_as), may_have_gaps);
+    kept_output_ = kept_layout(*output.array(), dims_of(definition.dims()), may_have_gaps);
   }
 }
 
@@ -132,7 +132,7 @@ std::optional<onednn::Problem> Planner::problem(Attempt attempt) const {
     const Operand& operand = operands_[i];
     const bool own = i < definition_.inputs.size();
     Desc desc{(attempt.keep_types && own) || operand.keeps_type ? operand.array.dtype() : DType::f32,
-              operand.seen_as};
+              operand.dims()};
     if (operand.role == Role::parameter) desc.layout = Layout::row_major(desc.dims);
     if (operand.role == Role::slope) desc.layout = channels_last(desc.dims);
     if (operand.role == Role::data) desc.layout = data_layout(attempt, desc.dims, kept_[i]);
@@ -142,7 +142,7 @@ std::optional<onednn::Problem> Planner::problem(Attempt attempt) const {
 
   // A result that is added must not be rounded first.
   const bool final_type = attempt.keep_types && output_.request() != Request::add;
-  const Shape dims = dims_of(definition_.seen_as);
+  const Shape dims = dims_of(definition_.dims());
   const bool new_like_input = definition_.layouts == Layouts::own && !output_.array();
   problem.outputs.push_back(
       {problem.recipe.kind->outputs[definition_.output],

@@ -30,7 +30,9 @@ TEST(Ranges, OnlyTheValuesThatAKernelGetsWrongLeaveIt) {
     if (activation.function == Unary::swish && onednn::architecture() == "aarch64") continue;
     const std::string& kernel = launches.kernels.at(0);
     EXPECT_NE(kernel, "plain");
-    EXPECT_EQ(launches.kernels, (std::vector<std::string>{kernel, "plain", "plain", kernel}));
+    // Only mish is right in oneDNN's reference kernel.
+    const std::string other = activation.function == Unary::mish ? "ref:any" : "plain";
+    EXPECT_EQ(launches.kernels, (std::vector<std::string>{kernel, other, other, kernel}));
   }
 }
 

@@ -27,6 +27,9 @@ struct Suspect {
   /// Whether that is the highest instruction set that oneDNN uses.
   static bool is_under(std::string_view isa) { return onednn::effective_isa() == isa; }
 
+  /// Whether oneDNN may use AVX-512, or runs on Arm.
+  static bool is_beyond_avx2() { return !is_under("avx2") && !is_under("avx") && !is_under("sse41"); }
+
   const onednn::Recipe& recipe() const { return problem.recipe; }
   const onednn::Desc& input(std::size_t index = 0) const { return primitive.input(index); }
   const onednn::Desc& output() const { return primitive.output(); }
@@ -38,6 +41,11 @@ struct Suspect {
   bool has_block(Index size) const { return is_blocked() && output().layout->blocks[0].size == size; }
   bool is_padded() const { return output().layout && output().layout->is_padded(); }
   bool is_permuted() const { return !is_blocked() && !is_row_major(); }
+
+  /// Whether the result has blocks, and they are not whole vectors of floats under every instruction set.
+  bool may_fill_vectors_partly() const {
+    return is_blocked() && (output().dims[1] % 16 != 0 || has_block(4) || is_int8(output().dtype));
+  }
 
   bool has_bias(DType type) const {
     return std::any_of(problem.inputs.begin(), problem.inputs.end(), [&](const onednn::Operand& x) {

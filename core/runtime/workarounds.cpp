@@ -16,12 +16,11 @@ std::span<const Workaround> workarounds() {
                             &deconv = kind_named("deconv"), &dense = kind_named("dense"),
                             &dense_grad_data = kind_named("dense_grad_data"),
                             &eltwise = kind_named("eltwise"), &eltwise_grad = kind_named("eltwise_grad"),
-                            &group_norm = kind_named("group_norm"), &layer_norm = kind_named("layer_norm"),
-                            &matmul = kind_named("matmul"), &pool = kind_named("pool"),
-                            &prelu = kind_named("prelu"), &reduction = kind_named("reduction"),
-                            &reorder = kind_named("reorder"), &resample = kind_named("resample"),
-                            &shuffle = kind_named("shuffle"), &softmax = kind_named("softmax"),
-                            &softmax_grad = kind_named("softmax_grad"), &sum = kind_named("sum");
+                            &group_norm = kind_named("group_norm"), &matmul = kind_named("matmul"),
+                            &pool = kind_named("pool"), &prelu = kind_named("prelu"),
+                            &reduction = kind_named("reduction"), &reorder = kind_named("reorder"),
+                            &resample = kind_named("resample"), &shuffle = kind_named("shuffle"),
+                            &softmax = kind_named("softmax"), &sum = kind_named("sum");
   using S = const Suspect&;
   using onednn::Argument;
   using Role = onednn::Attribute::Role;
@@ -43,18 +42,17 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.has_comparing_post() && s.is_padded(); }},
       {"select-post-op-negative-condition", v3, unfixed,
        [](S s) { return s.posts("binary_select") > 0 && !s.runs("ref"); }},
-      {"conv-div-dirty-padding", always, unfixed, [](S s) { return s.has_dividing_post() && s.is_padded(); }},
+      {"conv-div-dirty-padding", always, unfixed,
+       [](S s) { return s.has_dividing_post() && s.is_padded() && s.is_beyond_avx2(); }},
       // Binary, eltwise and PReLU
       {"compare-inplace-tail", always, v3,
-       [](S s) { return s.is(binary, "jit") && s.is_blocked() && s.compares(s.recipe().algorithm); }},
-      {"binary-post-op-on-blocks", always, v3,
-       [](S s) { return s.is(binary, "jit") && s.is_padded() && s.posts() > 0; }},
-      {"binary-post-op-dirty-batch-padding", v3, unfixed,
-       [](S s) { return s.is(binary, "jit") && s.is_padded() && s.posts() > 0; }},
-      {"binary-int8-blocked-post-op-crash", always, unfixed,
        [](S s) {
-         return s.is(binary, "jit") && s.is_blocked() && s.posts() > 0 && is_int8(s.output().dtype);
+         return s.is(binary, "jit") && s.may_fill_vectors_partly() && s.compares(s.recipe().algorithm);
        }},
+      {"binary-post-op-on-blocks", always, v3,
+       [](S s) { return s.is(binary, "jit") && s.may_fill_vectors_partly() && s.posts() > 0; }},
+      {"binary-post-op-dirty-batch-padding", v3, unfixed,
+       [](S s) { return s.is(binary, "jit") && s.may_fill_vectors_partly() && s.posts() > 0; }},
       {"binary-per-channel-post-op", always, unfixed,
        [](S s) { return s.is(binary, "jit") && s.has_broadcast_post(); }},
       {"div-int8-dirty-padding", always, unfixed,
@@ -74,9 +72,7 @@ std::span<const Workaround> workarounds() {
       {"eltwise-rank-6", always, unfixed,
        [](S s) { return (s.is(eltwise, "ref") || s.is(eltwise_grad, "ref")) && s.rank() > 5; }},
       {"prelu-reads-past-block", always, unfixed, [](S s) { return s.is(prelu, "jit") && s.is_blocked(); }},
-      {"prelu-permuted", always, unfixed,
-       [](S s) { return s.is(prelu, "jit") && s.is_permuted() && s.input(1).dims != s.output().dims; }},
-      {"compare-dirty-padding", always, unfixed,
+      {"compare-dirty-padding", v3, unfixed,
        [](S s) { return s.is(binary, "jit") && s.is_padded() && s.compares(s.recipe().algorithm); }},
       {"eltwise-int8-dirty-padding", always, unfixed,
        [](S s) { return s.is(eltwise, "jit_int") && s.is_padded(); }},
@@ -105,8 +101,9 @@ std::span<const Workaround> workarounds() {
        }},
       {"conv-3d-padding-unwritten", v3, unfixed,
        [](S s) {
-         return s.runs("brg_conv") && (s.may_miss_the_image() || (s.rank() == 5 && s.has_padding() &&
-                                                                  (s.may_be_lowered() || s.is_cramped())));
+         if (!s.runs("brg_conv") || s.kernel_ends_with("avx2")) return false;
+         return s.may_miss_the_image() ||
+                (s.rank() == 5 && s.has_padding() && (s.may_be_lowered() || s.is_cramped()));
        }},
       {"conv-many-channels-reads-past", v3, unfixed,
        [](S s) {
@@ -138,7 +135,7 @@ std::span<const Workaround> workarounds() {
       {"conv-weight-gradient-depth-padding", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.is_shallow_and_padded(); }},
       {"deconv-int8-stride-gap", always, v3, [](S s) { return s.is(deconv, "deconv") && s.is_strided(); }},
-      {"deconv-int8-reads-past-source", always, unfixed,
+      {"deconv-int8-reads-past-source", v3, unfixed,
        [](S s) {
          return s.is(deconv) && is_int8(s.input().dtype) &&
                 s.any_axis([](Suspect::Axis a) { return a.stride > a.kernel; });
@@ -174,7 +171,9 @@ std::span<const Workaround> workarounds() {
          return s.runs("int8_1x1") && s.is_strided() && s.input().dims[1] % 16 != 0;
        }},
       {"conv-gemm-post-op-index", always, v3,
-       [](S s) { return (s.is(conv, "gemm") || s.is(deconv, "gemm")) && s.posts("binary") > 0; }},
+       [](S s) {
+         return (s.is(conv, "gemm") || s.is(deconv, "gemm")) && s.posts("binary") > 0 && s.is_beyond_avx2();
+       }},
       {"deconv-strided-padding-crash", v3_12_2, unfixed,
        [](S s) {
          return s.runs("brgconv_strided") && s.has_padding() &&
@@ -252,8 +251,6 @@ std::span<const Workaround> workarounds() {
                   return x.attribute && has_gap(x.attribute->mask);
                 });
        }},
-      {"deconv-dst-zero-points-layout", v3, unfixed,
-       [](S s) { return s.is(deconv, "gemm") && s.mask(Argument::dst, Role::zero_points) > 0; }},
       {"matmul-output-scales-mask", always, v3,
        [](S s) { return s.is(matmul) && s.varies_before_the_last_axis(Argument::dst, Role::output_scales); }},
       {"conv-1x1-s32-drops-zero-point", v3, unfixed,
@@ -329,7 +326,8 @@ std::span<const Workaround> workarounds() {
        }},
       {"pool-max-unsigned", v3, unfixed,
        [](S s) { return s.is(pool, "ref") && s.output().dtype != s.input().dtype; }},
-      {"pool-post-op-layout", always, v3, [](S s) { return s.is(pool, "jit") && s.has_array_post(); }},
+      {"pool-post-op-layout", always, v3,
+       [](S s) { return s.is(pool, "jit") && s.has_array_post() && s.is_beyond_avx2(); }},
       {"pool-plain-post-op-reads-past", v3, unfixed,
        [](S s) { return s.is(pool, "jit") && !s.runs("avx2") && s.has_array_post(); }},
       // The rest
@@ -362,8 +360,6 @@ std::span<const Workaround> workarounds() {
          return s.is(softmax, "jit") && s.has_broadcast_post() &&
                 s.recipe().integer("axis") + 1 != std::ssize(s.output().dims);
        }},
-      {"softmax-gradient-layouts", always, unfixed,
-       [](S s) { return s.is(softmax_grad, "ref") && s.is_padded(); }},
       {"softmax-int8-blocks-jit-fails", v3, unfixed,
        [](S s) { return s.is(softmax, "jit") && s.is_blocked() && is_int8(s.output().dtype); }},
       {"reorder-sum-sse41-unaligned", always, unfixed,
@@ -374,8 +370,6 @@ std::span<const Workaround> workarounds() {
                 s.recipe().real("epsilon") == 0;
        }},
       {"group-norm-rank-2", v3, unfixed, [](S s) { return s.is(group_norm) && s.rank() == 2; }},
-      {"layer-norm-binary-post-op-layout", v3, unfixed,
-       [](S s) { return s.is(layer_norm) && s.posts("binary") > 0 && !s.is_row_major(); }},
   };
   return table;
 }

@@ -47,6 +47,14 @@ TEST(BareSubject, ACrashOutsideTheDocsIsAFailureThatIsMarkedSo) {
   }
 }
 
+TEST(BareSubject, AttentionOverEmptyKeysIsSkipped) {
+  const Outcome outcome =
+      run(parse("q = array shape=1x1x2x0\nv = array shape=1x1x2x2\ny = attention q q v scale=1"),
+          *make_bare(executor::local()));
+  EXPECT_FALSE(outcome.failure);
+  EXPECT_NE(outcome.records.at(0).skipped, "");
+}
+
 std::string benchdnn_line(const std::string& text, const std::string& release) {
   const Program program = parse(text);
   return repro::as_benchdnn(last_scene(executor::local(), program, Guard::end),
