@@ -225,7 +225,7 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.decompresses() && s.mask(Argument::src, Role::scales) >= 0; }},
       {"matmul-zero-points-illegal-instruction", v3, unfixed,
        [](S s) { return s.decompresses() && s.runs("brg") && s.has(Role::zero_points); }},
-      {"matmul-int4-odd-count", v3_12_2, unfixed,
+      {"matmul-int4-odd-count", v3, unfixed,
        [](S s) {
          return s.runs("brg_matmul") && is_tiny(s.input(1).dtype) &&
                 (s.input().dims.back() % 2 != 0 || s.output().dims.back() % 2 != 0);

@@ -24,19 +24,22 @@ class WorkaroundRow : public testing::TestWithParam<std::string> {
   static KnownBug bug_in(const std::string& folder) {
     return parse_known(file_in(folder), read_file(file_in(folder), max_program_bytes));
   }
+
+  // The core may escape the bug's own program by its choice of layouts, or by another row. Then
+  // corpus/workarounds has a program that it does not escape.
+  static KnownBug witness() { return bug_in(exists(file_in("workarounds")) ? "workarounds" : "known"); }
 };
 
 TEST_P(WorkaroundRow, IsInForceOnlyOnReleasesThatHaveItsBug) {
   const core::Workaround& row = *std::ranges::find(core::workarounds(), GetParam(), &core::Workaround::name);
-  const std::vector<std::string> failing = bug_in("known").releases;
+  std::vector<std::string> failing = bug_in("known").releases;
+  std::ranges::copy(witness().releases, std::back_inserter(failing));
   for (const auto& [name, number] : {std::pair{"2.6.3", 20603}, {"3.12.1", 31201}, {"3.13.4", 31304}})
     EXPECT_TRUE(number < row.since || number >= row.fixed || std::ranges::count(failing, name) > 0) << name;
 }
 
-// The core may escape the bug's own program by its choice of layouts, or by another row. Then
-// corpus/workarounds has a program that it does not escape.
 TEST_P(WorkaroundRow, IsAllThatKeepsTheCoreRightOnSomeProgram) {
-  const KnownBug witness = bug_in(exists(file_in("workarounds")) ? "workarounds" : "known");
+  const KnownBug witness = WorkaroundRow::witness();
   const std::set<std::string> beyond_avx2{"conv-div-dirty-padding", "conv-gemm-post-op-index",
                                           "pool-post-op-layout"};
   if (witness.isa.starts_with("avx512") || beyond_avx2.contains(GetParam()))

@@ -125,7 +125,7 @@ class Bench {
     };
     core_->apply(again);
     core::observer = nullptr;
-    const bool compensates = step.has("compensation") || step.has("src_compensation");
+    const bool compensates = step.has("dst_compensation") || step.has("src_compensation");
     const Skip skip = compensates ? "the core keeps no compensation in an array" : bare_->apply(call);
     layer.bare = skip ? *skip : repeater_->kernel();
     if (!skip) layer.times = timed([&] { core_->apply(again); }, [&] { repeater_->again(); });
