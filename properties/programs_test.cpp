@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "fuzz/exec/processor.hpp"
 #include "fuzz/exec/worker.hpp"
 #include "fuzz/mutate/edit.hpp"
 #include "harness/subjects/builtin.hpp"
@@ -19,7 +20,10 @@ namespace {
 
 Worker core_with(const std::string& fault) {
   static const SubjectType core = builtin_subjects()[0];
-  return Worker({.subject = &core, .fault = fault, .executable = layoutfuzz_program()});
+  Setup setup{.subject = &core, .fault = fault, .executable = layoutfuzz_program()};
+  // So that a seed meets the same kernels on every x86 processor.
+  setup.isa = isa_or_best(setup, "avx2");
+  return Worker(setup);
 }
 
 Worker& sound_core() {

@@ -10,7 +10,6 @@
 #include "fuzz/campaign/guided.hpp"
 #include "fuzz/campaign/rotation.hpp"
 #include "fuzz/exec/processor.hpp"
-#include "fuzz/generate/generate.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -53,6 +52,7 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
               {plan_.setup.subject->name, plan_.setup.fault, environment_.onednn, plan_.setup.venue.cpu},
               plan_.seed, plan_.shard),
       ledger_(plan_.out, std::move(announce)),
+      pool_(plan_.out / "pool"),
       leftovers_(entries_of(plan_.out / ".work")) {
   const Summary earlier = folder_.earlier();
   ledger_.resume(earlier);
@@ -115,11 +115,13 @@ void Campaign::catch_up() {
 void Campaign::generate_for(double seconds) {
   double before = ledger_.seconds();
   Session session = triage_->session(rotated(plan_.setup, plan_.keep_threads, generated_turn_++));
-  Series series{plan_.offer, seed()};
+  Series series{plan_.source};
+  series.seed = seed();
   try {
     for (const double end = ledger_.seconds() + seconds; !stop_;) {
       while (series.indices.size() < Series::usual_length && ledger_.seconds() < end)
         series.indices.push_back(folder_.take_index());
+      if (series.edited_percent > 0) pool_.renew(series, session.worker().environment().isa);
       if (series.indices.empty()) return;
       triage_->examine(session, series);
       generating_ += ledger_.seconds() - before;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fuzz/campaign/folder.hpp"
+#include "fuzz/campaign/pool.hpp"
 #include "fuzz/campaign/triage.hpp"
 
 namespace layoutfuzz {
@@ -9,7 +10,7 @@ namespace layoutfuzz {
 struct Plan {
   Setup setup;  ///< the instruction set rotates unless this names one
   bool keep_threads = false;
-  Offer offer;
+  Source source;                       ///< without a seed or parents
   std::vector<std::string> operators;  ///< `--ops`, which narrowed the offer
   std::optional<std::uint64_t> seed;
   std::optional<Shard> shard;
@@ -69,6 +70,7 @@ class Campaign {
   Environment environment_;
   Folder folder_;
   Ledger ledger_;
+  Pool pool_;
   std::optional<Triage> triage_;
   Standing start_;
   std::vector<fs::path> leftovers_;  // the work folders of libFuzzer runs that an earlier end cut short

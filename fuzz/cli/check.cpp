@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "fuzz/campaign/pool.hpp"
 #include "fuzz/cli/output.hpp"
 #include "fuzz/generate/generate.hpp"
 #include "reports/marks.hpp"
@@ -7,9 +8,10 @@
 namespace layoutfuzz::cli {
 
 int check(Context& context) {
+  constexpr std::uint64_t most_misses = 20'000;
   const Setup setup = context.setup();
-  const Offer offer = context.offer();
-  const std::uint64_t seed = context.seed(), programs = context.options.programs.value_or(5000);
+  Source source = context.source(0);
+  const std::uint64_t seed = source.seed = context.seed(), programs = context.options.programs.value_or(5000);
   KnownBugs known(context.known(), setup);
   Output output(context, "check");
   fs::create_directories(output.folder());
@@ -17,14 +19,25 @@ int check(Context& context) {
   Ledger& ledger = output.ledger();
   Environment environment;
   std::atomic<bool> stop = false;
+  const bool is_aimed = !source.kernel.empty();
+  Pool pool;
   run_jobs(context.options.jobs, stop, [&](int job) {
     Session session(setup, ledger, known, context.triage());
     if (job == 0) environment = session.worker().environment();
-    Series series{offer, seed};
+    Series series{source};
     for (std::uint64_t index = job; !stop;) {
-      for (; index < programs && series.indices.size() < Series::usual_length; index += context.options.jobs)
+      // Programs that miss a kernel are not run, and others take their places.
+      const auto ran = static_cast<std::uint64_t>(ledger.standing().programs);
+      const std::uint64_t end =
+          is_aimed ? index + programs - std::min(ran + series.indices.size(), programs) : programs;
+      for (; index < end && series.indices.size() < Series::usual_length; index += context.options.jobs)
         series.indices.push_back(index);
       if (series.indices.empty()) return;
+      if (is_aimed && ran == 0 && index > most_misses) {
+        throw BadInput(fmt::format("--kernel: none of {} programs reached a kernel with '{}' in its name",
+                                   most_misses, context.options.kernel));
+      }
+      if (is_aimed) pool.renew(series, "");
       if (!session.test(series) && context.has_enough(ledger)) stop = true;
     }
   });

@@ -126,6 +126,13 @@ void add_generator_flags(CLI::App& command, Options& options) {
       ->allow_extra_args(false);
 }
 
+CLI::Option* add_kernel_flag(CLI::App& command, Options& options) {
+  return command
+      .add_option("--kernel", options.kernel,
+                  "Aim at the kernels of oneDNN that have this in their names, as in brg*avx2")
+      ->type_name("PATTERN");
+}
+
 void add_programs_flag(CLI::App& command, Options& options, const std::string& help) {
   command.add_option("--programs", options.programs, help)->check(CLI::Range(Index{1}, Index{1} << 60));
 }
@@ -150,6 +157,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
 
   CLI::App& check = command("check", "A finite, repeatable run of generated programs", cli::check);
   add_generator_flags(check, options);
+  add_kernel_flag(check, options);
   add_programs_flag(check, options, "How many [5000]");
   add_report_flags(check, options);
   add_strict_flag(check, options);
@@ -163,6 +171,12 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   fuzz.add_option("--guided", options.guided,
                   fmt::format("Percent of the search that libFuzzer guides [{}]", cli::usual_guided_percent))
       ->check(CLI::Range(0, 100));
+  fuzz.add_option(
+          "--feedback", options.feedback,
+          fmt::format("Percent of the other programs that are edits of ones that did something new [{}]",
+                      cli::usual_feedback_percent))
+      ->check(CLI::Range(0, 100));
+  add_kernel_flag(fuzz, options)->excludes("--guided", "--feedback");
   add_report_flags(fuzz, options);
   add_strict_flag(fuzz, options);
   fuzz.get_option("--out")->description("The campaign's folder [layoutfuzz-out/campaign]");
@@ -261,6 +275,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
       ->check(CLI::IsMember({"ops", "subjects", "faults", "known"}));
   list.add_option("--subject", options.subject, "Whose operators or faults");
   add_known_flag(list, options);
+  list.add_flag("--json", options.json, "Print the known bugs as JSON");
 
   try {
     app.parse(argc, argv);

@@ -18,6 +18,9 @@ namespace {
 // How many times as long a step may take under an emulator.
 constexpr double emulation_factor = 4;
 
+// An edit of a program that reaches a kernel mostly does so too, and a new program seldom.
+constexpr int aimed_edit_percent = 60;
+
 // What keeps a run without a new finding from meaning that every step was right.
 std::vector<std::string> shortfalls_of(const Summary& summary) {
   std::vector<std::string> all;
@@ -50,9 +53,10 @@ Venue Context::venue() const {
 
 Setup Context::setup(const Finding* saved) const {
   Setup setup{.timeout = options.timeout, .venue = venue()};
-  const std::string name = options.subject.value_or(!setup.venue.is_linked() ? bare_subject
-                                                    : saved != nullptr       ? saved->subject
-                                                                             : subjects[0].name);
+  const std::string name =
+      options.subject.value_or(!setup.venue.is_linked() || !options.kernel.empty() ? bare_subject
+                               : saved != nullptr                                  ? saved->subject
+                                                                                   : subjects[0].name);
   setup.subject = &chosen_subject(subjects, name, options.subject ? "--subject" : "the finding's subject");
   // A finding's launcher is a command, and its library a program's folder, so only a flag may name those.
   if (saved != nullptr && name == bare_subject && !options.cpu && !options.launcher)
@@ -85,6 +89,12 @@ Setup Context::setup(const Finding* saved) const {
 }
 
 Offer Context::offer() const { return chosen_offer(*setup().subject, options.operators, "--ops"); }
+
+Source Context::source(int edited_percent) const {
+  if (options.kernel.empty()) return {offer(), 0, edited_percent};
+  if (!offer().bare) throw BadInput("--kernel: only the subject onednn can be aimed at a kernel");
+  return {offer(), 0, aimed_edit_percent, {}, "*" + options.kernel + "*"};
+}
 
 std::uint64_t Context::seed() {
   if (!options.seed) options.seed = std::random_device()();

@@ -9,8 +9,8 @@ namespace layoutfuzz::cli {
 
 inline constexpr int most_threads = 1024;
 
-/// docs/campaigns.md has the measurements behind this share.
-inline constexpr int usual_guided_percent = 10;
+/// docs/campaigns.md has the measurements behind these shares.
+inline constexpr int usual_guided_percent = 10, usual_feedback_percent = 0;
 
 /// The flags of all commands. One that is absent has its default, or the value that a saved finding has.
 struct Options {
@@ -44,6 +44,8 @@ struct Options {
   std::optional<std::string> junit;   ///< of `report`
   std::vector<std::string> workload;  ///< of `compare`
   bool strict = false;
+  std::optional<int> feedback;  ///< percent, of `fuzz`
+  std::string kernel;
 };
 
 /// A program to replay, with the conditions to run it under.
@@ -67,6 +69,9 @@ struct Context {
 
   /// The subject's, narrowed by `--ops`.
   Offer offer() const;
+
+  /// That offer with `--kernel`, and with so many edits unless that flag needs more. It has no seed.
+  Source source(int edited_percent) const;
 
   /// `--seed`, or one from the system's entropy, which then stays.
   std::uint64_t seed();

@@ -74,7 +74,7 @@ Plan plan_of(const Context& context) {
   const Options& options = context.options;
   Plan plan{.setup = context.setup(),
             .keep_threads = options.threads.has_value(),
-            .offer = context.offer(),
+            .source = context.source(options.feedback.value_or(usual_feedback_percent)),
             .operators = options.operators,
             .seed = options.seed,
             .shard = options.shard ? std::optional(parse_shard(*options.shard)) : std::nullopt,
@@ -82,7 +82,7 @@ Plan plan_of(const Context& context) {
             .jobs = options.jobs,
             // By this program's name, since one with other subjects needs a libFuzzer program of its own.
             .fuzzer = fs::read_symlink("/proc/self/exe") += "-fuzz-programs",
-            .guided_percent = options.guided.value_or(usual_guided_percent),
+            .guided_percent = options.guided.value_or(options.kernel.empty() ? usual_guided_percent : 0),
             .max_findings = options.max_findings,
             .triage = context.triage(),
             .known = context.known(),

@@ -29,7 +29,22 @@ void Journal::add(const Program& program, const Outcome& outcome) {
   current_ = !current_;
 }
 
-void Journal::move_into(Tally& tally) {
+void Journal::pass_over() { ++totals_[current_ ? 1 : 0].passed_over; }
+
+void Journal::note(std::uint64_t index, int step, std::uint32_t mark) {
+  std::uint8_t& bits = seen_[mark / 8 % seen_.size()];
+  const auto bit = static_cast<std::uint8_t>(1 << mark % 8);
+  if (noted_ >= novelties_.size() || (bits & bit) != 0) return;
+  bits |= bit;
+  novelties_[noted_++ % novelties_.size()] = {index, step, mark};
+}
+
+void Journal::move_into(std::vector<Novelty>& novelties) {
+  const auto noted = std::span(novelties_).first(std::min(noted_.exchange(0), novelties_.size()));
+  novelties.insert(novelties.end(), noted.begin(), noted.end());
+}
+
+Index Journal::move_into(Tally& tally) {
   const Totals totals = std::exchange(totals_[current_ ? 1 : 0], {});
   tally.programs += totals.programs;
   tally.steps += totals.steps;
@@ -44,6 +59,7 @@ void Journal::move_into(Tally& tally) {
       record.kinds.insert(record.kinds.end(), entry.kinds[kind], static_cast<ArrayKind>(kind));
     if (entry.op < operators().size()) tally.add(operators()[entry.op], record);
   }
+  return totals.programs + totals.passed_over;
 }
 
 }  // namespace layoutfuzz

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 
+#include "fuzz/exec/series.hpp"
 #include "reports/summary.hpp"
 
 namespace layoutfuzz {
@@ -14,8 +15,15 @@ class Journal {
   bool has_room_for(const Program& program) const;
   void add(const Program& program, const Outcome& outcome);
 
-  /// Adds all that was noted to `tally`, and forgets it.
-  void move_into(Tally& tally);
+  /// For a program of the series that is not run.
+  void pass_over();
+
+  /// Notes a mark of the running program, unless an earlier one had it. For any thread.
+  void note(std::uint64_t index, int step, std::uint32_t mark);
+
+  /// Adds all that was counted to `tally`, and forgets it. Gives how many programs were run or passed over.
+  Index move_into(Tally& tally);
+  void move_into(std::vector<Novelty>& novelties);
 
  private:
   // No field has an initializer, so that only the pages in use are ever touched.
@@ -34,12 +42,17 @@ class Journal {
     Index steps;
     Index compared;
     Index left_out;
+    Index passed_over;
   };
 
   // A program counts once `current_` names the totals that include it, whenever the writer is killed.
   std::atomic<bool> current_ = false;
   std::array<Totals, 2> totals_{};
   std::array<Entry, 1024> entries_;
+
+  std::atomic<std::size_t> noted_ = 0;
+  std::array<Novelty, 1 << 12> novelties_;
+  std::array<std::uint8_t, 1 << 17> seen_;  // a bit for each mark; it starts as zeros, like all shared memory
 };
 
 }  // namespace layoutfuzz

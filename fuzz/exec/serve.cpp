@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -12,8 +13,8 @@
 
 #include "fuzz/exec/channel.hpp"
 #include "fuzz/exec/memory.hpp"
+#include "fuzz/exec/traits.hpp"
 #include "fuzz/exec/worker.hpp"
-#include "fuzz/generate/generate.hpp"
 #include "harness/oracle/both_ends.hpp"
 
 namespace layoutfuzz {
@@ -77,16 +78,52 @@ Outcome run_program(const Json& request, Subject& subject, const Offer& offer) {
   return run(program, runner, options);
 }
 
+// Whether its operators reach such a kernel. Now and then it is enough that the last one does, or no operand
+// could have a past that takes a copy.
+bool is_aimed_well(const Program& program, std::uint64_t index, const std::string& pattern, Subject& subject,
+                   const RunOptions& options) {
+  constexpr std::uint64_t lenient_period = 16;
+  probe().only_names_kernels = true;
+  const std::vector<StepRecord> records = run(program, subject, options).records;
+  probe().only_names_kernels = false;
+  // No kernel has a space in its name, and each other reason for a skip has.
+  const auto hits = [&](const StepRecord& record) {
+    return record.skipped.find(' ') == std::string::npos && !record.skipped.empty() &&
+           program.steps[record.step].op->computes() &&
+           fnmatch(pattern.c_str(), record.skipped.c_str(), 0) == 0;
+  };
+  const auto is_computed = [&](const StepRecord& record) {
+    return program.steps[record.step].op->computes();
+  };
+  const auto hit = std::ranges::count_if(records, hits), all = std::ranges::count_if(records, is_computed);
+  return hit > 0 && all - hit <= (index % lenient_period == 0 ? 1 : 0);
+}
+
+std::uint64_t running_index = 0;
+
+void note_mark(std::uint32_t mark) { shared->journal.note(running_index, shared->progress.step, mark); }
+
 // Gives the outcome of the first program that fails. It may stop early without one.
 Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Journal& journal) {
-  Offer narrowed = offer;
-  request.at("operators").get_to(narrowed.operators);
-  const std::uint64_t seed = request.at("seed");
-  const double timeout = request.at("timeout");
+  Source source{offer, request.at("seed"), request.at("edited_percent"), {}, request.at("kernel")};
+  request.at("operators").get_to(source.offer.operators);
+  for (const Json& text : request.at("parents"))
+    source.parents.push_back(parse(text.get_ref<const std::string&>()));
+  const bool gives_feedback = source.edited_percent > 0;
+  const char* only = std::getenv("LF_SIGNAL");
+  if (gives_feedback && (!only || *only == 'k')) probe().feedback = note_mark;
   for (const std::uint64_t index : request.at("indices")) {
-    const Program program = generate(narrowed, seed, index);
+    const Program program = source.program(running_index = index);
     if (!journal.has_room_for(program)) break;
-    Outcome outcome = run(program, subject, {guard_for(index), timeout, &offer});
+    const RunOptions options{guard_for(index), request.at("timeout"), &offer};
+    if (!source.kernel.empty() && !is_aimed_well(program, index, source.kernel, subject, options)) {
+      journal.pass_over();
+      continue;
+    }
+    Outcome outcome = run(program, subject, options);
+    if (gives_feedback && (!only || *only == 's'))
+      for_each_trait(program, outcome,
+                     [&](int step, std::uint32_t mark) { journal.note(index, step, mark); });
     if (outcome.failure) return outcome;
     journal.add(program, outcome);
   }
@@ -122,6 +159,7 @@ Json reproduce(const Json& request, const SubjectType& type) try {
     Json reply;
     try {
       probe().trace = nullptr;
+      probe().feedback = nullptr;
       if (request->contains("trace"))
         probe().trace = [&](const std::string& program) { channel.send({{"note", program}}); };
       Outcome outcome;

@@ -20,7 +20,6 @@
 #include "fuzz/exec/memory.hpp"
 #include "fuzz/exec/variables.hpp"
 #include "fuzz/exec/watchdog.hpp"
-#include "fuzz/generate/generate.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -344,20 +343,28 @@ void Worker::start_anew(int tries) {
   if (tries == most_tries) throw HarnessFailure(hindrance);
 }
 
-std::optional<Outcome> Worker::run(Series& series, const std::function<void(const Tally&)>& passed,
+std::optional<Outcome> Worker::run(Series& series,
+                                   const std::function<void(const Tally&, Index taken)>& passed,
                                    double timeout) {
+  std::vector<std::string> parents;
+  for (const Program& parent : series.parents) parents.push_back(print(parent));
   for (int tries = 0; !series.indices.empty();) {
     const Json request{{"operators", series.offer.operators},
                        {"seed", series.seed},
+                       {"edited_percent", series.edited_percent},
+                       {"parents", parents},
+                       {"kernel", series.kernel},
                        {"indices", series.indices},
                        {"timeout", timeout > 0 ? timeout : setup_.timeout}};
     const auto take_off = [&] {
       Tally tally;
-      process_->journal().move_into(tally);
-      tally.programs = std::clamp<Index>(tally.programs, 0, std::ssize(series.indices));
-      passed(tally);
-      series.indices.erase(series.indices.begin(), series.indices.begin() + tally.programs);
-      if (tally.programs > 0) tries = 0;
+      const Index taken =
+          std::clamp<Index>(process_->journal().move_into(tally), 0, std::ssize(series.indices));
+      tally.programs = std::clamp<Index>(tally.programs, 0, taken);
+      process_->journal().move_into(series.novelties);
+      passed(tally, taken);
+      series.indices.erase(series.indices.begin(), series.indices.begin() + taken);
+      if (taken > 0) tries = 0;
     };
     std::optional<Process::Ending> ending;
     try {
@@ -370,8 +377,7 @@ std::optional<Outcome> Worker::run(Series& series, const std::function<void(cons
     if (!ending) {
       start_anew(++tries);
     } else if (!series.indices.empty() && (!ending->outcome || ending->outcome->failure)) {
-      return process_->outcome_of(std::move(*ending),
-                                  generate(series.offer, series.seed, series.indices.front()), setup_);
+      return process_->outcome_of(std::move(*ending), series.program(series.indices.front()), setup_);
     }
   }
   return std::nullopt;

@@ -44,8 +44,8 @@ class Worker {
   std::pair<Outcome, Guard> run_both_ends(const Program& program, State state);
 
   /// Runs the programs of a series until one fails, and gives its outcome. Those that pass are counted with
-  /// `passed`, and then taken off.
-  std::optional<Outcome> run(Series& series, const std::function<void(const Tally&)>& passed,
+  /// `passed`, and then taken off, as are those that miss its kernel.
+  std::optional<Outcome> run(Series& series, const std::function<void(const Tally&, Index taken)>& passed,
                              double timeout = 0);
 
   /// Runs a program in a new process, and gives the primitives that the subject says it ran, in their order.

@@ -57,7 +57,7 @@ class Builder {
   Shape broadcast_from(const Shape& shape);
 
   /// A parameter that suits an operator, such as a scale.
-  double factor() { return problem_.pick({-2.0, -1.0, 0.0, 0.25, 0.5, 2.0, 3.0, 0.1}); }
+  double factor();
 
   Step& step() { return step_; }
 
@@ -87,7 +87,7 @@ class Builder {
   /// Runs an earlier step again with one thing changed, to catch caches.
   void repeat();
 
-  /// A step that computes nothing: relayout, reuse, read or drop.
+  /// Steps on one storage that compute nothing: relayout, reuse, read or drop.
   void interlude();
 
   Random& chance() { return chance_; }
@@ -97,6 +97,7 @@ class Builder {
   struct Written {
     Step step;
     std::vector<Wish> wishes;  // of its inputs, then of its attributes
+    Shape result;
   };
 
   DType any_type(Types types);
@@ -120,7 +121,9 @@ class Builder {
   Wish output_wish(const Shape& result, Fusions fusions);
   const ArrayInfo& output(const Wish& wish);
   void describe_result(const Wish& wish);
-  void change_attributes(Step& step);
+  void change_post_op(Step& step);
+  void change_blocks(Step& step);
+  void append_fitted(Step step, std::optional<Misfit> misfit);
 
   const Offer& offer_;
   const Profile& profile_;

@@ -159,7 +159,15 @@ const ArrayInfo& History::whole(const Wish& wish) {
   const Index spare = random_.pick({0, 0, 0, 1, 9});
   if (wanted != width || spare > 0)
     earlier.shape = refactored({(count(wish.shape) * wanted + width - 1) / width + spare});
-  const ArrayInfo& x = reuse(array(earlier, layout(earlier.shape)), wish);
+  const ArrayInfo* before = &array(earlier, layout(earlier.shape));
+  while (random_.percent(profile_.storage.longer_past)) {
+    if (offer_.relayout && random_.percent(50)) {
+      relayout(*before);
+    } else {
+      before = &reuse(*before, {refactored(before->shape()), before->dtype});
+    }
+  }
+  const ArrayInfo& x = reuse(*before, wish);
   if (offer_.relayout && !is_row_major(tag) &&
       (keeps_layout || random_.percent(profile_.storage.relayout_after_reuse)))
     append(make_step("relayout", {x.name}).set_word("layout", tag));

@@ -69,6 +69,7 @@ class History {
   void refill(const ArrayInfo& x, const std::optional<Domain>& domain);
 
   bool fits(const ArrayInfo& x, const Wish& wish) const;
+  bool is_stale(const ArrayInfo& x) const { return admission_.is_stale(x); }
 
   /// What it takes to make another array like `x`, of that shape.
   Wish like(const ArrayInfo& x, const Shape& shape) const;

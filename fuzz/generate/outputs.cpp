@@ -91,7 +91,7 @@ void Builder::finish(const Shape& result, Fusions fusions) {
   if (offers(offer_, Extension::modes)) add_modes();
   if (chance_.percent(profile_.steps.fallback)) step_.set("fallback", 1);
   const ArrayInfo& out = *history_.append(step_);
-  written_.push_back({std::move(step_), std::move(wishes_)});
+  written_.push_back({std::move(step_), std::move(wishes_), result});
   if (chance_.percent(profile_.steps.read)) history_.append(make_step("read", {out.name}));
 }
 

@@ -45,7 +45,7 @@ Profile bare_profile() {
   profile.habits = {.view = 22, .reuse = 2, .relayout = 3};
   profile.programs.recurring = 10;
   profile.programs.overlap = 40;
-  profile.programs.repeat = 8;
+  profile.programs.repeat = 14;
   profile.programs.interlude = 8;
 
   profile.shapes.of_live_array = 20;
@@ -89,7 +89,8 @@ Profile bare_profile() {
   profile.outputs.placed_weights = 30;
 
   profile.posts.counts = {56, 24, 12, 4, 2, 2};
-  profile.repeats.adds_post = 0;
+  profile.posts.usual_layout = 58;
+  profile.shapes.broadcasts = {22, 12, 18, 10, 42};
   profile.repeats.keeps_layouts = true;
   return profile;
 }

@@ -28,7 +28,7 @@ struct Profile {
     int mixed_types = 35;                         ///< a habit: an operand has a type of its own
     int posts = 28;                               ///< a habit: a step has post-ops
     int overlap = 30;                             ///< a habit: two operands share a storage
-    int repeat = 22;                              ///< after a step, an earlier one runs again
+    int repeat = 32;                              ///< after a step, an earlier one runs again
     int interlude = 25;                           ///< after a step comes one that computes nothing
   };
 
@@ -59,6 +59,7 @@ struct Profile {
     int large_channels = 60;   ///< in a step of a larger scale
     int any_large_channels = 50;
     int large_extent = 50;
+    int long_tail = 3;  ///< channels, a factor, a slice or a part of a window lie far beyond the usual
 
     /// What stays in a broadcast operand: all, one number, one a channel, one a column, any axes.
     std::array<int, 5> broadcasts{22, 15, 23, 10, 30};
@@ -113,8 +114,9 @@ struct Profile {
     int at_first_axis = 50;
     int expanded_dim = 50;
     int expanded_rank = 30;
-    int alias_is_sibling = 70;   ///< of a slice, moved along its axis
-    int alias_keeps_order = 60;  ///< it is not transposed
+    int has_room_for_sibling = 20;  ///< the parent of a slice is twice as long
+    int alias_is_sibling = 70;      ///< of a slice, moved along its axis
+    int alias_keeps_order = 60;     ///< it is not transposed
   };
 
   struct Storage {
@@ -123,6 +125,7 @@ struct Profile {
     int relayout_to_other_dims = 40;
     int reuse_keeps_type = 50;
     int relayout_after_reuse = 50;
+    int longer_past = 25;  ///< it was re-laid or reused once more before it is reused
   };
 
   struct Operands {
@@ -208,18 +211,17 @@ struct Profile {
   };
 
   struct Repeats {
-    int other_input = 30;  ///< a weight, as are the next three
-    int refilled_input = 25;
-    int relaid_input = 15;
-    int other_attributes = 30;
-    int drops_post = 50;
-    int adds_post = 50;
+    /// An input is another, is refilled, is re-laid, or is another view of its storage; a key, a post-op, the
+    /// blocks of an attribute, the request or the operator differs.
+    std::array<int, 9> changes{14, 12, 8, 14, 22, 16, 20, 5, 6};
+    int of_latest = 50;
+    int adds_post = 15;          ///< where there are some already
     bool keeps_layouts = false;  ///< of the inputs that are made anew
   };
 
-  /// Weights.
   struct Interludes {
-    int relayout = 35;
+    int goes_on = 45;   ///< with the same storage
+    int relayout = 35;  ///< a weight, as are the rest
     int read = 40;
     int reuse = 15;
     int drop = 10;

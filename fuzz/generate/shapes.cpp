@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "fuzz/generate/builder.hpp"
+#include "fuzz/generate/keys.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -16,9 +17,18 @@ Index Builder::channels() {
   if (scale_ > 1 && problem_.percent(chances.large_channels))
     return problem_.percent(chances.any_large_channels) ? problem_.between(48, 320)
                                                         : problem_.pick({64, 96, 128, 192, 256, 512});
+  if (problem_.percent(chances.long_tail))
+    return problem_.percent(50) ? long_tail(problem_, 66, 520) : problem_.pick({128, 192, 256, 384, 512});
   if (problem_.percent(chances.any_channels)) return problem_.between(1, 70);
   return problem_.pick(
       {1, 1, 2, 3, 3, 4, 4, 5, 7, 8, 8, 8, 9, 12, 15, 16, 16, 16, 17, 24, 31, 32, 32, 33, 48, 64, 65});
+}
+
+double Builder::factor() {
+  if (!problem_.percent(profile_.shapes.long_tail))
+    return problem_.pick({-2.0, -1.0, 0.0, 0.25, 0.5, 2.0, 3.0, 0.1});
+  const auto size = static_cast<double>(long_tail(problem_, 4, 128));
+  return problem_.pick({size, -size, size / 1024});
 }
 
 Index Builder::extent() {

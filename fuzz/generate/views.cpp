@@ -5,12 +5,14 @@
 #include <layoutfuzz/harness/tags.hpp>
 
 #include "fuzz/generate/history.hpp"
+#include "fuzz/generate/keys.hpp"
 #include "fuzz/generate/layouts.hpp"
 
 namespace layoutfuzz {
 namespace {
 
 constexpr int deepest_view = 3;
+constexpr Index most_elements_for_far_slice = 2000;
 
 Shape identity(std::size_t rank) {
   Shape order(rank);
@@ -34,17 +36,23 @@ const ArrayInfo& History::slice(const Wish& wish, int depth) {
   const bool has_tag = parent.layout && tag_rank(*parent.layout) == wish.shape.size();
   const Index block = views.describable && has_tag ? blocks_of(*parent.layout, wish.shape.size())[axis] : 1;
   const Index length = wish.shape[axis];
+  const bool is_far = depth == 0 && count(wish.shape) <= most_elements_for_far_slice &&
+                      random_.percent(2 * profile_.shapes.long_tail);
   // Strides cannot describe blocks with gaps between them, but a sub-memory can.
   const bool blocked = views.describable && has_tag && is_blocked(*parent.layout);
   const Index step =
-      wish.contiguous || blocked || !offer_.stepped_slices || random_.percent(views.slice_without_step)
-          ? 1
-          : random_.between(2, 3);
-  Index begin = random_.pick<Index>({0, 1, 1, 1, 2, 3, 4, 8, 16, length}) * block;
+      wish.contiguous || blocked || !offer_.stepped_slices || random_.percent(views.slice_without_step) ? 1
+      : is_far ? long_tail(random_, 4, 16)
+               : random_.between(2, 3);
+  Index begin =
+      (is_far ? long_tail(random_, 5, 300) : random_.pick<Index>({0, 1, 1, 1, 2, 3, 4, 8, 16, length})) *
+      block;
   const Index skipped = count(wish.shape) / std::max<Index>(length, 1) * begin;
   if (!is_affordable(static_cast<double>(skipped), wish.shape)) begin = block;
   const Index end = begin + (length == 0 ? 0 : (length - 1) * step + 1);
   parent.shape[axis] = end + (length % block == 0 ? random_.pick({0, 0, 1, 2}) : 0);
+  if (length % block == 0 && begin < length && random_.percent(views.has_room_for_sibling))
+    parent.shape[axis] += length;
 
   Step made = make_step("slice", {view(parent, depth + 1).name});
   made.set("axis", Shape{axis}).set("begin", Shape{begin}).set("end", Shape{end}).set("step", Shape{step});

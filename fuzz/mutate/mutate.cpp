@@ -100,7 +100,10 @@ std::optional<Program> mutated_by(const Mutator& mutator, const Program& program
 
 Program mutate(const Program& program, const Offer& offer, std::uint64_t seed) {
   Random random(seed);
-  Program valid = random.percent(fresh_percent) ? Program() : kept_to(offer, program);
+  return edited(random.percent(fresh_percent) ? Program() : kept_to(offer, program), offer, random);
+}
+
+Program edited(Program valid, const Offer& offer, Random& random) {
   valid.steps.resize(std::min(valid.steps.size(), most_steps));
   std::vector<int> weights;
   for (const Mutator& mutator : mutators()) weights.push_back(mutator.weight);

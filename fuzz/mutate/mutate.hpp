@@ -14,6 +14,9 @@ inline constexpr Limits mutation_limits{16e6, 1.5e6};
 /// A valid program that keeps to the offer: a new one, or one like `program`, which need do neither.
 Program mutate(const Program& program, const Offer& offer, std::uint64_t seed);
 
+/// The same for a valid program within the offer, and a new one only if no edit succeeds.
+Program edited(Program valid, const Offer& offer, Random& random);
+
 /// One try of one mutator on a valid program. Nothing unless that gives another valid program
 /// that keeps to the offer. It counts towards the mutator's yield.
 std::optional<Program> mutated_by(const Mutator& mutator, const Program& program, const Offer& offer,

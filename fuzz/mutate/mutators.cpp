@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
+
+#include <layoutfuzz/harness/tags.hpp>
 
 #include "fuzz/generate/generate.hpp"
-#include "fuzz/generate/layouts.hpp"
+#include "fuzz/generate/keys.hpp"
+#include "fuzz/generate/values.hpp"
 #include "fuzz/mutate/edit.hpp"
 #include "fuzz/mutate/mutate.hpp"
 #include "fuzz/reduce/passes.hpp"
@@ -18,6 +22,7 @@ bool any_step(const Step& /*step*/) { return true; }
 bool has_keys(const Step& step) { return !step.op->keys.empty(); }
 bool has_inputs(const Step& step) { return !step.inputs.empty(); }
 bool has_out(const Step& step) { return !step.out.empty(); }
+bool is_array(const Step& step) { return step.op->form == Form::array; }
 bool computes(const Step& step) { return step.op->computes(); }
 
 bool has_attributes(const Step& step) { return !step.attributes.empty(); }
@@ -30,39 +35,59 @@ bool has_relatives(const Step& step) {
 
 void change_key(Site& site) {
   Step& step = site.step();
-  Random& random = site.random;
-  const Offer& offer = site.offer;
-  const Key key = random.pick(step.op->keys);
-  if (!key.is_drawn) return;
-  std::vector<double> numbers = step.value(key.name).numbers;
   const ArrayInfo* result =
       site.checker.find(step.result.empty() && !step.inputs.empty() ? step.inputs[0] : step.result);
-  if (step.has(key.name) && random.percent(20)) {
-    step.keys.erase(key.name);
-  } else if (key.name == "dtype") {
-    step.set_word(key.name, name_of(random.pick(offer.dtypes)));
-  } else if (key.type == Key::Type::word) {
-    step.set_word(key.name, random.pick(key.choices));
-  } else if (key.type == Key::Type::layout && result != nullptr) {
-    if (result->shape().empty() || offer.layouts.empty()) return;
-    const std::string tag = draw_layout(random, offer, profile_for(offer).layouts, result->shape());
-    if (!tag.empty()) step.set_word(key.name, tag);
-  } else if (!numbers.empty()) {
-    double& number = numbers[random.below(std::ssize(numbers))];
-    const bool real = key.type == Key::Type::number || key.type == Key::Type::numbers;
-    number = real ? random.pick({-2.0, -0.5, 0.0, 0.25, 1.0, 3.0})
-                  : std::max(key.least, number + random.pick({-2.0, -1.0, 1.0, 2.0, 8.0}));
-    step.keys[key.name].numbers = numbers;
-  }
+  redraw_key(step, site.random.pick(step.op->keys), result != nullptr ? result->shape() : Shape(), site.offer,
+             site.random);
 }
 
-void change_dim(Site& site) {
+template <class Draw>
+void redraw_dim(Site& site, Draw draw) {
   Shape shape = site.array.shape();
   if (shape.empty()) return;
   Index& dim = shape[site.random.below(std::ssize(shape))];
-  dim = std::max<Index>(0, site.random.pick<Index>({1, dim - 1, dim + 1, dim * 2, dim / 2, dim + 8, 8, 16, 17,
-                                                    32, 64, 257, 1025}));
+  dim = std::max<Index>(0, draw(dim));
   resize(site.program, site.array.name, shape);
+}
+
+void change_dim(Site& site) {
+  redraw_dim(site, [&](Index dim) {
+    return site.random.pick<Index>({1, 1, dim - 1, dim + 1, dim * 2, dim / 2, dim + 8, 8, 16, 17});
+  });
+}
+
+// Kernels change their blocking at multiples of a vector, of an unrolled loop and of a cache.
+void cross_threshold(Site& site) {
+  redraw_dim(site, [&](Index dim) {
+    const Index block = site.random.pick({4, 8, 8, 16, 16, 24, 32, 48, 64, 128, 256, 1024});
+    return (dim / block + site.random.between(dim < block ? 1 : 0, 1)) * block + site.random.between(-1, 1);
+  });
+}
+
+// The array becomes a slice of a larger one.
+void embed(Site& site) {
+  Step& array = site.step();
+  Shape shape = array.integers("shape");
+  if (shape.empty()) return;
+  Random& random = site.random;
+  const Index axis = random.below(std::ssize(shape)), length = shape[axis];
+  const Index block = array.has("layout") ? blocks_of(array.word("layout"), shape.size())[axis] : 1;
+  const Index begin = block * random.pick({0, 1, 1, 3}), step = random.percent(20) ? 2 : 1,
+              end = begin + length * step;
+  Step slice = make_step("slice", {"parent"});
+  slice.set("axis", Shape{axis}).set("begin", Shape{begin}).set("end", Shape{end}).set("step", Shape{step});
+  if (step == 1 && site.offer.bare && random.percent(50)) slice.set_word("via", "pointer");
+  slice.result = std::exchange(array.result, "parent");
+  shape[axis] = end + (begin == 0 ? block : 0);
+  array.set("shape", shape);
+  site.program.steps.insert(site.program.steps.begin() + static_cast<Index>(site.place) + 1,
+                            std::move(slice));
+}
+
+void change_values(Site& site) {
+  Step& array = site.step();
+  for (const char* key : {"values", "range", "multiple", "exponents"}) array.keys.erase(key);
+  draw_unusual_values(site.random, site.checker.find(array.result)->dtype, array);
 }
 
 void change_operand(Site& site) { *site.random.pick(site.step().uses()) = site.array.name; }
@@ -144,7 +169,10 @@ void splice_with_new(Site& site) {
 std::span<const Mutator> mutators() {
   static const Mutator table[] = {
       {"key", 28, has_keys, change_key},
-      {"dim", 22, any_step, change_dim},
+      {"dim", 14, any_step, change_dim},
+      {"threshold", 10, any_step, cross_threshold},
+      {"embed", 8, is_array, embed},
+      {"values", 4, is_array, change_values},
       {"operand", 10, has_inputs, change_operand},
       {"request", 4, has_out, change_request},
       {"operator", 4, has_relatives, change_operator},

@@ -4,8 +4,9 @@
 
 namespace layoutfuzz::target {
 
-/// oneDNN gives libFuzzer no coverage, so this tells it what each step was: the operator, the kernel, the
-/// types, the kinds of operand, the channel tails and the request.
+/// oneDNN gives libFuzzer no coverage. These tell it of the kernels that are generated from now on, and of
+/// what each step of a program was.
+void count_kernel_shapes();
 void count_steps(const Program& program, const Outcome& outcome);
 
 /// Counts an input as such. libFuzzer does not start unless some input covers something, even an empty one.

@@ -197,6 +197,8 @@ KnownBug parse_known(const std::string& name, const std::string& text) {
       architectures = read_architectures(words, fmt::format("{}:{}", name, number));
     } else if (is("subject:")) {
       bug.subject = words[0];
+    } else if (is("cause:")) {
+      bug.cause = lower_case(words[0]);
     } else if (is("upstream:")) {
       bug.upstream = words[0];
     } else if (is("match:")) {

@@ -23,7 +23,8 @@ struct KnownBug {
   bool on_any_isa = false;  ///< as a saved finding, it is tried on the best set where the CPU lacks its own
   std::vector<std::string> architectures = {"x64"};  ///< `# architectures:`, those that have it
   std::vector<const Cpu*> cpus =
-      {};  ///< the processors that `# cpu:` names: on their architecture, it takes one
+      {};                    ///< the processors that `# cpu:` names: on their architecture, it takes one
+  std::string cause = name;  ///< `# cause:`, which programs that show one mistake share
 };
 
 /// Whether the header lists the architecture that a setup runs on.

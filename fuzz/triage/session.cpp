@@ -7,7 +7,6 @@
 #include "fuzz/exec/cpus.hpp"
 #include "fuzz/exec/processor.hpp"
 #include "fuzz/exec/variables.hpp"
-#include "fuzz/generate/generate.hpp"
 #include "fuzz/mutate/edit.hpp"
 #include "fuzz/triage/blame.hpp"
 
@@ -67,19 +66,18 @@ Outcome Session::run(const Program& program, Guard guard, double timeout) {
 }
 
 std::optional<Failed> Session::run(Series& series, double timeout) {
-  const auto offer = std::make_shared<const Offer>(series.offer);
-  const auto count = [&](const Tally& tally) {
+  const auto source = std::make_shared<const Source>(series);
+  const auto count = [&](const Tally& tally, Index taken) {
     ledger_.count(tally);
-    for (Index i = 0; i < tally.programs; ++i)
-      remember(
-          [offer, seed = series.seed, index = series.indices[i]] { return generate(*offer, seed, index); });
+    for (Index i = 0; i < taken; ++i)
+      remember([source, index = series.indices[i]] { return source->program(index); });
   };
   const std::optional<Outcome> outcome = worker_.run(series, count, timeout);
   if (!outcome) return std::nullopt;
   const std::uint64_t index = series.indices.front();
   series.indices.pop_front();
-  Failed failed{
-      generate(*offer, series.seed, index), guard_for(index), {"", series.seed, index}, *outcome->failure};
+  const Origin origin = series.is_generated(index) ? Origin{"", series.seed, index} : Origin();
+  Failed failed{series.program(index), guard_for(index), origin, *outcome->failure};
   ledger_.count(failed.program, *outcome);
   return failed;
 }

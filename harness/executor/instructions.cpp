@@ -9,6 +9,9 @@
 #include <Zydis/Zydis.h>
 #include <fmt/format.h>
 
+#include <layoutfuzz/harness/probe.hpp>
+#include <layoutfuzz/harness/random.hpp>
+
 namespace layoutfuzz::executor {
 namespace {
 
@@ -110,6 +113,7 @@ class Walk {
                        ZydisISASetGetString(instruction.meta.isa_set)));
     }
     at += instruction.length;
+    if (probe().feedback != nullptr) note_shape(instruction);
     const auto& immediate = instruction.raw.imm[0];
     const bool from_here = (instruction.attributes & ZYDIS_ATTRIB_HAS_MODRM) != 0 &&
                            instruction.raw.modrm.mod == 0 && instruction.raw.modrm.rm == 5;
@@ -120,6 +124,15 @@ class Walk {
     const bool jumps = instruction.mnemonic == ZYDIS_MNEMONIC_JMP;
     jumps_indirectly_ = jumps_indirectly_ || (jumps && !immediate.is_relative);
     return !jumps && instruction.mnemonic != ZYDIS_MNEMONIC_RET;
+  }
+
+  // The shape of a block is the set of its opcodes, so that neither constants nor unrolling tell two apart.
+  void note_shape(const ZydisDecodedInstruction& instruction) {
+    const std::uint64_t opcode = Random(instruction.mnemonic, instruction.meta.isa_set).next();
+    opcodes_.set(opcode % opcodes_.size());
+    if (!instruction.raw.imm[0].is_relative && instruction.mnemonic != ZYDIS_MNEMONIC_RET) return;
+    probe().feedback(static_cast<std::uint32_t>(std::hash<decltype(opcodes_)>()(opcodes_)));
+    opcodes_.reset();
   }
 
   // A table of jumps is a run of addresses within the kernel, at a place that the code points to.
@@ -148,6 +161,7 @@ class Walk {
   std::vector<std::size_t> pointers_;
   bool jumps_indirectly_ = false;
   std::vector<Trap> traps_;
+  std::bitset<512> opcodes_;  // of the block so far
 };
 
 }  // namespace

@@ -2,22 +2,29 @@
 
 #include <algorithm>
 
+#include "fuzz/generate/keys.hpp"
+
 namespace layoutfuzz {
 
 Shape pick_window(Builder& builder, const Shape& image, bool transposed, bool wide) {
   Random& random = builder.random();
   const bool pointwise = random.percent(25), strided = random.percent(45), dilated = random.percent(20);
   const bool padded = random.percent(pointwise ? 25 : 60), uneven = random.percent(40);
-  wide = wide && random.percent(pointwise ? 100 : 25);
+  const bool is_far = random.percent(3 * builder.profile().shapes.long_tail);
+  const std::size_t far_axis = is_far ? random.between(2, std::ssize(image) - 1) : 0;
+  wide = wide && random.percent(pointwise || is_far ? 100 : 25);
   Shape kernel, stride, dilation, pad, pad_end;
   for (std::size_t axis = 2; axis < image.size(); ++axis) {
-    Index taps = pointwise ? 1 : random.pick({1, 2, 2, 3, 3, 3, 4, 5, 7});
+    // One axis at most has numbers from the long tail, so that the result stays small.
+    const auto or_far = [&](Index usual, Index low, Index high) {
+      return axis == far_axis && random.percent(40) ? long_tail(random, low, high) : usual;
+    };
+    Index taps = pointwise ? 1 : or_far(random.pick({1, 2, 2, 3, 3, 3, 4, 5, 7}), 8, 33);
     if (count(kernel) * taps > 36) taps = 1;
-    const Index step = strided ? random.pick({1, 2, 2, 2, 3, 4}) : 1,
-                gap = dilated ? random.between(1, 3) : 1;
-    const Index span = (taps - 1) * gap + 1, most = !padded ? 0
-                                                    : wide  ? span + random.pick({0, 1, 3, 8, 16})
-                                                            : span - 1;
+    const Index step = or_far(strided ? random.pick({1, 2, 2, 2, 3, 4}) : 1, 5, 32),
+                gap = dilated ? or_far(random.between(1, 3), 4, 24) : 1, span = (taps - 1) * gap + 1;
+    const Index usual = !padded ? 0 : wide ? span + random.pick({0, 1, 3, 8, 16}) : span - 1;
+    const Index most = wide ? or_far(usual, 24, 300) : usual;
     Index before = random.between(0, most), after = uneven ? random.between(0, most) : before;
     if (transposed) {
       const Index spare = (image[axis] - 1) * step + span - 1;

@@ -144,6 +144,7 @@ class BareSubject final : public Subject, public TakesCoded {
     const executor::Prepared prepared = executor_->prepare(plan.problem, plan.unpacked());
     if (!prepared.refusal.empty()) throw Unrunnable{std::string(doubt.value_or(prepared.refusal))};
     if (!doubt) doubt = out_of_range(plan, prepared.kernel);
+    if (probe().only_names_kernels) throw Unrunnable{doubt ? std::string(*doubt) : prepared.kernel};
 
     const Described& out = plan.operands.back();
     std::optional<Storage> made;

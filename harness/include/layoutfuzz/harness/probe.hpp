@@ -36,6 +36,10 @@ struct Probe {
   /// Is set while a failure is traced. A subject on oneDNN then gives it each primitive before that runs, as
   /// a program for the `onednn` subject, which is empty if the language cannot state it.
   std::function<void(const std::string& program)> trace = {};
+  /// Is set while a search wants feedback. It takes a hash for each thing that the subject was seen to do.
+  void (*feedback)(std::uint32_t mark) = nullptr;
+  /// A bare subject is to run no operator, and to skip each with its kernel's name as the reason.
+  bool only_names_kernels = false;
 };
 
 /// The one probe of this process.

@@ -1,0 +1,26 @@
+#include "fuzz/exec/series.hpp"
+
+#include "fuzz/generate/generate.hpp"
+#include "fuzz/mutate/mutate.hpp"
+
+namespace layoutfuzz {
+namespace {
+
+// Apart from the generator's numbers for that index.
+Random choices_for(const Source& source, std::uint64_t index) { return {~source.seed, index}; }
+
+}  // namespace
+
+bool Source::is_generated(std::uint64_t index) const {
+  return kernel.empty() && (parents.empty() || !choices_for(*this, index).percent(edited_percent));
+}
+
+Program Source::program(std::uint64_t index) const {
+  Random random = choices_for(*this, index);
+  Program made = !parents.empty() && random.percent(edited_percent)
+                     ? edited(parents[random.below(std::ssize(parents))], offer, random)
+                     : generate(offer, seed, index);
+  return kernel.empty() ? std::move(made) : excerpt(std::move(made), random);
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,28 @@
+# The program behind scripts/test-mutants: `layoutfuzz` with a core in which each small mistake has a switch. No
+# default build makes it.
+if(NOT LAYOUTFUZZ_CORE OR NOT PROJECT_IS_TOP_LEVEL OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  return()
+endif()
+
+# These objects are LLVM's text, before any optimization. The lint has seen their sources in the core itself.
+get_target_property(sources layoutfuzz_faulty_core SOURCES)
+list(FILTER sources INCLUDE REGEX "/(runtime|operators)/")
+add_library(layoutfuzz_core_text OBJECT EXCLUDE_FROM_ALL ${sources})
+layoutfuzz_options(layoutfuzz_core_text)
+set_target_properties(layoutfuzz_core_text PROPERTIES EXPORT_COMPILE_COMMANDS OFF CXX_COMPILER_LAUNCHER "")
+target_compile_options(layoutfuzz_core_text PRIVATE -S -emit-llvm -gline-tables-only -Wno-unused-command-line-argument
+                       "SHELL:-Xclang -disable-llvm-passes")
+target_link_libraries(layoutfuzz_core_text PRIVATE layoutfuzz_faulty_core)
+
+set(mutator "${CMAKE_CURRENT_SOURCE_DIR}/mutate.awk")
+add_custom_command(OUTPUT mutated.o mutants.tsv
+  COMMAND llvm-link -S $<TARGET_OBJECTS:layoutfuzz_core_text> -o core.ll
+  COMMAND awk -v list=mutants.tsv -v out=mutated.ll -f "${mutator}" core.ll core.ll
+  COMMAND "${CMAKE_CXX_COMPILER}" -O2 -fPIE -c mutated.ll -o mutated.o
+  DEPENDS layoutfuzz_core_text $<TARGET_OBJECTS:layoutfuzz_core_text> "${mutator}"
+  COMMAND_EXPAND_LISTS VERBATIM)
+
+# The linker prefers that object to the library's own.
+add_executable(layoutfuzz-mutants EXCLUDE_FROM_ALL switch.cpp "${CMAKE_CURRENT_BINARY_DIR}/mutated.o")
+layoutfuzz_options(layoutfuzz-mutants)
+target_link_libraries(layoutfuzz-mutants PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::faulty_core)
