@@ -1,6 +1,12 @@
 // The commands as a user runs them: what they print, what they leave behind, and how they exit.
+#include <set>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
 #include "fuzz/cli/process.hpp"
 #include "fuzz/testing/setups.hpp"
+#include "reports/json.hpp"
 
 namespace layoutfuzz::test {
 namespace {
@@ -229,6 +235,46 @@ TEST_F(Commands, ReducePrintsTheProgramAlone) {
 TEST_F(Commands, GeneratedFilesReplay) {
   ASSERT_EQ(layoutfuzz({"generate", "--seed", "3", "--programs", "5", "--out", "programs"}).status, 0);
   EXPECT_EQ(summary_of(layoutfuzz({"replay", "programs", "--json"})).tally.programs, 5);
+}
+
+TEST_F(Commands, AnAimedCheckReachesItsKernelInNineStepsOfTen) {
+  const Words aimed{"check", "--seed",          "1",      "--programs", "150",
+                    "--ops", "softmax,shuffle", "--json", "--kernel"};
+  const auto run = [&](const char* pattern, const char* subject) {
+    Words words = aimed;
+    words.insert(words.end(), {pattern, "--subject", subject, "--reduce-time", "0"});
+    return layoutfuzz(words);
+  };
+  const Tally tally = summary_of(run("ref:any", "onednn")).tally;
+  Index reached = 0, all = 0;
+  for (const auto& [kernel, steps] : tally.kernels) {
+    all += steps;
+    if (kernel.find("ref:any") != std::string::npos) reached += steps;
+  }
+  EXPECT_GE(tally.programs, 150);
+  EXPECT_GT(reached, 100);
+  EXPECT_GE(10 * reached, 9 * all);
+
+  const Finished refused = run("ref:any", "core");
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_TRUE(contains(refused.err, "only the subject onednn"));
+}
+
+TEST_F(Commands, TheCountsOfBugsInTheDocsAreThoseOfTheList) {
+  const Json bugs = Json::parse(layoutfuzz({"list", "known", "--json"}).out);
+  const std::string page = read_file(source_path("docs/bugs.md"), 1 << 20);
+  for (const std::string release : {"any of the three", "2.6.3", "3.12.1", "3.13.4"}) {
+    std::vector<std::string> causes;
+    for (const Json& bug : bugs) {
+      const auto has = [&](const char* field, const std::string& word) {
+        return std::ranges::count(bug.at(field).get<Words>(), word) > 0;
+      };
+      if (has("architectures", "x64") && (release.starts_with("any") || has("releases", release)))
+        causes.push_back(bug.at("cause"));
+    }
+    const std::set<std::string> distinct(causes.begin(), causes.end());
+    EXPECT_TRUE(contains(page, fmt::format("| {} | {} | {} |", release, causes.size(), distinct.size())));
+  }
 }
 
 TEST_F(Commands, ListsHaveTheNameFirst) {

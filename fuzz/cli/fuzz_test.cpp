@@ -145,6 +145,16 @@ class Fuzz : public testing::Test {
   }
 };
 
+TEST_F(Fuzz, WithFeedbackKeepsAPoolOfProgramsThatPass) {
+  const fs::path pool = out / "pool";
+  Running running(core({"--time", "1h", "--guided", "0", "--feedback", "50"}));
+  EXPECT_TRUE(
+      comes_true([&] { return !entries_of(pool).empty() && entries_of(entries_of(pool)[0]).size() > 5; }));
+  EXPECT_EQ(running.end(SIGTERM).status, 0);
+  const Finished replayed = run_process({test::layoutfuzz_program(), "replay", entries_of(pool).at(0)});
+  EXPECT_EQ(replayed.status, 0) << replayed.out << replayed.err;
+}
+
 TEST_F(Fuzz, EndsOnASignalWithASummaryAndResumes) {
   const Finished first =
       run_a_while(core({"--time", "1h", "--guided", "0", "--seed", "7", "--json"}), SIGINT);

@@ -110,8 +110,7 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Jo
   for (const Json& text : request.at("parents"))
     source.parents.push_back(parse(text.get_ref<const std::string&>()));
   const bool gives_feedback = source.edited_percent > 0;
-  const char* only = std::getenv("LF_SIGNAL");
-  if (gives_feedback && (!only || *only == 'k')) probe().feedback = note_mark;
+  if (gives_feedback) probe().feedback = note_mark;
   for (const std::uint64_t index : request.at("indices")) {
     const Program program = source.program(running_index = index);
     if (!journal.has_room_for(program)) break;
@@ -121,7 +120,7 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Jo
       continue;
     }
     Outcome outcome = run(program, subject, options);
-    if (gives_feedback && (!only || *only == 's'))
+    if (gives_feedback)
       for_each_trait(program, outcome,
                      [&](int step, std::uint32_t mark) { journal.note(index, step, mark); });
     if (outcome.failure) return outcome;

@@ -100,6 +100,42 @@ TEST(Generate, KeepsToChosenOperatorsAndFamilies) {
   }
 }
 
+TEST(Generate, RepeatsAStepWithAnyOneOfItsOwnKeysChanged) {
+  for (const char* name : {"pool", "lrn", "softmax"}) {
+    const Operator& op = *find_operator(name);
+    std::set<std::string> unchanged;
+    for (const Key* key = op.keys.data(); key <= op.key("dtype"); ++key) unchanged.insert(key->name);
+    for (std::uint64_t seed = 0; seed < 3000 && !unchanged.empty(); ++seed) {
+      std::vector<Step> steps = generate({{name}}, seed, 0).steps;
+      std::erase_if(steps, [&](const Step& step) { return step.op != &op; });
+      for (std::size_t i = 1; i < steps.size(); ++i) {
+        if (steps[i].inputs != steps[i - 1].inputs) continue;
+        std::erase_if(unchanged,
+                      [&, before = steps[i - 1].keys, after = steps[i].keys](const std::string& key) {
+                        auto a = before, b = after;
+                        a.erase(key);
+                        b.erase(key);
+                        return before != after && a == b;
+                      });
+      }
+    }
+    EXPECT_EQ(unchanged, std::set<std::string>()) << name;
+  }
+}
+
+TEST(Generate, GivesPaddingsAndStridesLongTails) {
+  Index widest = 0, longest = 0;
+  for (std::uint64_t seed = 0; seed < 3000 && (widest < 64 || longest < 8); ++seed) {
+    for (const Step& step : generate({.operators = {"conv"}, .bare = true}, seed, 0).steps) {
+      if (step.op->name != "conv") continue;
+      for (const Index pad : step.integers("pad")) widest = std::max(widest, pad);
+      for (const Index stride : step.integers("stride")) longest = std::max(longest, stride);
+    }
+  }
+  EXPECT_GE(widest, 64);
+  EXPECT_GE(longest, 8);
+}
+
 TEST(Generate, RefusesAnOfferWithoutOperators) {
   EXPECT_THROW(generate({{"slice"}}, 1, 0), std::invalid_argument);
 }

@@ -87,7 +87,8 @@ class [[nodiscard]] Operation {
   Operation& with(Quantization quantization);
 
   /// Lets oneDNN compute in a mode, where it has a kernel for that: "fpmath" or "accumulation" with oneDNN's
-  /// words, "scratchpad" with "library", or a matmul's "runtime" dims as letters of "bmnk", in that order.
+  /// words, "scratchpad" with "library", a matmul's "runtime" dims as letters of "bmnk", in that order, or
+  /// the "implementation" that the search starts at, such as "second".
   Operation& in_mode(std::string_view mode, std::string_view word);
 
   /// Takes the plain kernel even where oneDNN has one.
