@@ -34,9 +34,7 @@ class Builder {
   Primitive::Created build() {
     if (!describe() || !agree()) return {nullptr, refusal_};
     auto built = std::make_shared<Primitive>(problem_);
-    const char* kernel = nullptr;
-    dnnl_primitive_desc_query(pd_.get(), dnnl_query_impl_info_str, 0, static_cast<void*>(&kernel));
-    built->kernel_ = kernel;
+    built->kernel_ = kernel_name(pd_.get());
     built->pd_ = pd_;
     built->constant_input_ = constant_input_;
     built->constant_scales_ = scales_;
@@ -121,16 +119,28 @@ class Builder {
     Attributes attributes = attributes_of(problem_, announced_, scales_);
     if (!attributes.handle) return refuse(attributes.refusal);
     constants_ = std::move(attributes.constants);
-    dnnl_primitive_desc_t pd = nullptr;
-    errno = 0;
-    const dnnl_status_t status = observed([&] {
-      return creator->second({problem_, announced_, attributes.handle.get(), hint_.get(), &pd});
-    });
-    if (status == dnnl_out_of_memory && errno == ENOMEM) throw std::bad_alloc();
-    if (status != dnnl_success)
-      return refuse(std::string("oneDNN refuses the primitive: ") + dnnl_status2str(status));
-    pd_.reset(pd, destroy_pd);
-    return true;
+    std::vector<std::string> kernels;
+    const auto create = [&] {
+      dnnl_primitive_desc_t pd = nullptr;
+      errno = 0;
+      const dnnl_status_t status = observed([&] {
+        return creator->second({problem_, announced_, attributes.handle.get(), hint_.get(), &pd, kernels});
+      });
+      if (status == dnnl_out_of_memory && errno == ENOMEM) throw std::bad_alloc();
+      if (status != dnnl_success)
+        return refuse(std::string("oneDNN refuses the primitive: ") + dnnl_status2str(status));
+      pd_.reset(pd, destroy_pd);
+      return true;
+    };
+    if (!create()) return false;
+    if (kernels.empty()) return true;
+    // oneDNN's walk through its list loses its place at each implementation that it finds in its cache, and
+    // then gives earlier ones again.
+    kernels.push_back(kernel_name(pd_.get()));
+    std::ranges::sort(kernels);
+    if (std::ranges::adjacent_find(kernels) == kernels.end()) return true;
+    flush_kernels();
+    return create();
   }
 
   // Some operands are not part of a primitive's creation, and oneDNN then dictates their descriptors.

@@ -60,6 +60,7 @@ struct Creation {
   const_dnnl_primitive_attr_t attributes;
   const_dnnl_primitive_desc_t hint;  ///< the forward primitive descriptor of a gradient
   dnnl_primitive_desc_t* result;
+  std::vector<std::string>& passed;  ///< gets the kernel of each implementation that is passed over
 
   /// All the descriptors that an argument has, and the first of them or null.
   std::vector<Pointer> all(Argument argument) const;

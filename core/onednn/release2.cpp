@@ -27,8 +27,12 @@ dnnl_status_t make(C c, dnnl_status_t (*init)(Operation*, Parameters...), Given.
   status = dnnl_primitive_desc_iterator_create(&raw, &operation, c.attributes, engine(), c.hint);
   const std::unique_ptr<dnnl_primitive_desc_iterator, dnnl_status_t (*)(dnnl_primitive_desc_iterator_t)>
       iterator(raw, dnnl_primitive_desc_iterator_destroy);
-  for (int i = 0; status == dnnl_success && i < c.problem.recipe.passed_over(); ++i)
+  for (int i = 0; status == dnnl_success && i < c.problem.recipe.passed_over(); ++i) {
+    dnnl_primitive_desc_t passed = dnnl_primitive_desc_iterator_fetch(raw);
+    c.passed.push_back(kernel_name(passed));
+    dnnl_primitive_desc_destroy(passed);
     status = dnnl_primitive_desc_iterator_next(raw);
+  }
   if (status == dnnl_success) *c.result = dnnl_primitive_desc_iterator_fetch(raw);
   return status;
 }

@@ -38,6 +38,7 @@ template <class Function, class... Given>
 dnnl_status_t forward(C c, Function function, Given... given) {
   dnnl_status_t status = function(c.result, engine(), given..., c.attributes);
   for (int i = 0; status == dnnl_success && i < c.problem.recipe.passed_over(); ++i) {
+    c.passed.push_back(kernel_name(*c.result));
     status = dnnl_primitive_desc_next_impl(*c.result);
     if (status != dnnl_success) dnnl_primitive_desc_destroy(*c.result);
   }

@@ -1,6 +1,7 @@
 #include "core/onednn/runtime.hpp"
 
 #include <memory>
+#include <mutex>
 #include <stdexcept>
 
 #include <dlfcn.h>
@@ -44,7 +45,15 @@ int thread_count() {
   return query != nullptr ? query() : 0;
 }
 
+std::string kernel_name(const_dnnl_primitive_desc_t pd) {
+  const char* name = "";
+  dnnl_primitive_desc_query(pd, dnnl_query_impl_info_str, 0, static_cast<void*>(&name));
+  return name;
+}
+
 void flush_kernels() {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   int capacity = 0;
   dnnl_get_primitive_cache_capacity(&capacity);
   dnnl_set_primitive_cache_capacity(0);

@@ -19,6 +19,8 @@ int release_number();
 /// The threads that a primitive built now would use, or 0 if oneDNN does not run on OpenMP.
 int thread_count();
 
+std::string kernel_name(const_dnnl_primitive_desc_t pd);
+
 /// Empties oneDNN's own cache, which hands out one primitive for descriptors that differ in dims of 1.
 void flush_kernels();
 

@@ -13,13 +13,13 @@ namespace {
 
 using onednn::Choice;
 
-// The workarounds cover what has been fuzzed. Above AVX2, and on Arm, that is the first implementation, and
-// the later ones that run the same code as they do under AVX2.
+// The workarounds cover what has been fuzzed. On Arm that is the first implementation, and the later ones
+// that run the same code as they do on x64.
 bool has_been_fuzzed(const Suspect& s) {
-  if (s.recipe().passed_over() == 0 || !s.is_beyond_avx2()) return true;
+  if (s.recipe().passed_over() == 0 || onednn::architecture() == "x64") return true;
   const auto is_f32 = [](const onednn::Operand& x) { return x.desc.dtype == DType::f32; };
   return s.posts() == 0 && std::ranges::all_of(s.problem.inputs, is_f32) && is_f32(s.problem.outputs[0]) &&
-         (s.kernel_ends_with("avx2") || s.kernel_ends_with("gemm:jit") || s.kernel_ends_with("ref:any"));
+         (s.kernel_ends_with("gemm:jit") || s.kernel_ends_with("ref:any"));
 }
 
 // Goes through the attempts, and through the implementations of each.

@@ -43,11 +43,13 @@ TEST(Choice, AKernelThatIsTurnedDownGivesWayToAnotherOfOnednn) {
   EXPECT_EQ(reasons_for_plain(add(x, x).then(Binary::add, channels), {10, 12, 24, 26}), Reasons{});
 }
 
-TEST(Choice, AModeNamesALaterImplementation) {
+TEST(Choice, AModeNamesALaterImplementationEvenOnceTheFirstHasRun) {
   onednn::Problem problem = onednn::parse_problem("eltwise eltwise_relu src=f32:64:a -> dst=f32:64:a");
-  const std::string first = onednn::Primitive::create(problem).primitive->kernel();
+  const auto first = onednn::Primitive::create(problem).primitive;
+  std::array<float, 64> values{};
+  first->execute(std::array<void*, 2>{values.data(), values.data()});
   problem.recipe.set_mode("implementation", "second");
-  EXPECT_NE(onednn::Primitive::create(problem).primitive->kernel(), first);
+  EXPECT_NE(onednn::Primitive::create(problem).primitive->kernel(), first->kernel());
 }
 
 }  // namespace

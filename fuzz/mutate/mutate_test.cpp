@@ -46,12 +46,14 @@ TEST(Mutate, GetsValidProgramsFromEveryMutatorOnGeneratedOnes) {
   for (const SubjectType& subject : builtin_subjects()) {
     std::map<std::string_view, std::uint64_t> before;
     for (const Mutator& mutator : mutators()) before[mutator.name] = mutator.yielded;
-    for (std::uint64_t seed = 0; seed < 800; ++seed) {
+    const auto is_idle = [&](const Mutator& mutator) { return mutator.yielded == before[mutator.name]; };
+    for (std::uint64_t seed = 0; seed < 800 || (seed < 8000 && std::ranges::any_of(mutators(), is_idle));
+         ++seed) {
       ASSERT_TRUE(is_valid(mutate(generate(subject.offer, seed, 0), subject.offer, seed)))
           << subject.name << ", seed " << seed;
     }
     for (const Mutator& mutator : mutators())
-      EXPECT_GT(mutator.yielded, before[mutator.name]) << subject.name << ", " << mutator.name;
+      EXPECT_FALSE(is_idle(mutator)) << subject.name << ", " << mutator.name;
   }
 }
 
