@@ -127,6 +127,8 @@ bool Planner::is_distinct(Attempt attempt) const {
 
 std::optional<onednn::Problem> Planner::problem(Attempt attempt) const {
   onednn::Problem problem{*definition_.recipe};
+  // The mode is for a source of floats, which integers only become on their way here.
+  if (is_integer(definition_.inputs[0].array.dtype())) problem.recipe.set_mode("fpmath", "strict");
   problem.inputs.reserve(operands_.size());
   for (std::size_t i = 0; i < operands_.size(); ++i) {
     const Operand& operand = operands_[i];

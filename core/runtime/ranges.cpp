@@ -105,6 +105,14 @@ bool normalizes_into_s32(const Definition& norm) {
   return true;
 }
 
+bool shifts_within_s32(const Definition& copy) {
+  const auto is_small = [](const Array& x) { return x.dtype() != DType::s32 || is_below(x, 0x1p30); };
+  return std::ranges::all_of(copy.quantization, [&](const Quantization& one) {
+    return one.role != Quantization::Role::zero_points ||
+           (is_small(one.values) && is_small(copy.inputs[0].array));
+  });
+}
+
 // A bug, or a documented limit, that only some values of the inputs meet.
 struct Limit {
   std::string_view name;  // its program is NAME.lf, in corpus/known or corpus/trust
@@ -124,6 +132,7 @@ using D = const Definition&;
 constexpr std::array limits{
     Limit{"lrn-cube-overflows", "lrn", "", "", has_finite_cube},
     Limit{"batch-norm-int8-no-saturation", "batch_norm", "", "s8_jit", normalizes_into_s32},
+    Limit{"reorder-s32-zero-point-wraps", "reorder", "", "", shifts_within_s32},
     Limit{"gelu-large-finite", "eltwise", "eltwise_gelu_erf", "jit",
           [](D d) { return !gelu_overflows() || is_within(d.inputs[0].array, -HUGE_VAL, 0x1p127); }},
     Limit{"mish-gradient-large", "eltwise_grad", "eltwise_mish", "jit",
@@ -210,6 +219,17 @@ bool multiplies_padding(const onednn::Primitive& primitive) {
   return primitive.output().layout->is_padded() || (emulates_bf16 && primitive.input(0).dtype == DType::bf16);
 }
 
+// The padded result of a depthwise weight gradient may be hundreds of times as large as its inputs.
+bool is_quickly_seen_finite(const Definition& definition, const onednn::Primitive& primitive) {
+  const auto is_small_and_finite = [&](const Operand& input) {
+    const Array& x = input.array;
+    return is_float(x.dtype()) && 2 * x.size() < primitive.output().layout->span() &&
+           !may_reach(read_access(x), HUGE_VAL);
+  };
+  return definition.posts.empty() && definition.quantization.empty() &&
+         std::ranges::all_of(definition.inputs, is_small_and_finite);
+}
+
 // Sets the floats of one sign to zero. It writes only if there are any, and leaves a NaN.
 void clear_sign(const Memory& floats, bool negative) {
   with_bits(floats.dtype, HUGE_VAL, [&]<class Bits>(Bits infinity) {
@@ -264,7 +284,9 @@ Mending mending_of(const Definition& definition, const onednn::Primitive& primit
   const auto comes_last = [&](const onednn::Operand& x) {
     return x.attribute && (posts.empty() || x.argument == onednn::Argument::dst);
   };
-  const Mending otherwise = multiplies_padding(primitive) ? Mending::finite : Mending::none;
+  const Mending otherwise = multiplies_padding(primitive) && !is_quickly_seen_finite(definition, primitive)
+                                ? Mending::finite
+                                : Mending::none;
   if (std::ranges::any_of(primitive.problem().inputs, comes_last)) return otherwise;
   const std::string_view last = posts.empty() ? definition.recipe->algorithm : posts.back().fused.algorithm;
   // corpus/known/softplus-negative.lf

@@ -23,6 +23,7 @@ struct Suspect {
   }
   bool runs(std::string_view part) const { return primitive.kernel().find(part) != std::string::npos; }
   bool kernel_ends_with(std::string_view part) const { return primitive.kernel().ends_with(part); }
+  bool has_wide_vectors() const { return runs("avx512") || runs("avx10"); }
 
   /// Whether that is the highest instruction set that oneDNN uses.
   static bool is_under(std::string_view isa) { return onednn::effective_isa() == isa; }
@@ -68,6 +69,13 @@ struct Suspect {
     return std::any_of(problem.inputs.begin(), problem.inputs.end(),
                        [&](const onednn::Operand& x) { return x.attribute && x.attribute->role == role; });
   }
+
+  bool has_source_zero_points() const {
+    return mask(onednn::Argument::src, onednn::Attribute::Role::zero_points) >= 0;
+  }
+
+  /// Whether an int8 kernel has to correct its sums for the source's sign or zero point.
+  bool is_compensated() const { return input().dtype == DType::s8 || has_source_zero_points(); }
 
   /// Whether it is a matmul of floats with integer weights.
   bool decompresses() const {
@@ -205,6 +213,9 @@ struct Suspect {
     const Axis depth = axis(0);
     return depth.pad > 0 && depth.image < depth.extent + depth.stride;
   }
+
+  /// Whether it is a convolution in groups.
+  bool has_groups() const { return input(1).dims.size() > rank(); }
 
   /// Whether a BRGEMM convolution may fold its kernel's rows into the channels. Without AMX it does that only
   /// for one channel in a group.

@@ -17,6 +17,7 @@ std::span<const Workaround> workarounds() {
                             &dense_grad_data = kind_named("dense_grad_data"),
                             &eltwise = kind_named("eltwise"), &eltwise_grad = kind_named("eltwise_grad"),
                             &group_norm = kind_named("group_norm"), &matmul = kind_named("matmul"),
+                            &pool_grad = kind_named("pool_grad"), &softmax_grad = kind_named("softmax_grad"),
                             &pool = kind_named("pool"), &prelu = kind_named("prelu"),
                             &reduction = kind_named("reduction"), &reorder = kind_named("reorder"),
                             &resample = kind_named("resample"), &shuffle = kind_named("shuffle"),
@@ -25,6 +26,9 @@ std::span<const Workaround> workarounds() {
   using onednn::Argument;
   using Role = onednn::Attribute::Role;
   constexpr int always = 0, v3 = 30000, v3_10 = 31000, v3_12_2 = 31202, v3_13 = 31300, unfixed = 1 << 30;
+  constexpr auto has_amx_zero_point_in_padding = [](S s) {
+    return s.runs("jit:") && s.runs("amx") && s.has_source_zero_points() && s.has_padding() && s.is_cramped();
+  };
   static const std::vector<Workaround> table{
       // Post-ops
       {"two-sum-post-ops", always, v3, [](S s) { return s.posts("sum") > 1; }},
@@ -111,16 +115,17 @@ std::span<const Workaround> workarounds() {
                 s.input().dims[1] % 16 != 0;
        }},
       {"conv-int8-signed-depthwise", always, v3,
-       [](S s) {
-         return (s.is(conv) || s.is(deconv)) && s.input().dtype == DType::s8 &&
-                s.input(1).dims.size() > s.rank();
-       }},
+       [](S s) { return (s.is(conv) || s.is(deconv)) && s.input().dtype == DType::s8 && s.has_groups(); }},
       {"conv-weight-gradient-bf16-padding", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.has_padding(); }},
       {"conv-weight-gradient-bf16-stride", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.is_strided(); }},
       {"conv-weight-gradient-dilated-padding", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.has_wide_or_dilated_padding(); }},
+      {"conv-weight-gradient-amx-padding", always, unfixed,
+       [](S s) {
+         return s.is(conv_grad_weights, "amx") && s.has_padding() && s.is_strided() && s.is_cramped();
+       }},
       {"conv-int8-1x1-tail", always, v3,
        [](S s) { return s.runs("jit_int8_1x1") && (s.input().dtype == DType::s8 || !s.runs("vnni")); }},
       {"conv-int8-depthwise-post-op-tail", always, v3,
@@ -142,9 +147,15 @@ std::span<const Workaround> workarounds() {
        }},
       {"deconv-int8-strided-doubles", v3_12_2, unfixed,
        [](S s) { return s.is(deconv, "brgconv_strided") && s.input().dtype == DType::s8; }},
+      {"deconv-amx-gaps-lose-bias", v3_12_2, unfixed,
+       [](S s) {
+         return s.is(deconv, "brgconv_strided") && s.runs("amx") &&
+                s.any_axis([](Suspect::Axis a) { return a.stride > a.kernel; });
+       }},
       {"conv-strided-one-column", v3, v3_13,
        [](S s) {
-         if (s.runs("brg_conv_fwd:avx512") && s.is_strided() && s.output().dims.back() == 1) return true;
+         if (s.runs("brg_conv_fwd") && s.has_wide_vectors() && s.is_strided() && s.output().dims.back() == 1)
+           return true;
          return s.runs("brg_conv_fwd") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
                 onednn::thread_count() > 1;
        }},
@@ -153,16 +164,29 @@ std::span<const Workaround> workarounds() {
       {"conv-bf16-1x1-emulated", always, unfixed,
        [](S s) { return s.is(conv, "jit_bf16_1x1") && !s.runs("core_bf16"); }},
       {"conv-int8-depthwise-row-in-padding", v3, unfixed,
-       [](S s) { return s.runs("brdgmm") && s.input().dtype == DType::s8 && s.may_miss_the_image(); }},
+       [](S s) { return s.runs("brdgmm") && s.is_compensated() && s.may_miss_the_image(); }},
       {"conv-int8-1x1-groups-jit-fails", always, v3,
+       [](S s) { return s.runs("jit_int8_1x1") && s.has_groups() && s.posts("eltwise") > 0; }},
+      {"conv-bf16-groups-jit-fails", always, v3,
        [](S s) {
-         return s.runs("jit_int8_1x1") && s.input(1).dims.size() > s.rank() && s.posts("eltwise") > 0;
+         return s.runs("jit_bf16:") && s.has_groups() && s.is_blocked() && !s.has_block(16) &&
+                s.posts("eltwise") > 0;
+       }},
+      {"conv-int8-groups-reads-past-sums", v3, unfixed,
+       [](S s) {
+         return s.runs("brg_conv_fwd") && s.has_wide_vectors() && is_int8(s.input().dtype) &&
+                s.has_groups() && s.may_be_lowered() && s.input(1).dims[1] > 32;
+       }},
+      {"conv-groups-post-op-reads-past", always, unfixed,
+       [](S s) {
+         return s.is(conv, "jit:avx512") && s.has_groups() && s.is_blocked() && !s.has_block(16) &&
+                s.has_array_post();
        }},
       {"conv-sum-sse41-unaligned", always, unfixed,
        [](S s) { return s.is(conv, "sse41") && s.posts("sum") > 0; }},
       {"conv-narrow-row-padding", v3, v3_13,
        [](S s) {
-         return s.runs("brg_conv_fwd:avx512") && s.is_strided() && s.has_padding() &&
+         return s.runs("brg_conv_fwd") && s.has_wide_vectors() && s.is_strided() && s.has_padding() &&
                 (s.may_be_lowered() || s.is_cramped());
        }},
       {"conv-int8-1x1-strided-reads-past", always, unfixed,
@@ -184,6 +208,18 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          const Shape &a = s.input().dims, &b = s.input(1).dims;
          return s.runs("brg_matmul") && s.rank() > 3 && !std::equal(a.begin(), a.end() - 2, b.begin());
+       }},
+      {"matmul-amx-int8-stale-scratchpad", v3, unfixed,
+       [](S s) {
+         const Index terms = s.input().dims.back();
+         const std::optional<Layout>& weights = s.input(1).layout;
+         return s.runs("brg_matmul") && s.runs("amx") && is_int8(s.input().dtype) && terms > 64 &&
+                terms % 64 != 0 && (!weights || weights->blocks.empty());
+       }},
+      {"matmul-amx-tail-crash", always, v3,
+       [](S s) {
+         const Index row_bytes = s.input().dims.back() * size_of(s.input().dtype);
+         return s.is(matmul, "amx") && row_bytes > 124 && row_bytes < 128;
        }},
       {"matmul-permuted-batch", v3, unfixed,
        [](S s) {
@@ -243,7 +279,7 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(reorder) && s.posts("sum") > 0 && s.mask(Argument::dst, Role::scales) >= 0; }},
       {"reorder-4-bit-ignores-attributes", v3, unfixed,
        [](S s) { return s.is(reorder) && (is_tiny(s.input().dtype) || is_tiny(s.output().dtype)); }},
-      {"reorder-scales-mask-gap", v3, unfixed,
+      {"reorder-scales-mask-gap", always, unfixed,
        [](S s) {
          // Adding its lowest bit clears a mask of adjacent axes.
          const auto has_gap = [](int mask) { return mask > 0 && (mask & (mask + (mask & -mask))) != 0; };
@@ -267,7 +303,7 @@ std::span<const Workaround> workarounds() {
       {"conv-one-channel-zero-point", v3, unfixed,
        [](S s) {
          return s.runs("brg_conv_fwd") && s.input().dtype == DType::s8 && s.input().dims[1] == 1 &&
-                s.mask(Argument::src, Role::zero_points) >= 0;
+                s.has_source_zero_points();
        }},
       {"dense-bf16-prelu-post-op", always, unfixed,
        [](S s) { return s.is(dense, "gemm") && s.reads(DType::bf16) && s.posts("binary_prelu") > 0; }},
@@ -280,10 +316,16 @@ std::span<const Workaround> workarounds() {
                 });
        }},
       {"conv-1x1-groups-zero-point", v3, unfixed,
+       [](S s) { return s.runs("jit_int8_1x1") && s.has_groups() && s.has_source_zero_points(); }},
+      {"deconv-strided-zero-point", v3_12_2, unfixed,
+       [](S s) { return s.is(deconv, "brgconv_strided") && s.has_source_zero_points(); }},
+      {"conv-amx-output-scales-mask", always, v3,
        [](S s) {
-         return s.runs("jit_int8_1x1") && s.input(1).dims.size() > s.rank() &&
-                s.mask(Argument::src, Role::zero_points) >= 0;
+         return s.runs("amx") && s.recipe().has("stride") &&
+                (std::max(s.mask(Argument::dst, Role::output_scales), 0) & ~2) != 0;
        }},
+      {"conv-amx-zero-point-padding", v3, unfixed, has_amx_zero_point_in_padding},
+      {"conv-amx-zero-point-window", always, v3, has_amx_zero_point_in_padding},
       {"deconv-src-zero-point-mask", always, v3,
        [](S s) { return s.is(deconv, "gemm") && s.mask(Argument::src, Role::zero_points) > 0; }},
       {"matmul-decompress-scales-along-k", v3, unfixed,
@@ -330,6 +372,11 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(pool, "jit") && s.has_array_post() && s.is_beyond_avx2(); }},
       {"pool-plain-post-op-reads-past", v3, unfixed,
        [](S s) { return s.is(pool, "jit") && !s.runs("avx2") && s.has_array_post(); }},
+      {"pool-gradient-f16-sums", v3, unfixed,
+       [](S s) {
+         return s.is(pool_grad, "jit") && s.output().dtype == DType::f16 &&
+                s.any_axis([](Suspect::Axis a) { return a.stride < a.extent; });
+       }},
       // The rest
       {"reorder-zero-point-permuted", always, unfixed,
        [](S s) {
@@ -360,11 +407,15 @@ std::span<const Workaround> workarounds() {
          return s.is(softmax, "jit") && s.has_broadcast_post() &&
                 s.recipe().integer("axis") + 1 != std::ssize(s.output().dims);
        }},
+      {"softmax-gradient-clears-too-much", always, unfixed,
+       [](S s) {
+         return s.is(softmax_grad, "ref") && s.is_padded() && s.input(1).dtype != s.output().dtype;
+       }},
       {"softmax-int8-blocks-jit-fails", v3, unfixed,
        [](S s) { return s.is(softmax, "jit") && s.is_blocked() && is_int8(s.output().dtype); }},
       {"reorder-sum-sse41-unaligned", always, unfixed,
        [](S s) { return s.is(reorder, "jit") && s.posts() > 0 && s.output().dtype == DType::s32; }},
-      {"batch-norm-dirty-padding", v3, unfixed,
+      {"batch-norm-dirty-padding", always, unfixed,
        [](S s) {
          return s.recipe().kind->name.starts_with("batch_norm") && s.is_padded() &&
                 s.recipe().real("epsilon") == 0;
