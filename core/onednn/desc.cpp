@@ -115,6 +115,11 @@ Form resolved(const Desc& asked, Md answer) {
       bytes_for(asked.dtype, layout->span()) == dnnl_memory_desc_get_size(form.md.get())) {
     form.layout = layout->tagged();
   }
+  // s8 weights may also have to be halved, which only a comparison tells.
+  if (form.layout && form.dtype == DType::s8) {
+    const Md plain = to_md(form);
+    if (!plain || dnnl_memory_desc_equal(plain.get(), form.md.get()) == 0) form.layout.reset();
+  }
   return form;
 }
 

@@ -14,6 +14,7 @@
 #include "core/onednn/runtime.hpp"
 #include "core/problem/saturation.hpp"
 #include "core/runtime/storage.hpp"
+#include "core/runtime/suspect.hpp"
 
 namespace layoutfuzz::core {
 namespace {
@@ -211,8 +212,7 @@ bool may_hide_overflow(const Definition& definition, DType output) {
 // Whether it may turn an infinity into NaN that way: corpus/known/product-infinity-dirty-padding.lf, and
 // gemm-bf16-infinity.lf.
 bool multiplies_padding(const onednn::Primitive& primitive) {
-  static const bool emulates_bf16 =
-      onednn::effective_isa() == "avx512_core" || onednn::effective_isa() == "avx512_core_vnni";
+  static const bool emulates_bf16 = Suspect::emulates_bf16();
   const onednn::Recipe& recipe = primitive.problem().recipe;
   if (!recipe.kind->has_weights() && !recipe.is("conv_grad_weights") && !recipe.is("dense_grad_weights"))
     return false;

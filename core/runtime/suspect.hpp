@@ -28,8 +28,7 @@ struct Suspect {
   /// Whether that is the highest instruction set that oneDNN uses.
   static bool is_under(std::string_view isa) { return onednn::effective_isa() == isa; }
 
-  /// Whether oneDNN may use AVX-512, or runs on Arm.
-  static bool is_beyond_avx2() { return !is_under("avx2") && !is_under("avx") && !is_under("sse41"); }
+  static bool emulates_bf16() { return is_under("avx512_core") || is_under("avx512_core_vnni"); }
 
   const onednn::Recipe& recipe() const { return problem.recipe; }
   const onednn::Desc& input(std::size_t index = 0) const { return primitive.input(index); }
@@ -136,11 +135,6 @@ struct Suspect {
   bool has_comparing_post() const {
     return std::any_of(problem.posts.begin(), problem.posts.end(),
                        [](const onednn::Post& post) { return compares(post.algorithm); });
-  }
-
-  bool has_dividing_post() const {
-    return std::any_of(problem.posts.begin(), problem.posts.end(),
-                       [](const onednn::Post& post) { return post.algorithm == "binary_div"; });
   }
 
   /// Whether two eltwise post-ops have the same function.

@@ -11,8 +11,7 @@ namespace layoutfuzz::core {
 std::span<const Workaround> workarounds() {
   using onednn::kind_named;
   static const onednn::Kind &binary = kind_named("binary"), &concat = kind_named("concat"),
-                            &conv = kind_named("conv"), &conv_grad_data = kind_named("conv_grad_data"),
-                            &conv_grad_weights = kind_named("conv_grad_weights"),
+                            &conv = kind_named("conv"), &conv_grad_weights = kind_named("conv_grad_weights"),
                             &deconv = kind_named("deconv"), &dense = kind_named("dense"),
                             &dense_grad_data = kind_named("dense_grad_data"),
                             &eltwise = kind_named("eltwise"), &eltwise_grad = kind_named("eltwise_grad"),
@@ -42,12 +41,8 @@ std::span<const Workaround> workarounds() {
       {"eltwise-post-ops-share-parameters", always, v3, [](S s) { return s.repeats_a_function(); }},
       {"comparing-post-op-tail", always, unfixed,
        [](S s) { return s.has_comparing_post() && !s.runs("ref"); }},
-      {"comparing-post-op-dirty-padding", always, unfixed,
-       [](S s) { return s.has_comparing_post() && s.is_padded(); }},
       {"select-post-op-negative-condition", v3, unfixed,
        [](S s) { return s.posts("binary_select") > 0 && !s.runs("ref"); }},
-      {"conv-div-dirty-padding", always, unfixed,
-       [](S s) { return s.has_dividing_post() && s.is_padded() && s.is_beyond_avx2(); }},
       // Binary, eltwise and PReLU
       {"compare-inplace-tail", always, v3,
        [](S s) {
@@ -63,8 +58,7 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(binary, "jit") && s.is_padded() && s.recipe().algorithm == "binary_div"; }},
       {"bf16-add-illegal-instruction", v3, unfixed,
        [](S s) {
-         return s.is(binary, "jit") && s.output().dtype == DType::bf16 && s.has_block(4) &&
-                (s.is_under("avx512_core") || s.is_under("avx512_core_vnni"));
+         return s.is(binary, "jit") && s.output().dtype == DType::bf16 && s.has_block(4) && s.emulates_bf16();
        }},
       {"prelu-int8-slope-illegal-instruction", always, unfixed,
        [](S s) {
@@ -91,18 +85,11 @@ std::span<const Workaround> workarounds() {
                 s.recipe().algorithm != "eltwise_linear";
        }},
       // Convolution
-      {"deconv-as-matmul-transposed", v3, unfixed, [](S s) { return s.is(deconv, "matmul"); }},
       {"conv-sum-post-op-in-padding", always, v3,
        [](S s) { return s.runs("brg") && s.may_miss_the_image(); }},
       {"conv-block-in-padding", v3, v3_13, [](S s) { return s.runs("brg") && s.may_miss_the_image(); }},
       {"conv-int8-bf16-bias", always, unfixed,
        [](S s) { return s.runs("gemm_s8") && s.has_bias(DType::bf16); }},
-      {"conv-int8-padding-compensation", v3, unfixed,
-       [](S s) {
-         if (!s.runs("brg_conv") || !is_int8(s.input().dtype) || !(s.has_padding() || s.is(deconv)))
-           return false;
-         return s.is(deconv) || s.may_be_lowered() || s.is_cramped() || s.is_dilated();
-       }},
       {"conv-3d-padding-unwritten", v3, unfixed,
        [](S s) {
          if (!s.runs("brg_conv") || s.kernel_ends_with("avx2")) return false;
@@ -125,6 +112,11 @@ std::span<const Workaround> workarounds() {
       {"conv-weight-gradient-amx-padding", always, unfixed,
        [](S s) {
          return s.is(conv_grad_weights, "amx") && s.has_padding() && s.is_strided() && s.is_cramped();
+       }},
+      {"conv-weight-gradient-amx-dilated", always, unfixed,
+       [](S s) {
+         return s.is(conv_grad_weights, "jit:") && s.runs("amx") && s.input().dims[1] > 32 &&
+                s.any_axis([](Suspect::Axis a) { return a.dilation > 1; });
        }},
       {"conv-int8-1x1-tail", always, v3,
        [](S s) { return s.runs("jit_int8_1x1") && (s.input().dtype == DType::s8 || !s.runs("vnni")); }},
@@ -152,6 +144,11 @@ std::span<const Workaround> workarounds() {
          return s.is(deconv, "brgconv_strided") && s.runs("amx") &&
                 s.any_axis([](Suspect::Axis a) { return a.stride > a.kernel; });
        }},
+      {"deconv-strided-post-op-reads-past", v3_12_2, unfixed,
+       [](S s) {
+         return s.runs("brgconv_strided") && s.has_array_post() &&
+                s.output().dims.back() < s.recipe().dims("stride").back();
+       }},
       {"conv-strided-one-column", v3, v3_13,
        [](S s) {
          if (s.runs("brg_conv_fwd") && s.has_wide_vectors() && s.is_strided() && s.output().dims.back() == 1)
@@ -160,11 +157,16 @@ std::span<const Workaround> workarounds() {
                 onednn::thread_count() > 1;
        }},
       {"conv-gradient-bf16-1x1", always, unfixed,
-       [](S s) { return s.is(conv_grad_data, "jit_bf16_1x1") || s.is(deconv, "jit_bf16_1x1"); }},
+       [](S s) { return s.runs("jit_bf16_1x1") && (s.recipe().is("conv_grad_data") || s.is(deconv)); }},
       {"conv-bf16-1x1-emulated", always, unfixed,
        [](S s) { return s.is(conv, "jit_bf16_1x1") && !s.runs("core_bf16"); }},
       {"conv-int8-depthwise-row-in-padding", v3, unfixed,
        [](S s) { return s.runs("brdgmm") && s.is_compensated() && s.may_miss_the_image(); }},
+      {"conv-int8-depthwise-bf16-emulated", always, unfixed,
+       [](S s) {
+         return s.is(conv, "jit_int8:") && s.has_groups() && s.output().dtype == DType::bf16 &&
+                s.emulates_bf16();
+       }},
       {"conv-int8-1x1-groups-jit-fails", always, v3,
        [](S s) { return s.runs("jit_int8_1x1") && s.has_groups() && s.posts("eltwise") > 0; }},
       {"conv-bf16-groups-jit-fails", always, v3,
@@ -184,24 +186,12 @@ std::span<const Workaround> workarounds() {
        }},
       {"conv-sum-sse41-unaligned", always, unfixed,
        [](S s) { return s.is(conv, "sse41") && s.posts("sum") > 0; }},
-      {"conv-narrow-row-padding", v3, v3_13,
-       [](S s) {
-         return s.runs("brg_conv_fwd") && s.has_wide_vectors() && s.is_strided() && s.has_padding() &&
-                (s.may_be_lowered() || s.is_cramped());
-       }},
+      {"conv-gemm-post-op-index", always, v3,
+       [](S s) { return (s.is(conv, "gemm") || s.is(deconv, "gemm")) && s.posts("binary") > 0; }},
       {"conv-int8-1x1-strided-reads-past", always, unfixed,
        [](S s) {
          // The copy that drops the skipped pixels moves 16 channels at a time.
          return s.runs("int8_1x1") && s.is_strided() && s.input().dims[1] % 16 != 0;
-       }},
-      {"conv-gemm-post-op-index", always, v3,
-       [](S s) {
-         return (s.is(conv, "gemm") || s.is(deconv, "gemm")) && s.posts("binary") > 0 && s.is_beyond_avx2();
-       }},
-      {"deconv-strided-padding-crash", v3_12_2, unfixed,
-       [](S s) {
-         return s.runs("brgconv_strided") && s.has_padding() &&
-                (is_int8(s.input().dtype) || (!s.runs("avx2") && s.is_cramped()));
        }},
       // Products
       {"matmul-broadcast-reads-past", v3, v3_13,
@@ -315,6 +305,11 @@ std::span<const Workaround> workarounds() {
                          x.attribute->groups[0] > 1;
                 });
        }},
+      {"conv-int8-1x1-signed-zero-point", v3, unfixed,
+       [](S s) {
+         return s.kernel_ends_with("jit_int8_1x1:avx512_core") && s.input().dtype == DType::s8 &&
+                s.has_source_zero_points();
+       }},
       {"conv-1x1-groups-zero-point", v3, unfixed,
        [](S s) { return s.runs("jit_int8_1x1") && s.has_groups() && s.has_source_zero_points(); }},
       {"deconv-strided-zero-point", v3_12_2, unfixed,
@@ -368,8 +363,6 @@ std::span<const Workaround> workarounds() {
        }},
       {"pool-max-unsigned", v3, unfixed,
        [](S s) { return s.is(pool, "ref") && s.output().dtype != s.input().dtype; }},
-      {"pool-post-op-layout", always, v3,
-       [](S s) { return s.is(pool, "jit") && s.has_array_post() && s.is_beyond_avx2(); }},
       {"pool-plain-post-op-reads-past", v3, unfixed,
        [](S s) { return s.is(pool, "jit") && !s.runs("avx2") && s.has_array_post(); }},
       {"pool-gradient-f16-sums", v3, unfixed,

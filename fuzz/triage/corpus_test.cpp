@@ -130,11 +130,15 @@ TEST(KnownPrograms, AnOverrunOfTheLibrarysOwnScratchpadIsCaughtAtItsStep) {
 }
 
 TEST(TrustPrograms, PassOnTheCoreWithNoStepSkipped) {
-  Worker worker(core_with());
-  for (const fs::path& file : inputs_under(source_path("corpus/trust"))) {
-    const auto [outcome, guard] = worker.run_both_ends(load_program(file), State::fresh);
-    EXPECT_EQ(verdict(outcome), "passes") << file;
-    for (const StepRecord& record : outcome.records) EXPECT_EQ(record.skipped, "") << file;
+  layoutfuzz::Setup setup = core_with();
+  for (const char* isa : {"", "avx512_core"}) {
+    setup.isa = isa_or_best(setup, isa);
+    Worker worker(setup);
+    for (const fs::path& file : inputs_under(source_path("corpus/trust"))) {
+      const auto [outcome, guard] = worker.run_both_ends(load_program(file), State::fresh);
+      EXPECT_EQ(verdict(outcome), "passes") << file;
+      for (const StepRecord& record : outcome.records) EXPECT_EQ(record.skipped, "") << file;
+    }
   }
 }
 

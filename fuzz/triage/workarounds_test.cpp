@@ -1,8 +1,6 @@
 // The core's table of workarounds against the corpus: no row outlasts its bug, and each is needed.
 #include "core/runtime/workarounds.hpp"
 
-#include <set>
-
 #include "fuzz/exec/processor.hpp"
 #include "fuzz/testing/setups.hpp"
 #include "fuzz/triage/known.hpp"
@@ -40,10 +38,6 @@ TEST_P(WorkaroundRow, IsInForceOnlyOnReleasesThatHaveItsBug) {
 
 TEST_P(WorkaroundRow, IsAllThatKeepsTheCoreRightOnSomeProgram) {
   const KnownBug witness = WorkaroundRow::witness();
-  const std::set<std::string> beyond_avx2{"conv-div-dirty-padding", "conv-gemm-post-op-index",
-                                          "pool-post-op-layout"};
-  if (witness.isa.starts_with("avx512") || beyond_avx2.contains(GetParam()))
-    GTEST_SKIP() << "rows that only AVX-512 needs have no such program";
   if (!can_show_here(witness, core_with())) GTEST_SKIP() << "this CPU lacks what it needs";
   layoutfuzz::Setup setup = core_with();
   setup.isa = witness.isa.empty() ? "avx2" : witness.isa;
