@@ -131,6 +131,12 @@ std::span<const Workaround> workarounds() {
        }},
       {"conv-weight-gradient-depth-padding", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.is_shallow_and_padded(); }},
+      {"deconv-many-channels-reads-past", always, v3,
+       [](S s) {
+         const Index channels = s.input().dims[1];
+         return (s.is(deconv) || s.recipe().is("conv_grad_data")) && s.kernel_ends_with("jit:avx512_core") &&
+                channels > 256 && channels % 16 != 0;
+       }},
       {"deconv-int8-stride-gap", always, v3, [](S s) { return s.is(deconv, "deconv") && s.is_strided(); }},
       {"deconv-int8-reads-past-source", v3, unfixed,
        [](S s) {
@@ -168,7 +174,10 @@ std::span<const Workaround> workarounds() {
                 s.emulates_bf16();
        }},
       {"conv-int8-1x1-groups-jit-fails", always, v3,
-       [](S s) { return s.runs("jit_int8_1x1") && s.has_groups() && s.posts("eltwise") > 0; }},
+       [](S s) {
+         return s.runs("jit_int8") && s.has_groups() && s.input(1).dims[2] > 1 &&
+                s.input(1).dims[2] % 16 != 0 && s.posts("eltwise") > 0;
+       }},
       {"conv-bf16-groups-jit-fails", always, v3,
        [](S s) {
          return s.runs("jit_bf16:") && s.has_groups() && s.is_blocked() && !s.has_block(16) &&
@@ -183,6 +192,11 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.is(conv, "jit:avx512") && s.has_groups() && s.is_blocked() && !s.has_block(16) &&
                 s.has_array_post();
+       }},
+      {"conv-int8-groups-threads", v3, unfixed,
+       [](S s) {
+         return s.runs("brg_conv_fwd") && s.has_wide_vectors() && s.is_compensated() && s.has_groups() &&
+                s.may_be_lowered() && s.has_padding() && onednn::thread_count() > 1;
        }},
       {"conv-sum-sse41-unaligned", always, unfixed,
        [](S s) { return s.is(conv, "sse41") && s.posts("sum") > 0; }},
@@ -305,18 +319,16 @@ std::span<const Workaround> workarounds() {
                          x.attribute->groups[0] > 1;
                 });
        }},
-      {"conv-int8-1x1-signed-zero-point", v3, unfixed,
+      {"conv-1x1-groups-zero-point", v3, unfixed,
        [](S s) {
          return s.kernel_ends_with("jit_int8_1x1:avx512_core") && s.input().dtype == DType::s8 &&
                 s.has_source_zero_points();
        }},
-      {"conv-1x1-groups-zero-point", v3, unfixed,
-       [](S s) { return s.runs("jit_int8_1x1") && s.has_groups() && s.has_source_zero_points(); }},
       {"deconv-strided-zero-point", v3_12_2, unfixed,
        [](S s) { return s.is(deconv, "brgconv_strided") && s.has_source_zero_points(); }},
-      {"conv-amx-output-scales-mask", always, v3,
+      {"conv-output-scales-mask", always, v3,
        [](S s) {
-         return s.runs("amx") && s.recipe().has("stride") &&
+         return (s.runs("amx") || s.runs("brdgmm")) && s.recipe().has("stride") &&
                 (std::max(s.mask(Argument::dst, Role::output_scales), 0) & ~2) != 0;
        }},
       {"conv-amx-zero-point-padding", v3, unfixed, has_amx_zero_point_in_padding},
