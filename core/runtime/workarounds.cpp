@@ -131,7 +131,7 @@ std::span<const Workaround> workarounds() {
        }},
       {"conv-weight-gradient-depth-padding", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.is_shallow_and_padded(); }},
-      {"deconv-many-channels-reads-past", always, v3,
+      {"deconv-many-channels-reads-past", always, unfixed,
        [](S s) {
          const Index channels = s.input().dims[1];
          return (s.is(deconv) || s.recipe().is("conv_grad_data")) && s.kernel_ends_with("jit:avx512_core") &&
