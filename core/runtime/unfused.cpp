@@ -22,7 +22,7 @@ Array summand(const onednn::Post& sum, const Array& out, DType type, const Defin
   Memory old = read_access(out, Layout::row_major(out.shape()), out.dtype());
   old.dtype = sum.old_type.value_or(old.dtype);
   // A copy, since no other storage may share the output's bytes while that is written.
-  const Array term = Operation(stage_of(copy(array_over(std::move(old), out.shape())), whole)).result(type);
+  Array term = Operation(stage_of(copy(array_over(std::move(old), out.shape())), whole)).result(type);
   for (const Activation step : {Activation{Unary::linear, 1, -sum.beta}, {Unary::linear, sum.alpha, 0}}) {
     if (step.alpha != 1 || step.beta != 0) Operation(stage_of(eltwise(step, term), whole)).into(term);
   }

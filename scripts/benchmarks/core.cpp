@@ -44,8 +44,9 @@ class Bare {
     problem.outputs.push_back(bind(onednn::Argument::dst, out, false));
 
     dnnl_primitive_desc_t made = nullptr;
+    std::vector<std::string> passed;
     dnnl::error::wrap_c_api(
-        onednn::release::creators().at(kind.name)({problem, descriptors, nullptr, nullptr, &made}),
+        onednn::release::creators().at(kind.name)({problem, descriptors, nullptr, nullptr, &made, passed}),
         "oneDNN refuses the bare primitive");
     dnnl::primitive_desc pd;
     pd.reset(made);
