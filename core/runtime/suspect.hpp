@@ -35,6 +35,11 @@ struct Suspect {
   const onednn::Desc& output() const { return primitive.output(); }
   std::size_t rank() const { return output().dims.size(); }
 
+  /// A vector has one.
+  static Index channels_of(const onednn::Desc& x) { return x.dims.size() > 1 ? x.dims[1] : 1; }
+  Index channels_in() const { return channels_of(input()); }
+  Index channels_out() const { return channels_of(output()); }
+
   // About the result's layout.
   bool is_row_major() const { return output().layout && output().layout->is_row_major(); }
   bool is_blocked() const { return output().layout && !output().layout->blocks.empty(); }
@@ -44,7 +49,7 @@ struct Suspect {
 
   /// Whether the result has blocks, and they are not whole vectors of floats under every instruction set.
   bool may_fill_vectors_partly() const {
-    return is_blocked() && (output().dims[1] % 16 != 0 || has_block(4) || is_int8(output().dtype));
+    return is_blocked() && (channels_out() % 16 != 0 || has_block(4) || is_int8(output().dtype));
   }
 
   bool has_bias(DType type) const {

@@ -98,8 +98,8 @@ std::span<const Workaround> workarounds() {
        }},
       {"conv-many-channels-reads-past", v3, unfixed,
        [](S s) {
-         return s.runs("brg") && s.recipe().has("stride") && s.input().dims[1] > 256 &&
-                s.input().dims[1] % 16 != 0;
+         return s.runs("brg") && s.recipe().has("stride") && s.channels_in() > 256 &&
+                s.channels_in() % 16 != 0;
        }},
       {"conv-int8-signed-depthwise", always, v3,
        [](S s) { return (s.is(conv) || s.is(deconv)) && s.input().dtype == DType::s8 && s.has_groups(); }},
@@ -115,7 +115,7 @@ std::span<const Workaround> workarounds() {
        }},
       {"conv-weight-gradient-amx-dilated", always, unfixed,
        [](S s) {
-         return s.is(conv_grad_weights, "jit:") && s.runs("amx") && s.input().dims[1] > 32 &&
+         return s.is(conv_grad_weights, "jit:") && s.runs("amx") && s.channels_in() > 32 &&
                 s.any_axis([](Suspect::Axis a) { return a.dilation > 1; });
        }},
       {"conv-int8-1x1-tail", always, v3,
@@ -125,17 +125,15 @@ std::span<const Workaround> workarounds() {
       {"conv-weight-gradient-scratchpad", always, unfixed,
        [](S s) {
          // The scratchpad has room for the channels that there are, and the kernel fills a whole block.
-         const Index channels = s.input().dims[1];
          return s.is(conv_grad_weights, "1x1") && s.is_strided() &&
-                (s.runs("avx2") ? channels < 8 : channels % 16 != 0);
+                (s.runs("avx2") ? s.channels_in() < 8 : s.channels_in() % 16 != 0);
        }},
       {"conv-weight-gradient-depth-padding", always, unfixed,
        [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.is_shallow_and_padded(); }},
       {"deconv-many-channels-reads-past", always, unfixed,
        [](S s) {
-         const Index channels = s.input().dims[1];
          return (s.is(deconv) || s.recipe().is("conv_grad_data")) && s.kernel_ends_with("jit:avx512_core") &&
-                channels > 256 && channels % 16 != 0;
+                s.channels_in() > 256 && s.channels_in() % 16 != 0;
        }},
       {"deconv-int8-stride-gap", always, v3, [](S s) { return s.is(deconv, "deconv") && s.is_strided(); }},
       {"deconv-int8-reads-past-source", v3, unfixed,
@@ -205,7 +203,7 @@ std::span<const Workaround> workarounds() {
       {"conv-int8-1x1-strided-reads-past", always, unfixed,
        [](S s) {
          // The copy that drops the skipped pixels moves 16 channels at a time.
-         return s.runs("int8_1x1") && s.is_strided() && s.input().dims[1] % 16 != 0;
+         return s.runs("int8_1x1") && s.is_strided() && s.channels_in() % 16 != 0;
        }},
       // Products
       {"matmul-broadcast-reads-past", v3, v3_13,
@@ -245,11 +243,11 @@ std::span<const Workaround> workarounds() {
        }},
       {"dense-spatial-weights", v3, unfixed,
        [](S s) {
-         return s.is(dense) && s.input().dims.size() > 2 && (s.output().dims[1] == 1 || s.runs("gemm:jit"));
+         return s.is(dense) && s.input().dims.size() > 2 && (s.channels_out() == 1 || s.runs("gemm:jit"));
        }},
       {"dense-gradient-threads-crash", always, v3,
        [](S s) {
-         return s.is(dense_grad_data, "brgemm") && s.input().dims[1] > 256 && onednn::thread_count() > 1;
+         return s.is(dense_grad_data, "brgemm") && s.channels_in() > 256 && onednn::thread_count() > 1;
        }},
       {"matmul-gemm-post-op-split-row", always, v3,
        [](S s) { return s.is(matmul, "gemm:jit") && s.has_array_post() && onednn::thread_count() > 1; }},
@@ -306,7 +304,7 @@ std::span<const Workaround> workarounds() {
        }},
       {"conv-one-channel-zero-point", v3, unfixed,
        [](S s) {
-         return s.runs("brg_conv_fwd") && s.input().dtype == DType::s8 && s.input().dims[1] == 1 &&
+         return s.runs("brg_conv_fwd") && s.input().dtype == DType::s8 && s.channels_in() == 1 &&
                 s.has_source_zero_points();
        }},
       {"dense-bf16-prelu-post-op", always, unfixed,
@@ -348,11 +346,11 @@ std::span<const Workaround> workarounds() {
        }},
       // Pooling and resampling
       {"pool-int8-reads-before", always, unfixed,
-       [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dims[1] < 32; }},
+       [](S s) { return s.is(pool, "jit_int:avx2") && s.channels_out() < 32; }},
       {"pool-average-sse41-unaligned", always, v3,
        [](S s) {
          return s.is(pool, "sse41") && s.recipe().algorithm != "pooling_max" && !s.is_blocked() &&
-                s.output().dims[1] % 4 == 0;
+                s.channels_out() % 4 == 0;
        }},
       {"resample-ambiguous-layout", v3, unfixed,
        [](S s) {

@@ -41,7 +41,7 @@ std::span<const Workaround> aarch64_workarounds() {
       {"arm-conv-int8-depthwise-scales", always, unfixed,
        [](S s) { return s.runs("brdgmm_dw") && s.mask(Argument::weights, Role::scales) > 0; }},
       {"arm-deconv-int8-jit-fails", always, unfixed,
-       [](S s) { return s.runs("jit_deconvolution:sve") && s.output().dims[1] % 16 != 0; }},
+       [](S s) { return s.runs("jit_deconvolution:sve") && s.channels_out() % 16 != 0; }},
       {"arm-deconv-int8-stride-gap", always, unfixed,
        [](S s) { return s.runs("jit_deconvolution:sve") && s.is_strided(); }},
       {"arm-matmul-bf16-illegal-instruction", always, unfixed,
