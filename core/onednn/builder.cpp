@@ -218,13 +218,22 @@ std::shared_ptr<Primitive> Primitive::with_scales(const std::vector<float>& scal
   std::vector<Md> mds;
   mds.reserve(forms_.size());
   for (const Form& form : forms_) mds.push_back(form.md);
-  // Fewer implementations may take the descriptors that this one chose.
-  Problem problem = problem_;
-  problem.recipe.set_mode("implementation", "first");
-  Created created = Builder(problem, mds, scales).build();
-  while (problem_.recipe.passed_over() > 0 && created.primitive && created.primitive->kernel_ != kernel_ &&
-         problem.recipe.pass_over())
-    created = Builder(problem, mds, scales).build();
+  const auto same_kernel = [&](Problem problem) {
+    // Fewer implementations may take the descriptors that this one chose.
+    problem.recipe.set_mode("implementation", "first");
+    Created created = Builder(problem, mds, scales).build();
+    while (problem_.recipe.passed_over() > 0 && created.primitive && created.primitive->kernel_ != kernel_ &&
+           problem.recipe.pass_over())
+      created = Builder(problem, mds, scales).build();
+    return created;
+  };
+  Created created = same_kernel(problem_);
+  if (!created.primitive) {
+    // oneDNN takes scales of 1 for none, and has some kernels only for a problem with attributes.
+    Problem with_identity = problem_;
+    with_identity.posts.push_back({"eltwise_linear", 1, 0});
+    created = same_kernel(std::move(with_identity));
+  }
   if (!created.primitive) throw std::runtime_error("with its real scales, " + created.refusal);
   return std::move(created.primitive);
 }

@@ -114,6 +114,13 @@ bool shifts_within_s32(const Definition& copy) {
   });
 }
 
+// From 2^31 - 64 on, a number is 2^31 as a float.
+bool averages_within_s32(const Definition& pool) {
+  const Array& x = pool.inputs[0].array;
+  return pool.recipe->algorithm == "pooling_max" || x.dtype() != DType::s32 ||
+         is_within(x, -HUGE_VAL, 0x1p31 - 64);
+}
+
 // A bug, or a documented limit, that only some values of the inputs meet.
 struct Limit {
   std::string_view name;  // its program is NAME.lf, in corpus/known or corpus/trust
@@ -134,6 +141,7 @@ constexpr std::array limits{
     Limit{"lrn-cube-overflows", "lrn", "", "", has_finite_cube},
     Limit{"batch-norm-int8-no-saturation", "batch_norm", "", "s8_jit", normalizes_into_s32},
     Limit{"reorder-s32-zero-point-wraps", "reorder", "", "", shifts_within_s32},
+    Limit{"pool-s32-no-saturation", "pool", "", "jit_int", averages_within_s32},
     Limit{"gelu-large-finite", "eltwise", "eltwise_gelu_erf", "jit",
           [](D d) { return !gelu_overflows() || is_within(d.inputs[0].array, -HUGE_VAL, 0x1p127); }},
     Limit{"mish-gradient-large", "eltwise_grad", "eltwise_mish", "jit",

@@ -258,6 +258,8 @@ std::span<const Workaround> workarounds() {
        }},
       {"matmul-runtime-rows-post-op-crash", always, unfixed,
        [](S s) { return s.is(matmul) && s.recipe().mode("runtime") != "none" && s.has_array_post(); }},
+      {"matmul-runtime-k-scratchpad", always, v3,
+       [](S s) { return s.is(matmul, "gemm") && s.recipe().mode("runtime") == "k" && s.rank() > 2; }},
       // Scales, zero points and tiny types
       {"matmul-decompress-drops-src-scale", v3, v3_13,
        [](S s) { return s.decompresses() && s.mask(Argument::src, Role::scales) >= 0; }},
