@@ -150,11 +150,13 @@ Result batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& g
     }
     group.for_each([&](Index i) {
       const Number scale = entry(given.scale, c, 1);
-      const Number spread = dy[i] - ratio(of_shift, size) - standard(i) * ratio(of_scale, size);
+      const Number level = ratio(of_shift, size), slope = standard(i) * ratio(of_scale, size);
+      const Number spread = dy[i] - level - slope;
       gradient[i] = ratio(scale, channel.deviation) * spread;
-      // Kernels take the factors in any order.
+      // Kernels take the terms and the factors in any order.
       const auto overflows = [](Number product) { return !product.specified(); };
-      if (!fits || overflows((x[i] - channel.mean) * of_scale) || overflows(standard(i) * of_scale) ||
+      if (!fits || overflows(level + slope) || overflows(dy[i] - slope) ||
+          overflows((x[i] - channel.mean) * of_scale) || overflows(standard(i) * of_scale) ||
           overflows(ratio(of_scale, channel.deviation)) || overflows(scale * spread) ||
           overflows(ratio(spread, channel.deviation)))
         gradient[i] = gradient[i].or_overflow();

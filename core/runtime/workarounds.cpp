@@ -334,7 +334,10 @@ std::span<const Workaround> workarounds() {
       {"conv-amx-zero-point-padding", v3, unfixed, has_amx_zero_point_in_padding},
       {"conv-amx-zero-point-window", always, v3, has_amx_zero_point_in_padding},
       {"deconv-src-zero-point-mask", always, v3,
-       [](S s) { return s.is(deconv, "gemm") && s.mask(Argument::src, Role::zero_points) > 0; }},
+       [](S s) {
+         return (s.is(deconv, "gemm") || s.is(deconv, "ref_int8")) &&
+                s.mask(Argument::src, Role::zero_points) > 0;
+       }},
       {"matmul-decompress-scales-along-k", v3, unfixed,
        [](S s) {
          const int mask = s.mask(Argument::weights, Role::scales);

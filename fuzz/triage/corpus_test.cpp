@@ -131,7 +131,7 @@ TEST(KnownPrograms, AnOverrunOfTheLibrarysOwnScratchpadIsCaughtAtItsStep) {
 
 TEST(TrustPrograms, PassOnTheCoreWithNoStepSkipped) {
   layoutfuzz::Setup setup = core_with();
-  for (const char* isa : {"", "avx512_core"}) {
+  for (const char* isa : {"", "avx512_core", "sse41"}) {
     setup.isa = isa_or_best(setup, isa);
     Worker worker(setup);
     for (const fs::path& file : inputs_under(source_path("corpus/trust"))) {
