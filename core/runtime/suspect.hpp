@@ -69,6 +69,19 @@ struct Suspect {
     return axes > 0 && axes != 1 << (rank() - 1);
   }
 
+  /// Whether the mask of a product's weights has one batch axis, and lacks another that is longer
+  /// than 1.
+  bool skips_a_batch_axis(onednn::Attribute::Role role) const {
+    const int axes = std::max(mask(onednn::Argument::weights, role), 0);
+    bool has_one = false, lacks_one = false;
+    for (std::size_t axis = 0; axis + 2 < input(1).dims.size(); ++axis) {
+      const bool is_in_mask = (axes >> axis & 1) != 0;
+      has_one |= is_in_mask;
+      lacks_one |= !is_in_mask && input(1).dims[axis] > 1;
+    }
+    return has_one && lacks_one;
+  }
+
   bool has(onednn::Attribute::Role role) const {
     return std::any_of(problem.inputs.begin(), problem.inputs.end(),
                        [&](const onednn::Operand& x) { return x.attribute && x.attribute->role == role; });

@@ -343,6 +343,11 @@ std::span<const Workaround> workarounds() {
          const int mask = s.mask(Argument::weights, Role::scales);
          return s.decompresses() && s.runs("brg") && mask > 0 && (mask >> (s.rank() - 1) & 1) == 0;
        }},
+      {"matmul-scales-skip-a-batch-axis", v3_12_2, unfixed,
+       [](S s) {
+         return s.runs("brg_matmul") &&
+                (s.skips_a_batch_axis(Role::scales) || s.skips_a_batch_axis(Role::zero_points));
+       }},
       {"reorder-zero-point-mask", always, unfixed,
        [](S s) {
          return (s.is(reorder, onednn::release_number() < v3 ? "" : "jit") &&
