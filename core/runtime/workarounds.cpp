@@ -433,6 +433,8 @@ std::span<const Workaround> workarounds() {
          return s.recipe().kind->name.starts_with("batch_norm") && s.is_padded() &&
                 s.recipe().real("epsilon") == 0;
        }},
+      {"batch-norm-leaky-illegal-instruction", always, unfixed,
+       [](S s) { return s.runs("bnorm_s8_jit:sse41") && s.posts() > 0 && s.problem.posts[0].alpha != 0; }},
       {"group-norm-rank-2", v3, unfixed, [](S s) { return s.is(group_norm) && s.rank() == 2; }},
   };
   return table;
