@@ -43,6 +43,13 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.has_comparing_post() && !s.runs("ref"); }},
       {"select-post-op-negative-condition", v3, unfixed,
        [](S s) { return s.posts("binary_select") > 0 && !s.runs("ref"); }},
+      {"conv-avx-vnni-post-op-tail", v3, unfixed,
+       [](S s) {
+         // The kernel has no code of its own for post-ops, and borrows the best that the processor runs.
+         if (!s.runs("brg") || !s.kernel_ends_with("avx2_vnni") || s.is_under("avx2_vnni")) return false;
+         const Index across = s.is(matmul) ? s.output().dims.back() : s.channels_out();
+         return s.has_array_post() && (s.has_groups() ? s.input(1).dims[1] : across) % 8 != 0;
+       }},
       // Binary, eltwise and PReLU
       {"compare-inplace-tail", always, v3,
        [](S s) {

@@ -40,7 +40,7 @@ TEST_P(WorkaroundRow, IsAllThatKeepsTheCoreRightOnSomeProgram) {
   const KnownBug witness = WorkaroundRow::witness();
   if (!can_show_here(witness, core_with())) GTEST_SKIP() << "this CPU lacks what it needs";
   layoutfuzz::Setup setup = core_with();
-  setup.isa = witness.isa.empty() ? "avx2" : witness.isa;
+  setup.isa = witness.isa.empty() && witness.cpu_flags.empty() ? "avx2" : witness.isa;
   setup.threads = witness.threads;
   Worker guarded(setup);
   if (guarded.environment().onednn != witness.releases.back())
