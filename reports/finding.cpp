@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <layoutfuzz/harness/random.hpp>
+#include <layoutfuzz/harness/reproducer.hpp>
 
 namespace layoutfuzz {
 namespace {
@@ -21,6 +22,11 @@ std::vector<std::string> Venue::flags() const {
     if (!value.empty()) words.insert(words.end(), {flag, value});
   }
   return words;
+}
+
+std::string Finding::cap() const {
+  const std::string name = cap_for(environment.isa, failure.kernel);
+  return name == "all" ? "" : name;
 }
 
 std::string portable_kernel(std::string_view kernel) {

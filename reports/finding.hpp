@@ -79,6 +79,9 @@ struct Finding {
   std::optional<Blame> blame;
 
   bool is_known() const { return !known_as.empty(); }
+
+  /// The `Setup::isa` under which it was seen. Empty if it needs a run without a cap.
+  std::string cap() const;
 };
 
 /// A kernel's name without its instruction set, so that it is the same on any machine.

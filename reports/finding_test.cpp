@@ -32,6 +32,16 @@ TEST(Signature, IsShorterWhereDetailsWouldSplitOneBug) {
   EXPECT_EQ(signature_of(finding, true), "onednn known a-bug");
 }
 
+TEST(Finding, IsRepeatedWithoutACapWhereTheCapWouldRuleOutItsKernel) {
+  const auto cap = [](const char* isa, const char* kernel) {
+    return Finding{.failure = {.kernel = kernel}, .environment = {.isa = isa}}.cap();
+  };
+  EXPECT_EQ(cap("avx512_core_bf16", "brg_conv_fwd:avx2_vnni"), "");
+  EXPECT_EQ(cap("avx512_core_bf16", "jit:avx2"), "avx512_core_bf16");
+  EXPECT_EQ(cap("avx512_core_amx", "brg_conv_fwd:avx2_vnni"), "avx512_core_amx");
+  EXPECT_EQ(cap("avx2_vnni", "brg_conv_fwd:avx2_vnni"), "avx2_vnni");
+}
+
 TEST(Signature, GivesASafeFolderOfItsOwn) {
   EXPECT_THAT(folder_name("../a b/<c>"), MatchesRegex("---a-b--c--[0-9a-f]{8,16}"));
   EXPECT_NE(folder_name(std::string(300, 'a') + "b"), folder_name(std::string(300, 'a') + "c"));

@@ -94,7 +94,7 @@ void Triage::reduce(const Suspect& suspect) {
   const Failing failing = failing_of(seen);
   if (!suspect.second_look && ledger_.absorb(failing, setup_.subject->offer.bare)) return;
   Setup setup = setup_;
-  setup.isa = isa_or_best(setup, seen.environment.isa);
+  setup.isa = isa_or_best(setup, seen.cap());
   setup.threads = seen.environment.threads;
   Session own = session(setup);
   if (seen.reproduced == 0 && !own.worker().run(failing.program, seen.guard).failure) return;

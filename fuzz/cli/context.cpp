@@ -71,8 +71,8 @@ Setup Context::setup(const Finding* saved) const {
   if (saved != nullptr) {
     if (setup.subject->name == saved->subject) setup.fault = saved->fault;
     setup.threads = saved->environment.threads;
-    setup.isa = isa_or_best(setup, saved->environment.isa);
-    if (!options.isa && setup.isa != saved->environment.isa) {
+    setup.isa = isa_or_best(setup, saved->cap());
+    if (!options.isa && setup.isa != saved->cap()) {
       fmt::print(
           stderr,
           "note: this CPU lacks {}, or this oneDNN does, so the finding runs on the best that they have\n",

@@ -31,7 +31,7 @@ class Reproducers {
     if (tried_++ == 0) deadline_ = now + time_for_reproducers;
     if (tried_ > most_reproducers || now > deadline_) return "";
     try {
-      context_.options.isa = finding.environment.isa;
+      context_.options.isa = finding.cap().empty() ? std::nullopt : std::optional(finding.cap());
       const Case given{checked_program(finding.signature, finding.program), "", {}, context_.setup(&finding)};
       return reproducer(context_, given, "cpp");
     } catch (const std::runtime_error&) {

@@ -140,10 +140,9 @@ std::string without_running(const Context& context) {
   const Finding saved =
       is_saved ? load_finding(file) : Finding{.program = read_file(file, max_program_bytes)};
   const Program program = checked_program(file, saved.program, context.limits());
-  const KnownBug header = is_saved ? KnownBug{.subject = saved.subject,
-                                              .isa = saved.environment.isa,
-                                              .threads = saved.environment.threads}
-                                   : parse_known(file, saved.program);
+  const KnownBug header =
+      is_saved ? KnownBug{.subject = saved.subject, .isa = saved.cap(), .threads = saved.environment.threads}
+               : parse_known(file, saved.program);
   try {
     return reproducer_of(context.subjects, options.format)
         .print({.subject = options.subject.value_or(header.subject),

@@ -233,7 +233,7 @@ std::vector<KnownBug> load_known(const std::string& source) {
     bugs.push_back({.name = fs::absolute(file).parent_path().filename().string(),
                     .subject = finding.subject,
                     .releases = {where.onednn},
-                    .isa = where.isa,
+                    .isa = finding.cap(),
                     .threads = where.threads,
                     .program = checked_program(file.string(), finding.program),
                     .on_any_isa = true,
@@ -341,7 +341,7 @@ bool KnownBugs::still_fails(const KnownBug& bug, const Conditions& also) {
 
 bool KnownBugs::explains(const KnownBug& bug, const Finding& finding) {
   const Environment& where = finding.environment;
-  const Conditions seen{isa_or_best(setup_, where.isa), where.threads};
+  const Conditions seen{isa_or_best(setup_, finding.cap()), where.threads};
   if (bug.matches.empty()) {
     const auto is_it = [&](const Conditions& conditions) {
       const std::optional<Finding>& own = status_of(bug, conditions).finding;

@@ -393,7 +393,7 @@ class Command {
 }  // namespace
 
 std::string as_benchdnn(const Scene& scene, const Occasion& occasion) {
-  return fmt::format("ONEDNN_MAX_CPU_ISA={} OMP_NUM_THREADS={} {}", upper_case(occasion.platform.isa),
+  return fmt::format("ONEDNN_MAX_CPU_ISA={} OMP_NUM_THREADS={} {}", upper_case(occasion.cap()),
                      occasion.threads, Command(scene, dnn::release_number(occasion.platform.onednn)).text());
 }
 

@@ -391,7 +391,7 @@ std::string as_cpp(const Scene& call, const Occasion& occasion) {
   const bool guarded = needs_guards(call, occasion.failure);
   std::string main = "int main(int, char **argv) try {\n";
   if (occasion.platform.architecture == "x64")
-    main += fmt::format("  pin(argv, \"ONEDNN_MAX_CPU_ISA\", \"{}\");\n", upper_case(occasion.platform.isa));
+    main += fmt::format("  pin(argv, \"ONEDNN_MAX_CPU_ISA\", \"{}\");\n", upper_case(occasion.cap()));
   main += fmt::format(
       "  pin(argv, \"OMP_NUM_THREADS\", \"{}\");\n"
       "  setbuf(stdout, nullptr);\n"

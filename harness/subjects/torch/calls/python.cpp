@@ -233,9 +233,9 @@ std::string as_python(const Occasion& occasion) {
     const bool caps =
         !occasion.platform.isa.empty() &&
         occasion.platform.isa.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
-    const std::string cap = caps ? "import os\nos.environ[\"ONEDNN_MAX_CPU_ISA\"] = \"" +
-                                       upper_case(occasion.platform.isa) + "\"\n"
-                                 : "";
+    const std::string cap =
+        caps ? "import os\nos.environ[\"ONEDNN_MAX_CPU_ISA\"] = \"" + upper_case(occasion.cap()) + "\"\n"
+             : "";
     // A comment in the first two lines could set the file's encoding.
     return fmt::format(
         "#!/usr/bin/env python3\n# A program of layoutfuzz, on {}.\n{}{}{}torch.set_num_threads({})\n{}",
