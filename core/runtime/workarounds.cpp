@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/faults/faults.hpp"
 #include "core/onednn/runtime.hpp"
 
 namespace layoutfuzz::core {
@@ -445,37 +444,6 @@ std::span<const Workaround> workarounds() {
       {"group-norm-rank-2", v3, unfixed, [](S s) { return s.is(group_norm) && s.rank() == 2; }},
   };
   return table;
-}
-
-std::vector<Workaround> workarounds_in_force() {
-  std::vector<Workaround> rows(workarounds().begin(), workarounds().end());
-  if (onednn::architecture() == "aarch64")
-    rows.insert(rows.end(), aarch64_workarounds().begin(), aarch64_workarounds().end());
-  const int release = onednn::release_number();
-  std::erase_if(rows, [&](const Workaround& row) { return release < row.since || release >= row.fixed; });
-  return rows;
-}
-
-std::optional<std::string_view> workaround_for(const onednn::Primitive& primitive) {
-  static const std::vector<Workaround> in_force = workarounds_in_force();
-  const Suspect suspect{primitive.problem(), primitive};
-  for (const Workaround& row : in_force) {
-    if (row.applies(suspect) && !is_turned_off(row.name)) return row.name;
-  }
-  return std::nullopt;
-}
-
-bool is_unsafe_to_ask(const onednn::Problem& problem) {
-  // The bug needs more than three quarters of the first-level cache, which has 16 KiB at least.
-  constexpr std::size_t safe_bytes = 12 << 10;
-  const onednn::Desc& out = problem.output();
-  if (!problem.recipe.is("reorder") || !out.layout || !out.layout->blocks.empty() ||
-      count(out.dims) * size_of(problem.inputs[0].desc.dtype) <= safe_bytes)
-    return false;
-  for (std::size_t axis = 0; axis < out.dims.size(); ++axis) {
-    if (out.dims[axis] > 1 && out.layout->strides[axis] == 1) return false;
-  }
-  return true;
 }
 
 }  // namespace layoutfuzz::core
