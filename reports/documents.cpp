@@ -1,6 +1,8 @@
 // The JSON of a report and of a comparison, and the page, which is that JSON with a script that draws it.
 #include "reports/documents.hpp"
 
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "reports/json.hpp"
@@ -65,15 +67,26 @@ Json coverage_of(const Report& report, const PageOptions& options) {
   for (const Run& run : report.runs) {
     if (run.has_summary) tallies[run.summary.subject].add(run.summary.tally);
   }
+  const auto was_asked_for = [&](const std::string& subject, const Operator& op) {
+    return std::ranges::any_of(report.runs, [&](const Run& run) {
+      const Summary& own = run.summary;
+      return run.has_summary && own.subject == subject &&
+             (own.ops.empty() || std::ranges::count(own.ops, op.name) > 0);
+    });
+  };
   Json coverage = Json::array();
   for (auto& [name, tally] : tallies) {
     Json rows = Json::array();
     for (const Operator& op : operators()) {
-      if (!op.computes() || (options.offers && !options.offers(name, op))) continue;
+      if (!op.computes() || !was_asked_for(name, op) || (options.offers && !options.offers(name, op)))
+        continue;
       const OperatorTally& of = tally.operators[op.name];
       rows.push_back({{"name", op.name}, {"kinds", of.kinds}});
     }
-    coverage.push_back({{"subject", name}, {"operators", rows}, {"kernels", tally.kernels}});
+    coverage.push_back({{"subject", name},
+                        {"operators", rows},
+                        {"kernels", tally.kernels},
+                        {"unreached", tally.unreached()}});
   }
   return coverage;
 }

@@ -217,6 +217,8 @@ void to_json(Json& json, const Summary& summary) {
           {"operators", operators},
           {"kernels", tally.kernels},
           {"skip_reasons", tally.skip_reasons}};
+  if (const auto unreached = tally.unreached(); !unreached.empty()) json["unreached"] = unreached;
+  if (!summary.ops.empty()) json["ops"] = summary.ops;
   if (summary.workload) json["workload"] = *summary.workload;
 }
 
@@ -239,6 +241,8 @@ void from_json(const Json& json, Summary& summary) {
               json.value("tight", Index{0})},
              json.at("findings"),
              json.at("no_longer_fail")};
+  summary.tally.runners_up = json.value("unreached", std::set<std::string>());
+  summary.ops = json.value("ops", std::vector<std::string>());
   if (json.contains("workload")) summary.workload = json.at("workload").get<Workload>();
   for (const auto& [name, of] : json.at("operators").items()) {
     summary.tally.operators[name] = {of.at("steps"),     of.at("fallback"), of.at("kernel"),

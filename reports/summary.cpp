@@ -59,6 +59,13 @@ void Tally::add(const Tally& other) {
   }
   add_counts(kernels, other.kernels);
   add_counts(skip_reasons, other.skip_reasons);
+  runners_up.insert(other.runners_up.begin(), other.runners_up.end());
+}
+
+std::vector<std::string> Tally::unreached() const {
+  std::vector<std::string> names(runners_up.begin(), runners_up.end());
+  std::erase_if(names, [&](const std::string& name) { return kernels.contains(name); });
+  return names;
 }
 
 bool Tally::checked_an_operator() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "reports/workload.hpp"
 
@@ -30,10 +31,15 @@ struct Tally {
   Counts skip_reasons;
   Index left_out = 0;  ///< elements of results that have no one right value, and were not compared
   Index tight = 0;     ///< steps that the tight loop checked; the naive reference did the others
+  /// Kernels that oneDNN lists after its first choice for some problem, named as in `kernels`.
+  std::set<std::string> runners_up = {};
 
   void add(const Program& program, const Outcome& outcome);
   void add(const Operator& op, const StepRecord& record);
   void add(const Tally& other);
+
+  /// The runners-up that no step ran.
+  std::vector<std::string> unreached() const;
 
   /// Whether some step that computes ran, and something was compared.
   bool checked_an_operator() const;
@@ -49,6 +55,7 @@ struct Summary {
   std::vector<Finding> findings;            ///< new ones first
   std::vector<std::string> no_longer_fail;  ///< known bugs that were expected to reproduce, and do not
   std::optional<Workload> workload;         ///< of an audit
+  std::vector<std::string> ops = {};        ///< the operators that `--ops` left it, or none for all
 
   bool has_new_finding() const;
 

@@ -140,6 +140,9 @@ std::string describe(const Summary& summary, const std::vector<std::string>& dou
   if (tally.left_out > 0)
     text += fmt::format("  left out       {} elements that have no one right value\n", tally.left_out);
   text += listed("array kinds", all.kinds) + listed(fmt::format("{} kernels", tally.kernels.size()), kernels);
+  Counts unreached;
+  for (const std::string& name : tally.unreached()) ++unreached[name.substr(0, name.find(' '))];
+  text += listed(fmt::format("{} unreached", tally.unreached().size()), unreached);
   for (const auto& [reason, number] : tally.skip_reasons)
     text += fmt::format("  skipped        {}: {}\n", number, reason);
   for (const std::string& name : summary.no_longer_fail)

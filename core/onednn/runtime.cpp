@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <stdexcept>
+#include <vector>
 
 #include <dlfcn.h>
 
@@ -43,6 +44,33 @@ int thread_count() {
   // Looked up, not linked, so that it comes from whichever OpenMP runtime oneDNN brought.
   static const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_get_max_threads"));
   return query != nullptr ? query() : 0;
+}
+
+void on_one_thread(const std::function<void()>& work) {
+  static const auto set_threads = reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "omp_set_num_threads"));
+  if (set_threads == nullptr) return;
+  const int threads = thread_count();
+  set_threads(1);
+  work();
+  set_threads(threads);
+}
+
+void generate_gemm_kernels() {
+  constexpr dnnl_dim_t most = 64;
+  std::vector<float> floats(most * most), results(most * most);
+  std::vector<std::uint8_t> bytes(most * most);
+  std::vector<std::int8_t> weights(most * most);
+  std::vector<std::int32_t> sums(most * most);
+  const std::int32_t offset = 0;
+  for (const dnnl_dim_t n : {dnnl_dim_t{2}, most}) {
+    for (const char order : {'N', 'T'}) {
+      dnnl_sgemm('N', order, n, n, n, 1, floats.data(), n, floats.data(), n, 0, results.data(), n);
+      dnnl_gemm_u8s8s32('N', order, 'F', n, n, n, 1, bytes.data(), n, 0, weights.data(), n, 0, 0, sums.data(),
+                        n, &offset);
+      dnnl_gemm_s8s8s32('N', order, 'F', n, n, n, 1, weights.data(), n, 0, weights.data(), n, 0, 0,
+                        sums.data(), n, &offset);
+    }
+  }
 }
 
 std::string kernel_name(const_dnnl_primitive_desc_t pd) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include <oneapi/dnnl/dnnl.h>
@@ -18,6 +19,13 @@ int release_number();
 
 /// The threads that a primitive built now would use, or 0 if oneDNN does not run on OpenMP.
 int thread_count();
+
+/// Runs `work` so that it starts no thread, as a process that forks later must. Does nothing if oneDNN does
+/// not run on OpenMP.
+void on_one_thread(const std::function<void()>& work);
+
+/// Has oneDNN generate the GEMM kernels that a process makes once, at their first use.
+void generate_gemm_kernels();
 
 std::string kernel_name(const_dnnl_primitive_desc_t pd);
 

@@ -66,6 +66,11 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.is(binary, "jit") && s.output().dtype == DType::bf16 && s.has_block(4) && s.emulates_bf16();
        }},
+      {"eltwise-bf16-sse41-illegal-instruction", v3, unfixed,
+       [](S s) {
+         return (s.is(eltwise, "jit") || s.is(eltwise_grad, "jit")) && !s.runs("avx512") &&
+                s.input().dtype == DType::bf16 && s.emulates_bf16();
+       }},
       {"prelu-int8-slope-illegal-instruction", always, unfixed,
        [](S s) {
          return s.is(prelu, "jit") && s.input().dtype == DType::f32 && s.input(1).dtype != DType::f32 &&

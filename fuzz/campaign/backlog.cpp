@@ -14,8 +14,9 @@ namespace {
 
 constexpr std::size_t most_waiting = 2;
 
-// One kernel often has several bugs, so a group stays novel for about ten reductions.
-constexpr double novel_seconds = 3;
+// One kernel often has several bugs, so a group stays novel until so many reductions in a row gave nothing
+// new.
+constexpr int most_barren = 3;
 
 }  // namespace
 
@@ -25,7 +26,9 @@ const std::string& family_of(const Finding& finding) {
 }
 
 Backlog::Backlog(fs::path folder, const std::vector<Finding>& found) : folder_(std::move(folder)) {
-  for (const Finding& finding : found) group_of(finding).novel &= is_unreduced(finding);
+  for (const Finding& finding : found) {
+    if (!is_unreduced(finding)) group_of(finding).barren = most_barren;
+  }
   for (Suspect& suspect : unfinished()) group_of(suspect.finding).waiting.push_back(std::move(suspect));
 }
 
@@ -55,23 +58,23 @@ void Backlog::add(Suspect suspect) {
 
 std::optional<Suspect> Backlog::take(bool only_novel) {
   const std::lock_guard lock(mutex_);
-  const auto rank = [](const Group& group) { return std::pair(!group.novel, group.seconds); };
+  const auto rank = [](const Group& group) { return std::pair(group.barren >= most_barren, group.seconds); };
   Group* first = nullptr;
   for (auto& [key, group] : groups_) {
     if (!group.waiting.empty() && (first == nullptr || rank(group) < rank(*first))) first = &group;
   }
-  if (first == nullptr || (only_novel && !first->novel)) return std::nullopt;
+  if (first == nullptr || (only_novel && first->barren >= most_barren)) return std::nullopt;
   Suspect suspect = std::move(first->waiting.front());
   first->waiting.pop_front();
   return suspect;
 }
 
-void Backlog::finish(const Suspect& suspect, double seconds) {
+void Backlog::finish(const Suspect& suspect, double seconds, bool was_new) {
   fs::remove(suspect.file);
   const std::lock_guard lock(mutex_);
   Group& group = group_of(suspect.finding);
   group.seconds += seconds;
-  group.novel = group.novel && group.seconds < novel_seconds;
+  group.barren = was_new ? 0 : group.barren + 1;
 }
 
 std::vector<Suspect> Backlog::unfinished() const {

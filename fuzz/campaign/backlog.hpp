@@ -32,11 +32,11 @@ class Backlog {
   bool has_room_for(const Finding& finding);
   void add(Suspect suspect);
 
-  /// The most urgent. With `only_novel`, only one of a group that has had little time yet.
+  /// The most urgent. With `only_novel`, only one of a group that still gives new findings.
   std::optional<Suspect> take(bool only_novel);
 
-  /// Removes the file of one that was taken, and charges its group.
-  void finish(const Suspect& suspect, double seconds);
+  /// Removes the file of one that was taken, and charges its group. `was_new` if it gave a first finding.
+  void finish(const Suspect& suspect, double seconds, bool was_new);
 
   /// All that are not finished, even if they were taken.
   std::vector<Suspect> unfinished() const;
@@ -45,7 +45,7 @@ class Backlog {
   struct Group {
     std::deque<Suspect> waiting;
     double seconds = 0;
-    bool novel = true;
+    int barren = 0;  // reductions in a row
   };
 
   Group& group_of(const Finding& finding);

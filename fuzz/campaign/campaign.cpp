@@ -57,6 +57,12 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
   const Summary earlier = folder_.earlier();
   ledger_.resume(earlier);
   no_longer_fail_ = earlier.no_longer_fail;
+  if (!plan_.operators.empty() && (earlier.tally.programs == 0 || !earlier.ops.empty())) {
+    ops_ = earlier.ops;
+    for (const std::string& name : plan_.source.offer.operators) {
+      if (std::ranges::count(ops_, name) == 0) ops_.push_back(name);
+    }
+  }
   triage_.emplace(plan_.setup, ledger_, plan_.known, plan_.triage, plan_.jobs, plan_.out, earlier.findings);
   start_ = ledger_.standing();
   start_.seconds = earlier.seconds;
@@ -108,8 +114,8 @@ void Campaign::search(int job) {
   }
 }
 
-void Campaign::catch_up() {
-  triage_->catch_up(seconds_left() < std::min(hurry_share * plan_.seconds, longest_hurry));
+void Campaign::catch_up(Session* warm) {
+  triage_->catch_up(seconds_left() < std::min(hurry_share * plan_.seconds, longest_hurry), warm);
 }
 
 void Campaign::generate_for(double seconds) {
@@ -117,21 +123,24 @@ void Campaign::generate_for(double seconds) {
   Session session = triage_->session(rotated(plan_.setup, plan_.keep_threads, generated_turn_++));
   Series series{plan_.source};
   series.seed = seed();
+  const std::string& isa = session.worker().environment().isa;
+  if (const std::lock_guard lock(mutex_); series.sifts) session.worker().sifter() = *sifter_;
   try {
     for (const double end = ledger_.seconds() + seconds; !stop_;) {
       while (series.indices.size() < Series::usual_length && ledger_.seconds() < end)
         series.indices.push_back(folder_.take_index());
-      if (series.edited_percent > 0) pool_.renew(series, session.worker().environment().isa);
-      if (series.indices.empty()) return;
+      if (series.edited_percent > 0) pool_.renew(series, isa);
+      if (series.indices.empty()) break;
       triage_->examine(session, series);
       generating_ += ledger_.seconds() - before;
-      catch_up();
+      catch_up(&session);
       before = ledger_.seconds();
     }
   } catch (const Stopped&) {
     // What is left of the series is for the next run.
   }
   folder_.give_back(series.indices);
+  if (const std::lock_guard lock(mutex_); series.sifts) *sifter_ = session.worker().sifter();
 }
 
 void Campaign::guide_for(double seconds, int job) {
@@ -237,6 +246,7 @@ Summary Campaign::save(bool last) {
   summary.subject = plan_.setup.subject->name;
   summary.fault = plan_.setup.fault;
   summary.seed = seed();
+  summary.ops = ops_;
   summary.environment = environment_;
   {
     const std::lock_guard lock(mutex_);

@@ -61,7 +61,7 @@ class Campaign {
   void reclassify_findings();
   void take_up_leftovers();
   void check_known_bugs();
-  void catch_up();
+  void catch_up(Session* warm = nullptr);
   Summary save(bool last);
 
   Plan plan_;
@@ -73,6 +73,7 @@ class Campaign {
   Pool pool_;
   std::optional<Triage> triage_;
   Standing start_;
+  std::vector<std::string> ops_;     // that any run into the folder was left, or none for all
   std::vector<fs::path> leftovers_;  // the work folders of libFuzzer runs that an earlier end cut short
   double next_save_ = 0;
   std::atomic<Index> reclassified_ = 0;
@@ -82,7 +83,8 @@ class Campaign {
   std::atomic<double> guiding_ = 0;
   std::atomic<int> barren_runs_ = 0;  // of libFuzzer, in a row
   std::atomic<int> harness_failures_ = 0;
-  std::mutex mutex_;  // for the corpus and `no_longer_fail_`
+  std::mutex mutex_;                                             // for the corpus and what follows
+  std::unique_ptr<Sifter> sifter_ = std::make_unique<Sifter>();  // as the latest slice left it
   std::vector<std::string> no_longer_fail_;
 };
 

@@ -112,18 +112,22 @@ TEST(Backlog, AFrequentFailureHidesNoRareOne) {
       if (backlog.has_room_for(suspect_in(kernel, i).finding)) backlog.add(suspect_in(kernel, i));
     }
   };
-  const auto next = [&](bool only_novel, double seconds) {
+  const auto next = [&](bool only_novel, double seconds, bool was_new = false) {
     const std::optional<Suspect> suspect = backlog.take(only_novel);
-    if (suspect) backlog.finish(*suspect, seconds);
+    if (suspect) backlog.finish(*suspect, seconds, was_new);
     return suspect ? suspect->finding.failure.kernel : "nothing";
   };
   offer("frequent", 1000);
   EXPECT_EQ(backlog.unfinished().size(), 2);
-  EXPECT_EQ(next(true, 5), "frequent");
+  for (const bool was_new : {false, false, true, false, false, false}) {
+    EXPECT_EQ(next(true, 1, was_new), "frequent");
+    offer("frequent", 1);
+  }
   EXPECT_EQ(next(true, 5), "nothing");
   offer("rare", 2);
   EXPECT_EQ(next(true, 1), "rare");
   EXPECT_EQ(next(true, 1), "rare");
+  EXPECT_EQ(next(false, 1), "frequent");
   EXPECT_EQ(next(false, 1), "frequent");
   EXPECT_TRUE(backlog.unfinished().empty());
 }

@@ -10,7 +10,7 @@ namespace layoutfuzz {
 namespace {
 
 // Shares of the jobs' time: for reducing, for reducing what is of a novel sort, and for full timeouts.
-constexpr double reducing_share = 0.25;
+constexpr double reducing_share = 0.2;
 constexpr double novel_share = 0.6;
 constexpr double hanging_share = 0.1;
 
@@ -77,26 +77,31 @@ void Triage::admit(Session& session, const Failed& first, double timeout) {
   backlog_.add(std::move(suspect));
 }
 
-void Triage::catch_up(bool hurry) {
+void Triage::catch_up(bool hurry, Session* warm) {
   while (hurry || reducing_ <= novel_share * job_seconds()) {
     const std::optional<Suspect> suspect = backlog_.take(reducing_ > reducing_share * job_seconds());
     if (!suspect) return;
     const double before = ledger_.seconds();
-    reduce(*suspect);
+    const Index findings = ledger_.standing().findings;
+    reduce(*suspect, warm);
     const double seconds = ledger_.seconds() - before;
     reducing_ += seconds;
-    backlog_.finish(*suspect, seconds);
+    backlog_.finish(*suspect, seconds, ledger_.standing().findings > findings);
   }
 }
 
-void Triage::reduce(const Suspect& suspect) {
+void Triage::reduce(const Suspect& suspect, Session* warm) {
   const Finding& seen = suspect.finding;
   const Failing failing = failing_of(seen);
   if (!suspect.second_look && ledger_.absorb(failing, setup_.subject->offer.bare)) return;
   Setup setup = setup_;
   setup.isa = isa_or_best(setup, seen.cap());
   setup.threads = seen.environment.threads;
-  Session own = session(setup);
+  std::optional<Session> cold;
+  if (warm == nullptr || warm->worker().setup().isa != setup.isa ||
+      warm->worker().setup().threads != setup.threads)
+    cold.emplace(setup, ledger_, known_, options_);
+  Session& own = cold ? *cold : *warm;
   if (seen.reproduced == 0 && !own.worker().run(failing.program, seen.guard).failure) return;
   own.file(failing, seen.guard, seen.original_program, seen.origin);
 }

@@ -23,8 +23,8 @@ class Triage {
   void examine(Session& session, Series& series);
 
   /// Reduces the most urgent failures, while reducing is within its share of the time. In a `hurry`, those
-  /// of a sort never seen go beyond that.
-  void catch_up(bool hurry);
+  /// of a sort never seen go beyond that. Those that need the conditions of `warm` are reduced there.
+  void catch_up(bool hurry, Session* warm = nullptr);
 
   /// Files an earlier run's new finding under a known bug if one explains it by now, or drops it if it is a
   /// hang that did not repeat. True if it did either.
@@ -41,7 +41,7 @@ class Triage {
  private:
   double job_seconds() const;
   void admit(Session& session, const Failed& first, double timeout);
-  void reduce(const Suspect& suspect);
+  void reduce(const Suspect& suspect, Session* warm);
   bool may_be_known(const Finding& finding) const;
 
   Setup setup_;

@@ -46,6 +46,7 @@ int check(Context& context) {
   summary.subject = setup.subject->name;
   summary.fault = setup.fault;
   summary.seed = seed;
+  if (!context.options.operators.empty()) summary.ops = source.offer.operators;
   summary.environment = environment;
   summary.no_longer_fail = known.no_longer_failing(environment.onednn);
   const int status = output.conclude(summary, true);

@@ -169,13 +169,16 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   fuzz.add_option("--shard", options.shard, "Part K, from 0, of N that share a seed and no program [0/1]")
       ->type_name("K/N");
   fuzz.add_option("--guided", options.guided,
-                  fmt::format("Percent of the search that libFuzzer guides [{}]", cli::usual_guided_percent))
+                  fmt::format("Percent of the search that libFuzzer guides [{}, and 0 on onednn]",
+                              cli::usual_guided_percent))
       ->check(CLI::Range(0, 100));
   fuzz.add_option(
           "--feedback", options.feedback,
           fmt::format("Percent of the other programs that are edits of ones that did something new [{}]",
                       cli::usual_feedback_percent))
       ->check(CLI::Range(0, 100));
+  fuzz.add_flag("--no-sift", options.unsifted,
+                "On onednn, run every generated program, whatever its kernels");
   add_kernel_flag(fuzz, options)->excludes("--guided", "--feedback");
   add_report_flags(fuzz, options);
   add_strict_flag(fuzz, options);

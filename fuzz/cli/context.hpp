@@ -44,6 +44,7 @@ struct Options {
   std::optional<std::string> junit;   ///< of `report`
   std::vector<std::string> workload;  ///< of `compare`
   bool strict = false;
+  bool unsifted = false;
   std::optional<int> feedback;  ///< percent, of `fuzz`
   std::string kernel;
 };

@@ -82,11 +82,12 @@ Plan plan_of(const Context& context) {
             .jobs = options.jobs,
             // By this program's name, since one with other subjects needs a libFuzzer program of its own.
             .fuzzer = fs::read_symlink("/proc/self/exe") += "-fuzz-programs",
-            .guided_percent = options.guided.value_or(options.kernel.empty() ? usual_guided_percent : 0),
+            .guided_percent = options.guided.value_or(context.offer().bare ? 0 : usual_guided_percent),
             .max_findings = options.max_findings,
             .triage = context.triage(),
             .known = context.known(),
             .out = context.out()};
+  plan.source.sifts = plan.source.offer.bare && options.kernel.empty() && !options.unsifted;
   if (plan.guided_percent > 0 && !fs::exists(plan.fuzzer)) {
     fmt::print(stderr, "note: there is no {}, which Clang builds, so the campaign only generates\n",
                plan.fuzzer.string());
@@ -173,7 +174,7 @@ int tour(Context& context) {
   for (std::size_t i = 0; i < subjects && !interrupted; ++i) {
     context.options.subject = context.subjects[i].name;
     Plan plan = plan_of(context);
-    context.options.guided = plan.guided_percent;
+    if (plan.guided_percent == 0) context.options.guided = 0;
     plan.out /= context.subjects[i].name;
     Campaign::Result result;
     try {

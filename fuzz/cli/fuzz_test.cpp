@@ -155,6 +155,20 @@ TEST_F(Fuzz, WithFeedbackKeepsAPoolOfProgramsThatPass) {
   EXPECT_EQ(replayed.status, 0) << replayed.out << replayed.err;
 }
 
+TEST_F(Fuzz, OnBareKernelsRunsOnlySomeOfItsProgramsUnlessToldNotToSift) {
+  for (const bool sifts : {true, false}) {
+    fs::remove_all(out);
+    Running running(command("", {"--subject", "onednn", "--ops", "relu", "--time", "1h", "--seed", "1"},
+                            sifts ? Words() : Words{"--no-sift"}));
+    EXPECT_TRUE(
+        comes_true([&] { return fs::exists(out / "summary.json") && summary().tally.programs > 1000; }));
+    EXPECT_LE(running.end(SIGTERM).status, 1);
+    const Index drawn = Json::parse(text_of(out / "campaign.json")).at("spent").at(0).at("programs");
+    EXPECT_EQ(summary().tally.programs + Index{Series::usual_length} < drawn, sifts) << drawn;
+    EXPECT_EQ(std::ranges::count(summary().ops, "relu"), 1);
+  }
+}
+
 TEST_F(Fuzz, EndsOnASignalWithASummaryAndResumes) {
   const Finished first =
       run_a_while(core({"--time", "1h", "--guided", "0", "--seed", "7", "--json"}), SIGINT);
@@ -204,7 +218,7 @@ TEST_F(Fuzz, AFullDiskGivesStatus3AndHarmsNothing) {
   ASSERT_EQ(run_process(words).status, 1);
   const std::set<std::string> found = signatures();
   // The cap on files holds for a worker's shared memory too, so the summary has to be larger than that.
-  constexpr int room = 1 << 19;
+  constexpr int room = 1 << 23;
   Summary large = summary();
   large.tally.skip_reasons[std::string(room, 'x')] = 1;
   const std::string saved = to_text(large);

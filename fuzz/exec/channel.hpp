@@ -8,6 +8,7 @@
 #include <layoutfuzz/harness/probe.hpp>
 
 #include "fuzz/exec/journal.hpp"
+#include "fuzz/exec/sifter.hpp"
 #include "reports/json.hpp"
 
 namespace layoutfuzz {
@@ -18,7 +19,10 @@ namespace layoutfuzz {
 struct Shared {
   Progress progress;
   std::atomic<bool> short_of_memory = false;  ///< when the child last failed, or died
+  std::atomic<bool> searches = false;         ///< a child has been given a series
+  std::atomic<bool> surveys = false;          ///< the child is between two programs, asking for other kernels
   Journal journal;
+  Sifter sifter;
 };
 
 /// The worker's descriptors for the socket and for that memory.

@@ -29,6 +29,15 @@ void Journal::add(const Program& program, const Outcome& outcome) {
   current_ = !current_;
 }
 
+void Journal::add_runner_up(const Operator& op, const std::string& kernel) {
+  std::size_t& entries = totals_[current_ ? 1 : 0].entries;
+  if (entries >= entries_.size()) return;
+  Entry& entry = entries_[entries];
+  entry = {.op = static_cast<std::uint16_t>(&op - operators().data()), .is_runner_up = true};
+  kernel.copy(entry.text.data(), entry.text.size());
+  ++entries;
+}
+
 void Journal::pass_over() { ++totals_[current_ ? 1 : 0].passed_over; }
 
 void Journal::note(std::uint64_t index, int step, std::uint32_t mark) {
@@ -57,7 +66,12 @@ Index Journal::move_into(Tally& tally) {
         .assign(entry.text.data(), strnlen(entry.text.data(), entry.text.size()));
     for (std::size_t kind = 0; kind < entry.kinds.size(); ++kind)
       record.kinds.insert(record.kinds.end(), entry.kinds[kind], static_cast<ArrayKind>(kind));
-    if (entry.op < operators().size()) tally.add(operators()[entry.op], record);
+    if (entry.op >= operators().size()) continue;
+    if (entry.is_runner_up) {
+      tally.runners_up.insert(operators()[entry.op].family + " " + record.kernel);
+    } else {
+      tally.add(operators()[entry.op], record);
+    }
   }
   return totals.programs + totals.passed_over;
 }

@@ -15,6 +15,9 @@ class Journal {
   bool has_room_for(const Program& program) const;
   void add(const Program& program, const Outcome& outcome);
 
+  /// A kernel that oneDNN lists for that operator. It takes the room of a step.
+  void add_runner_up(const Operator& op, const std::string& kernel);
+
   /// For a program of the series that is not run.
   void pass_over();
 
@@ -33,6 +36,7 @@ class Journal {
     bool non_plain;
     bool unchecked;
     bool tight;
+    bool is_runner_up;
     std::array<std::uint16_t, array_kind_names.size()> kinds;
     std::array<char, 222> text;  // why it was skipped, or else its kernel
   };

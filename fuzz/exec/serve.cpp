@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <fstream>
 
-#include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -13,6 +12,7 @@
 
 #include "fuzz/exec/channel.hpp"
 #include "fuzz/exec/memory.hpp"
+#include "fuzz/exec/selection.hpp"
 #include "fuzz/exec/traits.hpp"
 #include "fuzz/exec/worker.hpp"
 #include "harness/oracle/both_ends.hpp"
@@ -22,6 +22,12 @@ namespace {
 
 // A program of more work than this is not run a second time for the other guard page.
 constexpr double most_work_for_both_ends = 1e8;
+
+// One program in so many is also asked which other kernels oneDNN has for it.
+constexpr std::uint64_t survey_period = 61;
+
+// A search that has needed so many new processes will need many more.
+constexpr int children_before_warm_up = 10;
 
 Shared* shared = nullptr;
 
@@ -78,44 +84,26 @@ Outcome run_program(const Json& request, Subject& subject, const Offer& offer) {
   return run(program, runner, options);
 }
 
-// Whether its operators reach such a kernel. Now and then it is enough that the last one does, or no operand
-// could have a past that takes a copy.
-bool is_aimed_well(const Program& program, std::uint64_t index, const std::string& pattern, Subject& subject,
-                   const RunOptions& options) {
-  constexpr std::uint64_t lenient_period = 16;
-  probe().only_names_kernels = true;
-  const std::vector<StepRecord> records = run(program, subject, options).records;
-  probe().only_names_kernels = false;
-  // No kernel has a space in its name, and each other reason for a skip has.
-  const auto hits = [&](const StepRecord& record) {
-    return record.skipped.find(' ') == std::string::npos && !record.skipped.empty() &&
-           program.steps[record.step].op->computes() &&
-           fnmatch(pattern.c_str(), record.skipped.c_str(), 0) == 0;
-  };
-  const auto is_computed = [&](const StepRecord& record) {
-    return program.steps[record.step].op->computes();
-  };
-  const auto hit = std::ranges::count_if(records, hits), all = std::ranges::count_if(records, is_computed);
-  return hit > 0 && all - hit <= (index % lenient_period == 0 ? 1 : 0);
-}
-
 std::uint64_t running_index = 0;
 
 void note_mark(std::uint32_t mark) { shared->journal.note(running_index, shared->progress.step, mark); }
 
 // Gives the outcome of the first program that fails. It may stop early without one.
 Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Journal& journal) {
-  Source source{offer, request.at("seed"), request.at("edited_percent"), {}, request.at("kernel")};
+  Source source{offer, request.at("seed"),   request.at("edited_percent"),
+                {},    request.at("kernel"), request.at("sifts")};
+  shared->searches = true;
   request.at("operators").get_to(source.offer.operators);
   for (const Json& text : request.at("parents"))
     source.parents.push_back(parse(text.get_ref<const std::string&>()));
   const bool gives_feedback = source.edited_percent > 0;
   if (gives_feedback) probe().feedback = note_mark;
+  Selection selection(source, subject, shared->sifter, request.at("timeout"));
   for (const std::uint64_t index : request.at("indices")) {
     const Program program = source.program(running_index = index);
     if (!journal.has_room_for(program)) break;
     const RunOptions options{guard_for(index), request.at("timeout"), &offer};
-    if (!source.kernel.empty() && !is_aimed_well(program, index, source.kernel, subject, options)) {
+    if (!selection.takes(program, index)) {
       journal.pass_over();
       continue;
     }
@@ -124,7 +112,12 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Jo
       for_each_trait(program, outcome,
                      [&](int step, std::uint32_t mark) { journal.note(index, step, mark); });
     if (outcome.failure) return outcome;
+    selection.passed();
     journal.add(program, outcome);
+    if (index % survey_period != 0) continue;
+    shared->surveys = true;
+    selection.survey(program, journal);
+    shared->surveys = false;
   }
   return {};
 }
@@ -182,6 +175,19 @@ Json reproduce(const Json& request, const SubjectType& type) try {
   std::exit(0);  // NOLINT(concurrency-mt-unsafe): lets a coverage build write its counts
 }
 
+// A child goes first, so that a library which dies of it does not take this process along.
+void warm_up(const SubjectType& type) {
+  const pid_t scout = fork();
+  if (scout == 0) {
+    constexpr unsigned most_seconds = 10;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    alarm(most_seconds);
+    type.warm_up();
+    _exit(0);
+  }
+  if (int status = 0; scout > 0 && waitpid(scout, &status, 0) == scout && status == 0) type.warm_up();
+}
+
 }  // namespace
 
 int serve(const std::vector<SubjectType>& subjects, const std::vector<std::string>& arguments) {
@@ -205,6 +211,7 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
   const Platform platform = type->platform();
   const Channel channel(channel_descriptor);
   const pid_t self = getpid();
+  int search_children = 0;
   Json isas = Json::object();
   for (const auto& [name, mask] : platform.isas) isas[name] = mask;
   for (Json message{{"onednn", platform.onednn},
@@ -212,6 +219,7 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
                     {"isas", isas},
                     {"architecture", platform.architecture}};
        channel.send(message);) {
+    if (type->warm_up && shared->searches && ++search_children == children_before_warm_up) warm_up(*type);
     const pid_t child = fork();
     if (child == 0) answer(*type, arguments[1], self);
     int status = 0;

@@ -183,7 +183,15 @@ class Worker::Process {
     return log;
   }
 
+  // Whether the child ended in a survey of kernels, for which no program is to blame. It answers once.
+  bool take_survey() {
+    const bool surveyed = shared_->surveys.exchange(false);
+    if (surveyed) take_blame();
+    return surveyed;
+  }
+
   Journal& journal() { return shared_->journal; }
+  Sifter& sifter() { return shared_->sifter; }
   Guard last_guard() const { return shared_->progress.guard_at_start ? Guard::start : Guard::end; }
 
   // What an ending says of `program`, which was running.
@@ -284,6 +292,8 @@ Worker::Worker(Setup setup) : setup_(std::move(setup)) {
 
 Worker::~Worker() = default;
 
+Sifter& Worker::sifter() { return process_->sifter(); }
+
 Outcome Worker::run(const Program& program, Guard guard, State state, double timeout) {
   return submit(program, guard, state, timeout);
 }
@@ -354,6 +364,7 @@ std::optional<Outcome> Worker::run(Series& series,
                        {"edited_percent", series.edited_percent},
                        {"parents", parents},
                        {"kernel", series.kernel},
+                       {"sifts", series.sifts},
                        {"indices", series.indices},
                        {"timeout", timeout > 0 ? timeout : setup_.timeout}};
     const auto take_off = [&] {
@@ -376,7 +387,8 @@ std::optional<Outcome> Worker::run(Series& series,
     take_off();
     if (!ending) {
       start_anew(++tries);
-    } else if (!series.indices.empty() && (!ending->outcome || ending->outcome->failure)) {
+    } else if (!process_->take_survey() && !series.indices.empty() &&
+               (!ending->outcome || ending->outcome->failure)) {
       return process_->outcome_of(std::move(*ending), series.program(series.indices.front()), setup_);
     }
   }

@@ -8,6 +8,7 @@
 
 #include "fuzz/exec/series.hpp"
 #include "fuzz/exec/setup.hpp"
+#include "fuzz/exec/sifter.hpp"
 #include "reports/json.hpp"
 
 namespace layoutfuzz {
@@ -58,6 +59,9 @@ class Worker {
 
   /// What a worker under those conditions has to run on.
   static Platform platform_of(const Setup& setup);
+
+  /// What it has learnt from the series so far. Another worker may take it over.
+  Sifter& sifter();
 
   const Setup& setup() const { return setup_; }
   const Environment& environment() const { return environment_; }

@@ -144,6 +144,7 @@ class Builder {
   bool conventional_ = false;
   bool int8_product_ = false;
   Index scale_ = 1;
+  bool is_tiny_ = false;
   DType dtype_ = DType::f32;
   std::optional<DType> weights_type_;  // where it differs by design, as does the next
   std::optional<DType> result_type_;

@@ -74,12 +74,13 @@ void write_step(Builder& builder, const Menu& menu) {
   throw std::invalid_argument("the offer refuses every step that was drawn; the last: " + builder.refused());
 }
 
-Program write_steps(Program start, const Offer& offer, const Profile& profile, std::uint64_t seed) {
+Program write_steps(Program start, const Offer& offer, const Profile& profile, std::uint64_t seed,
+                    bool is_single = false) {
   const Menu& menu = menu_of(offer);
   Builder builder(offer, profile, seed);
   if (!start.steps.empty()) builder.history().adopt(std::move(start));
   Random& chance = builder.chance();
-  for (std::size_t left = 1 + chance.weighted(profile.programs.steps); left > 0; --left) {
+  for (std::size_t left = is_single ? 1 : 1 + chance.weighted(profile.programs.steps); left > 0; --left) {
     write_step(builder, menu);
     if (chance.percent(profile.programs.repeat)) builder.attempt([&] { builder.repeat(); });
     if (chance.percent(profile.programs.interlude)) builder.attempt([&] { builder.interlude(); });
@@ -104,6 +105,10 @@ bool connects(const Program& program, std::size_t given) {
 
 Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
   return write_steps({}, offer, profile_for(offer), Random(seed, index).next());
+}
+
+Program generate_step(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
+  return write_steps({}, offer, profile_for(offer), Random(seed, index).next(), true);
 }
 
 Program continued(const Program& program, const Offer& offer, std::uint64_t seed) {

@@ -10,6 +10,9 @@ namespace layoutfuzz {
 /// Throws `std::invalid_argument` if the offer leaves no step that computes.
 Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index);
 
+/// The same, but with one drawn operator: its operands with their pasts, the step, and perhaps a twin of it.
+Program generate_step(const Offer& offer, std::uint64_t seed, std::uint64_t index);
+
 /// A valid program as it is, then one or two generated steps that compute, with the steps that prepare them.
 /// They go on with its live arrays where any suits an offered operator. The new steps keep to the offer; the
 /// given ones need not. Throws as `generate` does, and `InvalidProgram` if `program` is not valid.

@@ -40,10 +40,13 @@ Profile bare_profile() {
   profile.steps.conventional = 90;
   profile.steps.twin_pasts = 75;
   profile.steps.scales = {195, 4, 1};
+  profile.steps.tiny = 25;
   profile.steps.fallback = 0;
 
-  profile.habits = {.view = 22, .reuse = 2, .relayout = 3};
+  profile.habits = {.view = 22, .reuse = 2, .relayout = 3, .extreme_values = 14};
   profile.programs.recurring = 10;
+  profile.programs.posts = 38;
+  profile.programs.mixed_types = 45;
   profile.programs.overlap = 40;
   profile.programs.repeat = 14;
   profile.programs.interlude = 8;
@@ -55,7 +58,7 @@ Profile bare_profile() {
   profile.products = {.long_dim = 22, .smaller_by = 1, .empty_dim_is_rows = 70, .flat_weights = 0};
 
   // Many processors or primitives have no kernels for bf16, f16 and s32.
-  profile.types.weights = {50, 5, 4, 1, 3, 12, 12};
+  profile.types.weights = {50, 5, 10, 2, 6, 14, 14};
   profile.types.small_int8_weights = 85;
 
   profile.layouts.permuted = 22;
@@ -71,8 +74,8 @@ Profile bare_profile() {
 
   profile.operands = {.existing = 8,
                       .aliases = false,
-                      .own_layout = 15,
-                      .packed_weights = 70,
+                      .own_layout = 20,
+                      .packed_weights = 85,
                       .packed_matrix = 20,
                       .plain_weights = 80,
                       .plain_parameters = true};
@@ -80,7 +83,7 @@ Profile bare_profile() {
   profile.outputs.requests = {66, 0, 29, 0};
   profile.outputs.adds_unfused = false;
   profile.outputs.is_input = 100;
-  profile.outputs.own_layout = 10;
+  profile.outputs.own_layout = 15;
   profile.outputs.copy_to_other_dims = 3;
   // oneDNN wants the rows of a product contiguous. A single row or column may be so in any order.
   profile.outputs.row_major_matrix = 80;

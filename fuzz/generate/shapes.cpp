@@ -14,6 +14,7 @@ constexpr Index budget_for_each_scale = 2500;
 
 Index Builder::channels() {
   const Profile::Shapes& chances = profile_.shapes;
+  if (is_tiny_) return problem_.pick({1, 1, 1, 2, 2, 3, 4});
   if (scale_ > 1 && problem_.percent(chances.large_channels))
     return problem_.percent(chances.any_large_channels) ? problem_.between(48, 320)
                                                         : problem_.pick({64, 96, 128, 192, 256, 512});
@@ -32,6 +33,7 @@ double Builder::factor() {
 }
 
 Index Builder::extent() {
+  if (is_tiny_) return problem_.pick({1, 1, 1, 2, 2, 3});
   if (scale_ > 1 && problem_.percent(profile_.shapes.large_extent)) return problem_.between(7, 64);
   if (problem_.percent(profile_.shapes.middling_extent)) return problem_.between(6, 30);
   return problem_.pick({1, 1, 1, 2, 2, 2, 3, 3, 4, 5});

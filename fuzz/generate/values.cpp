@@ -42,6 +42,8 @@ double draw_size(Random& random, Magnitude magnitude, const reference::Format& f
   return static_cast<double>(random.between(0, 12));
 }
 
+}  // namespace
+
 void draw_long_tail(Random& random, DType dtype, Step& step) {
   const reference::Interval limits = limits_of(dtype);
   // The oracle follows no arithmetic beyond the range of f32, so most of f64 stays within it.
@@ -57,8 +59,6 @@ void draw_long_tail(Random& random, DType dtype, Step& step) {
     step.keys["values"].numbers.push_back(is_integer(dtype) ? std::round(value) : value);
   }
 }
-
-}  // namespace
 
 void draw_infinities(Random& random, Step& step, bool as_mask) {
   std::vector<double>& numbers = step.keys["values"].numbers;

@@ -11,4 +11,7 @@ void draw_unusual_values(Random& random, DType dtype, Step& step);
 /// Gives it small integers with infinities among them, which in a mask are all negative.
 void draw_infinities(Random& random, Step& step, bool as_mask);
 
+/// Values of any magnitude that the type holds, up to its ends.
+void draw_long_tail(Random& random, DType dtype, Step& step);
+
 }  // namespace layoutfuzz

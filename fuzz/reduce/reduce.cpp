@@ -13,7 +13,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 // A candidate of more work takes so long that sizes must shrink before anything else is tried.
-constexpr double much_work = 3e6;
+constexpr double much_work = 1e5;
 
 // Keys that have their default values count as absent.
 Program canonical(const Program& program) { return parse(print(program)); }

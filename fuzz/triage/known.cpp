@@ -1,6 +1,7 @@
 #include "fuzz/triage/known.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <sstream>
 
@@ -87,6 +88,16 @@ Features details_of(const Finding& finding) {
     words.insert(fmt::format("in{}={}", i, print(shape)));
     if (std::any_of(shape.begin(), shape.end(), [](auto dim) { return dim % 2 != 0; }))
       words.insert(fmt::format("in{}:odd", i));
+    for (const ArrayInfo* view = checker.find(step.inputs[i]); view->parent != nullptr; view = view->parent) {
+      if (program.steps[view->step].op->form == Form::reshape) words.insert(fmt::format("in{}:reshaped", i));
+    }
+  }
+  for (const Step& earlier : std::span(program.steps).first(finding.failure.step)) {
+    if (earlier.op == step.op) words.insert("repeated");
+    if (!earlier.has("values")) continue;
+    for (const double value : earlier.value("values").numbers) {
+      if (std::abs(value) >= 0x1p31) words.insert(std::isinf(value) ? "infinite" : "huge");
+    }
   }
   std::vector<std::string> posts;
   for (const PostOp& post : step.posts) {
@@ -284,6 +295,9 @@ KnownBugs::KnownBugs(std::vector<KnownBug> bugs, Setup setup)
   std::erase_if(bugs_, [&](const KnownBug& bug) {
     return !bug.subject.empty() && bug.subject != setup_.subject->name;
   });
+  // Two architectures may make one mistake, each in a kernel of its own.
+  std::stable_partition(bugs_.begin(), bugs_.end(),
+                        [&](const KnownBug& bug) { return is_of_architecture(bug, setup_); });
   for (const KnownBug& bug : bugs_) {
     for (const std::string& release : bug.releases) {
       if (version_of(release) > version_of(newest_)) newest_ = release;

@@ -75,11 +75,49 @@ Cap cap_of(const Library& library) {
   return cap;
 }
 
+// Vector instructions are most of a kernel, and few bits of one decide its length and its set. Gives those,
+// or 0 for any other instruction. None of them jumps, or holds an address.
+std::uint64_t form_of(std::span<const std::uint8_t> code) {
+  constexpr std::size_t longest = 15;
+  if (code.size() < longest) return 0;
+  // An operand that must be absent has all its bits set, or none if it is a mask.
+  const auto without_register = [](unsigned byte) {
+    return (byte & 0x87) | ((byte & 0x78) == 0x78 ? 8U : 0U);
+  };
+  std::uint64_t form = code[0];
+  std::size_t at = 2;
+  if (code[0] == 0xC5) {
+    form = form << 8 | (without_register(code[1]) & 0x7F);
+  } else if (code[0] == 0xC4) {
+    form = form << 16 | (code[1] & 0x1FU) << 8 | without_register(code[2]);
+    at = 3;
+  } else if (code[0] == 0x62) {
+    form = form << 24 | (code[1] & 0x0FU) << 16 | without_register(code[2]) << 8 | (code[3] & 0xF8U) |
+           ((code[3] & 7) != 0 ? 1U : 0U);
+    at = 4;
+  } else {
+    return 0;
+  }
+  const unsigned modrm = code[at + 1], base = modrm & 7;
+  const bool is_memory = modrm < 0xC0, has_index = is_memory && base == 4;
+  const bool has_no_base = is_memory && (has_index ? code[at + 2] & 7U : base) == 5;
+  return form << 16 | unsigned{code[at]} << 8 | (modrm & 0xF8) | (has_index ? 1U : 0U) |
+         (has_no_base ? 2U : 0U);
+}
+
+// An instruction that the cap allows.
+struct Allowed {
+  std::uint64_t form = 0;
+  std::uint32_t opcode = 0;  // a hash
+  std::uint32_t length = 0;
+};
+using Forms = std::array<Allowed, 1 << 13>;
+
 // One walk through a kernel.
 class Walk {
  public:
-  Walk(const Cap& cap, std::span<const std::uint8_t> code, std::uintptr_t address)
-      : cap_(cap), code_(code), address_(address), seen_(code.size()) {
+  Walk(const Cap& cap, Forms& forms, std::span<const std::uint8_t> code, std::uintptr_t address)
+      : cap_(cap), forms_(forms), code_(code), address_(address), seen_(code.size()) {
     ZydisDecoderInit(&decoder_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     ZydisDecoderEnableMode(&decoder_, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
   }
@@ -100,6 +138,13 @@ class Walk {
     seen_[at] = true;
     // The unused rest of a kernel's memory.
     if (code_[at] == 0 && code_[at + 1] == 0) return false;
+    const std::uint64_t form = form_of(code_.subspan(at));
+    Allowed& met = forms_[Random(form).next() % forms_.size()];
+    if (form != 0 && met.form == form) {
+      at += met.length;
+      opcodes_.set(met.opcode % opcodes_.size());
+      return true;
+    }
     ZydisDecodedInstruction instruction;
     if (!ZYAN_SUCCESS(
             ZydisDecoderDecodeInstruction(&decoder_, nullptr, &code_[at], code_.size() - at, &instruction))) {
@@ -107,14 +152,19 @@ class Walk {
         trap(at, std::min<std::size_t>(5, code_.size() - at), "an instruction of a later set");
       return false;
     }
+    const auto opcode =
+        static_cast<std::uint32_t>(Random(instruction.mnemonic, instruction.meta.isa_set).next());
     if (cap_.lacks[instruction.meta.isa_set]) {
       trap(at, instruction.length,
            fmt::format("{} of {}", ZydisMnemonicGetString(instruction.mnemonic),
                        ZydisISASetGetString(instruction.meta.isa_set)));
+    } else if (form != 0) {
+      met = {form, opcode, instruction.length};
     }
     at += instruction.length;
-    if (probe().feedback != nullptr) note_shape(instruction);
+    opcodes_.set(opcode % opcodes_.size());
     const auto& immediate = instruction.raw.imm[0];
+    if (immediate.is_relative || instruction.mnemonic == ZYDIS_MNEMONIC_RET) end_block();
     const bool from_here = (instruction.attributes & ZYDIS_ATTRIB_HAS_MODRM) != 0 &&
                            instruction.raw.modrm.mod == 0 && instruction.raw.modrm.rm == 5;
     if (immediate.is_relative) starts_.push_back(at + immediate.value.s);
@@ -127,11 +177,9 @@ class Walk {
   }
 
   // The shape of a block is the set of its opcodes, so that neither constants nor unrolling tell two apart.
-  void note_shape(const ZydisDecodedInstruction& instruction) {
-    const std::uint64_t opcode = Random(instruction.mnemonic, instruction.meta.isa_set).next();
-    opcodes_.set(opcode % opcodes_.size());
-    if (!instruction.raw.imm[0].is_relative && instruction.mnemonic != ZYDIS_MNEMONIC_RET) return;
-    probe().feedback(static_cast<std::uint32_t>(std::hash<decltype(opcodes_)>()(opcodes_)));
+  void end_block() {
+    if (probe().feedback != nullptr)
+      probe().feedback(static_cast<std::uint32_t>(std::hash<decltype(opcodes_)>()(opcodes_)));
     opcodes_.reset();
   }
 
@@ -153,6 +201,7 @@ class Walk {
   }
 
   const Cap& cap_;
+  Forms& forms_;
   std::span<const std::uint8_t> code_;
   std::uintptr_t address_;
   ZydisDecoder decoder_{};
@@ -168,8 +217,9 @@ class Walk {
 
 Inspector instruction_check(const Library& library) {
   if (library.architecture != "x64") return {};
-  return [cap = cap_of(library)](std::span<const std::uint8_t> code, std::uintptr_t address) {
-    return Walk(cap, code, address).traps();
+  return [cap = cap_of(library), forms = std::make_shared<Forms>()](std::span<const std::uint8_t> code,
+                                                                    std::uintptr_t address) {
+    return Walk(cap, *forms, code, address).traps();
   };
 }
 

@@ -44,6 +44,21 @@ Offsets traps(const std::string& cap, const std::string& hex) {
 
 const std::string vpaddd = "c5 fd fe c0 ", ret = "c3 ";
 
+// Lengths are remembered by form, so a wrong one would walk past the trap, or into the middle of it.
+TEST(Instructions, OneOpcodeHasALengthForEachWayOfAddressing) {
+  const std::string above = "62 f2 7e 48 72 c0 ", room = "90 90 90 90 90 90 90 90 90 90 90 90 90 90 90 ";
+  for (const std::string opcode : {"c5 fc 58 ", "c4 e2 7d b8 ", "62 f1 7c 48 58 "}) {
+    std::string code;
+    for (const char* operand : {"c0 ", "c4 ", "c5 ", "00 ", "04 24 ", "05 62 62 62 62 ", "04 25 62 62 62 62 ",
+                                "40 62 ", "45 62 ", "44 25 62 ", "80 62 62 62 62 ", "84 24 62 62 62 62 "})
+      code += opcode + operand;
+    const std::size_t length = bytes_of(code).size();
+    EXPECT_EQ(traps("avx512_core", code + code + above + above + room + ret),
+              (Offsets{2 * length, 2 * length + 6}))
+        << opcode;
+  }
+}
+
 TEST(Instructions, EachLiesAboveTheCapsBeforeItsOwn) {
   const std::vector<std::pair<std::string, std::string>> ladder{
       {"sse41", "66 0f 38 40 c0"},                // pmulld

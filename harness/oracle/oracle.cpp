@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstring>
 #include <utility>
@@ -105,13 +104,7 @@ class Oracle {
 
   template <class Action>
   auto in_subject(Action action) -> decltype(action()) {
-    struct Watch {
-      explicit Watch(double seconds) {
-        const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
-        probe().progress->deadline = now.count() + static_cast<std::int64_t>(std::min(seconds, 1e9) * 1e9);
-      }
-      ~Watch() { probe().progress->deadline = 0; }
-    } const watch(seconds_);
+    const Deadline deadline(seconds_);
     try {
       return action();
     } catch (const std::bad_alloc&) {

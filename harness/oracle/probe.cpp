@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <chrono>
+
 #include <layoutfuzz/harness/probe.hpp>
 
 namespace layoutfuzz {
@@ -14,6 +17,11 @@ void note_kernel(std::string_view name, bool helper, bool non_plain) {
   if (helper) return;
   probe().kernel = name;
   probe().non_plain = non_plain;
+}
+
+Deadline::Deadline(double seconds) {
+  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+  probe().progress->deadline = now.count() + static_cast<std::int64_t>(std::min(seconds, 1e9) * 1e9);
 }
 
 }  // namespace layoutfuzz

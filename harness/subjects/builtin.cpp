@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "core/onednn/runtime.hpp"
 #include "harness/executor/instructions.hpp"
 #include "harness/executor/remote.hpp"
 #include "harness/lowering/bridge.hpp"
@@ -17,11 +18,20 @@ namespace {
 using executor::Executor;
 
 // `--library`, `--cpu` and `--launcher` set this variable in a worker.
+std::optional<int> hatchery() {
+  const char* number = std::getenv("LAYOUTFUZZ_HATCHERY");  // NOLINT(concurrency-mt-unsafe)
+  return number != nullptr && *number != '\0' ? std::optional(std::atoi(number)) : std::nullopt;
+}
+
 std::unique_ptr<Executor> chosen_executor() {
-  const char* hatchery = std::getenv("LAYOUTFUZZ_HATCHERY");  // NOLINT(concurrency-mt-unsafe)
-  if (hatchery != nullptr && *hatchery != '\0')
-    return executor::remote(std::atoi(hatchery), executor::instruction_check);
+  if (hatchery()) return executor::remote(*hatchery(), executor::instruction_check);
   return executor::local(std::make_shared<subjects::Hooks>(false));
+}
+
+void warm_up_linked() {
+  if (hatchery()) return;
+  const subjects::Hooks inspecting(false);
+  core::onednn::on_one_thread(core::onednn::generate_gemm_kernels);
 }
 
 Platform platform_of(const executor::Library& library) {
@@ -43,7 +53,8 @@ SubjectType bare_subject() {
       .offer = Offer::everything(),
       .create = [](const std::string& /*fault*/) { return subjects::make_bare(chosen_executor()); },
       .platform = [] { return platform_of(chosen_executor()->library()); },
-      .reproducers = {reproducer("cpp", repro::as_cpp), reproducer("benchdnn", repro::as_benchdnn)}};
+      .reproducers = {reproducer("cpp", repro::as_cpp), reproducer("benchdnn", repro::as_benchdnn)},
+      .warm_up = warm_up_linked};
   type.offer.bare = true;
   std::erase(type.offer.dtypes, DType::f64);
   for (const Operator& op : operators()) {

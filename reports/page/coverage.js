@@ -22,7 +22,7 @@ function heatMap({subject, operators}, kinds) {
 }
 
 // A kernel's key is its family, a space, and its name.
-function kernelList({subject, kernels}) {
+function kernelList({subject, kernels, unreached}) {
   const families = new Map();
   for (const [key, steps] of Object.entries(kernels).sort((a, b) => b[1] - a[1])) {
     const [family, ...name] = key.split(" ");
@@ -33,6 +33,11 @@ function kernelList({subject, kernels}) {
     html("h2", {}, `${plural(Object.keys(kernels).length, "kernel")} reached on ${subject}, with their steps`),
     html("div", {class: "panel kernels"}, [...families.keys()].sort().map((family) =>
       html("div", {}, html("strong", {}, family), families.get(family)))),
+    ...(unreached.length === 0 ? [] : [
+      html("h2", {}, `${plural(unreached.length, "kernel")} never reached on ${subject}`),
+      html("p", {class: "quiet"}, "oneDNN listed each after its first choice for some problem. It may have more."),
+      html("div", {class: "panel kernels unreached"}, unreached.map((key) => html("p", {}, key))),
+    ]),
   ];
 }
 

@@ -6,7 +6,6 @@
 #include <set>
 #include <thread>
 
-#include <dlfcn.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -31,15 +30,11 @@ void learn() {
   lesson.resize(std::max<ssize_t>(recv(lessons[0], lesson.data(), lesson.size(), 0), 0));
   const std::size_t gap = lesson.find('\n');
   if (gap == std::string::npos || !learnt.insert(lesson.substr(0, gap)).second) return;
-  // OpenMP's threads do not survive a fork, so none may start.
-  static const auto set_threads = reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "omp_set_num_threads"));
-  if (set_threads == nullptr) return;
-  const int threads = core::onednn::thread_count();
-  set_threads(1);
-  const std::unique_ptr<Executor> executor = local();
-  executor->prepare(core::onednn::parse_problem(lesson.substr(gap + 1)), std::nullopt);
-  executor->forget();
-  set_threads(threads);
+  core::onednn::on_one_thread([&] {
+    const std::unique_ptr<Executor> executor = local();
+    executor->prepare(core::onednn::parse_problem(lesson.substr(gap + 1)), std::nullopt);
+    executor->forget();
+  });
 }
 
 void put_down(pid_t process, int leash) {

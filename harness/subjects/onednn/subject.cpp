@@ -8,6 +8,7 @@
 
 #include "core/problem/saturation.hpp"
 #include "harness/subjects/onednn/compensation.hpp"
+#include "harness/subjects/onednn/forecast.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {
@@ -17,7 +18,7 @@ using namespace lowering;
 // What oneDNN's own allocations have.
 constexpr std::uintptr_t usual_alignment = 64;
 
-class BareSubject final : public Subject, public TakesCoded {
+class BareSubject final : public Subject, public TakesCoded, public Forecasts {
  public:
   explicit BareSubject(std::unique_ptr<executor::Executor> executor) : executor_(std::move(executor)) {}
 
@@ -60,6 +61,10 @@ class BareSubject final : public Subject, public TakesCoded {
   }
 
   void forget() override { executor_->forget(); }
+
+  std::vector<Forecast> forecast(const Program& program, Graphs graphs) override {
+    return subjects::forecast(*executor_, program, graphs);
+  }
 
   Scene last_scene(const Program& program, Guard guard) try {
     const Program before{{program.steps.begin(), program.steps.end() - 1}};
@@ -144,7 +149,6 @@ class BareSubject final : public Subject, public TakesCoded {
     const executor::Prepared prepared = executor_->prepare(plan.problem, plan.unpacked());
     if (!prepared.refusal.empty()) throw Unrunnable{std::string(doubt.value_or(prepared.refusal))};
     if (!doubt) doubt = out_of_range(plan, prepared.kernel);
-    if (probe().only_names_kernels) throw Unrunnable{doubt ? std::string(*doubt) : prepared.kernel};
 
     const Described& out = plan.operands.back();
     std::optional<Storage> made;

@@ -4,6 +4,8 @@
 
 #include <layoutfuzz/harness/oracle.hpp>
 
+#include "harness/oracle/forecast.hpp"
+#include "harness/subjects/hooks.hpp"
 #include "reports/repro/print.hpp"
 
 namespace layoutfuzz::subjects {
@@ -31,6 +33,26 @@ class Crashing : public executor::Executor {
 };
 
 const std::string into_s8 = "a = array shape=2x3\nb = array shape=3x2\nc = matmul a b layout=ab dtype=";
+
+TEST(BareSubject, ForecastsTheKernelsThatARunThenHas) {
+  const std::unique_ptr<Subject> subject = make_bare(executor::local(std::make_shared<Hooks>(false)));
+  const Program program = parse(
+      "p = array shape=3x16x4x4 layout=acdb\nx = slice p begin=1 end=3 via=pointer\nw = array "
+      "shape=16x16x3x3\n"
+      "y = conv x w weights=any\nz = relu y\nrelayout z layout=aBcd8b\nu = pool z kernel=1\n"
+      "r = reuse z shape=8x16\ns = array shape=8x16\ncopy s out=r\nt = softmax r");
+  const std::vector<Forecast> steps = dynamic_cast<Forecasts&>(*subject).forecast(program, Graphs::compiled);
+  const Outcome outcome = run(program, *subject);
+  ASSERT_EQ(steps.size(), 5);
+  ASSERT_EQ(outcome.records.size(), 5);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    EXPECT_EQ(steps[i].step, outcome.records[i].step);
+    EXPECT_EQ(steps[i].kernel, outcome.records[i].kernel) << i;
+    EXPECT_TRUE(steps[i].is_judged) << i;
+  }
+  EXPECT_FALSE(
+      dynamic_cast<Forecasts&>(*subject).forecast(parse(into_s8 + "s8"), Graphs::compiled)[0].is_judged);
+}
 
 TEST(BareSubject, AProblemOutsideTheDocsIsNotCompared) {
   const Outcome outcome = run(parse(into_s8 + "s8"), *make_bare(executor::local()));

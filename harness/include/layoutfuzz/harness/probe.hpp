@@ -38,12 +38,17 @@ struct Probe {
   std::function<void(const std::string& program)> trace = {};
   /// Is set while a search wants feedback. It takes a hash for each thing that the subject was seen to do.
   void (*feedback)(std::uint32_t mark) = nullptr;
-  /// A bare subject is to run no operator, and to skip each with its kernel's name as the reason.
-  bool only_names_kernels = false;
 };
 
 /// The one probe of this process.
 Probe& probe();
+
+/// While it lives, the subject is at work, and counts as hung after so many seconds.
+struct Deadline {
+  explicit Deadline(double seconds);
+  Deadline(const Deadline&) = delete;
+  ~Deadline() { probe().progress->deadline = 0; }
+};
 
 /// The kernel of a step that runs through fallback.
 inline constexpr std::string_view plain_kernel = "plain";

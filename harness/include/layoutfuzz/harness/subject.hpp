@@ -104,6 +104,9 @@ struct SubjectType {
   std::function<std::unique_ptr<Subject>(const std::string& fault)> create;
   std::function<Platform()> platform;
   std::vector<Reproducer> reproducers = {};
+  /// Does what the library does once in each process, and slowly. A search may call it in the process that
+  /// the others are forks of, so it must start no thread.
+  std::function<void()> warm_up = {};
 };
 
 }  // namespace layoutfuzz

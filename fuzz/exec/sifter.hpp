@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include <layoutfuzz/harness/random.hpp>
+
+namespace layoutfuzz {
+
+/// A program that may be run, as far as it is known beforehand.
+struct Candidate {
+  std::vector<std::uint32_t> kernels;  ///< a mark for the kernel of each step
+  std::vector<std::uint32_t> marks;    ///< one for each trait of a step together with its kernel
+  std::vector<std::uint32_t> hazards;  ///< wider marks, which count only for how often they fail
+  double work = 0;
+  double price = 1;  ///< its time counts so many times
+};
+
+/// Picks the candidates that are worth their time: those with a mark that has had little of it, unless
+/// programs with one of their marks mostly fail. It lies in the memory that a worker shares with its
+/// supervisor, where it starts as zeros and outlives a crash.
+class Sifter {
+ public:
+  /// A candidate that it takes counts as failed until `passed` is called.
+  bool takes(const Candidate& candidate, Random& random);
+  void passed(const Candidate& candidate, double seconds);
+
+ private:
+  struct Account {
+    float seconds;
+    float work;
+    float runs;
+    float failures;
+  };
+
+  Account& account_of(std::uint32_t mark) { return accounts_[mark % accounts_.size()]; }
+
+  double level_;  // the logarithm of the time up to which a mark is worth more
+  std::array<Account, 1 << 18> accounts_;
+};
+
+}  // namespace layoutfuzz

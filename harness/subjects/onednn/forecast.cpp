@@ -1,0 +1,78 @@
+#include "harness/subjects/onednn/forecast.hpp"
+
+#include <cmath>
+
+#include <layoutfuzz/harness/probe.hpp>
+
+#include "harness/lowering/lower.hpp"
+
+namespace layoutfuzz::subjects {
+namespace {
+
+using namespace lowering;
+
+class Forecaster {
+ public:
+  Forecaster(executor::Executor& executor, Graphs graphs) : executor_(executor), graphs_(graphs) {}
+
+  std::vector<Forecast> of(const Program& program) {
+    Checker checker({HUGE_VAL, HUGE_VAL});
+    std::vector<Forecast> all;
+    for (int index = 0; const Step& step : program.steps) {
+      probe().progress->step = index++;
+      const Call call = checker.add(step);
+      if (step.op->is_view()) {
+        makers_.resize(call.output->id + 1);
+        makers_.back() = &step;
+      } else if (step.op->form == Form::relayout) {
+        lay_out(*call.inputs[0], checker.storage(*call.inputs[0]));
+      } else if (call.makes_output()) {
+        lay_out(*call.output, checker.storage(*call.output));
+      }
+      if (step.op->computes()) all.push_back(ask(call, index - 1));
+    }
+    return all;
+  }
+
+ private:
+  void lay_out(const ArrayInfo& array, const StorageInfo& storage) {
+    if (std::ssize(layouts_) <= array.storage) layouts_.resize(array.storage + 1);
+    layouts_[array.storage] = storage.layout.empty() ? core::Layout::row_major(storage.dims)
+                                                     : core::Layout::from_tag(storage.layout, storage.dims);
+  }
+
+  Forecast ask(const Call& call, int step) try {
+    const Situation situation{
+        [&](const ArrayInfo& array) -> const core::Layout& { return layouts_.at(array.storage); }, makers_,
+        [&](const dnn::Desc& desc) { return executor_.place(desc); },
+        [](const ArrayInfo& array) { return std::vector<double>(count(array.shape())); }};
+    const Plan plan = lower(call, situation);
+    if (release_ < plan.problem.recipe.kind->since) return {step};
+    const bool is_judged = !dnn::undocumented(plan.problem, release_, situation.placer);
+    if (plan.problem.recipe.kind->is_graph && graphs_ == Graphs::unnamed)
+      return {step, unnamed_graph, is_judged};
+    executor::Prepared prepared = executor_.prepare(plan.problem, plan.unpacked());
+    if (!prepared.refusal.empty()) return {step};
+    if (call.makes_output()) {
+      if (!prepared.outputs[0].layout) return {step};
+      if (is_judged) layouts_[call.output->storage] = std::move(*prepared.outputs[0].layout);
+    }
+    return {step, std::move(prepared.kernel), is_judged};
+  } catch (const Unrunnable&) {
+    return {step};
+  }
+
+  executor::Executor& executor_;
+  Graphs graphs_;
+  int release_ = dnn::release_number(executor_.library().release);
+  std::vector<core::Layout> layouts_;  // of each storage
+  std::vector<const Step*> makers_;    // of each view, by its id
+};
+
+}  // namespace
+
+std::vector<Forecast> forecast(executor::Executor& executor, const Program& program, Graphs graphs) {
+  return Forecaster(executor, graphs).of(program);
+}
+
+}  // namespace layoutfuzz::subjects
