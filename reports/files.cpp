@@ -186,4 +186,17 @@ std::vector<fs::path> inputs_under(const fs::path& path) {
   return found;
 }
 
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
+  fs::create_directories(parent);
+  std::string name = parent / ".layoutfuzz-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr)
+    throw fs::filesystem_error("cannot write", parent, std::error_code(errno, std::generic_category()));
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
 }  // namespace layoutfuzz

@@ -52,4 +52,17 @@ void save_finding(const fs::path& out, const Finding& finding);
 /// counts as its finding.json. Throws `BadInput` if there is none.
 std::vector<fs::path> inputs_under(const fs::path& path);
 
+/// A new hidden folder, which goes with all that is in it. Throws `fs::filesystem_error`.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const fs::path& parent);
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
 }  // namespace layoutfuzz

@@ -8,6 +8,8 @@
 #include <layoutfuzz/harness/guards.hpp>
 #include <layoutfuzz/harness/outcome.hpp>
 
+#include "reports/severity.hpp"
+
 namespace layoutfuzz {
 
 /// The version of finding.json and of the summary.
@@ -55,6 +57,13 @@ struct Blame {
   std::string kernel;
 };
 
+/// What the known list says of a bug.
+struct Listing {
+  std::string title;
+  std::vector<std::string> releases;
+  Severity severity;
+};
+
 /// One distinct bug.
 struct Finding {
   std::string signature;
@@ -77,8 +86,14 @@ struct Finding {
   std::string replay;  ///< a shell command
   double seconds = 0;  ///< into its run, when it was first seen
   std::optional<Blame> blame;
+  std::optional<Listing> listing;  ///< of `known_as`
+  bool in_baseline = false;        ///< of the run at hand; a stored finding is in none
+
+  /// Its known bug's, or else what its kind tells.
+  Severity severity() const { return listing ? listing->severity : Severity{.harm = harm_of(failure.kind)}; }
 
   bool is_known() const { return !known_as.empty(); }
+  bool is_new() const { return !is_known() && !in_baseline; }
 
   /// The `Setup::isa` under which it was seen. Empty if it needs a run without a cap.
   std::string cap() const;

@@ -155,6 +155,14 @@ void to_json(Json& json, const Finding& finding) {
                {"trials", trials},
                {"seconds", finding.seconds},
                {"replay", finding.replay}});
+  if (const std::optional<Listing>& listing = finding.listing) {
+    json["listing"] = {{"title", listing->title},
+                       {"releases", listing->releases},
+                       {"reach", name_of(listing->severity.reach)},
+                       {"only_below_avx2", listing->severity.is_dated},
+                       {"harm", name_of(listing->severity.harm)}};
+  }
+  if (finding.in_baseline) json["in_baseline"] = true;
   if (const std::optional<Blame>& blame = finding.blame) {
     json["blame"] = {{"passed", blame->passed},
                      {"untried", blame->untried},
@@ -186,6 +194,12 @@ void from_json(const Json& json, Finding& finding) {
              .seconds = seconds_from_json(json.at("seconds"))};
   for (const Json& trial : json.at("trials"))
     finding.trials.push_back({trial.at("change"), trial.at("result")});
+  if (const auto listing = json.find("listing"); listing != json.end()) {
+    finding.listing = {listing->at("title"),
+                       listing->at("releases"),
+                       {reach_named(listing->at("reach").get<std::string>()), listing->at("only_below_avx2"),
+                        harm_named(listing->at("harm").get<std::string>())}};
+  }
   if (const auto blame = json.find("blame"); blame != json.end()) {
     finding.blame = {blame->at("passed"), blame->at("untried"), text_from(blame->at("program")),
                      text_from(blame->at("kind")), text_from(blame->at("kernel"))};

@@ -50,7 +50,8 @@ std::string test_case(const Run& run) {
 
 std::string test_case(const Finding& finding, bool fails) {
   const std::string result =
-      !fails ? fmt::format("<skipped message=\"known bug {}\"/>", escaped(finding.known_as))
+      !fails ? fmt::format("<skipped message=\"{}\"/>",
+                           finding.is_known() ? "known bug " + escaped(finding.known_as) : "in the baseline")
              : fmt::format("<failure type=\"{}\" message=\"{}\">{}</failure>", name_of(finding.failure.kind),
                            escaped(finding.failure.message), escaped(describe(finding)));
   return fmt::format(

@@ -137,7 +137,7 @@ Report merge(std::vector<Run> runs) {
 std::string describe(const Report& report) {
   const std::vector<Finding>& findings = report.summary.findings;
   std::string text;
-  for (std::size_t i = 0; i < findings.size() && i < most_described && !findings[i].is_known(); ++i)
+  for (std::size_t i = 0; i < findings.size() && i < most_described && findings[i].is_new(); ++i)
     text += describe(findings[i]) + "\n";
   for (const Run& run : report.runs) {
     const std::string checked = run.has_summary ? fmt::format("{} programs", run.summary.tally.programs)

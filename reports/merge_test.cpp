@@ -178,8 +178,8 @@ TEST_F(Merge, TheVerdictNamesTheWorstKnownBugsOnce) {
                 "    100 random programs in 2 s on oneDNN 3.12.1, avx2; 23 steps skipped or unchecked\n\n"
                 "New: nothing.\n\n"
                 "Known bugs: 6 met, which does not fail the run. The worst first:\n"
-                "  wrong result: Title f.\n  memory error: Title d.\n  wrong result: Title b.\n"
-                "  crash: Title e.\n  error: Title c.\n  and 1 more\n\nNext:\n"));
+                "  wrong result: Title f.\n  wrong result: Title b.\n  memory error: Title d.\n"
+                "  error: Title c.\n  crash: Title e.\n  and 1 more\n\nNext:\n"));
   save_run("run", {sample_finding()});
   EXPECT_THAT(verdict_of(merged({"run"}), glossary),
               testing::AllOf(HasSubstr("New: 1 finding "), HasSubstr("again: tiny replay ")));

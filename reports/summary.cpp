@@ -75,13 +75,14 @@ bool Tally::checked_an_operator() const {
 
 bool Summary::has_new_finding() const {
   return std::any_of(findings.begin(), findings.end(),
-                     [](const Finding& finding) { return !finding.is_known(); });
+                     [](const Finding& finding) { return finding.is_new(); });
 }
 
 bool Summary::fails_on(const Finding& finding) const {
   const auto met = [&](const std::vector<Audited>& all) {
     return std::ranges::count(all, finding.signature, &Audited::signature) > 0;
   };
+  if (finding.in_baseline) return false;
   return !finding.is_known() || (workload && (met(workload->problems) || met(workload->neighbours)));
 }
 
@@ -90,9 +91,10 @@ bool Summary::fails() const {
 }
 
 void sort_findings(std::vector<Finding>& findings) {
-  std::sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
-    return a.is_known() != b.is_known() ? b.is_known() : a.signature < b.signature;
-  });
+  const auto rank = [](const Finding& one) {
+    return std::tuple(!one.is_new(), one.is_known(), one.severity(), std::string_view(one.signature));
+  };
+  std::ranges::sort(findings, [&](const Finding& a, const Finding& b) { return rank(a) < rank(b); });
 }
 
 }  // namespace layoutfuzz

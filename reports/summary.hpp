@@ -64,7 +64,7 @@ struct Summary {
   bool fails() const;
 };
 
-/// New before known, then by signature.
+/// New before known, and each the worst first.
 void sort_findings(std::vector<Finding>& findings);
 
 }  // namespace layoutfuzz

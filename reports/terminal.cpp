@@ -71,12 +71,35 @@ std::string waiting_text(Index waiting, const fs::path& out) {
                      (out / "pending").string(), counted(waiting, "failure"));
 }
 
+std::string how_to_report(const Finding& finding, std::string_view indent) {
+  constexpr std::string_view verb = " replay ";
+  const std::size_t at =
+      finding.replay.find(verb, finding.replay.starts_with('\'') ? finding.replay.find("' ") : 0);
+  const bool is_theirs = finding.subject == "onednn" || (finding.blame && !finding.blame->program.empty());
+  if (at == std::string::npos || !is_theirs) return "";
+  return fmt::format("{}write it up: {} --as issue\n", indent,
+                     std::string(finding.replay).replace(at, verb.size(), " repro "));
+}
+
+std::string describe_elements(const Failure& failure) {
+  std::string text;
+  if (!failure.elements.empty())
+    text += fmt::format("    {:<18} {:>14} {:>14} {:>10}\n", "index", "expected", "actual", "bound");
+  for (const Element& element : failure.elements) {
+    text += fmt::format("    {:<18} {:>14} {:>14} {:>10.3g}\n",
+                        fmt::format("[{}]", fmt::join(element.index, ",")), digits(element.expected),
+                        digits(element.actual), element.bound);
+  }
+  return text;
+}
+
 std::string describe(const Finding& finding) {
   const Failure& failure = finding.failure;
   std::string text = fmt::format("{} finding: {} in {} on {}", finding.is_known() ? "known" : "new",
                                  name_of(failure.kind), finding.op, finding.subject);
   if (!failure.kernel.empty()) text += ", kernel " + failure.kernel;
   if (finding.is_known()) text += " (" + finding.known_as + ")";
+  if (finding.listing) text += "\n" + finding.listing->title;
   text += "\n\n";
   std::istringstream lines(finding.program);
   int step = 0;
@@ -87,13 +110,7 @@ std::string describe(const Finding& finding) {
     text += "  mild: within the error bound, but outside the function's range\n";
   if (!failure.undocumented.empty())
     text += "  outside oneDNN's documented table: " + failure.undocumented + "\n";
-  if (!failure.elements.empty())
-    text += fmt::format("    {:<18} {:>14} {:>14} {:>10}\n", "index", "expected", "actual", "bound");
-  for (const Element& element : failure.elements) {
-    text += fmt::format("    {:<18} {:>14} {:>14} {:>10.3g}\n",
-                        fmt::format("[{}]", fmt::join(element.index, ",")), digits(element.expected),
-                        digits(element.actual), element.bound);
-  }
+  text += describe_elements(failure);
   const Environment& where = finding.environment;
   text += where.onednn.empty() ? "  " : "  " + platform_of(where) + ", ";
   text += fmt::format("{} thread{}", where.threads, where.threads == 1 ? "" : "s");
@@ -104,7 +121,8 @@ std::string describe(const Finding& finding) {
     text += fmt::format("  with {}: {}\n", trial.change, trial.result);
   if (finding.blame) text += describe(*finding.blame, finding.subject);
   if (!finding.origin.file.empty()) text += "  from: " + finding.origin.file + "\n";
-  return finding.replay.empty() ? text : text + "  replay: " + finding.replay + "\n";
+  return finding.replay.empty() ? text
+                                : text + "  replay: " + finding.replay + "\n" + how_to_report(finding, "  ");
 }
 
 std::string describe(const Summary& summary, const std::vector<std::string>& doubts) {
@@ -150,10 +168,18 @@ std::string describe(const Summary& summary, const std::vector<std::string>& dou
 
   const auto known = std::count_if(summary.findings.begin(), summary.findings.end(),
                                    [](const Finding& finding) { return finding.is_known(); });
-  text += fmt::format("findings: {} new, {} known{}\n", std::ssize(summary.findings) - known, known,
+  const auto fresh = std::ranges::count_if(summary.findings, &Finding::is_new);
+  const auto old = std::ssize(summary.findings) - known - fresh;
+  text += fmt::format("findings: {} new, {}{} known{}\n", fresh,
+                      old > 0 ? fmt::format("{} in the baseline, ", old) : "", known,
                       doubts.empty() ? "" : " so far, but the result is not settled");
-  for (const Finding& finding : summary.findings)
-    text += fmt::format("  {:>7} x {}\n", finding.count, finding.signature);
+  for (const Finding& finding : summary.findings) {
+    const Severity severity = finding.severity();
+    text += fmt::format(
+        "  {:>7} x {}{}{}\n", finding.count, finding.signature,
+        finding.listing ? fmt::format(" ({}, {})", name_of(severity.harm), name_of(severity.reach)) : "",
+        finding.in_baseline ? " (in the baseline)" : "");
+  }
   for (const std::string& doubt : doubts) text += "not settled: " + doubt + "\n";
   return summary.workload ? text + describe(*summary.workload, summary.findings) : text;
 }

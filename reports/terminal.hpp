@@ -19,4 +19,11 @@ std::string counted(Index number, std::string_view noun);
 /// The doubt that failures in pending/ of the folder `out` leave.
 std::string waiting_text(Index waiting, const fs::path& out);
 
+/// A line with the command that writes a saved finding up for oneDNN's maintainers, or nothing if it is not
+/// theirs.
+std::string how_to_report(const Finding& finding, std::string_view indent);
+
+/// A table of its first wrong elements, or nothing.
+std::string describe_elements(const Failure& failure);
+
 }  // namespace layoutfuzz

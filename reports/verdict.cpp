@@ -13,36 +13,6 @@ namespace {
 
 constexpr std::size_t most_named = 5;
 
-struct Harm {
-  int rank;  // the lowest is the worst: what nobody would notice comes before what stops the process
-  std::string_view words;
-};
-
-Harm harm_of(FindingKind kind) {
-  switch (kind) {
-    case FindingKind::value:
-      return {0, "wrong result"};
-    case FindingKind::bystander:
-      return {0, "overwrites other data"};
-    case FindingKind::out_of_bounds:
-    case FindingKind::sanitizer:
-      return {0, "memory error"};
-    case FindingKind::crash:
-      return {1, "crash"};
-    case FindingKind::illegal_instruction:
-      return {1, "illegal instruction"};
-    case FindingKind::hang:
-      return {1, "hang"};
-    case FindingKind::padding:
-      return {2, "dirty padding"};
-    case FindingKind::error:
-      return {2, "error"};
-    case FindingKind::range:
-      break;
-  }
-  return {3, "slightly out of range"};
-}
-
 std::string looked_up(const std::map<std::string, std::string>& words, const std::string& name) {
   const auto found = words.find(name);
   return found == words.end() || found->second.empty() ? name : found->second;
@@ -55,7 +25,7 @@ std::vector<const Finding*> worst_first(const Summary& summary, bool known) {
     if (finding.is_known() == known) all.push_back(&finding);
   }
   const auto rank = [](const Finding* one) {
-    return std::tuple(harm_of(one->failure.kind).rank, -one->count, std::string_view(one->signature));
+    return std::tuple(one->severity(), -one->count, std::string_view(one->signature));
   };
   std::sort(all.begin(), all.end(), [&](const Finding* a, const Finding* b) { return rank(a) < rank(b); });
   std::set<std::string> named;
@@ -86,7 +56,7 @@ std::string listed(const std::vector<const Finding*>& findings, const Glossary& 
   std::string text;
   for (std::size_t i = 0; i < std::min(findings.size(), most_named); ++i) {
     const Finding& one = *findings[i];
-    text += fmt::format("  {}: {}\n", harm_of(one.failure.kind).words,
+    text += fmt::format("  {}: {}\n", in_plain_words(name_of(one.failure.kind)),
                         one.is_known()
                             ? looked_up(glossary.bugs, one.known_as)
                             : fmt::format("in {} on {}, {}", one.op, one.subject, one.failure.message));
@@ -115,6 +85,9 @@ std::string verdict_of(const Report& report, const Glossary& glossary) {
                             known.size(), listed(known, glossary));
   text += "\nNext:\n  Open the report below, which has each finding with a small program that shows it.\n";
   if (!fresh.empty()) text += "  Run the worst new finding again: " + fresh[0]->replay + "\n";
+  if (!known.empty())
+    text += fmt::format("  Read about the worst known bug: {} explain {}\n", shell_quoted(glossary.program),
+                        shell_quoted(known[0]->known_as));
   if (!doubts.empty()) text += "  Run the same command again, which goes on where this run stopped.\n";
   return text + fmt::format("  Search for longer: {} fuzz --time 10m\n", shell_quoted(glossary.program));
 }

@@ -51,7 +51,7 @@ std::string failures(const std::vector<Audited>& all, const std::vector<Finding>
     text += describe(one);
     const auto finding = std::ranges::find(findings, one.signature, &Finding::signature);
     if (is_first && finding != findings.end() && !finding->replay.empty())
-      text += "    reduced: " + finding->replay + "\n";
+      text += "    reduced: " + finding->replay + "\n" + how_to_report(*finding, "    ");
   }
   return text + others;
 }

@@ -51,7 +51,7 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
       folder_(plan_.out,
               {plan_.setup.subject->name, plan_.setup.fault, environment_.onednn, plan_.setup.venue.cpu},
               plan_.seed, plan_.shard),
-      ledger_(plan_.out, std::move(announce)),
+      ledger_(plan_.out, std::move(announce), plan_.baseline),
       pool_(plan_.out / "pool"),
       leftovers_(entries_of(plan_.out / ".work")) {
   const Summary earlier = folder_.earlier();

@@ -22,6 +22,7 @@ struct Plan {
   TriageOptions triage;
   std::vector<KnownBug> known;
   fs::path out;
+  Baseline baseline = {};
 };
 
 /// Searches in slices of time, each under other conditions, by generation or with libFuzzer. It needs one

@@ -152,6 +152,7 @@ Index Triage::close() {
     Finding& finding = suspect.finding;
     const Failing failing = failing_of(finding);
     if (ledger_.new_findings() > 0 || finding.reproduced == 0 || may_be_known(finding) ||
+        ledger_.baseline().has_like(finding) ||
         covered.contains({finding.failure.kind, family_of(finding)})) {
       ++waiting;
       continue;

@@ -68,6 +68,20 @@ TEST_F(Audit, ChecksUnderTheLogsConditionsAndListsWhatItCannot) {
     EXPECT_TRUE(contains(strict.out, part));
 }
 
+TEST_F(Audit, ABaselineExcusesOnlyTheProblemsThatFailedInIt) {
+  std::string wider = reorder("0");
+  wider.replace(wider.find("3x4"), 3, "3x5");
+  write_file(scratch_ / "old.log", reorder("0"));
+  write_file(scratch_ / "moved.log", reorder("") + reorder("0"));
+  write_file(scratch_ / "grown.log", reorder("0") + wider);
+  ASSERT_EQ(run({"audit", "old.log", "--out", "old"}, faulty_).status, 1);
+  const Finished moved = run({"audit", "moved.log", "--baseline", "old", "--json"}, faulty_);
+  EXPECT_EQ(moved.status, 0);
+  write_file(scratch_ / "moved.json", moved.out);
+  expect_valid("moved.json");
+  EXPECT_EQ(run({"audit", "grown.log", "--baseline", "old"}, faulty_).status, 1);
+}
+
 TEST_F(Audit, AKnownBugFailsTheRunAndComesWithAChangeThatAvoidsIt) {
   write_file(scratch_ / "model.log", reorder("") + reorder("0") + reorder("0"));
   write_file(scratch_ / "known/lost-offset.lf",

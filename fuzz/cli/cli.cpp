@@ -8,7 +8,9 @@
 
 #include "fuzz/campaign/duration.hpp"
 #include "fuzz/cli/context.hpp"
+#include "fuzz/cli/manual.hpp"
 #include "fuzz/exec/cpus.hpp"
+#include "reports/merge.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -114,6 +116,26 @@ void add_report_flags(CLI::App& command, Options& options) {
       ->transform(whole_number);
 }
 
+void add_baseline_flag(CLI::App& command, Options& options) {
+  command.add_option("--baseline", options.baseline, "Fail only on what the run in this folder did not have")
+      ->type_name("DIR");
+}
+
+void add_filter_flags(CLI::App& command, Options& options) {
+  const auto add = [&](const char* name, std::string& value, const char* help) {
+    return command.add_option(name, value, help)->transform([](const std::string& word) {
+      return CLI::detail::to_lower(word);
+    });
+  };
+  add("--op", options.op, "Only the known bugs that can hit this operator");
+  add("--type", options.type, "Only those that fail with data or weights of this type, or of int8 or int4");
+  add("--release", options.release, "Only those of this oneDNN release");
+  add("--processor", options.processor, "Only those of this instruction set, Arm processor or architecture");
+  command.add_option("--reach", options.reach, "Only those that take no more than this to meet")
+      ->transform(
+          CLI::IsMember(std::vector<std::string>(reach_names.begin(), reach_names.end()), CLI::ignore_case));
+}
+
 void add_strict_flag(CLI::App& command, Options& options) {
   command.add_flag("--strict", options.strict, "Exit with 1 for a skipped or unchecked step, or a known bug");
 }
@@ -161,6 +183,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_programs_flag(check, options, "How many [5000]");
   add_report_flags(check, options);
   add_strict_flag(check, options);
+  add_baseline_flag(check, options);
 
   CLI::App& fuzz = command("fuzz", "A long campaign; the same --out resumes it", cli::fuzz);
   add_time_flag(fuzz, options, "How long");
@@ -182,6 +205,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_kernel_flag(fuzz, options)->excludes("--guided", "--feedback");
   add_report_flags(fuzz, options);
   add_strict_flag(fuzz, options);
+  add_baseline_flag(fuzz, options);
   fuzz.get_option("--out")->description("The campaign's folder [layoutfuzz-out/campaign]");
   fuzz.get_option("--isa")->description("The highest instruction set that oneDNN may use [each in turn]");
   fuzz.get_option("--threads")
@@ -202,6 +226,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
       ->transform(whole_number);
   add_report_flags(audit, options);
   add_strict_flag(audit, options);
+  add_baseline_flag(audit, options);
   audit.get_option("--subject")->description("What to test; see `list subjects` [onednn]");
   audit.get_option("--isa")->description("The highest instruction set that oneDNN may use [the log's]");
   audit.get_option("--threads")->description("oneDNN's threads in each job [the log's]");
@@ -241,18 +266,38 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   conform.add_option("--subject", options.subject, "Only this one [all]");
   add_timeout_flag(conform, options);
 
-  CLI::App& repro = command("repro", "Print a reproducer that needs only oneDNN, or PyTorch", cli::repro);
+  CLI::App& repro =
+      command("repro", "Print a reproducer that needs only oneDNN or PyTorch, or a bug report", cli::repro);
   repro.add_option("file", options.paths, "A program or a saved finding")->required()->expected(1);
-  repro.add_option("--as", options.format, "A C++ program, a benchdnn command or a Python script")
+  repro
+      .add_option(
+          "--as", options.format,
+          "A C++ program, one that checks all memory, a benchdnn command, a Python script or a report")
       ->required()
-      ->check(CLI::IsMember({"cpp", "benchdnn", "python"}));
+      ->check(CLI::IsMember({"cpp", "cpp-full", "benchdnn", "python", "issue"}));
+  repro.add_option("--releases", options.libraries, "For a report, also try these, each as for --library")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   add_subject_flags(repro, options);
+  add_known_flag(repro, options);
+
+  CLI::App& bisect = command("bisect", "Name the first oneDNN that has a finding", cli::bisect);
+  bisect.add_option("file", options.paths, "A program or a saved finding")
+      ->required()
+      ->expected(1)
+      ->allow_extra_args(false);
+  bisect.add_option("libraries", options.libraries, "The oldest first, each as for --library")->required();
+  add_subject_flags(bisect, options);
+  for (const char* flag : {"--library", "--subject", "--inject", "--reduce-time"})
+    bisect.remove_option(bisect.get_option(flag));
+  add_json_flag(bisect, options);
 
   CLI::App& report = command("report", "Report on the folders that runs have left", cli::report);
   report.add_option("folders", options.paths)->required();
   report.add_option("--html", options.html, "Write one self-contained page to this file");
   report.add_option("--junit", options.junit, "Write JUnit XML to this file");
   add_json_flag(report, options);
+  add_baseline_flag(report, options);
 
   CLI::App& compare = command("compare", "Find what changed between two oneDNN releases", cli::compare);
   compare
@@ -279,12 +324,28 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   list.add_option("--subject", options.subject, "Whose operators or faults");
   add_known_flag(list, options);
   list.add_flag("--json", options.json, "Print the known bugs as JSON");
+  list.add_flag("--markdown", options.markdown, "Print them as tables of causes")->excludes("--json");
+  add_filter_flags(list, options);
+
+  CLI::App& explain = command("explain", "Tell the story of one known bug", cli::explain);
+  explain.add_option("name", options.topic, "Of a bug or a cause; see `list known`")->required();
+  add_known_flag(explain, options);
+  add_json_flag(explain, options);
+
+  CLI::App& manual = *app.add_subcommand("manual", "Print the man page, or the completion for bash");
+  manual.add_option("form", options.topic)->required()->check(CLI::IsMember({"man", "bash"}));
 
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  if (manual.parsed()) {
+    fmt::print("{}", options.topic == "man" ? cli::man_page(app) : cli::bash_completion(app));
+    return 0;
+  }
+  if (options.baseline)
+    context.baseline = Baseline(merge(load_runs({*options.baseline}, program_name())).summary);
   return chosen(context);
 }
 

@@ -1,5 +1,6 @@
 // The commands as a user runs them: what they print, what they leave behind, and how they exit.
-#include <set>
+#include <iterator>
+#include <sstream>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -260,21 +261,72 @@ TEST_F(Commands, AnAimedCheckReachesItsKernelInNineStepsOfTen) {
   EXPECT_TRUE(contains(refused.err, "only the subject onednn"));
 }
 
-TEST_F(Commands, TheCountsOfBugsInTheDocsAreThoseOfTheList) {
-  const Json bugs = Json::parse(layoutfuzz({"list", "known", "--json"}).out);
-  const std::string page = read_file(source_path("docs/bugs.md"), 1 << 20);
-  for (const std::string release : {"any of the three", "2.6.3", "3.12.1", "3.13.4"}) {
-    std::vector<std::string> causes;
-    for (const Json& bug : bugs) {
-      const auto has = [&](const char* field, const std::string& word) {
-        return std::ranges::count(bug.at(field).get<Words>(), word) > 0;
-      };
-      if (has("architectures", "x64") && (release.starts_with("any") || has("releases", release)))
-        causes.push_back(bug.at("cause"));
-    }
-    const std::set<std::string> distinct(causes.begin(), causes.end());
-    EXPECT_TRUE(contains(page, fmt::format("| {} | {} | {} |", release, causes.size(), distinct.size())));
+TEST_F(Commands, TheKnownListIsFilteredAndEachBugHasAStory) {
+  const Json bugs = Json::parse(layoutfuzz({"list", "known", "--release", "3.13.4", "--op", "MatMul",
+                                            "--type", "BF16", "--reach", "Plain", "--json"})
+                                    .out);
+  ASSERT_FALSE(bugs.empty());
+  for (const Json& bug : bugs) {
+    EXPECT_EQ(bug.at("reach"), "plain");
+    EXPECT_EQ(bug.at("types").at("bf16"), "plain");
+    EXPECT_EQ(bug.at("releases").back(), "3.13.4");
   }
+  const std::string story = layoutfuzz({"explain", bugs[0].at("name")}).out;
+  for (const std::string& part :
+       {bugs[0].at("title").get<std::string>(), std::string("At a realistic size on 3.13.4")})
+    EXPECT_TRUE(contains(story, part));
+  EXPECT_TRUE(contains(layoutfuzz({"explain", "Ignored-Offset"}).out, "also in"));
+  for (const auto& [words, cause] :
+       {std::pair{Words{"explain", "rank"}, "eltwise-rank-6"},
+        {{"list", "known", "--release", "3.13"}, "tried on 2.6.3"},
+        {{"list", "ops", "--type", "f32"}, "only the known bugs"},
+        {{"bisect", source_path("corpus/known/eltwise-rank-6.lf"), "newest"}, "names no oneDNN"}}) {
+    const Finished refused = layoutfuzz(words);
+    EXPECT_EQ(refused.status, 2) << cause;
+    EXPECT_TRUE(contains(refused.err, cause));
+  }
+}
+
+TEST_F(Commands, ABaselineExcusesWhatItHadAndNothingElse) {
+  const auto check = [&](const char* fault, const char* op, const Words& more) {
+    Words words{"check", "--seed", "1", "--programs",    "60", "--inject",
+                fault,   "--ops",  op,  "--reduce-time", "1"};
+    words.insert(words.end(), more.begin(), more.end());
+    return layoutfuzz(words);
+  };
+  ASSERT_EQ(check("copy-into-view", "copy", {"--out", "old"}).status, 1);
+  const Finished again =
+      check("copy-into-view", "copy", {"--out", "old", "--baseline", "old", "--max-findings", "1"});
+  EXPECT_EQ(again.status, 0) << again.out;
+  for (const char* part : {"60 programs", "findings: 0 new, ", " (in the baseline)\n"})
+    EXPECT_TRUE(contains(again.out, part));
+  EXPECT_EQ(check("copy-into-view", "copy", {"--out", "same", "--baseline", "old", "--strict"}).status, 1);
+  EXPECT_EQ(check("sum-view-output", "sum", {"--out", "other", "--baseline", "old"}).status, 1);
+
+  EXPECT_EQ(layoutfuzz({"report", "same"}).status, 1) << "a baseline is not stored";
+  EXPECT_EQ(layoutfuzz({"report", "same", "--baseline", "old", "--junit", "same.xml"}).status, 0);
+  EXPECT_TRUE(contains(read_file(scratch_ / "same.xml", 1 << 20), "<skipped message=\"in the baseline\"/>"));
+  EXPECT_EQ(layoutfuzz({"report", "same", "other", "--baseline", "old"}).status, 1);
+  EXPECT_EQ(layoutfuzz({"report", "same", "--baseline", "nowhere"}).status, 2);
+}
+
+TEST_F(Commands, TheManPageAndTheCompletionKnowTheCommandsAndTheirFlags) {
+  EXPECT_TRUE(contains(layoutfuzz({"manual", "man"}).out, ".SS \\&bisect\n"));
+  file("completion", layoutfuzz({"manual", "bash"}).out);
+  const auto completed = [&](const std::string& line) {
+    const char* script =
+        R"(source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _layoutfuzz; echo "${COMPREPLY[@]}")";
+    Words words{"bash", "-c", script, scratch_ / "completion", layoutfuzz_program()};
+    std::istringstream typed(line);
+    std::copy(std::istream_iterator<std::string>(typed), {}, std::back_inserter(words));
+    return cli::run_process(words).out;
+  };
+  EXPECT_EQ(completed("rep"), "replay repro report\n");
+  EXPECT_EQ(completed("fuzz --time 1m --base"), "--baseline\n");
+  EXPECT_EQ(completed("repro a.lf --as cp"), "cpp cpp-full\n");
+  EXPECT_EQ(completed("list k"), "known\n");
+  EXPECT_EQ(completed("explain eltwise-rank"), "eltwise-rank-6\n");
+  EXPECT_EQ(completed("check --out so"), "\n") << "the shell then completes file names";
 }
 
 TEST_F(Commands, ListsHaveTheNameFirst) {

@@ -4,7 +4,6 @@
 #include <system_error>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "fuzz/cli/library.hpp"
 #include "fuzz/cli/process.hpp"
@@ -35,16 +34,6 @@ struct Suspect {
   Words flags;
   std::optional<Finding> finding;  // if fuzzing found it
   const KnownBug* bug = nullptr;   // otherwise
-};
-
-// A folder for what the replays write.
-struct Scratch {
-  fs::path path;
-
-  ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
 };
 
 void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
@@ -148,8 +137,7 @@ std::optional<Change> judge(const Context& context, const std::array<Build, 2>& 
     finding.replay = replay_command(suspect.file, builds[shown].program, builds[shown].venue);
     return change;
   }
-  finding.known_as = suspect.bug->name;
-  finding.upstream = suspect.bug->upstream;
+  attribute(finding, *suspect.bug);
   finding.signature = signature_of(finding, true);
   finding.origin = {};
   const fs::path out = context.out() / "known";
@@ -178,13 +166,14 @@ void separate_from_known(Change& change, const std::vector<Change>& known, bool 
   if (agrees || !finding.is_known()) return;
   finding.known_as.clear();
   finding.upstream.clear();
+  finding.listing.reset();
   finding.signature = signature_of(finding, bare);
 }
 
 // Replays the known bugs, and what either campaign has found.
 void compare_campaigns(const Context& context, const std::array<Build, 2>& builds,
                        const std::array<Run, 2>& runs, const std::vector<KnownBug>& bugs,
-                       const Scratch& scratch, Comparison& comparison) {
+                       const fs::path& scratch, Comparison& comparison) {
   const Options& options = context.options;
   const bool bare = context.offer().bare;
   std::vector<Suspect> suspects;
@@ -194,7 +183,7 @@ void compare_campaigns(const Context& context, const std::array<Build, 2>& build
       comparison.not_tried.push_back(bug.name);
       continue;
     }
-    suspects.push_back(suspect_of(context, bug, scratch.path / fmt::format("{}.lf", suspects.size())));
+    suspects.push_back(suspect_of(context, bug, scratch / fmt::format("{}.lf", suspects.size())));
   }
   for (const Run& run : runs) {
     for (const Finding& finding : run.summary.findings)
@@ -205,7 +194,7 @@ void compare_campaigns(const Context& context, const std::array<Build, 2>& build
   std::atomic<bool> stop = false;
   run_jobs(options.jobs, stop, [&](int job) {
     for (std::size_t i = job; i < suspects.size() && !stop; i += options.jobs)
-      changes[i] = judge(context, builds, suspects[i], scratch.path / std::to_string(job));
+      changes[i] = judge(context, builds, suspects[i], scratch / std::to_string(job));
   });
 
   std::vector<Change> known;
@@ -236,7 +225,7 @@ std::string result_on(const Context& context, const Build& build, const Audited&
 
 // A reduced program may fail where the user's own does not, so the verdicts are those of the real problems.
 void compare_audits(const Context& context, const std::array<Build, 2>& builds,
-                    const std::array<Run, 2>& runs, const Scratch& scratch, Comparison& comparison) {
+                    const std::array<Run, 2>& runs, const fs::path& scratch, Comparison& comparison) {
   const std::array workloads{runs[0].summary.workload.value(), runs[1].summary.workload.value()};
   if (workloads[0].problems.size() != workloads[1].problems.size())
     throw BadInput("--workload: it changed while it was compared");
@@ -263,7 +252,7 @@ void compare_audits(const Context& context, const std::array<Build, 2>& builds,
         return one.problem.place() == neighbour.place() && one.problem.change == neighbour.change;
       };
       if (std::ranges::none_of(upgrade.affected, is_it))
-        add(neighbour, side, result_on(context, builds[1 - side], neighbour, scratch.path));
+        add(neighbour, side, result_on(context, builds[1 - side], neighbour, scratch));
     }
   }
 }
@@ -291,9 +280,10 @@ int compare(Context& context) {
   context.offer();  // refuses a bad flag before any time is spent
   const std::vector<KnownBug> bugs = context.known();
   const Words command = search_command(context);
-  const Scratch scratch{context.out() / fmt::format(".replays-{}", getpid())};
-  const std::array builds{open_build(context, options.paths[0], "old", scratch.path),
-                          open_build(context, options.paths[1], "new", scratch.path)};
+  const TemporaryFolder folder(context.out());
+  const fs::path& scratch = folder.path();
+  const std::array builds{open_build(context, options.paths[0], "old", scratch),
+                          open_build(context, options.paths[1], "new", scratch)};
   const std::array runs{searched(context, builds[0], command), searched(context, builds[1], command)};
   Comparison comparison{*options.subject, builds[0].release, builds[1].release,
                         runs[0].summary.tally.programs, runs[1].summary.tally.programs};

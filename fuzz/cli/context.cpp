@@ -33,6 +33,8 @@ std::vector<std::string> shortfalls_of(const Summary& summary) {
   if (summary.tally.unchecked > 0) all.push_back(counted(summary.tally.unchecked, "step") + " unchecked");
   for (const Finding& finding : summary.findings) {
     if (finding.is_known()) all.push_back("it met the known bug " + finding.known_as);
+    if (!finding.is_known() && finding.in_baseline)
+      all.push_back("it met " + finding.signature + ", of the baseline");
   }
   return all;
 }
@@ -131,7 +133,8 @@ fs::path Context::only_input() const {
   return files[0];
 }
 
-int Context::conclude(const Summary& summary, const std::vector<std::string>& doubts) const {
+int Context::conclude(Summary summary, const std::vector<std::string>& doubts) const {
+  baseline.mark(summary);
   fmt::print("{}", options.json ? to_text(summary) : describe(summary, doubts));
   std::fflush(stdout);
   std::vector<std::string> objections;

@@ -34,7 +34,7 @@ struct Options {
   double reduce_seconds = ReduceOptions().seconds;
   double max_memory = Limits().memory / 0x1p20;  ///< MiB
   double max_work = Limits().work;
-  std::string topic;                  ///< of `list`
+  std::string topic;                  ///< of `list`, `explain` and `manual`
   int seeds = 5;                      ///< of `score`
   std::optional<double> time;         ///< seconds
   std::optional<int> guided;          ///< percent, of `fuzz`
@@ -47,6 +47,16 @@ struct Options {
   bool unsifted = false;
   std::optional<int> feedback;  ///< percent, of `fuzz`
   std::string kernel;
+  std::optional<std::string> baseline;
+  std::vector<std::string> libraries;  ///< of `bisect` and `repro`
+
+  // Of `list known`.
+  std::string op;
+  std::string type;
+  std::string release;
+  std::string processor;
+  std::string reach;
+  bool markdown = false;
 };
 
 /// A program to replay, with the conditions to run it under.
@@ -61,6 +71,7 @@ struct Case {
 struct Context {
   const std::vector<SubjectType>& subjects;
   Options options;
+  Baseline baseline = {};  ///< of `--baseline`, as it was before the run
 
   /// `--library`, `--cpu` and `--launcher`.
   Venue venue() const;
@@ -93,14 +104,16 @@ struct Context {
   std::FILE* prose() const { return options.json ? stderr : stdout; }
 
   /// Whether a finding fails the run, and is therefore shown in full.
-  bool fails_on(const Finding& finding) const { return options.strict || !finding.is_known(); }
+  bool fails_on(const Finding& finding) const {
+    return options.strict || (!finding.is_known() && !baseline.has(finding));
+  }
 
   bool has_enough(const Ledger& ledger) const {
     return options.max_findings > 0 && ledger.new_findings() >= options.max_findings;
   }
 
   /// Prints the summary, with the `doubts` that it leaves, and gives the exit status.
-  int conclude(const Summary& summary, const std::vector<std::string>& doubts = {}) const;
+  int conclude(Summary summary, const std::vector<std::string>& doubts = {}) const;
 };
 
 /// Calls `job(number)` on that many threads, and passes on the first exception. `stop` is set by then.
@@ -118,6 +131,9 @@ int generate(Context& context);
 int score(Context& context);
 int conform(Context& context);
 int list(Context& context);
+int list_known(Context& context);
+int explain(Context& context);
+int bisect(Context& context);
 int repro(Context& context);
 int report(Context& context);
 int compare(Context& context);

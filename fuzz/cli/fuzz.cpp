@@ -86,7 +86,8 @@ Plan plan_of(const Context& context) {
             .max_findings = options.max_findings,
             .triage = context.triage(),
             .known = context.known(),
-            .out = context.out()};
+            .out = context.out(),
+            .baseline = context.baseline};
   plan.source.sifts = plan.source.offer.bare && options.kernel.empty() && !options.unsifted;
   if (plan.guided_percent > 0 && !fs::exists(plan.fuzzer)) {
     fmt::print(stderr, "note: there is no {}, which Clang builds, so the campaign only generates\n",

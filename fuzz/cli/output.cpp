@@ -12,12 +12,17 @@
 namespace layoutfuzz::cli {
 
 Output::Output(const Context& context, const std::string& command)
-    : context_(context), folder_(context.out()), ledger_({}, [this](Finding finding) {
-        keep(finding);
-        if (!context_.fails_on(finding)) return;
-        fmt::print(context_.prose(), "{}\n", describe(finding));
-        std::fflush(context_.prose());
-      }) {
+    : context_(context),
+      folder_(context.out()),
+      ledger_(
+          {},
+          [this](Finding finding) {
+            keep(finding);
+            if (!context_.fails_on(finding)) return;
+            fmt::print(context_.prose(), "{}\n", describe(finding));
+            std::fflush(context_.prose());
+          },
+          context.baseline) {
   if (std::error_code unreadable; fs::exists(folder_ / "campaign.json", unreadable)) folder_ /= command;
   if (std::error_code unreadable; fs::is_directory(folder_ / "findings", unreadable))
     earlier_ = entries_of(folder_ / "findings");

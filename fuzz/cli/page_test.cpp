@@ -157,6 +157,25 @@ TEST_F(Page, DoesNotCallAnOpenResultClean) {
       "No new finding");
 }
 
+TEST_F(Page, TellsOfKnownBugsTheWorstFirstAndHasNoHolesForOperatorsThatWereLeftOut) {
+  std::vector<Finding> findings{test::sample_finding("a-rare"), test::sample_finding("b-common")};
+  for (Finding& finding : findings) {
+    finding.known_as = finding.signature;
+    finding.listing = {"It is <i>wrong</i>.",
+                       {"2.6.3", "3.13.4"},
+                       {finding.known_as == "a-rare" ? Reach::corner : Reach::plain}};
+  }
+  Summary summary = test::sample_summary(findings);
+  summary.ops = {"add", "sub"};
+  summary.tally.runners_up = {"binary ref:any"};
+  write_file(scratch / "run/summary.json", to_text(summary));
+  EXPECT_EQ(
+      seen(page_of(scratch / "run", 0), R"js(
+    say(all(".signature")[0].textContent, all(".badge")[1].textContent);
+    say(text(".heat thead span"), text(".unreached p"), text(".legend li"));)js"),
+      "b-commonIt is <i>wrong</i>. In 2.6.3, 3.13.4. wrong-result, plain\nadd|sub binary ref:any all runs");
+}
+
 TEST_F(Page, MarkupInACommentOrAFileNameStaysText) {
   const std::string comment = "# </script><b id=made>bold</b> <!--<script> &amp; {{data}}";
   const std::string name = "<b id=made>\"it's\".lf", out = scratch / "<b id=made>";

@@ -45,6 +45,12 @@ class Reproducers {
   std::chrono::steady_clock::time_point deadline_;
 };
 
+Report merged_under_baseline(const Context& context, std::vector<Run> runs) {
+  Report report = merge(std::move(runs));
+  context.baseline.mark(report.summary);
+  return report;
+}
+
 std::string page_of(const Context& context, const Report& report, const Comparison* comparison) {
   const auto offered = [&](const std::string& subject, const Operator& op) {
     return std::none_of(context.subjects.begin(), context.subjects.end(), [&](const SubjectType& type) {
@@ -58,16 +64,18 @@ std::string page_of(const Context& context, const Report& report, const Comparis
 
 void write_page(Context& context, const std::vector<fs::path>& folders, const fs::path& html,
                 const Comparison* comparison) {
-  write_file(html, page_of(context, merge(load_runs(folders, program_name())), comparison));
+  write_file(
+      html, page_of(context, merged_under_baseline(context, load_runs(folders, program_name())), comparison));
 }
 
 void write_page(Context& context, Run run, const fs::path& html) {
-  write_file(html, page_of(context, merge({std::move(run)}), nullptr));
+  write_file(html, page_of(context, merged_under_baseline(context, {std::move(run)}), nullptr));
 }
 
 int report(Context& context) {
   const Options& options = context.options;
-  const Report merged = merge(load_runs({options.paths.begin(), options.paths.end()}, program_name()));
+  const Report merged =
+      merged_under_baseline(context, load_runs({options.paths.begin(), options.paths.end()}, program_name()));
   // Also without a result, or a test reporter would show nothing, or the file of an earlier run.
   if (options.junit) write_file(*options.junit, to_junit(merged));
   if (options.html) write_file(*options.html, page_of(context, merged, nullptr));

@@ -97,6 +97,11 @@ Occasion find_occasion(const Case& given, const Setup& setup, Guard first) {
   occasion.failure = outcome.failure;
   const int step = outcome.failure ? outcome.failure->step : last_primitive(given.program, outcome);
   occasion.program.steps.resize(step + 1);
+  if (outcome.failure &&
+      std::ranges::count(occasion.program.steps, occasion.program.steps[step].op, &Step::op) > 1 &&
+      !worker.run(without_unrelated(occasion.program), occasion.guard, State::fresh).failure)
+    occasion.comments +=
+        "This fails only after an earlier primitive, as through oneDNN's cache. Only the last is run here.\n";
 
   // Shorter data are taken only if the program ends the same way with them.
   const Program periodic = with_periodic_contents(occasion.program);
@@ -166,7 +171,10 @@ std::string reproducer(const Context& context, const Case& given, std::string_vi
 
 int repro(Context& context) {
   Options& options = context.options;
-  if (!reproducer_of(context.subjects, options.format).runs) {
+  const bool is_issue = options.format == "issue";
+  if (!is_issue && !options.libraries.empty())
+    throw BadInput("--releases: only --as issue tries other releases");
+  if (!is_issue && !reproducer_of(context.subjects, options.format).runs) {
     fmt::print("{}", without_running(context));
     return 0;
   }
@@ -183,6 +191,10 @@ int repro(Context& context) {
           "note: the program fails on {} through a bug of oneDNN's, so this is the primitive at fault\n",
           context.subjects[0].name);
       given.program = std::move(*primitive);
+    }
+    if (is_issue) {
+      fmt::print("{}", issue_of(context, given));
+      return 0;
     }
     const Occasion occasion = find_occasion(given, given.setup, guard);
     fmt::print("{}", printed(given.setup, occasion, options.format));

@@ -12,4 +12,8 @@ namespace layoutfuzz::cli {
 /// as for a program that passes there.
 std::string reproducer(const Context& context, const Case& given, std::string_view format);
 
+/// A report on `given`, whose setup is the bare subject's, for oneDNN's maintainers. Throws `BadInput` if it
+/// passes.
+std::string issue_of(const Context& context, Case given);
+
 }  // namespace layoutfuzz::cli

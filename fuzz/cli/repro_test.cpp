@@ -243,6 +243,48 @@ TEST_F(Repro, KnownBugsFailOnTheirReleases) {
     EXPECT_NE(results[i].status, 0) << names[i] << '\n' << results[i].out;
 }
 
+TEST_F(Repro, OfAWrongValueFitsAScreenAndPassesOnceTheValueIsRight) {
+  const std::string file = test::source_path("corpus/known/matmul-ignores-offset.lf");
+  const Finished printed = repro_of(file, "cpp");
+  if (has(printed.err, "passes")) GTEST_SKIP() << "this oneDNN lacks the bug";
+  EXPECT_LE(std::ranges::count(printed.out, '\n'), 60) << printed.out;
+  // The same problem through a moved pointer, which oneDNN gets right.
+  std::string mended = printed.out;
+  for (const auto& [wrong, right] :
+       {std::pair{"t_parent.md.submemory_desc({2, 4}, {2, 0}).submemory_desc({2, 2}, {0, 2})",
+                  "memory::desc({2, 2}, dt::f32, memory::dims{4, 1})"},
+        {"eng, t_parent.data)", "eng, t_parent.data + 10)"}}) {
+    ASSERT_TRUE(has(mended, wrong)) << mended;
+    mended.replace(mended.find(wrong), std::string_view(wrong).size(), right);
+  }
+  const std::vector<Finished> results = run_all({printed.out, mended, repro_of(file, "cpp-full").out});
+  EXPECT_EQ(std::tuple(results[0].status, results[1].status, results[2].status), std::tuple(1, 0, 1));
+  EXPECT_TRUE(has(results[0].out, "parent at offset 10: expected 19, actual ")) << results[0].out;
+  EXPECT_TRUE(has(results[2].out, "parent[2,2]: expected 19, actual ")) << results[2].out;
+}
+
+TEST_F(Repro, AsAnIssueHasAllThatTheTemplateAsksForAndNothingOfTheUsers) {
+  const Finished printed =
+      repro("# our secret model;a = array shape=3x5 dtype=s8; b = array shape=3x5; c = add a b layout=ba",
+            "issue", {"--isa", "sse41"});
+  if (has(printed.err, "nothing to report")) GTEST_SKIP() << "this oneDNN lacks the bug";
+  std::size_t at = 0;
+  for (const std::string& part :
+       Words{"# Summary\nint8 binary ignores", "# Version\n", "oneDNN v" + release() + " (commit ",
+             "# Environment\n* CPU: ", "# Steps to reproduce\n", "```cpp\n",
+             "SSE41 OMP_NUM_THREADS=1 benchdnn --binary", "# Observed behavior\n", "expected",
+             ",binary,jit:uni,", "# Expected behavior\n", "dev_guide_binary.html"})
+    ASSERT_NE(at = printed.out.find(part, at), std::string::npos) << part << '\n'
+                                                                  << printed.out << printed.err;
+  for (const std::string& own : Words{"secret", "3x5", scratch_.path(), "security"})
+    EXPECT_FALSE(has(printed.out, own)) << own;
+
+  const Finished crash = repro_of(test::source_path("corpus/known/deconv-output-gaps.lf"), "issue");
+  EXPECT_TRUE(crash.out.starts_with("> **Read this") || has(crash.err, "nothing to report"))
+      << crash.out << crash.err;
+  EXPECT_EQ(repro("x = array shape=2; y = relu x", "issue").status, 2);
+}
+
 TEST_F(Repro, StandsAloneAndKeepsTheUsersTextAsText) {
   const Finished printed = repro(
       "# */ \"quoted\" \r#error one\n# ends in a backslash \\\n# and its trigraph ?\?/\n"

@@ -7,6 +7,7 @@ namespace layoutfuzz {
 namespace {
 
 constexpr Index recurring_problems = 400;
+constexpr int extreme_arrays_percent = 70;  // in a program that has the habit
 constexpr std::array<Index, 3> scales{1, 6, 24};
 
 // Swarm testing: each program leaves some features out, so that the others get room.
@@ -17,7 +18,7 @@ int swarm(Random& random, int usual) {
 Profile::Habits habits_of(Random& random, const Offer& offer, const Profile::Habits& usual) {
   Profile::Habits habits{swarm(random, usual.view), swarm(random, usual.reuse), swarm(random, usual.relayout),
                          swarm(random, usual.odd_layout)};
-  if (usual.extreme_values > 0 && random.percent(usual.extreme_values)) habits.extreme_values = 70;
+  habits.extreme_values = random.percent(usual.extreme_values) ? extreme_arrays_percent : 0;
   if (!offers(offer, Form::reuse)) habits.reuse = 0;
   if (!offer.relayout) habits.relayout = 0;
   return habits;
@@ -58,7 +59,7 @@ void Builder::begin(const Operator& op) {
   past_ = Random(chance_.next());
   conventional_ = chance_.percent(profile_.steps.conventional);
   scale_ = scales[chance_.weighted(profile_.steps.scales)];
-  is_tiny_ = scale_ == 1 && profile_.steps.tiny > 0 && problem_.percent(profile_.steps.tiny);
+  is_tiny_ = scale_ == 1 && problem_.percent(profile_.steps.tiny);
   int8_product_ = false;
   weights_type_ = result_type_ = std::nullopt;
   lead_ = nullptr;

@@ -20,7 +20,7 @@ struct Profile {
     int reuse = 12;
     int relayout = 12;
     int odd_layout = 70;     ///< any but row-major
-    int extreme_values = 0;  ///< of the programs have most arrays near the ends of their types, or infinite
+    int extreme_values = 5;  ///< of the programs have most arrays near the ends of their types, or infinite
   };
 
   struct Programs {
@@ -40,8 +40,7 @@ struct Profile {
     int conventional = 35;                     ///< one type, one layout, and the post-ops of its row
     int twin_pasts = 20;                 ///< the data operands of a conventional step have the same past
     std::array<int, 3> scales{1, 0, 0};  ///< the usual size, 6 times that, 24 times
-    int tiny =
-        0;  ///< at the usual size, every dim is 1 to 4 instead, so that layouts and broadcasts coincide
+    int tiny = 8;  ///< every dim is 1 to 4 instead, so that layouts and broadcasts coincide
     int fallback = 12;
     int read = 12;  ///< its result is read at once
   };

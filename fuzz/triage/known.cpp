@@ -65,10 +65,15 @@ std::vector<std::string> read_architectures(std::vector<std::string> words, cons
   return words;
 }
 
-std::vector<int> version_of(const std::string& release) {
-  std::vector<int> parts;
-  for (const std::string& part : words_of(release, '.')) parts.push_back(std::atoi(part.c_str()));
-  return parts;
+Harm named_harm(const KnownBug& bug) {
+  if (bug.matches.empty()) return Harm::wrong_result;
+  for (const std::string& term : terms_about(bug.matches[0], {"kind="})) {
+    const auto* kind =
+        std::ranges::find(finding_kind_names, words_of(term, '|')[0].substr(term.find('=') + 1));
+    if (!term.starts_with('!') && kind != finding_kind_names.end())
+      return harm_of(static_cast<FindingKind>(kind - finding_kind_names.begin()));
+  }
+  return Harm::wrong_result;
 }
 
 bool is_same_bug(const Finding& a, const Finding& b) {
@@ -167,6 +172,25 @@ bool resembles(const KnownBug& bug, const Finding& finding) {
 
 }  // namespace
 
+std::vector<int> version_of(const std::string& release) {
+  std::vector<int> parts;
+  for (const std::string& part : words_of(release, '.')) parts.push_back(std::atoi(part.c_str()));
+  return parts;
+}
+
+std::string needs_of(const KnownBug& bug) {
+  std::vector<std::string> flags;
+  if (!bug.isa.empty()) flags.push_back("--isa " + bug.isa);
+  if (bug.threads > 1) flags.push_back(fmt::format("--threads {}", bug.threads));
+  return fmt::to_string(fmt::join(flags, " "));
+}
+
+void attribute(Finding& finding, const KnownBug& bug) {
+  finding.known_as = bug.name;
+  finding.upstream = bug.upstream;
+  finding.listing = {bug.title, bug.releases, bug.severity};
+}
+
 bool is_of_architecture(const KnownBug& bug, const Setup& setup) {
   return std::ranges::count(bug.architectures, Processor::of(setup).architecture()) > 0;
 }
@@ -220,6 +244,7 @@ KnownBug parse_known(const std::string& name, const std::string& text) {
   }
   if (!bug.cpus.empty()) bug.architectures = {std::string(bug.cpus[0]->architecture)};
   if (!architectures.empty()) bug.architectures = architectures;
+  bug.severity.harm = named_harm(bug);
   return bug;
 }
 
@@ -228,8 +253,10 @@ std::vector<KnownBug> load_known(const std::string& source) {
   if (source == "none") return bugs;
   if (source == "builtin") {
     for (const auto& [name, text] : builtin_known_texts()) {
-      bugs.push_back(parse_known(name + ".lf", text));
-      if (bugs.back().subject.empty()) bugs.back().subject = "onednn";
+      KnownBug& bug = bugs.emplace_back(parse_known(name + ".lf", text));
+      if (bug.subject.empty()) bug.subject = "onednn";
+      bug.measured = measured_of(name);
+      if (bug.measured != nullptr) bug.severity = bug.measured->severity;
     }
     return bugs;
   }
@@ -248,7 +275,8 @@ std::vector<KnownBug> load_known(const std::string& source) {
                     .threads = where.threads,
                     .program = checked_program(file.string(), finding.program),
                     .on_any_isa = true,
-                    .architectures = {where.architecture}});
+                    .architectures = {where.architecture},
+                    .severity = {.harm = harm_of(finding.failure.kind)}});
   }
   return bugs;
 }
@@ -259,6 +287,10 @@ bool matches(const std::vector<std::string>& terms, const Finding& finding) {
   words.insert({"op=" + finding.op, "family=" + find_operator(finding.op)->family,
                 "kernel=" + finding.failure.kernel, fmt::format("kind={}", name_of(finding.failure.kind))});
   return std::all_of(terms.begin(), terms.end(), [&](const std::string& term) { return holds(term, words); });
+}
+
+bool allows(const std::string& term, const Operator& op) {
+  return holds(term, {"op=" + op.name, "family=" + op.family});
 }
 
 std::vector<std::string> terms_about(std::vector<std::string> terms, const std::vector<std::string>& topics) {
@@ -327,20 +359,20 @@ const KnownBugs::Status& KnownBugs::status_of(const KnownBug& bug, const Conditi
 }
 
 // Nothing if the CPU lacks them.
-std::optional<KnownBugs::Conditions> KnownBugs::needs_of(const KnownBug& bug) const {
+std::optional<KnownBugs::Conditions> KnownBugs::conditions_of(const KnownBug& bug) const {
   if (!can_show_here(bug, setup_)) return std::nullopt;
   return Conditions{bug.isa.empty() && bug.releases.empty() ? setup_.isa : isa_or_best(setup_, bug.isa),
                     bug.threads};
 }
 
 bool KnownBugs::is_tried(const KnownBug& bug) {
-  const std::optional<Conditions> needs = needs_of(bug);
+  const std::optional<Conditions> needs = conditions_of(bug);
   return needs && status_of(bug, *needs).tried;
 }
 
 // A header tells what the program needed on one CPU. On another it may pass there, and fail elsewhere.
 bool KnownBugs::still_fails(const KnownBug& bug, const Conditions& also) {
-  if (const std::optional<Conditions> needs = needs_of(bug); needs && status_of(bug, *needs).finding)
+  if (const std::optional<Conditions> needs = conditions_of(bug); needs && status_of(bug, *needs).finding)
     return true;
   const auto fails = [&](const Conditions& conditions) {
     const std::optional<Finding>& finding = status_of(bug, conditions).finding;
@@ -364,7 +396,7 @@ bool KnownBugs::explains(const KnownBug& bug, const Finding& finding) {
     const auto is_akin = [&](const Step& step) {
       return step.op->family == find_operator(finding.op)->family;
     };
-    const std::optional<Conditions> needs = needs_of(bug);
+    const std::optional<Conditions> needs = conditions_of(bug);
     return (needs && is_it(*needs)) ||
            (std::any_of(bug.program.steps.begin(), bug.program.steps.end(), is_akin) && is_it(seen));
   }
@@ -384,10 +416,7 @@ const KnownBug* KnownBugs::explain(const Finding& finding) {
 }
 
 void KnownBugs::classify(Finding& finding) {
-  if (const KnownBug* bug = explain(finding)) {
-    finding.known_as = bug->name;
-    finding.upstream = bug->upstream;
-  }
+  if (const KnownBug* bug = explain(finding)) attribute(finding, *bug);
   finding.signature = signature_of(finding, setup_.subject->offer.bare);
 }
 
@@ -400,7 +429,8 @@ std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release
     };
     const bool expected = bug.releases.empty() || lists(release) ||
                           (lists(newest_) && version_of(release) > version_of(newest_));
-    if (expected && is_of_architecture(bug, setup_) && is_tried(bug) && !still_fails(bug, *needs_of(bug)))
+    if (expected && is_of_architecture(bug, setup_) && is_tried(bug) &&
+        !still_fails(bug, *conditions_of(bug)))
       names.push_back(bug.name);
   }
   return names;

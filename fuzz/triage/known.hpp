@@ -4,6 +4,7 @@
 
 #include "fuzz/exec/cpus.hpp"
 #include "fuzz/exec/worker.hpp"
+#include "fuzz/triage/measured.hpp"
 #include "reports/files.hpp"
 
 namespace layoutfuzz {
@@ -25,7 +26,18 @@ struct KnownBug {
   std::vector<const Cpu*> cpus =
       {};                    ///< the processors that `# cpu:` names: on their architecture, it takes one
   std::string cause = name;  ///< `# cause:`, which programs that show one mistake share
+  const Measured* measured = nullptr;  ///< only a built-in one may have been
+  Severity severity = {};              ///< as measured, or else with the harm that its first `# match:` names
 };
+
+/// Its `# needs:`, as flags.
+std::string needs_of(const KnownBug& bug);
+
+/// The numbers of a release's name.
+std::vector<int> version_of(const std::string& release);
+
+/// Marks a finding as that bug's.
+void attribute(Finding& finding, const KnownBug& bug);
 
 /// Whether the header lists the architecture that a setup runs on.
 bool is_of_architecture(const KnownBug& bug, const Setup& setup);
@@ -46,6 +58,9 @@ std::vector<KnownBug> load_known(const std::string& source);
 /// of its words: `op=`, `family=`, `kind=`, `kernel=`, `isa=`, `threads=`, the shapes `in0=2x3` and so on,
 /// `posts=sum,relu` and its features. After `!`, none may fit.
 bool matches(const std::vector<std::string>& terms, const Finding& finding);
+
+/// Whether a term about `op=` or `family=` holds for that operator.
+bool allows(const std::string& term, const Operator& op);
 
 /// The terms that start with one of `topics`, such as "kernel=", with or without a `!`.
 std::vector<std::string> terms_about(std::vector<std::string> terms, const std::vector<std::string>& topics);
@@ -80,7 +95,7 @@ class KnownBugs {
     std::optional<Finding> finding;  // reduced, for a bug without `# match:`
   };
   const Status& status_of(const KnownBug& bug, const Conditions& conditions);
-  std::optional<Conditions> needs_of(const KnownBug& bug) const;
+  std::optional<Conditions> conditions_of(const KnownBug& bug) const;
   bool is_tried(const KnownBug& bug);
   bool still_fails(const KnownBug& bug, const Conditions& also);
   bool explains(const KnownBug& bug, const Finding& finding);

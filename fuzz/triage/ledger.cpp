@@ -46,8 +46,8 @@ Features needs_of(Features failure, const Features& reduced) {
 
 }  // namespace
 
-Ledger::Ledger(fs::path out, std::function<void(const Finding&)> announce)
-    : out_(std::move(out)), announce_(std::move(announce)) {}
+Ledger::Ledger(fs::path out, std::function<void(const Finding&)> announce, Baseline baseline)
+    : out_(std::move(out)), announce_(std::move(announce)), baseline_(std::move(baseline)) {}
 
 void Ledger::count(const Program& program, const Outcome& outcome) {
   const std::lock_guard lock(mutex_);
@@ -152,8 +152,9 @@ void Ledger::resume(const Summary& earlier) {
 
 std::size_t Ledger::new_findings() const {
   const std::lock_guard lock(mutex_);
-  return std::count_if(entries_.begin(), entries_.end(),
-                       [](const auto& entry) { return !entry.second.finding.is_known(); });
+  return std::count_if(entries_.begin(), entries_.end(), [&](const auto& entry) {
+    return !entry.second.finding.is_known() && !baseline_.has(entry.second.finding);
+  });
 }
 
 double Ledger::seconds() const {

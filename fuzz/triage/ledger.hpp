@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "fuzz/reduce/reduce.hpp"
+#include "reports/baseline.hpp"
 #include "reports/files.hpp"
 
 namespace layoutfuzz {
@@ -23,7 +24,7 @@ struct Standing {
 class Ledger {
  public:
   /// Findings are saved under `out` as they come, unless it is empty. `announce` is told of each first one.
-  explicit Ledger(fs::path out, std::function<void(const Finding&)> announce = {});
+  explicit Ledger(fs::path out, std::function<void(const Finding&)> announce = {}, Baseline baseline = {});
 
   void count(const Program& program, const Outcome& outcome);
   void count(const Tally& tally);
@@ -54,6 +55,9 @@ class Ledger {
   /// Takes up what an earlier run into the same folder left.
   void resume(const Summary& earlier);
 
+  const Baseline& baseline() const { return baseline_; }
+
+  /// Those that are neither known nor in the baseline.
   std::size_t new_findings() const;
   double seconds() const;
   Standing standing() const;
@@ -80,6 +84,7 @@ class Ledger {
 
   fs::path out_;
   std::function<void(const Finding&)> announce_;
+  Baseline baseline_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double earlier_seconds_ = 0;
   std::atomic<Index> dismissed_ = 0;

@@ -53,7 +53,8 @@ SubjectType bare_subject() {
       .offer = Offer::everything(),
       .create = [](const std::string& /*fault*/) { return subjects::make_bare(chosen_executor()); },
       .platform = [] { return platform_of(chosen_executor()->library()); },
-      .reproducers = {reproducer("cpp", repro::as_cpp), reproducer("benchdnn", repro::as_benchdnn)},
+      .reproducers = {reproducer("cpp", repro::as_cpp), reproducer("cpp-full", repro::as_full_cpp),
+                      reproducer("benchdnn", repro::as_benchdnn)},
       .warm_up = warm_up_linked};
   type.offer.bare = true;
   std::erase(type.offer.dtypes, DType::f64);

@@ -49,6 +49,7 @@ function chart(title, series) {
   const most = 2 * Math.ceil(largest(points.map(([, value]) => value)) / 2) || 2;
   const x = (seconds) => left + (right - left) * seconds / end;
   const y = (value) => bottom - (bottom - top) * value / most;
+  const hue = (i) => `filter: hue-rotate(${i * 137}deg)`;
   const short = (value) => value.toLocaleString("en-US", {notation: "compact", maximumSignificantDigits: 3});
   return html("div", {class: "panel"}, html("h3", {}, title),
     svg("svg", {viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title},
@@ -59,8 +60,9 @@ function chart(title, series) {
         svg("text", {x: x(end * i / 2), y: height - 4, "text-anchor": anchor}, duration(end * i / 2))),
       series.map((one, i) => svg("polyline", {
         points: one.points.map(([seconds, value]) => `${x(seconds).toFixed(1)},${y(value).toFixed(1)}`).join(" "),
-        style: `filter: hue-rotate(${i * 137}deg)`,
-      }, svg("title", {}, one.name)))));
+        style: hue(i),
+      }, svg("title", {}, one.name)))),
+    html("ul", {class: "legend quiet"}, series.map((one, i) => html("li", {}, html("i", {style: hue(i)}), one.name))));
 }
 
 // Time counts from the start of each run. Only a campaign records its coverage as it goes.

@@ -1,6 +1,6 @@
 // One finding: a row that opens.
 
-const statusOf = (finding) => finding.verdict ?? (finding.known ? "known" : "new");
+const statusOf = (finding) => finding.verdict ?? (finding.known ? "known" : finding.in_baseline ? "baseline" : "new");
 
 const spaced = (status) => status.replace("_", " ");
 
@@ -9,6 +9,13 @@ const kindNotes = {
   "illegal-instruction": "The kernel has an instruction above the instruction set that it was made for. " +
     "A processor that lacks the instruction ends the process.",
   "range": "Mild: the value is within its error bound, but outside the function's range.",
+};
+
+const reaches = {
+  plain: "It fails at realistic sizes, on whole arrays in usual layouts",
+  views: "It fails at realistic sizes, on views or in unusual layouts",
+  unmeasured: "It has not been tried at realistic sizes",
+  corner: "No realistic problem was found that fails",
 };
 
 const dims = (shape) => shape.join("x") || "scalar";
@@ -116,7 +123,11 @@ function findingRow(finding, open) {
   const status = statusOf(finding);
   const row = html("details", {class: "finding"}, html("summary", {},
     html("span", {class: `badge ${status}`}, spaced(status)),
-    html("span", {class: "signature"}, finding.signature),
+    html("span", {class: "signature"}, finding.signature,
+      finding.listing && html("span", {class: "listing"}, finding.listing.title,
+        finding.listing.releases.length > 0 && html("span", {class: "quiet"}, ` In ${finding.listing.releases.join(", ")}.`))),
+    finding.listing && html("span", {class: "badge", title: reaches[finding.listing.reach]},
+      `${finding.listing.harm}, ${finding.listing.reach}`),
     finding.kind === "range" && html("span", {class: "badge"}, "mild"),
     finding.undocumented && html("span", {class: "badge"}, "undocumented"),
     html("span", {class: "quiet"},

@@ -12,6 +12,7 @@ const statusCounts = new Map();
 for (const finding of findings) {
   statusCounts.set(statusOf(finding), (statusCounts.get(statusOf(finding)) ?? 0) + 1);
   finding.words = [finding.signature, finding.kind, finding.op, finding.kernel, finding.message, finding.file,
+    finding.listing?.title, finding.listing?.reach, finding.listing?.harm,
     finding.undocumented, finding.program, finding.environment.isa, ...finding.features, ...Object.keys(finding.releases ?? {})]
     .join("\n").toLowerCase();
 }
@@ -32,7 +33,7 @@ function showHeader() {
   byId("doubts").append(...report.doubts.map((doubt) => html("li", {}, doubt)));
   byId("conditions").textContent = [`Subject ${report.subject}`, report.fault && `injected fault ${report.fault}`,
     ...platform(report.environment), report.environment.cpu].filter(Boolean).join(" \u00b7 ");
-  const statuses = comparison ? ["new", "fixed", "still_there"] : ["new", "known"];
+  const statuses = comparison ? ["new", "fixed", "still_there"] : ["new", ...statusCounts.has("baseline") ? ["baseline"] : [], "known"];
   const figures = [...statuses.map((status) => [spaced(status), grouped(statusCounts.get(status) ?? 0)]),
     ["programs", grouped(report.programs)], ["steps", grouped(report.steps)],
     ["steps skipped", grouped(report.skipped)], ["steps unchecked", grouped(report.unchecked)],

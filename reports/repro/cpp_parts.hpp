@@ -5,6 +5,35 @@
 
 namespace layoutfuzz::repro {
 
+/// How a reproducer keeps its buffers, and judges them.
+class Frame {
+ public:
+  /// Of `t_NAME`, with its `md` and its `data`, for the buffer of that number.
+  virtual std::string declaration(std::size_t buffer, const std::string& name,
+                                  const std::string& md) const = 0;
+
+  /// They leave a count in `wrong`. `names` are the buffers'.
+  virtual std::string checks(const std::vector<std::string>& names) const = 0;
+
+ protected:
+  ~Frame() = default;
+};
+
+/// From the buffers over the call to the checks.
+std::string call_lines(const Scene& call, const Frame& frame);
+
+/// `lines`, or a refusal under a release that is too old for the problem.
+std::string where_offered(const dnn::Problem& problem, const std::string& lines);
+
+/// The C++ type of an element. The prelude has a class, named as the type is, for each that C++ lacks.
+std::string type_of(const dnn::Desc& md);
+
+/// Writes the sums behind the elements of an operand, or `checks` them. `name` is its buffer's.
+std::string compensation_call(const Scene::Operand& operand, const std::string& name, bool checks);
+
+/// The user's comments, and what happened where, as sentences.
+std::string summary_of(const Occasion& occasion);
+
 /// Lines for 2.6 and for 3.x.
 std::string by_release(const std::string& old_lines, const std::string& new_lines);
 

@@ -387,6 +387,21 @@ std::string instruction_trap(std::string_view message) {
   return "const char lacked[] = \"" + bytes + "\";" + std::string(trap);
 }
 
+std::string short_prelude_for(std::string_view main) {
+  const auto uses = [&](std::string_view use) { return main.find(use) != std::string_view::npos; };
+  std::string text =
+      "#include <cmath>\n#include <cstring>\n#include <unistd.h>\n#include <oneapi/dnnl/dnnl.hpp>\n";
+  if (uses("tag_named(\"")) text += "#include <oneapi/dnnl/dnnl_debug.h>\n";
+  text +=
+      "using namespace dnnl; using dt = memory::data_type; using tag = memory::format_tag;\n"
+      "engine eng(engine::kind::cpu, 0);\n";
+  for (const auto& [use, helper] :
+       {std::pair{"tag_named(\"", tag_named}, {"tensor<bf16>", bf16}, {"tensor<f16>", f16}}) {
+    if (uses(use)) text += helper.substr(1);
+  }
+  return text;
+}
+
 std::string prelude_for(std::string_view main, std::optional<Guard> guard) {
   std::string text(includes);
   const auto uses = [&](std::string_view use) { return main.find(use) != std::string_view::npos; };

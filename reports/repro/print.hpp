@@ -11,6 +11,9 @@ namespace dnn = core::onednn;
 
 /// A C++17 program for oneDNN 2.6 and 3.x that makes the call and checks all memory around it. It exits with
 /// 0 if all is well, or if oneDNN refuses the primitive descriptor.
+std::string as_full_cpp(const Scene& scene, const Occasion& occasion);
+
+/// The same, but for a wrong value in a small problem it checks only the output, and fits a screen.
 std::string as_cpp(const Scene& scene, const Occasion& occasion);
 
 /// A shell command that gives benchdnn the same problem. Throws `std::runtime_error`, with the reason, if

@@ -58,6 +58,19 @@ foreach(program layoutfuzz layoutfuzz-fuzz-programs)
   endif()
 endforeach()
 
+# The program prints these itself, so a build for another processor has neither.
+if(TARGET layoutfuzz AND NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(OUTPUT layoutfuzz.1 layoutfuzz.bash
+    COMMAND layoutfuzz manual man > layoutfuzz.1
+    COMMAND layoutfuzz manual bash > layoutfuzz.bash
+    DEPENDS layoutfuzz)
+  add_custom_target(layoutfuzz_manual ALL DEPENDS layoutfuzz.1 layoutfuzz.bash)
+  install(FILES "${PROJECT_BINARY_DIR}/layoutfuzz.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+  install(FILES "${PROJECT_BINARY_DIR}/layoutfuzz.bash" RENAME layoutfuzz
+          DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+endif()
+
+# The pages link only to one another.
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 

@@ -1,0 +1,50 @@
+#include "reports/severity.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace layoutfuzz {
+namespace {
+
+template <class Enum>
+Enum enumerator_named(std::span<const std::string_view> names, std::string_view name, const char* what) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) throw std::invalid_argument("'" + std::string(name) + "' is no " + what);
+  return static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace
+
+Harm harm_of(FindingKind kind) {
+  switch (kind) {
+    case FindingKind::value:
+    case FindingKind::bystander:
+    case FindingKind::padding:
+      return Harm::wrong_result;
+    case FindingKind::out_of_bounds:
+    case FindingKind::sanitizer:
+      return Harm::memory;
+    case FindingKind::crash:
+    case FindingKind::illegal_instruction:
+    case FindingKind::hang:
+    case FindingKind::error:
+      return Harm::crash;
+    case FindingKind::range:
+      break;
+  }
+  return Harm::accuracy;
+}
+
+std::string_view in_plain_words(std::string_view result) {
+  constexpr std::array<std::string_view, finding_kind_names.size()> words{
+      "wrong result", "overwrites other data", "dirty padding",       "memory error",         "crash", "hang",
+      "error",        "memory error",          "illegal instruction", "slightly out of range"};
+  const auto* kind = std::ranges::find(finding_kind_names, result);
+  return kind == finding_kind_names.end() ? result : words[kind - finding_kind_names.begin()];
+}
+
+Reach reach_named(std::string_view name) { return enumerator_named<Reach>(reach_names, name, "reach"); }
+
+Harm harm_named(std::string_view name) { return enumerator_named<Harm>(harm_names, name, "harm"); }
+
+}  // namespace layoutfuzz
