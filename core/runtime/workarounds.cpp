@@ -368,6 +368,8 @@ std::span<const Workaround> workarounds() {
       // Pooling and resampling
       {"pool-int8-reads-before", always, unfixed,
        [](S s) { return s.is(pool, "jit_int:avx2") && s.channels_out() < 32; }},
+      {"pool-u8-post-op-wraps", always, unfixed,
+       [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dtype == DType::u8 && s.posts() > 0; }},
       {"pool-average-sse41-unaligned", always, v3,
        [](S s) {
          return s.is(pool, "sse41") && s.recipe().algorithm != "pooling_max" && !s.is_blocked() &&

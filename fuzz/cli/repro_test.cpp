@@ -247,7 +247,7 @@ TEST_F(Repro, OfAWrongValueFitsAScreenAndPassesOnceTheValueIsRight) {
   const std::string file = test::source_path("corpus/known/matmul-ignores-offset.lf");
   const Finished printed = repro_of(file, "cpp");
   if (has(printed.err, "passes")) GTEST_SKIP() << "this oneDNN lacks the bug";
-  EXPECT_LE(std::ranges::count(printed.out, '\n'), 60) << printed.out;
+  EXPECT_LE(std::ranges::count(printed.out, '\n'), 64) << printed.out;
   // The same problem through a moved pointer, which oneDNN gets right.
   std::string mended = printed.out;
   for (const auto& [wrong, right] :

@@ -101,7 +101,7 @@ Features details_of(const Finding& finding) {
     if (earlier.op == step.op) words.insert("repeated");
     if (!earlier.has("values")) continue;
     for (const double value : earlier.value("values").numbers) {
-      if (std::abs(value) >= 0x1p31) words.insert(std::isinf(value) ? "infinite" : "huge");
+      if (std::abs(value) >= 0x1p31 - 64) words.insert(std::isinf(value) ? "infinite" : "huge");
     }
   }
   std::vector<std::string> posts;
