@@ -263,6 +263,20 @@ TEST_F(Repro, OfAWrongValueFitsAScreenAndPassesOnceTheValueIsRight) {
   EXPECT_TRUE(has(results[2].out, "parent[2,2]: expected 19, actual ")) << results[2].out;
 }
 
+TEST_F(Repro, OfAWrongValueGivesFourBitInputsAsBytesThatASoundKernelReadsRight) {
+  const Finished printed = repro(
+      "a = array shape=1x1; w = array shape=1x16 dtype=s8; z = array shape=16 dtype=u4;"
+      "y = matmul a w weights_zero_points=z:2",
+      "cpp", {"--isa", "avx2"});
+  if (!has(printed.out, "in brg_matmul")) GTEST_SKIP() << "this oneDNN lacks the bug";
+  EXPECT_LE(std::ranges::count(printed.out, '\n'), 70) << printed.out;
+  std::string lower = printed.out;
+  lower.replace(lower.find("\"AVX2\""), 6, "\"AVX\"");
+  const std::vector<Finished> results = run_all({printed.out, lower});
+  EXPECT_EQ(results[0].status, 1) << results[0].out;
+  EXPECT_EQ(results[1].out, "PASSED\n");
+}
+
 TEST_F(Repro, AsAnIssueHasAllThatTheTemplateAsksForAndNothingOfTheUsers) {
   const Finished printed =
       repro("# our secret model;a = array shape=3x5 dtype=s8; b = array shape=3x5; c = add a b layout=ba",

@@ -19,6 +19,7 @@ struct Sort {
 std::vector<double> shares_taken(const std::vector<Sort>& sorts) {
   const auto sifter = std::make_unique<Sifter>();
   std::vector<int> weights;
+  weights.reserve(sorts.size());
   for (const Sort& sort : sorts) weights.push_back(sort.weight);
   std::vector<double> offered(sorts.size()), taken(sorts.size());
   Random random(1);

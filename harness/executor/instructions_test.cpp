@@ -5,6 +5,7 @@
 #include <fstream>
 #include <sstream>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 
@@ -53,7 +54,7 @@ TEST(Instructions, OneOpcodeHasALengthForEachWayOfAddressing) {
                                 "40 62 ", "45 62 ", "44 25 62 ", "80 62 62 62 62 ", "84 24 62 62 62 62 "})
       code += opcode + operand;
     const std::size_t length = bytes_of(code).size();
-    EXPECT_EQ(traps("avx512_core", code + code + above + above + room + ret),
+    EXPECT_EQ(traps("avx512_core", fmt::format("{0}{0}{1}{1}{2}{3}", code, above, room, ret)),
               (Offsets{2 * length, 2 * length + 6}))
         << opcode;
   }

@@ -52,6 +52,16 @@ std::vector<double> in_memory_order(const core::Layout& layout, const std::vecto
   return memory;
 }
 
+// Whether C++ has a type for its elements, or the prelude a short one.
+bool is_indexable(core::DType type) { return core::size_of(type) > 1 || is_int8(type); }
+
+std::vector<double> bytes_of(core::DType type, const std::vector<double>& memory) {
+  std::vector<std::uint8_t> bytes(core::bytes_for(type, std::ssize(memory)));
+  for (Index at = 0; at < std::ssize(memory); ++at)
+    core::store(type, reinterpret_cast<std::byte*>(bytes.data()), at, memory[at]);
+  return {bytes.begin(), bytes.end()};
+}
+
 class ShortFrame final : public Frame {
  public:
   explicit ShortFrame(const Scene& call) : call_(call) {}
@@ -60,6 +70,11 @@ class ShortFrame final : public Frame {
     const Scene::Buffer& buffer = call_.buffers[index];
     const std::vector<double> values =
         buffer.contents.empty() ? std::vector(count(buffer.desc.dims), unwritten) : buffer.contents;
+    if (!is_indexable(buffer.desc.dtype)) {
+      return fmt::format(
+          "  tensor<uint8_t> t_{}({}, {});  // its bytes\n", name, md,
+          values_literal(bytes_of(buffer.desc.dtype, in_memory_order(*buffer.desc.layout, values))));
+    }
     return fmt::format("  tensor<{}> t_{}({}, {});\n", type_of(buffer.desc), name, md,
                        values_literal(buffer.desc.is_open() ? std::vector{unwritten}
                                                             : in_memory_order(*buffer.desc.layout, values)));
@@ -103,18 +118,18 @@ class ShortFrame final : public Frame {
   const Scene& call_;
 };
 
-// Whether the failure lies in the values of the output alone, and every buffer has a type that C++ can index.
+// Whether the failure lies in the values of the output alone, and C++ can index that.
 bool is_plainly_wrong(const Scene& call, const Failure& failure) {
   const Scene::Buffer& output = call.buffers[call.output().buffer];
   const bool is_of_values = failure.kind == FindingKind::value || failure.kind == FindingKind::range;
   const bool is_beside = (failure.kind == FindingKind::bystander || failure.kind == FindingKind::padding) &&
                          failure.array == output.name && !output.desc.is_open();
   const auto is_simple = [](const Scene::Buffer& buffer) {
-    const core::DType type = buffer.desc.dtype;
-    return (core::size_of(type) > 1 || is_int8(type)) && !buffer.desc.compensation &&
+    return (is_indexable(buffer.desc.dtype) || !buffer.contents.empty()) && !buffer.desc.compensation &&
            count(buffer.desc.dims) > 0;
   };
-  return (is_of_values || is_beside) && !call.problem.recipe.kind->is_graph && call.written.size() == 1 &&
+  return (is_of_values || is_beside) && is_indexable(output.desc.dtype) &&
+         !call.problem.recipe.kind->is_graph && call.written.size() == 1 &&
          !call.written[0].allowed.empty() && std::ranges::all_of(call.buffers, is_simple) &&
          (!call.wild || output.desc.is_open() || !output.desc.layout->is_padded());
 }
