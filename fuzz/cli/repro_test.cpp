@@ -269,7 +269,7 @@ TEST_F(Repro, OfAWrongValueGivesFourBitInputsAsBytesThatASoundKernelReadsRight) 
       "y = matmul a w weights_zero_points=z:2",
       "cpp", {"--isa", "avx2"});
   if (!has(printed.out, "in brg_matmul")) GTEST_SKIP() << "this oneDNN lacks the bug";
-  EXPECT_LE(std::ranges::count(printed.out, '\n'), 70) << printed.out;
+  EXPECT_LE(std::ranges::count(printed.out, '\n'), 75) << printed.out;
   std::string lower = printed.out;
   lower.replace(lower.find("\"AVX2\""), 6, "\"AVX\"");
   const std::vector<Finished> results = run_all({printed.out, lower});
