@@ -171,6 +171,15 @@ std::span<const Workaround> workarounds() {
          return s.runs("brg_conv_fwd") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
                 onednn::thread_count() > 1;
        }},
+      {"conv-unused-columns", v3, unfixed,
+       [](S s) {
+         if (!s.is(conv, "brg_conv_fwd") || !s.has_wide_vectors() || s.input().dtype == DType::f32)
+           return false;
+         const Suspect::Axis a = s.axis(s.rank() - 3);
+         const Index before = s.recipe().dims("pad").back();
+         return (s.output().dims.back() - 1) * a.stride + a.extent < before + a.image &&
+                (before > 0 || s.may_be_lowered()) && onednn::thread_count() > 1;
+       }},
       {"conv-gradient-bf16-1x1", always, unfixed,
        [](S s) { return s.runs("jit_bf16_1x1") && (s.recipe().is("conv_grad_data") || s.is(deconv)); }},
       {"conv-bf16-1x1-emulated", always, unfixed,

@@ -8,6 +8,7 @@
 #include <layoutfuzz/harness/features.hpp>
 
 #include "fuzz/generate/profile.hpp"
+#include "fuzz/generate/rules/rules.hpp"
 #include "harness/subjects/builtin.hpp"
 #include "harness/testing/support.hpp"
 #include "reports/files.hpp"
@@ -134,6 +135,28 @@ TEST(Generate, GivesPaddingsAndStridesLongTails) {
   }
   EXPECT_GE(widest, 64);
   EXPECT_GE(longest, 8);
+}
+
+TEST(Generate, LetsNoEmptyDimExcuseTheOthersFromTheirBudgets) {
+  const Offer offer = builtin_subjects()[1].offer;
+  Profile profile = profile_for(offer);
+  profile.steps.scales = {1, 1, 1};
+  profile.shapes.empty_dim = 100;
+  profile.shapes.long_tail = 30;
+  for (const char* name : {"conv", "deconv", "dense", "pool", "resample", "concat"}) {
+    Index largest = 0;
+    for (std::uint64_t seed = 0; seed < 400; ++seed) {
+      Builder builder(offer, profile, seed);
+      builder.attempt([&] {
+        builder.begin(*find_operator(name));
+        rule_for(name)(builder);
+      });
+      for (const Step& step : builder.history().program().steps) {
+        if (step.op->form == Form::array) largest = std::max(largest, bulk(step.integers("shape")));
+      }
+    }
+    EXPECT_LT(largest, max_elements / 16) << name;
+  }
 }
 
 TEST(Generate, RefusesAnOfferWithoutOperators) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -24,6 +25,14 @@ struct Wish {
   bool masks = false;         ///< it has minus infinity here and there
   bool fills_domain = false;  ///< if it is new, even where the usual numbers would fit that
 };
+
+/// The size of a shape for a budget. A dim of 0 counts as 1, since weights and the parents of views take on
+/// the other dims.
+inline Index bulk(const Shape& shape) {
+  Index size = 1;
+  for (const Index dim : shape) size *= std::max<Index>(dim, 1);
+  return size;
+}
 
 /// Thrown for a step that leaves the offer. What was being written must then be taken back.
 struct NotOffered {

@@ -36,7 +36,7 @@ const ArrayInfo& History::slice(const Wish& wish, int depth) {
   const bool has_tag = parent.layout && tag_rank(*parent.layout) == wish.shape.size();
   const Index block = views.describable && has_tag ? blocks_of(*parent.layout, wish.shape.size())[axis] : 1;
   const Index length = wish.shape[axis];
-  const bool is_far = depth == 0 && count(wish.shape) <= most_elements_for_far_slice &&
+  const bool is_far = depth == 0 && bulk(wish.shape) <= most_elements_for_far_slice &&
                       random_.percent(2 * profile_.shapes.long_tail);
   // Strides cannot describe blocks with gaps between them, but a sub-memory can.
   const bool blocked = views.describable && has_tag && is_blocked(*parent.layout);
@@ -47,7 +47,7 @@ const ArrayInfo& History::slice(const Wish& wish, int depth) {
   Index begin =
       (is_far ? long_tail(random_, 5, 300) : random_.pick<Index>({0, 1, 1, 1, 2, 3, 4, 8, 16, length})) *
       block;
-  const Index skipped = count(wish.shape) / std::max<Index>(length, 1) * begin;
+  const Index skipped = bulk(wish.shape) / std::max<Index>(length, 1) * begin;
   if (!is_affordable(static_cast<double>(skipped), wish.shape)) begin = block;
   const Index end = begin + (length == 0 ? 0 : (length - 1) * step + 1);
   parent.shape[axis] = end + (length % block == 0 ? random_.pick({0, 0, 1, 2}) : 0);

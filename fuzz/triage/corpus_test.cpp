@@ -120,6 +120,22 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
             }));
 }
 
+TEST(KnownPrograms, ExplainAStrayWriteThatShowsBecauseAnInfinityLeftTheResultUnchecked) {
+  const layoutfuzz::Setup setup{.subject = &bare(), .executable = layoutfuzz_program()};
+  KnownBugs known(bugs_of_onednn(), setup);
+  Ledger ledger({});
+  Session session(setup, ledger, known);
+  const Program program = parse(
+      "a = array shape=7x4 values=-inf,1,2,3,5\nb = slice a begin=0 end=7 step=3\nlayer_norm b out=b\n");
+  const auto [outcome, guard] = session.worker().run_both_ends(program, State::fresh);
+  if (!outcome.failure) GTEST_SKIP() << "this oneDNN lacks the bug";
+  ASSERT_EQ(outcome.failure->kind, FindingKind::bystander);
+  const KnownBug* bug =
+      known.explain(finding_of(session.sighting("", {}), {Failing(program, *outcome.failure), guard}));
+  ASSERT_NE(bug, nullptr);
+  EXPECT_EQ(bug->name, "layer-norm-row-gaps");
+}
+
 TEST(KnownPrograms, AnOverrunOfTheLibrarysOwnScratchpadIsCaughtAtItsStep) {
   Worker worker({.subject = &bare(), .executable = layoutfuzz_program()});
   Program program = load_program(source_path("corpus/known/deconv-output-gaps.lf"));

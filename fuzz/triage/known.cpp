@@ -155,9 +155,11 @@ bool asks_for(const std::vector<std::string>& terms, const Features& words, cons
 // A reduced finding needs all that it has. If that is other arithmetic, a line that says nothing of it is
 // about another bug, unless it is about where an operand lies.
 bool is_about(const std::vector<std::string>& terms, const Finding& finding) {
-  const std::string arithmetic =
-      "*_scales=*|*_zero_points=*|sum=*|*:infinite|*:[su]4|*:f[48]_*|*:e8m0|key:runtime=*|key:reductions|key:"
-      "fpmath=*|key:accumulation=*";
+  std::string arithmetic =
+      "*_scales=*|*_zero_points=*|sum=*|*:[su]4|*:f[48]_*|*:e8m0|key:runtime=*|key:reductions|key:fpmath=*|"
+      "key:accumulation=*";
+  // Where a step writes does not depend on an infinity. That only left its result unchecked.
+  if (finding.failure.kind != FindingKind::bystander) arithmetic += "|*:infinite";
   const Features& words = finding.features;
   return !holds(arithmetic, words) ||
          asks_for(terms, words, arithmetic + "|*:offset|*:strided|*:blocked|*:padded|*:empty");

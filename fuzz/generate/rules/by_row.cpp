@@ -127,12 +127,12 @@ Shape fit(Signature& signature) {
 }
 
 bool fits_budget(const Signature& signature, const Shape& x, Index scale) {
-  const Index most = spare_elements * scale + static_cast<Index>(signature.shapes.size() + 1) * count(x);
-  const auto is_small = [&](const Shape& shape) { return count(shape) <= most; };
+  const Index most = spare_elements * scale + static_cast<Index>(signature.shapes.size() + 1) * bulk(x);
+  const auto is_small = [&](const Shape& shape) { return bulk(shape) <= most; };
   const Operator& op = *signature.step.op;
   return is_small(*signature.target) &&
          std::all_of(signature.shapes.begin(), signature.shapes.end(), is_small) &&
-         (!op.cost || op.cost(signature) * static_cast<double>(count(*signature.target)) <=
+         (!op.cost || op.cost(signature) * static_cast<double>(bulk(*signature.target)) <=
                           most_work * static_cast<double>(scale));
 }
 

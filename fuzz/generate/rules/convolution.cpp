@@ -29,8 +29,8 @@ Shapes pick_shapes(Builder& b) {
     Shape w = pick_window(b, x, transposed, true);
     const Shape y = slid_shape({b.step()}, x, w, outputs * groups, transposed);
     w.insert(w.begin(), {outputs * groups, x[1] / groups});
-    const Index products = count(w) * x[0] * count(reference::spatial(transposed ? x : y));
-    if ((products <= most_products * b.scale() && count(y) <= most_results * b.scale()) || tries == 12)
+    const Index products = bulk(w) * bulk({x[0]}) * bulk(reference::spatial(transposed ? x : y));
+    if ((products <= most_products * b.scale() && bulk(y) <= most_results * b.scale()) || tries == 12)
       return {x, w, y};
     if (tries % 2 == 1) outputs = (outputs + 1) / 2;
   }

@@ -68,7 +68,7 @@ struct DenseShapes {
 DenseShapes pick_dense(Builder& b) {
   Shape sizes = pick_sizes(b, 1);
   const Shape x = b.random().percent(50) ? b.shape(2, 5) : Shape{sizes[0], sizes[1]};
-  while (count(x) * sizes[2] > most_matmul_products * b.scale() && sizes[2] > 1) sizes[2] /= 2;
+  while (bulk(x) * sizes[2] > most_matmul_products * b.scale() && sizes[2] > 1) sizes[2] /= 2;
   return {x, joined({sizes[2]}, {x.begin() + 1, x.end()}), {x[0], sizes[2]}};
 }
 

@@ -27,7 +27,7 @@ void concat(Builder& b) {
                   : b.random().percent(4) ? 0
                   : first > 3             ? b.channels()
                                           : b.random().between(1, 3);
-    if (count(shape) > 6000) shape[axis] = 1;
+    if (bulk(shape) > 6000) shape[axis] = 1;
   }
   shape[axis] = total;
   b.finish(shape);
@@ -41,7 +41,7 @@ void resample(Builder& b) {
   for (std::size_t axis = 2; axis < shape.size(); ++axis) {
     const Index length = shape[axis];
     shape[axis] = b.random().pick({length, 2 * length, length + 1, (length + 1) / 2, b.extent()});
-    if (count(shape) > 6000) shape[axis] = std::min(shape[axis], length);
+    if (bulk(shape) > 6000) shape[axis] = std::min(shape[axis], length);
   }
   b.finish(shape);
 }

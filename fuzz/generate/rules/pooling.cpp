@@ -15,7 +15,7 @@ std::pair<Shape, Shape> pick_pooling(Builder& b) {
     b.step().set("kernel", pick_window(b, x, false, wide));
     try {
       const Shape y = find_operator("pool")->shape({b.step(), {x}});
-      if (count(y) <= 6000 + 2 * count(x)) return {x, y};
+      if (bulk(y) <= 6000 + 2 * bulk(x)) return {x, y};
     } catch (const InvalidProgram&) {
       continue;
     }
