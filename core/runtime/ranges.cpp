@@ -290,7 +290,8 @@ Mending mending_of(const Definition& definition, const onednn::Primitive& primit
   if (std::any_of(posts.begin(), posts.end(), is_gelu) && gelu_overflows()) return Mending::finite;
   // The scales and zero points that come after the last function may give it any sign.
   const auto comes_last = [&](const onednn::Operand& x) {
-    return x.attribute && (posts.empty() || x.argument == onednn::Argument::dst);
+    if (!x.attribute || posts.empty()) return x.attribute.has_value();
+    return x.argument == onednn::Argument::dst && x.attribute->role != onednn::Attribute::Role::output_scales;
   };
   const Mending otherwise = multiplies_padding(primitive) && !is_quickly_seen_finite(definition, primitive)
                                 ? Mending::finite

@@ -1,6 +1,8 @@
 #include "harness/subjects/onednn/subject.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include <layoutfuzz/harness/oracle.hpp>
 #include <layoutfuzz/harness/probe.hpp>
@@ -39,9 +41,13 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
       if (made) keep(step.op->computes() ? *call.output : *call.inputs[0], std::move(*made));
     } else if (step.op->form == Form::reuse) {
       storages_[call.output->storage].reuse(core_type(call.output->dtype), call.output->shape());
+      handles_[call.output->storage].insert(call.output->id);
     } else if (step.op->is_view()) {
       makers_.resize(call.output->id + 1);
       makers_.back() = &step;
+      handles_[call.output->storage].insert(call.output->id);
+    } else if (step.op->form == Form::drop) {
+      drop(*call.inputs[0]);
     }
     return std::nullopt;
   } catch (const Unrunnable& skip) {
@@ -58,6 +64,7 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
 
   void clear() override {
     if (!keeps_storages_) storages_.clear();
+    handles_.clear();
   }
 
   void forget() override { executor_->forget(); }
@@ -91,6 +98,13 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
   void keep(const ArrayInfo& array, Storage storage) {
     if (std::ssize(storages_) <= array.storage) storages_.resize(array.storage + 1);
     storages_[array.storage] = std::move(storage);
+    handles_[array.storage].insert(array.id);
+  }
+
+  // The canaries of every live buffer are read after every step, so a buffer goes with its last handle.
+  void drop(const ArrayInfo& array) {
+    std::set<int>& handles = handles_[array.storage];
+    if (handles.erase(array.id) == 1 && handles.empty()) storages_[array.storage].data.reset();
   }
 
   const Storage& allocate(const ArrayInfo& array, const std::string& layout) {
@@ -196,9 +210,10 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
   }
 
   std::unique_ptr<executor::Executor> executor_;
-  std::vector<Storage> storages_;    // they outlast `drop`, since views are described from their roots
-  std::vector<const Step*> makers_;  // of each view, by its id
-  bool keeps_storages_ = false;      // past the end of a program
+  std::vector<Storage> storages_;
+  std::map<int, std::set<int>> handles_;  // the ids of each storage's arrays, until they are dropped
+  std::vector<const Step*> makers_;       // of each view, by its id
+  bool keeps_storages_ = false;           // past the end of a program
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <layoutfuzz/harness/oracle.hpp>
+#include <layoutfuzz/harness/raw.hpp>
 
 #include "harness/oracle/forecast.hpp"
 #include "harness/subjects/hooks.hpp"
@@ -92,6 +93,19 @@ TEST(BareSubject, BenchdnnLinesHaveOnlyTheFlagsOfTheirRelease) {
       "p = array shape=2x4\nx = slice p axis=1 begin=0 end=3 via=pointer\ny = add x x layout=ab";
   EXPECT_THAT(benchdnn_line(add, "3.11.0"), HasSubstr("--strides=4x1:4x1:"));
   EXPECT_THROW(benchdnn_line(add, "3.10.2"), std::runtime_error);
+}
+
+TEST(BareStorage, GoesWithItsLastHandle) {
+  const Program program = parse("a = array shape=2\nv = slice a begin=0 end=1\ndrop a\ndrop v\n");
+  const std::unique_ptr<Subject> subject = make_bare(executor::local());
+  Checker checker;
+  const ArrayInfo array = *checker.add(program.steps[0]).output;
+  subject->make(array, "", std::vector{1.0, 2.0});
+  for (const Step& step : std::span(program.steps).subspan(1)) {
+    EXPECT_NE(bytes_of(*subject->inspect(array)).data(), nullptr);
+    subject->apply(checker.add(step));
+  }
+  EXPECT_EQ(bytes_of(*subject->inspect(array)).data(), nullptr);
 }
 
 }  // namespace
