@@ -136,6 +136,11 @@ void add_filter_flags(CLI::App& command, Options& options) {
           CLI::IsMember(std::vector<std::string>(reach_names.begin(), reach_names.end()), CLI::ignore_case));
 }
 
+void add_driver_flag(CLI::App& command, Options& options) {
+  command.add_option("--driver", options.driver,
+                     "benchdnn's driver, for a batch file that names none [its folder's name]");
+}
+
 void add_strict_flag(CLI::App& command, Options& options) {
   command.add_flag("--strict", options.strict, "Exit with 1 for a skipped or unchecked step, or a known bug");
 }
@@ -224,6 +229,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_time_flag(audit, options, "Then check their neighbours for so long");
   audit.add_option("--seed", options.seed, "Of the neighbours that are drawn [random]")
       ->transform(whole_number);
+  add_driver_flag(audit, options);
   add_report_flags(audit, options);
   add_strict_flag(audit, options);
   add_baseline_flag(audit, options);
@@ -235,6 +241,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   CLI::App& importer = command("import", "Write the problems of a log as programs", cli::import_workload);
   importer.add_option("paths", options.paths, workload_help)->required();
   importer.add_option("--out", options.out, "The folder for them")->required();
+  add_driver_flag(importer, options);
   add_venue_flags(importer, options);
   add_limit_flags(importer, options);
 

@@ -43,6 +43,7 @@ struct Options {
   std::optional<std::string> html;    ///< of `report`
   std::optional<std::string> junit;   ///< of `report`
   std::vector<std::string> workload;  ///< of `compare`
+  std::string driver;                 ///< of benchdnn, for a batch file that names none
   bool strict = false;
   bool unsifted = false;
   std::optional<int> feedback;  ///< percent, of `fuzz`

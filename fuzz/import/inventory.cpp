@@ -187,6 +187,8 @@ class Inventory::Reader {
     } else if (fields.starts_with("cpu,") && fields.find("nthr:") != npos) {
       std::from_chars(after("nthr:").begin(), fields.end(), conditions_.threads);
       conditions_.threads = std::max(conditions_.threads, 0);
+    } else if (fields.find(" v") != npos && fields.find("DNN") != npos) {
+      conditions_.release = after(" v").substr(0, after(" v").find_first_not_of("0123456789."));
     }
     places_ = nullptr;
   }

@@ -10,6 +10,7 @@ namespace layoutfuzz::imports {
 struct Conditions {
   std::string isa;  ///< a name for `--isa`, or the header's own words if they name none; empty if it has none
   int threads = 0;  ///< 0 if it does not say
+  std::string release = {};  ///< as "3.12.1"; empty if it does not say
 
   auto operator<=>(const Conditions&) const = default;
 };
