@@ -57,7 +57,7 @@ class Properties {
   bool is_known(const Program& program) {
     if (!has_known_) return false;
     Ledger ledger({});
-    return !Session(worker_.setup(), ledger, known_).replay(program, print(program), {}) &&
+    return Session(worker_.setup(), ledger, known_).replay(program, print(program), {}).finding &&
            ledger.new_findings() == 0;
   }
 

@@ -17,14 +17,22 @@ class Baseline {
   /// Whether it has a finding of that kind in that operator.
   bool has_like(const Finding& finding) const { return sorts_.contains({finding.failure.kind, finding.op}); }
 
-  /// Marks the findings that it has. Where both runs are audits, one that a further problem of the workload
-  /// now meets is not marked.
+  /// Whether a problem of the user's that fails, or was not checked, fared no better in it.
+  bool has(const Audited& problem) const;
+
+  /// Marks the problems and the findings that it has. A finding that a problem of the user's meets is marked
+  /// only if that problem failed in it too, and one that a neighbour meets only if it ran the problem.
   void mark(Summary& summary) const;
 
  private:
+  using Problems = std::set<std::string>;  // as their lines and their programs, which do not move in a log
+
   std::set<std::string> signatures_;
   std::set<std::pair<FindingKind, std::string>> sorts_;
-  std::optional<std::set<std::string>> failed_problems_;  // as programs, which do not move with a log's lines
+  Problems ran_;
+  Problems failed_;
+  Problems skipped_;
+  Problems unchecked_;  // those too, and all that ran only in part or on a stand-in
 };
 
 }  // namespace layoutfuzz

@@ -7,31 +7,34 @@
 namespace layoutfuzz {
 
 /// What an upgrade does to a bug.
-enum class Verdict {
+enum class Effect {
   introduced,   ///< only the new release fails
   fixed,        ///< the old one fails, and the new one computes the right result
   still_there,  ///< both fail
   skipped,      ///< the old one fails, and the new one does not offer the step
   undecided,    ///< it failed while fuzzing, but on neither release when it was replayed
 };
-inline constexpr std::array<std::string_view, 5> verdict_names{"new", "fixed", "still_there", "skipped",
-                                                               "undecided"};
-inline std::string_view name_of(Verdict verdict) { return verdict_names[static_cast<std::size_t>(verdict)]; }
+inline constexpr std::array<std::string_view, 5> effect_names{"new", "fixed", "still_there", "skipped",
+                                                              "undecided"};
+inline std::string_view name_of(Effect effect) { return effect_names[static_cast<std::size_t>(effect)]; }
 
 /// One program, as it ran on both releases.
 struct Change {
   Finding finding;
-  std::string on_old;  ///< "passes", "skipped", or the kind of its failure
-  std::string on_new;
+  Result on_old;
+  Result on_new;
 
-  Verdict verdict() const;
+  Effect effect() const;
 };
 
 /// A problem of a workload, or a neighbour, that fails on either release or that only one of them can check.
 struct Affected {
   Audited problem;  ///< on the new release, unless only the old one fails or skips it
-  std::string on_old;
-  std::string on_new;
+  Result on_old;
+  Result on_new;
+
+  /// Whether it fails only on the new release, or is a logged problem that no longer runs.
+  bool is_broken() const;
 };
 
 /// What an upgrade does to a user's own problems.
@@ -39,6 +42,7 @@ struct Upgrade {
   Index problems = 0;
   Index checked = 0;  ///< on both releases
   std::vector<Affected> affected;
+  std::vector<Audited> unchecked;  ///< those that neither release runs
 
   /// One sentence, with no full stop.
   std::string headline() const;
@@ -54,16 +58,11 @@ struct Comparison {
   std::vector<std::string> not_tried;  ///< known bugs that need an instruction set which this CPU lacks
   std::optional<Upgrade> workload;
 
-  /// Keeps one change of each signature and verdict, in the order of the verdicts.
+  /// Keeps one change of each signature and effect, in the order of the effects.
   void sort();
-
-  bool has_new_bug() const;
 };
 
-/// For a terminal: the new bugs in full, and then a list for each verdict.
+/// For a terminal: the new bugs in full, and then a list for each effect.
 std::string describe(const Comparison& comparison);
-
-/// JSON, with an array for each verdict.
-std::string to_text(const Comparison& comparison);
 
 }  // namespace layoutfuzz

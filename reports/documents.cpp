@@ -26,7 +26,16 @@ Json run_to_json(const Run& run) {
           {"findings", summary.findings.size()}};
 }
 
-Json report_to_json(const Report& report) {
+Json with_verdict(Json json, const Verdict& verdict) {
+  json["verdict"] = {{"status", name_of(verdict.status)},
+                     {"exit_status", verdict.exit_status()},
+                     {"headline", verdict.headline},
+                     {"notes", verdict.notes}};
+  json["doubts"] = verdict.doubts;
+  return json;
+}
+
+Json report_to_json(const Report& report, const Verdict& verdict) {
   Json json = report.summary;
   for (Json& finding : json["findings"]) {
     const Counts& seen = report.seen_on.at(finding["signature"]);
@@ -38,14 +47,13 @@ Json report_to_json(const Report& report) {
   json["waiting"] = report.total(&Run::waiting);
   json["superseded"] = report.total(&Run::superseded);
   json["errors"] = report.errors();
-  json["doubts"] = report.doubts();
-  return json;
+  return with_verdict(std::move(json), verdict);
 }
 
 Json change_to_json(const Change& change) {
   Json json = change.finding;
-  json["on_old"] = change.on_old;
-  json["on_new"] = change.on_new;
+  json["on_old"] = name_of(change.on_old);
+  json["on_new"] = name_of(change.on_new);
   return json;
 }
 
@@ -53,7 +61,7 @@ Json upgrade_to_json(const Upgrade& upgrade) {
   Json changes = Json::array();
   for (const auto& [problem, on_old, on_new] : upgrade.affected) {
     changes.push_back(problem);
-    changes.back().update({{"on_old", on_old}, {"on_new", on_new}});
+    changes.back().update({{"on_old", name_of(on_old)}, {"on_new", name_of(on_new)}});
   }
   return {{"headline", upgrade.headline()},
           {"problems", upgrade.problems},
@@ -91,8 +99,8 @@ Json coverage_of(const Report& report, const PageOptions& options) {
   return coverage;
 }
 
-Json page_data(const Report& report, const PageOptions& options) {
-  Json data = report_to_json(report);
+Json page_data(const Report& report, const Verdict& verdict, const PageOptions& options) {
+  Json data = report_to_json(report, verdict);
   data["array_kinds"] = array_kind_names;
   data["coverage"] = coverage_of(report, options);
   data["releases"] = report.releases;
@@ -116,7 +124,7 @@ Json page_data(const Report& report, const PageOptions& options) {
     Json& findings = data["findings"] = Json::array();
     for (const Change& change : comparison->changes) {
       findings.push_back(change_to_json(change));
-      findings.back()["verdict"] = name_of(change.verdict());
+      findings.back()["verdict"] = name_of(change.effect());
       complete(findings.back(), change.finding);
     }
   } else {
@@ -128,27 +136,42 @@ Json page_data(const Report& report, const PageOptions& options) {
 
 }  // namespace
 
-std::string to_text(const Report& report) { return dumped(report_to_json(report), 2) + "\n"; }
+std::string to_text(const Summary& summary, const Verdict& verdict) {
+  return dumped(with_verdict(summary, verdict), 2) + "\n";
+}
 
-std::string to_text(const Comparison& comparison) {
+std::string to_text(const Report& report, const Verdict& verdict) {
+  return dumped(report_to_json(report, verdict), 2) + "\n";
+}
+
+std::string to_text(const std::vector<Trial>& releases, const Verdict& verdict) {
+  const auto [first, fixed] = span_of_failures(releases);
+  const auto name = [](const Trial* trial) { return trial == nullptr ? Json() : Json(trial->change); };
+  Json json{{"first", name(first)}, {"fixed_in", name(fixed)}, {"releases", Json::array()}};
+  for (const Trial& trial : releases)
+    json["releases"].push_back({{"release", trial.change}, {"result", name_of(trial.result)}});
+  return dumped(with_verdict(std::move(json), verdict), 2) + "\n";
+}
+
+std::string to_text(const Comparison& comparison, const Verdict& verdict) {
   Json json = {{"schema", report_schema},
                {"subject", comparison.subject},
                {"old_release", {{"onednn", comparison.old_release}, {"programs", comparison.old_programs}}},
                {"new_release", {{"onednn", comparison.new_release}, {"programs", comparison.new_programs}}}};
-  for (const std::string_view verdict : verdict_names) json[std::string(verdict)] = Json::array();
+  for (const std::string_view effect : effect_names) json[std::string(effect)] = Json::array();
   for (const Change& change : comparison.changes)
-    json[std::string(name_of(change.verdict()))].push_back(change_to_json(change));
+    json[std::string(name_of(change.effect()))].push_back(change_to_json(change));
   json["not_tried"] = comparison.not_tried;
   if (comparison.workload) json["workload"] = upgrade_to_json(*comparison.workload);
-  return dumped(json, 2) + "\n";
+  return dumped(with_verdict(std::move(json), verdict), 2) + "\n";
 }
 
-std::string to_html(const Report& report, const PageOptions& options) {
+std::string to_html(const Report& report, const Verdict& verdict, const PageOptions& options) {
   const std::string_view page = page_template();
   const std::size_t marker = page.find(data_marker);
   std::string html(page.substr(0, marker));
   // Only a `<` can end the element that holds the data.
-  for (const char c : dumped(page_data(report, options), -1)) {
+  for (const char c : dumped(page_data(report, verdict, options), -1)) {
     if (c == '<') {
       html += "\\u003c";
     } else {

@@ -4,8 +4,7 @@
 
 #include <layoutfuzz/harness/operator.hpp>
 
-#include "reports/comparison.hpp"
-#include "reports/merge.hpp"
+#include "reports/verdict.hpp"
 
 namespace layoutfuzz {
 
@@ -20,8 +19,15 @@ struct PageOptions {
   const Comparison* comparison = nullptr;
 };
 
+/// JSON, with the verdict. A report's is the summary with `runs`, and with `releases` in each finding. A
+/// comparison's has an array for each effect.
+std::string to_text(const Summary& summary, const Verdict& verdict);
+std::string to_text(const Report& report, const Verdict& verdict);
+std::string to_text(const Comparison& comparison, const Verdict& verdict);
+std::string to_text(const std::vector<Trial>& releases, const Verdict& verdict);
+
 /// One HTML page that needs no other file.
-std::string to_html(const Report& report, const PageOptions& options = {});
+std::string to_html(const Report& report, const Verdict& verdict, const PageOptions& options = {});
 
 /// The files of reports/page as one, as they were at the build.
 std::string_view page_template();

@@ -144,11 +144,14 @@ fs::path finding_folder(const fs::path& out, const Finding& finding) {
 }
 
 void save_finding(const fs::path& out, const Finding& finding) {
+  const std::string needs =
+      fmt::format("# needs: {}--threads {}\n", finding.cap().empty() ? "" : "--isa " + finding.cap() + " ",
+                  finding.environment.threads);
   const auto write_into = [&](const fs::path& folder) {
-    if (!holds(folder / "program.lf", finding.program))
-      write_file(folder / "program.lf", finding.program, Sync::yes);
+    if (!holds(folder / "program.lf", needs + finding.program))
+      write_file(folder / "program.lf", needs + finding.program, Sync::yes);
     if (finding.blame && !finding.blame->program.empty())
-      write_file(folder / "onednn.lf", finding.blame->program);
+      write_file(folder / "onednn.lf", needs + finding.blame->program);
     write_file(folder / "finding.json", to_text(finding), Sync::yes);
   };
   const fs::path folder = finding_folder(out, finding);
@@ -181,6 +184,7 @@ std::vector<fs::path> inputs_under(const fs::path& path) {
     }
   }
   if (error) throw BadInput(fmt::format("{}: {}", path.string(), error.message()));
+  if (found.empty()) std::ranges::copy_if(entries_of(path), std::back_inserter(found), names_a_finding);
   if (found.empty()) throw BadInput(path.string() + ": the folder has no .lf program and no finding");
   std::sort(found.begin(), found.end());
   return found;

@@ -45,11 +45,12 @@ bool names_a_finding(const fs::path& file);
 /// Where a finding lies in the output folder `out`.
 fs::path finding_folder(const fs::path& out, const Finding& finding);
 
-/// Writes finding.json and program.lf. A new folder appears whole or not at all.
+/// Writes finding.json, and program.lf with a `# needs:` line. A new folder appears whole or not at all.
 void save_finding(const fs::path& out, const Finding& finding);
 
 /// The programs and findings that a path names: itself, or all below it, in order. A finding's folder
-/// counts as its finding.json. Throws `BadInput` if there is none.
+/// counts as its finding.json. A folder with neither, such as a campaign's pending/, counts as its own JSON
+/// files. Throws `BadInput` if there is none.
 std::vector<fs::path> inputs_under(const fs::path& path);
 
 /// A new hidden folder, which goes with all that is in it. Throws `fs::filesystem_error`.

@@ -140,7 +140,7 @@ TEST_F(Files, OneSignatureIsOneFolder) {
   EXPECT_THAT(names_in(scratch / "findings"), ElementsAre(folder.filename()));
   EXPECT_THAT(names_in(folder), ElementsAre("finding.json", "program.lf"));
   EXPECT_EQ(load_finding(folder / "finding.json").count, 9);
-  EXPECT_EQ(read_file(folder / "program.lf", 1000), finding.program);
+  EXPECT_EQ(read_file(folder / "program.lf", 1000), "# needs: --isa avx2 --threads 2\n" + finding.program);
 }
 
 TEST_F(Files, InputsAreProgramsAndFindingsButNoTemporaries) {

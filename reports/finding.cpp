@@ -24,6 +24,18 @@ std::vector<std::string> Venue::flags() const {
   return words;
 }
 
+std::pair<const Trial*, const Trial*> span_of_failures(const std::vector<Trial>& releases) {
+  const Trial *first = nullptr, *fixed = nullptr;
+  for (const Trial& trial : releases) {
+    if (trial.result.fails()) {
+      if (first == nullptr) first = &trial;
+      fixed = nullptr;
+    }
+    if (trial.result.passes() && first != nullptr && fixed == nullptr) fixed = &trial;
+  }
+  return {first, fixed};
+}
+
 std::string Finding::cap() const {
   const std::string name = cap_for(environment.isa, failure.kernel);
   return name == "all" ? "" : name;

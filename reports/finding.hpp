@@ -8,6 +8,7 @@
 #include <layoutfuzz/harness/guards.hpp>
 #include <layoutfuzz/harness/outcome.hpp>
 
+#include "reports/result.hpp"
 #include "reports/severity.hpp"
 
 namespace layoutfuzz {
@@ -38,8 +39,12 @@ struct Environment {
 /// What the reduced program does when one thing is changed.
 struct Trial {
   std::string change;  ///< a flag, such as "--isa avx2"
-  std::string result;  ///< "passes", "skipped", or the kind of its failure
+  Result result = Result::skip();
 };
+
+/// Of trials in the order of their releases: the first that fails, and the first that passes after the last
+/// that fails. Each is null if there is none.
+std::pair<const Trial*, const Trial*> span_of_failures(const std::vector<Trial>& releases);
 
 /// Where a program came from: a file, or a place in a seed's sequence.
 struct Origin {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "reports/comparison.hpp"
 #include "reports/terminal.hpp"
 #include "reports/test_support.hpp"
+#include "reports/verdict.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -84,25 +84,38 @@ TEST(Terminal, SaysWhatARunChecked) {
     EXPECT_THAT(text, HasSubstr(part));
 }
 
+TEST(Bisection, PassesOnlyIfEveryReleaseRunsTheProgram) {
+  const Trial passes{"a", Result::pass()}, skips{"b", Result::skip()}, fails{"c", FindingKind::value};
+  EXPECT_EQ(judge(std::vector{passes, passes}).status, Status::passed);
+  EXPECT_EQ(judge(std::vector{skips, passes}).status, Status::incomplete);
+  EXPECT_EQ(judge(std::vector{skips, skips}).status, Status::incomplete);
+  const Verdict verdict = judge(std::vector{skips, fails, skips, passes});
+  EXPECT_EQ(verdict.status, Status::failed);
+  EXPECT_EQ(
+      verdict.headline,
+      "The first that fails is c, and the one before it does not run the program. It passes again on a");
+}
+
 TEST(Comparison, CallsFixedOnlyWhatNowPasses) {
   const auto verdict = [](const char* on_old, const char* on_new) {
-    return Change{{}, on_old, on_new}.verdict();
+    return Change{{}, *result_named(on_old), *result_named(on_new)}.effect();
   };
-  EXPECT_EQ(verdict("value", "passes"), Verdict::fixed);
-  EXPECT_EQ(verdict("value", "skipped"), Verdict::skipped);
-  EXPECT_EQ(verdict("value", "crash"), Verdict::still_there);
-  EXPECT_EQ(verdict("passes", "hang"), Verdict::introduced);
-  EXPECT_EQ(verdict("skipped", "value"), Verdict::introduced);
-  EXPECT_EQ(verdict("passes", "passes"), Verdict::undecided);
+  EXPECT_EQ(verdict("value", "passes"), Effect::fixed);
+  EXPECT_EQ(verdict("value", "skipped"), Effect::skipped);
+  EXPECT_EQ(verdict("value", "crash"), Effect::still_there);
+  EXPECT_EQ(verdict("passes", "hang"), Effect::introduced);
+  EXPECT_EQ(verdict("skipped", "value"), Effect::introduced);
+  EXPECT_EQ(verdict("passes", "passes"), Effect::undecided);
 }
 
 TEST(Comparison, ABugThatIsStillThereDoesNotHideANewOneOfItsSignature) {
   const Finding finding = test::sample_finding("one");
-  Comparison comparison{.changes = {{finding, "value", "value"}, {finding, "crash", "value"}}};
-  EXPECT_FALSE(comparison.has_new_bug());
-  comparison.changes.push_back({finding, "passes", "value"});
+  using enum FindingKind;
+  Comparison comparison{.changes = {{finding, value, value}, {finding, crash, value}}};
+  EXPECT_EQ(judge(comparison, {}).status, Status::passed);
+  comparison.changes.push_back({finding, Result::pass(), value});
   comparison.sort();
-  EXPECT_TRUE(comparison.has_new_bug());
+  EXPECT_EQ(judge(comparison, {}).status, Status::failed);
   EXPECT_THAT(
       describe(comparison),
       ContainsRegex("new: 1\n +passes -> value +one\nfixed: 0\nstill there: 1\n +value -> value +one\n$"));

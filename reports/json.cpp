@@ -129,6 +129,20 @@ double seconds_from_json(const Json& json) {
   return seconds;
 }
 
+Result result_from_json(const Json& json) {
+  const std::string name = json;
+  if (const std::optional<Result> result = result_named(name)) return *result;
+  throw LaterFormat("'" + name + "' is no result");
+}
+
+void to_json(Json& json, const Trial& trial) {
+  json = {{"change", trial.change}, {"result", name_of(trial.result)}};
+}
+
+void from_json(const Json& json, Trial& trial) {
+  trial = {json.at("change"), result_from_json(json.at("result"))};
+}
+
 void to_json(Json& json, const Finding& finding) {
   json = {{"schema", report_schema},
           {"signature", finding.signature},
@@ -136,9 +150,6 @@ void to_json(Json& json, const Finding& finding) {
           {"fault", text_or_null(finding.fault)},
           {"op", finding.op}};
   add_failure(json, finding.failure);
-  Json trials = Json::array();
-  for (const Trial& trial : finding.trials)
-    trials.push_back({{"change", trial.change}, {"result", trial.result}});
   json.update({{"features", finding.features},
                {"program", finding.program},
                {"original_program", finding.original_program},
@@ -152,7 +163,7 @@ void to_json(Json& json, const Finding& finding) {
                {"reproduced", {{"k", finding.reproduced}, {"n", finding.attempts}}},
                {"guard", finding.guard == Guard::end ? "end" : "start"},
                {"environment", environment_to_json(finding.environment)},
-               {"trials", trials},
+               {"trials", finding.trials},
                {"seconds", finding.seconds},
                {"replay", finding.replay}});
   if (const std::optional<Listing>& listing = finding.listing) {
@@ -190,10 +201,9 @@ void from_json(const Json& json, Finding& finding) {
              .attempts = json.at("reproduced").at("n"),
              .guard = json.at("guard") == "start" ? Guard::start : Guard::end,
              .environment = environment_from_json(json.at("environment")),
+             .trials = json.at("trials"),
              .replay = json.at("replay"),
              .seconds = seconds_from_json(json.at("seconds"))};
-  for (const Json& trial : json.at("trials"))
-    finding.trials.push_back({trial.at("change"), trial.at("result")});
   if (const auto listing = json.find("listing"); listing != json.end()) {
     finding.listing = {listing->at("title"),
                        listing->at("releases"),
@@ -233,6 +243,8 @@ void to_json(Json& json, const Summary& summary) {
           {"skip_reasons", tally.skip_reasons}};
   if (const auto unreached = tally.unreached(); !unreached.empty()) json["unreached"] = unreached;
   if (!summary.ops.empty()) json["ops"] = summary.ops;
+  if (!summary.asked.empty()) json["asked"] = summary.asked;
+  if (!summary.replayed.empty()) json["replayed"] = summary.replayed;
   if (summary.workload) json["workload"] = *summary.workload;
 }
 
@@ -257,6 +269,8 @@ void from_json(const Json& json, Summary& summary) {
              json.at("no_longer_fail")};
   summary.tally.runners_up = json.value("unreached", std::set<std::string>());
   summary.ops = json.value("ops", std::vector<std::string>());
+  summary.asked = json.value("asked", std::vector<std::string>());
+  summary.replayed = json.value("replayed", std::vector<Audited>());
   if (json.contains("workload")) summary.workload = json.at("workload").get<Workload>();
   for (const auto& [name, of] : json.at("operators").items()) {
     summary.tally.operators[name] = {of.at("steps"),     of.at("fallback"), of.at("kernel"),

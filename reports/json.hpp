@@ -17,6 +17,10 @@ Json parse_json(std::string_view text);
 /// A length of time that a run can have had.
 double seconds_from_json(const Json& json);
 
+Result result_from_json(const Json& json);
+
+void to_json(Json& json, const Trial& trial);
+void from_json(const Json& json, Trial& trial);
 void to_json(Json& json, const Finding& finding);
 void from_json(const Json& json, Finding& finding);
 void to_json(Json& json, const Summary& summary);

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "reports/documents.hpp"
-#include "reports/terminal.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -31,58 +30,42 @@ std::string escaped(const std::string& raw) {
   return safe;
 }
 
-std::string error_element(const std::string& message) {
-  return fmt::format("      <error type=\"incomplete\" message=\"{}\"/>\n", escaped(message));
-}
-
-std::string run_case(const std::string& name, double seconds, const std::string& elements) {
+std::string test_case(const Verdict::Item& item) {
+  using enum Verdict::Mark;
+  const std::string message = escaped(item.message), detail = escaped(item.detail);
+  std::string elements;
+  if (item.mark == failed) {
+    elements =
+        fmt::format("      <failure type=\"{}\" message=\"{}\">{}</failure>\n", item.kind, message, detail);
+  } else {
+    if (item.mark == accepted) elements = fmt::format("      <skipped message=\"{}\"/>\n", message);
+    if (item.mark == unchecked)
+      elements = fmt::format("      <error type=\"incomplete\" message=\"{}\"/>\n", message);
+    if (!detail.empty()) elements += fmt::format("      <system-out>{}</system-out>\n", detail);
+  }
   return fmt::format(
-      "    <testcase classname=\"layoutfuzz.runs\" name=\"{}\" time=\"{:.3f}\">\n{}    </testcase>\n",
-      escaped(name), seconds, elements);
-}
-
-std::string test_case(const Run& run) {
-  return run_case(run.folder.string(), run.summary.seconds,
-                  fmt::format("{}      <system-out>{} programs, {} steps</system-out>\n",
-                              run.error.empty() ? "" : error_element(run.error), run.summary.tally.programs,
-                              run.summary.tally.steps));
-}
-
-std::string test_case(const Finding& finding, bool fails) {
-  const std::string result =
-      !fails ? fmt::format("<skipped message=\"{}\"/>",
-                           finding.is_known() ? "known bug " + escaped(finding.known_as) : "in the baseline")
-             : fmt::format("<failure type=\"{}\" message=\"{}\">{}</failure>", name_of(finding.failure.kind),
-                           escaped(finding.failure.message), escaped(describe(finding)));
-  return fmt::format(
-      "    <testcase classname=\"layoutfuzz.{}\" name=\"{}\" time=\"0\">\n      {}\n    </testcase>\n",
-      escaped(finding.subject), escaped(finding.signature), result);
+      "    <testcase classname=\"layoutfuzz.{}\" name=\"{}\" time=\"{:.3f}\">\n{}    </testcase>\n",
+      escaped(item.group), escaped(item.name), item.seconds, elements);
 }
 
 }  // namespace
 
-std::string to_junit(const Report& report) {
-  const std::vector<Finding>& findings = report.summary.findings;
-  const auto known = std::count_if(findings.begin(), findings.end(),
-                                   [&](const Finding& one) { return !report.summary.fails_on(one); });
-  std::vector<std::string> cases;
-  cases.reserve(findings.size() + report.runs.size());
-  for (const Finding& finding : findings)
-    cases.push_back(test_case(finding, report.summary.fails_on(finding)));
-  for (const Run& run : report.runs) cases.push_back(test_case(run));
-  for (const std::string& missing : report.missing)
-    cases.push_back(run_case("shards", 0, error_element(missing)));
-  const Index undecided = report.total(&Run::waiting) + report.total(&Run::damaged);
-  if (undecided > 0)
-    cases.push_back(run_case("pending", 0,
-                             fmt::format("      <skipped message=\"{} not yet told new or known\"/>\n",
-                                         counted(undecided, "failure"))));
+std::string to_junit(const Verdict& verdict) {
+  using enum Verdict::Mark;
+  std::string cases;
+  double seconds = 0;
+  for (const Verdict::Item& item : verdict.items) {
+    cases += test_case(item);
+    seconds += item.seconds;
+  }
+  const auto number = [&](Verdict::Mark mark) {
+    return std::ranges::count(verdict.items, mark, &Verdict::Item::mark);
+  };
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
       "  <testsuite name=\"layoutfuzz\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "
       "time=\"{:.3f}\">\n{}  </testsuite>\n</testsuites>\n",
-      cases.size(), std::ssize(findings) - known, report.errors().size(), known + (undecided > 0 ? 1 : 0),
-      report.summary.seconds, fmt::join(cases, ""));
+      verdict.items.size(), number(failed), number(unchecked), number(accepted), seconds, cases);
 }
 
 }  // namespace layoutfuzz

@@ -83,17 +83,6 @@ std::vector<std::string> Report::errors() const {
   return all;
 }
 
-std::vector<std::string> Report::doubts() const {
-  std::vector<std::string> all = errors();
-  for (const Run& run : runs) {
-    if (run.waiting > 0) all.push_back(waiting_text(run.waiting, run.folder));
-    if (run.damaged > 0)
-      all.push_back(fmt::format("{} holds {} that could not be read", (run.folder / "damaged").string(),
-                                counted(run.damaged, "failure")));
-  }
-  return all;
-}
-
 Report merge(std::vector<Run> runs) {
   Report report;
   Summary& all = report.summary;
@@ -106,6 +95,7 @@ Report merge(std::vector<Run> runs) {
     all.environment.threads = std::max(all.environment.threads, one.environment.threads);
     all.no_longer_fail.insert(all.no_longer_fail.end(), one.no_longer_fail.begin(), one.no_longer_fail.end());
     if (one.workload) (all.workload ? *all.workload : all.workload.emplace()).add(*one.workload);
+    all.replayed.insert(all.replayed.end(), one.replayed.begin(), one.replayed.end());
     seeds.insert(one.seed);
     report.releases.push_back(one.environment.onednn);
     for (const Finding& finding : one.findings) {
@@ -134,12 +124,13 @@ Report merge(std::vector<Run> runs) {
   return report;
 }
 
-std::string describe(const Report& report) {
+std::string describe(const Report& report, const std::vector<std::string>& doubts) {
   const std::vector<Finding>& findings = report.summary.findings;
   std::string text;
   for (std::size_t i = 0; i < findings.size() && i < most_described && findings[i].is_new(); ++i)
     text += describe(findings[i]) + "\n";
   for (const Run& run : report.runs) {
+    if (!run.failure.empty()) continue;
     const std::string checked = run.has_summary ? fmt::format("{} programs", run.summary.tally.programs)
                                                 : "no summary, so its programs are not counted";
     text += fmt::format("{}: {}; {} findings\n", run.folder.string(), checked, run.summary.findings.size());
@@ -147,7 +138,7 @@ std::string describe(const Report& report) {
       text += fmt::format("  not counted: {} of earlier runs, which its last check did not meet\n",
                           counted(run.superseded, "finding"));
   }
-  text += describe(report.summary, report.doubts());
+  text += describe(report.summary, doubts);
   if (report.releases.size() < 2 || findings.empty()) return text;
   text += fmt::format("by release:\n  {:>9}\n", fmt::join(report.releases, " "));
   for (const Finding& finding : findings) {

@@ -20,17 +20,11 @@ struct Report {
 
   /// A sentence for each run that did not end well, and `missing`.
   std::vector<std::string> errors() const;
-
-  /// The errors, and all else that keeps a report with no new finding from being a pass.
-  std::vector<std::string> doubts() const;
 };
 
 Report merge(std::vector<Run> runs);
 
-/// For a terminal: the first new findings in full, the runs, and the summary.
-std::string describe(const Report& report);
-
-/// JSON: the summary, with `runs`, and with `releases` in each finding.
-std::string to_text(const Report& report);
+/// For a terminal: the first new findings in full, the runs, and the summary with its `doubts`.
+std::string describe(const Report& report, const std::vector<std::string>& doubts = {});
 
 }  // namespace layoutfuzz

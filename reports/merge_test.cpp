@@ -3,11 +3,11 @@
 #include <gmock/gmock.h>
 
 #include "harness/testing/support.hpp"
+#include "reports/first_run.hpp"
 #include "reports/json.hpp"
 #include "reports/junit.hpp"
 #include "reports/marks.hpp"
 #include "reports/test_support.hpp"
-#include "reports/verdict.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -20,6 +20,10 @@ using testing::Pair;
 using testing::ThrowsMessage;
 
 auto Signed(const std::string& signature) { return Field(&Finding::signature, signature); }
+
+std::string first_run(const Report& report, const Glossary& glossary) {
+  return describe_first_run(report, judge(report), glossary);
+}
 
 class Merge : public testing::Test {
  protected:
@@ -121,8 +125,11 @@ TEST_F(Merge, ARunThatDidNotEndWellIsAnError) {
   EXPECT_THAT(report.errors(),
               ElementsAre(HasSubstr("failed did not finish: the harness"), HasSubstr("idle checked nothing"),
                           HasSubstr("killed did not finish"), HasSubstr("silent did not finish")));
-  EXPECT_THAT(to_junit(report), HasSubstr(R"(tests="5" failures="0" errors="4")"));
-  EXPECT_THAT(describe(report), HasSubstr("0 known so far, but the result is not settled"));
+  EXPECT_THAT(to_junit(judge(report)), HasSubstr(R"(tests="5" failures="0" errors="4")"));
+  EXPECT_THAT(describe(report, judge(report).doubts),
+              HasSubstr("0 known so far, but the result is not settled"));
+  EXPECT_EQ(judge(report).status, Status::incomplete);
+  EXPECT_EQ(judge(merged({"good"})).status, Status::passed);
   EXPECT_THAT(describe(merged({"good"})), testing::EndsWith("findings: 0 new, 0 known\n"));
 }
 
@@ -134,8 +141,9 @@ TEST_F(Merge, AMissingShardIsAnErrorUnlessOneShardWasAskedFor) {
   save_shard("1");
   EXPECT_THAT(merged({"1"}).errors(), ElementsAre());
   EXPECT_THAT(merged({""}).errors(), ElementsAre(testing::EndsWith(": 0/3, 2/3")));
+  EXPECT_EQ(judge(merged({""})).status, Status::incomplete);
   save_shard("0");
-  EXPECT_THAT(to_junit(merged({"0", "1"})), HasSubstr(R"(tests="3" failures="0" errors="1")"));
+  EXPECT_THAT(to_junit(judge(merged({"0", "1"}))), HasSubstr(R"(tests="3" failures="0" errors="1")"));
   save_shard("2");
   EXPECT_THAT(merged({""}).errors(), ElementsAre());
 }
@@ -147,10 +155,10 @@ TEST_F(Merge, AFailureThatWaitsOrWasDamagedLeavesADoubt) {
   for (const char* name : {"run/pending/b.json", "run/timeline.json"})
     set_aside(scratch / "run", scratch / name, false);
   const Report report = merged({"run"});
-  EXPECT_THAT(report.doubts(),
+  EXPECT_THAT(judge(report).doubts,
               ElementsAre(HasSubstr("pending holds 1 failure "), HasSubstr("damaged holds 1 failure ")));
-  EXPECT_THAT(to_junit(report), HasSubstr(R"(errors="0" skipped="1")"));
-  EXPECT_THAT(verdict_of(report, {}), HasSubstr("not settled"));
+  EXPECT_THAT(to_junit(judge(report)), HasSubstr(R"(errors="2" skipped="0")"));
+  EXPECT_THAT(first_run(report, {}), HasSubstr("not settled"));
 }
 
 TEST_F(Merge, TheVerdictNamesTheWorstKnownBugsOnce) {
@@ -173,7 +181,7 @@ TEST_F(Merge, TheVerdictNamesTheWorstKnownBugsOnce) {
   }
   save_run("run", findings);
   EXPECT_THAT(
-      verdict_of(merged({"run"}), glossary),
+      first_run(merged({"run"}), glossary),
       HasSubstr("  onednn (bare)\n"
                 "    100 random programs in 2 s on oneDNN 3.12.1, avx2; 23 steps skipped or unchecked\n\n"
                 "New: nothing.\n\n"
@@ -181,7 +189,7 @@ TEST_F(Merge, TheVerdictNamesTheWorstKnownBugsOnce) {
                 "  wrong result: Title f.\n  wrong result: Title b.\n  memory error: Title d.\n"
                 "  error: Title c.\n  crash: Title e.\n  and 1 more\n\nNext:\n"));
   save_run("run", {sample_finding()});
-  EXPECT_THAT(verdict_of(merged({"run"}), glossary),
+  EXPECT_THAT(first_run(merged({"run"}), glossary),
               testing::AllOf(HasSubstr("New: 1 finding "), HasSubstr("again: tiny replay ")));
 }
 

@@ -8,6 +8,7 @@
 
 #include "reports/json_file.hpp"
 #include "reports/marks.hpp"
+#include "reports/merge.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -25,7 +26,7 @@ std::vector<fs::path> folders_in(const fs::path& folder) {
 
 bool is_run(const fs::path& folder) {
   return fs::exists(folder / "summary.json") || fs::exists(folder / "campaign.json") ||
-         fs::is_directory(folder / "findings") || why_unfinished(folder);
+         fs::is_directory(folder / "findings") || why_unfinished(folder) || why_failed(folder);
 }
 
 // `visited` ends a cycle of links.
@@ -48,12 +49,25 @@ std::vector<Finding> load_findings(const fs::path& folder, const std::string& pr
   return findings;
 }
 
+// An audit and a replay say of each problem why it did not run.
+std::string idleness_of(const Run& run) {
+  const Summary& summary = run.summary;
+  const bool is_idle = summary.findings.empty() && !summary.workload && run.command != "replay" &&
+                       summary.replayed.empty() && !summary.tally.checked_an_operator();
+  return is_idle ? "checked nothing: no operator ran" : "";
+}
+
 std::string error_of(const Run& run) {
   if (const std::optional<std::string> cause = why_unfinished(run.folder))
     return cause->empty() ? "did not finish" : "did not finish: " + *cause;
-  if (!run.has_summary) return "did not finish: it left no summary";
-  const bool is_idle = run.summary.findings.empty() && !run.summary.tally.checked_an_operator();
-  return is_idle ? "checked nothing: no operator ran" : "";
+  if (!run.failure.empty()) return "";
+  return run.has_summary ? idleness_of(run) : "did not finish: it left no summary";
+}
+
+void add_leftovers(Run& run) {
+  run.timeline = load_timeline(run.folder);
+  run.waiting = std::ranges::count(entries_of(run.folder / "pending"), ".json", &fs::path::extension);
+  run.damaged = damaged_failures(run.folder);
 }
 
 // A report needs nothing else of that file, so it does without one that it cannot read.
@@ -77,15 +91,22 @@ Run load_run(const fs::path& folder, const std::string& program) {
     summary.fault = summary.findings[0].fault;
     summary.environment = summary.findings[0].environment;
   }
-  run.timeline = load_timeline(folder);
+  run.command = summary.workload ? "audit" : command_of(folder);
+  run.failure = why_failed(folder).value_or("");
   run.error = error_of(run);
-  run.waiting = std::ranges::count(entries_of(folder / "pending"), ".json", &fs::path::extension);
-  run.damaged = damaged_failures(folder);
+  add_leftovers(run);
   run.superseded = std::ranges::count_if(entries_of(folder / "findings"), is_superseded);
   return run;
 }
 
 }  // namespace
+
+Run run_of(const fs::path& folder, const std::string& command, Summary summary) {
+  Run run{.folder = folder, .summary = std::move(summary), .has_summary = true, .command = command};
+  run.error = idleness_of(run);
+  if (command == "fuzz") add_leftovers(run);
+  return run;
+}
 
 std::vector<Run> load_runs(const std::vector<fs::path>& folders, const std::string& program) try {
   std::vector<Run> runs;
@@ -106,6 +127,15 @@ std::vector<Run> load_runs(const std::vector<fs::path>& folders, const std::stri
   return runs;
 } catch (const fs::filesystem_error& error) {
   throw BadInput(fmt::format("{}: {}", error.path1().string(), error.code().message()));
+}
+
+Baseline load_baseline(const fs::path& folder) {
+  std::vector<Run> runs = load_runs({folder}, "");
+  for (Run& run : runs) {
+    if (!run.has_summary && fs::exists(earlier_summary(run.folder)))
+      run.summary = load_summary(earlier_summary(run.folder));
+  }
+  return Baseline(merge(std::move(runs)).summary);
 }
 
 std::string replay_command(const fs::path& file, const std::string& program, const Venue& venue) {

@@ -35,14 +35,6 @@ Harm harm_of(FindingKind kind) {
   return Harm::accuracy;
 }
 
-std::string_view in_plain_words(std::string_view result) {
-  constexpr std::array<std::string_view, finding_kind_names.size()> words{
-      "wrong result", "overwrites other data", "dirty padding",       "memory error",         "crash", "hang",
-      "error",        "memory error",          "illegal instruction", "slightly out of range"};
-  const auto* kind = std::ranges::find(finding_kind_names, result);
-  return kind == finding_kind_names.end() ? result : words[kind - finding_kind_names.begin()];
-}
-
 Reach reach_named(std::string_view name) { return enumerator_named<Reach>(reach_names, name, "reach"); }
 
 Harm harm_named(std::string_view name) { return enumerator_named<Harm>(harm_names, name, "harm"); }

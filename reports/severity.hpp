@@ -25,9 +25,6 @@ inline std::string_view name_of(Harm harm) { return harm_names[static_cast<std::
 
 Harm harm_of(FindingKind kind);
 
-/// The name of a kind of finding, as in "wrong result" for "value". Any other word stays.
-std::string_view in_plain_words(std::string_view result);
-
 /// These throw `std::invalid_argument` for another name.
 Reach reach_named(std::string_view name);
 Harm harm_named(std::string_view name);

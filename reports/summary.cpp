@@ -78,18 +78,6 @@ bool Summary::has_new_finding() const {
                      [](const Finding& finding) { return finding.is_new(); });
 }
 
-bool Summary::fails_on(const Finding& finding) const {
-  const auto met = [&](const std::vector<Audited>& all) {
-    return std::ranges::count(all, finding.signature, &Audited::signature) > 0;
-  };
-  if (finding.in_baseline) return false;
-  return !finding.is_known() || (workload && (met(workload->problems) || met(workload->neighbours)));
-}
-
-bool Summary::fails() const {
-  return std::ranges::any_of(findings, [&](const Finding& finding) { return fails_on(finding); });
-}
-
 void sort_findings(std::vector<Finding>& findings) {
   const auto rank = [](const Finding& one) {
     return std::tuple(!one.is_new(), one.is_known(), one.severity(), std::string_view(one.signature));

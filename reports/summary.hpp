@@ -56,12 +56,10 @@ struct Summary {
   std::vector<std::string> no_longer_fail;  ///< known bugs that were expected to reproduce, and do not
   std::optional<Workload> workload;         ///< of an audit
   std::vector<std::string> ops = {};        ///< the operators that `--ops` left it, or none for all
+  std::vector<std::string> asked = {};      ///< the operators and families that `--ops` named
+  std::vector<Audited> replayed = {};       ///< of a replay's programs, those that do not pass
 
   bool has_new_finding() const;
-
-  /// Whether a finding fails the run: it is new, or the user's own workload met it.
-  bool fails_on(const Finding& finding) const;
-  bool fails() const;
 };
 
 /// New before known, and each the worst first.

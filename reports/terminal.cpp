@@ -66,11 +66,6 @@ std::string counted(Index number, std::string_view noun) {
   return fmt::format("{} {}{}", text, noun, number == 1 ? "" : "s");
 }
 
-std::string waiting_text(Index waiting, const fs::path& out) {
-  return fmt::format("{} holds {} that the next run will reduce, and tell new or known",
-                     (out / "pending").string(), counted(waiting, "failure"));
-}
-
 std::string how_to_report(const Finding& finding, std::string_view indent) {
   constexpr std::string_view verb = " replay ";
   const std::size_t at =
@@ -118,7 +113,7 @@ std::string describe(const Finding& finding) {
     text += fmt::format("; failed in {} of {} fresh processes", finding.reproduced, finding.attempts);
   text += "\n";
   for (const Trial& trial : finding.trials)
-    text += fmt::format("  with {}: {}\n", trial.change, trial.result);
+    text += fmt::format("  with {}: {}\n", trial.change, name_of(trial.result));
   if (finding.blame) text += describe(*finding.blame, finding.subject);
   if (!finding.origin.file.empty()) text += "  from: " + finding.origin.file + "\n";
   return finding.replay.empty() ? text

@@ -16,9 +16,6 @@ std::string platform_of(const Environment& where);
 /// "1 step", "12,000 steps".
 std::string counted(Index number, std::string_view noun);
 
-/// The doubt that failures in pending/ of the folder `out` leave.
-std::string waiting_text(Index waiting, const fs::path& out);
-
 /// A line with the command that writes a saved finding up for oneDNN's maintainers, or nothing if it is not
 /// theirs.
 std::string how_to_report(const Finding& finding, std::string_view indent);

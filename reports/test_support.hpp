@@ -34,7 +34,7 @@ inline Finding sample_finding(const std::string& signature = "onednn binary valu
           .attempts = 3,
           .guard = Guard::start,
           .environment = {"3.12.1", "avx2", 2, "A CPU"},
-          .trials = {{"--isa sse41", "passes"}},
+          .trials = {{"--isa sse41", Result::pass()}},
           .replay = "layoutfuzz replay elsewhere/finding.json",
           .seconds = 1.5};
 }

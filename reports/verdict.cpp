@@ -1,95 +1,264 @@
 #include "reports/verdict.hpp"
 
 #include <algorithm>
-#include <set>
-#include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <layoutfuzz/harness/offer.hpp>
 
 #include "reports/terminal.hpp"
 
 namespace layoutfuzz {
 namespace {
 
-constexpr std::size_t most_named = 5;
+using Mark = Verdict::Mark;
 
-std::string looked_up(const std::map<std::string, std::string>& words, const std::string& name) {
-  const auto found = words.find(name);
-  return found == words.end() || found->second.empty() ? name : found->second;
+constexpr const char* not_all_checked =
+    "Incomplete: nothing wrong was found, but not all that you asked for was checked";
+
+Index marked(const Verdict& verdict, Mark mark) {
+  return std::ranges::count(verdict.items, mark, &Verdict::Item::mark);
 }
 
-// The worst first, and then the most frequent. A known bug comes once, by its worst symptom.
-std::vector<const Finding*> worst_first(const Summary& summary, bool known) {
-  std::vector<const Finding*> all;
-  for (const Finding& finding : summary.findings) {
-    if (finding.is_known() == known) all.push_back(&finding);
-  }
-  const auto rank = [](const Finding* one) {
-    return std::tuple(one->severity(), -one->count, std::string_view(one->signature));
+Status status_of(const Verdict& verdict) {
+  if (marked(verdict, Mark::failed) > 0) return Status::failed;
+  return marked(verdict, Mark::unchecked) > 0 ? Status::incomplete : Status::passed;
+}
+
+void add_doubt(Verdict& verdict, const char* group, const std::string& name, const std::string& doubt) {
+  verdict.items.push_back({Mark::unchecked, group, name, doubt});
+  verdict.doubts.push_back(doubt);
+}
+
+// Whether an audit met it. One that was killed has left no list of its problems, only its findings.
+bool is_of_a_model(const Report& report, const Finding& finding) {
+  const auto met = [&](const auto& all) {
+    return std::ranges::any_of(all, [&](const auto& one) { return one.signature == finding.signature; });
   };
-  std::sort(all.begin(), all.end(), [&](const Finding* a, const Finding* b) { return rank(a) < rank(b); });
-  std::set<std::string> named;
-  std::vector<const Finding*> distinct;
-  for (const Finding* finding : all) {
-    if (!known || named.insert(finding->known_as).second) distinct.push_back(finding);
-  }
-  return distinct;
+  return std::ranges::any_of(report.runs, [&](const Run& run) {
+    const std::optional<Workload>& workload = run.summary.workload;
+    return workload ? met(workload->problems) || met(workload->neighbours)
+                    : run.command == "audit" && met(run.summary.findings);
+  });
 }
 
-std::string tested(const Report& report, const Glossary& glossary) {
-  std::string text = "Tested, against a naive reference:\n";
-  for (const Run& run : report.runs) {
-    const Summary& one = run.summary;
-    const std::string platform = platform_of(one.environment);
-    text +=
-        fmt::format("  {} ({})\n    {} in {:.0f} s{}", one.subject, looked_up(glossary.subjects, one.subject),
-                    counted(one.tally.programs, "random program"), one.seconds,
-                    platform.empty() ? "" : " on " + platform);
-    if (const Index unseen = one.tally.skipped + one.tally.unchecked; unseen > 0)
-      text += fmt::format("; {} skipped or unchecked", counted(unseen, "step"));
-    text += "\n";
+void add_findings(Verdict& verdict, const Report& report) {
+  for (const Finding& finding : report.summary.findings) {
+    if (finding.is_new() || (!finding.in_baseline && is_of_a_model(report, finding))) {
+      verdict.items.push_back({Mark::failed, finding.subject, finding.signature, finding.failure.message,
+                               std::string(name_of(finding.failure.kind)), describe(finding)});
+    } else {
+      verdict.items.push_back({Mark::accepted, finding.subject, finding.signature,
+                               finding.is_known() ? "known bug " + finding.known_as : "in the baseline"});
+    }
   }
-  return text;
 }
 
-std::string listed(const std::vector<const Finding*>& findings, const Glossary& glossary) {
-  std::string text;
-  for (std::size_t i = 0; i < std::min(findings.size(), most_named); ++i) {
-    const Finding& one = *findings[i];
-    text += fmt::format("  {}: {}\n", in_plain_words(name_of(one.failure.kind)),
-                        one.is_known()
-                            ? looked_up(glossary.bugs, one.known_as)
-                            : fmt::format("in {} on {}, {}", one.op, one.subject, one.failure.message));
+void add_problems(Verdict& verdict, const Summary& summary) {
+  for (const Audited& one : summary.replayed) {
+    if (one.is_checked()) continue;
+    if (one.in_baseline) {
+      verdict.items.push_back({Mark::accepted, "programs", one.place(), "not checked, as in the baseline"});
+    } else {
+      add_doubt(verdict, "programs", one.place(), one.place() + " was not checked in full: " + one.reason);
+    }
   }
-  if (findings.size() > most_named) text += fmt::format("  and {} more\n", findings.size() - most_named);
-  return text;
+  if (!summary.workload) return;
+  for (const auto* all : {&summary.workload->problems, &summary.workload->neighbours}) {
+    for (const Audited& one : *all) {
+      const std::string name = one.place() + " " + one.title;
+      if (!one.is_checked()) {
+        verdict.items.push_back({one.in_baseline ? Mark::accepted : Mark::unchecked, "problems", name,
+                                 one.in_baseline ? "not checked, as in the baseline" : one.reason});
+      } else if (one.fails() && !one.in_baseline &&
+                 std::ranges::count(summary.findings, one.signature, &Finding::signature) == 0) {
+        // Its finding's folder was deleted, which mends no model.
+        verdict.items.push_back(
+            {Mark::failed, "problems", name, one.signature, std::string(name_of(one.result)), describe(one)});
+      }
+    }
+  }
+}
+
+bool has_run(const Summary& summary, const std::string& asked) {
+  return std::ranges::any_of(operators(), [&](const Operator& op) {
+    const auto tally = summary.tally.operators.find(op.name);
+    return offers({{asked}}, op) && ((tally != summary.tally.operators.end() && tally->second.steps > 0) ||
+                                     std::ranges::count(summary.findings, op.name, &Finding::op) > 0);
+  });
+}
+
+void add_run(Verdict& verdict, const Run& run) {
+  const Summary& summary = run.summary;
+  const std::string folder = run.folder.string();
+  if (!run.failure.empty()) {
+    verdict.items.push_back({Mark::failed, "runs", folder, run.failure, "upgrade"});
+    verdict.notes.push_back(run.failure + ".");
+    return;
+  }
+  verdict.items.push_back({run.error.empty() ? Mark::passed : Mark::unchecked, "runs", folder, run.error, "",
+                           fmt::format("{} programs, {} steps", summary.tally.programs, summary.tally.steps),
+                           summary.seconds});
+  if (!run.error.empty()) verdict.doubts.push_back(folder + " " + run.error);
+  for (const std::string& name : summary.asked) {
+    if (!has_run(summary, name))
+      add_doubt(verdict, "operators", name, fmt::format("--ops {}: no step of it ran in {}", name, folder));
+  }
+  if (run.waiting > 0) {
+    add_doubt(verdict, "runs", "pending",
+              fmt::format("{} holds {} that the next run will reduce, and tell new or known",
+                          (run.folder / "pending").string(), counted(run.waiting, "failure")));
+  }
+  if (run.damaged > 0) {
+    add_doubt(verdict, "runs", "damaged",
+              fmt::format("{} holds {} that could not be read", (run.folder / "damaged").string(),
+                          counted(run.damaged, "failure")));
+  }
+}
+
+// What keeps a run without a new finding from meaning that every step was right.
+std::vector<std::string> shortfalls_of(const Summary& summary, std::vector<std::string> doubts) {
+  // A neighbour that oneDNN refuses says nothing of the model.
+  if (summary.workload) {
+    const Index left = std::ssize(summary.workload->problems) - summary.workload->checked();
+    if (left > 0) doubts.push_back(counted(left, "problem") + " not checked");
+    return doubts;
+  }
+  if (summary.tally.skipped > 0) doubts.push_back(counted(summary.tally.skipped, "step") + " skipped");
+  if (summary.tally.unchecked > 0) doubts.push_back(counted(summary.tally.unchecked, "step") + " unchecked");
+  for (const Finding& finding : summary.findings) {
+    if (finding.is_known()) doubts.push_back("it met the known bug " + finding.known_as);
+    if (!finding.is_known() && finding.in_baseline)
+      doubts.push_back("it met " + finding.signature + ", of the baseline");
+  }
+  return doubts;
+}
+
+std::vector<std::string> scope_of(const Summary& summary) {
+  std::vector<std::string> names, notes;
+  for (const auto& [name, of] : summary.tally.operators) {
+    if (of.steps > 0) names.push_back(name);
+  }
+  if (!names.empty()) notes.push_back(fmt::format("The operators that ran: {}.", fmt::join(names, ", ")));
+  if (std::ranges::any_of(summary.workload->problems, [](const Audited& one) { return one.line > 0; }))
+    notes.emplace_back(
+        "A log shows only what goes through oneDNN, and nothing of a framework's own kernels.");
+  return notes;
+}
+
+// Empty where a workload's own sentence says as much.
+std::string opening_of(const Verdict& verdict, const Summary& summary) {
+  const std::optional<Workload>& workload = summary.workload;
+  const bool model_fails = workload && (workload->failed() > 0 || !workload->neighbours.empty());
+  if (verdict.status == Status::failed) {
+    const Index failures = marked(verdict, Mark::failed) - std::ssize(verdict.objections);
+    const Index fresh = std::ranges::count_if(summary.findings, &Finding::is_new);
+    if (failures == 0) return "Failed: --strict objects";
+    if (model_fails) return "";
+    return "Failed: " + (fresh > 0 ? counted(fresh, "new finding") : counted(failures, "failure"));
+  }
+  if (verdict.status == Status::incomplete)
+    return workload && verdict.doubts.empty() && !model_fails ? "" : not_all_checked;
+  if (!workload) {
+    const std::string platform = platform_of(summary.environment);
+    return fmt::format("Passed: no new finding in {}{}", counted(summary.tally.programs, "program"),
+                       platform.empty() ? "" : ", on " + platform);
+  }
+  return model_fails || workload->checked() < std::ssize(workload->problems)
+             ? "Passed, since the baseline has all of this"
+             : "";
 }
 
 }  // namespace
 
-std::string verdict_of(const Report& report, const Glossary& glossary) {
-  const std::vector<const Finding*> fresh = worst_first(report.summary, false),
-                                    known = worst_first(report.summary, true);
-  const std::vector<std::string> doubts = report.doubts();
-  std::string text = tested(report, glossary) + "\n";
-  if (!fresh.empty()) {
-    text += fmt::format("New: {} that no known bug explains.\n{}", counted(std::ssize(fresh), "finding"),
-                        listed(fresh, glossary));
-  } else {
-    text += doubts.empty() ? "New: nothing.\n" : "New: nothing so far, but that is not settled.\n";
+std::string_view name_of(Status status) {
+  constexpr std::array<std::string_view, 5> names{"passed", "failed", "", "broken", "incomplete"};
+  return names[static_cast<std::size_t>(status)];
+}
+
+Verdict judge(const Report& report, const Rules& rules) {
+  const Summary& summary = report.summary;
+  Verdict verdict;
+  add_findings(verdict, report);
+  add_problems(verdict, summary);
+  for (const Run& run : report.runs) add_run(verdict, run);
+  for (const std::string& missing : report.missing) add_doubt(verdict, "runs", "shards", missing);
+  if (rules.strict) verdict.objections = shortfalls_of(summary, verdict.doubts);
+  for (const std::string& objection : verdict.objections)
+    verdict.items.push_back({Mark::failed, "strict", objection, objection, "strict"});
+
+  verdict.status = rules.breakage.empty() ? status_of(verdict) : Status::broken;
+  verdict.headline = rules.breakage.empty() ? opening_of(verdict, summary) : "No result: " + rules.breakage;
+  if (!summary.workload) return verdict;
+  verdict.headline += (verdict.headline.empty() ? "" : ". ") + headline_of(*summary.workload);
+  std::ranges::copy(scope_of(summary), std::back_inserter(verdict.notes));
+  return verdict;
+}
+
+Verdict judge(const Comparison& comparison, const Report& searches) {
+  Verdict verdict;
+  for (const Change& change : comparison.changes) {
+    if (change.effect() == Effect::introduced)
+      verdict.items.push_back({Mark::failed, comparison.subject, change.finding.signature, "it is new"});
   }
-  for (const std::string& doubt : doubts) text += "  " + doubt + "\n";
-  text += known.empty()
-              ? "\nKnown bugs: none was met.\n"
-              : fmt::format("\nKnown bugs: {} met, which does not fail the run. The worst first:\n{}",
-                            known.size(), listed(known, glossary));
-  text += "\nNext:\n  Open the report below, which has each finding with a small program that shows it.\n";
-  if (!fresh.empty()) text += "  Run the worst new finding again: " + fresh[0]->replay + "\n";
-  if (!known.empty())
-    text += fmt::format("  Read about the worst known bug: {} explain {}\n", shell_quoted(glossary.program),
-                        shell_quoted(known[0]->known_as));
-  if (!doubts.empty()) text += "  Run the same command again, which goes on where this run stopped.\n";
-  return text + fmt::format("  Search for longer: {} fuzz --time 10m\n", shell_quoted(glossary.program));
+  if (comparison.workload) {
+    for (const Affected& one : comparison.workload->affected) {
+      if (one.is_broken())
+        verdict.items.push_back({Mark::failed, "problems", one.problem.place(), "it broke"});
+    }
+    for (const Audited& one : comparison.workload->unchecked) {
+      if (!one.in_baseline)
+        add_doubt(verdict, "problems", one.place(), one.place() + " runs on neither release: " + one.reason);
+    }
+  }
+  for (const Run& run : searches.runs) add_run(verdict, run);
+  verdict.status = status_of(verdict);
+  const std::string upgrade =
+      fmt::format("from oneDNN {} to {}", comparison.old_release, comparison.new_release);
+  if (verdict.status == Status::incomplete) {
+    verdict.headline = fmt::format("{}, {}", not_all_checked, upgrade);
+  } else if (verdict.status == Status::passed) {
+    verdict.headline = "Passed: nothing that was tried breaks " + upgrade;
+  } else {
+    verdict.headline = "Failed: something breaks " + upgrade;
+  }
+  if (comparison.workload) verdict.headline += ". " + comparison.workload->headline();
+  return verdict;
+}
+
+Verdict judge(const std::vector<Trial>& releases) {
+  Verdict verdict;
+  for (const auto& [release, result] : releases) {
+    verdict.items.push_back({result.fails()    ? Mark::failed
+                             : result.passes() ? Mark::passed
+                                               : Mark::unchecked,
+                             "releases", release, std::string(in_plain_words(result))});
+  }
+  verdict.status = status_of(verdict);
+  const auto [first, fixed] = span_of_failures(releases);
+  if (first != nullptr) {
+    verdict.headline =
+        fmt::format("The first that fails is {}{}", first->change,
+                    first == releases.data()           ? ", so the bug may be older"
+                    : (first - 1)->result.is_skipped() ? ", and the one before it does not run the program"
+                                                       : "");
+    if (fixed != nullptr) verdict.headline += ". It passes again on " + fixed->change;
+  } else if (marked(verdict, Mark::passed) == 0) {
+    verdict.headline = "None of them runs the program. This is no pass";
+  } else {
+    verdict.headline = verdict.status == Status::passed
+                           ? "None of them fails"
+                           : "Incomplete: none of them fails, but not all of them run the program";
+  }
+  return verdict;
+}
+
+std::string describe(const Verdict& verdict) {
+  std::string text;
+  for (const std::string& objection : verdict.objections)
+    text += "--strict fails the run: " + objection + "\n";
+  for (const std::string& note : verdict.notes) text += note + "\n";
+  return text + verdict.headline + ".\n";
 }
 
 }  // namespace layoutfuzz

@@ -44,7 +44,7 @@ std::string failures(const std::vector<Audited>& all, const std::vector<Finding>
     const bool is_first = signatures.insert(one.signature).second;
     if (++shown > most_in_full && !is_first) {
       others += fmt::format("  {}{}: {} in {}, as above ({})\n", one.place(),
-                            one.change.empty() ? "" : ", with " + one.change, one.result, one.title,
+                            one.change.empty() ? "" : ", with " + one.change, name_of(one.result), one.title,
                             one.known_as.empty() ? one.signature : one.known_as);
       continue;
     }
@@ -54,6 +54,18 @@ std::string failures(const std::vector<Audited>& all, const std::vector<Finding>
       text += "    reduced: " + finding->replay + "\n" + how_to_report(*finding, "    ");
   }
   return text + others;
+}
+
+// ", on oneDNN 3.13.4, though the log is of 3.12.1"
+std::string releases_of(const Workload& workload) {
+  std::set<std::string> ran, others;
+  for (const Audited& one : workload.problems) {
+    if (one.release.empty()) continue;
+    ran.insert(one.release);
+    if (!one.logged_release.empty() && one.logged_release != one.release) others.insert(one.logged_release);
+  }
+  return (ran.empty() ? "" : fmt::format(", on oneDNN {}", fmt::join(ran, " and "))) +
+         (others.empty() ? "" : fmt::format(", though the log is of {}", fmt::join(others, " and ")));
 }
 
 }  // namespace
@@ -75,25 +87,34 @@ void Workload::add(const Workload& other) {
 
 std::string headline_of(const Workload& workload) {
   const Index all = std::ssize(workload.problems), checked = workload.checked(), failed = workload.failed();
-  if (checked == 0)
-    return fmt::format("Nothing was checked, of your model's {}. This is no pass", counted(all, "problem"));
+  const Index ran = std::ranges::count(workload.problems, false,
+                                       [](const Audited& one) { return one.result.is_skipped(); });
+  const std::string releases = releases_of(workload);
+  if (ran == 0)
+    return fmt::format("Nothing was checked, of your model's {}{}. This is no pass", counted(all, "problem"),
+                       releases);
   const bool fails_nearby = !workload.neighbours.empty();
-  const std::string verdict = failed > 0 ? fmt::format("fails as logged, in {}", counted(failed, "problem"))
-                              : checked < all ? "passes as far as it was checked"
-                                              : "passes as logged";
-  return fmt::format("Your model {}{} ({} of {} checked)", verdict,
-                     !fails_nearby ? ""
-                     : failed > 0  ? ", and one change away"
-                                   : ", but fails one change away",
-                     checked, counted(all, "problem"));
+  std::string verdict = "Your model passes as logged";
+  if (failed > 0) {
+    verdict = fmt::format("Your model fails as logged, in {}{}", counted(failed, "problem"),
+                          fails_nearby ? ", and one change away" : "");
+  } else if (fails_nearby) {
+    verdict = checked < all ? "Your model fails one change away" : verdict + ", but fails one change away";
+  } else if (checked < all) {
+    verdict = "Nothing wrong was found, but not all of your model was checked";
+  }
+  return fmt::format(
+      "{} ({} of {} checked{}){}", verdict, checked, counted(all, "problem"),
+      ran > checked ? fmt::format(", and {} more on another kernel or release", ran - checked) : "",
+      releases);
 }
 
 std::string describe(const Audited& failure) {
   std::string text =
       fmt::format("  {}, {}{}\n    {} in {}{}, on {}{}\n", failure.place(),
                   failure.runs > 0 ? "run " + counted(failure.runs, "time") : "created but never run",
-                  failure.change.empty() ? "" : ", with " + failure.change, failure.result, failure.title,
-                  failure.kernel.empty() ? "" : ", kernel " + failure.kernel,
+                  failure.change.empty() ? "" : ", with " + failure.change, name_of(failure.result),
+                  failure.title, failure.kernel.empty() ? "" : ", kernel " + failure.kernel,
                   failure.isa.empty() ? "" : failure.isa + " and ", counted(failure.threads, "thread"));
   if (failure.known_as.empty()) {
     text += "    no known bug explains it: " + failure.signature + "\n";
@@ -104,7 +125,7 @@ std::string describe(const Audited& failure) {
   }
   std::vector<std::string> avoiding, others;
   for (const Trial& trial : failure.trials)
-    (trial.result == "passes" ? avoiding : others).push_back(trial.change);
+    (trial.result.passes() ? avoiding : others).push_back(trial.change);
   for (const std::string& change : avoiding) text += "    it passes with " + change + "\n";
   if (avoiding.empty() && !others.empty())
     text += fmt::format("    no change that was tried avoids it: {}\n", fmt::join(others, "; "));
@@ -115,7 +136,7 @@ std::string describe(const Workload& workload, const std::vector<Finding>& findi
   Groups differences, kernels, unchecked;
   for (const Audited& one : workload.problems) {
     if (!one.is_checked()) {
-      unchecked[one.reason].push_back(&one);
+      unchecked[one.reason + (one.in_baseline ? " (as in the baseline)" : "")].push_back(&one);
       continue;
     }
     for (const std::string& note : one.notes) differences[note].push_back(&one);
@@ -135,7 +156,7 @@ std::string describe(const Workload& workload, const std::vector<Finding>& findi
                         counted(workload.neighbours_checked, "neighbour"), workload.neighbours_failed,
                         workload.neighbours_skipped, failures(workload.neighbours, findings));
   }
-  return text + "\n" + headline_of(workload) + ".\n";
+  return text + "\n";
 }
 
 }  // namespace layoutfuzz

@@ -5,7 +5,7 @@
 
 namespace layoutfuzz {
 
-/// One problem of a workload, or one neighbour of it, and what became of it.
+/// One problem of a workload, one neighbour of it, or a program that was replayed, and what became of it.
 struct Audited {
   std::string file;
   Index line = 0;
@@ -14,24 +14,27 @@ struct Audited {
   std::string title;   ///< its operator, types and sizes
   std::string change;  ///< that makes a neighbour of it
 
-  std::string result = "skipped";  ///< or "passes", or the kind of its failure
-  std::string reason;              ///< why it was skipped
+  Result result = Result::skip();
+  std::string reason;  ///< why it does not count as checked: it was skipped, or only a stand-in or a part ran
   std::string isa;
   int threads = 1;
   std::string logged_kernel;
   std::string kernel;
   std::vector<std::string> notes;  ///< how else the check differs from the line
+  std::string logged_release;
+  std::string release;       ///< of the oneDNN that it ran on
+  std::string program;       ///< at its real size, if it fails or was given as one
+  bool in_baseline = false;  ///< of the run at hand; a stored one is in none
 
   // These are of a failure.
-  std::string program;    ///< at its real size
   std::string signature;  ///< of its finding
   std::string known_as;
   std::string bug;  ///< the known bug in words
   std::vector<std::string> releases;
   std::vector<Trial> trials;  ///< of changes that may avoid it
 
-  bool is_checked() const { return result != "skipped"; }
-  bool fails() const { return is_checked() && result != "passes"; }
+  bool is_checked() const { return !result.is_skipped() && reason.empty(); }
+  bool fails() const { return result.fails(); }
 
   /// "model.log:8"
   std::string place() const;
@@ -54,8 +57,8 @@ struct Workload {
 /// One sentence, with no full stop.
 std::string headline_of(const Workload& workload);
 
-/// For a terminal: what differs from the log, what was not checked, the failures with the commands that
-/// replay their `findings`, and the headline.
+/// For a terminal: what differs from the log, what was not checked, and the failures with the commands that
+/// replay their `findings`.
 std::string describe(const Workload& workload, const std::vector<Finding>& findings);
 
 /// A failure: where it is, what it is, and what avoids it.

@@ -5,15 +5,13 @@
 namespace layoutfuzz {
 
 void to_json(Json& json, const Audited& x) {
-  Json trials = Json::array();
-  for (const Trial& trial : x.trials) trials.push_back({{"change", trial.change}, {"result", trial.result}});
   json = {{"file", x.file},
           {"line", x.line},
           {"runs", x.runs},
           {"text", x.text},
           {"title", x.title},
           {"change", x.change},
-          {"result", x.result},
+          {"result", name_of(x.result)},
           {"reason", x.reason},
           {"isa", x.isa},
           {"threads", x.threads},
@@ -25,16 +23,33 @@ void to_json(Json& json, const Audited& x) {
           {"known_as", x.known_as},
           {"bug", x.bug},
           {"releases", x.releases},
-          {"trials", std::move(trials)}};
+          {"trials", x.trials},
+          {"logged_release", x.logged_release},
+          {"release", x.release}};
 }
 
 void from_json(const Json& json, Audited& x) {
-  x = {json.at("file"),  json.at("line"),    json.at("runs"),          json.at("text"),
-       json.at("title"), json.at("change"),  json.at("result"),        json.at("reason"),
-       json.at("isa"),   json.at("threads"), json.at("logged_kernel"), json.at("kernel"),
-       json.at("notes"), json.at("program"), json.at("signature"),     json.at("known_as"),
-       json.at("bug"),   json.at("releases")};
-  for (const Json& trial : json.at("trials")) x.trials.push_back({trial.at("change"), trial.at("result")});
+  x = {.file = json.at("file"),
+       .line = json.at("line"),
+       .runs = json.at("runs"),
+       .text = json.at("text"),
+       .title = json.at("title"),
+       .change = json.at("change"),
+       .result = result_from_json(json.at("result")),
+       .reason = json.at("reason"),
+       .isa = json.at("isa"),
+       .threads = json.at("threads"),
+       .logged_kernel = json.at("logged_kernel"),
+       .kernel = json.at("kernel"),
+       .notes = json.at("notes"),
+       .logged_release = json.value("logged_release", ""),
+       .release = json.value("release", ""),
+       .program = json.at("program"),
+       .signature = json.at("signature"),
+       .known_as = json.at("known_as"),
+       .bug = json.at("bug"),
+       .releases = json.at("releases"),
+       .trials = json.at("trials")};
 }
 
 void to_json(Json& json, const Workload& workload) {

@@ -49,12 +49,14 @@ std::string title_of(const Entry& entry) {
          text.substr(text.find_last_of(", ") + 1, 60);
 }
 
-std::string reason_of(const Outcome& outcome) {
-  for (const StepRecord& record : outcome.records) {
-    if (!record.skipped.empty()) return record.skipped;
-    if (record.unchecked) return "a step read something not finite";
-  }
-  return "";
+// Whether a kernel's name tells of an instruction set, or of a library for one, that the processor lacks.
+bool is_foreign(const std::string& kernel, const Processor& processor) {
+  const auto is_named = [&](const std::string& word) { return kernel.find(word) != std::string::npos; };
+  const bool is_x64 = processor.architecture() == "x64";
+  return std::ranges::any_of(processor.names(),
+                             [&](const std::string& isa) { return is_named(isa) && !processor.has(isa); }) ||
+         (is_x64 ? is_named("acl") || is_named("sve") || is_named("asimd")
+                 : is_named("avx") || is_named("sse41"));
 }
 
 void move_pointers(Program& program) {
@@ -66,11 +68,9 @@ void move_pointers(Program& program) {
 }  // namespace
 
 Auditor::Auditor(const std::vector<Entry>& entries, Ledger& ledger, AuditOptions options)
-    : entries_(entries),
-      ledger_(ledger),
-      options_(std::move(options)),
-      known_(options_.bugs, options_.setup),
-      release_(Worker::platform_of(options_.setup).onednn) {
+    : entries_(entries), ledger_(ledger), options_(std::move(options)) {
+  sites_.try_emplace("", options_.setup, options_.bugs);
+  for (const auto& [release, setup] : options_.releases) sites_.try_emplace(release, setup, options_.bugs);
   for (const Entry& entry : entries) {
     const bool is_program = entry.form == Entry::Form::program;
     workload_.problems.push_back({.file = entry.file,
@@ -78,16 +78,28 @@ Auditor::Auditor(const std::vector<Entry>& entries, Ledger& ledger, AuditOptions
                                   .runs = entry.runs,
                                   .text = is_program ? "" : entry.text,
                                   .title = is_program ? "" : title_of(entry),
-                                  .reason = "the run stopped at --max-findings"});
+                                  .reason = "the run stopped at --max-findings",
+                                  .logged_release = entry.conditions.release,
+                                  .program = is_program ? entry.text : ""});
   }
 }
 
-Setup Auditor::setup_for(const imports::Conditions& logged, std::vector<std::string>& notes) const {
-  Setup setup = options_.setup;
+Auditor::Site& Auditor::site_of(const Entry& entry) {
+  return sites_.at(sites_.contains(entry.conditions.release) ? entry.conditions.release : "");
+}
+
+bool Auditor::lacks_isa(const Entry& entry) {
+  const std::string& isa = entry.conditions.isa;
+  return !options_.keeps_isa && !isa.empty() && !Processor::of(site_of(entry).setup).has(isa);
+}
+
+Setup Auditor::setup_for(const Entry& entry, std::vector<std::string>& notes) {
+  const imports::Conditions& logged = entry.conditions;
+  Setup setup = site_of(entry).setup;
   const Processor& processor = Processor::of(setup);
   if (!options_.keeps_isa && processor.has(logged.isa)) {
     setup.isa = logged.isa;
-  } else if (!options_.keeps_isa && !logged.isa.empty()) {
+  } else if (lacks_isa(entry)) {
     for (const std::string& cap : processor.caps()) {
       if (processor.is_below(cap, logged.isa)) setup.isa = cap;
     }
@@ -103,15 +115,37 @@ Setup Auditor::setup_for(const imports::Conditions& logged, std::vector<std::str
   return setup;
 }
 
-imports::Target Auditor::target_on(const std::string& isa) const {
+imports::Target Auditor::target_on(const std::string& release, const std::string& isa) const {
   const bool is_wide = isa.starts_with("avx512") || isa.starts_with("avx10") || isa == "sve_512";
-  return {release_, is_wide ? 16 : isa == "asimd" || isa == "sve_128" ? 4 : 8, options_.triage.limits};
+  return {release, is_wide ? 16 : isa == "asimd" || isa == "sve_128" ? 4 : 8, options_.triage.limits};
 }
 
-Session& Auditor::session_in(Seat& seat, const Setup& setup) {
-  if (!seat || seat->worker().setup().isa != setup.isa || seat->worker().setup().threads != setup.threads)
-    seat.emplace(setup, ledger_, known_, options_.triage);
+Session& Auditor::session_in(Seat& seat, const Setup& setup, Site& site) {
+  const auto conditions = [](const Setup& one) { return std::tie(one.executor, one.isa, one.threads); };
+  if (!seat || conditions(seat->worker().setup()) != conditions(setup))
+    seat.emplace(setup, ledger_, site.known, options_.triage);
   return *seat;
+}
+
+// Another release or kernel counts only where the user asked for it.
+std::string Auditor::why_not_as_logged(const Entry& entry, const Audited& passed) {
+  const Site& site = site_of(entry);
+  const std::string& logged = entry.conditions.release;
+  if (!logged.empty() && logged != site.release) {
+    return options_.keeps_release
+               ? ""
+               : fmt::format("the log's oneDNN {} cannot be had, and it passes on {}", logged, site.release);
+  }
+  if (entry.form == Entry::Form::program) {
+    return lacks_isa(entry) ? fmt::format("it needs {}, which this machine lacks, and it passes on {}",
+                                          entry.conditions.isa, passed.isa)
+                            : "";
+  }
+  if (options_.keeps_isa || passed.kernel == passed.logged_kernel ||
+      !(lacks_isa(entry) || is_foreign(passed.logged_kernel, Processor::of(site.setup))))
+    return "";
+  return fmt::format("this machine lacks the logged kernel {}, and it passes on {}", passed.logged_kernel,
+                     passed.kernel.empty() ? "none" : passed.kernel);
 }
 
 bool Auditor::check_entry(Seat& seat) {
@@ -122,31 +156,36 @@ bool Auditor::check_entry(Seat& seat) {
 
   const Entry& entry = entries_[number];
   Audited& audited = workload_.problems[number];
-  Session& session = session_in(seat, setup_for(entry.conditions, audited.notes));
-  const bool lacks_isa = !audited.notes.empty() && audited.notes[0].starts_with("the log is of");
+  Site& site = site_of(entry);
+  Session& session = session_in(seat, setup_for(entry, audited.notes), site);
+  // A subject that names no instruction set has no oneDNN of ours.
+  if (!session.worker().environment().isa.empty()) audited.release = site.release;
   if (entry.form == Entry::Form::primitive && entry.conditions.isa.empty() && !options_.keeps_isa)
     audited.notes.emplace_back("the log has no header, so it ran on this CPU's best instruction set");
   try {
     if (entry.form == Entry::Form::program) {
-      run(session, parse(entry.text), audited);
+      run(session, parse(entry.text), nullptr, audited);
     } else {
       const Description description = description_of(entry);
-      const imports::Target target = target_on(session.worker().environment().isa);
+      const imports::Target target = target_on(site.release, session.worker().environment().isa);
       const std::optional<Description> open = with_open_weights(description);
       audited.logged_kernel = description.kernel;
       if (std::ranges::any_of(description.memories, &imports::Memory::has_offset)) has_submemories_ = true;
       imports::Statement statement = state(description, target);
-      run(session, statement.program, audited, open.has_value());
-      if (open && !audited.is_checked()) run(session, (statement = state(*open, target)).program, audited);
+      run(session, statement.program, &description, audited, open.has_value());
+      if (open && audited.result.is_skipped())
+        run(session, (statement = state(*open, target)).program, &*open, audited);
       audited.notes.insert(audited.notes.end(), statement.notes.begin(), statement.notes.end());
     }
-    if (!audited.is_checked() && lacks_isa)
-      audited.reason += fmt::format(" (on {}; {})", audited.isa, audited.notes[0]);
+    if (audited.result.passes()) audited.reason = why_not_as_logged(entry, audited);
+    if (audited.result.is_skipped() && lacks_isa(entry))
+      audited.reason += fmt::format(" (on {}; the log is of {}, which this CPU or this oneDNN lacks)",
+                                    audited.isa, entry.conditions.isa);
   } catch (const Unrunnable& refusal) {
     audited.reason = refusal.reason;
   }
   lock.lock();
-  if (audited.result == "passes") passed_.insert(std::ranges::lower_bound(passed_, number), number);
+  if (audited.result.passes()) passed_.insert(std::ranges::lower_bound(passed_, number), number);
   return true;
 }
 
@@ -158,23 +197,26 @@ bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
   lock.unlock();
 
   const Entry& entry = entries_[number];
-  Setup setup = options_.setup;
+  Site& site = site_of(entry);
+  Setup setup = site.setup;
   Surroundings around{{}, own.threads, has_submemories_};
   for (const std::string& cap : Processor::of(setup).caps()) {
     if (cap != own.isa && !options_.keeps_isa) around.other_isas.insert(around.other_isas.begin(), cap);
   }
-  Audited audited{own.file, own.line, own.runs, own.text};
+  Audited audited{
+      .file = own.file, .line = own.line, .runs = own.runs, .text = own.text, .release = own.release};
   try {
     const std::optional<Description> description =
         entry.form == Entry::Form::program ? std::nullopt : std::optional(description_of(entry));
-    const Program logged = description ? state(*description, target_on(own.isa)).program : parse(entry.text);
+    const Program logged =
+        description ? state(*description, target_on(site.release, own.isa)).program : parse(entry.text);
     Random random(seed, turn);
     const Neighbour neighbour =
         neighbour_of(description ? &*description : nullptr, logged, around, turn / passed_.size(), random);
     if (neighbour.threads > 0 && options_.keeps_threads) return true;
     setup.isa = neighbour.isa.empty() ? isa_or_best(setup, own.isa) : neighbour.isa;
     setup.threads = neighbour.threads > 0 ? neighbour.threads : own.threads;
-    imports::Target target = target_on(setup.isa);
+    imports::Target target = target_on(site.release, setup.isa);
     target.limits.work = std::min(
         target.limits.work, std::max(most_growth * validate(logged, target.limits), work_of_any_neighbour));
     Program program = description ? state(neighbour.description.value_or(*description), target).program
@@ -191,7 +233,9 @@ bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
     last_new_ = std::max(last_new_, turn);
     lock.unlock();
     audited.change = neighbour.change;
-    run(session_in(seat, setup), program, audited);
+    const std::optional<Description>& changed = neighbour.description ? neighbour.description : description;
+    run(session_in(seat, setup, site), program, changed && !neighbour.moves_pointers ? &*changed : nullptr,
+        audited);
     record_neighbour(std::move(audited));
   } catch (const Unrunnable&) {  // the change makes no problem of this one
   } catch (const InvalidProgram&) {
@@ -211,7 +255,8 @@ void Auditor::record_neighbour(Audited audited) {
     workload_.neighbours.push_back(std::move(audited));
 }
 
-void Auditor::run(Session& session, const Program& program, Audited& audited, bool may_be_skipped) {
+void Auditor::run(Session& session, const Program& program, const Description* description, Audited& audited,
+                  bool may_be_skipped) {
   Worker& worker = session.worker();
   audited.title = title_of(program);
   audited.isa = worker.environment().isa;
@@ -219,16 +264,17 @@ void Auditor::run(Session& session, const Program& program, Audited& audited, bo
   // A hang that does not repeat has left the program unchecked, so it gets a second run.
   for (const State state : {State::forgotten, State::fresh}) {
     const auto [outcome, guard] = worker.run_both_ends(program, state);
-    audited.result = result_of(outcome);
-    audited.reason = audited.is_checked() ? "" : reason_of(outcome);
+    audited.result = result_of(program, outcome);
+    audited.reason = audited.fails() ? "" : why_not_checked(program, outcome);
     audited.kernel = outcome.failure           ? outcome.failure->kernel
                      : outcome.records.empty() ? ""
                                                : outcome.records.back().kernel;
-    if (outcome.failure && !explain(session, {program, *outcome.failure}, guard, audited)) continue;
+    if (outcome.failure && !explain(session, {program, *outcome.failure}, guard, description, audited))
+      continue;
     if (audited.is_checked() || !may_be_skipped) ledger_.count(program, outcome);
     return;
   }
-  audited.result = "skipped";
+  audited.result = Result::skip();
   audited.reason = "it outlasted --timeout twice, but in no fresh process";
 }
 
@@ -246,14 +292,17 @@ std::optional<Auditor::Precedent> Auditor::precedent_of(const Failing& failing) 
   return found != nullptr ? std::optional(*found) : std::nullopt;
 }
 
-bool Auditor::explain(Session& session, const Failing& failing, Guard guard, Audited& audited) {
-  const std::optional<Precedent> precedent = precedent_of(failing);
+bool Auditor::explain(Session& session, const Failing& failing, Guard guard, const Description* description,
+                      Audited& audited) {
+  std::optional<Precedent> precedent = precedent_of(failing);
+  if (precedent && precedent->finding.environment.onednn != session.worker().environment().onednn)
+    precedent.reset();
   const Origin origin{audited.place() + (audited.change.empty() ? "" : ", with " + audited.change)};
   const std::optional<Finding> finding =
       precedent ? precedent->finding : session.file(failing, guard, print(failing.program), origin);
   if (!finding) return false;
   if (precedent) ledger_.file(*finding, precedent->failing);
-  audited.program = print(failing.program);
+  if (audited.program.empty()) audited.program = print(failing.program);
   audited.signature = finding->signature;
   audited.known_as = finding->known_as;
   if (const auto bug = std::ranges::find(options_.bugs, finding->known_as, &KnownBug::name);
@@ -263,8 +312,12 @@ bool Auditor::explain(Session& session, const Failing& failing, Guard guard, Aud
   }
   // A change that passes proves nothing of a failure that does not repeat.
   if (finding->reproduced > 0) {
-    audited.trials = try_remedies(failing, session.worker().setup(), audited.isa, options_.triage.limits,
-                                  precedent ? &precedent->trials : nullptr);
+    const imports::Target target = target_on(session.worker().environment().onednn, audited.isa);
+    audited.trials = try_remedies(
+        failing, session.worker().setup(),
+        {audited.isa, target.limits, other_sizes(description, failing.program, target),
+         finding->severity().harm == Harm::memory || harm_of(finding->failure.kind) == Harm::memory,
+         precedent ? &precedent->trials : nullptr});
   }
   const std::lock_guard lock(mutex_);
   if (!precedent) precedents_.push_back({failing, *finding, audited.trials});

@@ -12,6 +12,8 @@ struct AuditOptions {
   Setup setup;
   bool keeps_isa = false;  ///< the setup's, whatever a log says
   bool keeps_threads = false;
+  bool keeps_release = false;
+  std::map<std::string, Setup> releases;  ///< the logged ones that can be had, other than the setup's
   TriageOptions triage;
   std::vector<KnownBug> bugs;
 };
@@ -43,19 +45,33 @@ class Auditor {
     std::vector<Trial> trials;
   };
 
-  Setup setup_for(const imports::Conditions& logged, std::vector<std::string>& notes) const;
-  imports::Target target_on(const std::string& isa) const;
-  Session& session_in(Seat& seat, const Setup& setup);
-  void run(Session& session, const Program& program, Audited& audited, bool may_be_skipped = false);
-  bool explain(Session& session, const Failing& failing, Guard guard, Audited& audited);
+  // A release of oneDNN that problems run on.
+  struct Site {
+    Site(const Setup& on, const std::vector<KnownBug>& bugs)
+        : setup(on), release(Worker::platform_of(on).onednn), known(bugs, on) {}
+
+    Setup setup;
+    std::string release;
+    KnownBugs known;
+  };
+
+  Site& site_of(const imports::Entry& entry);
+  Setup setup_for(const imports::Entry& entry, std::vector<std::string>& notes);
+  imports::Target target_on(const std::string& release, const std::string& isa) const;
+  Session& session_in(Seat& seat, const Setup& setup, Site& site);
+  bool lacks_isa(const imports::Entry& entry);
+  std::string why_not_as_logged(const imports::Entry& entry, const Audited& passed);
+  void run(Session& session, const Program& program, const imports::Description* description,
+           Audited& audited, bool may_be_skipped = false);
+  bool explain(Session& session, const Failing& failing, Guard guard, const imports::Description* description,
+               Audited& audited);
   std::optional<Precedent> precedent_of(const Failing& failing);
   void record_neighbour(Audited audited);
 
   const std::vector<imports::Entry>& entries_;
   Ledger& ledger_;
   AuditOptions options_;
-  KnownBugs known_;
-  std::string release_;
+  std::map<std::string, Site> sites_;  // by the logged release, or under the empty name for any other
   std::atomic<bool> has_submemories_ = false;
 
   std::mutex mutex_;

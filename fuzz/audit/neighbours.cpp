@@ -1,6 +1,7 @@
 #include "fuzz/audit/neighbours.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -248,6 +249,31 @@ Neighbour neighbour_of(const Description* description, const Program& program, c
   if (random.percent(90)) drawn.add_drawn_size(random);
   if (drawn.size() == 0) drawn.add_threads(static_cast<int>(random.between(2, 32)), 0);
   return drawn[0];
+}
+
+std::vector<Program> other_sizes(const Description* description, const Program& program,
+                                 imports::Target target) {
+  constexpr double most_growth = 8, work_of_any_size = 4e8;
+  target.limits.work = std::min(
+      target.limits.work, std::max(most_growth * validate(program, {HUGE_VAL, HUGE_VAL}), work_of_any_size));
+  Candidates all(description, program);
+  // A batch above any thread count that is tried gives each thread several images.
+  all.add_sizes([](Index n) { return std::max<Index>(4 * n, 32); }, [](Index n) { return 2 * n; });
+  all.add_sizes([](Index n) { return n + 1; }, [](Index n) { return n + 1; });
+  all.add_sizes([](Index n) { return n == 1 ? Index{4} : 1; }, [](Index n) { return n; });
+  std::vector<Program> programs;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    try {
+      const Neighbour made = all[i];
+      Program resized =
+          made.description ? state(*made.description, target).program : made.program.value_or(program);
+      validate(resized, target.limits);
+      if (print(resized) != print(program)) programs.push_back(std::move(resized));
+    } catch (const imports::Unrunnable&) {  // there is no such problem, or it is too large
+    } catch (const InvalidProgram&) {
+    }
+  }
+  return programs;
 }
 
 }  // namespace layoutfuzz::audit

@@ -3,7 +3,7 @@
 
 #include <layoutfuzz/harness/random.hpp>
 
-#include "fuzz/import/description.hpp"
+#include "fuzz/import/statement.hpp"
 
 namespace layoutfuzz::audit {
 
@@ -33,5 +33,9 @@ struct Surroundings {
 /// and those after them are drawn. It need not be valid.
 Neighbour neighbour_of(const imports::Description* description, const Program& program,
                        const Surroundings& around, std::size_t number, Random& random);
+
+/// The valid programs of a problem at a few other sizes, the largest batch first.
+std::vector<Program> other_sizes(const imports::Description* description, const Program& program,
+                                 imports::Target target);
 
 }  // namespace layoutfuzz::audit

@@ -19,6 +19,9 @@ namespace {
 // No further change is tried after this.
 constexpr std::chrono::seconds time_for_remedies(20);
 
+// A race, or whatever lies beside a buffer, may spare one run.
+constexpr int runs_for_a_remedy = 3;
+
 struct Remedy {
   std::string change;
   Program program;
@@ -54,10 +57,10 @@ Program with_layout(Program program, const ArrayInfo& array, const std::string& 
   return program;
 }
 
-Remedies other_layouts(const Failing& failing, const Setup& setup) {
-  const Step& step = failing.step();
+Remedies other_layouts(const Program& program, const Setup& setup) {
+  const Step& step = program.steps.back();
   if (!step.op->computes()) return {};
-  Checker checker = checker_after(failing.program, failing.program.steps.size() - 1);
+  Checker checker = checker_after(program, program.steps.size() - 1);
   const Call call = checker.add(step);
   const bool packs = step.has("weights") && step.word("weights") == "any";
   Remedies all;
@@ -69,7 +72,7 @@ Remedies other_layouts(const Failing& failing, const Setup& setup) {
         continue;
       all.push_back({fmt::format("{}{} in the layout {}", role,
                                  array.parent != nullptr ? " as an array of its own" : "", tag),
-                     with_layout(failing.program, array, tag), setup});
+                     with_layout(program, array, tag), setup});
     }
   };
   for (std::size_t i = 0; i < std::min<std::size_t>(call.inputs.size(), 4); ++i) {
@@ -81,17 +84,16 @@ Remedies other_layouts(const Failing& failing, const Setup& setup) {
   }
   add(*call.output, "the result");
   if (step.op->key("weights") != nullptr) {
-    all.push_back({packs ? "plain weights" : "the weights in the layout that the kernel asks for",
-                   failing.program, setup});
+    all.push_back(
+        {packs ? "plain weights" : "the weights in the layout that the kernel asks for", program, setup});
     all.back().program.steps.back().set_word("weights", packs ? "given" : "any");
   }
   return all;
 }
 
 // Only the last ones can be left to primitives of their own.
-Remedies fewer_posts(const Failing& failing, const Setup& setup) {
+Remedies fewer_posts(Program program, const Setup& setup) {
   Remedies all;
-  Program program = failing.program;
   std::string names;
   for (std::vector<PostOp>& posts = program.steps.back().posts; !posts.empty();) {
     names.insert(0, posts.back().name + (names.empty() ? "" : ", "));
@@ -101,22 +103,22 @@ Remedies fewer_posts(const Failing& failing, const Setup& setup) {
   return all;
 }
 
-Remedies lower_isas(const Failing& failing, Setup setup, const std::string& isa) {
+Remedies lower_isas(const Program& program, Setup setup, const std::string& isa) {
   const Processor& processor = Processor::of(setup);
   Remedies all;
   for (const std::string& cap : processor.caps()) {
     setup.isa = cap;
     if (processor.is_below(cap, isa))
-      all.insert(all.begin(), {"ONEDNN_MAX_CPU_ISA=" + upper_case(cap), failing.program, setup});
+      all.insert(all.begin(), {"ONEDNN_MAX_CPU_ISA=" + upper_case(cap), program, setup});
   }
   return all;
 }
 
-Remedies other_threads(const Failing& failing, Setup setup) {
+Remedies other_threads(const Program& program, Setup setup) {
   Remedies all;
   for (const int own = setup.threads; const int threads : {1, 4, 16}) {
     setup.threads = threads;
-    if (threads != own) all.push_back({counted(threads, "thread"), failing.program, setup});
+    if (threads != own) all.push_back({counted(threads, "thread"), program, setup});
   }
   return all;
 }
@@ -128,31 +130,60 @@ bool is_valid(const Program& program, const Limits& limits) try {
   return false;
 }
 
-}  // namespace
+enum class Sort { posts, layouts, isas, threads };
 
-std::string result_of(const Outcome& outcome) {
-  if (outcome.failure) return std::string(name_of(outcome.failure->kind));
-  const auto is_unseen = [](const StepRecord& record) { return !record.skipped.empty() || record.unchecked; };
-  return std::ranges::any_of(outcome.records, is_unseen) ? "skipped" : "passes";
+Remedies remedies_of(Sort sort, const Program& program, const Setup& setup, const Circumstances& known) {
+  Remedies all = sort == Sort::posts     ? fewer_posts(program, setup)
+                 : sort == Sort::layouts ? other_layouts(program, setup)
+                 : sort == Sort::isas    ? lower_isas(program, setup, known.isa)
+                                         : other_threads(program, setup);
+  std::erase_if(all, [&](const Remedy& remedy) { return !is_valid(remedy.program, known.limits); });
+  return all;
 }
 
-std::vector<Trial> try_remedies(const Failing& failing, const Setup& setup, const std::string& isa,
-                                const Limits& limits, const std::vector<Trial>* earlier) {
+// A size that oneDNN refuses says nothing against a remedy.
+Result try_remedy(const Remedy& remedy, Sort sort, const Setup& setup, const Circumstances& known) {
+  Worker worker(remedy.setup);
+  const auto run = [&](const Program& program) {
+    return result_of(program, worker.run_both_ends(program, State::fresh).first);
+  };
+  for (int i = 0; i < runs_for_a_remedy; ++i) {
+    if (const Result result = run(remedy.program); !result.passes()) return result;
+  }
+  for (const Program& resized : known.other_sizes) {
+    for (const Remedy& same : remedies_of(sort, resized, setup, known)) {
+      if (same.change != remedy.change) continue;
+      if (const Result result = run(same.program); result.fails()) return result;
+    }
+  }
+  return Result::pass();
+}
+
+bool is_of_memory(Result result) {
+  const std::optional<FindingKind> kind = result.failure();
+  return kind &&
+         (harm_of(*kind) == Harm::memory || kind == FindingKind::bystander || kind == FindingKind::crash);
+}
+
+}  // namespace
+
+std::vector<Trial> try_remedies(const Failing& failing, const Setup& setup, const Circumstances& known) {
   const auto deadline = std::chrono::steady_clock::now() + time_for_remedies;
   std::vector<Trial> trials;
-  for (const Remedies& sort : {fewer_posts(failing, setup), other_layouts(failing, setup),
-                               lower_isas(failing, setup, isa), other_threads(failing, setup)}) {
-    for (const Remedy& remedy : sort) {
+  for (const Sort sort : {Sort::posts, Sort::layouts, Sort::isas, Sort::threads}) {
+    // Another number of threads only moves a stray access to where it may go unseen.
+    const auto strays = [&] {
+      return sort == Sort::threads && (known.corrupts_memory || is_of_memory(failing.failure.kind) ||
+                                       std::ranges::any_of(trials, is_of_memory, &Trial::result));
+    };
+    for (const Remedy& remedy : remedies_of(sort, failing.program, setup, known)) {
       const auto has_helped = [&](const Trial& trial) {
-        return trial.change == remedy.change && trial.result == "passes";
+        return trial.change == remedy.change && trial.result.passes();
       };
-      if (std::chrono::steady_clock::now() > deadline) return trials;
-      if ((earlier != nullptr && std::ranges::none_of(*earlier, has_helped)) ||
-          !is_valid(remedy.program, limits))
-        continue;
-      trials.push_back(
-          {remedy.change, result_of(Worker(remedy.setup).run_both_ends(remedy.program, State::kept).first)});
-      if (trials.back().result == "passes") break;
+      if (std::chrono::steady_clock::now() > deadline || strays()) return trials;
+      if (known.earlier != nullptr && std::ranges::none_of(*known.earlier, has_helped)) continue;
+      trials.push_back({remedy.change, try_remedy(remedy, sort, setup, known)});
+      if (trials.back().result.passes()) break;
     }
   }
   return trials;

@@ -5,13 +5,21 @@
 
 namespace layoutfuzz::audit {
 
-/// Tries changes that a user could make to avoid a failure, on the program at its real size: other layouts,
-/// fewer post-ops, lower instruction sets and other thread counts. Of each sort it stops at the first that
-/// passes. `isa` is what the failure ran on. With `earlier`, only those changes are tried that passed there.
-std::vector<Trial> try_remedies(const Failing& failing, const Setup& setup, const std::string& isa,
-                                const Limits& limits, const std::vector<Trial>* earlier = nullptr);
+/// What is known of a failure beside its program.
+struct Circumstances {
+  std::string isa;  ///< that it ran on
+  Limits limits;
+  std::vector<Program> other_sizes;  ///< of the same problem
+  bool corrupts_memory = false;      ///< its bug does, however the failure shows
 
-/// "passes", "skipped" if a step was skipped or not compared, or the kind of the failure.
-std::string result_of(const Outcome& outcome);
+  /// Of a failure by the same bug. Only those changes are tried that passed there.
+  const std::vector<Trial>* earlier = nullptr;
+};
+
+/// Tries changes that a user could make to avoid a failure, on the program at its real size: other layouts,
+/// fewer post-ops, lower instruction sets and, unless memory is corrupted, other thread counts. A change
+/// passes only if it does so in several fresh processes, and fails at none of the other sizes. Of each sort
+/// it stops at the first that passes.
+std::vector<Trial> try_remedies(const Failing& failing, const Setup& setup, const Circumstances& known);
 
 }  // namespace layoutfuzz::audit

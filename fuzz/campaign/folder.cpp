@@ -5,10 +5,8 @@
 #include <random>
 #include <utility>
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
-#include <unistd.h>
 
 #include "reports/json_file.hpp"
 
@@ -28,6 +26,12 @@ std::string text_of(const Target& target) {
                      target.fault.empty() ? "" : " with fault " + target.fault,
                      target.onednn.empty() ? "none" : target.onednn,
                      target.cpu.empty() ? "" : " for " + target.cpu);
+}
+
+const fs::path& checked_folder(const fs::path& folder) {
+  if (folder.empty() || (fs::exists(folder) && !fs::is_directory(folder)))
+    throw BadInput(fmt::format("--out: '{}' is not a folder", folder.string()));
+  return folder;
 }
 
 // A writer that was killed leaves these beside the files that it was about to replace.
@@ -94,27 +98,9 @@ Shard parse_shard(const std::string& text) {
       fmt::format("--shard: '{}' is not K/N, with K from 0 to N - 1 and N up to {}", text, most_shards));
 }
 
-// A POSIX lock ends with its process, is not passed on to children, and works over NFS.
-Folder::Lock::Lock(const fs::path& folder) {
-  if (folder.empty() || (fs::exists(folder) && !fs::is_directory(folder)))
-    throw BadInput(fmt::format("--out: '{}' is not a folder", folder.string()));
-  fs::create_directories(folder);
-  descriptor_ = open((folder / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (descriptor_ < 0) throw fs::filesystem_error("cannot write", folder, {errno, std::generic_category()});
-  if (lockf(descriptor_, F_TLOCK, 0) == 0) return;
-  const int error = errno;
-  close(descriptor_);
-  if (error == EACCES || error == EAGAIN)
-    throw BadInput(folder.string() +
-                   ": another campaign is running in this folder; give this one its own --out");
-  throw fs::filesystem_error("cannot lock", folder, {error, std::generic_category()});
-}
-
-Folder::Lock::~Lock() { close(descriptor_); }
-
 Folder::Folder(fs::path path, Target target, std::optional<std::uint64_t> seed, std::optional<Shard> shard)
     : path_(std::move(path)),
-      lock_(path_),
+      lock_(checked_folder(path_), "campaign"),
       target_(std::move(target)),
       seed_(std::random_device()()),
       shard_(shard.value_or(Shard())) {

@@ -53,16 +53,6 @@ class Folder {
   void save(const Summary& summary, bool last);
 
  private:
-  class Lock {
-   public:
-    explicit Lock(const fs::path& folder);
-    Lock(const Lock&) = delete;
-    ~Lock();
-
-   private:
-    int descriptor_ = -1;
-  };
-
   class Salvage;
 
   void require_target(const Target& own) const;
@@ -72,7 +62,7 @@ class Folder {
   void save_state() const;
 
   fs::path path_;
-  Lock lock_;
+  FolderLock lock_;
   Target target_;
   std::uint64_t seed_ = 0;
   Shard shard_;

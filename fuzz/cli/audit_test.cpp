@@ -52,14 +52,14 @@ TEST_F(Audit, ChecksUnderTheLogsConditionsAndListsWhatItCannot) {
   write_file(scratch_ / "model.log", header + reorder("") + lstm + reorder(""));
   const Finished finished = cli::run_process(
       {"sh", "-c", R"("$0" audit - --json < "$1")", layoutfuzz_program(), scratch_ / "model.log"});
-  ASSERT_EQ(finished.status, 0) << finished.err;
+  ASSERT_EQ(finished.status, 4) << finished.err;
   const Workload workload = workload_of(finished);
   ASSERT_EQ(workload.problems.size(), 2);
   const Audited &copy = workload.problems[0], &rnn = workload.problems[1];
   EXPECT_EQ(std::tie(copy.result, copy.line, copy.runs, copy.isa, copy.threads),
-            std::tuple("passes", 3, 2, "sse41", 2));
+            std::tuple(Result::pass(), 3, 2, "sse41", 2));
   EXPECT_EQ(std::tie(rnn.result, rnn.line, rnn.reason),
-            std::tuple("skipped", 4, "the language has no recurrent networks"));
+            std::tuple(Result::skip(), 4, "the language has no recurrent networks"));
 
   const Finished strict = run({"audit", "model.log", "--strict"});
   EXPECT_EQ(strict.status, 1);
@@ -130,7 +130,7 @@ TEST_F(Audit, ImportedProgramsAreTheSameProblemsUnderTheSameConditions) {
   ASSERT_EQ(workload.problems.size(), 1);
   const Audited& copy = workload.problems[0];
   EXPECT_EQ(std::tie(copy.result, copy.title, copy.isa, copy.threads),
-            std::tuple("passes", "copy f32 3x4", "sse41", 2));
+            std::tuple(Result::pass(), "copy f32 3x4", "sse41", 2));
 }
 
 TEST_F(Audit, CompareSaysWhichOfTheModelsProblemsAnUpgradeBreaks) {

@@ -3,7 +3,6 @@
 #include "fuzz/campaign/pool.hpp"
 #include "fuzz/cli/output.hpp"
 #include "fuzz/generate/generate.hpp"
-#include "reports/marks.hpp"
 
 namespace layoutfuzz::cli {
 
@@ -14,8 +13,7 @@ int check(Context& context) {
   const std::uint64_t seed = source.seed = context.seed(), programs = context.options.programs.value_or(5000);
   KnownBugs known(context.known(), setup);
   Output output(context, "check");
-  fs::create_directories(output.folder());
-  mark_unfinished(output.folder());
+  output.require_folder();
   Ledger& ledger = output.ledger();
   Environment environment;
   std::atomic<bool> stop = false;
@@ -47,14 +45,10 @@ int check(Context& context) {
   summary.fault = setup.fault;
   summary.seed = seed;
   if (!context.options.operators.empty()) summary.ops = source.offer.operators;
+  summary.asked = context.options.operators;
   summary.environment = environment;
   summary.no_longer_fail = known.no_longer_failing(environment.onednn);
-  const int status = output.conclude(summary, true);
-  if (summary.findings.empty() && !summary.tally.checked_an_operator())
-    throw HarnessFailure("the run checked nothing: no operator ran");
-  output.supersede_others(summary);
-  mark_finished(output.folder());
-  return status;
+  return output.conclude(std::move(summary));
 }
 
 int generate(Context& context) {

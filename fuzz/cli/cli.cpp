@@ -10,7 +10,6 @@
 #include "fuzz/cli/context.hpp"
 #include "fuzz/cli/manual.hpp"
 #include "fuzz/exec/cpus.hpp"
-#include "reports/merge.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -174,7 +173,8 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   app.set_version_flag("--version", "layoutfuzz " LAYOUTFUZZ_VERSION);
   app.footer(fmt::format(
       "Without a command, it fuzzes {}{} for 30 seconds in all.\n"
-      "Exit status: 0 no new finding, 1 a new finding, 2 bad usage or input, 3 the harness itself failed.",
+      "Exit status: 0 all was checked and nothing new was found, 1 a new finding, 2 bad usage or input,\n"
+      "3 the harness itself failed, 4 nothing wrong was found, but not all that you asked for was checked.",
       subjects[0].name, subjects.size() > 1 ? " and " + subjects[1].name : ""));
   app.require_subcommand(0, 1);
   int (*chosen)(cli::Context&) = cli::tour;
@@ -220,6 +220,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   replay.add_option("paths", options.paths)->required();
   add_report_flags(replay, options);
   add_strict_flag(replay, options);
+  add_baseline_flag(replay, options);
 
   const char* const workload_help =
       "ONEDNN_VERBOSE logs or -, benchdnn batch files, programs, or folders of them";
@@ -235,6 +236,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   add_baseline_flag(audit, options);
   audit.get_option("--subject")->description("What to test; see `list subjects` [onednn]");
   audit.get_option("--isa")->description("The highest instruction set that oneDNN may use [the log's]");
+  audit.get_option("--library")->description("Use another oneDNN: a version, a prefix or system [the log's]");
   audit.get_option("--threads")->description("oneDNN's threads in each job [the log's]");
   audit.get_option("--strict")->description("Exit with 1 for a problem that was not checked");
 
@@ -320,6 +322,9 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
                   "Compare on what `audit` takes, and with --time on its neighbours; may be repeated")
       ->allow_extra_args(false)
       ->excludes("--ops");
+  add_baseline_flag(compare, options);
+  compare.get_option("--baseline")
+      ->description("Accept the problems that the run in this folder did not check either");
   compare.remove_option(compare.get_option("--library"));
   compare.get_option("--time")->description("How long to fuzz, as in 90, 30s, 10m, 8h or 1h30m [60s]");
   compare.get_option("--subject")->description("What to test; see `list subjects` [onednn]");
@@ -351,8 +356,7 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
     fmt::print("{}", options.topic == "man" ? cli::man_page(app) : cli::bash_completion(app));
     return 0;
   }
-  if (options.baseline)
-    context.baseline = Baseline(merge(load_runs({*options.baseline}, program_name())).summary);
+  if (options.baseline) context.baseline = load_baseline(*options.baseline);
   return chosen(context);
 }
 

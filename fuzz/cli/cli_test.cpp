@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fuzz/cli/process.hpp"
+#include "fuzz/exec/needs.hpp"
 #include "fuzz/testing/setups.hpp"
 #include "reports/json.hpp"
 
@@ -87,7 +88,7 @@ TEST_F(Commands, AFindingExitsWith1AndShowsTheFailingLine) {
   const std::vector<Finding> findings = findings_in(scratch_ / "out");
   ASSERT_EQ(findings.size(), 1);
   EXPECT_EQ(read_file(finding_folder(scratch_ / "out", findings[0]) / "program.lf", 1000),
-            findings[0].program);
+            print(Needs{findings[0].cap(), 1}) + findings[0].program);
 }
 
 TEST_F(Commands, ASubjectThatDiesIsAFindingAndNotTheExitStatus) {

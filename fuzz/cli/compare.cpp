@@ -9,7 +9,8 @@
 #include "fuzz/cli/process.hpp"
 #include "fuzz/cli/report.hpp"
 #include "fuzz/exec/processor.hpp"
-#include "reports/runs.hpp"
+#include "reports/documents.hpp"
+#include "reports/marks.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
@@ -38,6 +39,11 @@ struct Suspect {
 
 void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
+bool is_a_verdict(int status) {
+  return std::ranges::count(std::array{Status::passed, Status::failed, Status::incomplete},
+                            static_cast<Status>(status)) > 0;
+}
+
 // What fuzzing and replaying share.
 Words common_flags(const Options& options, const Build& build) {
   Words flags{"--subject",    *options.subject,
@@ -57,7 +63,7 @@ Summary replayed(const Context& context, const Build& build, const Suspect& susp
   append(command, suspect.flags);
   fs::remove_all(out);
   const Finished finished = run_process(command);
-  if (finished.status > 1 || !fs::exists(out / "summary.json")) {
+  if (!is_a_verdict(finished.status) || !fs::exists(out / "summary.json")) {
     throw HarnessFailure(fmt::format("`{}` gave status {} and no result: {}", fmt::join(command, " "),
                                      finished.status, finished.err));
   }
@@ -95,32 +101,37 @@ Build open_build(const Context& context, const std::string& program, const char*
 Run searched(const Context& context, const Build& build, Words command) {
   const Options& options = context.options;
   const std::string name = command[0];
-  command.insert(command.begin(), build.program);
+  command.insert(
+      command.begin(),
+      {"sh", "-c", fmt::format(R"(export {}=1; exec "$0" "$@")", keep_onednn_variable), build.program});
   append(command, {"--jobs", std::to_string(options.jobs), "--out", fs::absolute(build.campaign)});
   append(command, {"--reduce-time", fmt::to_string(options.reduce_seconds)});
   append(command, common_flags(options, build));
   if (options.seed) append(command, {"--seed", std::to_string(*options.seed)});
   if (options.isa) append(command, {"--isa", *options.isa});
   if (options.threads) append(command, {"--threads", std::to_string(*options.threads)});
-  if (options.max_findings > 0) append(command, {"--max-findings", std::to_string(options.max_findings)});
+  // An audit that stops early would seem no longer to run its other problems.
+  if (options.max_findings > 0 && name == "fuzz")
+    append(command, {"--max-findings", std::to_string(options.max_findings)});
   for (const std::string& name : options.operators) append(command, {"--ops", name});
   for (const std::string& source : options.known) append(command, {"--known", source});
   fmt::print(stderr, "{}ing oneDNN {} into {}\n", name, build.release, build.campaign.string());
   // Its status lines pass through. Its findings do not, since they are not yet known to be new.
   const int status = run_process(command, false).status;
   if (status == 2) throw BadInput(build.program + " refused to " + name);
-  if (status > 1) throw HarnessFailure(fmt::format("{} {} gave status {}", build.program, name, status));
+  if (!is_a_verdict(status))
+    throw HarnessFailure(fmt::format("{} {} gave status {}", build.program, name, status));
   return load_runs({build.campaign}, build.program)[0];
 }
 
-std::string result_of(const Summary& summary) {
-  if (!summary.findings.empty()) return std::string(name_of(summary.findings[0].failure.kind));
-  return summary.tally.skipped > 0 ? "skipped" : "passes";
+Result result_of(const Summary& summary) {
+  if (!summary.findings.empty()) return summary.findings[0].failure.kind;
+  return summary.tally.skipped > 0 || !summary.replayed.empty() ? Result::skip() : Result::pass();
 }
 
 // Nothing for a known bug that neither release has.
-std::optional<Change> judge(const Context& context, const std::array<Build, 2>& builds,
-                            const Suspect& suspect, const fs::path& scratch) {
+std::optional<Change> change_of(const Context& context, const std::array<Build, 2>& builds,
+                                const Suspect& suspect, const fs::path& scratch) {
   std::array results{replayed(context, builds[0], suspect, scratch),
                      replayed(context, builds[1], suspect, scratch)};
   const auto fails = [&](int side) { return !results[side].findings.empty(); };
@@ -161,7 +172,7 @@ Suspect suspect_of(const Context& context, const KnownBug& bug, const fs::path& 
 void separate_from_known(Change& change, const std::vector<Change>& known, bool bare) {
   Finding& finding = change.finding;
   const bool agrees = std::any_of(known.begin(), known.end(), [&](const Change& bug) {
-    return bug.finding.signature == finding.signature && bug.verdict() == change.verdict();
+    return bug.finding.signature == finding.signature && bug.effect() == change.effect();
   });
   if (agrees || !finding.is_known()) return;
   finding.known_as.clear();
@@ -194,7 +205,7 @@ void compare_campaigns(const Context& context, const std::array<Build, 2>& build
   std::atomic<bool> stop = false;
   run_jobs(options.jobs, stop, [&](int job) {
     for (std::size_t i = job; i < suspects.size() && !stop; i += options.jobs)
-      changes[i] = judge(context, builds, suspects[i], scratch / std::to_string(job));
+      changes[i] = change_of(context, builds, suspects[i], scratch / std::to_string(job));
   });
 
   std::vector<Change> known;
@@ -208,17 +219,21 @@ void compare_campaigns(const Context& context, const std::array<Build, 2>& build
     }
     comparison.changes.push_back(*change);
   }
+  // Or `report` would take that folder for a run that was killed.
+  Summary listed{.subject = comparison.subject};
+  for (const Change& change : known) listed.findings.push_back(change.finding);
+  if (!known.empty()) write_file(context.out() / "known/summary.json", to_text(listed));
 }
 
 // A neighbour that fails on one release, at its real size and under its own conditions on the other.
-std::string result_on(const Context& context, const Build& build, const Audited& neighbour,
-                      const fs::path& scratch) {
+Result result_on(const Context& context, const Build& build, const Audited& neighbour,
+                 const fs::path& scratch) {
   Suspect suspect{scratch / "neighbour.lf", {"--threads", std::to_string(neighbour.threads)}};
   if (const std::string isa = isa_or_best(context.setup(), neighbour.isa); !isa.empty())
     append(suspect.flags, {"--isa", isa});
   write_file(suspect.file, neighbour.program);
-  std::string result = "passes";
-  for (int run = 0; run < runs_for_a_pass && result == "passes"; ++run)
+  Result result = Result::pass();
+  for (int run = 0; run < runs_for_a_pass && result.passes(); ++run)
     result = result_of(replayed(context, build, suspect, scratch / "neighbour"));
   return result;
 }
@@ -230,7 +245,7 @@ void compare_audits(const Context& context, const std::array<Build, 2>& builds,
   if (workloads[0].problems.size() != workloads[1].problems.size())
     throw BadInput("--workload: it changed while it was compared");
   Upgrade& upgrade = comparison.workload.emplace(Upgrade{std::ssize(workloads[0].problems)});
-  const auto add = [&](const Audited& problem, int side, const std::string& on_other) {
+  const auto add = [&](const Audited& problem, int side, Result on_other) {
     upgrade.affected.push_back(
         {problem, side == 0 ? problem.result : on_other, side == 0 ? on_other : problem.result});
     const std::vector<Finding>& findings = runs[side].summary.findings;
@@ -241,9 +256,13 @@ void compare_audits(const Context& context, const std::array<Build, 2>& builds,
   };
   for (Index i = 0; i < upgrade.problems; ++i) {
     const Audited &before = workloads[0].problems[i], &after = workloads[1].problems[i];
-    upgrade.checked += before.is_checked() && after.is_checked() ? 1 : 0;
+    upgrade.checked += before.result.is_skipped() || after.result.is_skipped() ? 0 : 1;
+    if (before.result.is_skipped() && after.result.is_skipped()) {
+      upgrade.unchecked.push_back(after);
+      upgrade.unchecked.back().in_baseline = context.baseline.has(after);
+    }
     if (before.result == after.result && !after.fails()) continue;
-    const bool shows_old = !after.fails() && (before.fails() || !before.is_checked());
+    const bool shows_old = !after.fails() && (before.fails() || before.result.is_skipped());
     add(shows_old ? before : after, shows_old ? 0 : 1, (shows_old ? after : before).result);
   }
   for (const int side : {1, 0}) {
@@ -280,6 +299,14 @@ int compare(Context& context) {
   context.offer();  // refuses a bad flag before any time is spent
   const std::vector<KnownBug> bugs = context.known();
   const Words command = search_command(context);
+  // This folder holds only the lock, and the marks that tell `report` how the comparison ended.
+  const fs::path marks = context.out() / "compare", page = context.out() / "comparison.html",
+                 json = context.out() / "comparison.json";
+  const FolderLock lock(marks, "comparison");
+  mark_unfinished(marks);
+  for (const fs::path& stale : {page, json}) {
+    if (fs::is_regular_file(fs::symlink_status(stale))) fs::remove(stale);
+  }
   const TemporaryFolder folder(context.out());
   const fs::path& scratch = folder.path();
   const std::array builds{open_build(context, options.paths[0], "old", scratch),
@@ -293,12 +320,15 @@ int compare(Context& context) {
     compare_audits(context, builds, runs, scratch, comparison);
   }
   comparison.sort();
-  const fs::path page = context.out() / "comparison.html";
-  write_file(context.out() / "comparison.json", to_text(comparison));
-  write_page(context, {builds[0].campaign, builds[1].campaign}, page, &comparison);
-  fmt::print("{}",
-             options.json ? to_text(comparison) : describe(comparison) + "report: " + page.string() + "\n");
-  return comparison.has_new_bug() ? 1 : 0;
+  const Report report = merge({runs.begin(), runs.end()});
+  const Verdict verdict = judge(comparison, report);
+  write_file(json, to_text(comparison, verdict));
+  write_page(context, report, verdict, page, &comparison);
+  if (verdict.status == Status::failed) mark_failed(marks, verdict.headline);
+  mark_finished(marks);
+  std::string text = describe(comparison);
+  for (const std::string& doubt : verdict.doubts) text += "not settled: " + doubt + "\n";
+  return context.conclude(verdict, to_text(comparison, verdict), text + "report: " + page.string() + "\n");
 }
 
 }  // namespace layoutfuzz::cli

@@ -9,8 +9,6 @@
 #include "fuzz/cli/library.hpp"
 #include "fuzz/entry/choices.hpp"
 #include "fuzz/exec/processor.hpp"
-#include "reports/json.hpp"
-#include "reports/terminal.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
@@ -21,22 +19,15 @@ constexpr double emulation_factor = 4;
 // An edit of a program that reaches a kernel mostly does so too, and a new program seldom.
 constexpr int aimed_edit_percent = 60;
 
-// What keeps a run without a new finding from meaning that every step was right.
-std::vector<std::string> shortfalls_of(const Summary& summary) {
-  std::vector<std::string> all;
-  // A neighbour that oneDNN refuses says nothing of the model.
-  if (summary.workload) {
-    const Index left = std::ssize(summary.workload->problems) - summary.workload->checked();
-    return left > 0 ? std::vector{counted(left, "problem") + " not checked"} : all;
-  }
-  if (summary.tally.skipped > 0) all.push_back(counted(summary.tally.skipped, "step") + " skipped");
-  if (summary.tally.unchecked > 0) all.push_back(counted(summary.tally.unchecked, "step") + " unchecked");
-  for (const Finding& finding : summary.findings) {
-    if (finding.is_known()) all.push_back("it met the known bug " + finding.known_as);
-    if (!finding.is_known() && finding.in_baseline)
-      all.push_back("it met " + finding.signature + ", of the baseline");
-  }
-  return all;
+void note_lack_of(const std::string& isa, const char* what) {
+  fmt::print(stderr,
+             "note: this CPU lacks {}, or this oneDNN does, so the {} runs on the best that they have\n", isa,
+             what);
+}
+
+void check_threads(int threads) {
+  if (threads < 1 || threads > most_threads)
+    throw BadInput(fmt::format("{} threads are not from 1 to {}", threads, most_threads));
 }
 
 void check_isa(const Processor& processor, const std::string& isa) {
@@ -74,19 +65,13 @@ Setup Context::setup(const Finding* saved) const {
     if (setup.subject->name == saved->subject) setup.fault = saved->fault;
     setup.threads = saved->environment.threads;
     setup.isa = isa_or_best(setup, saved->cap());
-    if (!options.isa && setup.isa != saved->cap()) {
-      fmt::print(
-          stderr,
-          "note: this CPU lacks {}, or this oneDNN does, so the finding runs on the best that they have\n",
-          saved->environment.isa);
-    }
+    if (!options.isa && setup.isa != saved->cap()) note_lack_of(saved->environment.isa, "finding");
   }
   setup.fault = chosen_fault(*setup.subject, options.fault.value_or(setup.fault), "--inject");
   setup.isa = options.isa.value_or(setup.isa);
   if (options.isa) check_isa(Processor::of(setup), *options.isa);
   setup.threads = options.threads.value_or(setup.threads);
-  if (setup.threads < 1 || setup.threads > most_threads)
-    throw BadInput(fmt::format("{} threads are not from 1 to {}", setup.threads, most_threads));
+  check_threads(setup.threads);
   return setup;
 }
 
@@ -117,13 +102,40 @@ std::vector<KnownBug> Context::known() const {
 }
 
 Case Context::load(const fs::path& file) const {
-  if (!names_a_finding(file)) {
-    std::string text = read_file(file, max_program_bytes);
-    return {checked_program(file.string(), text, limits()), text, {file.string()}, setup()};
+  Case given;
+  if (names_a_finding(file)) {
+    const Finding saved = load_finding(file);
+    given = {checked_program(file.string() + ": program", saved.program, limits()),
+             saved.original_program,
+             saved.origin,
+             setup(&saved),
+             {saved.cap(), saved.environment.threads}};
+    given.step = saved.failure.step;
+  } else {
+    const std::string text = read_file(file, max_program_bytes);
+    given = {checked_program(file.string(), text, limits()),
+             text,
+             {file.string()},
+             setup(),
+             read_needs(file.string(), text)};
+    Setup& own = given.setup;
+    own.threads = options.threads.value_or(std::max(given.needs.threads, 1));
+    check_threads(own.threads);
+    if (!options.isa) own.isa = isa_or_best(own, given.needs.isa);
+    if (!options.isa && own.isa != given.needs.isa) note_lack_of(given.needs.isa, "program");
   }
-  const Finding saved = load_finding(file);
-  return {checked_program(file.string() + ": program", saved.program, limits()), saved.original_program,
-          saved.origin, setup(&saved)};
+  given.lacks_isa = !options.isa && given.setup.isa != given.needs.isa;
+  return given;
+}
+
+std::string Case::why_not_checked(Outcome outcome) const {
+  if (step) {
+    if (outcome.failure) return "";
+    std::erase_if(outcome.records, [&](const StepRecord& record) { return record.step != *step; });
+  }
+  if (lacks_isa && !outcome.failure)
+    return fmt::format("it needs {}, which this CPU or this oneDNN lacks", needs.isa);
+  return layoutfuzz::why_not_checked(program, outcome);
 }
 
 fs::path Context::only_input() const {
@@ -133,18 +145,17 @@ fs::path Context::only_input() const {
   return files[0];
 }
 
-int Context::conclude(Summary summary, const std::vector<std::string>& doubts) const {
-  baseline.mark(summary);
-  fmt::print("{}", options.json ? to_text(summary) : describe(summary, doubts));
+Report Context::report_on(std::vector<Run> runs) const {
+  Report report = merge(std::move(runs));
+  baseline.mark(report.summary);
+  return report;
+}
+
+int Context::conclude(const Verdict& verdict, const std::string& json, const std::string& text) const {
+  fmt::print("{}", options.json ? json : text);
   std::fflush(stdout);
-  std::vector<std::string> objections;
-  if (options.strict) {
-    objections = shortfalls_of(summary);
-    objections.insert(objections.end(), doubts.begin(), doubts.end());
-  }
-  for (const std::string& objection : objections)
-    fmt::print(prose(), "--strict fails the run: {}\n", objection);
-  return summary.fails() || !objections.empty() ? 1 : 0;
+  fmt::print(prose(), "{}", describe(verdict));
+  return verdict.exit_status();
 }
 
 void run_jobs(int jobs, std::atomic<bool>& stop, const std::function<void(int)>& job) {

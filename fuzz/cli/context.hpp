@@ -3,7 +3,9 @@
 #include <optional>
 
 #include "fuzz/entry/entry.hpp"
+#include "fuzz/exec/needs.hpp"
 #include "fuzz/triage/session.hpp"
+#include "reports/verdict.hpp"
 
 namespace layoutfuzz::cli {
 
@@ -66,6 +68,12 @@ struct Case {
   std::string text;
   Origin origin;
   Setup setup;
+  Needs needs;              ///< its own, whatever the flags say
+  bool lacks_isa = false;   ///< it needs an instruction set that is not to be had, and no flag names another
+  std::optional<int> step;  ///< that a saved finding is about
+
+  /// Why a run of it does not count as a check. Empty if it does.
+  std::string why_not_checked(Outcome outcome) const;
 };
 
 /// What the commands share. Its functions throw `BadInput` for a flag or a file that is wrong.
@@ -94,7 +102,7 @@ struct Context {
   std::vector<KnownBug> known() const;
   fs::path out() const { return options.out.value_or("layoutfuzz-out"); }
 
-  /// A program or a saved finding.
+  /// A program under its `# needs:`, or a saved finding under its conditions, unless a flag says otherwise.
   Case load(const fs::path& file) const;
 
   /// The one program or finding that the command's path names.
@@ -113,8 +121,11 @@ struct Context {
     return options.max_findings > 0 && ledger.new_findings() >= options.max_findings;
   }
 
-  /// Prints the summary, with the `doubts` that it leaves, and gives the exit status.
-  int conclude(Summary summary, const std::vector<std::string>& doubts = {}) const;
+  /// Those runs as one, with what the baseline has marked.
+  Report report_on(std::vector<Run> runs) const;
+
+  /// Prints the `json` or the `text`, and then the verdict. Gives the exit status.
+  int conclude(const Verdict& verdict, const std::string& json, const std::string& text) const;
 };
 
 /// Calls `job(number)` on that many threads, and passes on the first exception. `stop` is set by then.

@@ -12,8 +12,9 @@
 #include "fuzz/campaign/duration.hpp"
 #include "fuzz/cli/context.hpp"
 #include "fuzz/cli/report.hpp"
+#include "reports/documents.hpp"
+#include "reports/first_run.hpp"
 #include "reports/terminal.hpp"
-#include "reports/verdict.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
@@ -97,7 +98,24 @@ Plan plan_of(const Context& context) {
   return plan;
 }
 
-Campaign::Result run_campaign(const Context& context, const Plan& plan) {
+// How the harness itself failed, if it did.
+std::string breakage_of(const Campaign::Result& result) {
+  const Summary& summary = result.summary;
+  if (result.harness_failures > 0)
+    return fmt::format("the harness itself failed {}; the notes above say how",
+                       counted(result.harness_failures, "time"));
+  const bool is_idle = !interrupted && summary.findings.empty() && !summary.tally.checked_an_operator();
+  return is_idle ? "the run checked nothing: no operator ran to its end" : "";
+}
+
+struct Ended {
+  Summary summary;
+  Report report;
+  Rules rules;
+  Verdict verdict;
+};
+
+Ended run_campaign(const Context& context, const Plan& plan) {
   Console console;
   std::atomic<bool> stop = false;
   Campaign campaign(
@@ -106,6 +124,7 @@ Campaign::Result run_campaign(const Context& context, const Plan& plan) {
         if (context.fails_on(finding)) console.print(context.prose(), describe(finding) + "\n");
       },
       [&](const std::string& text) { console.print(stderr, "note: " + text + "\n"); });
+  remove_page(plan.out);
   console.print(
       stderr, fmt::format("{} {} for {} into {}, seed {}\n",
                           campaign.start().programs > 0 ? "resuming on" : "fuzzing", plan.setup.subject->name,
@@ -118,25 +137,18 @@ Campaign::Result run_campaign(const Context& context, const Plan& plan) {
       console.show(campaign);
     }
   });
-  Campaign::Result result = campaign.finish();
+  const Campaign::Result result = campaign.finish();
   if (result.harness_failures > 0)
     mark_unfinished(plan.out, "the harness itself failed " + counted(result.harness_failures, "time"));
-  return result;
-}
-
-// The exit status of a campaign whose findings alone would give `status`.
-int status_of(const Campaign::Result& result, int status) {
-  const Summary& summary = result.summary;
-  if (result.harness_failures > 0) {
-    fmt::print(stderr, "{}: the harness itself failed {} times; the notes above say how\n", program_name(),
-               result.harness_failures);
-    return 3;
-  }
-  if (!interrupted && summary.findings.empty() && !summary.tally.checked_an_operator()) {
-    fmt::print(stderr, "{}: the run checked nothing: no operator ran to its end\n", program_name());
-    return 3;
-  }
-  return status;
+  Ended ended{.summary = result.summary, .rules = {context.options.strict, breakage_of(result)}};
+  if (!ended.rules.breakage.empty())
+    console.print(stderr, program_name() + ": " + ended.rules.breakage + "\n");
+  ended.summary.asked = plan.operators;
+  context.baseline.mark(ended.summary);
+  ended.report = context.report_on({run_of(plan.out, "fuzz", ended.summary)});
+  ended.verdict = judge(ended.report, ended.rules);
+  write_file(plan.out / "summary.json", to_text(ended.summary, ended.verdict), Sync::yes);
+  return ended;
 }
 
 Glossary glossary_of(const Context& context) {
@@ -146,9 +158,11 @@ Glossary glossary_of(const Context& context) {
   return glossary;
 }
 
-void publish(Context& context, const std::vector<fs::path>& folders, const fs::path& page) {
-  write_page(context, folders, page);
-  fmt::print(context.prose(), "report: {}\n", page.string());
+// Gives the line that names the page.
+std::string publish(const Context& context, const Report& report, const Verdict& verdict) {
+  const fs::path page = context.out() / "report.html";
+  write_page(context, report, verdict, page);
+  return fmt::format("report: {}\n", page.string());
 }
 
 }  // namespace
@@ -156,13 +170,14 @@ void publish(Context& context, const std::vector<fs::path>& folders, const fs::p
 int fuzz(Context& context) {
   handle_signals();
   if (!context.options.out) context.options.out = context.out() / "campaign";
-  const Campaign::Result result = run_campaign(context, plan_of(context));
-  std::vector<std::string> doubts;
-  if (result.waiting > 0) doubts.push_back(waiting_text(result.waiting, context.out()));
-  if (context.options.json && !doubts.empty()) fmt::print(stderr, "note: {}\n", doubts[0]);
-  const int status = status_of(result, context.conclude(result.summary, doubts));
-  publish(context, {context.out()}, context.out() / "report.html");
-  return status;
+  // A campaign takes up the findings of a `check` or a `replay`, but would lose what an audit knows.
+  if (command_of(context.out()) == "audit") context.options.out = context.out() / "fuzz";
+  const auto [summary, report, rules, verdict] = run_campaign(context, plan_of(context));
+  if (context.options.json) {
+    for (const std::string& doubt : verdict.doubts) fmt::print(stderr, "note: {}\n", doubt);
+  }
+  return context.conclude(verdict, to_text(summary, verdict),
+                          describe(summary, verdict.doubts) + publish(context, report, verdict));
 }
 
 int tour(Context& context) {
@@ -170,26 +185,30 @@ int tour(Context& context) {
   const std::size_t subjects = std::min(context.subjects.size(), toured_subjects);
   context.options.time = tour_seconds / static_cast<double>(subjects);
   context.options.jobs = std::thread::hardware_concurrency() > 1 ? 2 : 1;
-  std::vector<fs::path> folders;
-  int status = 0;
+  std::vector<Run> runs;
+  Rules rules;
   for (std::size_t i = 0; i < subjects && !interrupted; ++i) {
     context.options.subject = context.subjects[i].name;
     Plan plan = plan_of(context);
     if (plan.guided_percent == 0) context.options.guided = 0;
     plan.out /= context.subjects[i].name;
-    Campaign::Result result;
+    Ended ended;
     try {
-      result = run_campaign(context, plan);
+      ended = run_campaign(context, plan);
     } catch (const OtherTarget&) {
       plan.out += "-" + Worker(plan.setup).environment().onednn;
-      result = run_campaign(context, plan);
+      ended = run_campaign(context, plan);
     }
-    folders.push_back(plan.out);
-    status = std::max(status, status_of(result, result.summary.has_new_finding() ? 1 : 0));
+    runs.push_back(std::move(ended.report.runs[0]));
+    if (!ended.rules.breakage.empty()) rules = ended.rules;
   }
-  fmt::print("\n{}\n", verdict_of(merge(load_runs(folders, program_name())), glossary_of(context)));
-  publish(context, folders, context.out() / "report.html");
-  return status;
+  const Report report = context.report_on(std::move(runs));
+  const Verdict verdict = judge(report, rules);
+  // The page of an audit is not this run's to replace.
+  if (command_of(context.out()) == "audit") context.options.out = context.out() / "fuzz";
+  return context.conclude(verdict, "",
+                          fmt::format("\n{}\n{}", describe_first_run(report, verdict, glossary_of(context)),
+                                      publish(context, report, verdict)));
 }
 
 }  // namespace layoutfuzz::cli

@@ -274,7 +274,7 @@ TEST_F(Fuzz, AKilledCampaignIsAnErrorUntilItEndsWell) {
   const auto junit = [&] {
     const Finished finished =
         run_process({test::layoutfuzz_program(), "report", out, "--junit", "/dev/fd/1"});
-    EXPECT_EQ(finished.status, 0) << finished.err;
+    EXPECT_EQ(finished.status, finished.out.find("<error") == std::string::npos ? 0 : 4) << finished.err;
     return finished.out;
   };
   run_a_while(core({"--time", "1h", "--guided", "0"}), SIGKILL);

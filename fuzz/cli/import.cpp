@@ -17,13 +17,7 @@ std::string header_of(const Entry& entry, const std::vector<std::string>& notes)
       fmt::format("# {}:{}, run {}: {}\n", imports::printable(fs::path(entry.file).filename().string()),
                   entry.line, counted(entry.runs, "time"), entry.text.substr(0, 2000));
   for (const std::string& note : notes) text += "# Unlike that line, " + note + ".\n";
-  const std::string& isa = entry.conditions.isa;
-  const int threads = entry.conditions.threads;
-  const bool has_isa =
-      !isa.empty() && isa.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
-  if (!has_isa && threads == 0) return text;
-  return text + "# needs:" + (has_isa ? " --isa " + isa : "") +
-         (threads > 0 ? fmt::format(" --threads {}", threads) : "") + "\n";
+  return text + print(Needs{entry.conditions.isa, entry.conditions.threads});
 }
 
 }  // namespace

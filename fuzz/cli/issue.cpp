@@ -86,7 +86,7 @@ std::string issue_of(const Context& context, Case given) {
   KnownBugs known(context.known(), given.setup);
   TriageOptions options = context.triage();
   options.others.clear();
-  if (Session(given.setup, ledger, known, options).replay(given.program, given.text, given.origin))
+  if (!Session(given.setup, ledger, known, options).replay(given.program, given.text, given.origin).finding)
     throw BadInput("the program passes on bare oneDNN here, so there is nothing to report");
   Issue issue{.finding = ledger.summary().findings.at(0),
               .cpu_flags = given.setup.launcher().empty() ? vector_flags() : "",
@@ -105,7 +105,7 @@ std::string issue_of(const Context& context, Case given) {
   }
   const TemporaryFolder folder(fs::temp_directory_path());
   issue.verbose = verbose_of(context, given, folder.path());
-  issue.releases.push_back({finding.environment.onednn, std::string(name_of(finding.failure.kind))});
+  issue.releases.push_back({finding.environment.onednn, finding.failure.kind});
   save_finding(folder.path(), finding);
   for (Trial& trial : try_libraries(context, finding_folder(folder.path(), finding) / "finding.json",
                                     context.options.libraries))

@@ -9,6 +9,9 @@ namespace layoutfuzz::cli {
 /// The subject that runs on any oneDNN.
 inline const std::string bare_subject = "onednn";
 
+/// Set, this variable says that the linked oneDNN was chosen, so that `audit` does not fetch a log's.
+inline constexpr const char* keep_onednn_variable = "LAYOUTFUZZ_KEEP_ONEDNN";
+
 /// Whether a word names a oneDNN, by a version, a prefix or "system", and not a program.
 bool names_a_library(const std::string& word);
 

@@ -3,35 +3,39 @@
 #include <exception>
 
 #include "fuzz/cli/context.hpp"
+#include "reports/marks.hpp"
 
 namespace layoutfuzz::cli {
 
-/// The output folder of `check`, `replay` or `audit`. What cannot be saved is still printed, and the error
-/// waits for the end of the run.
+/// The output folder of `check`, `replay` or `audit`. A folder belongs to the command that first wrote there,
+/// and any other gets a folder of its own name inside it. While a run has the folder it is locked, and marked
+/// as unfinished. What cannot be saved is still printed, and the error waits for the end of the run.
 class Output {
  public:
-  /// A campaign's folder is the campaign's alone, so there the run gets a folder named `command` inside it.
-  Output(const Context& context, const std::string& command);
+  /// The run takes the folder at once if `--out` names it, or if it has an earlier audit that this one
+  /// replaces, and otherwise at its first finding. Throws `BadInput` if another run has it.
+  Output(const Context& context, std::string command);
   Output(const Output&) = delete;
 
-  const fs::path& folder() const { return folder_; }
+  /// Takes the folder now. Throws `fs::filesystem_error` if it cannot be written.
+  void require_folder();
 
   /// Saves and shows each finding as it comes.
   Ledger& ledger() { return ledger_; }
 
-  /// Saves the summary and its findings if `save`, prints it, and gives the exit status. Then throws
+  /// Judges the run, saves it if it has a folder, prints it, and gives the exit status. Then throws
   /// `fs::filesystem_error` if something could not be saved.
-  int conclude(Summary summary, bool save);
-
-  /// Marks the findings that the folder had before this run, and that it did not meet, so that a report on
-  /// the folder agrees with it.
-  void supersede_others(const Summary& summary) const;
+  int conclude(Summary summary);
 
  private:
+  void take_folder(bool waits);
   void keep(Finding& finding);
+  void supersede_others(const Summary& summary) const;
 
   const Context& context_;
+  std::string command_;
   fs::path folder_;
+  std::optional<FolderLock> lock_;
   std::vector<fs::path> earlier_;
   Ledger ledger_;
   std::exception_ptr error_;

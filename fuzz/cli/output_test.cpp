@@ -34,7 +34,7 @@ class Results : public testing::Test {
 TEST_F(Results, AReplayThatCheckedNothingSaysSoFirst) {
   // Bare oneDNN has no flip.
   const Finished finished = shell("$lf replay passes.lf --subject onednn");
-  EXPECT_EQ(finished.status, 0);
+  EXPECT_EQ(finished.status, 4);
   EXPECT_TRUE(finished.out.starts_with("Nothing was checked")) << finished.out;
   const Finished json = shell("$lf replay passes.lf --subject onednn --json");
   EXPECT_TRUE(json.out.starts_with("{") && json.err.starts_with("Nothing was checked")) << json.err;
@@ -48,7 +48,7 @@ TEST_F(Results, StrictFailsWhatIsNotKnownToBeRight) {
            {"replay passes.lf --subject onednn", "skipped"},
            {"replay infinite.lf", "1 step unchecked"},
            {"replay fails.lf --known known" + faulty, "the known bug accepted"}}) {
-    EXPECT_EQ(shell("$lf " + command).status, 0) << command;
+    EXPECT_NE(shell("$lf " + command).status, 1) << command;
     const Finished strict = shell("$lf " + command + " --strict | grep '^--strict fails'; exit $PIPESTATUS");
     EXPECT_EQ(strict.status, 1) << command;
     EXPECT_TRUE(contains(strict.out, cause));

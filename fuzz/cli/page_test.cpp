@@ -65,11 +65,13 @@ TEST_F(Page, OfAnAuditOpensWithItsVerdictAndKeepsALogsTextAsText) {
   write_file(scratch / "model.log",
              "--eltwise 2x3\nonednn_verbose,exec,cpu,</script><img src=x>,jit,undef,,,,2x3,0.1\n");
   run_process({test::layoutfuzz_program(), "audit", scratch / "model.log", "--out", scratch / "out"});
-  EXPECT_EQ(seen(read_file(scratch / "out/report.html", 1 << 24),
-                 R"js(say(text("h1"), all("img").length); say(text("#workload td:nth-child(4)"),
+  EXPECT_EQ(
+      seen(
+          read_file(scratch / "out/report.html", 1 << 24),
+          R"js(say(text("h1").split(", on oneDNN")[0], all("img").length); say(text("#workload td:nth-child(4)"),
 text("#workload td div"));)js"),
-            "Your model passes as far as it was checked (1 of 2 problems checked) 0\n"
-            "not checked|passes the language has no primitive </script><img src=x>");
+      "Nothing wrong was found, but not all of your model was checked (1 of 2 problems checked) 0\n"
+      "not checked|passes the language has no primitive </script><img src=x>");
 }
 
 TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
@@ -119,7 +121,7 @@ TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
     say(text("#releases td"));
     enter("filter", "absent");
     say(text("#matched"), all(".finding").length);)js"),
-            "7,500 new findings 10,000 of 10,000 100 bug-00001\n"
+            "Failed: 7,500 new findings 10,000 of 10,000 100 bug-00001\n"
             "y = add x x layout=ba .x.x.x [1,2]\n"
             "[0,1]|0.1|NaN|0.25|[1,0]|Infinity|-Infinity|Infinity|[1,2]|0.1|-7|0\n"
             "layoutfuzz replay elsewhere/finding.json|layoutfuzz repro elsewhere/finding.json --as cpp\n"
@@ -144,17 +146,12 @@ TEST_F(Page, DoesNotCallAnOpenResultClean) {
   write_file(scratch / "run/summary.json", to_text(test::sample_summary({mild})));
   write_file(scratch / "run/pending/a.json", to_text(mild));
   EXPECT_EQ(
-      seen(page_of(scratch / "run", 0), R"js(
-    say(text("h1"), all("#doubts li").length, text("#figures div").includes("elements left out13"));
-    say(text(".badge"), text(".note"));
-    const headline = (change) => (Object.assign(report, change), showHeader(), text("h1"));
-    say(headline({errors: ["died"]}));
-    say(headline({errors: [], doubts: [], waiting: 0}));)js"),
-      "Not settled: 1 failure still to examine 1 true\n"
+      seen(page_of(scratch / "run", 4), R"js(
+    say(text("h1.warn"), all("#doubts li").length, text("#figures div").includes("elements left out13"));
+    say(text(".badge"), text(".note"));)js"),
+      "Incomplete: nothing wrong was found, but not all that you asked for was checked 1 true\n"
       "known|mild|undocumented Mild: the value is within its error bound, but outside the function's range.|"
-      "Outside oneDNN's documented table: u8 with bf16\n"
-      "Incomplete: not every run has a result\n"
-      "No new finding");
+      "Outside oneDNN's documented table: u8 with bf16");
 }
 
 TEST_F(Page, TellsOfKnownBugsTheWorstFirstAndHasNoHolesForOperatorsThatWereLeftOut) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <tuple>
 
 #include <fmt/core.h>
@@ -7,7 +8,9 @@
 namespace layoutfuzz::cli {
 namespace {
 
-auto conditions(const Setup& setup) { return std::tie(setup.subject, setup.fault, setup.isa, setup.threads); }
+auto conditions(const Setup& setup) {
+  return std::tie(setup.subject, setup.fault, setup.isa, setup.threads, setup.venue.cpu);
+}
 
 bool missed_every_operator(const Tally& tally) {
   Index ran = 0;
@@ -15,14 +18,34 @@ bool missed_every_operator(const Tally& tally) {
   return ran == tally.unchecked && tally.skipped + tally.unchecked > 0;
 }
 
+// Nothing if it passes. A saved finding that fails again is that finding, and no problem of the user's own.
+std::optional<Audited> record_of(const fs::path& file, const Case& given, const Replayed& replayed) {
+  const auto& [outcome, finding] = replayed;
+  Audited record{
+      .file = file.string(), .reason = given.why_not_checked(outcome), .program = print(given.program)};
+  if (finding) {
+    record.result = finding->failure.kind;
+    record.signature = finding->signature;
+    record.known_as = finding->known_as;
+  } else if (outcome.failure) {
+    record.reason = "it outlasted --timeout twice, but in no fresh process";
+  }
+  return record.reason.empty() && (!finding || given.step) ? std::nullopt : std::optional(std::move(record));
+}
+
 }  // namespace
 
 int replay(Context& context) {
   // Every file is checked before any runs.
+  std::vector<fs::path> files;
+  for (const std::string& path : context.options.paths)
+    std::ranges::copy(inputs_under(path), std::back_inserter(files));
   std::vector<Case> cases;
-  for (const std::string& path : context.options.paths) {
-    for (const fs::path& file : inputs_under(path)) cases.push_back(context.load(file));
-  }
+  cases.reserve(files.size());
+  for (const fs::path& file : files) cases.push_back(context.load(file));
+  std::vector<std::optional<Audited>> records(cases.size());
+  for (std::size_t i = 0; i < cases.size(); ++i)
+    records[i] = {.file = files[i].string(), .reason = "the run stopped at --max-findings"};
   const std::vector<KnownBug> bugs = context.known();
   Output output(context, "replay");
   Ledger& ledger = output.ledger();
@@ -38,8 +61,8 @@ int replay(Context& context) {
         session.emplace(given.setup, ledger, known.emplace(bugs, given.setup), context.triage());
       }
       if (i == 0) environment = session->worker().environment();
-      if (!session->replay(given.program, given.text, given.origin) && context.has_enough(ledger))
-        stop = true;
+      records[i] = record_of(files[i], given, session->replay(given.program, given.text, given.origin));
+      if (context.has_enough(ledger)) stop = true;
     }
   });
 
@@ -47,10 +70,13 @@ int replay(Context& context) {
   summary.subject = cases[0].setup.subject->name;
   summary.fault = cases[0].setup.fault;
   summary.environment = environment;
+  for (std::optional<Audited>& record : records) {
+    if (record) summary.replayed.push_back(std::move(*record));
+  }
   if (summary.findings.empty() && missed_every_operator(summary.tally))
     fmt::print(context.prose(), "Nothing was checked: every operator was {}. This is no pass.\n",
                summary.tally.unchecked == 0 ? "skipped" : "skipped, or read something not finite");
-  return output.conclude(summary, context.options.out || !summary.findings.empty());
+  return output.conclude(std::move(summary));
 }
 
 int reduce(Context& context) {
@@ -60,10 +86,12 @@ int reduce(Context& context) {
   const std::optional<Confirmed> confirmed =
       Session(given.setup, ledger, known, context.triage()).reduce(given.program);
   if (!confirmed)
-    throw BadInput(fmt::format("{}: the program passes on {}, so there is nothing to reduce",
+    throw BadInput(fmt::format("{}: the program does not fail on {}, so there is nothing to reduce",
                                context.options.paths[0], given.setup.subject->name));
   const Failing& failing = confirmed->failing;
-  fmt::print("{}", print(failing.program));
+  const Needs needs{given.needs.isa.empty() ? "" : given.setup.isa,
+                    given.needs.threads > 0 ? given.setup.threads : 0};
+  fmt::print("{}{}", given.step ? "" : print(needs), print(failing.program));
   fmt::print(stderr, "{} steps, from {}: {} in {}, in {} of {} fresh processes\n",
              failing.program.steps.size(), given.program.steps.size(), name_of(failing.failure.kind),
              failing.step().op->name, confirmed->reproduced, confirmed->attempts);

@@ -45,46 +45,30 @@ class Reproducers {
   std::chrono::steady_clock::time_point deadline_;
 };
 
-Report merged_under_baseline(const Context& context, std::vector<Run> runs) {
-  Report report = merge(std::move(runs));
-  context.baseline.mark(report.summary);
-  return report;
-}
+}  // namespace
 
-std::string page_of(const Context& context, const Report& report, const Comparison* comparison) {
+void write_page(const Context& context, const Report& report, const Verdict& verdict, const fs::path& html,
+                const Comparison* comparison) {
   const auto offered = [&](const std::string& subject, const Operator& op) {
     return std::none_of(context.subjects.begin(), context.subjects.end(), [&](const SubjectType& type) {
       return type.name == subject && !offers(type.offer, op);
     });
   };
-  return to_html(report, {.offers = offered, .reproducer = Reproducers(context), .comparison = comparison});
-}
-
-}  // namespace
-
-void write_page(Context& context, const std::vector<fs::path>& folders, const fs::path& html,
-                const Comparison* comparison) {
-  write_file(
-      html, page_of(context, merged_under_baseline(context, load_runs(folders, program_name())), comparison));
-}
-
-void write_page(Context& context, Run run, const fs::path& html) {
-  write_file(html, page_of(context, merged_under_baseline(context, {std::move(run)}), nullptr));
+  write_file(html,
+             to_html(report, verdict,
+                     {.offers = offered, .reproducer = Reproducers(context), .comparison = comparison}));
 }
 
 int report(Context& context) {
   const Options& options = context.options;
   const Report merged =
-      merged_under_baseline(context, load_runs({options.paths.begin(), options.paths.end()}, program_name()));
-  // Also without a result, or a test reporter would show nothing, or the file of an earlier run.
-  if (options.junit) write_file(*options.junit, to_junit(merged));
-  if (options.html) write_file(*options.html, page_of(context, merged, nullptr));
-  if (merged.summary.tally.programs == 0 && merged.summary.findings.empty() && !merged.summary.workload)
-    throw BadInput(options.paths[0] +
-                   ": no run has a result yet: no program is counted, and nothing was found");
-  fmt::print("{}", options.json ? to_text(merged) : describe(merged));
-  if (options.html && !options.json) fmt::print("report: {}\n", *options.html);
-  return merged.summary.fails() ? 1 : 0;
+      context.report_on(load_runs({options.paths.begin(), options.paths.end()}, program_name()));
+  const Verdict verdict = judge(merged);
+  if (options.junit) write_file(*options.junit, to_junit(verdict));
+  if (options.html) write_page(context, merged, verdict, *options.html);
+  return context.conclude(
+      verdict, options.json ? to_text(merged, verdict) : "",
+      describe(merged, verdict.doubts) + (options.html ? "report: " + *options.html + "\n" : ""));
 }
 
 }  // namespace layoutfuzz::cli

@@ -70,6 +70,8 @@ TEST_F(ReportCommand, OnlyANewFindingFailsTheReport) {
   Finding known = test::sample_finding();
   known.known_as = "a-bug";
   save_finding(out, known);
+  EXPECT_EQ(run({"report", out}).status, 4) << "a run that left no summary";
+  write_file(out + "/summary.json", to_text(test::sample_summary({known})));
   EXPECT_EQ(run({"report", out}).status, 0);
   save_finding(out, test::sample_finding("another"));
   const Finished finished = run({"report", out});
@@ -80,8 +82,8 @@ TEST_F(ReportCommand, OnlyANewFindingFailsTheReport) {
 TEST_F(ReportCommand, NoResultIsNoPass) {
   write_file(out + "/campaign.json", R"({"format": 1})");
   const Finished finished = run({"report", out});
-  EXPECT_EQ(finished.status, 2);
-  EXPECT_THAT(finished.err, HasSubstr("no run has a result yet"));
+  EXPECT_EQ(finished.status, 4);
+  EXPECT_THAT(finished.out, HasSubstr("it left no summary"));
 }
 
 TEST_F(ReportCommand, MarkupStaysTextInJunit) {
@@ -122,6 +124,29 @@ TEST_F(ReportCommand, FoldersOfFormat1StillOpen) {
   const Finished replayed = run({"replay", kept / "finding", "--out", scratch / "replayed"});
   EXPECT_EQ(replayed.status, 1) << replayed.err;
   EXPECT_THAT(replayed.out, HasSubstr("in sum on core"));
+}
+
+TEST_F(ReportCommand, FoldersOfTheSecondReleaseOpenWhole) {
+  const fs::path kept = test::source_path("corpus/formats/2");
+  for (const char* name : {"campaign", "audit"}) {
+    const Finished reported = run({"report", kept / name, "--html", scratch / "page.html", "--json"});
+    ASSERT_EQ(reported.status, 1) << reported.err;
+    // Every stored value comes out again, but for the command that names the folder where it was.
+    const Json report = Json::parse(reported.out).flatten();
+    const Json stored = Json::parse(read_file(kept / name / "summary.json", 1 << 20)).flatten();
+    for (const auto& [path, value] : stored.items()) {
+      if (path.ends_with("/replay") || path.starts_with("/ops/")) continue;
+      EXPECT_EQ(report.value(path, Json("absent")), value) << path;
+    }
+  }
+  EXPECT_EQ(run({"report", kept / "audit", "--baseline", kept / "audit"}).status, 0);
+  const Finished replayed = run({"replay", kept / "finding", "--out", scratch / "replayed"});
+  EXPECT_EQ(replayed.status, 1) << replayed.err;
+  EXPECT_THAT(replayed.out, HasSubstr("in copy on core"));
+
+  fs::copy(kept / "audit", out, fs::copy_options::recursive);
+  EXPECT_EQ(run({"check", "--programs", "20", "--seed", "1", "--ops", "flip", "--out", out}).status, 0);
+  EXPECT_EQ(run({"report", out}).status, 1);
 }
 
 TEST_F(ReportCommand, ACampaignOfFormat1Resumes) {

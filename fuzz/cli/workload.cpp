@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <sstream>
 
 #include <fmt/format.h>
 
@@ -15,6 +14,7 @@ using imports::Entry;
 using imports::Inventory;
 
 constexpr const char* how_to_log =
+    "A log shows only what goes through oneDNN, and nothing of a framework's own kernels. "
     "To make a log, run your program as in `ONEDNN_VERBOSE=1 python serve.py > model.log` (DNNL_VERBOSE=1 "
     "before oneDNN "
     "2.5). A compressed one can be piped in, as in `zcat model.log.gz | layoutfuzz audit -`";
@@ -23,27 +23,11 @@ bool names_a_program(const fs::path& file) {
   return names_a_finding(file) || strcasecmp(file.extension().c_str(), ".lf") == 0;
 }
 
-// What `import` writes, and the known list has too: "# needs: --isa avx2 --threads 4".
-imports::Conditions needs_of(const std::string& text) {
-  constexpr std::string_view start = "# needs:";
-  const std::size_t at = text.find(start);
-  std::istringstream words(
-      at == std::string::npos ? "" : text.substr(at + start.size(), text.find('\n', at) - at - start.size()));
-  imports::Conditions needs;
-  for (std::string word; words >> word;) {
-    if (word == "--isa") words >> needs.isa;
-    if (word == "--threads") words >> needs.threads;
-  }
-  return {imports::printable(needs.isa), std::max(needs.threads, 0)};
-}
-
 // Gives the number of the file's problems.
 Index read_into(Inventory& inventory, const Context& context, const fs::path& file) {
   if (names_a_program(file)) {
     const Case given = context.load(file);
-    const imports::Conditions needs = names_a_finding(file)
-                                          ? imports::Conditions{given.setup.isa, given.setup.threads}
-                                          : needs_of(given.text);
+    const imports::Conditions needs{given.needs.isa, given.needs.threads};
     inventory.entries.push_back({Entry::Form::program, print(given.program), file.string(), 0, 1, needs});
     return 1;
   }

@@ -11,6 +11,7 @@
 
 #include <layoutfuzz/harness/lines.hpp>
 
+#include "fuzz/exec/needs.hpp"
 #include "fuzz/exec/processor.hpp"
 #include "fuzz/mutate/edit.hpp"
 #include "fuzz/triage/sighting.hpp"
@@ -24,20 +25,6 @@ std::vector<std::string> words_of(const std::string& text, char separator = ' ')
   std::replace(spaced.begin(), spaced.end(), separator, ' ');
   std::istringstream stream(spaced);
   return {std::istream_iterator<std::string>(stream), {}};
-}
-
-void read_needs(KnownBug& bug, const std::vector<std::string>& words, const std::string& where) {
-  for (std::size_t i = 0; i < words.size(); i += 2) {
-    const std::string value = i + 1 < words.size() ? words[i + 1] : "";
-    if (words[i] == "--isa" && (value.starts_with("sse") || value.starts_with("avx"))) {
-      bug.isa = value;
-    } else if (words[i] == "--threads" && std::atoi(value.c_str()) > 0) {
-      bug.threads = std::atoi(value.c_str());
-    } else {
-      throw BadInput(
-          fmt::format("{}: needs: '{} {}' is not --isa NAME or --threads N", where, words[i], value));
-    }
-  }
 }
 
 std::string lower_case(std::string word) {
@@ -227,7 +214,9 @@ KnownBug parse_known(const std::string& name, const std::string& text) {
     if (is("fails on:")) {
       bug.releases = words;
     } else if (is("needs:")) {
-      read_needs(bug, words, fmt::format("{}:{}", name, number));
+      const Needs needs = read_needs(name, text);
+      bug.isa = needs.isa;
+      bug.threads = std::max(needs.threads, 1);
     } else if (is("cpu:")) {
       read_cpus(bug, words);
     } else if (is("architectures:")) {

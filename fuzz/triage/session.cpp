@@ -21,12 +21,13 @@ constexpr std::size_t remembered_programs = 300;
 // Once a hang is confirmed, smaller programs get this share of the timeout.
 constexpr double hang_share = 0.05;
 
-std::string result_of(const Outcome& outcome, const Failing& failing) {
-  if (outcome.failure) return std::string(name_of(outcome.failure->kind));
+Result result_of(const Outcome& outcome, const Failing& failing) {
+  if (outcome.failure) return outcome.failure->kind;
   const auto skipped = [&](const StepRecord& record) {
     return record.step == failing.failure.step && !record.skipped.empty();
   };
-  return std::any_of(outcome.records.begin(), outcome.records.end(), skipped) ? "skipped" : "passes";
+  return std::any_of(outcome.records.begin(), outcome.records.end(), skipped) ? Result::skip()
+                                                                              : Result::pass();
 }
 
 // A stray access that spoils values or a canary while the guard pages are at the start hits one at the end.
@@ -101,7 +102,7 @@ std::pair<Outcome, Guard> Session::run_both_ends(const Program& program, State s
   return last;
 }
 
-bool Session::replay(const Program& program, const std::string& text, const Origin& origin) {
+Replayed Session::replay(const Program& program, const std::string& text, const Origin& origin) {
   auto [outcome, guard] = run_both_ends(program, State::forgotten);
   std::optional<Finding> finding;
   if (outcome.failure) finding = file({program, *outcome.failure}, guard, text, origin);
@@ -113,7 +114,7 @@ bool Session::replay(const Program& program, const std::string& text, const Orig
   ledger_.count(program, outcome);
   if (finding && finding->is_known() && guard == Guard::end && outcome.failure->kind != FindingKind::hang)
     look_behind({program, *outcome.failure}, text, origin);
-  return !finding;
+  return {std::move(outcome), std::move(finding)};
 }
 
 // A known bug at one end must not hide what a campaign has found at the other.

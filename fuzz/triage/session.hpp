@@ -24,6 +24,12 @@ struct Failed {
   Failure failure;
 };
 
+/// What became of a program that the user gave. A hang that does not repeat has no finding.
+struct Replayed {
+  Outcome outcome;
+  std::optional<Finding> finding;
+};
+
 /// Runs programs on one worker, and turns their failures into findings. For one thread.
 class Session {
  public:
@@ -54,8 +60,8 @@ class Session {
   Sighting sighting(const std::string& text, const Origin& origin) const;
 
   /// Runs a program that the user gave as `text`, with the guard pages at each end in turn if it is small.
-  /// A failure is always reduced. True if it passes.
-  bool replay(const Program& program, const std::string& text, const Origin& origin);
+  /// A failure is always reduced.
+  Replayed replay(const Program& program, const std::string& text, const Origin& origin);
 
   /// Runs a program in a fresh process as `replay` does, and reduces it if it fails.
   std::optional<Confirmed> reduce(const Program& program);

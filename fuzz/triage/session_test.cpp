@@ -47,7 +47,7 @@ TEST(Session, ConfirmsReducesAndSavesAFailure) {
   EXPECT_EQ(finding.reproduced, 3);
   EXPECT_EQ(finding.attempts, 3);
   ASSERT_EQ(finding.trials.size(), 1);
-  EXPECT_EQ(finding.trials[0].result, "passes");
+  EXPECT_TRUE(finding.trials[0].result.passes());
 }
 
 TEST(Session, FindsTheEarlierProgramThatAFailureNeeds) {
@@ -90,14 +90,14 @@ TEST(Session, ComesToTheSameFindingAsItsReplayWhereverTheGuardPagesWere) {
   ASSERT_EQ(campaign.test(flips_s8, Guard::start), "out-of-bounds");
   const Finding finding = campaign.findings().at(0);
   EXPECT_EQ(finding.features, Features());
-  EXPECT_FALSE(replay.session.replay(parse(finding.program), finding.program, {}));
+  EXPECT_TRUE(replay.session.replay(parse(finding.program), finding.program, {}).finding);
   EXPECT_EQ(replay.findings().at(0).program, finding.program);
 }
 
 TEST(Session, ReplaysPastAKnownBugToTheOtherEnd) {
   Hunt hunt(flawed_with("two-ends"),
             {parse_known("past.lf", std::string("# match: kind=out-of-bounds\n") + flips)});
-  EXPECT_FALSE(hunt.session.replay(parse(flips), flips, {}));
+  EXPECT_TRUE(hunt.session.replay(parse(flips), flips, {}).finding);
   EXPECT_EQ(hunt.findings().size(), 2);
   EXPECT_EQ(hunt.ledger.new_findings(), 1);
 }

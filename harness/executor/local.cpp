@@ -22,12 +22,33 @@ std::shared_ptr<dnn::Primitive> guarded_twin(Problem problem, const std::string&
   return twin && twin->kernel() == kernel ? twin : nullptr;
 }
 
-void rehearse(dnn::Primitive& twin, std::span<const std::span<std::byte>> buffers,
-              std::span<void* const> data) {
-  std::vector<std::vector<std::byte>> before;
-  for (const std::span<std::byte> buffer : buffers) before.emplace_back(buffer.begin(), buffer.end());
-  twin.execute(data);
-  for (std::size_t i = 0; i < buffers.size(); ++i) std::ranges::copy(before[i], buffers[i].begin());
+using Buffers = std::span<const std::span<std::byte>>;
+using Snapshot = std::vector<std::vector<std::byte>>;
+
+Snapshot snapshot_of(Buffers buffers) {
+  Snapshot all;
+  for (const std::span<std::byte> buffer : buffers) all.emplace_back(buffer.begin(), buffer.end());
+  return all;
+}
+
+void restore(Buffers buffers, const Snapshot& snapshot) {
+  for (std::size_t i = 0; i < buffers.size(); ++i) std::ranges::copy(snapshot[i], buffers[i].begin());
+}
+
+// Only one result reaches the oracle, and either call may be the wrong one. So where the two differ, a third
+// tells which is the odd one out, and that is left in the buffers.
+void run_after_twin(dnn::Primitive& primitive, dnn::Primitive& twin, Buffers buffers,
+                    std::span<void* const> data) {
+  const Snapshot before = snapshot_of(buffers);
+  const auto result_of = [&](dnn::Primitive& one) {
+    restore(buffers, before);
+    one.execute(data);
+    return snapshot_of(buffers);
+  };
+  const Snapshot first = result_of(twin);
+  if (has_overrun()) return;
+  const Snapshot own = result_of(primitive);
+  if (own != first) restore(buffers, result_of(twin) == own ? first : own);
 }
 
 class Local final : public Executor {
@@ -66,8 +87,8 @@ class Local final : public Executor {
     const core::Buffer packed = packer_ ? std::exchange(packer_, nullptr)->pack(data[1]) : nullptr;
     if (packed) data[1] = packed.get();
     const std::shared_ptr<dnn::Primitive> primitive = std::move(primitive_), twin = std::move(twin_);
-    if (twin) rehearse(*twin, buffers, data);
-    (twin && has_overrun() ? twin : primitive)->execute(data);
+    if (twin) return run_after_twin(*primitive, *twin, buffers, data);
+    primitive->execute(data);
   }
 
   void forget() override {

@@ -18,18 +18,11 @@ for (const finding of findings) {
 }
 
 function showHeader() {
-  const fresh = statusCounts.get("new") ?? 0;
-  const news = fresh > 0 ? plural(fresh, "new finding")
-    : report.errors.length > 0 ? "Incomplete: not every run has a result"
-    : report.waiting > 0 ? `Not settled: ${plural(report.waiting, "failure")} still to examine`
-    : report.doubts.length > 0 ? "Not settled" : "No new finding";
-  const headline = comparison ? `From oneDNN ${comparison.old} to ${comparison.new}: ${news.toLowerCase()}`
-    : workload ? workload.headline : news;
+  const {status, headline, notes} = report.verdict;
   document.title = `${headline} - layoutfuzz`;
   byId("headline").textContent = headline;
-  const failures = fresh + report.errors.length + (workload ? workload.failed + workload.neighbours.failed : 0);
-  const doubts = report.doubts.length + (workload ? workload.unchecked.length : 0);
-  byId("headline").className = failures > 0 ? "bad" : doubts > 0 ? "warn" : "good";
+  byId("headline").className = {passed: "good", incomplete: "warn"}[status] ?? "bad";
+  byId("scope").textContent = notes.join(" ");
   byId("doubts").append(...report.doubts.map((doubt) => html("li", {}, doubt)));
   byId("conditions").textContent = [`Subject ${report.subject}`, report.fault && `injected fault ${report.fault}`,
     ...platform(report.environment), report.environment.cpu].filter(Boolean).join(" \u00b7 ");

@@ -26,14 +26,14 @@ function problemCell({title, text, notes, program}) {
 
 // Failures come first, then what was not checked. A long table grows on request.
 function problemTable(problems, heading, cell) {
-  const rank = ({result}) => fails(result) ? 0 : result === "skipped" ? 1 : 2;
+  const rank = ({result, reason}) => fails(result) ? 0 : reason ? 1 : 2;
   const sorted = [...problems].sort((a, b) => rank(a) - rank(b));
   const panel = html("div", {class: "panel problems"});
   const show = (rows) => {
     const more = html("button", {}, `Show more of ${grouped(sorted.length)}`);
     more.onclick = () => show(4 * rows);
     panel.replaceChildren(table(["line", heading, "problem", "result", "kernel", "remarks"], sorted.slice(0, rows).map((one) =>
-      [placeOf(one), cell(one), problemCell(one), resultOf(one.result), one.kernel, remarks(one)])),
+      [placeOf(one), cell(one), problemCell(one), resultOf(one.reason ? "skipped" : one.result), one.kernel, remarks(one)])),
       ...(rows < sorted.length ? [more] : []));
   };
   show(100);

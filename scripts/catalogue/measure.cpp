@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "fuzz/audit/neighbours.hpp"
 #include "fuzz/audit/remedies.hpp"
 #include "fuzz/cli/context.hpp"
 #include "fuzz/exec/processor.hpp"
@@ -171,8 +172,11 @@ class Bench {
   void find_ways_around(const Witness& witness, Measured& measured) {
     const std::string isa = session(witness.conditions).worker().environment().isa;
     for (const Trial& trial :
-         audit::try_remedies({witness.program, witness.failure}, setup_under(witness.conditions), isa, {})) {
-      if (trial.result == "passes") measured.ways_around.push_back(trial.change);
+         audit::try_remedies({witness.program, witness.failure}, setup_under(witness.conditions),
+                             {.isa = isa,
+                             .other_sizes = audit::other_sizes(nullptr, witness.program, {}),
+                             .corrupts_memory = measured.severity.harm == Harm::memory})) {
+      if (trial.result.passes()) measured.ways_around.push_back(trial.change);
     }
     Program next = witness.program;
     Step& step = next.steps.back();
@@ -181,7 +185,7 @@ class Bench {
       step.set_word("implementation", place);
       const Outcome outcome =
           session(witness.conditions).worker().run_both_ends(next, State::forgotten).first;
-      if (audit::result_of(outcome) != "passes") continue;
+      if (!result_of(next, outcome).passes()) continue;
       measured.ways_around.push_back(fmt::format("next_impl() up to {}", outcome.records.back().kernel));
       return;
     }
