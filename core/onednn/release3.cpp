@@ -54,6 +54,19 @@ std::pair<float, float> alpha_and_beta(C c) {
   return eltwise_parameters(c.problem.recipe.algorithm, c.real("alpha"), c.real("beta"));
 }
 
+dnnl_status_t layer_normalization(C c, unsigned flags) {
+  using enum Argument;
+#if DNNL_VERSION_MINOR >= 4
+  const dnnl_data_type_t type =
+      c[scale] != nullptr ? query<dnnl_data_type_t>(c[scale], dnnl_query_data_type) : dnnl_f32;
+  return forward(c, dnnl_layer_normalization_forward_primitive_desc_create_v2, c.direction(), c[src], c[dst],
+                 nullptr, type, c.real("epsilon"), flags);
+#else
+  return forward(c, dnnl_layer_normalization_forward_primitive_desc_create, c.direction(), c[src], c[dst],
+                 nullptr, c.real("epsilon"), flags);
+#endif
+}
+
 }  // namespace
 
 Md md_by_tag(const Shape& dims, dnnl_data_type_t type, dnnl_format_tag_t tag) {
@@ -320,11 +333,7 @@ const Creators& creators() {
                            c[diff_src] != nullptr ? c[diff_src] : c[diff_dst], c[diff_dst], c[src],
                            c.real("epsilon"), c.flags());
          }},
-        {"layer_norm",
-         [](C c) {
-           return forward(c, dnnl_layer_normalization_forward_primitive_desc_create, c.direction(), c[src],
-                          c[dst], nullptr, c.real("epsilon"), c.flags());
-         }},
+        {"layer_norm", [](C c) { return layer_normalization(c, c.flags()); }},
 #if DNNL_VERSION_MINOR >= 3
         {"group_norm",
          [](C c) {
@@ -340,11 +349,7 @@ const Creators& creators() {
          }},
 #endif
 #if DNNL_VERSION_MINOR >= 9
-        {"rms_norm",
-         [](C c) {
-           return forward(c, dnnl_layer_normalization_forward_primitive_desc_create, c.direction(), c[src],
-                          c[dst], nullptr, c.real("epsilon"), c.flags() | dnnl_rms_norm);
-         }},
+        {"rms_norm", [](C c) { return layer_normalization(c, c.flags() | dnnl_rms_norm); }},
 #endif
         {"lrn",
          [](C c) {

@@ -50,6 +50,8 @@ int first_release(DType type) {
 
 int first_release(const Operand& operand) {
   const int of_type = first_release(operand.desc.dtype);
+  if (operand.argument == Argument::scale && operand.desc.dtype != DType::f32)
+    return std::max(of_type, 30400);
   if (!operand.attribute) return of_type;
   const Role role = operand.attribute->role;
   if (role == Role::mx_scales || role == Role::reductions) return role == Role::mx_scales ? 31100 : 31000;
@@ -103,7 +105,9 @@ int first_release(const Problem& problem) {
 int runtime_mask(const Problem& problem, const Operand& operand) {
   const std::string_view letters = problem.recipe.mode("runtime");
   const auto rank = static_cast<int>(operand.desc.dims.size());
-  if (letters == "none" || operand.attribute || rank < 2) return 0;
+  if (letters == "none" || operand.attribute) return 0;
+  if (letters == "all") return (1 << rank) - 1;
+  if (rank < 2) return 0;
   const auto bits = [&](char letter, int mask) {
     return letters.find(letter) != std::string_view::npos ? mask : 0;
   };

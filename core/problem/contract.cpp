@@ -155,8 +155,6 @@ std::optional<std::string_view> undocumented(const Problem& problem, int release
   if (recipe.is("matmul")) return undocumented_matrices(problem, place);
   if (recipe.is("lrn") && recipe.integer("size") % 2 == 0)
     return "oneDNN's docs do not say where a window of even size lies";
-  if (recipe.is("pool_grad") && problem.output().dtype == DType::bf16)
-    return "oneDNN's docs let this gradient add up in bf16";
   // Softmax's page promises f32 for the exponentials only later. 2.6 parks them in the result.
   if (release < 30000 && recipe.is("softmax") && problem.output().dtype == DType::bf16)
     return "oneDNN's docs promise no precision for this softmax";

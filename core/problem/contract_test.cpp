@@ -52,6 +52,31 @@ TEST(Contract, AnAverageOfS32MayOverflow) {
   EXPECT_FALSE(may("pooling_max", 0x1p30));
 }
 
+TEST(Contract, OnlyOverlappingWindowsMayRoundAGradient) {
+  const auto may = [](const std::string& stride, double value) {
+    const Problem problem =
+        parse_problem("pool_grad pooling_max kernel=2 dilation=0 stride=" + stride +
+                      " src=bf16:1x1x4:abc diff_dst=bf16:1x1x2:abc -> diff_src=bf16:1x1x4:abc");
+    return may_round(problem, [&](std::size_t /*input*/) { return std::vector(2, value); });
+  };
+  EXPECT_TRUE(may("1", 129));
+  EXPECT_TRUE(may("1", 0.3));
+  EXPECT_FALSE(may("1", 128));
+  EXPECT_FALSE(may("2", 0.3));
+}
+
+TEST(Contract, ConvolutionHasGradientsInF8) {
+  const auto is_listed = [](const char* text, int release) {
+    return !undocumented(parse_problem(text), release, [](const Desc&) { return std::nullopt; });
+  };
+  for (const char* text :
+       {"conv_grad_data diff_dst=f8_e5m2:1x1x1:abc weights=f8_e4m3:1x1x1:abc -> diff_src=f8_e5m2:1x1x1:abc",
+        "conv_grad_weights src=f8_e4m3:1x1x1:abc diff_dst=f8_e5m2:1x1x1:abc -> diff_weights=f32:1x1x1:abc"}) {
+    EXPECT_TRUE(is_listed(text, 30400)) << text;
+    EXPECT_FALSE(is_listed(text, 30300)) << text;
+  }
+}
+
 TEST(Contract, ReleasesAreNumbers) {
   EXPECT_EQ(release_number("3.13.4"), 31304);
   EXPECT_EQ(release_number("2.6"), 20600);

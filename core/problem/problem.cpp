@@ -25,7 +25,8 @@ const std::array<Mode, 5>& modes() {
       {"accumulation", {"strict", "relaxed", "any", "f32", "f16", "s32"}},
       {"scratchpad", {"user", "library"}},
       {"runtime",
-       {"none", "m", "n", "k", "mn", "mk", "nk", "mnk", "b", "bm", "bn", "bk", "bmn", "bmk", "bnk", "bmnk"}},
+       {"none", "m", "n", "k", "mn", "mk", "nk", "mnk", "b", "bm", "bn", "bk", "bmn", "bmk", "bnk", "bmnk",
+        "all"}},
       {"implementation", {"first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"}},
   }};
   return all;

@@ -16,4 +16,8 @@ std::optional<std::size_t> saturating_input(const Problem& problem, std::string_
 /// accumulator an s32.
 bool may_overflow(const Problem& problem, const std::function<std::vector<double>(std::size_t)>& values);
 
+/// Whether it is the gradient of a max pooling in bf16 whose overlapping windows may give a sum that bf16
+/// does not hold. The docs promise no wider accumulator, and the kernels add in the result.
+bool may_round(const Problem& problem, const std::function<std::vector<double>(std::size_t)>& values);
+
 }  // namespace layoutfuzz::core::onednn

@@ -270,6 +270,8 @@ std::optional<std::string_view> broken_limit(const Definition& definition,
   const auto values = [&](std::size_t i) { return definition.inputs[i].array.read(); };
   if (definition.inputs[0].array.dtype() == DType::s32 && onednn::may_overflow(primitive.problem(), values))
     return "an average may overflow in s32";
+  if (primitive.output().dtype == DType::bf16 && onednn::may_round(primitive.problem(), values))
+    return "a gradient may add up in bf16";
   const auto extremes = [&](std::size_t i) { return extremes_of(definition.inputs[i]); };
   if (has_int8_weights(definition) && onednn::architecture() == "x64" &&
       onednn::saturating_input(primitive.problem(), primitive.kernel(), extremes))

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "fuzz/cli/process.hpp"
+#include "harness/lowering/policies.hpp"
 #include "harness/testing/support.hpp"
 #include "reports/files.hpp"
 
@@ -25,6 +26,7 @@ TEST(Benchdnn, LinesKeepToWhatItsDriversReallyRun) {
   for (const auto& [steps, words] : Cases{
            {"z = copy x layout=cba", "benchdnn --allow-enum-tags-only=0 --reorder"},
            {"z = batch_norm_grad x y c c c", "--bnorm --dir=BWD_DW"},
+           {"z = concat x y dtype=s8", "--ddt=s8 --stag=abc:abc --dtag=any"},
            {"z = prelu x y", "--prelu --dir=FWD_I"},
            {"z = shuffle x", "--shuffle --dir=FWD_D"},
            {"u = array shape=2x1x3; z = pool u kernel=2 layout=abc", "leaves the result's layout to oneDNN"},
@@ -35,6 +37,23 @@ TEST(Benchdnn, LinesKeepToWhatItsDriversReallyRun) {
     EXPECT_EQ(printed.status, 0) << steps << ": " << printed.err;
     EXPECT_THAT(printed.out, HasSubstr(words));
   }
+}
+
+TEST(Benchdnn, APolicyIsOneThatTheReleaseTakesForThatMask) {
+  using namespace core::onednn;
+  const Problem matmul{Recipe("matmul")}, reorder{Recipe("reorder")};
+  const auto policy = [](const Problem& problem, Argument argument, std::size_t rank, int mask, int release) {
+    return lowering::policy_of_mask(mask, -1, {problem, argument, rank}, release).value_or("none");
+  };
+  EXPECT_EQ(policy(matmul, Argument::weights, 3, 4, 31304), "per_oc");
+  EXPECT_EQ(policy(matmul, Argument::weights, 3, 2, 31304), "none");
+  EXPECT_EQ(policy(matmul, Argument::weights, 2, 1, 31304), "none");
+  EXPECT_EQ(policy(matmul, Argument::weights, 3, 6, 30400), "per_ocic");
+  EXPECT_EQ(policy(matmul, Argument::weights, 3, 7, 30600), "none");
+  EXPECT_EQ(policy(matmul, Argument::weights, 3, 7, 30700), "per_tensor");
+  EXPECT_EQ(policy(matmul, Argument::post, 3, 2, 31304), "per_oc");
+  EXPECT_EQ(policy(reorder, Argument::src, 4, 9, 30200), "per_dim_03");
+  EXPECT_EQ(policy(reorder, Argument::src, 4, 9, 30300), "none");
 }
 
 TEST(Benchdnn, WhatItCannotSayHasAReasonAndNoLine) {

@@ -25,7 +25,8 @@ std::string header_of(const Entry& entry, const std::vector<std::string>& notes)
 int import_workload(Context& context) {
   choose_subject(context);
   const Inventory inventory = inventory_of(context);
-  const imports::Target target{Worker::platform_of(context.setup()).onednn, true, context.limits()};
+  const imports::Target target{.release = Worker::platform_of(context.setup()).onednn,
+                               .limits = context.limits()};
   std::set<std::string> written;
   Index refused = 0;
   for (const Entry& entry : inventory.entries) {

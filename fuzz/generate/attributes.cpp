@@ -153,7 +153,7 @@ void Builder::add_modes() {
                                                           {"runtime", chances.runtime}}};
   for (const auto& [name, chance] : modes) {
     const Key* key = step_.op->key(name);
-    if (key == nullptr || !problem_.percent(chance)) continue;
+    if (key == nullptr || !key->is_drawn || !problem_.percent(chance)) continue;
     // The first choice after the default is the one that is commonly used.
     step_.set_word(
         name, key->choices[problem_.percent(40) ? 1 : problem_.between(1, std::ssize(key->choices) - 1)]);

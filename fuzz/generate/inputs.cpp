@@ -120,6 +120,11 @@ void Builder::parameter(const Shape& shape) {
   if (int8_product_ ? chance_.percent(profile_.types.int8_bias_of_any_type)
                     : !conventional_ && chance_.percent(mixed_types_))
     wish.dtype = any_type(Types::any);
+  // A layer normalization's scale and shift have one type, which may be the narrow one of its source.
+  if ((step_.op->name == "layer_norm" || step_.op->name == "rms_norm") && size_of(dtype_) == 2) {
+    if (wishes_.size() > 1) wish.dtype = wishes_.back().dtype;
+    if (wishes_.size() == 1 && problem_.percent(50)) wish.dtype = dtype_;
+  }
   if (conventional_ && profile_.operands.plain_parameters) {
     wish.layout = "";
     wish.whole = chance_.percent(profile_.operands.whole_parameter);

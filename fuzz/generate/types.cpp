@@ -44,7 +44,13 @@ bool Builder::product_types() {
   types();
   const Profile::Types& chances = profile_.types;
   const Operator::Traits& traits = step_.op->traits;
-  if (traits.quantized_inputs == 0 || !offer_.mixed_types) return false;
+  if (!offer_.mixed_types) return false;
+  if (traits.quantized_inputs == 0) {
+    // Of the gradients, only a convolution's have a tiny type.
+    if (step_.op->key("stride") != nullptr && lead_ == nullptr && problem_.percent(chances.tiny_floats / 4))
+      dtype_ = offered_or(problem_.pick({f8_e4m3, f8_e5m2}), dtype_);
+    return false;
+  }
   if (offers(offer_, s8) && problem_.percent(chances.int8_product) &&
       (lead_ == nullptr || is_integer(lead_->dtype)))
     dtype_ = offered_or(problem_.pick({u8, s8}), s8);

@@ -1,23 +1,21 @@
+// A benchdnn batch file becomes command lines, each with one value for each option and one problem.
 #pragma once
 
-#include <map>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <functional>
+
+#include "fuzz/import/inventory.hpp"
 
 namespace layoutfuzz::imports {
 
-/// Follows a benchdnn batch file line by line. An option holds until `--reset` or the next driver.
-class Batch {
- public:
-  /// The problems of a line, each as `read_benchdnn` takes it. None for a line that is not benchdnn's.
-  std::vector<std::string> take(std::string_view line);
+/// Whether the first line names a driver, or is a command that runs benchdnn.
+bool starts_as_benchdnn(std::string_view text);
 
- private:
-  void expand(std::string_view problem, std::vector<std::string>& all) const;
+/// Whether a text that is no log is meant for benchdnn, and is not just what some program printed.
+bool is_batch(std::string_view text, bool has_driver);
 
-  std::string driver_;
-  std::map<std::string, std::string> options_;
-};
+/// Gives `take` each problem, those of the files that it includes too. What is none gets an entry that is
+/// refused. `driver` holds until the text names one, and may be empty.
+void read_batch(std::string_view text, const std::string& file, const std::string& driver,
+                const std::function<void(const Entry&)>& take);
 
 }  // namespace layoutfuzz::imports

@@ -23,6 +23,12 @@ std::string Description::option(const std::string& name, const std::string& othe
   return found == options.end() ? otherwise : found->second;
 }
 
+const std::string& Description::needed(const std::string& name) const {
+  const auto found = options.find(name);
+  if (found == options.end()) throw Unrunnable{"the line has no " + name};
+  return found->second;
+}
+
 Index Description::size(const std::string& name, std::optional<Index> otherwise) const {
   const auto found = sizes.find(name);
   if (found == sizes.end() && otherwise) return *otherwise;

@@ -50,6 +50,8 @@ struct Description {
   std::map<std::string, double> sizes;
 
   bool in_place = false;
+  bool converts_integers = false;  ///< its fpmath mode applies to integers too
+  bool has_least_padding = false;  ///< at the end, as benchdnn has it. A log does not say
   bool is_resized = false;         ///< since it was read, so its strides may no longer fit
   bool has_common_tags = false;    ///< only those of 2.6 are to be used, if they will do
   std::vector<std::string> notes;  ///< how it differs from its line
@@ -60,12 +62,21 @@ struct Description {
 
   std::string option(const std::string& name, const std::string& otherwise = "") const;
 
+  /// Throws if it has no such option.
+  const std::string& needed(const std::string& name) const;
+
   /// Throws if it has no such size, and there is no `otherwise`.
   Index size(const std::string& name, std::optional<Index> otherwise = {}) const;
   const Shape& shape(std::size_t number) const;
 
   bool is_backward() const { return direction.starts_with("backward"); }
+  bool is_product() const {
+    return primitive.ends_with("convolution") || primitive == "inner_product" || primitive == "matmul";
+  }
 };
+
+/// Throws for a primitive that the language lacks, whose other fields then need no reading.
+void check_primitive(std::string_view primitive);
 
 /// These take the fields of a log's line from the engine on.
 Description read_primitive(std::string_view fields);

@@ -21,9 +21,6 @@ void read_named_sizes(std::string_view text, Description& into) {
     text.remove_prefix(std::min(text.find_first_not_of('_'), text.size()));
     const std::size_t letters = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz");
     const std::string name(text.substr(0, letters));
-    // benchdnn's problems may end in a name, which starts with an n that no number follows.
-    const bool is_size_n = name == "n" && into.sizes.contains("m");
-    if (text.empty() || (name.starts_with('n') && !is_size_n)) return;
     if (letters == 0 || letters == text.npos) refuse(text, "size");
     text.remove_prefix(letters);
     double value = 0;
@@ -52,6 +49,42 @@ std::string lower_case(std::string_view text) {
   std::string result(text);
   for (char& c : result) c = lowered(c);
   return result;
+}
+
+bool is_among(std::string_view word, std::string_view list) {
+  return std::ranges::count(words_of(list), word) > 0;
+}
+
+std::string mended(std::string_view text) {
+  for (const std::string_view mark : {"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"}) {
+    if (text.starts_with(mark)) text.remove_prefix(mark.size());
+  }
+  std::string clean;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const std::string_view rest = text.substr(i);
+    if (rest.starts_with("**")) {
+      ++i;
+    } else if (rest.starts_with("\x1b[")) {
+      i += std::min(rest.find_first_not_of("0123456789;?", 2), rest.size());
+    } else if (text[i] != '\0' && !rest.starts_with("\\_") && !rest.starts_with("\\*")) {
+      clean += text[i];
+    }
+  }
+  return clean;
+}
+
+void refuse_unknown(std::string_view what, std::string_view text) {
+  throw Unrunnable{"the reader knows no " + std::string(what) + " '" + std::string(text.substr(0, 60)) + "'"};
+}
+
+void check_engine(std::string_view engine) {
+  if (engine.find("gpu") != engine.npos) throw Unrunnable{"it ran on a GPU"};
+  if (engine != "cpu" && !engine.starts_with("cpu:")) refuse_unknown("engine", engine);
+}
+
+bool truth_of(std::string_view text) {
+  if (!is_among(lower_case(text), "true 1 false 0")) refuse(text, "truth value");
+  return is_among(lower_case(text), "true 1");
 }
 
 Index integer_of(std::string_view text) {
@@ -93,8 +126,7 @@ core::DType type_of(std::string_view text) {
 void read_sizes(std::string_view text, Description& into) {
   if (text.empty()) throw Unrunnable{"the line has no sizes"};
   if (text[0] >= 'a' && text[0] <= 'z') return read_named_sizes(text, into);
-  for (const std::string_view part : words_of(text.substr(0, text.find_first_of("_n")), ": "))
-    into.shapes.push_back(dims_of(part));
+  for (const std::string_view part : words_of(text, ": ")) into.shapes.push_back(dims_of(part));
 }
 
 }  // namespace layoutfuzz::imports

@@ -14,7 +14,24 @@ inline constexpr Index unknown_dim = -1;
 /// The parts between any of the separators, without the empty ones.
 std::vector<std::string_view> words_of(std::string_view text, std::string_view separators = " ");
 
+/// Whether it is one of the words of a list, which has spaces between them.
+bool is_among(std::string_view word, std::string_view list);
+
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 std::string lower_case(std::string_view text);
+
+/// Without a byte-order mark, Markdown's bold and escapes, a terminal's colours, and the zero bytes of
+/// UTF-16.
+std::string mended(std::string_view text);
+
+/// Throws, and names the field that is not understood.
+[[noreturn]] void refuse_unknown(std::string_view what, std::string_view text);
+
+/// Throws for any engine but a CPU.
+void check_engine(std::string_view engine);
+
+bool truth_of(std::string_view text);
 
 /// At most 2^30 either way, so that no formula over a few of them overflows.
 Index integer_of(std::string_view text);

@@ -8,6 +8,7 @@
 #include "fuzz/import/inventory.hpp"
 #include "fuzz/import/statement.hpp"
 #include "fuzz/testing/setups.hpp"
+#include "reports/files.hpp"
 
 namespace layoutfuzz::imports {
 namespace {
@@ -16,11 +17,11 @@ using test::contains;
 
 const Target newest{"3.13.4"};
 
-Inventory inventory_of(std::string text) {
+Inventory inventory_of(std::string text, const std::string& name = "log", const std::string& driver = "") {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(fmemopen(text.data(), text.size(), "rb"),
                                                                std::fclose);
   Inventory inventory;
-  inventory.read(stream.get(), "log");
+  inventory.read(stream.get(), name, driver);
   return inventory;
 }
 
@@ -61,7 +62,7 @@ TEST(Import, EveryLineOfResNet50InInt8IsAStep) {
   Index runs = 0;
   for (const Entry& entry : inventory.entries) {
     EXPECT_FALSE(program_of(entry).starts_with("refused")) << entry.text << "\n" << program_of(entry);
-    EXPECT_EQ(entry.conditions, (Conditions{"avx512_core", 1}));
+    EXPECT_EQ(entry.conditions, (Conditions{"avx512_core", 1, "3.12.0"}));
     runs += entry.runs;
   }
   EXPECT_EQ(inventory.entries.size(), 92);
@@ -162,6 +163,8 @@ TEST(Import, ADamagedLogGivesWhatTheCleanOneDoes) {
            {start, "**onednn\\_verbose**,v1,"},
            {start, start + "1693533460193,346924,"},
            {start, std::string(300'000, '.') + start},
+           {start, R"({"time": "10.1", "log": ")" + start},
+           {"\n", "\\n\", \"time\": \"10.1\"}\n"},
            {",softmax,", ",**softmax**,"},
            {",0.0", ",0,0"},
            {"\n", "`\r\n"},
@@ -178,16 +181,176 @@ TEST(Import, ADamagedLogGivesWhatTheCleanOneDoes) {
 }
 
 TEST(Import, ALineThatIsCutShortIsNeverTakenForAnotherProblem) {
-  const std::string line =
-      exec +
-      "matmul,jit,undef,src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0,,,2x3:3x45";
-  const std::string cut = line.substr(0, line.size() - 1);
-  EXPECT_EQ(program_of(inventory_of(cut).entries.at(0)), "refused: the line is cut short");
-  const Inventory repeated = inventory_of(line + ",0.1\n" + cut + "\n");
-  EXPECT_EQ(repeated.entries.size(), 1);
-  EXPECT_THAT(repeated.notes,
-              testing::ElementsAre("log:2: the line is cut short; what is left of it repeats line 1"));
-  EXPECT_EQ(program_of(line), program_of(line + ",0.1"));
+  const std::string line = exec +
+                           "matmul,jit,undef,src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 "
+                           "dst:f32::blocked:ab::f0,,,2x3:3x45,0.1\n";
+  const std::string whole = program_of(line);
+  // Wherever it is wrapped, either it is whole or something is refused.
+  for (std::size_t at = 1; at < line.size(); ++at) {
+    const std::vector<Entry> entries = inventory_of(line.substr(0, at) + "\n" + line.substr(at)).entries;
+    ASSERT_FALSE(entries.empty()) << at;
+    for (const Entry& entry : entries)
+      EXPECT_THAT(program_of(entry), testing::AnyOf(whole, testing::StartsWith("refused"))) << at;
+  }
+  EXPECT_EQ(inventory_of(line + line.substr(0, line.size() - 6)).entries.size(), 2);
+}
+
+using Cases = std::vector<std::pair<std::string, std::string>>;
+
+const std::string plain_matmul = exec +
+                                 "matmul,jit,undef,src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 "
+                                 "dst:f32::blocked:ab::f0,ATTRIBUTES,AUXILIARY,2x3:3x4,1";
+
+std::string matmul_with(const std::string& from, const std::string& to) {
+  return replaced(replaced(replaced(plain_matmul, from, to), "ATTRIBUTES", ""), "AUXILIARY", "");
+}
+
+TEST(Import, AFieldThatIsNotUnderstoodLeavesItsProblemUnchecked) {
+  ASSERT_TRUE(contains(program_of(matmul_with("jit", "gemm")), "= matmul"));
+  for (const auto& [from, to, reason] : std::vector<std::array<std::string, 3>>{
+           {"v1", "v2", "no line of this kind"},
+           {"primitive", "ukernel", "ukernel API"},
+           {"primitive", "future", "no line of this kind"},
+           {"exec", "exec:later", "no line of this kind"},
+           {"cpu", "npu", "no engine 'npu'"},
+           {"undef", "sideways", "no direction"},
+           {"wei:f32", "wei:u2", "no type u2"},
+           {"wei:f32:", "wei:f32:z", "no mark"},
+           {"wei:f32:", "wei:f32:o", "padding before a dim"},
+           {"wei:f32::blocked", "wei:f32::grouped", "no memory format 'grouped'"},
+           {"::f0 dst", "::f32 dst", "no flags of a memory"},
+           {"::f0 dst", "::f0:q1 dst", "no part of a memory 'q1'"},
+           {"src:f32::blocked:ab:", "src:f32::blocked:ab:0x1", "no view with the strides 0x1"},
+           {" dst", " reduce:f32::blocked:ab::f0 dst", "no operand of matmul 'reduce'"},
+           {" dst", " wei:f32::blocked:ba::f0 dst", "wei twice"},
+           {"ATTRIBUTES", "attr-scales:wei:0:f32:host_scalar", "scalars on the host"},
+           {"ATTRIBUTES", "attr-scales:wei:0:f32:later", "no type later"},
+           {"ATTRIBUTES", "attr-scales:src0:3:e8m0:1x3:dynamic_mx", "only for the result"},
+           {"ATTRIBUTES", "attr-zero-points:wei:2:u2", "no type u2"},
+           {"ATTRIBUTES", "attr-scratchpad:shared", "no scratchpad mode"},
+           {"ATTRIBUTES", "attr-rounding-mode:dst:stochastic", "stochastic"},
+           {"ATTRIBUTES", "attr-post-ops:sum:1:0:f32:more", "no part of a post-op 'more'"},
+           {"ATTRIBUTES", "attr-post-ops:binary_add:f32:3:grouped", "grouped memory"},
+           {"AUXILIARY", "reduce:src", "no option of matmul 'reduce'"},
+           {"3x4,", "3x4:2x5,", "no operand has the shape 2x5"},
+           {"3x4,", "3x4_g2,", "is no whole number"},
+       }) {
+    EXPECT_THAT(program_of(matmul_with(from, to)),
+                testing::AllOf(testing::StartsWith("refused"), testing::HasSubstr(reason)));
+  }
+  const std::string data = ",jit,forward_inference,src:f32::blocked:abc::f0 dst:f32::blocked:abc::f0";
+  for (const auto& [line, reason] : Cases{
+           {"softmax" + data + ",,alg:softmax_accurate_inf_as_zero axis:2,2x4x16,1", "no algorithm"},
+           {"layer_normalization" + data + ",,flags:CZ,2x4x16,1", "no flags 'CZ'"},
+           {"layer_normalization" + data + " stats:f32::blocked:ba::f0,,flags:G,2x4x16,1", "statistics"},
+           {"pooling" + data + ",,alg:pooling_max,mb1ic1_iw8ow3kw3sw1pw0,1", "negative padding"},
+           {"pooling" + data + ",,alg:pooling_max,mb1ic1_iw8ow6kw3sw1pw0qw1,1", "no size of pooling 'qw'"},
+       }) {
+    EXPECT_TRUE(contains(program_of(exec + line), reason));
+  }
+}
+
+TEST(Import, StridesExponentsAndAChosenResultAreKept) {
+  const auto first_of = [](const char* name) {
+    return program_of(inventory_of(log_named(name)).entries.at(0));
+  };
+  EXPECT_TRUE(contains(first_of("strided-bias.log"), "x3 = slice x2 begin=0 end=31 step=2 via=pointer"));
+  EXPECT_THAT(first_of("resample-1x1.log"),
+              testing::EndsWith("resample x0 mode=linear shape=2x256x33x33 dtype=f32\n"));
+  EXPECT_TRUE(
+      contains(program_of(matmul_with("ATTRIBUTES", "attr-post-ops:eltwise_clip:0:1e+06+eltwise_relu")),
+               "post=clip:0:1000000,relu"));
+  EXPECT_TRUE(contains(program_of(exec + "reorder,jit,undef,src:f32::blocked:aBc8b:96x24x8:f0 "
+                                         "dst:f32::blocked:abc::f0,,runtime-dim-mask:0,2x16x3,1"),
+                       "x0 = array shape=2x32x3 layout=aBc8b\nx1 = slice x0 axis=1 begin=0 end=16"));
+}
+
+TEST(Import, AGraphIsCheckedOnlyIfItsOperationsAndSettingsAreOurs) {
+  const auto graph = [](const std::string& names, int scalars, const std::string& settings) {
+    std::string tensors;
+    for (const char* name : {"in0", "in1", "in2"})
+      tensors += name + std::string("_f32:0:strided:undef:1x2x3x8:48s24s8s1 ");
+    for (int i = 0; i < scalars; ++i) tensors += "in3_f32:0:strided:undef:1:1 ";
+    return program_of("onednn_verbose,v1,graph,exec,cpu,1,sdp," + names + ",," + tensors +
+                      "out0_f32:0:strided:undef:1x2x3x8:48s24s8s1," + settings + ",dnnl_backend,1");
+  };
+  EXPECT_TRUE(contains(graph("a;b;c;d", 1, "fpm:strict"), "attention x0 x1 x2 scale=0.25 dtype"));
+  EXPECT_TRUE(contains(graph("a;b;c;d;e;f;g;h", 2, "fpm:strict"), "scale=0.25 causal=top_left"));
+  EXPECT_TRUE(contains(graph("a;b;c;d;e;f;g", 1, "fpm:strict"), "x2 causal=top_left"));
+  EXPECT_TRUE(contains(graph("a;b;c;d;e;f;g", 2, "fpm:strict"), "soft-capping"));
+  EXPECT_TRUE(contains(graph("a;b;c;d;e;f;g", 3, "fpm:strict"), "soft-capping"));
+  EXPECT_TRUE(contains(graph("a;b;c;d", 1, "fpm:bf16"), "no fpmath mode for a graph"));
+  EXPECT_TRUE(contains(graph("a;b;c;d", 1, "fpm:strict,future_kernel_t"), "'future_kernel_t'"));
+}
+
+TEST(Import, ABatchLineMeansWhatItDoesToBenchdnn) {
+  for (const auto& [line, part] : Cases{
+           {"--matmul --attr-post-ops=add:f32:per_oc 2x3x4:2x4x5", "x2 = array shape=1x3x1"},
+           {"--lnorm --attr-post-ops=add:f32:per_oc 2x3x5", "x1 = array shape=1x1x5"},
+           {"--matmul --attr-scales=wei:per_oc 2x3x4:2x4x5", "weights_scales=x2:4"},
+           {"--matmul --attr-scales=wei:2 2x3x4:2x4x5", "weights_scales=x2:2"},
+           {"--matmul --attr-scales=wei:per_dim_1 2x3x4:2x4x5", "refused: benchdnn has no policy per_dim_1"},
+           {"--matmul --attr-post-ops=select:f32.common 2x4:4x5",
+            "x2 = array shape=1x1\nx3 = array shape=2x5 dtype=s8"},
+           {"--prelu --sdt=bf16:bf16 2x8x4:1x8x1", "prelu x0 x1 dtype=bf16"},
+           {"--concat --sdt=s8 --ddt=f32 2x3:2x3", "axis=1 dtype=s8"},
+           {"--softmax --dir=BWD_D --sdt=f32 --ddt=bf16 2x3", "x1 = array shape=2x3 dtype=bf16"},
+           {"--eltwise 17", "shape=17"},
+           {"--conv oc4kh3ih5ic2n\"a\"", "x1 = array shape=4x2x3x3"},
+           {"--conv ic2iw8ow4oc2kw3sw2pw1", "pad=1 pad_end=0"},
+           {"--conv mb2ic4ih8oh3oc6kh3sh1", "refused: the language has no negative padding"},
+           {"--bnorm ic3ih2eps0.5", "epsilon=0.5"},
+           {"--bnorm --dir=BWD_D ic3ih2", "epsilon=0.0625"},
+           {"--lnorm --flags=CH --ss_dt=bf16 2x8", "x2 = array shape=8 dtype=bf16"},
+           {"--lnorm --stat_tag=ba 2x3x8", "refused: the language has no layout for a layer"},
+           {"--reorder --runtime-dim-mask=63 2x3", "runtime=all"},
+           {"--reorder --runtime-dim-mask=1 2x3", "refused"},
+           {"--eltwise --impl=ref 2x3", "refused: the language cannot pick"},
+           {"--eltwise --skip-impl=ref 2x3", "= relu"},
+           {"--eltwise --stag=ba 2x3", "refused: the reader knows no option --stag"},
+           {"--eltwise --dt=f32:s8:u8 2x3", "refused: --dt has 3 values"},
+           {"--engine=gpu --eltwise --reset 2x3", "refused: it is for a GPU"},
+           {"mb1ic8_ih4oh8_iw4ow8", "refused: the file names no driver"},
+       }) {
+    EXPECT_TRUE(contains(program_of(line), part)) << line;
+  }
+}
+
+std::vector<std::string> texts_of(const Inventory& inventory) {
+  std::vector<std::string> texts;
+  for (const Entry& entry : inventory.entries) texts.push_back(entry.text + entry.reason);
+  return texts;
+}
+
+TEST(Import, ABatchIsWordsWhateverItsLinesAre) {
+  const std::vector<std::string> wanted{"--eltwise --dt=f32 2x3", "--eltwise --dt=s8 2x3",
+                                        "--eltwise --dt=f32 7", "--eltwise --dt=s8 7"};
+  for (const char* text :
+       {"--eltwise --dt=f32,s8 2x3 7", "\xef\xbb\xbf--eltwise\r\n\r\n--dt=f32,s8\r\n2x3\t7\r\n",
+        "# a\r--eltwise\r--dt=f32,\\\r  s8 # b\r2x3\r7", "--eltwise --dt=f32, \\\n s8\n2x3\n7\n",
+        "$ ./benchdnn -v1 --mode=C --eltwise \\\n --dt=f32,s8 \\\n 2x3 7\n",
+        "--eltwise --dt=f32,s8 --match=[37]$ 2x3 2x4 7"}) {
+    EXPECT_EQ(texts_of(inventory_of(text)), wanted) << text;
+  }
+  EXPECT_THAT(
+      texts_of(inventory_of("--sum 2x3\nsdt=s8 2x4\n")),
+      testing::ElementsAre("--sum 2x3", testing::HasSubstr("neither benchdnn's options nor a problem")));
+  EXPECT_EQ(
+      inventory_of("ONEDNN_MAX_CPU_ISA=AVX2 OMP_NUM_THREADS=3 benchdnn --sum 2x3").entries.at(0).conditions,
+      (Conditions{"avx2", 3}));
+}
+
+TEST(Import, ABatchIncludesOthersWhoseOptionsLast) {
+  const test::Scratch scratch;
+  write_file(scratch / "sets/outer", "--dt=s8 --batch=inner --batch=outer --batch=absent");
+  write_file(scratch / "sets/inner", "\n2x3\n--alg=abs");
+  const Inventory inventory = inventory_of("--batch=sets/outer 4x5", scratch / "test", "eltwise");
+  using testing::HasSubstr;
+  EXPECT_THAT(texts_of(inventory),
+              testing::ElementsAre("--eltwise --dt=s8 2x3", HasSubstr("includes itself"),
+                                   HasSubstr("not found"), "--eltwise --alg=abs --dt=s8 4x5"));
+  EXPECT_EQ(inventory.entries[0].file, scratch / "sets/inner");
+  EXPECT_EQ(inventory.entries[0].line, 2);
 }
 
 TEST(Import, ACreationCountsAsAProblemButNotAsARunAndAMessageAsNeither) {

@@ -6,10 +6,12 @@
 #include <cerrno>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "fuzz/import/batch.hpp"
+#include "fuzz/import/fields.hpp"
 #include "reports/files.hpp"
 
 namespace layoutfuzz::imports {
@@ -21,7 +23,6 @@ constexpr std::size_t npos = std::string_view::npos;
 // A concat of a thousand arrays fits in this. A longer line, such as a progress bar's, is taken in pieces.
 constexpr std::size_t longest_line = 1 << 17;
 constexpr std::size_t most_text_bytes = 32 << 20;
-constexpr std::size_t most_notes = 20;
 constexpr std::size_t most_headers = 1000;
 
 constexpr std::string_view marker = "_verbose,";
@@ -36,25 +37,9 @@ std::pair<std::size_t, std::size_t> find_marker(std::string_view text, std::size
   return {npos, npos};
 }
 
-// Without Markdown's bold and escapes, a terminal's colours, and the zero bytes of UTF-16.
-std::string mended(std::string_view line) {
-  std::string text;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const std::string_view rest = line.substr(i);
-    if (rest.starts_with("**")) {
-      ++i;
-    } else if (rest.starts_with("\x1b[")) {
-      i += std::min(rest.find_first_not_of("0123456789;?", 2), rest.size());
-    } else if (line[i] != '\0' && !rest.starts_with("\\_") && !rest.starts_with("\\*")) {
-      text += line[i];
-    }
-  }
-  return text;
-}
-
 bool needs_mending(std::string_view line) {
   return line.find("**") != npos || line.find('\x1b') != npos || line.find('\0') != npos ||
-         line.find('\\') != npos;
+         line.find('\\') != npos || (!line.empty() && static_cast<unsigned char>(line[0]) > 127);
 }
 
 std::string_view next_field(std::string_view& fields) {
@@ -63,7 +48,40 @@ std::string_view next_field(std::string_view& fields) {
   return field;
 }
 
-bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
+bool starts_with_digit(std::string_view text) { return !text.empty() && is_digit(text[0]); }
+
+enum class Operation { header, run, creation, message, unknown };
+
+// A message tells of no call that was made. The first row that fits counts, and a `*` stands for any end.
+Operation operation_named(std::string_view word) {
+  using enum Operation;
+  static constexpr std::array<std::pair<std::string_view, Operation>, 18> rows{{
+      {"exec", run},
+      {"exec:profile", run},
+      {"info", header},
+      {"create", creation},
+      {"create:cache_*", creation},
+      {"create:kernel_cache_*", creation},
+      {"create:persistent_cache_*", creation},
+      {"create:from_cache_blob", creation},
+      {"create:nested_primitive_cache_*", creation},
+      {"create_nested*", creation},
+      {"compile*", creation},
+      {"create:dispatch", message},
+      {"create:check", message},
+      {"exec:check", message},
+      {"exec:external", message},  // a kernel of the Compute Library, inside a primitive that has a line
+      {"error*", message},
+      {"warn*", message},
+      {"debuginfo*", message},
+  }};
+  if (word.ends_with(":debug") || word == "compile:check") return message;
+  for (const auto& [name, operation] : rows) {
+    if (name.ends_with('*') ? word.starts_with(name.substr(0, name.size() - 1)) : word == name)
+      return operation;
+  }
+  return unknown;
+}
 
 // The first row that fits counts.
 std::string isa_named(std::string_view words) {
@@ -111,71 +129,83 @@ std::size_t start_of_time(std::string_view fields, Form form, bool has_attribute
 
 class Inventory::Reader {
  public:
-  Reader(Inventory& inventory, const std::string& name) : inventory_(inventory), name_(name) {}
+  Reader(Inventory& inventory, const std::string& name, const std::string& driver)
+      : inventory_(inventory), name_(name), driver_(driver) {}
 
-  // `is_whole` if a line break follows.
-  void take(std::string_view line, Index number, bool is_whole) {
+  // `is_whole` unless it is a piece of a longer line.
+  void take(std::string_view line, Index number, bool is_whole = true) {
     number_ = number;
     std::string own;
     if (needs_mending(line)) line = own = mended(line);
     auto [start, fields] = find_marker(line);
-    if (start == npos && !is_log_) take_batch(line);
+    if (start == npos) take_other(line, is_whole);
+    if (start != npos && !std::exchange(is_log_, true) && starts_as_benchdnn(other_lines_)) take_batch();
     while (start != npos) {
       const auto [next, next_fields] = find_marker(line, fields);
       const std::string_view record = line.substr(fields, next - fields);
-      is_log_ = true;
-      take_record(record.substr(0, record.find('\r')), line[start] == 'm',
-                  record.find('\r') != npos || (is_whole && next == npos));
+      // In a container's log it is a string of JSON.
+      take_record(record.substr(0, std::min({record.find('\r'), record.find('"'), record.find('\\')})),
+                  line[start] == 'm');
       start = next;
       fields = next_fields;
     }
   }
 
-  Index problems = 0;
-
- private:
-  void take_batch(std::string_view line) {
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    for (const std::string& problem : batch_.take(line)) add(Form::benchdnn, problem, 1);
+  /// Gives the number of problems.
+  Index finish() {
+    if (!is_log_ && is_batch(other_lines_, !driver_.empty())) take_batch();
+    return problems_;
   }
 
-  void take_record(std::string_view fields, bool is_mkldnn, bool is_whole) {
+ private:
+  // Whether the file is a batch shows only at its end, or at the first of oneDNN's lines.
+  void take_other(std::string_view line, bool is_whole) {
+    if (!is_log_ && other_lines_.size() <= most_batch_bytes)
+      other_lines_.append(line).append(is_whole ? "\n" : "");
+    if (line.find("exec,cpu,") != npos && line.find(":blocked:") != npos)
+      refuse(line, "the line has lost its start");
+  }
+
+  void take_batch() {
+    if (other_lines_.size() > most_batch_bytes)
+      return refuse(name_, "a batch file is larger than the limit of 8 MiB");
+    read_batch(other_lines_, name_, driver_, [this](const Entry& entry) {
+      add(entry.form, entry.text, entry.runs, entry.reason, {entry.file, entry.line, entry.conditions});
+    });
+  }
+
+  void take_record(const std::string_view record, bool is_mkldnn) {
     // A version, a timestamp and a component may come before the operation.
-    Form form = Form::primitive;
-    std::string_view operation = next_field(fields);
-    for (; starts_with_digit(operation) || operation.starts_with('v') || operation == "primitive" ||
-           operation == "graph";
-         operation = next_field(fields)) {
-      if (operation == "graph") form = Form::partition;
-    }
-    if (operation == "info") return take_header(fields);
-    const std::string_view verb = operation.substr(0, operation.find(':')),
-                           manner = operation.substr(verb.size());
-    const bool is_run = operation == "exec" || operation == "exec:profile";
-    const bool is_creation = (verb.starts_with("create") || verb == "compile") &&
-                             (manner.empty() || manner.find("cache") != npos || manner.find("blob") != npos);
-    if (!is_run && !is_creation) {
-      if (fields.empty()) note("the line is cut short before it names a problem");
-      return;
-    }
+    std::string_view fields = record, component = "primitive", word = next_field(fields);
+    if (word == "v0" || word == "v1") word = next_field(fields);
+    while (starts_with_digit(word)) word = next_field(fields);
+    if (word == "primitive" || word == "graph" || word == "common" || word == "ukernel" || word == "jit_perf")
+      component = std::exchange(word, next_field(fields));
+    const Operation operation = operation_named(word);
+    if (operation == Operation::header) return take_header(fields);
+    if (operation == Operation::message) return;
+    const Index runs = operation == Operation::creation ? 0 : 1;
+    if (fields.empty()) return refuse(record, "the line is cut short");
+    if (operation == Operation::unknown || component == "common" || component == "jit_perf")
+      return refuse(fmt::format("{},{}", word, without_last(fields)),
+                    "the reader knows no line of this kind");
+    if (component == "ukernel")
+      return add(Form::refused, without_last(fields), runs, "the language has no calls of the ukernel API",
+                 here());
+    const Form form = component == "graph" ? Form::partition : Form::primitive;
     // An operation inside a partition, whose own line follows.
     if (form == Form::partition && fields.find(",inputs:{") != npos) return;
     if (is_mkldnn && fields.find(',') != npos && !fields.starts_with("cpu") && !fields.starts_with("gpu"))
       refuse_release();
     const std::size_t time = start_of_time(fields, form, !is_mkldnn);
-    if (time != npos) return add(form, fields.substr(0, time - 1), is_run ? 1 : 0);
-    take_without_time(form, fields.substr(0, fields.find_last_not_of(" \t`'\"") + 1), is_run, is_whole);
+    if (time != npos) return add(form, fields.substr(0, time - 1), runs, "", here());
+    // It may have lost the end of its sizes too, and would then be another problem.
+    add(Form::refused, fields, runs,
+        "the line is cut short before its time. If its sizes are whole, add `,0`", here());
   }
 
-  // It may have lost the end of its sizes too, and would then be another problem.
-  void take_without_time(Form form, std::string_view fields, bool is_run, bool is_whole) {
-    const std::string text = printable(fields);
-    const auto known = places().lower_bound(text);
-    if (known != places().end() && known->first.starts_with(text) && known->first != text)
-      return note(fmt::format("the line is cut short; what is left of it repeats line {}",
-                              inventory_.entries[known->second].line));
-    add(is_whole || form == Form::partition ? form : Form::refused, text, is_run ? 1 : 0,
-        "the line is cut short");
+  static std::string_view without_last(std::string_view fields) {
+    return fields.substr(0, fields.rfind(','));
   }
 
   void take_header(std::string_view fields) {
@@ -190,7 +220,6 @@ class Inventory::Reader {
     } else if (fields.find(" v") != npos && fields.find("DNN") != npos) {
       conditions_.release = after(" v").substr(0, after(" v").find_first_not_of("0123456789."));
     }
-    places_ = nullptr;
   }
 
   [[noreturn]] void refuse_release() const {
@@ -200,48 +229,52 @@ class Inventory::Reader {
                     name_, number_));
   }
 
-  Places& places() { return *(places_ != nullptr ? places_ : places_ = &inventory_.places_[conditions_]); }
+  struct Source {
+    const std::string& file;
+    Index line;
+    const Conditions& conditions;
+  };
 
-  void add(Form form, std::string_view raw, Index runs, const char* reason = "") {
-    ++problems;
+  Source here() const { return {name_, number_, conditions_}; }
+
+  void refuse(std::string_view text, std::string_view reason) { add(Form::refused, text, 1, reason, here()); }
+
+  void add(Form form, std::string_view raw, Index runs, std::string_view reason, const Source& source) {
+    ++problems_;
     std::vector<Entry>& entries = inventory_.entries;
-    auto place = places().find(raw);
-    if (place == places().end()) place = places().find(printable(raw));
-    if (place != places().end()) {
+    Places& places = inventory_.places_[source.conditions];
+    auto place = places.find(raw);
+    if (place == places.end()) place = places.find(printable(raw));
+    if (place != places.end() && entries[place->second].form == form) {
       entries[place->second].runs += runs;
     } else if (entries.size() < most_entries && inventory_.bytes_ < most_text_bytes) {
       inventory_.bytes_ += raw.size();
-      places().emplace(printable(raw), entries.size());
-      entries.push_back({form, printable(raw), name_, number_, runs, conditions_, reason});
+      places.insert_or_assign(printable(raw), entries.size());
+      entries.push_back(
+          {form, printable(raw), source.file, source.line, runs, source.conditions, std::string(reason)});
     } else if (inventory_.overflow_) {
       entries[*inventory_.overflow_].runs += runs;
     } else {
       inventory_.overflow_ = entries.size();
       entries.push_back(
-          {Form::refused, printable(raw), name_, number_, runs, conditions_,
+          {Form::refused, printable(raw), source.file, source.line, runs, source.conditions,
            fmt::format("it and every new problem after it are past the limit of {} problems or {} MiB",
                        most_entries, most_text_bytes >> 20)});
     }
   }
 
-  void note(const std::string& text) {
-    ++problems;
-    std::vector<std::string>& notes = inventory_.notes;
-    if (notes.size() < most_notes) notes.push_back(fmt::format("{}:{}: {}", name_, number_, text));
-    if (notes.size() == most_notes) notes.emplace_back("more lines may be cut short");
-  }
-
   Inventory& inventory_;
   const std::string& name_;
+  const std::string& driver_;
   Index number_ = 0;
+  Index problems_ = 0;
   Conditions conditions_;
-  Places* places_ = nullptr;  // those of the conditions
-  Batch batch_;
+  std::string other_lines_;  // until the first of oneDNN's
   bool is_log_ = false;
 };
 
-Index Inventory::read(std::FILE* stream, const std::string& name) {
-  Reader reader(*this, name);
+Index Inventory::read(std::FILE* stream, const std::string& name, const std::string& driver) {
+  Reader reader(*this, name, driver);
   std::string buffer(2 * longest_line, '\0');
   std::size_t held = 0;
   Index number = 1;
@@ -249,7 +282,7 @@ Index Inventory::read(std::FILE* stream, const std::string& name) {
     std::string_view rest(buffer.data(),
                           held + std::fread(buffer.data() + held, 1, buffer.size() - held, stream));
     for (std::size_t end = 0; (end = rest.find('\n')) != npos; rest.remove_prefix(end + 1))
-      reader.take(rest.substr(0, end), number++, true);
+      reader.take(rest.substr(0, end), number++);
     if (rest.size() > longest_line) {
       // The piece ends before the last of oneDNN's lines, or before what may be the start of one.
       const std::size_t last = rest.rfind(marker), prefix = std::strlen("onednn");
@@ -261,8 +294,8 @@ Index Inventory::read(std::FILE* stream, const std::string& name) {
     std::memmove(buffer.data(), rest.data(), held = rest.size());
   }
   if (std::ferror(stream) != 0) throw BadInput(fmt::format("{}: {}", name, std::strerror(errno)));
-  reader.take({buffer.data(), held}, number, false);
-  return reader.problems;
+  reader.take({buffer.data(), held}, number);
+  return reader.finish();
 }
 
 Description description_of(const Entry& entry) {

@@ -36,15 +36,18 @@ struct Entry {
 /// For any form but a program. Throws `Unrunnable`.
 Description description_of(const Entry& entry);
 
+/// A log is streamed, but a batch file is read whole.
+inline constexpr std::size_t most_batch_bytes = 8 << 20;
+
 /// The distinct problems of logs and benchdnn batch files. Its memory does not grow with their length.
 class Inventory {
  public:
   /// Further problems are only counted, in one entry that is refused.
   static constexpr std::size_t most_entries = 50'000;
 
-  /// Gives the number of its lines that tell of a problem. Throws `BadInput` if the stream cannot be read, or
-  /// is a log of 0.x.
-  Index read(std::FILE* stream, const std::string& name);
+  /// Gives the number of its lines that tell of a problem. `driver` is benchdnn's, for a batch file that
+  /// names none. Throws `BadInput` if the stream cannot be read, or is a log of 0.x.
+  Index read(std::FILE* stream, const std::string& name, const std::string& driver = "");
 
   std::vector<Entry> entries;
   std::vector<std::string> notes;  ///< about what was read, and is no entry

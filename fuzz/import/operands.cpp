@@ -5,7 +5,9 @@
 
 #include <layoutfuzz/harness/tags.hpp>
 
+#include "core/problem/contract.hpp"
 #include "fuzz/import/fields.hpp"
+#include "harness/lowering/policies.hpp"
 
 namespace layoutfuzz::imports {
 namespace {
@@ -91,57 +93,86 @@ Shape nested(const Shape& dims, Shape strides) {
   return strides;
 }
 
-core::Layout with_strides(const core::Layout& dense, const Shape& strides, Description& noted) {
-  if (strides.size() != dense.dims.size()) throw Unrunnable{"an operand has not a stride for each dim"};
-  if (!dense.blocks.empty()) {
-    noted.notes.emplace_back("a blocked operand ran without its gaps");
-    return dense;
-  }
+// After a change of sizes, the nearest strides will do.
+core::Layout with_strides(const core::Layout& dense, const Shape& strides, const Description& of) {
   const core::Layout made{dense.dims, nested(dense.dims, strides)};
-  if (!made.matches({dense.dims, strides}) && !noted.is_resized)
-    noted.notes.emplace_back("an operand's strides ran as " + print(made.strides));
+  if (!made.matches({dense.dims, strides}) && !of.is_resized)
+    throw Unrunnable{"the language has no view with the strides " + print(strides)};
   return made.tagged(dense.tag).value_or(made);
 }
 
-// The same elements, one index or one block into a larger array.
-dnn::Desc at_an_offset(core::DType dtype, const core::Layout& layout) {
-  const auto outermost = layout.tag.empty()
-                             ? std::ranges::max_element(layout.strides) - layout.strides.begin()
-                             : lower_case(layout.tag)[0] - 'a';
-  core::Layout parent = layout;
-  Shape offsets(layout.dims.size(), 0);
-  parent.dims[outermost] += offsets[outermost] = layout.block_of(outermost);
-  if (!layout.tag.empty()) parent = core::Layout::from_tag(layout.tag, parent.dims);
-  return {dtype, layout.dims, parent, {{dnn::Derivation::Kind::submemory, layout.dims, offsets}}};
+// The larger array of the same tag whose blocks have these strides.
+core::Layout parent_of(const core::Layout& part, const Shape& strides) {
+  const std::string order = lower_case(part.tag.substr(0, part.dims.size()));
+  Shape dims = part.dims;
+  for (std::size_t i = 1; i < order.size(); ++i) {
+    const Index axis = order[i] - 'a', outer = strides[order[i - 1] - 'a'];
+    const Index room = outer / std::max<Index>(strides[axis], 1) * part.block_of(axis);
+    if (room >= dims[axis] + part.block_of(axis)) dims[axis] = room;
+  }
+  core::check_shape("an operand", dims);
+  if (count(dims) > max_elements)
+    throw Unrunnable{"an operand with its gaps is larger than the limit of 2^27 elements"};
+  core::Layout parent = core::Layout::from_tag(part.tag, dims);
+  if (!core::Layout{part.dims, parent.strides, part.blocks}.matches({part.dims, strides, part.blocks}))
+    throw Unrunnable{"the language has no blocked view with the strides " + print(strides)};
+  return parent;
 }
 
-int mask_named(const std::string& word, std::size_t rank, int per_channel) {
-  const int every = (1 << rank) - 1, last_two = every & ~(every >> 2);
-  const std::map<std::string, int> policies{
-      {"common", 0},    {"host_scalar", 0}, {"per_oc", per_channel}, {"per_ocic", last_two},
-      {"per_dim_0", 1}, {"per_dim_1", 2},   {"per_dim_01", 3},       {"per_dim_2", 4},
-      {"per_dim_3", 8}, {"per_dim_23", 12}, {"per_dim_023", 13},     {"per_tensor", every},
-      {"mx", every}};
-  return (policies.contains(word) ? policies.at(word) : static_cast<int>(integer_of(word))) & every;
+// The first elements of that array, or those one index or one block into a still larger one.
+dnn::Desc part_of(core::Layout parent, const Shape& dims, const Memory& memory) {
+  Shape offsets(dims.size(), 0);
+  if (memory.has_offset) {
+    const auto outermost = parent.tag.empty()
+                               ? std::ranges::max_element(parent.strides) - parent.strides.begin()
+                               : lower_case(parent.tag)[0] - 'a';
+    parent.dims[outermost] += offsets[outermost] = parent.block_of(outermost);
+    if (!parent.tag.empty()) parent = core::Layout::from_tag(parent.tag, parent.dims);
+  }
+  if (parent.dims == dims) return dnn::Desc::of(memory.dtype, parent);
+  return {memory.dtype, dims, parent, {{dnn::Derivation::Kind::submemory, dims, offsets}}};
 }
 
-int channel_mask(const Description& of, std::size_t rank) {
-  return of.primitive == "matmul" ? 1 << (rank - 1) : 2;
+int mask_named(const std::string& word, const lowering::PolicyUse& use) {
+  if (!word.empty() && is_digit(word[0])) return static_cast<int>(integer_of(word)) & ((1 << use.rank) - 1);
+  if (const std::optional<int> mask = lowering::mask_of_policy(word, use)) return *mask;
+  throw Unrunnable{"benchdnn has no policy " + word.substr(0, 60) + " for this operand"};
 }
 
-void add_posts(Description& from, dnn::Problem& problem) {
-  const dnn::Desc result = problem.output();
-  for (auto [post, operand] : from.posts) {
+// The tag that the result has, or that it most likely gets.
+Memory result_like(const Description& d, std::size_t rank) {
+  const Memory &result = d.memory({"dst", "data", "src"}), &source = d.memory({"src", "data"});
+  if (result.tag != "any") return result;
+  const bool keeps_layout = d.primitive != "matmul" && d.primitive != "inner_product";
+  return keeps_layout && rank > 1 ? source : Memory{};
+}
+
+void add_posts(const Description& from, dnn::Problem& problem) {
+  const Shape result = problem.output().dims;
+  for (const auto& [post, operand] : from.posts) {
     problem.posts.push_back(post);
     if (post.operands() == 0) continue;
-    const Shape dims = masked(result.dims, operand.mask, from);
-    if (operand.tag == "any" && dims == result.dims && result.layout && !result.layout->tag.empty())
-      operand.tag = result.layout->tag;
-    problem.inputs.push_back({Argument::post, input_desc(operand, dims, from)});
+    const Shape dims = masked(result, mask_named(operand.mask, {problem, Argument::post, result.size()}));
+    // oneDNN lays an open operand out like the result, unless it is a vector.
+    const Memory like = result_like(from, result.size());
+    const bool is_vector = std::ranges::count(dims, 1) + 1 >= std::ssize(dims);
+    problem.inputs.push_back(
+        {Argument::post, input_desc(is_vector ? operand : laid_out_like(operand, like), dims, from)});
     // A line says nothing of the condition, and the docs allow only this one.
     if (post.is_select())
-      problem.inputs.push_back({Argument::post, input_desc({.dtype = core::DType::s8}, result.dims, from)});
+      problem.inputs.push_back(
+          {Argument::post, input_desc(laid_out_like({.dtype = core::DType::s8}, like), result, from)});
   }
+}
+
+// The language applies the fpmath mode to integers just where a matmul of floats has integer weights.
+void check_conversion(Description& from, const dnn::Problem& problem) {
+  const bool decompresses = dnn::decompresses_weights(problem);
+  if (from.converts_integers && from.is_product() && core::is_integer(problem.inputs[0].desc.dtype))
+    throw Unrunnable{"the language applies no fpmath mode to an integer source"};
+  if (decompresses && (!from.converts_integers || dnn::fpmath_of(problem) != problem.recipe.mode("fpmath")))
+    from.notes.push_back("it ran with the fpmath mode " + std::string(dnn::fpmath_of(problem)) +
+                         ", applied to its integer weights");
 }
 
 // The argument that a line's word names, with its number in a list of sources.
@@ -186,42 +217,59 @@ void add_quantizer(const Quantizer& quantizer, const Description& from, dnn::Pro
     attribute.role = Role::output_scales;
   }
   const Shape dims = problem.target_of(made).desc.dims;
-  attribute.mask = mask_named(quantizer.mask, dims.size(), channel_mask(from, dims.size()));
-  // Any mask of a convolution's weights means one for each channel of the result.
-  if (argument == Argument::weights && from.primitive != "matmul" && attribute.mask != 0)
-    attribute.mask = problem.recipe.has("stride") && dims.size() > problem.output().dims.size() ? 3 : 1;
+  attribute.mask = mask_named(quantizer.mask, {problem, made.argument, dims.size()});
+  // oneDNN takes any mask over the channels of a convolution's weights for those of the result.
+  if (argument == Argument::weights && from.primitive != "matmul" && attribute.mask != 0) {
+    if (attribute.mask > 3) throw Unrunnable{"the language has no scales along a kernel"};
+    attribute.mask = mask_named("per_oc", {problem, argument, dims.size()});
+  }
   made.desc = dnn::Desc::of(quantizer.dtype, core::Layout::row_major({normalize(attribute, dims)}));
   problem.inputs.push_back(std::move(made));
 }
 
 }  // namespace
 
-dnn::Desc input_desc(const Memory& memory, const Shape& dims, Description& noted) {
+dnn::Desc input_desc(const Memory& memory, const Shape& dims, const Description& of) {
   if (dims.empty()) throw Unrunnable{"an operand has no dims"};
   core::check_shape("an operand", dims);
   if (count(dims) > max_elements)
     throw Unrunnable{"shape " + print(dims) + " is larger than the limit of 2^27 elements"};
-  auto [layout, places] = layout_of(memory.tag, dims, noted.has_common_tags);
-  if (!memory.strides.empty() && count(dims) > 0) layout = with_strides(layout, memory.strides, noted);
-  dnn::Desc desc =
-      memory.has_offset ? at_an_offset(memory.dtype, layout) : dnn::Desc::of(memory.dtype, layout);
+  auto [layout, places] = layout_of(memory.tag, dims, of.has_common_tags);
+  const Shape own_dims = layout.dims;
+  if (!memory.strides.empty() && count(dims) > 0) {
+    if (memory.strides.size() != dims.size()) throw Unrunnable{"an operand has not a stride for each dim"};
+    Shape strides;
+    for (const Index place : places) strides.push_back(memory.strides[place]);
+    layout = layout.blocks.empty() ? with_strides(layout, strides, of) : parent_of(layout, strides);
+  }
+  dnn::Desc desc = part_of(layout, own_dims, memory);
   if (!std::ranges::is_sorted(places))
     desc.derivations.push_back({dnn::Derivation::Kind::permute, desc.dims = dims, places});
   desc.compensation = memory.compensation;
   return desc;
 }
 
-dnn::Desc output_desc(const Memory& memory, const Shape& dims, Description& noted) {
-  const dnn::Desc desc = input_desc(memory, dims, noted);
-  return memory.tag == "any" && memory.strides.empty() && !memory.has_offset ? dnn::Desc{memory.dtype, dims}
-                                                                             : desc;
+dnn::Desc output_desc(const Memory& memory, const Shape& dims, const Description& of) {
+  // A program cannot leave a source open. If the call did, the result gets what oneDNN chose along with it.
+  const Memory* source = of.find({of.is_backward() ? "dst" : "src", "data"});
+  const bool has_chosen_source = source != nullptr && source->is_chosen;
+  const bool is_open = memory.tag == "any" || (memory.is_chosen && !has_chosen_source);
+  if (!is_open || !memory.strides.empty() || memory.has_offset) return input_desc(memory, dims, of);
+  // A sum reads the old result, which must lie somehow.
+  if (std::ranges::any_of(of.posts, [](const Fused& fused) { return fused.post.is_sum(); }))
+    return input_desc(laid_out_like(memory, result_like(of, dims.size())), dims, of);
+  return {memory.dtype, input_desc({}, dims, of).dims};
 }
 
-Shape masked(const Shape& dims, const std::string& mask, const Description& of) {
-  const int bits = mask_named(mask, dims.size(), channel_mask(of, dims.size()));
+Memory laid_out_like(Memory memory, const Memory& other) {
+  if (memory.tag == "any" && memory.strides.empty()) memory.tag = other.tag;
+  return memory;
+}
+
+Shape masked(const Shape& dims, Index mask) {
   Shape shape = dims;
   for (std::size_t axis = 0; axis < dims.size(); ++axis)
-    shape[axis] = (bits >> axis & 1) != 0 ? dims[axis] : 1;
+    shape[axis] = (mask >> axis & 1) != 0 ? dims[axis] : 1;
   return shape;
 }
 
@@ -232,6 +280,7 @@ void add_attributes(Description& from, dnn::Problem& problem) {
     const std::string word = lower_case(from.option(std::string(mode.name)));
     if (!word.empty()) problem.recipe.set_mode(mode.name, word);
   }
+  check_conversion(from, problem);
 }
 
 }  // namespace layoutfuzz::imports

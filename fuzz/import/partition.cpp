@@ -1,5 +1,6 @@
 // A line of the Graph API. It has a partition's kind and its tensors, but only the user's names for its
-// operations, so each tensor's part is told from its shape, its type and its place.
+// operations. So each tensor's part is told from its shape, its type and its place, and the pattern must then
+// have just as many operations as the line.
 #include <algorithm>
 #include <cmath>
 
@@ -21,13 +22,17 @@ struct Tensors {
 };
 
 // inN_TYPE:ID:LAYOUT:PROPERTY:DIMS:STRIDES
-Tensors tensors_of(std::string_view field) {
+Tensors tensors_of(std::string_view field, Description& noted) {
   Tensors all;
   for (const std::string_view word : words_of(field)) {
     const std::vector<std::string_view> parts = split(word, ':');
-    if (parts.size() < 6) throw Unrunnable{"'" + std::string(word.substr(0, 60)) + "' is no logical tensor"};
+    if (parts.size() != 6) throw Unrunnable{"'" + std::string(word.substr(0, 60)) + "' is no logical tensor"};
     Tensor tensor{parts[0].substr(parts[0].find('_') + 1)};
     const bool is_output = word.starts_with("out");
+    if (parts[2] != "strided") throw Unrunnable{"the language has a graph's tensors only with strides"};
+    if (parts[3] == "host_scalar") throw Unrunnable{"the language has no scalars on the host"};
+    if (!is_among(parts[3], "undef variable constant")) refuse_unknown("property of a tensor", parts[3]);
+    if (parts[3] == "constant") noted.notes.emplace_back("it ran with no tensor marked as constant");
     // A scalar of rank 0 is printed with whatever its first dim holds.
     if (!is_output && parts[4].find('x') == std::string_view::npos) {
       all.scalars.push_back(tensor);
@@ -36,8 +41,7 @@ Tensors tensors_of(std::string_view field) {
     tensor.dims = dims_of(parts[4]);
     if (std::ranges::count(tensor.dims, unknown_dim) > 0) throw Unrunnable{"a tensor's dims are not known"};
     core::check_shape("graph", tensor.dims);
-    tensor.strides =
-        parts[2] == "strided" ? dims_of(parts[5], 's') : core::Layout::row_major(tensor.dims).strides;
+    tensor.strides = dims_of(parts[5], 's');
     if (tensor.strides.size() != tensor.dims.size())
       throw Unrunnable{"a tensor has not a stride for each dim"};
     (is_output                 ? all.outputs
@@ -72,7 +76,9 @@ void give_four_dims(Tensor& x) {
   x.strides = core::with_rank(x.strides, 4);
 }
 
-void read_attention(Tensors all, Description& graph) {
+Index operations_in(std::string_view names) { return std::ranges::count(names, ';') + 1; }
+
+void read_attention(Tensors all, std::string_view names, Description& graph) {
   std::vector<Tensor>& inputs = all.inputs;
   if (inputs.size() < 3 || inputs.size() > 4)
     throw Unrunnable{"the language has no attention with these inputs"};
@@ -90,7 +96,13 @@ void read_attention(Tensors all, Description& graph) {
   if (is_square ? keys.strides[2] < keys.strides[3] : keys.dims[3] != queries.dims[3]) transpose(keys);
   // The partition may end with a transposition of the result.
   const Shape shape{queries.dims[0], queries.dims[1], queries.dims[2], values.dims[3]};
-  if (result.dims != shape) result = {result.type, shape, core::Layout::from_tag("acbd", shape).strides};
+  const bool is_transposed = result.dims != shape;
+  if (is_transposed && count(result.dims) != count(shape))
+    throw Unrunnable{"the language has no attention with this result"};
+  if (is_transposed) {
+    result = {result.type, shape, core::Layout::from_tag("acbd", shape).strides};
+    graph.notes.emplace_back("its last transposition ran as the layout of its result");
+  }
 
   graph.primitive = "attention";
   for (const Tensor& x : inputs) add(graph, "src", x);
@@ -99,8 +111,15 @@ void read_attention(Tensors all, Description& graph) {
   const auto lengths = std::ranges::count(all.scalars, "s32", &Tensor::type);
   // The floats are the scale, and what each Select puts in the place of a hidden score.
   const auto floats = std::ssize(all.scalars) - lengths - (selects ? 1 : 0);
-  const int causal = lengths > 0 ? 2 : floats > 1 ? 1 : 0;
-  const bool has_scale = floats > (causal != 0 ? 1 : 0);
+  // Beside two products, a softmax and a mask, a causal mask takes two indices, a comparison and a Select. At
+  // the bottom right it takes two more, one for each length.
+  const Index others = operations_in(names) - std::ssize(inputs) - (is_transposed ? 2 : 0);
+  const bool has_scale = others % 2 == 1;
+  const int causal = others < 4 ? 0 : lengths > 0 ? 2 : 1;
+  if (others != (has_scale ? 1 : 0) + (causal == 0 ? 0 : 4 + lengths) || lengths != (causal == 2 ? 2 : 0) ||
+      floats != (has_scale ? 1 : 0) + (causal == 0 ? 0 : 1) ||
+      lower_case(names).find("tanh") != std::string::npos)
+    throw Unrunnable{"the language has no attention with these operations, such as soft-capping"};
   const double scale = std::exp2(-std::round(std::log2(std::max<Index>(queries.dims[3], 4)) / 2));
   graph.options = {{"mask", selects ? "1" : "0"},
                    {"causal", std::to_string(causal)},
@@ -111,7 +130,7 @@ void read_attention(Tensors all, Description& graph) {
 void read_gated_mlp(Tensors all, std::string_view names, Description& graph) {
   std::vector<Tensor>& inputs = all.inputs;
   if (inputs.size() == 5) inputs.erase(inputs.begin() + (inputs[1].dims == inputs[0].dims ? 1 : 2));
-  if (inputs.size() != 4 || inputs[1].dims != inputs[2].dims)
+  if (inputs.size() != 4 || inputs[1].dims != inputs[2].dims || !all.scalars.empty())
     throw Unrunnable{"the language has no MLP with these inputs"};
   for (std::size_t i = 1; i < 4; ++i) {
     if (inputs[i].dims[0] != inputs[i == 3 ? 1 : 0].dims.back()) transpose(inputs[i]);
@@ -122,8 +141,31 @@ void read_gated_mlp(Tensors all, std::string_view names, Description& graph) {
   const auto has = [text = lower_case(names)](const char* word) {
     return text.find(word) != std::string::npos;
   };
-  graph.options["activation"] = has("gelu") ? "1" : has("relu") ? "2" : "0";
+  // Beside three products and a multiplication, a narrow type may have a cast. Swish alone takes two steps.
+  const Index others = operations_in(names) - 4, most = inputs[0].type == "f32" ? 0 : 1;
+  const bool is_swish = has("swish") || has("silu") || others == 2 + most;
+  const int activation = is_swish                        ? 0
+                         : has("gelu")                   ? 1
+                         : has("relu")                   ? 2
+                         : has("sigmoid") && others == 1 ? 3
+                                                         : -1;
+  const Index casts = others - (is_swish ? 2 : 1);
+  if (activation < 0 || casts < 0 || casts > most || (is_swish && (has("gelu") || has("relu"))))
+    throw Unrunnable{"the names and the number of its operations do not tell the MLP's activation"};
+  graph.options["activation"] = std::to_string(activation);
   graph.notes.emplace_back("its activation was told from the names of its operations");
+}
+
+// What follows the tensors. The scratchpad is oneDNN's to size.
+void check_settings(std::span<const std::string_view> fields) {
+  constexpr std::string_view kernels = "sdp_decomp_kernel_t mqa_decomp_kernel_t larger_partition_kernel_t";
+  for (const std::string_view field : fields) {
+    if (field.starts_with("fpm:") && field != "fpm:strict")
+      throw Unrunnable{"the language has no fpmath mode for a graph"};
+    if (!field.starts_with("scratchpad:") && !is_among(field, kernels) &&
+        !is_among(field, "fpm:strict dnnl_backend"))
+      refuse_unknown("kernel, backend or setting of a graph", field);
+  }
 }
 
 }  // namespace
@@ -133,16 +175,17 @@ Description read_partition(std::string_view fields) try {
   const auto tensors =
       std::ranges::find_if(parts, [](std::string_view part) { return part.starts_with("in0_"); });
   if (parts.size() < 5 || tensors == parts.end()) throw Unrunnable{"the line is cut short"};
-  if (parts[0].starts_with("gpu")) throw Unrunnable{"it ran on a GPU"};
-  Description graph;
+  check_engine(parts[0]);
+  Description graph{.direction = "undef"};
   if (parts[2] == "sdp" || parts[2] == "mha") {
-    read_attention(tensors_of(*tensors), graph);
-  } else if (parts[2] == "mlp" || (parts[2] == "matmul_post_ops" && std::ranges::count(parts[3], ';') > 3)) {
-    read_gated_mlp(tensors_of(*tensors), parts[3], graph);
+    read_attention(tensors_of(*tensors, graph), parts[3], graph);
+  } else if (parts[2] == "mlp" || (parts[2] == "matmul_post_ops" && operations_in(parts[3]) > 4)) {
+    read_gated_mlp(tensors_of(*tensors, graph), parts[3], graph);
   } else {
     throw Unrunnable{"the language has no graph of the kind " + std::string(parts[2].substr(0, 60)) +
                      "; its primitives have lines of their own"};
   }
+  check_settings({tensors + 1, parts.end()});
   return graph;
 } catch (const core::Error& error) {
   throw Unrunnable{error.what()};

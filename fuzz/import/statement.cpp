@@ -14,20 +14,16 @@ namespace {
 
 using Role = dnn::Attribute::Role;
 
-bool is_product(const Description& d) {
-  return d.primitive.ends_with("convolution") || d.primitive == "inner_product" || d.primitive == "matmul";
-}
-
 // 3.0 replaced the one scale of a result by scales of the arguments, and each side has only its own.
 void translate_scales(Description& d, bool to_arguments) {
-  if (!is_product(d) && d.primitive != "reorder") return;
+  if (!d.is_product() && d.primitive != "reorder") return;
   if (to_arguments) {
     for (Quantizer& one : d.quantizers) {
       if (one.role != Role::output_scales) continue;
       one.role = Role::scales;
-      one.argument = is_product(d) ? "wei" : "src0";
+      one.argument = d.is_product() ? "wei" : "src0";
       d.notes.push_back(std::string("its output scales ran as scales of the ") +
-                        (is_product(d) ? "weights" : "source") + ", as 3.x has them");
+                        (d.is_product() ? "weights" : "source") + ", as 3.x has them");
     }
     return;
   }
@@ -35,8 +31,8 @@ void translate_scales(Description& d, bool to_arguments) {
   for (const Quantizer& one : d.quantizers) {
     const bool is_lone = one.mask == "0" || one.mask == "common";
     if (one.role != Role::scales) continue;
-    if (!one.groups.empty() || (!is_lone && is_product(d) && one.argument != "wei")) return;
-    if (!is_lone) joined.mask = is_product(d) ? "per_oc" : one.mask;
+    if (!one.groups.empty() || (!is_lone && d.is_product() && one.argument != "wei")) return;
+    if (!is_lone) joined.mask = d.is_product() ? "per_oc" : one.mask;
   }
   if (std::erase_if(d.quantizers, [](const Quantizer& one) { return one.role == Role::scales; }) == 0) return;
   d.quantizers.push_back(joined);
@@ -109,7 +105,7 @@ Statement state(const Description& description, const Target& target) try {
 
 std::optional<Description> with_open_weights(Description description) {
   const auto weights = std::ranges::find(description.memories, "wei", &Memory::name);
-  if (!is_product(description) || weights == description.memories.end() || weights->is_chosen ||
+  if (!description.is_product() || weights == description.memories.end() || weights->is_chosen ||
       !is_blocked(weights->tag))
     return std::nullopt;
   weights->is_chosen = true;

@@ -21,28 +21,44 @@ void separate_type(Parts& parts) {
 }
 
 // What follows the tag: the strides from 3.2 on, then flags with the masks of compensation.
-void read_extras(std::span<const std::string_view> extras, Memory& memory) {
+void read_extras(std::span<const std::string_view> extras, Memory& memory, Description& noted) {
   constexpr Index for_signed_source = 1, for_zero_point = 8, halved = 2;
   for (const std::string_view extra : extras) {
     const auto after = [&](std::size_t letters) {
       return static_cast<int>(integer_of(extra.substr(letters)));
     };
     if (extra.starts_with('f')) {
-      if ((after(1) & ~(for_signed_source | for_zero_point | halved)) != 0) memory.tag.clear();
+      if ((after(1) & ~(for_signed_source | for_zero_point | halved)) != 0)
+        refuse_unknown("flags of a memory", extra);
+      // The earliest releases print no mask.
       if ((after(1) & for_signed_source) != 0) memory.compensation.for_signed_source = 1;
       if ((after(1) & for_zero_point) != 0) memory.compensation.for_zero_point = 1;
     } else if (extra.starts_with("s8m")) {
       memory.compensation.for_signed_source = after(3);
     } else if (extra.starts_with("zpm")) {
       memory.compensation.for_zero_point = after(3);
-    } else if (!extra.empty() && extra[0] >= '0' && extra[0] <= '9') {
+    } else if (extra.starts_with("sa")) {
+      if (real_of(extra.substr(2)) != 1 && noted.primitive == "reorder")
+        noted.notes.emplace_back("it ran without halving the weights");
+    } else if (!extra.empty()) {
+      if (!is_digit(extra[0]) || !memory.strides.empty()) refuse_unknown("part of a memory", extra);
       memory.strides = dims_of(extra);
     }
   }
 }
 
-// NAME:TYPE:MARKS:FORMAT:TAG:EXTRAS. Nothing for an operand that the problem lacks.
-std::optional<Memory> memory_of(std::string_view word) {
+// Empty for a layout that only the library knows.
+std::string tag_in(std::string_view format, std::string_view tag) {
+  if (format == "blocked") return tag == "*" ? "abx" : std::string(tag);
+  if (format == "any") return "any";
+  if (format == "sparse") throw Unrunnable{"the language has no sparse memory"};
+  if (!is_among(format, "opaque wino")) refuse_unknown("memory format", format);
+  return "";
+}
+
+// NAME:TYPE:MARKS:FORMAT:TAG:EXTRAS. An operand that the problem lacks is not added, and nor is the
+// workspace, which the primitive dictates.
+void read_memory(std::string_view word, Description& into) {
   Memory memory;
   if (const std::size_t at = word.find("_mask"); at != word.npos) {
     memory.mask = word.substr(at + 5);
@@ -51,19 +67,24 @@ std::optional<Memory> memory_of(std::string_view word) {
   Parts parts = split(word, ':');
   if (!parts.empty()) separate_type(parts);
   if (parts.size() < 5) throw Unrunnable{"'" + std::string(word.substr(0, 60)) + "' is no memory descriptor"};
-  if (parts[1] == "undef" || parts[0] == "ws") return std::nullopt;
-  if (parts[3] == "sparse") throw Unrunnable{"the language has no sparse memory"};
+  if (parts[1] == "undef" || parts[0] == "ws") return;
   memory.name = parts[0];
   memory.dtype = type_of(parts[1]);
-  memory.tag = parts[3] == "any" ? "any" : parts[3] != "blocked" ? "" : parts[4] == "*" ? "abx" : parts[4];
-  memory.has_offset = parts[2].find('0') != std::string_view::npos;
-  read_extras(std::span(parts).subspan(5), memory);
-  // The mark came with the field for strides. Before that, any blocked layout is taken for the library's
-  // choice.
+  memory.tag = tag_in(parts[3], parts[4]);
+  // `p` says that a block is padded, which follows from the tag.
+  const std::string_view marks = parts[2];
+  if (marks.find('o') != marks.npos) throw Unrunnable{"the language has no padding before a dim"};
+  if (marks.find_first_not_of("ap0") != marks.npos) refuse_unknown("mark of a memory", marks);
+  memory.has_offset = marks.find('0') != marks.npos;
+  read_extras(std::span(parts).subspan(5), memory, into);
+  // The mark `a` came with the field for strides. Before that, a product's blocked layouts are taken for the
+  // library's choice.
   const bool has_marks = parts.size() > 5 && !parts[5].starts_with('f');
-  memory.is_chosen =
-      has_marks ? parts[2].find('a') != std::string_view::npos : memory.tag != lower_case(memory.tag);
-  return memory;
+  memory.is_chosen = marks.find('a') != marks.npos ||
+                     (!has_marks && into.is_product() && memory.tag != lower_case(memory.tag));
+  if (memory.name != "src" && into.find({memory.name}) != nullptr)
+    throw Unrunnable{"the line describes " + memory.name.substr(0, 60) + " twice"};
+  into.memories.push_back(std::move(memory));
 }
 
 // They are parted by spaces, or before 2.3 by semicolons outside quotes.
@@ -88,26 +109,22 @@ Description read_primitive(std::string_view fields) {
   Parts parts = split(fields, ',');
   if (parts.size() == 7) parts.insert(parts.begin() + 5, "");  // 1.0 has no attributes
   if (parts.size() != 8) throw Unrunnable{"the line is cut short"};
-  if (parts[0].find("gpu") != std::string_view::npos) throw Unrunnable{"it ran on a GPU"};
+  check_engine(parts[0]);
   Description read{std::string(parts[1]), std::string(parts[3]), std::string(parts[2])};
-  if (read.primitive == "gemm_api")
-    throw Unrunnable{"it is a call of the BLAS-like functions, and no primitive"};
-  if (read.primitive == "rnn") throw Unrunnable{"the language has no recurrent networks"};
   if (read.primitive.ends_with("_v2")) read.primitive.resize(read.primitive.size() - 3);
-  read.options["scratchpad"] = "library";
-  for (const std::string_view word : words_of(parts[4])) {
-    if (std::optional<Memory> memory = memory_of(word)) read.memories.push_back(std::move(*memory));
-  }
-  if (read.primitive == "reorder" && parts[4].find(":sa") != std::string_view::npos)
-    read.notes.emplace_back("it ran without halving the weights");
-  read_attributes(parts[5], read);
-  for (const std::string_view word : words_of(parts[6])) {
-    const std::size_t colon = word.find(':');
-    read.options[std::string(word.substr(0, colon))] = word.substr(colon + 1);
-  }
   if (read.primitive == "logsoftmax") {
     read.primitive = "softmax";
     read.options["alg"] = "softmax_log";
+  }
+  // oneDNN's own primitives of these names run only on a GPU, and have other fields than the graphs here.
+  if (is_among(read.primitive, "attention gated_mlp")) refuse_unknown("primitive", read.primitive);
+  check_primitive(read.primitive);
+  read.options["scratchpad"] = "library";
+  for (const std::string_view word : words_of(parts[4])) read_memory(word, read);
+  read_attributes(parts[5], read);
+  for (const std::string_view word : words_of(parts[6])) {
+    const std::size_t colon = word.find(':');
+    read.options.emplace(word.substr(0, colon), word.substr(colon + 1));
   }
   read_sizes(parts[7], read);
   return read;

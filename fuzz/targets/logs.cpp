@@ -35,8 +35,10 @@ void test(std::string bytes) try {
                                                                std::fclose);
   Inventory inventory;
   inventory.read(stream.get(), "log");
+  // A few lists of options multiply to thousands of problems.
+  if (inventory.entries.size() > 100) inventory.entries.resize(100);
   for (const Entry& entry : inventory.entries)
-    test(entry, {bytes.size() % 2 == 0 ? "3.13.4" : "2.6.3", bytes.size() % 3 == 0});
+    test(entry, {bytes.size() % 2 == 0 ? "3.13.4" : "2.6.3", bytes.size() % 3 == 0 ? 16 : 8});
 } catch (const BadInput& error) {
   require(std::string_view(error.what()).find("0.x") != std::string_view::npos,
           "only a log of 0.x is refused whole", error.what());

@@ -67,6 +67,8 @@ class Command {
     if (release_ >= 30400 || !recipe_.is("reduction")) flag("attr-scratchpad", recipe_.mode("scratchpad"));
     flags_ += attribute_flags(scene_, release_);
     const std::string problem = filled(words.back());
+    if (recipe_.is("select") || std::ranges::any_of(scene_.problem.posts, &dnn::Post::is_select))
+      notes_.emplace_back("lays out the condition itself");
     for (const Operand& operand : scene_.operands) {
       if (operand.packed && !operand.desc.layout->is_row_major())
         notes_.emplace_back("packs the weights from a row-major array of its own");
@@ -270,6 +272,7 @@ class Command {
   void normalization() {
     for (const Operand* x : named({"scale", "shift", "mean", "variance"})) check_dense(*x);
     const auto [global_stats, scale, shift, rms] = flags_of(scene_.problem);
+    if (scale && type_of(*named({"scale"})[0]) != "f32") flag("ss_dt", type_of(*named({"scale"})[0]));
     if (scale || rms)
       flag("flags", fmt::format("{}{}{}{}", global_stats ? "G" : "", scale ? "C" : "", shift ? "H" : "",
                                 rms ? "M" : ""));
@@ -283,7 +286,8 @@ class Command {
     flag("sdt", types);
     flag("ddt", type_of(dst()));
     flag("stag", each(inputs(), tag_of));
-    flag("dtag", dst().flat.is_open() ? "undef" : tag_of(dst()));
+    // With the tag `undef`, the result would have the type of the first source.
+    flag("dtag", tag_of(dst()));
   }
 
   // The flags of one driver each
@@ -294,6 +298,8 @@ class Command {
     const Index zero_point = recipe_.integer("zero_point");
     const char* at_run_time = release_ / 100 == 300 ? "\\*" : "";
     if (scale < 0) lacks("negative scales");
+    if (const int mask = runtime_mask(scene_.problem, scene_.problem.inputs[0]))
+      flag("runtime-dim-mask", std::to_string(mask));
     if (scale != 1 && release_ < 30000) flag("attr-oscale", fmt::format("common:{}", scale));
     if (scale != 1 && release_ >= 30000)
       flag("attr-scales", fmt::format("src:common:{}{}", scale, at_run_time));

@@ -5,24 +5,21 @@
 #include <fmt/format.h>
 
 #include "core/problem/attributes.hpp"
+#include "harness/lowering/policies.hpp"
 
 namespace layoutfuzz::repro::benchdnn {
 namespace {
 
 using Role = dnn::Attribute::Role;
 
-// The name for a mask over `dims`, in which the bits of dims of 1 do not count.
-std::string policy_for(int mask, const Shape& dims, const char* what) {
-  static const std::vector<std::pair<int, const char*>> policies{
-      {0, "common"},     {1, "per_dim_0"},   {2, "per_dim_1"},  {4, "per_dim_2"},   {8, "per_dim_3"},
-      {3, "per_dim_01"}, {-1, "per_tensor"}, {9, "per_dim_03"}, {12, "per_dim_23"}, {13, "per_dim_023"}};
-  const int all = (1 << dims.size()) - 1;
-  for (const int counted : {all, dnn::mask_of(dims)}) {
-    for (const auto& [own, policy] : policies) {
-      if ((own & counted) == (mask & counted)) return policy;
-    }
-  }
-  lacks(std::string("policy for ") + what + " in this release");
+// The first releases whose benchdnn takes a number for a mask.
+constexpr int operand_masks_since = 30300, all_masks_since = 31200;
+
+// A policy that means the mask, of which only the bits of `counted` matter, or else its number.
+std::string spelled(int mask, int counted, const lowering::PolicyUse& use, int release, const char* what) {
+  if (const auto policy = lowering::policy_of_mask(mask, counted, use, release)) return std::string(*policy);
+  if (release < all_masks_since) lacks(std::string("policy for ") + what + " in this release");
+  return std::to_string(mask);
 }
 
 std::string post_op(const Scene& scene, const dnn::Post& post, const Operand* const* operands, int release) {
@@ -36,14 +33,15 @@ std::string post_op(const Scene& scene, const dnn::Post& post, const Operand* co
     return fmt::format("sum:{}:{}:{}", alpha, static_cast<Index>(beta), name_of(*post.old_type));
   const Operand& x = *operands[0];
   const Shape& dims = scene.output().flat.dims;
+  const lowering::PolicyUse use{scene.problem, dnn::Argument::post, dims.size()};
   if (post.is_prelu())
-    return "prelu:" + (mask_of(x) == 2 ? "per_oc" : policy_for(mask_of(x), dims, "these slopes"));
-  const std::string mask = release >= 30300
-                               ? std::to_string(mask_of(x))
-                               : policy_for(mask_of(x), dims, "the broadcast of a post-op's operand");
-  if (post.is_select())
-    return fmt::format("select:{}.{}.{}:{}.{}", type_of(x), mask, tag_of(x), mask_of(*operands[1]),
-                       tag_of(*operands[1]));
+    return "prelu:" + spelled(mask_of(x), dnn::mask_of(dims), use, release, "these slopes");
+  const std::string mask =
+      release >= operand_masks_since
+          ? std::to_string(mask_of(x))
+          : spelled(mask_of(x), dnn::mask_of(dims), use, release, "the broadcast of a post-op's operand");
+  // benchdnn makes the condition itself, and would take a tag for it as the operand's.
+  if (post.is_select()) return fmt::format("select:{}.{}.{}", type_of(x), mask, tag_of(x));
   return fmt::format("{}:{}:{}:{}", name, type_of(x), mask, tag_of(x));
 }
 
@@ -54,23 +52,20 @@ std::string entry(const Scene& scene, std::size_t input, const dnn::Told& told, 
   const dnn::Problem& problem = scene.problem;
   const Shape& dims = role == Role::output_scales ? problem.output().dims
                                                   : problem.target_of(problem.inputs[input]).desc.dims;
-  const bool is_matmul = problem.recipe.is("matmul"), of_weights = told.argument == dnn::Argument::weights;
-  const int rank = static_cast<int>(dims.size());
   std::string text;
   if (role == Role::mx_scales) {
     text = "mx";
+  } else if (role == Role::reductions) {
+    text = "per_tensor";
   } else if (mask == 0) {
     const double value = scene.buffers[x.buffer].contents.at(x.offset);
     if (value < 0 && role != Role::zero_points) lacks("negative scales");
     text = fmt::format("common:{}", value);
-  } else if (role == Role::output_scales
-                 ? mask == (is_matmul ? 1 << (rank - 1) : 2) && !problem.recipe.is("reorder")
-                 : of_weights && (!is_matmul || mask == 1 << (rank - 1))) {
+  } else if (role == Role::output_scales && problem.recipe.is("matmul")) {
+    if (mask != 1 << (dims.size() - 1)) lacks("policy for these output scales");
     text = "per_oc";
   } else {
-    text = is_matmul && rank > 1 && mask == 3 << (rank - 2)
-               ? "per_ocic"
-               : policy_for(mask, dims, "these scales or zero points");
+    text = spelled(mask, -1, {problem, told.argument, dims.size()}, release, "these scales or zero points");
   }
   if (release < 30100) return text + (mask != 0 ? ":2" : "") + (told.is_constant ? "" : "\\*");
   const bool has_usual_type =

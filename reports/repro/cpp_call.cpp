@@ -194,6 +194,9 @@ class Writer {
     if (shift) flags.emplace_back("normalization_flags::use_shift");
     if (rms) flags.emplace_back("normalization_flags::rms_norm");
     words_["bias"] = call_.problem.find(Argument::bias) != nullptr ? "bias_md, " : "";
+    const bool has_narrow_scale =
+        scale && call_.problem.find(Argument::scale)->desc.dtype != core::DType::f32;
+    words_["scale_type"] = has_narrow_scale ? "scale_md.get_data_type(), " : "";
     words_.insert(
         {{"prop", fmt::format("prop_kind::{}", kind_.forward.empty() ? "forward_inference" : "backward")},
          {"algorithm", "algorithm::" + recipe_.algorithm},

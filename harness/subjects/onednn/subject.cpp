@@ -145,6 +145,7 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
         return "a boolean mask has only 0 and 1";
     }
     if (dnn::may_overflow(plan.problem, values)) return "oneDNN's docs let this average overflow in s32";
+    if (dnn::may_round(plan.problem, values)) return "oneDNN's docs let this gradient add up in bf16";
     const auto input = plan.problem.recipe.kind->has_weights() && executor_->library().architecture == "x64"
                            ? dnn::saturating_input(plan.problem, kernel, values)
                            : std::nullopt;

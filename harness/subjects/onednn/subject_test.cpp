@@ -55,6 +55,17 @@ TEST(BareSubject, ForecastsTheKernelsThatARunThenHas) {
       dynamic_cast<Forecasts&>(*subject).forecast(parse(into_s8 + "s8"), Graphs::compiled)[0].is_judged);
 }
 
+TEST(BareSubject, ComparesANormWithANarrowScaleAndAReorderOfRunTimeDims) {
+  const int release = core::onednn::release_number(executor::local()->library().release);
+  const Outcome outcome = run(parse("x = array shape=3x8\ns = array shape=8 dtype=bf16\n"
+                                    "y = layer_norm x s s\nz = copy x layout=ba runtime=all"),
+                              *make_bare(executor::local()));
+  EXPECT_FALSE(outcome.failure);
+  ASSERT_EQ(outcome.records.size(), 2);
+  EXPECT_EQ(outcome.records[0].skipped.empty(), release >= 30400) << outcome.records[0].skipped;
+  EXPECT_EQ(outcome.records[1].skipped, "");
+}
+
 TEST(BareSubject, AProblemOutsideTheDocsIsNotCompared) {
   const Outcome outcome = run(parse(into_s8 + "s8"), *make_bare(executor::local()));
   EXPECT_FALSE(outcome.failure);
