@@ -101,7 +101,7 @@ const std::vector<Example> examples{
     {"v = slice x axis=1 begin=1 end=3; read v", ".submemory_desc({2, 2, 3, 3}, {0, 1, 0, 0})",
      "no sub-memory offsets"},
     {"relayout x layout=ABc4b4a shape=2x4x9", "tag_named(\"ABc4b4a\")", "--dtag=ABc4b4a"},
-    {"s = array shape=scalar; y = sum s s scales=1,2", "sum::", "--stag=a:a --dtag=undef --scales=1:2"},
+    {"s = array shape=scalar; y = sum s s scales=1,2", "sum::", "--stag=a:a --dtag=any --scales=1:2"},
     {"y = concat a b", "concat::", "--axis=0 --attr-scratchpad=user 2x4:4x4"},
     {"e = array shape=0x4; y = add e c", "binary::", "dims of 0"},
     {"add x dx out=x req=inplace", "binary::", "--alg=ADD --inplace=true"},
