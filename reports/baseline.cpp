@@ -22,7 +22,8 @@ bool is_among(const Audited& problem, const std::set<std::string>& problems) {
 Baseline::Baseline(const Summary& earlier) {
   for (const Finding& finding : earlier.findings) {
     signatures_.insert(finding.signature);
-    sorts_.emplace(finding.failure.kind, finding.op);
+    if (find_operator(finding.op) != nullptr)
+      symptoms_.push_back(finding.key().at(FailureKey::Level::symptom));
   }
   const auto add = [&](const Audited& problem) {
     for (const std::string& identity : identities_of(problem)) {

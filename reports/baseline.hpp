@@ -14,8 +14,8 @@ class Baseline {
 
   bool has(const Finding& finding) const { return signatures_.contains(finding.signature); }
 
-  /// Whether it has a finding of that kind in that operator.
-  bool has_like(const Finding& finding) const { return sorts_.contains({finding.failure.kind, finding.op}); }
+  /// Those of its findings.
+  const std::vector<FailureKey>& symptoms() const { return symptoms_; }
 
   /// Whether a problem of the user's that fails, or was not checked, fared no better in it.
   bool has(const Audited& problem) const;
@@ -28,7 +28,7 @@ class Baseline {
   using Problems = std::set<std::string>;  // as their lines and their programs, which do not move in a log
 
   std::set<std::string> signatures_;
-  std::set<std::pair<FindingKind, std::string>> sorts_;
+  std::vector<FailureKey> symptoms_;
   Problems ran_;
   Problems failed_;
   Problems skipped_;

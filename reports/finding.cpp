@@ -41,25 +41,21 @@ std::string Finding::cap() const {
   return name == "all" ? "" : name;
 }
 
-std::string portable_kernel(std::string_view kernel) {
-  std::string name(kernel);
-  // One source serves all of x64's sets, and another all lengths of SVE.
-  for (const auto& [isa, common] : {std::pair{"sse41", "isa"}, {"avx", "isa"}, {"sve_", "sve"}}) {
-    for (std::size_t at = name.find(isa); at != std::string::npos; at = name.find(isa))
-      name.replace(at, name.find_first_of(":+", at) - at, common);
-  }
-  return name;
-}
-
 std::string signature_of(const Finding& finding, bool bare) {
   const std::string subject = finding.fault.empty() ? finding.subject : finding.subject + "+" + finding.fault;
   if (finding.is_known()) return fmt::format("{} known {}", subject, finding.known_as);
-  std::string signature =
-      fmt::format("{} {} {}", subject, find_operator(finding.op)->family, name_of(finding.failure.kind));
+  const FailureKey key = finding.key();
+  std::string signature = fmt::format("{} {} {}", subject, key.family, name_of(key.kind));
   if (finding.reproduced == 0) return signature + " unrepeatable";
   if (!bare) return signature;
-  if (!finding.failure.kernel.empty()) signature += " " + portable_kernel(finding.failure.kernel);
-  for (const std::string& feature : finding.features) signature += " " + feature;
+  // All kernels load the operands of post-ops with the same code, so a type that it gets wrong is one bug.
+  for (const std::string_view type : reference::dtype_names) {
+    if (const std::string feature = fmt::format("post:{}", type);
+        key.features.contains(feature) && !key.features.contains("post=select"))
+      return fmt::format("{} post-op {}", subject, feature);
+  }
+  if (!key.kernel.empty()) signature += " " + key.kernel;
+  for (const std::string& feature : key.features) signature += " " + feature;
   return signature;
 }
 

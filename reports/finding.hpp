@@ -8,6 +8,7 @@
 #include <layoutfuzz/harness/guards.hpp>
 #include <layoutfuzz/harness/outcome.hpp>
 
+#include "reports/key.hpp"
 #include "reports/result.hpp"
 #include "reports/severity.hpp"
 
@@ -97,15 +98,13 @@ struct Finding {
   /// Its known bug's, or else what its kind tells.
   Severity severity() const { return listing ? listing->severity : Severity{.harm = harm_of(failure.kind)}; }
 
+  FailureKey key() const { return {failure, *find_operator(op), features}; }
   bool is_known() const { return !known_as.empty(); }
   bool is_new() const { return !is_known() && !in_baseline; }
 
   /// The `Setup::isa` under which it was seen. Empty if it needs a run without a cap.
   std::string cap() const;
 };
-
-/// A kernel's name without its instruction set, so that it is the same on any machine.
-std::string portable_kernel(std::string_view kernel);
 
 /// The signature of a reduced finding, from its other members. For a `bare` subject, the kernel and the
 /// features tell bugs apart. Any other subject picks its kernels by the CPU, so they would split one bug.

@@ -301,7 +301,7 @@ bool Auditor::explain(Session& session, const Failing& failing, Guard guard, con
   const std::optional<Finding> finding =
       precedent ? precedent->finding : session.file(failing, guard, print(failing.program), origin);
   if (!finding) return false;
-  if (precedent) ledger_.file(*finding, precedent->failing);
+  if (precedent) ledger_.file(*finding, &precedent->failing);
   if (audited.program.empty()) audited.program = print(failing.program);
   audited.signature = finding->signature;
   audited.known_as = finding->known_as;

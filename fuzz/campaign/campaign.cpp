@@ -26,9 +26,8 @@ constexpr int most_barren_runs = 3;
 
 constexpr int most_harness_failures = 20;
 
-// The end of a run goes first to failures of a sort never seen.
-constexpr double hurry_share = 0.15, longest_hurry = 120;
-
+// When the time is up, a program that is still running gets so many seconds more.
+constexpr double last_program_seconds = 1;
 // Running the programs of all known bugs takes seconds, which a shorter run cannot spare.
 constexpr double seconds_before_known_check = 30;
 
@@ -63,7 +62,7 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
       if (std::ranges::count(ops_, name) == 0) ops_.push_back(name);
     }
   }
-  triage_.emplace(plan_.setup, ledger_, plan_.known, plan_.triage, plan_.jobs, plan_.out, earlier.findings);
+  triage_.emplace(plan_.setup, ledger_, plan_.known, plan_.triage, plan_.jobs, plan_.out);
   start_ = ledger_.standing();
   start_.seconds = earlier.seconds;
   // Short runs that resume one another do not all begin with the same conditions.
@@ -74,14 +73,14 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
 void Campaign::work(int job) {
   if (job == 0) survive([&] { reclassify_findings(); });
   if (job == 0) survive([&] { take_up_leftovers(); });
-  survive([&] { catch_up(); });
-  for (bool known_checked = job != 0; !stop_;) {
+  survive([&] { triage_->take_up_pending(); });
+  for (bool known_checked = job != 0; is_searching();) {
     survive([&] { search(job); });
-    survive([&] { catch_up(); });
     if (known_checked || plan_.seconds - seconds_left() < seconds_before_known_check) continue;
     survive([&] { check_known_bugs(); });
     known_checked = true;
   }
+  ++jobs_done_;
 }
 
 // One program that brings the harness down is not worth the rest of the night.
@@ -100,9 +99,7 @@ void Campaign::search(int job) {
   const double slice = std::clamp(plan_.seconds / slices, shortest_slice, longest_slice);
   const double for_corpus =
       seconds_per_corpus_program * static_cast<double>(entries_of(plan_.out / "corpus").size());
-  // What libFuzzer finds is reduced after its slice, which has to leave time for that.
-  const double guided_slice =
-      std::min(std::max(guided_slice_factor * slice, for_corpus), (1 - hurry_share) * seconds_left());
+  const double guided_slice = std::min(std::max(guided_slice_factor * slice, for_corpus), seconds_left());
   const double share = plan_.guided_percent / 100.0;
   const bool is_due =
       guiding_ < share * (guiding_ + generating_) && guided_slice <= share * plan_.seconds * plan_.jobs;
@@ -114,31 +111,25 @@ void Campaign::search(int job) {
   }
 }
 
-void Campaign::catch_up(Session* warm) {
-  triage_->catch_up(seconds_left() < std::min(hurry_share * plan_.seconds, longest_hurry), warm);
-}
-
 void Campaign::generate_for(double seconds) {
-  double before = ledger_.seconds();
+  const double before = ledger_.seconds();
   Session session = triage_->session(rotated(plan_.setup, plan_.keep_threads, generated_turn_++));
   Series series{plan_.source};
   series.seed = seed();
   const std::string& isa = session.worker().environment().isa;
   if (const std::lock_guard lock(mutex_); series.sifts) session.worker().sifter() = *sifter_;
   try {
-    for (const double end = ledger_.seconds() + seconds; !stop_;) {
+    for (const double end = ledger_.seconds() + seconds; is_searching();) {
       while (series.indices.size() < Series::usual_length && ledger_.seconds() < end)
         series.indices.push_back(folder_.take_index());
       if (series.edited_percent > 0) pool_.renew(series, isa);
       if (series.indices.empty()) break;
       triage_->examine(session, series);
-      generating_ += ledger_.seconds() - before;
-      catch_up(&session);
-      before = ledger_.seconds();
     }
   } catch (const Stopped&) {
     // What is left of the series is for the next run.
   }
+  generating_ += ledger_.seconds() - before;
   folder_.give_back(series.indices);
   if (const std::lock_guard lock(mutex_); series.sifts) *sifter_ = session.worker().sifter();
 }
@@ -236,7 +227,9 @@ void Campaign::check_known_bugs() {
 void Campaign::tick() {
   const bool has_enough = plan_.max_findings > 0 &&
                           ledger_.new_findings() + reclassified_ >= start_.new_findings + plan_.max_findings;
-  if (has_enough || seconds_left() <= 0) stop_ = true;
+  // The search ends on time, and the failures that it has met are still seen through.
+  const double grace = last_program_seconds + (triage_->is_busy() ? plan_.triage.reduce_seconds : 0);
+  if (has_enough || jobs_done_ == plan_.jobs || -seconds_left() > grace) stop_ = true;
   if (!stop_ && ledger_.seconds() >= next_save_) save(false);
 }
 

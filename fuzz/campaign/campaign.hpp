@@ -36,7 +36,7 @@ class Campaign {
 
   void work(int job);
 
-  /// Saves when that is due, and sets `stop` when the time is up or the findings are enough.
+  /// Saves when that is due, and sets `stop` when the jobs are done or overdue, or the findings are enough.
   void tick();
 
   struct Result {
@@ -62,7 +62,7 @@ class Campaign {
   void reclassify_findings();
   void take_up_leftovers();
   void check_known_bugs();
-  void catch_up(Session* warm = nullptr);
+  bool is_searching() const { return !stop_ && seconds_left() > 0; }
   Summary save(bool last);
 
   Plan plan_;
@@ -84,6 +84,7 @@ class Campaign {
   std::atomic<double> guiding_ = 0;
   std::atomic<int> barren_runs_ = 0;  // of libFuzzer, in a row
   std::atomic<int> harness_failures_ = 0;
+  std::atomic<int> jobs_done_ = 0;
   std::mutex mutex_;                                             // for the corpus and what follows
   std::unique_ptr<Sifter> sifter_ = std::make_unique<Sifter>();  // as the latest slice left it
   std::vector<std::string> no_longer_fail_;

@@ -4,7 +4,6 @@
 
 #include <gtest/gtest.h>
 
-#include "fuzz/campaign/backlog.hpp"
 #include "fuzz/campaign/duration.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/guided.hpp"
@@ -98,46 +97,6 @@ TEST(Rotation, ReachesEveryPairUnlessToldOne) {
   const SubjectType bare{.offer = {.bare = true}};
   EXPECT_EQ(rotated({.subject = &bare, .isa = "sse41"}, false, 12).threads, 9);
   EXPECT_EQ(rotated({.subject = &bare, .isa = "sse41"}, true, 12).threads, 1);
-}
-
-Suspect suspect_in(const std::string& kernel, std::uint64_t index) {
-  return {{.op = "copy", .failure = {.kernel = kernel}, .program = program, .origin = {.index = index}}};
-}
-
-TEST(Backlog, AFrequentFailureHidesNoRareOne) {
-  const test::Scratch scratch;
-  Backlog backlog(scratch.path(), {});
-  const auto offer = [&](const std::string& kernel, int times) {
-    for (int i = 0; i < times; ++i) {
-      if (backlog.has_room_for(suspect_in(kernel, i).finding)) backlog.add(suspect_in(kernel, i));
-    }
-  };
-  const auto next = [&](bool only_novel, double seconds, bool was_new = false) {
-    const std::optional<Suspect> suspect = backlog.take(only_novel);
-    if (suspect) backlog.finish(*suspect, seconds, was_new);
-    return suspect ? suspect->finding.failure.kernel : "nothing";
-  };
-  offer("frequent", 1000);
-  EXPECT_EQ(backlog.unfinished().size(), 2);
-  for (const bool was_new : {false, false, true, false, false, false}) {
-    EXPECT_EQ(next(true, 1, was_new), "frequent");
-    offer("frequent", 1);
-  }
-  EXPECT_EQ(next(true, 5), "nothing");
-  offer("rare", 2);
-  EXPECT_EQ(next(true, 1), "rare");
-  EXPECT_EQ(next(true, 1), "rare");
-  EXPECT_EQ(next(false, 1), "frequent");
-  EXPECT_EQ(next(false, 1), "frequent");
-  EXPECT_TRUE(backlog.unfinished().empty());
-}
-
-TEST(Backlog, KeepsWhatWasTakenAndNotFinished) {
-  const test::Scratch scratch;
-  Backlog killed(scratch.path(), {});
-  killed.add(suspect_in("kernel", 5));
-  ASSERT_TRUE(killed.take(false));
-  EXPECT_EQ(Backlog(scratch.path(), {}).take(false).value().finding.origin.index, 5);
 }
 
 TEST(CampaignCorpus, KeepsWhatCoverageNeedsWithinItsBound) {

@@ -14,8 +14,8 @@
 
 #include <layoutfuzz/harness/random.hpp>
 
-#include "fuzz/campaign/backlog.hpp"
 #include "fuzz/campaign/folder.hpp"
+#include "fuzz/campaign/triage.hpp"
 #include "fuzz/cli/process.hpp"
 #include "fuzz/exec/series.hpp"
 #include "harness/testing/support.hpp"
@@ -347,6 +347,15 @@ TEST_F(Fuzz, ReportsASubjectThatHangsEvenWithNoTimeToReduce) {
   EXPECT_TRUE(comes_true([&] { return signatures().contains(reduced); }));
   EXPECT_EQ(resumed.end(SIGTERM).status, 1);
   EXPECT_EQ(signatures(), std::set{reduced});
+}
+
+TEST_F(Fuzz, SeesEveryFailureThroughBeforeItEnds) {
+  const Finished finished =
+      run_process(command("", {"--subject", "onednn", "--ops", "relu,add,matmul", "--seed", "1"},
+                          {"--time", "1", "--jobs", "2"}));
+  EXPECT_LE(finished.status, 1) << finished.out << finished.err;
+  EXPECT_FALSE(summary().findings.empty());
+  EXPECT_TRUE(entries_of(out / "pending").empty());
 }
 
 TEST_F(Fuzz, EndsInTheMiddleOfAHang) {

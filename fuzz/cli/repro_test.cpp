@@ -229,7 +229,7 @@ TEST_F(Repro, KnownBugsFailOnTheirReleases) {
     if (std::count(bug.releases.begin(), bug.releases.end(), linked) == 0) continue;
     if (!can_show_here(bug, test::core_with())) continue;
     // A bug of oneDNN's cache takes two primitives, and a reproducer runs one.
-    if (std::ranges::count(bug.matches.at(0), "repeated") > 0) continue;
+    if (std::ranges::count(bug.trigger, "repeated") > 0) continue;
     Words flags{"--threads", std::to_string(bug.threads)};
     if (!bug.isa.empty()) flags.insert(flags.end(), {"--isa", bug.isa});
     const Finished printed = repro_of(test::source_path("corpus/known/" + bug.name + ".lf"), "cpp", flags);

@@ -122,10 +122,16 @@ Failing::Failing(Program whole, Failure how) : program(std::move(whole)), failur
   program.steps.resize(failure.step + 1);
 }
 
+FailureKey key_of(const Failing& failing) {
+  return {failing.failure, *failing.step().op, features_of(failing.program, failing.failure.step)};
+}
+
 bool fails_alike(const Failing& a, const Failing& b, bool bare) {
-  return a.failure.kind == b.failure.kind && a.step().op->family == b.step().op->family &&
-         (!bare || a.failure.kernel == b.failure.kernel) &&
-         (a.failure.undocumented.empty() || !b.failure.undocumented.empty());
+  const auto key = [&](const Failing& one) {
+    return FailureKey(one.failure, *one.step().op)
+        .at(bare ? FailureKey::Level::kernel : FailureKey::Level::symptom);
+  };
+  return key(a).is_within(key(b));
 }
 
 Failing reduce(Failing failing, const Test& test, const ReduceOptions& options) {

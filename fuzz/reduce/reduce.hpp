@@ -5,6 +5,8 @@
 #include <layoutfuzz/harness/offer.hpp>
 #include <layoutfuzz/harness/outcome.hpp>
 
+#include "reports/key.hpp"
+
 namespace layoutfuzz {
 
 /// A program that ends with its failing step, and how that fails.
@@ -18,6 +20,9 @@ struct Failing {
 
 /// Runs a valid program, and gives its failure if it has one.
 using Test = std::function<std::optional<Failure>(const Program&)>;
+
+/// With the features of its step.
+FailureKey key_of(const Failing& failing);
 
 /// Whether two fail in the same way: the same kind, in the same family of operators, and for a bare
 /// subject in the same kernel. `a` may lie outside the library's documented table only if `b` does.

@@ -27,6 +27,11 @@ if(LAYOUTFUZZ_TESTS)
   layoutfuzz_options(layoutfuzz-unguarded)
   target_link_libraries(layoutfuzz-unguarded PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::faulty_core)
 
+  add_library(layoutfuzz-regression MODULE ../testing/regression.cpp)
+  layoutfuzz_options(layoutfuzz-regression)
+  target_link_libraries(layoutfuzz-regression PRIVATE DNNL::dnnl ${CMAKE_DL_LIBS})
+  set_target_properties(layoutfuzz-regression PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
   add_executable(layoutfuzz-broken broken.cpp)
   layoutfuzz_options(layoutfuzz-broken)
   target_link_libraries(layoutfuzz-broken PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::harness)

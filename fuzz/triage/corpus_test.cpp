@@ -79,6 +79,8 @@ TEST_P(KnownProgram, FailsOnBarePrimitivesOnExactlyItsReleases) {
   }
 }
 
+TEST_P(KnownProgram, HasATrigger) { EXPECT_FALSE(bug_.trigger.empty()); }
+
 TEST_P(KnownProgram, PassesOnTheCore) {
   Worker worker = worker_for(*core_with().subject);
   EXPECT_EQ(verdict(worker, bug_.program), "passes");
@@ -120,20 +122,29 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
             }));
 }
 
-TEST(KnownPrograms, ExplainAStrayWriteThatShowsBecauseAnInfinityLeftTheResultUnchecked) {
-  const layoutfuzz::Setup setup{.subject = &bare(), .executable = layoutfuzz_program()};
-  KnownBugs known(bugs_of_onednn(), setup);
-  Ledger ledger({});
-  Session session(setup, ledger, known);
-  const Program program = parse(
-      "a = array shape=7x4 values=-inf,1,2,3,5\nb = slice a begin=0 end=7 step=3\nlayer_norm b out=b\n");
-  const auto [outcome, guard] = session.worker().run_both_ends(program, State::fresh);
-  if (!outcome.failure) GTEST_SKIP() << "this oneDNN lacks the bug";
-  ASSERT_EQ(outcome.failure->kind, FindingKind::bystander);
-  const KnownBug* bug =
-      known.explain(finding_of(session.sighting("", {}), {Failing(program, *outcome.failure), guard}));
-  ASSERT_NE(bug, nullptr);
-  EXPECT_EQ(bug->name, "layer-norm-row-gaps");
+// Each of these was once filed as new at one size, and as known at another.
+TEST(KnownPrograms, AreToldAlikeAtAnySize) {
+  const layoutfuzz::Setup setup{.subject = &bare(), .isa = "avx2", .executable = layoutfuzz_program()};
+  const std::vector<std::pair<std::string, std::string>> rows{
+      {"layer-norm-row-gaps",
+       "a = array shape=7x4 values=-inf,1,2,3,5\nb = slice a begin=0 end=7 step=3\nlayer_norm b out=b"},
+      {"matmul-zero-point-groups-of-columns",
+       "a = array shape=1x1\nb = array shape=1x2 dtype=s8\nc = array shape=scalar dtype=s8\n"
+       "d = matmul a b weights_zero_points=c:3:1x2"},
+      {"matmul-zero-point-groups-of-columns",
+       "a = array shape=4x64\nb = array shape=64x32 dtype=s8\nc = array shape=64x2 dtype=s8\n"
+       "d = matmul a b weights_zero_points=c:3:1x16"}};
+  const std::vector<KnownBug> bugs = bugs_of_onednn();
+  KnownBugs known(bugs, setup);
+  for (const auto& [name, text] : rows) {
+    Ledger ledger({});
+    Session session(setup, ledger, known);
+    if (!lists(*std::ranges::find(bugs, name, &KnownBug::name), session.worker().environment().onednn))
+      continue;
+    ASSERT_FALSE(session.replay(parse(text), text, {})) << text;
+    EXPECT_EQ(ledger.new_findings(), 0) << text;
+    EXPECT_TRUE(ledger.has("onednn known " + name)) << text;
+  }
 }
 
 TEST(KnownPrograms, AnOverrunOfTheLibrarysOwnScratchpadIsCaughtAtItsStep) {

@@ -64,29 +64,27 @@ void Ledger::count(Index programs) {
   tally_.programs += programs;
 }
 
-Ledger::Precedent* Ledger::precedent_of(const Failing& failing, const Features& features, bool bare) {
-  const std::string kernel = portable_kernel(failing.failure.kernel);
-  for (Precedent& precedent : precedents_[{failing.failure.kind, failing.step().op->family}]) {
-    if ((!bare || precedent.kernel == kernel) &&
-        std::includes(features.begin(), features.end(), precedent.needs.begin(), precedent.needs.end()))
-      return &precedent;
-  }
-  return nullptr;
+Ledger::Precedent* Ledger::precedent_of(const FailureKey& key, bool bare) {
+  const auto found = std::ranges::find_if(precedents_, [&](Precedent one) {
+    if (!bare) one.needs.kernel = key.kernel;
+    return one.needs.is_within(key);
+  });
+  return found != precedents_.end() ? &*found : nullptr;
 }
 
 bool Ledger::absorb(const Failing& failing, bool bare) {
-  const Features features = features_of(failing);
+  const FailureKey key = key_of(failing);
   const std::lock_guard lock(mutex_);
-  Precedent* precedent = precedent_of(failing, features, bare);
+  Precedent* precedent = precedent_of(key, bare);
   if (precedent == nullptr || is_due_for_second_look(++precedent->hits)) return false;
   ++precedent->entry->finding.count;
   return true;
 }
 
 bool Ledger::explains(const Failing& failing, bool bare) {
-  const Features features = features_of(failing);
+  const FailureKey key = key_of(failing);
   const std::lock_guard lock(mutex_);
-  return precedent_of(failing, features, bare) != nullptr;
+  return precedent_of(key, bare) != nullptr;
 }
 
 bool Ledger::has(const std::string& signature) const {
@@ -94,9 +92,15 @@ bool Ledger::has(const std::string& signature) const {
   return entries_.contains(signature);
 }
 
-void Ledger::file(Finding finding, const Failing& origin) {
-  Features needs = needs_of(features_of(origin), finding.features);
-  const bool repeats = finding.reproduced > 0;
+std::optional<Finding> Ledger::count_again(const std::string& signature) {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(signature);
+  if (found == entries_.end()) return std::nullopt;
+  ++found->second.finding.count;
+  return found->second.finding;
+}
+
+void Ledger::file(Finding finding, const Failing* origin) {
   finding.seconds = seconds();
 
   const std::lock_guard lock(mutex_);
@@ -110,13 +114,11 @@ void Ledger::file(Finding finding, const Failing& origin) {
   } else {
     entry.finding.count += finding.count;
   }
-  std::vector<Precedent>& precedents = precedents_[{origin.failure.kind, origin.step().op->family}];
-  Precedent precedent{portable_kernel(origin.failure.kernel), std::move(needs), &entry};
-  const auto same = [&](const Precedent& other) {
-    return other.kernel == precedent.kernel && other.needs == precedent.needs;
-  };
-  if (repeats && std::none_of(precedents.begin(), precedents.end(), same))
-    precedents.push_back(std::move(precedent));
+  if (origin == nullptr || finding.reproduced == 0) return;
+  FailureKey needs = key_of(*origin);
+  needs.features = needs_of(needs.features, finding.features);
+  if (std::ranges::count(precedents_, needs, &Precedent::needs) == 0)
+    precedents_.push_back({std::move(needs), &entry});
 }
 
 void Ledger::dismiss(const Finding& hang) {
@@ -131,10 +133,8 @@ void Ledger::dismiss(const Finding& hang) {
 
 void Ledger::withdraw(const Finding& finding) {
   const std::lock_guard lock(mutex_);
-  for (auto& [key, precedents] : precedents_) {
-    std::erase_if(precedents,
-                  [&](const Precedent& one) { return one.entry->finding.signature == finding.signature; });
-  }
+  std::erase_if(precedents_,
+                [&](const Precedent& one) { return one.entry->finding.signature == finding.signature; });
   entries_.erase(finding.signature);
   const fs::path folder = finding_folder(out_, finding), hidden = folder.parent_path() / ".0.tmp";
   if (out_.empty() || !fs::exists(folder)) return;

@@ -42,8 +42,12 @@ class Ledger {
 
   bool has(const std::string& signature) const;
 
-  /// Files a finding that `origin` was reduced to, or counts it if its signature is there.
-  void file(Finding finding, const Failing& origin);
+  /// Counts one more failure for the finding of that signature, and gives it. Nothing if there is none.
+  std::optional<Finding> count_again(const std::string& signature);
+
+  /// Files a finding, or counts it if its signature is there. It will absorb failures like `origin`, which
+  /// was reduced to it, unless that is null.
+  void file(Finding finding, const Failing* origin);
 
   /// Counts a hang that did not repeat, and says so on standard error. It files nothing.
   void dismiss(const Finding& hang);
@@ -73,13 +77,12 @@ class Ledger {
 
   // A kind of failure that was reduced to a finding.
   struct Precedent {
-    std::string kernel;
-    Features needs;
+    FailureKey needs;
     Entry* entry;
     Index hits = 0;
   };
 
-  Precedent* precedent_of(const Failing& failing, const Features& features, bool bare);
+  Precedent* precedent_of(const FailureKey& key, bool bare);
   void save(Entry& entry);
 
   fs::path out_;
@@ -91,7 +94,7 @@ class Ledger {
   mutable std::mutex mutex_;
   Tally tally_;
   std::map<std::string, Entry> entries_;
-  std::map<std::pair<FindingKind, std::string>, std::vector<Precedent>> precedents_;  // by kind and family
+  std::vector<Precedent> precedents_;
 };
 
 }  // namespace layoutfuzz

@@ -14,6 +14,8 @@ namespace layoutfuzz {
 namespace {
 
 constexpr int fresh_runs = 3;
+// Of one failure, each of which ended in a known bug that is not all there is to it.
+constexpr int most_reductions = 6;
 
 // About as many as leave something in a cache of 1024 primitives, and fit one program.
 constexpr std::size_t remembered_programs = 300;
@@ -43,7 +45,11 @@ bool shows_the_same(const Failing& at_end, const Failing& at_start, bool bare) {
 }  // namespace
 
 Session::Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions options)
-    : worker_(std::move(setup)), ledger_(ledger), known_(known), options_(std::move(options)) {
+    : worker_(setup),
+      workers_(std::move(setup)),
+      ledger_(ledger),
+      known_(known),
+      options_(std::move(options)) {
   note_ignored_variables(worker_.setup());
 }
 
@@ -55,8 +61,23 @@ bool Session::test(Series& series) {
 
 void Session::settle(const Failed& failed) {
   const Failing failing(failed.program, failed.failure);
-  if (!ledger_.absorb(failing, worker_.setup().subject->offer.bare))
+  if (!count_duplicate(failing, failed.guard))
     file(failing, failed.guard, print(failed.program), failed.origin);
+}
+
+Occurrence Session::occurrence(const Failing& failing, Guard guard) const {
+  return {failing, guard, worker_.setup().isa, worker_.setup().threads};
+}
+
+std::string Session::signature_for(const KnownBug& bug) const {
+  const Setup& setup = worker_.setup();
+  return signature_of({.subject = setup.subject->name, .fault = setup.fault, .known_as = bug.name}, false);
+}
+
+bool Session::count_duplicate(const Failing& failing, Guard guard) {
+  if (const KnownBug* bug = known_.recognize(occurrence(failing, guard), workers_))
+    return ledger_.count_again(signature_for(*bug)).has_value();
+  return ledger_.absorb(failing, worker_.setup().subject->offer.bare);
 }
 
 Outcome Session::run(const Program& program, Guard guard, double timeout) {
@@ -151,18 +172,19 @@ std::optional<Failing> Session::run_after_earlier(const Failing& failing, Guard 
 // `replay` tries the end first, and must come to the same finding. A guard page also needs less than a canary
 // does: a kernel that copies past both its buffers overwrites one canary with another, unless it has a
 // post-op.
-Confirmed Session::confirm(const Failing& failing, Guard guard) {
-  Confirmed confirmed = confirm_at(failing, guard);
+Confirmed Session::confirm(const Failing& failing, Guard guard, const Filter& keeps) {
+  Confirmed confirmed = confirm_at(failing, guard, keeps);
   if (guard == Guard::end || confirmed.reproduced == 0 || confirmed.failing.failure.kind == FindingKind::hang)
     return confirmed;
   const std::optional<Failing> at_end = run_fresh(confirmed.failing.program, Guard::end);
-  if (!at_end || !shows_the_same(*at_end, confirmed.failing, worker_.setup().subject->offer.bare))
+  if (!at_end || !shows_the_same(*at_end, confirmed.failing, worker_.setup().subject->offer.bare) ||
+      (keeps && !keeps(occurrence(*at_end, Guard::end))))
     return confirmed;
-  Confirmed further = confirm_at(*at_end, Guard::end);
+  Confirmed further = confirm_at(*at_end, Guard::end, keeps);
   return further.reproduced > 0 ? std::move(further) : std::move(confirmed);
 }
 
-Confirmed Session::confirm_at(const Failing& failing, Guard guard) {
+Confirmed Session::confirm_at(const Failing& failing, Guard guard, const Filter& keeps) {
   const std::optional<Failing> repeated = isolate(failing, guard);
   if (!repeated) return {failing, guard, 0, fresh_runs};
 
@@ -172,7 +194,9 @@ Confirmed Session::confirm_at(const Failing& failing, Guard guard) {
   // One process for all candidates is much faster. If its state misled the search, each gets its own.
   for (const State state : {State::forgotten, State::fresh}) {
     const Test test = [&](const Program& program) {
-      return worker_.run(program, guard, state, timeout).failure;
+      std::optional<Failure> failure = worker_.run(program, guard, state, timeout).failure;
+      if (failure && keeps && !keeps(occurrence({program, *failure}, guard))) failure.reset();
+      return failure;
     };
     Confirmed confirmed{
         layoutfuzz::reduce(*repeated, test,
@@ -250,20 +274,59 @@ Sighting Session::sighting(const std::string& text, const Origin& origin) const 
   return {worker_.setup().subject->name, worker_.setup().fault, worker_.environment(), text, origin};
 }
 
+// The reducer may slip from a new bug to a known one that the program has as well, or that its own edits
+// bring in. So the known bug must account for the failure as it was met. If not, the rest is reduced in its
+// turn.
+std::pair<Confirmed, const KnownBug*> Session::investigate(Failing failing, Guard guard) {
+  std::vector<const KnownBug*> ruled_out;
+  const Filter avoids_them = [&](const Occurrence& seen) {
+    return std::ranges::none_of(ruled_out, [&](const KnownBug* bug) { return known_.fits(*bug, seen); });
+  };
+  for (int round = 0; round < most_reductions; ++round) {
+    const Confirmed confirmed = confirm(failing, guard, avoids_them);
+    const KnownBug* bug = known_.explain(occurrence(confirmed.failing, confirmed.guard), workers_);
+    // What it took to fail may lie in earlier programs, which only the reduced one holds.
+    if (bug == nullptr || bug->trigger.empty() || confirmed.reproduced == 0 ||
+        failing.failure.kind == FindingKind::hang || !run_fresh(failing.program, guard))
+      return {confirmed, bug};
+    const Experiment tried = experiment(*bug, occurrence(failing, guard), workers_);
+    if (tried.result == Experiment::Result::passes || tried.result == Experiment::Result::untried)
+      return {confirmed, bug};
+    const auto is_news = [&](const Occurrence& rest) { return known_.recognize(rest, workers_) == nullptr; };
+    const auto rest = std::ranges::find_if(tried.remains, is_news);
+    if (tried.result == Experiment::Result::fails && rest == tried.remains.end()) return {confirmed, bug};
+    if (rest != tried.remains.end() && rest->threads == worker_.setup().threads) failing = rest->failing;
+    if (!known_.fits(*bug, occurrence(failing, guard))) ruled_out.push_back(bug);
+  }
+  return {confirm(failing, guard, [](const Occurrence& /*seen*/) { return false; }), nullptr};
+}
+
 std::optional<Finding> Session::file(const Failing& failing, Guard guard, const std::string& text,
                                      const Origin& origin) {
-  const Confirmed confirmed = confirm(failing, guard);
+  const KnownBug* bug = known_.recognize(occurrence(failing, guard), workers_);
+  if (std::optional<Finding> earlier =
+          bug != nullptr ? ledger_.count_again(signature_for(*bug)) : std::nullopt)
+    return earlier;
+  const Filter stays_that_bug = [&](const Occurrence& seen) {
+    return known_.fits(*bug, seen) && known_.explain(seen, workers_) == bug;
+  };
+  const auto [confirmed, known] =
+      bug != nullptr ? std::pair(confirm(failing, guard, stays_that_bug), bug) : investigate(failing, guard);
   Finding finding = finding_of(sighting(text, origin), confirmed);
   if (is_passing_hang(finding)) {
     ledger_.dismiss(finding);
     return std::nullopt;
   }
-  known_.classify(finding);
+  if (known != nullptr) attribute(finding, *known);
+  finding.signature = signature_of(finding, worker_.setup().subject->offer.bare);
   if (confirmed.reproduced > 0 && !ledger_.has(finding.signature)) {
     finding.trials = trials(confirmed.failing, confirmed.guard);
     add_blame(finding, confirmed);
   }
-  ledger_.file(finding, failing);
+  // A bug with a trigger is told by experiment each time, unless that would take a timeout.
+  const bool absorbs =
+      known == nullptr || known->trigger.empty() || failing.failure.kind == FindingKind::hang;
+  ledger_.file(finding, absorbs ? &failing : nullptr);
   return finding;
 }
 

@@ -2,9 +2,8 @@
 
 #include <deque>
 
-#include "fuzz/triage/known.hpp"
 #include "fuzz/triage/ledger.hpp"
-#include "fuzz/triage/sighting.hpp"
+#include "fuzz/triage/recognize.hpp"
 
 namespace layoutfuzz {
 
@@ -48,6 +47,9 @@ class Session {
   /// if it needs them.
   std::optional<Failing> isolate(const Failing& failing, Guard guard);
 
+  /// Counts a failure for a finding that is filed already, if it is that bug. That takes a few runs at most.
+  bool count_duplicate(const Failing& failing, Guard guard);
+
   /// Files a failure that `run` has just given, unless an earlier finding explains it.
   void settle(const Failed& failed);
 
@@ -73,13 +75,19 @@ class Session {
   std::pair<Outcome, Guard> run_both_ends(const Program& program, State state);
   std::optional<Failing> run_fresh(const Program& program, Guard guard);
   std::optional<Failing> run_after_earlier(const Failing& failing, Guard guard);
-  Confirmed confirm(const Failing& failing, Guard guard);
-  Confirmed confirm_at(const Failing& failing, Guard guard);
+  // Says which failures the reducer may move to.
+  using Filter = std::function<bool(const Occurrence&)>;
+  Occurrence occurrence(const Failing& failing, Guard guard) const;
+  std::string signature_for(const KnownBug& bug) const;
+  Confirmed confirm(const Failing& failing, Guard guard, const Filter& keeps = {});
+  Confirmed confirm_at(const Failing& failing, Guard guard, const Filter& keeps);
+  std::pair<Confirmed, const KnownBug*> investigate(Failing failing, Guard guard);
   void look_behind(const Failing& at_end, const std::string& text, const Origin& origin);
   void add_blame(Finding& finding, const Confirmed& confirmed) const;
   std::vector<Trial> trials(const Failing& failing, Guard guard);
 
   Worker worker_;
+  Workers workers_;  // for experiments, which leave the caches of `worker_` as they are
   Ledger& ledger_;
   KnownBugs& known_;
   TriageOptions options_;

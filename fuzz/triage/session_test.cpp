@@ -118,7 +118,7 @@ TEST(Session, KeepsWhatIsDocumentedApartFromWhatIsNot) {
   EXPECT_FALSE(fails_alike(unlisted, listed, true));
   EXPECT_TRUE(fails_alike(listed, unlisted, true));
   Ledger ledger({});
-  ledger.file(finding_of({}, {unlisted, Guard::end, 1, 1}), unlisted);
+  ledger.file(finding_of({}, {unlisted, Guard::end, 1, 1}), &unlisted);
   EXPECT_TRUE(ledger.explains(unlisted, true));
   EXPECT_FALSE(ledger.explains(listed, true));
 }
@@ -152,7 +152,7 @@ TEST(Ledger, AbsorbsOnlyWhatAPrecedentExplainsAndLooksAgainNowAndThen) {
   Ledger ledger({});
   const Failing first = failing(flips_s8, "jit:avx2");
   EXPECT_FALSE(ledger.absorb(first, true));
-  ledger.file({.signature = "first", .features = {"in0:s8"}, .reproduced = 3}, first);
+  ledger.file({.signature = "first", .features = {"in0:s8"}, .reproduced = 3}, &first);
   EXPECT_FALSE(ledger.absorb(failing(flips_view, "jit:avx2"), true));
   EXPECT_FALSE(ledger.absorb(failing(flips_s8, "ref:any"), true));
   EXPECT_TRUE(ledger.absorb(failing(flips_s8, "ref:any"), false));
@@ -180,15 +180,15 @@ TEST(Ledger, AFeatureThatReducingReplacedIsStillNeeded) {
                    {.step = 1, .kernel = "one"});
   };
   Ledger ledger({});
-  const Failing reduced = flip_of("dtype=s8");
-  ledger.file({.signature = "bytes", .features = features_of(reduced.program, 1), .reproduced = 1},
-              flip_of("dtype=u8 layout=ba"));
+  const Failing reduced = flip_of("dtype=s8"), origin = flip_of("dtype=u8 layout=ba");
+  ledger.file({.signature = "bytes", .features = features_of(reduced.program, 1), .reproduced = 1}, &origin);
   EXPECT_TRUE(ledger.explains(flip_of("dtype=u8"), true));
   EXPECT_FALSE(ledger.explains(flip_of("layout=ba"), true));
 }
 
 TEST(KnownBugs, DoNotHideAnotherBugInTheSameKernel) {
-  for (const std::string header : {"", "# match: op=flip kernel=flawed in0:s8\n"}) {
+  for (const std::string header :
+       {"", "# match: op=flip kernel=flawed in0:s8\n", "# match: op=flip\n# trigger: in0:s8\n"}) {
     SCOPED_TRACE(header);
     Hunt hunt(flawed_with("two-causes"), {parse_known("bytes.lf", header + flips_s8)});
     ASSERT_EQ(hunt.test("x = array shape=5x3x2 dtype=s8 layout=cab\ny = flip x axis=1"), "error");
@@ -198,6 +198,40 @@ TEST(KnownBugs, DoNotHideAnotherBugInTheSameKernel) {
     EXPECT_EQ(hunt.ledger.new_findings(), 1);
     EXPECT_EQ(hunt.findings().size(), 2);
   }
+}
+
+const std::string bytes_bug = std::string("# match: op=flip\n# trigger: in0:s8\n") + flips_s8;
+
+TEST(KnownBugs, ExplainNothingWhileTheirControlFails) {
+  Hunt hunt(flawed_with("throw"), {parse_known("bytes.lf", bytes_bug)});
+  ASSERT_EQ(hunt.test(flips_s8), "error");
+  EXPECT_EQ(hunt.ledger.new_findings(), 1);
+}
+
+TEST(KnownBugs, ExplainAStepWithTwoBugsOnlyIfBothAreListed) {
+  const char* both = "x = array shape=9 dtype=s8\nv = slice x begin=0 end=5\ny = flip v";
+  std::vector<KnownBug> bugs{parse_known("bytes.lf", bytes_bug)};
+  Hunt one_listed(flawed_with("two-causes"), bugs);
+  ASSERT_EQ(one_listed.test(both), "error");
+  ASSERT_EQ(one_listed.ledger.new_findings(), 1);
+  EXPECT_EQ(one_listed.findings().at(0).features, Features{"in0:view"});
+
+  bugs.push_back(
+      parse_known("views.lf", std::string("# match: op=flip\n# trigger: in0:view\n") + flips_view));
+  Hunt both_listed(flawed_with("two-causes"), bugs);
+  ASSERT_EQ(both_listed.test(both), "error");
+  EXPECT_EQ(both_listed.ledger.new_findings(), 0);
+}
+
+TEST(KnownBugs, AreNewsInAReleaseThatHadMendedThem) {
+  const KnownBug bug{.releases = {"2.0.0", "3.0.0"}, .passes_on = {"1.0.0", "4.0.0"}};
+  for (const auto& [release, is_mended] : {std::pair{"0.9.0", false},
+                                           {"1.5.0", false},
+                                           {"3.0.0", false},
+                                           {"3.9.0", false},
+                                           {"4.0.0", true},
+                                           {"4.10.0", true}})
+    EXPECT_EQ(is_mended_in(bug, {.onednn = release}), is_mended) << release;
 }
 
 TEST(KnownBugs, ExplainNothingOnceTheirProgramPasses) {
@@ -247,12 +281,14 @@ TEST(KnownBugs, BelongToTheirSubject) {
 }
 
 TEST(KnownBugs, MatchByPatternsAlternativesAndNegation) {
-  const Finding finding{.op = "sub", .failure = {.kernel = "jit:uni"}, .features = {"in0:u8", "out:blocked"}};
-  EXPECT_TRUE(matches({"op=sub", "family=binary", "kind=value", "kernel=jit*", "in?:u8"}, finding));
-  EXPECT_TRUE(matches({"in0:s8|in0:u8", "!overlap"}, finding));
-  EXPECT_FALSE(matches({"op=sub", "kind=crash"}, finding));
-  EXPECT_FALSE(matches({"!out:padded|out:blocked"}, finding));
-  EXPECT_FALSE(matches({"kernel=jit"}, finding));
+  const Program program = parse("a = array shape=1x2 dtype=u8\nb = sub a a layout=Ab8a");
+  const Features words = words_of_failure({program, {.step = 1, .kernel = "jit:uni"}}, "avx2", 1);
+  EXPECT_TRUE(
+      all_hold({"op=sub", "family=binary", "kind=value", "kind=stray", "kernel=jit*", "in?:u8"}, words));
+  EXPECT_TRUE(all_hold({"in0:s8|in0:u8", "!overlap", "in0=1x*", "isa=avx2"}, words));
+  EXPECT_FALSE(all_hold({"op=sub", "kind=crash"}, words));
+  EXPECT_FALSE(all_hold({"!out:padded|out:blocked"}, words));
+  EXPECT_FALSE(all_hold({"kernel=jit"}, words));
 }
 
 TEST(KnownBugs, AreReadFromComments) {

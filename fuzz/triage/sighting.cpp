@@ -6,19 +6,13 @@
 
 namespace layoutfuzz {
 
-Features features_of(const Failing& failing) {
-  Features features = features_of(failing.program, failing.failure.step);
-  if (!failing.failure.undocumented.empty()) features.insert(undocumented_feature);
-  return features;
-}
-
 Finding finding_of(const Sighting& sighting, const Confirmed& confirmed) {
   const Failing& failing = confirmed.failing;
   return {.subject = sighting.subject,
           .fault = sighting.fault,
           .op = failing.step().op->name,
           .failure = failing.failure,
-          .features = features_of(failing),
+          .features = key_of(failing).features,
           .program = print(failing.program),
           .original_program = sighting.program,
           .origin = sighting.origin,

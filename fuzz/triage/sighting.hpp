@@ -23,12 +23,6 @@ struct Confirmed {
   int attempts = 0;
 };
 
-/// The feature of a failure whose step lies outside the library's documented table.
-inline constexpr const char* undocumented_feature = "undocumented";
-
-/// Those of its step, and that one.
-Features features_of(const Failing& failing);
-
 /// Without a signature, which depends on whether a known bug explains it.
 Finding finding_of(const Sighting& sighting, const Confirmed& confirmed);
 

@@ -17,7 +17,8 @@
 namespace layoutfuzz {
 namespace {
 
-// A step gets the timeout once more for each so much of its work.
+// A step gets the timeout once more for each so much of its work, and for that no less than the usual one:
+// however soon a small step counts as hung, a reference kernel needs its time.
 constexpr double work_per_timeout = 1e7;
 
 // A storage's bytes when they were last found right. While they stay so, nothing needs decoding.
@@ -76,7 +77,8 @@ class Oracle {
       probe().non_plain = false;
       const double work = checker_.work();
       const Call call = checker_.add(step);
-      seconds_ = options_.timeout * (1 + (checker_.work() - work) / work_per_timeout);
+      seconds_ = options_.timeout + std::max(options_.timeout, RunOptions().timeout) *
+                                        (checker_.work() - work) / work_per_timeout;
       record_ = {outcome_.steps++};
       outcome_.failure = checked(call);
       record_.kernel = probe().kernel;
