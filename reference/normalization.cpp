@@ -36,13 +36,17 @@ Moments moments(const Tensor& x, const View& group, const Normalization& given, 
 }
 
 // Multiplied out, because kernels may fold the mean into the shift. Others subtract first, and then take the
-// scale and the deviation in either order.
+// scale and the deviation in either order. What the first of those loses to underflow, the second multiplies.
 Number normalized(Number x, const Moments& of, Number scale, Number shift) {
   const Number factor = ratio(scale, of.deviation);
   const Number y = x * factor + (shift - of.mean * factor);
   const double distance = std::fabs(x.value - of.mean.value) + x.bound + of.mean.bound;
   const double gain = std::max(1.0, std::fabs(scale.value)) * std::max(1.0, 1 / of.deviation.value);
-  return distance * gain < overflow / 2 ? y : y.or_overflow();
+  const double loss = std::min({1.0, std::fabs(scale.value), 1 / of.deviation.value});
+  const bool may_underflow =
+      scale.value != 0 && x.value != of.mean.value && std::fabs(x.value - of.mean.value) * loss < underflow;
+  const Number rounded = may_underflow ? y.plus_error(underflow * gain) : y;
+  return distance * gain < overflow / 2 ? rounded : rounded.or_overflow();
 }
 
 // Far enough below the top it is zero, even if the difference overflows.

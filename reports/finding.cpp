@@ -50,9 +50,11 @@ std::string signature_of(const Finding& finding, bool bare) {
   if (!bare) return signature;
   // All kernels load the operands of post-ops with the same code, so a type that it gets wrong is one bug.
   for (const std::string_view type : reference::dtype_names) {
-    if (const std::string feature = fmt::format("post:{}", type);
-        key.features.contains(feature) && !key.features.contains("post=select"))
-      return fmt::format("{} post-op {}", subject, feature);
+    const std::string suffix = fmt::format(":{}", type);
+    const auto has_type = [&](const std::string& feature) { return feature.ends_with(suffix); };
+    if (key.features.contains("post" + suffix) && std::ranges::count_if(key.features, has_type) == 1 &&
+        !key.features.contains("post=select"))
+      return fmt::format("{} post-op post{}", subject, suffix);
   }
   if (!key.kernel.empty()) signature += " " + key.kernel;
   for (const std::string& feature : key.features) signature += " " + feature;

@@ -11,6 +11,17 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::MatchesRegex;
 
+TEST(Signature, IsOneForAPostOpOperandsTypeInAnyOperator) {
+  const auto signature = [](const std::string& op, const Features& features) {
+    return signature_of(
+        {.subject = "onednn", .op = op, .failure = {.kernel = op}, .features = features, .reproduced = 3},
+        true);
+  };
+  EXPECT_EQ(signature("matmul", {"post:f16", "post=binary"}), "onednn post-op post:f16");
+  EXPECT_EQ(signature("conv", {"in0:permuted", "post:f16", "post=binary"}), "onednn post-op post:f16");
+  EXPECT_NE(signature("conv", {"in0:f16", "post:f16"}), signature("matmul", {"in0:f16", "post:f16"}));
+}
+
 TEST(Signature, HoldsNoSizeMessageOrInstructionSet) {
   const Finding finding = test::sample_finding();
   Finding elsewhere = finding;
