@@ -130,9 +130,16 @@ std::optional<Problem> forward_of(const Problem& gradient) {
   forward.recipe.kind = &kind_named(gradient.recipe.kind->forward);
   forward.recipe.training = true;
   forward.recipe.set_mode("implementation", "first");
-  for (const auto& [argument, from] : hint_arguments(gradient))
-    (argument == Argument::dst ? forward.outputs : forward.inputs)
-        .push_back({argument, gradient.find(from)->desc});
+  for (const auto& [argument, from] : hint_arguments(gradient)) {
+    Desc desc = gradient.find(from)->desc;
+    // A product's gradient may be wider than its factors, but no forward kernel has factors of two types.
+    if (forward.recipe.kind->has_weights() && from == gradient.outputs[0].argument) {
+      const DType factor =
+          gradient.find(argument == Argument::src ? Argument::weights : Argument::src)->desc.dtype;
+      if (desc.dtype != factor) desc = {factor, desc.dims};
+    }
+    (argument == Argument::dst ? forward.outputs : forward.inputs).push_back({argument, std::move(desc)});
+  }
   return forward;
 }
 

@@ -89,5 +89,11 @@ TEST(Problem, AGradientsHintHasItsDescriptorsInOtherRoles) {
   EXPECT_EQ(forward_of(parse_problem(everything)), std::nullopt);
 }
 
+TEST(Problem, TheHintOfAWiderGradientHasFactorsOfOneType) {
+  const Problem gradient =
+      parse_problem("dense_grad_weights src=bf16:2x3:ab diff_dst=bf16:2x4:ab -> diff_weights=f32:4x3:ba");
+  EXPECT_EQ(print(forward_of(gradient)->inputs[1].desc), "bf16:4x3:any");
+}
+
 }  // namespace
 }  // namespace layoutfuzz::core::onednn

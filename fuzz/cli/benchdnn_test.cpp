@@ -52,6 +52,7 @@ TEST(Benchdnn, APolicyIsOneThatTheReleaseTakesForThatMask) {
   EXPECT_EQ(policy(matmul, Argument::weights, 3, 7, 30600), "none");
   EXPECT_EQ(policy(matmul, Argument::weights, 3, 7, 30700), "per_tensor");
   EXPECT_EQ(policy(matmul, Argument::post, 3, 2, 31304), "per_oc");
+  EXPECT_EQ(policy(reorder, Argument::src, 4, 2, 31304), "per_dim_1");
   EXPECT_EQ(policy(reorder, Argument::src, 4, 9, 30200), "per_dim_03");
   EXPECT_EQ(policy(reorder, Argument::src, 4, 9, 30300), "none");
 }

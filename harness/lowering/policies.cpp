@@ -41,6 +41,7 @@ std::optional<int> meaning_of(const Policy& policy, const PolicyUse& use, int re
   const int every = (1 << use.rank) - 1, last = 1 << use.rank >> 1;
   const bool is_per_oc = policy.name == "per_oc";
   if (policy.mask == 0) return 0;
+  if (is_per_oc && recipe.is("reorder")) return std::nullopt;
   if (use.argument == Argument::post) {
     const bool has_channels_last = recipe.is("layer_norm") || recipe.is("rms_norm");
     // For the slopes of a PReLU it is not the last dim.

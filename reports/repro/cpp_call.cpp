@@ -208,8 +208,13 @@ class Writer {
   Words hint_words() const {
     Words words = words_;
     words["prop"] = "prop_kind::forward_training";
-    for (const auto& [forward, own] : hint_arguments(call_.problem))
-      words[std::string(name_of(forward))] = words_.at(std::string(name_of(own)));
+    const dnn::Problem hint = *forward_of(call_.problem);
+    for (const auto& [forward, own] : hint_arguments(call_.problem)) {
+      const Desc& desc = hint.find(forward)->desc;
+      words[std::string(name_of(forward))] = desc.dtype == call_.problem.find(own)->desc.dtype
+                                                 ? words_.at(std::string(name_of(own)))
+                                                 : base_expression(desc);
+    }
     return words;
   }
 
