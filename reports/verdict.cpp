@@ -161,8 +161,11 @@ std::string opening_of(const Verdict& verdict, const Summary& summary) {
     return workload && verdict.doubts.empty() && !model_fails ? "" : not_all_checked;
   if (!workload) {
     const std::string platform = platform_of(summary.environment);
-    return fmt::format("Passed: no new finding in {}{}", counted(summary.tally.programs, "program"),
-                       platform.empty() ? "" : ", on " + platform);
+    const Index old = std::ssize(summary.findings);
+    return fmt::format("Passed: no new finding{} in {} on {}{}",
+                       old > 0 ? fmt::format(", and {} known,", old) : "",
+                       counted(summary.tally.programs, "program"), summary.subject,
+                       platform.empty() ? "" : " (" + platform + ")");
   }
   return model_fails || workload->checked() < std::ssize(workload->problems)
              ? "Passed, since the baseline has all of this"

@@ -34,6 +34,13 @@ Md layout_md(const Layout& layout, dnnl_data_type_t type) {
   return release::md_by_strides(layout.dims, type, layout.strides);
 }
 
+// A reshape that removes a padded dim leaves its block on an axis that is gone. That is no layout.
+std::optional<Layout> sound_layout_of(const Md& md) {
+  std::optional<Layout> layout = release::layout_of(md);
+  const auto is_astray = [&](const Block& block) { return block.axis >= std::ssize(layout->dims); };
+  return layout && std::ranges::any_of(layout->blocks, is_astray) ? std::nullopt : std::move(layout);
+}
+
 // oneDNN has f64 only on a GPU.
 dnnl_data_type_t native_type(DType type) {
   return type == DType::f64 ? dnnl_data_type_undef : value_of(type_names(), core::name_of(type));
@@ -103,14 +110,15 @@ Md with_runtime_dims(const Md& md, int mask) {
 
 std::optional<Place> place_of(const Desc& desc) {
   const Md md = desc.layout ? to_md(desc) : nullptr;
-  return md ? std::optional(Place{*release::layout_of(md), release::offset_of(md)}) : std::nullopt;
+  std::optional<Layout> layout = md ? sound_layout_of(md) : std::nullopt;
+  return layout ? std::optional(Place{std::move(*layout), release::offset_of(md)}) : std::nullopt;
 }
 
 Form resolved(const Desc& asked, Md answer) {
   Form form{asked, std::move(answer)};
   if (asked.layout) return form;
   // Bytes beyond the layout's own hold something that only oneDNN can compute, such as int8 compensation.
-  const std::optional<Layout> layout = release::layout_of(form.md);
+  const std::optional<Layout> layout = sound_layout_of(form.md);
   if (layout && release::offset_of(form.md) == 0 && layout->dims == asked.dims &&
       bytes_for(asked.dtype, layout->span()) == dnnl_memory_desc_get_size(form.md.get())) {
     form.layout = layout->tagged();

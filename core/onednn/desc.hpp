@@ -32,7 +32,7 @@ Md to_md(const Desc& desc);
 /// offset.
 Md with_runtime_dims(const Md& md, int mask);
 
-/// Nothing where `to_md` gives null.
+/// Nothing where `to_md` gives null, or a descriptor that is no layout.
 std::optional<Place> place_of(const Desc& desc);
 
 /// `asked`, with the answer of a primitive descriptor.
