@@ -13,6 +13,7 @@ namespace {
 
 using Mark = Verdict::Mark;
 
+constexpr const char* upgrade_kind = "upgrade";
 constexpr const char* not_all_checked =
     "Incomplete: nothing wrong was found, but not all that you asked for was checked";
 
@@ -92,7 +93,7 @@ void add_run(Verdict& verdict, const Run& run) {
   const Summary& summary = run.summary;
   const std::string folder = run.folder.string();
   if (!run.failure.empty()) {
-    verdict.items.push_back({Mark::failed, "runs", folder, run.failure, "upgrade"});
+    verdict.items.push_back({Mark::failed, "runs", folder, run.failure, upgrade_kind});
     verdict.notes.push_back(run.failure + ".");
     return;
   }
@@ -155,7 +156,10 @@ std::string opening_of(const Verdict& verdict, const Summary& summary) {
     const Index fresh = std::ranges::count_if(summary.findings, &Finding::is_new);
     if (failures == 0) return "Failed: --strict objects";
     if (model_fails) return "";
-    return "Failed: " + (fresh > 0 ? counted(fresh, "new finding") : counted(failures, "failure"));
+    if (fresh > 0) return "Failed: " + counted(fresh, "new finding");
+    return std::ranges::count(verdict.items, upgrade_kind, &Verdict::Item::kind) > 0
+               ? "Failed: a comparison found that an upgrade breaks something"
+               : "Failed: an audit met " + counted(failures, "known bug");
   }
   if (verdict.status == Status::incomplete)
     return workload && verdict.doubts.empty() && !model_fails ? "" : not_all_checked;

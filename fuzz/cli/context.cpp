@@ -154,6 +154,9 @@ Report Context::report_on(std::vector<Run> runs) const {
 int Context::conclude(const Verdict& verdict, const std::string& json, const std::string& text) const {
   fmt::print("{}", options.json ? json : text);
   std::fflush(stdout);
+  if (options.json) {
+    for (const std::string& doubt : verdict.doubts) fmt::print(stderr, "note: {}\n", doubt);
+  }
   fmt::print(prose(), "{}", describe(verdict));
   return verdict.exit_status();
 }

@@ -159,8 +159,9 @@ Glossary glossary_of(const Context& context) {
 }
 
 // Gives the line that names the page.
-std::string publish(const Context& context, const Report& report, const Verdict& verdict) {
-  const fs::path page = context.out() / "report.html";
+std::string publish(const Context& context, const Report& report, const Verdict& verdict,
+                    const fs::path& folder) {
+  const fs::path page = folder / "report.html";
   write_page(context, report, verdict, page);
   return fmt::format("report: {}\n", page.string());
 }
@@ -173,11 +174,9 @@ int fuzz(Context& context) {
   // A campaign takes up the findings of a `check` or a `replay`, but would lose what an audit knows.
   if (command_of(context.out()) == "audit") context.options.out = context.out() / "fuzz";
   const auto [summary, report, rules, verdict] = run_campaign(context, plan_of(context));
-  if (context.options.json) {
-    for (const std::string& doubt : verdict.doubts) fmt::print(stderr, "note: {}\n", doubt);
-  }
-  return context.conclude(verdict, to_text(summary, verdict),
-                          describe(summary, verdict.doubts) + publish(context, report, verdict));
+  const std::string page = publish(context, report, verdict, context.out());
+  if (context.options.json) fmt::print(stderr, "{}", page);
+  return context.conclude(verdict, to_text(summary, verdict), describe(summary, verdict.doubts) + page);
 }
 
 int tour(Context& context) {
@@ -185,6 +184,9 @@ int tour(Context& context) {
   const std::size_t subjects = std::min(context.subjects.size(), toured_subjects);
   context.options.time = tour_seconds / static_cast<double>(subjects);
   context.options.jobs = std::thread::hardware_concurrency() > 1 ? 2 : 1;
+  // The page of an audit is not this run's to replace.
+  const fs::path page_folder = command_of(context.out()) == "audit" ? context.out() / "fuzz" : context.out();
+  remove_page(page_folder);
   std::vector<Run> runs;
   Rules rules;
   for (std::size_t i = 0; i < subjects && !interrupted; ++i) {
@@ -204,11 +206,9 @@ int tour(Context& context) {
   }
   const Report report = context.report_on(std::move(runs));
   const Verdict verdict = judge(report, rules);
-  // The page of an audit is not this run's to replace.
-  if (command_of(context.out()) == "audit") context.options.out = context.out() / "fuzz";
   return context.conclude(verdict, "",
                           fmt::format("\n{}\n{}", describe_first_run(report, verdict, glossary_of(context)),
-                                      publish(context, report, verdict)));
+                                      publish(context, report, verdict, page_folder)));
 }
 
 }  // namespace layoutfuzz::cli

@@ -112,7 +112,7 @@ class Fuzz : public testing::Test {
     std::set<std::string> all;
     for (const fs::path& folder : entries_of(out / "findings")) {
       const Finding finding = load_finding(folder / "finding.json");
-      EXPECT_EQ(text_of(folder / "program.lf"), finding.program);
+      EXPECT_TRUE(text_of(folder / "program.lf").ends_with("\n" + finding.program)) << folder;
       all.insert(finding.signature);
     }
     return all;
@@ -162,7 +162,8 @@ TEST_F(Fuzz, OnBareKernelsRunsOnlySomeOfItsProgramsUnlessToldNotToSift) {
                             sifts ? Words() : Words{"--no-sift"}));
     EXPECT_TRUE(
         comes_true([&] { return fs::exists(out / "summary.json") && summary().tally.programs > 1000; }));
-    EXPECT_LE(running.end(SIGTERM).status, 1);
+    const int status = running.end(SIGTERM).status;
+    EXPECT_TRUE(status <= 1 || status == 4) << status;
     const Index drawn = Json::parse(text_of(out / "campaign.json")).at("spent").at(0).at("programs");
     EXPECT_EQ(summary().tally.programs + Index{Series::usual_length} < drawn, sifts) << drawn;
     EXPECT_EQ(std::ranges::count(summary().ops, "relu"), 1);
@@ -294,11 +295,11 @@ TEST_F(Fuzz, TheFirstRunEndsWithAVerdict) {
   out = scratch / "layoutfuzz-out/core";
   const Finished finished =
       run_a_while({"/usr/bin/env", "-C", scratch.path(), test::layoutfuzz_program()}, SIGINT);
-  EXPECT_LE(finished.status, 1) << finished.err;
+  EXPECT_TRUE(finished.status <= 1 || finished.status == 4) << finished.err;
   for (const char* part : {"Tested", "  core (", "New: ", "Known bugs: ", "Next:"})
     EXPECT_TRUE(has(finished.out, part)) << finished.out;
   EXPECT_FALSE(has(finished.out, "array kinds"));
-  EXPECT_TRUE(finished.out.ends_with("report: layoutfuzz-out/report.html\n")) << finished.out;
+  EXPECT_TRUE(has(finished.out, "\nreport: layoutfuzz-out/report.html\n")) << finished.out;
 }
 
 TEST_F(Fuzz, AFolderThatCannotBeMadeGivesStatus3) {

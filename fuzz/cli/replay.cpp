@@ -19,7 +19,8 @@ bool missed_every_operator(const Tally& tally) {
 }
 
 // Nothing if it passes. A saved finding that fails again is that finding, and no problem of the user's own.
-std::optional<Audited> record_of(const fs::path& file, const Case& given, const Replayed& replayed) {
+std::optional<Audited> record_of(const fs::path& file, const Case& given, const Replayed& replayed,
+                                 const std::vector<KnownBug>& bugs) {
   const auto& [outcome, finding] = replayed;
   Audited record{
       .file = file.string(), .reason = given.why_not_checked(outcome), .program = print(given.program)};
@@ -27,6 +28,10 @@ std::optional<Audited> record_of(const fs::path& file, const Case& given, const 
     record.result = finding->failure.kind;
     record.signature = finding->signature;
     record.known_as = finding->known_as;
+    // A known bug's own program has a step for each release, and asks only whether the bug shows.
+    const auto is_its_own = [&](const KnownBug& bug) { return print(bug.program) == record.program; };
+    if (!record.reason.empty() && finding->is_known() && std::ranges::any_of(bugs, is_its_own))
+      record.reason.clear();
   } else if (outcome.failure) {
     record.reason = "it outlasted --timeout twice, but in no fresh process";
   }
@@ -61,7 +66,7 @@ int replay(Context& context) {
         session.emplace(given.setup, ledger, known.emplace(bugs, given.setup), context.triage());
       }
       if (i == 0) environment = session->worker().environment();
-      records[i] = record_of(files[i], given, session->replay(given.program, given.text, given.origin));
+      records[i] = record_of(files[i], given, session->replay(given.program, given.text, given.origin), bugs);
       if (context.has_enough(ledger)) stop = true;
     }
   });

@@ -138,6 +138,7 @@ TEST_F(Verdicts, AKnownBugDoesNotVouchForTheStepsAfterIt) {
   write_file(scratch_ / "longer.lf", text_of("known/lost-offset.lf") + "z = relu y\n");
   EXPECT_EQ(status_of("replay known $faulty --known known"), 0);
   EXPECT_EQ(status_of("replay longer.lf $faulty --known known"), 4);
+  EXPECT_EQ(shell("mv longer.lf known/lost-offset.lf; $lf replay known $faulty --known known").status, 0);
 }
 
 TEST_F(Verdicts, AProgramRunsAsItNeedsAndIsSavedSo) {
