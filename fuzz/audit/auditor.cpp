@@ -243,16 +243,19 @@ bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
   return true;
 }
 
+// Of a problem's neighbours, only the first with each finding is listed. The caller holds the mutex.
+bool Auditor::is_listed(const Audited& neighbour) const {
+  return std::ranges::any_of(workload_.neighbours, [&](const Audited& other) {
+    return other.place() == neighbour.place() && other.signature == neighbour.signature;
+  });
+}
+
 void Auditor::record_neighbour(Audited audited) {
   const std::lock_guard lock(mutex_);
   ++(audited.is_checked() ? workload_.neighbours_checked : workload_.neighbours_skipped);
   if (!audited.fails()) return;
   ++workload_.neighbours_failed;
-  const auto is_alike = [&](const Audited& other) {
-    return other.place() == audited.place() && other.signature == audited.signature;
-  };
-  if (std::ranges::none_of(workload_.neighbours, is_alike))
-    workload_.neighbours.push_back(std::move(audited));
+  if (!is_listed(audited)) workload_.neighbours.push_back(std::move(audited));
 }
 
 void Auditor::run(Session& session, const Program& program, const Description* description, Audited& audited,
@@ -310,6 +313,7 @@ bool Auditor::explain(Session& session, const Failing& failing, Guard guard, con
     audited.bug = bug->title;
     audited.releases = bug->releases;
   }
+  if (const std::lock_guard lock(mutex_); precedent && is_listed(audited)) return true;
   // A change that passes proves nothing of a failure that does not repeat.
   if (finding->reproduced > 0) {
     const imports::Target target = target_on(session.worker().environment().onednn, audited.isa);

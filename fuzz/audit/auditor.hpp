@@ -66,6 +66,7 @@ class Auditor {
   bool explain(Session& session, const Failing& failing, Guard guard, const imports::Description* description,
                Audited& audited);
   std::optional<Precedent> precedent_of(const Failing& failing);
+  bool is_listed(const Audited& neighbour) const;
   void record_neighbour(Audited audited);
 
   const std::vector<imports::Entry>& entries_;
