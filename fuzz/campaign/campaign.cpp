@@ -219,7 +219,7 @@ void Campaign::take_up_leftovers() {
 }
 
 void Campaign::check_known_bugs() {
-  std::vector<std::string> names = triage_->known().no_longer_failing(environment_.onednn);
+  std::vector<std::string> names = triage_->known().no_longer_failing(environment_.onednn, ops_);
   const std::lock_guard lock(mutex_);
   no_longer_fail_ = std::move(names);
 }

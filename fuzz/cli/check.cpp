@@ -47,7 +47,7 @@ int check(Context& context) {
   if (!context.options.operators.empty()) summary.ops = source.offer.operators;
   summary.asked = context.options.operators;
   summary.environment = environment;
-  summary.no_longer_fail = known.no_longer_failing(environment.onednn);
+  summary.no_longer_fail = known.no_longer_failing(environment.onednn, summary.ops);
   return output.conclude(std::move(summary));
 }
 

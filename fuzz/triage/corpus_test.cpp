@@ -141,7 +141,7 @@ TEST(KnownPrograms, AreToldAlikeAtAnySize) {
     Session session(setup, ledger, known);
     if (!lists(*std::ranges::find(bugs, name, &KnownBug::name), session.worker().environment().onednn))
       continue;
-    ASSERT_FALSE(session.replay(parse(text), text, {})) << text;
+    ASSERT_TRUE(session.replay(parse(text), text, {}).finding) << text;
     EXPECT_EQ(ledger.new_findings(), 0) << text;
     EXPECT_TRUE(ledger.has("onednn known " + name)) << text;
   }

@@ -268,10 +268,15 @@ bool KnownBugs::is_in_force(const KnownBug& bug, const Occurrence& seen, Workers
          std::ranges::count(bug.releases, workers.under(seen.isa, seen.threads).environment().onednn) > 0;
 }
 
-std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release) {
+std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release,
+                                                      const std::vector<std::string>& operators) {
   Workers workers(setup_);
   std::vector<std::string> names;
   for (const KnownBug& bug : bugs_) {
+    const auto is_asked_for = [&](const Step& step) {
+      return step.op->computes() && std::ranges::count(operators, step.op->name) > 0;
+    };
+    if (!operators.empty() && std::ranges::none_of(bug.program.steps, is_asked_for)) continue;
     const auto lists = [&](const std::string& one) { return std::ranges::count(bug.releases, one) > 0; };
     const bool expected = bug.releases.empty() || lists(release) ||
                           (lists(newest_) && version_of(release) > version_of(newest_));

@@ -64,8 +64,9 @@ class KnownBugs {
   bool may_explain(const Failing& failing) const;
 
   /// The bugs whose programs were tried here and pass, although they are listed for this release, or for the
-  /// newest that the list knows where this one is newer still.
-  std::vector<std::string> no_longer_failing(const std::string& release);
+  /// newest that the list knows where this one is newer still. With `operators`, only those of them.
+  std::vector<std::string> no_longer_failing(const std::string& release,
+                                             const std::vector<std::string>& operators = {});
 
  private:
   using Conditions = std::pair<std::string, int>;  // the cap and the threads
