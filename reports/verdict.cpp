@@ -195,7 +195,7 @@ Verdict judge(const Report& report, const Rules& rules) {
     verdict.items.push_back({Mark::failed, "strict", objection, objection, "strict"});
 
   verdict.status = rules.breakage.empty() ? status_of(verdict) : Status::broken;
-  verdict.headline = rules.breakage.empty() ? opening_of(verdict, summary) : "No result: " + rules.breakage;
+  verdict.headline = rules.breakage.empty() ? opening_of(verdict, summary) : "Error: " + rules.breakage;
   if (!summary.workload) return verdict;
   verdict.headline += (verdict.headline.empty() ? "" : ". ") + headline_of(*summary.workload);
   std::ranges::copy(scope_of(summary), std::back_inserter(verdict.notes));

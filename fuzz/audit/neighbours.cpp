@@ -258,7 +258,7 @@ std::vector<Program> other_sizes(const Description* description, const Program& 
       target.limits.work, std::max(most_growth * validate(program, {HUGE_VAL, HUGE_VAL}), work_of_any_size));
   Candidates all(description, program);
   // A batch above any thread count that is tried gives each thread several images.
-  all.add_sizes([](Index n) { return std::max<Index>(4 * n, 32); }, [](Index n) { return 2 * n; });
+  all.add_sizes([](Index n) { return std::max<Index>(4 * n, 32); }, [](Index n) { return n; });
   all.add_sizes([](Index n) { return n + 1; }, [](Index n) { return n + 1; });
   all.add_sizes([](Index n) { return n == 1 ? Index{4} : 1; }, [](Index n) { return n; });
   std::vector<Program> programs;

@@ -87,7 +87,7 @@ int Output::conclude(Summary summary) {
   for (Finding& finding : summary.findings) keep(finding);
   context_.baseline.mark(summary);
   const Report report = context_.report_on({run_of(folder_, command_, summary)});
-  const Verdict verdict = judge(report, {context_.options.strict});
+  Verdict verdict = judge(report, {context_.options.strict});
   std::string files;
   try {
     if (lock_ && !error_) {
@@ -104,6 +104,7 @@ int Output::conclude(Summary summary) {
   } catch (const fs::filesystem_error&) {
     error_ = std::current_exception();
   }
+  if (error_) verdict = judge(report, {context_.options.strict, "the run could not be saved"});
   const int status =
       context_.conclude(verdict, to_text(summary, verdict), describe(summary, verdict.doubts) + files);
   if (error_) std::rethrow_exception(error_);

@@ -132,7 +132,8 @@ TEST_F(Results, AFindingThatCannotBeSavedIsStillPrinted) {
   write_file(scratch_ / "layoutfuzz-out", "");
   const Finished finished = shell("$lf replay fails.lf" + faulty);
   EXPECT_EQ(finished.status, 3);
-  for (const char* part : {"> copy", "findings: 1 new"}) EXPECT_TRUE(contains(finished.out, part));
+  for (const char* part : {"> copy", "findings: 1 new", "Error: the run could not be saved"})
+    EXPECT_TRUE(contains(finished.out, part));
   EXPECT_FALSE(contains(finished.out, "replay: "));
   EXPECT_TRUE(contains(finished.err, "layoutfuzz-out"));
   EXPECT_EQ(shell("$lf replay passes.lf").status, 0);
