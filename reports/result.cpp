@@ -1,10 +1,25 @@
 #include "reports/result.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include <layoutfuzz/harness/checker.hpp>
 #include <layoutfuzz/harness/operator.hpp>
 
 namespace layoutfuzz {
+namespace {
+
+Index elements_computed(const Program& program) {
+  Checker checker({HUGE_VAL, HUGE_VAL});
+  Index elements = 0;
+  for (const Step& step : program.steps) {
+    const Call call = checker.add(step);
+    if (step.op->computes()) elements += count(call.output->shape());
+  }
+  return elements;
+}
+
+}  // namespace
 
 std::string_view name_of(Result result) {
   if (const std::optional<FindingKind> kind = result.failure()) return name_of(*kind);
@@ -40,6 +55,8 @@ std::string why_not_checked(const Program& program, const Outcome& outcome) {
                ? "it ends at a failure before its last operator"
                : "";
   }
+  if (outcome.left_out > 0 && outcome.left_out >= elements_computed(program))
+    return "no element of its results has one right value";
   const auto runs_a_kernel = [](const Step& step) {
     return step.op->computes() || step.op->form == Form::read || step.op->form == Form::relayout;
   };

@@ -33,7 +33,7 @@ std::optional<Result> result_named(std::string_view name);
 std::string_view in_plain_words(Result result);
 
 /// Why a run did not check all of a program: a step was skipped or not compared, a failure came before its
-/// last operator, or it has no operator. Empty if it did.
+/// last operator, every result was left out, or it has no operator. Empty if it did.
 std::string why_not_checked(const Program& program, const Outcome& outcome);
 
 /// A program passes only if all of it was checked.

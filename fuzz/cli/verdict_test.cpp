@@ -17,6 +17,7 @@ class Verdicts : public testing::Test {
     write_file(scratch_ / "partly.log", copy_line("jit:uni", "") + rnn_line("5"));
     write_file(scratch_ / "relu.lf", "x = array shape=4\ny = relu x\n");
     write_file(scratch_ / "no-operator.lf", "x = array shape=4\n");
+    write_file(scratch_ / "no-value.lf", "x = array shape=4 values=-1\ny = sqrt x\n");
     // Bare oneDNN has no flip.
     write_file(scratch_ / "flip.lf", "x = array shape=4\ny = relu x\nz = flip y\n");
     write_file(scratch_ / "known/lost-offset.lf",
@@ -61,6 +62,7 @@ TEST_F(Verdicts, EveryFormOfOneSaysTheSame) {
            {"audit no-operator.lf", 4},
            {"replay relu.lf", 0},
            {"replay no-operator.lf", 4},
+           {"replay no-value.lf", 4},
            {"replay relu.lf flip.lf --subject onednn", 4},
            {"check --seed 1 --programs 20 --ops relu,flip", 0},
            {"check --seed 1 --programs 1 --ops relu,flip,concat,softmax,sum,shuffle,cumsum,lrn,tanh,exp",
