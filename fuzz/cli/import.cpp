@@ -46,7 +46,6 @@ int import_workload(Context& context) {
       ++refused;
     }
   }
-  for (const std::string& note : inventory.notes) fmt::print("note: {}\n", note);
   fmt::print("{} in {}, for {} of {}\n", counted(std::ssize(written), "program"), context.out().string(),
              std::ssize(inventory.entries) - refused, counted(std::ssize(inventory.entries), "problem"));
   if (written.empty()) throw BadInput("the language can state none of the problems");
