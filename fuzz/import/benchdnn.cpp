@@ -173,7 +173,7 @@ void add_memories(const Driver& driver, Options& options, Description& read) {
       const auto count = std::ranges::count(operands, option, [&](const auto& one) { return one[column]; });
       std::ranges::reverse(lists[option] = values_for(count, options, option));
     }
-    const std::string value = std::move(lists[option].back());
+    std::string value = std::move(lists[option].back());
     lists[option].pop_back();
     return value;
   };
