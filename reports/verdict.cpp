@@ -197,7 +197,11 @@ Verdict judge(const Report& report, const Rules& rules) {
   verdict.status = rules.breakage.empty() ? status_of(verdict) : Status::broken;
   verdict.headline = rules.breakage.empty() ? opening_of(verdict, summary) : "Error: " + rules.breakage;
   if (!summary.workload) return verdict;
-  verdict.headline += (verdict.headline.empty() ? "" : ". ") + headline_of(*summary.workload);
+  // Where another run fails, the audits that ended have no good news to add.
+  const bool fails_elsewhere =
+      verdict.status == Status::failed && !verdict.headline.empty() && verdict.objections.empty();
+  if (!fails_elsewhere)
+    verdict.headline += (verdict.headline.empty() ? "" : ". ") + headline_of(*summary.workload);
   std::ranges::copy(scope_of(summary), std::back_inserter(verdict.notes));
   return verdict;
 }

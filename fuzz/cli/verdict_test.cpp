@@ -204,7 +204,9 @@ TEST_F(Verdicts, AProblemThatNoLongerRunsIsBrokenAndOneThatNeverRanIsUnchecked) 
     return status_of("compare --subject core --out out " + rest);
   };
   EXPECT_EQ(compare("./whole ./lacking --workload flip.lf"), 1);
-  EXPECT_EQ(status_of("report out"), 1);
+  const cli::Finished report = shell("$lf report out");
+  EXPECT_EQ(report.status, 1);
+  EXPECT_TRUE(report.out.ends_with("an upgrade breaks something.\n")) << report.out;
   EXPECT_EQ(compare("./whole ./whole --workload partly.log"), 4);
   EXPECT_EQ(compare("./whole ./whole --workload partly.log --baseline out"), 0);
   EXPECT_EQ(compare("./whole ./whole --workload passes.log"), 0);
