@@ -31,7 +31,7 @@ bool was_checked(const Outcome& outcome, const Program& program, FindingKind kin
 Experiment try_without(const std::string& term, const Occurrence& seen, Workers& workers) {
   using enum Experiment::Result;
   const int threads = term == threads_trigger ? 1 : seen.threads;
-  for (const Scope scope : {Scope::narrow, Scope::broad}) {
+  for (const Scope scope : {Scope::narrow, Scope::broad, Scope::plain}) {
     const std::optional<Program> program =
         term == threads_trigger ? seen.failing.program : without_trigger(seen.failing, term, scope).program;
     if (!program) continue;

@@ -51,7 +51,7 @@ struct SizeTrigger {
 class Editor {
  public:
   Editor(const Failing& failing, Scope scope)
-      : program(failing.program), is_broad(scope == Scope::broad), seen_(failing.failure.operands) {
+      : program(failing.program), is_broad(scope != Scope::narrow), seen_(failing.failure.operands) {
     // Neither tells a kernel anything, and both would stand in the way of new operands.
     std::erase_if(program.steps, [&](const Step& step) { return step.op->form == Form::drop; });
     if (program.steps.empty()) throw InvalidProgram(0, "no step is left");
@@ -199,10 +199,10 @@ void make_usual_type(Editor& editor, const ArrayInfo& array, const std::string& 
   if (type != array.dtype) editor.substitute(array.root(), std::nullopt, type);
 }
 
-void tame_values(Editor& editor, const ArrayInfo& array, const std::string& /*word*/) {
-  if (limits_of(array.dtype).high <= tame_magnitude || array.name == editor.last().result) return;
-  editor.substitute(array.root(), std::nullopt, {},
-                    make_step("clip").set("alpha", -tame_magnitude).set("beta", tame_magnitude));
+void tame_values(Editor& editor, const ArrayInfo& array, const std::string& word) {
+  const double most = word == "large" ? tame_magnitude : std::atof(&word[word.find('=') + 1]);
+  if (limits_of(array.dtype).high <= most || array.name == editor.last().result) return;
+  editor.substitute(array.root(), std::nullopt, {}, make_step("clip").set("alpha", -most).set("beta", most));
 }
 
 // Each dim of 1 takes the first size among the operands' that leaves the step valid and its result alike.
@@ -388,9 +388,16 @@ void lower_rank(Editor& editor, const std::string& /*word*/) {
   }
 }
 
-// Where the subject skips a step whose operands differ.
-void make_all_row_major(Editor& editor) {
+// Leaves no cause for a subject to skip the step: operands that differ in layout, or int8 sums that may
+// saturate.
+void make_all_usual(Editor& editor) {
   editor.for_each("*", [&](const ArrayInfo& array) { make_row_major(editor, array, "layout"); });
+  editor.for_each("in1", [&](const ArrayInfo& array) {
+    if (!editor.last().op->traits.is_product || !is_int8(array.dtype)) return;
+    Step even = make_step("array").set("shape", array.shape()).set("multiple", Shape{2});
+    const std::string name = editor.insert(even.set_word("dtype", name_of(array.dtype)));
+    editor.last().inputs[1] = name;
+  });
 }
 
 void make_all_f32(Editor& editor) {
@@ -412,12 +419,12 @@ struct OperandEdit {
 
 constexpr std::array operand_edits{
     OperandEdit{"offset", move_pointer},
-    OperandEdit{"view|strided|moved|reshaped", detach_view, make_all_row_major},
-    OperandEdit{"layout|permuted|blocked|padded|chosen", make_row_major, make_all_row_major},
+    OperandEdit{"view|strided|moved|reshaped", detach_view},
+    OperandEdit{"layout|permuted|blocked|padded|chosen", make_row_major},
     OperandEdit{"not-channels-last", make_channels_last},
     OperandEdit{"signed", make_unsigned, make_all_f32},
     OperandEdit{"*16|f64|s32|[su][48]|f[48]_*|e8m0", make_usual_type, make_all_f32},
-    OperandEdit{"large", tame_values},
+    OperandEdit{"large|large=[1-9]*", tame_values},
     OperandEdit{"broadcast", expand_broadcast},
 };
 
@@ -463,7 +470,7 @@ void take_away(Editor& editor, const std::string& word) {
 
 // No word tells of these. Only the edit does, by changing something.
 bool is_tried_blindly(const std::string& pattern) {
-  return pattern.ends_with(":large") || pattern.ends_with(":broadcast") || SizeTrigger::read(pattern);
+  return fits("*:large*", pattern) || pattern.ends_with(":broadcast") || SizeTrigger::read(pattern);
 }
 
 }  // namespace
@@ -471,6 +478,7 @@ bool is_tried_blindly(const std::string& pattern) {
 Edited without_trigger(const Failing& failing, const std::string& term, Scope scope) try {
   Editor editor(failing, scope);
   const std::string before = print(editor.program);
+  if (scope == Scope::plain) make_all_usual(editor);
   for (const std::string& pattern : patterns_of(term)) {
     if (is_tried_blindly(pattern)) take_away(editor, pattern);
   }

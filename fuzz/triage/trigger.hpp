@@ -13,7 +13,8 @@ inline constexpr const char* threads_trigger = "threaded";
 /// How far an edit may go to take a trigger away.
 enum class Scope {
   narrow,  ///< it changes only what the trigger names
-  broad,   ///< and the other operands with it, for a subject that skips the step if they differ
+  broad,   ///< and what stands in its way: the other operands' types, their histories, the padding
+  plain,   ///< and every operand becomes a whole row-major array
 };
 
 struct Edited {
