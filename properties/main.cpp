@@ -6,9 +6,9 @@
 #include <layoutfuzz/harness/adapter.hpp>
 
 #include "fuzz/entry/entry.hpp"
-#include "fuzz/mutate/edit.hpp"
-#include "fuzz/triage/session.hpp"
+#include "harness/language/edit.hpp"
 #include "programs.hpp"
+#include "triage/session.hpp"
 
 namespace layoutfuzz {
 namespace {

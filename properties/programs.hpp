@@ -5,7 +5,7 @@
 #include <rapidcheck.h>
 
 #include "fuzz/generate/generate.hpp"
-#include "fuzz/reduce/reduce.hpp"
+#include "triage/reduce/reduce.hpp"
 
 namespace layoutfuzz {
 

@@ -4,11 +4,11 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "fuzz/exec/processor.hpp"
-#include "fuzz/exec/worker.hpp"
-#include "fuzz/mutate/edit.hpp"
+#include "harness/language/edit.hpp"
 #include "harness/subjects/builtin.hpp"
 #include "harness/testing/support.hpp"
+#include "harness/worker/processor.hpp"
+#include "harness/worker/worker.hpp"
 
 template <>
 struct rc::Arbitrary<layoutfuzz::Program> {

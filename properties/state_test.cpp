@@ -13,7 +13,7 @@
 
 #include "core/faults/faults.hpp"
 #include "draws.hpp"
-#include "fuzz/testing/setups.hpp"
+#include "harness/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {

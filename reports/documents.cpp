@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "reports/json.hpp"
+#include "triage/store/json.hpp"
 
 namespace layoutfuzz {
 namespace {

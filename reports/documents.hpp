@@ -4,7 +4,7 @@
 
 #include <layoutfuzz/harness/operator.hpp>
 
-#include "reports/verdict.hpp"
+#include "triage/verdict.hpp"
 
 namespace layoutfuzz {
 

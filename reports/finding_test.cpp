@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "reports/terminal.hpp"
-#include "reports/test_support.hpp"
-#include "reports/verdict.hpp"
+#include "triage/test_support.hpp"
+#include "triage/verdict.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reports/finding.hpp"
+#include "triage/finding.hpp"
 
 namespace layoutfuzz {
 

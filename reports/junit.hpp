@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reports/verdict.hpp"
+#include "triage/verdict.hpp"
 
 namespace layoutfuzz {
 

@@ -1,13 +1,13 @@
-#include "reports/merge.hpp"
+#include "triage/store/merge.hpp"
 
 #include <gmock/gmock.h>
 
 #include "harness/testing/support.hpp"
 #include "reports/first_run.hpp"
-#include "reports/json.hpp"
 #include "reports/junit.hpp"
-#include "reports/marks.hpp"
-#include "reports/test_support.hpp"
+#include "triage/store/json.hpp"
+#include "triage/store/marks.hpp"
+#include "triage/test_support.hpp"
 
 namespace layoutfuzz {
 namespace {

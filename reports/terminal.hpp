@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reports/files.hpp"
+#include "triage/store/files.hpp"
 
 namespace layoutfuzz {
 

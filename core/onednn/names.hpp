@@ -8,7 +8,7 @@
 namespace layoutfuzz::core::onednn {
 
 // Every value of some enums of the release's header, aliases included, by its name without the prefix. The
-// build lists them: scripts/cmake/OnednnNames.cmake.
+// build lists them: cmake/OnednnNames.cmake.
 
 template <class Enum>
 using Names = std::map<std::string_view, Enum>;

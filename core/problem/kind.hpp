@@ -96,7 +96,8 @@ struct Kind {
   Posts posts;
   std::vector<Types> types;  ///< none if the docs allow all
   Cpp cpp;
-  std::string_view benchdnn;  ///< its driver, flags and problem, in the words of reports/repro/benchdnn.cpp
+  std::string_view benchdnn;  ///< its driver, flags and problem, in the words of
+                              ///< harness/subjects/onednn/repro/benchdnn.cpp
   Quantization quantization = Quantization::none;
   bool is_graph = false;  ///< it is no primitive, but runs through the Graph API: see graph.hpp
 

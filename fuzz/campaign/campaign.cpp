@@ -9,7 +9,7 @@
 
 #include "fuzz/campaign/guided.hpp"
 #include "fuzz/campaign/rotation.hpp"
-#include "fuzz/exec/processor.hpp"
+#include "harness/worker/processor.hpp"
 
 namespace layoutfuzz {
 namespace {

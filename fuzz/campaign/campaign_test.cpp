@@ -8,8 +8,8 @@
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/guided.hpp"
 #include "fuzz/campaign/rotation.hpp"
-#include "fuzz/exec/processor.hpp"
-#include "fuzz/testing/setups.hpp"
+#include "harness/testing/setups.hpp"
+#include "harness/worker/processor.hpp"
 
 namespace layoutfuzz {
 namespace {

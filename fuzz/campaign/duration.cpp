@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "reports/files.hpp"
+#include "triage/store/files.hpp"
 
 namespace layoutfuzz {
 

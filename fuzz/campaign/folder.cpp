@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "reports/json_file.hpp"
+#include "triage/store/json_file.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -3,9 +3,9 @@
 #include <deque>
 #include <mutex>
 
-#include "reports/marks.hpp"
-#include "reports/shard.hpp"
-#include "reports/timeline.hpp"
+#include "triage/store/marks.hpp"
+#include "triage/store/shard.hpp"
+#include "triage/store/timeline.hpp"
 
 namespace layoutfuzz {
 

@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "fuzz/campaign/folder.hpp"
-#include "fuzz/exec/child.hpp"
-#include "fuzz/exec/variables.hpp"
+#include "harness/worker/child.hpp"
+#include "harness/worker/variables.hpp"
 
 namespace layoutfuzz {
 namespace {

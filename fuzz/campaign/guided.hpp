@@ -2,8 +2,8 @@
 
 #include <sys/types.h>
 
-#include "fuzz/exec/worker.hpp"
-#include "reports/files.hpp"
+#include "harness/worker/worker.hpp"
+#include "triage/store/files.hpp"
 
 namespace layoutfuzz {
 

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "fuzz/mutate/edit.hpp"
 #include "fuzz/mutate/mutate.hpp"
+#include "harness/language/edit.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <layoutfuzz/harness/random.hpp>
 
-#include "fuzz/exec/series.hpp"
-#include "reports/files.hpp"
+#include "fuzz/search/series.hpp"
+#include "triage/store/files.hpp"
 
 namespace layoutfuzz {
 

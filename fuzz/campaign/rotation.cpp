@@ -1,6 +1,6 @@
 #include "fuzz/campaign/rotation.hpp"
 
-#include "fuzz/exec/processor.hpp"
+#include "harness/worker/processor.hpp"
 
 namespace layoutfuzz {
 

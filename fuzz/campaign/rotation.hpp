@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fuzz/exec/worker.hpp"
+#include "harness/worker/worker.hpp"
 
 namespace layoutfuzz {
 

@@ -6,9 +6,9 @@
 
 #include <layoutfuzz/harness/random.hpp>
 
-#include "fuzz/exec/processor.hpp"
-#include "reports/json.hpp"
-#include "reports/marks.hpp"
+#include "harness/worker/processor.hpp"
+#include "triage/store/json.hpp"
+#include "triage/store/marks.hpp"
 
 namespace layoutfuzz {
 namespace {

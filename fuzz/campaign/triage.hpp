@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fuzz/triage/session.hpp"
+#include "triage/session.hpp"
 
 namespace layoutfuzz {
 

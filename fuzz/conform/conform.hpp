@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fuzz/exec/worker.hpp"
+#include "harness/worker/worker.hpp"
 
 namespace layoutfuzz::conformance {
 // Checks that an adapter keeps the contracts of `Subject` and `Offer`, so that its findings are the

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "fuzz/entry/entry.hpp"
-#include "reports/files.hpp"
+#include "triage/store/files.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -8,8 +8,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "fuzz/exec/worker.hpp"
-#include "reports/files.hpp"
+#include "harness/worker/worker.hpp"
+#include "triage/store/files.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -8,7 +8,7 @@
 
 #include <unistd.h>
 
-#include "fuzz/exec/memory.hpp"
+#include "harness/worker/memory.hpp"
 
 namespace layoutfuzz {
 namespace {

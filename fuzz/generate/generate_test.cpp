@@ -11,7 +11,7 @@
 #include "fuzz/generate/rules/rules.hpp"
 #include "harness/subjects/builtin.hpp"
 #include "harness/testing/support.hpp"
-#include "reports/files.hpp"
+#include "triage/store/files.hpp"
 
 namespace layoutfuzz {
 namespace {

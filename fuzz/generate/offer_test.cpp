@@ -5,7 +5,7 @@
 
 #include "fuzz/generate/generate.hpp"
 #include "fuzz/mutate/mutate.hpp"
-#include "fuzz/reduce/reduce.hpp"
+#include "triage/reduce/reduce.hpp"
 
 namespace layoutfuzz {
 namespace {

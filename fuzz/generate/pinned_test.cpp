@@ -9,7 +9,7 @@
 #include "fuzz/generate/generate.hpp"
 #include "harness/subjects/builtin.hpp"
 #include "harness/testing/support.hpp"
-#include "reports/files.hpp"
+#include "triage/store/files.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "fuzz/generate/generate.hpp"
-#include "fuzz/mutate/edit.hpp"
+#include "harness/language/edit.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -9,9 +9,9 @@
 #include "fuzz/generate/generate.hpp"
 #include "fuzz/generate/keys.hpp"
 #include "fuzz/generate/values.hpp"
-#include "fuzz/mutate/edit.hpp"
 #include "fuzz/mutate/mutate.hpp"
-#include "fuzz/reduce/passes.hpp"
+#include "harness/language/edit.hpp"
+#include "triage/reduce/passes.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <layoutfuzz/harness/probe.hpp>
 
-#include "fuzz/exec/traits.hpp"
+#include "fuzz/search/traits.hpp"
 
 // The ends of the compiler's own counters, which the linker defines if there are any.
 extern "C" [[gnu::weak]] std::uint8_t first_counter[] asm("__start___sancov_cntrs");

@@ -11,13 +11,13 @@
 #include <layoutfuzz/harness/random.hpp>
 
 #include "fuzz/entry/entry.hpp"
-#include "fuzz/exec/death.hpp"
-#include "fuzz/exec/memory.hpp"
-#include "fuzz/exec/setup.hpp"
-#include "fuzz/exec/watchdog.hpp"
-#include "fuzz/triage/sighting.hpp"
-#include "reports/runs.hpp"
+#include "harness/worker/death.hpp"
+#include "harness/worker/memory.hpp"
+#include "harness/worker/setup.hpp"
+#include "harness/worker/watchdog.hpp"
 #include "reports/terminal.hpp"
+#include "triage/sighting.hpp"
+#include "triage/store/runs.hpp"
 
 namespace layoutfuzz::target {
 namespace {

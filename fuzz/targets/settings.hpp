@@ -2,7 +2,7 @@
 
 #include <layoutfuzz/harness/oracle.hpp>
 
-#include "reports/files.hpp"
+#include "triage/store/files.hpp"
 
 namespace layoutfuzz::target {
 

@@ -9,12 +9,12 @@
 #include <layoutfuzz/harness/random.hpp>
 
 #include "fuzz/entry/entry.hpp"
-#include "fuzz/exec/memory.hpp"
-#include "fuzz/exec/variables.hpp"
 #include "fuzz/generate/generate.hpp"
 #include "fuzz/mutate/mutate.hpp"
 #include "fuzz/targets/counters.hpp"
 #include "fuzz/targets/recorder.hpp"
+#include "harness/worker/memory.hpp"
+#include "harness/worker/variables.hpp"
 
 namespace layoutfuzz::target {
 namespace {

@@ -1,6 +1,6 @@
 // The libFuzzer target over programs, as a process of its own.
-#include "fuzz/cli/process.hpp"
-#include "fuzz/testing/setups.hpp"
+#include "cli/process.hpp"
+#include "harness/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <layoutfuzz/harness/oracle.hpp>
 
-#include "fuzz/exec/hatcheries.hpp"
-#include "fuzz/exec/worker.hpp"
 #include "harness/executor/instructions.hpp"
 #include "harness/subjects/onednn/subject.hpp"
 #include "harness/testing/support.hpp"
+#include "harness/worker/fork_servers.hpp"
+#include "harness/worker/worker.hpp"
 
 namespace layoutfuzz::executor {
 namespace {

@@ -8,9 +8,9 @@
 #include "harness/lowering/bridge.hpp"
 #include "harness/subjects/core/subject.hpp"
 #include "harness/subjects/hooks.hpp"
+#include "harness/subjects/onednn/repro/print.hpp"
 #include "harness/subjects/onednn/subject.hpp"
 #include "harness/subjects/torch/calls/python.hpp"
-#include "reports/repro/print.hpp"
 
 namespace layoutfuzz {
 namespace {

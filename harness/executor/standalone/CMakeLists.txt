@@ -12,7 +12,7 @@ find_path(headers oneapi/dnnl/dnnl.h ${where} REQUIRED)
 find_library(library dnnl ${where} REQUIRED)
 cmake_path(GET library PARENT_PATH library_dir)
 
-include("${root}/scripts/cmake/OnednnNames.cmake")
+include("${root}/cmake/OnednnNames.cmake")
 layoutfuzz_list_onednn_names("${headers}" "${PROJECT_BINARY_DIR}/names.cpp")
 
 file(GLOB sources "${root}/core/problem/*.cpp" "${root}/core/onednn/*.cpp")

@@ -12,7 +12,7 @@
 
 #include "core/onednn/observer.hpp"
 #include "harness/executor/kernels.hpp"
-#include "harness/executor/standalone/hatchery.hpp"
+#include "harness/executor/standalone/fork_server.hpp"
 #include "harness/executor/wire.hpp"
 
 namespace layoutfuzz::executor {

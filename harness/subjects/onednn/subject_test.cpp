@@ -7,7 +7,7 @@
 
 #include "harness/oracle/forecast.hpp"
 #include "harness/subjects/hooks.hpp"
-#include "reports/repro/print.hpp"
+#include "harness/subjects/onednn/repro/print.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {

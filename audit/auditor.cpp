@@ -1,0 +1,331 @@
+#include "audit/auditor.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "audit/neighbours.hpp"
+#include "audit/remedies.hpp"
+#include "harness/language/edit.hpp"
+#include "harness/worker/processor.hpp"
+
+namespace layoutfuzz::audit {
+namespace {
+
+using imports::Description;
+using imports::Entry;
+using imports::Unrunnable;
+
+// Threads decide how a kernel parts its work, so a small machine runs more than it has cores. With many more
+// than this, a kernel's spinning barriers would look like a hang.
+constexpr int most_threads_anywhere = 64;
+
+// A neighbour may cost this many times its problem, or else this much.
+constexpr double most_growth = 4, work_of_any_neighbour = 2e8;
+
+// The search ends early after so many rounds without a neighbour that is new.
+constexpr std::size_t most_idle_rounds = 200;
+
+// "matmul f32 1x512x128, f32 1x128x1 +add"
+std::string title_of(const Program& program) {
+  const Step& step = program.steps.back();
+  const Checker checker = checker_after(program, program.steps.size());
+  std::string title = step.op->name;
+  for (std::size_t i = 0; i < std::min<std::size_t>(step.inputs.size(), 2); ++i) {
+    const ArrayInfo& input = *checker.find(step.inputs[i]);
+    title += fmt::format("{} {} {}", i > 0 ? "," : "", name_of(input.dtype), print(input.shape()));
+  }
+  for (const PostOp& post : step.posts) title += " +" + post.name;
+  return title;
+}
+
+// Of a line that may become no program: its second field and its last, which are mostly the primitive and the
+// sizes.
+std::string title_of(const Entry& entry) {
+  const std::string& text = entry.text;
+  const std::size_t start = text.find(',') + 1;
+  return text.substr(start, std::min<std::size_t>(text.find_first_of(", ", start) - start, 30)) + " " +
+         text.substr(text.find_last_of(", ") + 1, 60);
+}
+
+// Whether a kernel's name tells of an instruction set, or of a library for one, that the processor lacks.
+bool is_foreign(const std::string& kernel, const Processor& processor) {
+  const auto is_named = [&](const std::string& word) { return kernel.find(word) != std::string::npos; };
+  const bool is_x64 = processor.architecture() == "x64";
+  return std::ranges::any_of(processor.names(),
+                             [&](const std::string& isa) { return is_named(isa) && !processor.has(isa); }) ||
+         (is_x64 ? is_named("acl") || is_named("sve") || is_named("asimd")
+                 : is_named("avx") || is_named("sse41"));
+}
+
+void move_pointers(Program& program) {
+  for (Step& step : program.steps) {
+    if (step.op->form == Form::slice) step.set_word("via", "pointer");
+  }
+}
+
+}  // namespace
+
+Auditor::Auditor(const std::vector<Entry>& entries, Ledger& ledger, AuditOptions options)
+    : entries_(entries), ledger_(ledger), options_(std::move(options)) {
+  sites_.try_emplace("", options_.setup, options_.bugs);
+  for (const auto& [release, setup] : options_.releases) sites_.try_emplace(release, setup, options_.bugs);
+  for (const Entry& entry : entries) {
+    const bool is_program = entry.form == Entry::Form::program;
+    workload_.problems.push_back({.file = entry.file,
+                                  .line = entry.line,
+                                  .runs = entry.runs,
+                                  .text = is_program ? "" : entry.text,
+                                  .title = is_program ? "" : title_of(entry),
+                                  .reason = "the run stopped at --max-findings",
+                                  .logged_release = entry.conditions.release,
+                                  .program = is_program ? entry.text : ""});
+  }
+}
+
+Auditor::Site& Auditor::site_of(const Entry& entry) {
+  return sites_.at(sites_.contains(entry.conditions.release) ? entry.conditions.release : "");
+}
+
+bool Auditor::lacks_isa(const Entry& entry) {
+  const std::string& isa = entry.conditions.isa;
+  return !options_.keeps_isa && !isa.empty() && !Processor::of(site_of(entry).setup).has(isa);
+}
+
+Setup Auditor::setup_for(const Entry& entry, std::vector<std::string>& notes) {
+  const imports::Conditions& logged = entry.conditions;
+  Setup setup = site_of(entry).setup;
+  const Processor& processor = Processor::of(setup);
+  if (!options_.keeps_isa && processor.has(logged.isa)) {
+    setup.isa = logged.isa;
+  } else if (lacks_isa(entry)) {
+    for (const std::string& cap : processor.caps()) {
+      if (processor.is_below(cap, logged.isa)) setup.isa = cap;
+    }
+    notes.push_back(fmt::format("the log is of {}, which this CPU or this oneDNN lacks", logged.isa));
+  }
+  if (!options_.keeps_threads && logged.threads > 0) {
+    setup.threads = std::min(logged.threads, std::max(most_threads_anywhere,
+                                                      static_cast<int>(std::thread::hardware_concurrency())));
+    if (setup.threads < logged.threads)
+      notes.push_back(
+          fmt::format("the log has {} threads, and this machine ran {}", logged.threads, setup.threads));
+  }
+  return setup;
+}
+
+imports::Target Auditor::target_on(const std::string& release, const std::string& isa) const {
+  const bool is_wide = isa.starts_with("avx512") || isa.starts_with("avx10") || isa == "sve_512";
+  return {release, is_wide ? 16 : isa == "asimd" || isa == "sve_128" ? 4 : 8, options_.triage.limits};
+}
+
+Session& Auditor::session_in(Seat& seat, const Setup& setup, Site& site) {
+  const auto conditions = [](const Setup& one) { return std::tie(one.executor, one.isa, one.threads); };
+  if (!seat || conditions(seat->worker().setup()) != conditions(setup))
+    seat.emplace(setup, ledger_, site.known, options_.triage);
+  return *seat;
+}
+
+// Another release or kernel counts only where the user asked for it.
+std::string Auditor::why_not_as_logged(const Entry& entry, const Audited& passed) {
+  const Site& site = site_of(entry);
+  const std::string& logged = entry.conditions.release;
+  if (!logged.empty() && logged != site.release) {
+    return options_.keeps_release
+               ? ""
+               : fmt::format("the log's oneDNN {} cannot be had, and it passes on {}", logged, site.release);
+  }
+  if (entry.form == Entry::Form::program) {
+    return lacks_isa(entry) ? fmt::format("it needs {}, which this machine lacks, and it passes on {}",
+                                          entry.conditions.isa, passed.isa)
+                            : "";
+  }
+  if (options_.keeps_isa || passed.kernel == passed.logged_kernel ||
+      !(lacks_isa(entry) || is_foreign(passed.logged_kernel, Processor::of(site.setup))))
+    return "";
+  return fmt::format("this machine lacks the logged kernel {}, and it passes on {}", passed.logged_kernel,
+                     passed.kernel.empty() ? "none" : passed.kernel);
+}
+
+bool Auditor::check_entry(Seat& seat) {
+  std::unique_lock lock(mutex_);
+  if (next_entry_ == entries_.size()) return false;
+  const std::size_t number = next_entry_++;
+  lock.unlock();
+
+  const Entry& entry = entries_[number];
+  Audited& audited = workload_.problems[number];
+  Site& site = site_of(entry);
+  Session& session = session_in(seat, setup_for(entry, audited.notes), site);
+  // A subject that names no instruction set has no oneDNN of ours.
+  if (!session.worker().environment().isa.empty()) audited.release = site.release;
+  if (entry.form == Entry::Form::primitive && entry.conditions.isa.empty() && !options_.keeps_isa)
+    audited.notes.emplace_back("the log has no header, so it ran on this CPU's best instruction set");
+  try {
+    if (entry.form == Entry::Form::program) {
+      run(session, parse(entry.text), nullptr, audited);
+    } else {
+      const Description description = description_of(entry);
+      const imports::Target target = target_on(site.release, session.worker().environment().isa);
+      const std::optional<Description> open = with_open_weights(description);
+      audited.logged_kernel = description.kernel;
+      if (std::ranges::any_of(description.memories, &imports::Memory::has_offset)) has_submemories_ = true;
+      imports::Statement statement = state(description, target);
+      run(session, statement.program, &description, audited, open.has_value());
+      if (open && audited.result.is_skipped())
+        run(session, (statement = state(*open, target)).program, &*open, audited);
+      audited.notes.insert(audited.notes.end(), statement.notes.begin(), statement.notes.end());
+    }
+    if (audited.result.passes()) audited.reason = why_not_as_logged(entry, audited);
+    if (audited.result.is_skipped() && lacks_isa(entry))
+      audited.reason += fmt::format(" (on {}; the log is of {}, which this CPU or this oneDNN lacks)",
+                                    audited.isa, entry.conditions.isa);
+  } catch (const Unrunnable& refusal) {
+    audited.reason = refusal.reason;
+  }
+  lock.lock();
+  if (audited.result.passes()) passed_.insert(std::ranges::lower_bound(passed_, number), number);
+  return true;
+}
+
+bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
+  std::unique_lock lock(mutex_);
+  if (next_neighbour_ - last_new_ >= most_idle_rounds * passed_.size()) return false;
+  const std::size_t turn = next_neighbour_++, number = passed_[turn % passed_.size()];
+  const Audited& own = workload_.problems[number];
+  lock.unlock();
+
+  const Entry& entry = entries_[number];
+  Site& site = site_of(entry);
+  Setup setup = site.setup;
+  Surroundings around{{}, own.threads, has_submemories_};
+  for (const std::string& cap : Processor::of(setup).caps()) {
+    if (cap != own.isa && !options_.keeps_isa) around.other_isas.insert(around.other_isas.begin(), cap);
+  }
+  Audited audited{
+      .file = own.file, .line = own.line, .runs = own.runs, .text = own.text, .release = own.release};
+  try {
+    const std::optional<Description> description =
+        entry.form == Entry::Form::program ? std::nullopt : std::optional(description_of(entry));
+    const Program logged =
+        description ? state(*description, target_on(site.release, own.isa)).program : parse(entry.text);
+    Random random(seed, turn);
+    const Neighbour neighbour =
+        neighbour_of(description ? &*description : nullptr, logged, around, turn / passed_.size(), random);
+    if (neighbour.threads > 0 && options_.keeps_threads) return true;
+    setup.isa = neighbour.isa.empty() ? isa_or_best(setup, own.isa) : neighbour.isa;
+    setup.threads = neighbour.threads > 0 ? neighbour.threads : own.threads;
+    imports::Target target = target_on(site.release, setup.isa);
+    target.limits.work = std::min(
+        target.limits.work, std::max(most_growth * validate(logged, target.limits), work_of_any_neighbour));
+    Program program = description ? state(neighbour.description.value_or(*description), target).program
+                                  : neighbour.program.value_or(logged);
+    if (neighbour.moves_pointers) move_pointers(program);
+    validate(program, target.limits);
+    const auto hash_of = [](const Program& one, const std::string& isa, int threads) {
+      return std::hash<std::string>()(print(one) + isa + std::to_string(threads));
+    };
+    const std::size_t hash = hash_of(program, setup.isa, setup.threads);
+    lock.lock();
+    seen_.insert(hash_of(logged, own.isa, own.threads));
+    if (!seen_.insert(hash).second) return true;
+    last_new_ = std::max(last_new_, turn);
+    lock.unlock();
+    audited.change = neighbour.change;
+    const std::optional<Description>& changed = neighbour.description ? neighbour.description : description;
+    run(session_in(seat, setup, site), program, changed && !neighbour.moves_pointers ? &*changed : nullptr,
+        audited);
+    record_neighbour(std::move(audited));
+  } catch (const Unrunnable&) {  // the change makes no problem of this one
+  } catch (const InvalidProgram&) {
+  }
+  return true;
+}
+
+// Of a problem's neighbours, only the first with each finding is listed. The caller holds the mutex.
+bool Auditor::is_listed(const Audited& neighbour) const {
+  return std::ranges::any_of(workload_.neighbours, [&](const Audited& other) {
+    return other.place() == neighbour.place() && other.signature == neighbour.signature;
+  });
+}
+
+void Auditor::record_neighbour(Audited audited) {
+  const std::lock_guard lock(mutex_);
+  ++(audited.is_checked() ? workload_.neighbours_checked : workload_.neighbours_skipped);
+  if (!audited.fails()) return;
+  ++workload_.neighbours_failed;
+  if (!is_listed(audited)) workload_.neighbours.push_back(std::move(audited));
+}
+
+void Auditor::run(Session& session, const Program& program, const Description* description, Audited& audited,
+                  bool may_be_skipped) {
+  Worker& worker = session.worker();
+  audited.title = title_of(program);
+  audited.isa = worker.environment().isa;
+  audited.threads = worker.setup().threads;
+  // A hang that does not repeat has left the program unchecked, so it gets a second run.
+  for (const State state : {State::forgotten, State::fresh}) {
+    const auto [outcome, guard] = worker.run_both_ends(program, state);
+    audited.result = result_of(program, outcome);
+    audited.reason = audited.fails() ? "" : why_not_checked(program, outcome);
+    audited.kernel = outcome.failure           ? outcome.failure->kernel
+                     : outcome.records.empty() ? ""
+                                               : outcome.records.back().kernel;
+    if (outcome.failure && !explain(session, {program, *outcome.failure}, guard, description, audited))
+      continue;
+    if (audited.is_checked() || !may_be_skipped) ledger_.count(program, outcome);
+    return;
+  }
+  audited.result = Result::skip();
+  audited.reason = "it outlasted --timeout twice, but in no fresh process";
+}
+
+// Many layers of a model fail by one bug, and reducing each would take minutes.
+std::optional<Auditor::Precedent> Auditor::precedent_of(const Failing& failing) {
+  const bool bare = options_.setup.subject->offer.bare;
+  if (!ledger_.explains(failing, bare)) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  const Precedent* found = nullptr;
+  for (const Precedent& one : precedents_) {
+    if (!fails_alike(failing, one.failing, bare)) continue;
+    if (found != nullptr && found->finding.signature != one.finding.signature) return std::nullopt;
+    if (found == nullptr) found = &one;
+  }
+  return found != nullptr ? std::optional(*found) : std::nullopt;
+}
+
+bool Auditor::explain(Session& session, const Failing& failing, Guard guard, const Description* description,
+                      Audited& audited) {
+  std::optional<Precedent> precedent = precedent_of(failing);
+  if (precedent && precedent->finding.environment.onednn != session.worker().environment().onednn)
+    precedent.reset();
+  const Origin origin{audited.place() + (audited.change.empty() ? "" : ", with " + audited.change)};
+  const std::optional<Finding> finding =
+      precedent ? precedent->finding : session.file(failing, guard, print(failing.program), origin);
+  if (!finding) return false;
+  if (precedent) ledger_.file(*finding, &precedent->failing);
+  if (audited.program.empty()) audited.program = print(failing.program);
+  audited.signature = finding->signature;
+  audited.known_as = finding->known_as;
+  if (const auto bug = std::ranges::find(options_.bugs, finding->known_as, &KnownBug::name);
+      bug != options_.bugs.end()) {
+    audited.bug = bug->title;
+    audited.releases = bug->releases;
+  }
+  if (const std::lock_guard lock(mutex_); precedent && is_listed(audited)) return true;
+  // A change that passes proves nothing of a failure that does not repeat.
+  if (finding->reproduced > 0) {
+    const imports::Target target = target_on(session.worker().environment().onednn, audited.isa);
+    audited.trials = try_remedies(
+        failing, session.worker().setup(),
+        {audited.isa, target.limits, other_sizes(description, failing.program, target),
+         finding->severity().harm == Harm::memory || harm_of(finding->failure.kind) == Harm::memory,
+         precedent ? &precedent->trials : nullptr});
+  }
+  const std::lock_guard lock(mutex_);
+  if (!precedent) precedents_.push_back({failing, *finding, audited.trials});
+  return true;
+}
+
+}  // namespace layoutfuzz::audit

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "harness/worker/setup.hpp"
+#include "triage/reduce/reduce.hpp"
+
+namespace layoutfuzz::audit {
+
+/// What is known of a failure beside its program.
+struct Circumstances {
+  std::string isa;  ///< that it ran on
+  Limits limits;
+  std::vector<Program> other_sizes;  ///< of the same problem
+  bool corrupts_memory = false;      ///< its bug does, however the failure shows
+
+  /// Of a failure by the same bug. Only those changes are tried that passed there.
+  const std::vector<Trial>* earlier = nullptr;
+};
+
+/// Tries changes that a user could make to avoid a failure, on the program at its real size: other layouts,
+/// fewer post-ops, lower instruction sets and, unless memory is corrupted, other thread counts. A change
+/// passes only if it does so in several fresh processes, and fails at none of the other sizes. Of each sort
+/// it stops at the first that passes.
+std::vector<Trial> try_remedies(const Failing& failing, const Setup& setup, const Circumstances& known);
+
+}  // namespace layoutfuzz::audit

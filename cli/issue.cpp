@@ -1,0 +1,116 @@
+// `repro --as issue` gathers what a maintainer asks for. It sends nothing anywhere.
+#include "reports/issue.hpp"
+
+#include <fstream>
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <layoutfuzz/harness/lines.hpp>
+
+#include "cli/bisect.hpp"
+#include "cli/library.hpp"
+#include "cli/process.hpp"
+#include "cli/repro.hpp"
+
+namespace layoutfuzz::cli {
+namespace {
+
+// oneDNN reads its variable once, so it takes another process. Only its first worker's lines count: the later
+// ones try other conditions.
+std::vector<std::string> verbose_of(const Context& context, const Case& given, const fs::path& folder) {
+  const fs::path file = folder / "program.lf";
+  write_file(file, print(given.program));
+  const Setup& setup = given.setup;
+  std::vector<std::string> command{"env",
+                                   "ONEDNN_VERBOSE=2",
+                                   fs::read_symlink("/proc/self/exe"),
+                                   "replay",
+                                   file,
+                                   "--subject",
+                                   bare_subject,
+                                   "--known",
+                                   "none",
+                                   "--reduce-time",
+                                   "0",
+                                   "--out",
+                                   folder,
+                                   "--threads",
+                                   std::to_string(setup.threads),
+                                   "--timeout",
+                                   fmt::format("{}", context.options.timeout)};
+  if (!setup.isa.empty()) command.insert(command.end(), {"--isa", setup.isa});
+  std::ranges::copy(setup.venue.flags(), std::back_inserter(command));
+  const std::string log = run_process(command).err;
+  std::vector<std::string> lines;
+  for (const std::string_view line : lines_of(log)) {
+    if (!line.starts_with("onednn_verbose,") && !line.starts_with("dnnl_verbose,")) continue;
+    if (!lines.empty() && line == lines[0]) {
+      if (lines.back().find(",info,") == std::string::npos) break;
+      lines.clear();
+    }
+    lines.emplace_back(line);
+  }
+  return lines;
+}
+
+// Those that oneDNN's dispatch looks at.
+std::string vector_flags() {
+  std::ifstream info("/proc/cpuinfo");
+  std::string flags;
+  for (std::string word; info >> word && word != "bogomips";) {
+    for (const char* start : {"sse4", "avx", "amx", "fma", "f16c", "asimd", "sve", "bf16", "i8mm"}) {
+      if (word.starts_with(start) && (flags + " ").find(" " + word + " ") == std::string::npos)
+        flags += " " + word;
+    }
+  }
+  return flags.empty() ? flags : flags.substr(1);
+}
+
+// Without the machine's name, which is nobody else's business.
+std::string system_name() {
+  utsname own{};
+  uname(&own);
+  return fmt::format("{} {} {}", own.sysname, own.release, own.machine);
+}
+
+std::string compiler_name() {
+  const Finished finished = run_process({"env", "c++", "--version"});
+  return finished.status == 0 ? finished.out.substr(0, finished.out.find('\n')) : "none";
+}
+
+}  // namespace
+
+std::string issue_of(const Context& context, Case given) {
+  Ledger ledger({});
+  KnownBugs known(context.known(), given.setup);
+  TriageOptions options = context.triage();
+  options.others.clear();
+  if (!Session(given.setup, ledger, known, options).replay(given.program, given.text, given.origin).finding)
+    throw BadInput("the program passes on bare oneDNN here, so there is nothing to report");
+  Issue issue{.finding = ledger.summary().findings.at(0),
+              .cpu_flags = given.setup.launcher().empty() ? vector_flags() : "",
+              .system = system_name(),
+              .compiler = compiler_name()};
+  const Finding& finding = issue.finding;
+  // The user's own comments may name a model or a path.
+  given.text.clear();
+  given.program = parse(finding.program);
+  issue.cpp = reproducer(context, given, "cpp");
+  try {
+    issue.benchdnn = reproducer(context, given, "benchdnn");
+  } catch (const BadInput& none) {
+    const std::string_view reason = none.what();
+    issue.why_no_benchdnn = reason.substr(reason.find(": ") + 2);
+  }
+  const TemporaryFolder folder(fs::temp_directory_path());
+  issue.verbose = verbose_of(context, given, folder.path());
+  issue.releases.push_back({finding.environment.onednn, finding.failure.kind});
+  save_finding(folder.path(), finding);
+  for (Trial& trial : try_libraries(context, finding_folder(folder.path(), finding) / "finding.json",
+                                    context.options.libraries))
+    issue.releases.push_back(std::move(trial));
+  return to_markdown(issue);
+}
+
+}  // namespace layoutfuzz::cli

@@ -1,0 +1,58 @@
+#include "cli/library.hpp"
+
+#include <map>
+#include <mutex>
+
+#include <fmt/format.h>
+
+#include "cli/process.hpp"
+#include "harness/worker/cpus.hpp"
+#include "harness/worker/worker.hpp"
+#include "triage/store/files.hpp"
+
+namespace layoutfuzz::cli {
+namespace {
+
+bool names_a_release(const std::string& word) {
+  return word == "system" || (word.find_first_not_of("0123456789.") == std::string::npos &&
+                              word.find_first_not_of('.') == 0 && word.find('.') != std::string::npos);
+}
+
+// The line that a script prints. It runs once for those arguments, and has told the user of any cause to
+// fail.
+std::string answer_of(std::vector<std::string> command) {
+  static std::mutex mutex;
+  static std::map<std::vector<std::string>, std::string> answers;
+  const std::lock_guard lock(mutex);
+  const std::string words = fmt::to_string(fmt::join(command, " "));
+  command[0] = script_path(command[0]);
+  if (answers.contains(command)) return answers[command];
+  const Finished finished = run_process(command, false);
+  if (finished.status == 2) throw BadInput(fmt::format("--library: '{}' names no oneDNN", command.back()));
+  if (finished.status != 0) throw HarnessFailure(fmt::format("`{}` failed, so oneDNN cannot run", words));
+  return answers[command] = finished.out.substr(0, finished.out.rfind('\n'));
+}
+
+}  // namespace
+
+bool names_a_library(const std::string& word) { return names_a_release(word) || fs::is_directory(word); }
+
+std::string full_name_of_library(const std::string& library) {
+  return names_a_release(library) || !fs::is_directory(library) ? library : fs::canonical(library).string();
+}
+
+void equip(Setup& setup) {
+  const Venue& venue = setup.venue;
+  if (venue.cpu.empty()) {
+    setup.executor =
+        answer_of({"build-executor", venue.library.empty() ? LAYOUTFUZZ_LINKED_ONEDNN : venue.library});
+    return;
+  }
+  const Cpu* cpu = find_cpu(venue.cpu);
+  if (cpu == nullptr) throw BadInput(fmt::format("'{}' is no processor that --cpu emulates", venue.cpu));
+  setup.emulator = answer_of({"emulate", venue.cpu});
+  setup.executor = answer_of({"build-executor", "--for", std::string(cpu->architecture),
+                              venue.library.empty() ? "system" : venue.library});
+}
+
+}  // namespace layoutfuzz::cli

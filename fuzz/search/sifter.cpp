@@ -1,0 +1,73 @@
+#include "fuzz/search/sifter.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace layoutfuzz {
+namespace {
+
+// Of the candidates that reach a kernel and are neither slow nor likely to fail. Asking oneDNN for a kernel
+// costs half as much as a short run, so a smaller share leaves little time to run any.
+constexpr double taken_share = 0.4;
+
+// The level moves by so much for each candidate, from a start of about one short run.
+constexpr double level_step = 0.02, first_level_seconds = 1e-3;
+
+// A candidate that would take longer is run so much more seldom.
+constexpr double long_seconds = 2e-3;
+
+// Where half of the programs fail, an eighth of the candidates are run.
+constexpr double shyness = 3;
+
+// A program that fails costs a reduction, or at least a new process.
+constexpr float failure_seconds = 2e-3F;
+
+bool happens(Random& random, double chance) {
+  constexpr std::int64_t steps = 1 << 20;
+  return !(static_cast<double>(random.below(steps)) >= chance * steps);
+}
+
+}  // namespace
+
+bool Sifter::takes(const Candidate& candidate, Random& random) {
+  if (candidate.marks.empty()) return false;
+  double seconds = 0, least = HUGE_VAL, passing = 1;
+  for (const std::uint32_t kernel : candidate.kernels) {
+    const Account& account = account_of(kernel);
+    if (account.work > 0) seconds = std::max(seconds, candidate.work * account.seconds / account.work);
+  }
+  for (const std::uint32_t mark : candidate.marks) {
+    const Account& account = account_of(mark);
+    least = std::min<double>(least, account.seconds + failure_seconds * account.failures);
+  }
+  for (const auto* marks : {&candidate.marks, &candidate.hazards}) {
+    for (const std::uint32_t mark : *marks)
+      passing = std::min<double>(passing, 1 - account_of(mark).failures / (account_of(mark).runs + 2));
+  }
+  if (!happens(random, std::pow(passing, shyness) * long_seconds / std::max(seconds, long_seconds)))
+    return false;
+  const bool is_taken =
+      !(candidate.price * (least + first_level_seconds) > first_level_seconds * std::exp(level_));
+  level_ += level_step * (taken_share - (is_taken ? 1 : 0));
+  level_ = std::max(level_, 0.0);
+  if (!is_taken) return false;
+  for (const auto* marks : {&candidate.marks, &candidate.hazards}) {
+    for (const std::uint32_t mark : *marks) {
+      ++account_of(mark).runs;
+      ++account_of(mark).failures;
+    }
+  }
+  return true;
+}
+
+void Sifter::passed(const Candidate& candidate, double seconds) {
+  for (const std::uint32_t mark : candidate.hazards) --account_of(mark).failures;
+  for (const std::uint32_t mark : candidate.marks) {
+    Account& account = account_of(mark);
+    --account.failures;
+    account.seconds += static_cast<float>(seconds);
+    account.work += static_cast<float>(candidate.work);
+  }
+}
+
+}  // namespace layoutfuzz

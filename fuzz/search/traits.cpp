@@ -1,0 +1,154 @@
+#include "fuzz/search/traits.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include <layoutfuzz/harness/random.hpp>
+
+namespace layoutfuzz {
+namespace {
+
+enum class Aspect {
+  op,
+  types,
+  kind,
+  pair_of_kinds,
+  tail,
+  request,
+  feature,
+  kernel,
+  units,
+  size,
+  values,
+  key
+};
+
+// Which of the usual blocks the channels fill exactly, and roughly how many blocks of 16 they take.
+std::uint64_t tail_of(const Shape& shape) {
+  const auto channels = static_cast<std::uint64_t>(shape.size() > 1 ? shape[1] : count(shape));
+  return std::min(std::countr_zero(channels), 5) + 8 * std::bit_width(channels / 16);
+}
+
+// oneDNN's reference kernels take every problem, so they have the most marks, and yet the least code.
+constexpr double price_of_plain_loops = 5;
+
+bool is_plain_loop(const std::string& kernel) {
+  return kernel.starts_with("ref") || kernel.ends_with("+ref:any");
+}
+
+// Its rank, and which of its dims are 1.
+std::uint64_t units_of(const Shape& shape) {
+  std::uint64_t units = 1;
+  for (const Index dim : shape) units = 2 * units + (dim == 1 ? 1 : 0);
+  return units;
+}
+
+// Numbers within a factor of 4 have the same.
+std::uint64_t magnitude_of(double number) {
+  return number == 0 ? 0 : 1 + static_cast<std::uint64_t>(std::clamp(std::ilogb(number), 0, 62)) / 2;
+}
+
+std::uint32_t mark_of(Aspect aspect, auto... parts) {
+  auto hash = static_cast<std::uint64_t>(aspect);
+  ((hash = Random(hash, static_cast<std::uint64_t>(parts)).next()), ...);
+  return static_cast<std::uint32_t>(hash);
+}
+
+template <class Mark>
+void mark_problem(const Call& call, const Features& features, std::uint32_t kernel, Mark mark) {
+  mark(Aspect::op, hash_of(call.step.op->name), kernel);
+  mark(Aspect::types, kernel, call.inputs[0]->dtype, call.output->dtype);
+  mark(Aspect::request, kernel, call.step.request, call.step.posts.empty());
+  mark(Aspect::tail, kernel, 0, tail_of(call.inputs[0]->shape()));
+  mark(Aspect::tail, kernel, 1, tail_of(call.output->shape()));
+  for (const std::string& feature : features) mark(Aspect::feature, kernel, hash_of(feature));
+}
+
+template <class Mark>
+void mark_kinds(const Call& call, const StepRecord& record, Mark mark) {
+  const std::uint32_t family = hash_of(call.step.op->family);
+  for (std::size_t i = 0; i < record.kinds.size(); ++i) {
+    const bool is_output = !call.makes_output() && i + 1 == record.kinds.size();
+    if (!is_output) {
+      mark(Aspect::kind, family, std::min<std::size_t>(i, 2), record.kinds[i]);
+      continue;
+    }
+    mark(Aspect::kind, family, -1, record.kinds[i], call.step.request);
+    mark(Aspect::pair_of_kinds, record.kinds[0], record.kinds[i], call.step.request);
+  }
+}
+
+template <class Mark>
+void mark_sizes(const Call& call, std::uint32_t kernel, Mark mark) {
+  mark(Aspect::units, kernel, -1, units_of(call.output->shape()));
+  for (std::size_t i = 0; i < std::min<std::size_t>(call.inputs.size(), 2); ++i) {
+    const Shape& shape = call.inputs[i]->shape();
+    if (shape.size() <= 3) mark(Aspect::units, kernel, i, units_of(shape));
+  }
+  for (const ArrayInfo* operand : call.post_operands)
+    mark(Aspect::units, kernel, -2, units_of(operand->shape()));
+  mark(Aspect::size, kernel, magnitude_of(static_cast<double>(count(call.output->shape()))));
+  for (const auto& [name, value] : call.step.keys) {
+    if (name != "shape" && !value.numbers.empty())
+      mark(Aspect::key, kernel, hash_of(name), magnitude_of(*std::ranges::max_element(value.numbers)));
+  }
+}
+
+// An input's greatest value, where that is beyond every small integer type.
+template <class Mark>
+void mark_values(const Program& program, const Call& call, std::uint32_t kernel, Mark mark) {
+  for (const ArrayInfo* input : call.inputs) {
+    const Step& maker = program.steps[input->root().step];
+    if (!maker.has("values")) continue;
+    double greatest = 0;
+    for (const double value : maker.value("values").numbers) greatest = std::max(greatest, std::abs(value));
+    if (greatest > 0x1p16) mark(Aspect::values, kernel, hash_of(call.step.op->name), call.output->dtype);
+  }
+}
+
+}  // namespace
+
+void for_each_trait(const Program& program, const Outcome& outcome,
+                    const std::function<void(int step, std::uint32_t mark)>& visit) {
+  Checker checker({HUGE_VAL, HUGE_VAL});
+  int next = 0;
+  for (const StepRecord& record : outcome.records) {
+    while (next < record.step) checker.add(program.steps[next++]);
+    const Call call = checker.add(program.steps[next++]);
+    if (!record.skipped.empty()) continue;
+    const auto mark = [&](Aspect aspect, auto... parts) { visit(record.step, mark_of(aspect, parts...)); };
+    mark_problem(call, features_of(program, record.step),
+                 hash_of(record.kernel) ^ hash_of(call.step.op->family), mark);
+    mark_kinds(call, record, mark);
+  }
+}
+
+Candidate candidate_of(const Program& program, const std::vector<Forecast>& steps) {
+  Candidate candidate;
+  const auto mark = [&](Aspect aspect, auto... parts) {
+    candidate.marks.push_back(mark_of(aspect, parts...));
+  };
+  Checker checker({HUGE_VAL, HUGE_VAL});
+  int next = 0;
+  for (const Forecast& forecast : steps) {
+    if (forecast.kernel.empty()) continue;
+    while (next < forecast.step) checker.add(program.steps[next++]);
+    const Call call = checker.add(program.steps[next++]);
+    const std::uint32_t kernel = hash_of(forecast.kernel) ^ hash_of(call.step.op->family);
+    mark(Aspect::kernel, kernel, forecast.is_judged);
+    candidate.kernels.push_back(candidate.marks.back());
+    if (!forecast.is_judged || is_plain_loop(forecast.kernel)) candidate.price = price_of_plain_loops;
+    if (!forecast.is_judged) continue;
+    const Features features = features_of(program, forecast.step);
+    mark_problem(call, features, kernel, mark);
+    for (const std::string& feature : features)
+      candidate.hazards.push_back(mark_of(Aspect::feature, hash_of(call.step.op->family), hash_of(feature)));
+    if (!is_plain_loop(forecast.kernel)) mark_sizes(call, kernel, mark);
+    mark_values(program, call, kernel, mark);
+  }
+  candidate.work = checker.work();
+  return candidate;
+}
+
+}  // namespace layoutfuzz

@@ -1,7 +1,0 @@
-// The command line over subjects that misbehave, for the tests.
-#include "fuzz/cli/cli.hpp"
-#include "fuzz/targets/misbehaviour.hpp"
-
-int main(int argc, char** argv) {
-  return layoutfuzz::run_command_line(argc, argv, layoutfuzz::test::misbehaving_subjects());
-}

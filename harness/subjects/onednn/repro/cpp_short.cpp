@@ -1,0 +1,166 @@
+// The reproducer of a wrong value, in one screen: plain vectors in the order of memory, and one comparison.
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <layoutfuzz/harness/tags.hpp>
+
+#include "harness/subjects/onednn/repro/cpp_parts.hpp"
+#include "harness/subjects/onednn/repro/literals.hpp"
+#include "harness/subjects/onednn/repro/prelude.hpp"
+
+namespace layoutfuzz::repro {
+namespace {
+
+// What a new output starts as. Every type holds it.
+constexpr double unwritten = 77;
+
+constexpr std::size_t most_short_lines = 100;
+
+constexpr std::string_view short_helpers = R"(
+template <class T> struct tensor {  // in the order of memory; the values repeat if they are too few
+  memory::desc md; std::vector<T> all; T *data;
+  tensor(const memory::desc &md, const std::vector<double> &v) : md(md) {
+    while (all.size() * sizeof(T) < md.get_size()) all.push_back(T(v[all.size() % v.size()]));
+    data = all.data();
+  }
+};
+primitive_attr user_scratchpad() { primitive_attr a; a.set_scratchpad_mode(scratchpad_mode::user); return a; }
+void run(const primitive_desc_base &pd, std::unordered_map<int, memory> args) {
+  std::vector<uint16_t> dirty(pd.scratchpad_desc().get_size(), 0x7ff1);
+  if (!dirty.empty()) args[DNNL_ARG_SCRATCHPAD] = memory(pd.scratchpad_desc(), eng, dirty.data());
+  stream strm(eng); primitive(pd.get()).execute(strm, args); strm.wait();
+}
+)";
+
+constexpr std::string_view short_reordered = R"(memory reordered(const memory &from, const memory::desc &md) {
+  const memory to(md, eng);
+  return run(reorder::primitive_desc(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}), to;
+}
+)";
+
+// `values` are in logical order. The padding is zero.
+std::vector<double> in_memory_order(const core::Layout& layout, const std::vector<double>& values) {
+  std::vector<double> memory(layout.span());
+  for (Index i = 0; i < std::ssize(values); ++i) {
+    Index at = 0, rest = i;
+    for (std::size_t axis = layout.dims.size(); axis-- > 0; rest /= layout.dims[axis])
+      at += layout.offset(axis, rest % layout.dims[axis]);
+    memory[at] = values[i];
+  }
+  return memory;
+}
+
+// Whether C++ has a type for its elements, or the prelude a short one.
+bool is_indexable(core::DType type) { return core::size_of(type) > 1 || is_int8(type); }
+
+std::vector<double> bytes_of(core::DType type, const std::vector<double>& memory) {
+  std::vector<std::uint8_t> bytes(core::bytes_for(type, std::ssize(memory)));
+  for (Index at = 0; at < std::ssize(memory); ++at)
+    core::store(type, reinterpret_cast<std::byte*>(bytes.data()), at, memory[at]);
+  return {bytes.begin(), bytes.end()};
+}
+
+class ShortFrame final : public Frame {
+ public:
+  explicit ShortFrame(const Scene& call) : call_(call) {}
+
+  std::string declaration(std::size_t index, const std::string& name, const std::string& md) const override {
+    const Scene::Buffer& buffer = call_.buffers[index];
+    const std::vector<double> values =
+        buffer.contents.empty() ? std::vector(count(buffer.desc.dims), unwritten) : buffer.contents;
+    if (!is_indexable(buffer.desc.dtype)) {
+      return fmt::format(
+          "  tensor<uint8_t> t_{}({}, {});  // its bytes\n", name, md,
+          values_literal(bytes_of(buffer.desc.dtype, in_memory_order(*buffer.desc.layout, values))));
+    }
+    return fmt::format("  tensor<{}> t_{}({}, {});\n", type_of(buffer.desc), name, md,
+                       values_literal(buffer.desc.is_open() ? std::vector{unwritten}
+                                                            : in_memory_order(*buffer.desc.layout, values)));
+  }
+
+  std::string checks(const std::vector<std::string>& names) const override {
+    const Scene::Written& written = call_.written[0];
+    const Scene::Buffer& buffer = call_.buffers[written.buffer];
+    const Shape& dims = buffer.desc.dims;
+    std::vector<double> least =
+                            buffer.contents.empty() ? std::vector<double>(count(dims), NAN) : buffer.contents,
+                        most = least;
+    const reference::Interval* allowed = written.allowed.data();
+    written.view.for_each([&](Index at) {
+      least[at] = allowed->low + 0.0;
+      most[at] = allowed++->high + 0.0;
+    });
+    const std::string& name = names[written.buffer];
+    std::string text, data = "t_" + name + ".data";
+    const core::Layout layout = buffer.desc.layout.value_or(core::Layout::row_major(dims));
+    if (buffer.desc.is_open()) {
+      text = fmt::format(
+          "  const memory plain = reordered(memory(t_{0}.md, eng, {1}), {{{2}, dt::{3}, tag::{4}}});\n", name,
+          data, dims_literal(dims), name_of(buffer.desc.dtype), row_major_tag(dims.size()));
+      data = fmt::format("(({} *)plain.get_data_handle())", type_of(buffer.desc));
+    }
+    const std::string low = values_literal(in_memory_order(layout, least)),
+                      high = values_literal(in_memory_order(layout, most));
+    return text +
+           fmt::format(
+               "  const std::vector<double> least = {}, most = {};\n  int wrong = 0;\n"
+               "  for (size_t i = 0; i < {}; ++i) {{\n"
+               "    const double actual = {}[i], low = least[i % least.size()], high = most[i % "
+               "most.size()];\n"
+               "    if (!std::isnan(low) && !(low <= actual && actual <= high) && ++wrong)\n"
+               "      printf(\"{} at offset %zu: expected %.9g, actual %.9g\\n\", i, low, actual);\n  }}\n",
+               low, high == low ? "least" : high, layout.span(), data, name);
+  }
+
+ private:
+  const Scene& call_;
+};
+
+// Whether the failure lies in the values of the output alone, and C++ can index that.
+bool is_plainly_wrong(const Scene& call, const Failure& failure) {
+  const Scene::Buffer& output = call.buffers[call.output().buffer];
+  const bool is_of_values = failure.kind == FindingKind::value || failure.kind == FindingKind::range;
+  const bool is_beside = (failure.kind == FindingKind::bystander || failure.kind == FindingKind::padding) &&
+                         failure.array == output.name && !output.desc.is_open();
+  const auto is_simple = [](const Scene::Buffer& buffer) {
+    return (is_indexable(buffer.desc.dtype) || !buffer.contents.empty()) && !buffer.desc.compensation &&
+           count(buffer.desc.dims) > 0;
+  };
+  return (is_of_values || is_beside) && is_indexable(output.desc.dtype) &&
+         !call.problem.recipe.kind->is_graph && call.written.size() == 1 &&
+         !call.written[0].allowed.empty() && std::ranges::all_of(call.buffers, is_simple) &&
+         (!call.wild || output.desc.is_open() || !output.desc.layout->is_padded());
+}
+
+}  // namespace
+
+std::string as_cpp(const Scene& call, const Occasion& occasion) {
+  if (!occasion.failure || !is_plainly_wrong(call, *occasion.failure)) return as_full_cpp(call, occasion);
+  const std::string body = call_lines(call, ShortFrame(call));
+  const auto uses = [&](std::string_view text) { return body.find(text) != std::string::npos; };
+  if (uses("runs({") || uses("fresh(\"")) return as_full_cpp(call, occasion);
+
+  std::string text = comment(summary_of(occasion) + "c++ -std=c++17 repro.cpp -ldnnl && ./a.out\n") +
+                     short_prelude_for(body) + std::string(short_helpers.substr(1));
+  if (uses(" reordered(")) text += short_reordered;
+  text += fmt::format(
+      "\nint main(int, char **argv) try {{\n"
+      "  if (!getenv(\"REPRO_RESTARTED\")) {{  // OpenMP reads its variables before main\n"
+      "    setenv(\"REPRO_RESTARTED\", \"1\", 1), setenv(\"OMP_NUM_THREADS\", \"{}\", 1);\n"
+      "    {}execv(\"/proc/self/exe\", argv);\n  }}\n",
+      occasion.threads,
+      occasion.platform.architecture != "x64"
+          ? ""
+          : fmt::format("setenv(\"ONEDNN_MAX_CPU_ISA\", \"{}\", 1), ", upper_case(occasion.cap())));
+  for (const std::string lines = where_offered(call.problem, wrapped(body));
+       const std::string_view line : lines_of(lines))
+    text += line.empty() ? "" : std::string(line) + '\n';
+  text +=
+      "  return puts(wrong ? \"FAILED\" : \"PASSED\"), wrong != 0;\n"
+      "} catch (const error &e) { return printf(\"REFUSED: %s\\n\", e.what()), 0; }\n";
+  return lines_of(text).size() <= most_short_lines ? text : as_full_cpp(call, occasion);
+}
+
+}  // namespace layoutfuzz::repro

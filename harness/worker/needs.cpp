@@ -1,0 +1,65 @@
+#include "harness/worker/needs.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include <layoutfuzz/harness/lines.hpp>
+
+#include "triage/store/files.hpp"
+
+namespace layoutfuzz {
+namespace {
+
+bool may_name_an_isa(const std::string& word) {
+  return word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos &&
+         (word.starts_with("sse") || word.starts_with("avx") || word.starts_with("sve") || word == "asimd");
+}
+
+// 0 for any other word.
+int positive_number(const std::string& word) {
+  int number = 0;
+  const char* end = word.data() + word.size();
+  return std::from_chars(word.data(), end, number).ptr == end ? std::max(number, 0) : 0;
+}
+
+}  // namespace
+
+Needs read_needs(const std::string& source, std::string_view text) {
+  Needs needs;
+  int number = 0;
+  for (const std::string_view line : lines_of(text)) {
+    ++number;
+    const std::size_t hash = line.find('#');
+    if (hash == std::string_view::npos) continue;
+    std::string comment(line.substr(hash + 1));
+    for (char& c : comment) c = c == '=' ? ' ' : lowered(c);
+    const std::size_t colon = comment.find(':');
+    std::istringstream key(comment.substr(0, colon)), words(comment.substr(colon + 1));
+    if (std::string word; colon == std::string::npos || !(key >> word) || word != "needs" || key >> word)
+      continue;
+    for (std::string flag; words >> flag;) {
+      std::string value;
+      words >> value;
+      if (flag == "--isa" && may_name_an_isa(value)) {
+        needs.isa = value;
+      } else if (flag == "--threads" && positive_number(value) > 0) {
+        needs.threads = positive_number(value);
+      } else {
+        throw BadInput(fmt::format("{}:{}: needs: '{:.40} {:.40}' is not --isa NAME or --threads N", source,
+                                   number, flag, value));
+      }
+    }
+  }
+  return needs;
+}
+
+std::string print(const Needs& needs) {
+  const std::string flags = (may_name_an_isa(needs.isa) ? " --isa " + needs.isa : "") +
+                            (needs.threads > 0 ? fmt::format(" --threads {}", needs.threads) : "");
+  return flags.empty() ? "" : "# needs:" + flags + "\n";
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,233 @@
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fuzz/search/selection.hpp"
+#include "fuzz/search/traits.hpp"
+#include "harness/oracle/both_ends.hpp"
+#include "harness/worker/channel.hpp"
+#include "harness/worker/memory.hpp"
+#include "harness/worker/worker.hpp"
+
+namespace layoutfuzz {
+namespace {
+
+// A program of more work than this is not run a second time for the other guard page.
+constexpr double most_work_for_both_ends = 1e8;
+
+// One program in so many is also asked which other kernels oneDNN has for it.
+constexpr std::uint64_t survey_period = 61;
+
+// A search that has needed so many new processes will need many more.
+constexpr int children_before_warm_up = 10;
+
+Shared* shared = nullptr;
+
+// Whoever handled each signal before: a sanitizer, or the default.
+std::array<struct sigaction, NSIG> earlier_handlers;
+
+void note_memory() { shared->short_of_memory = is_short_of_memory(); }
+
+void note_death(int signal, siginfo_t* info, void* /*context*/) {
+  const bool is_fault = info->si_code > 0;
+  shared->progress.guard_hit = signal == SIGSEGV && is_fault && is_guard_page(info->si_addr);
+  if (signal == SIGSEGV && info->si_code == SI_KERNEL) note_protection_fault();
+  if (!shared->progress.guard_hit) note_memory();
+  // After a fault, the instruction runs again on return, and faults into that handler.
+  sigaction(signal, &earlier_handlers[signal], nullptr);
+  if (!is_fault) raise(signal);
+}
+
+void watch_for_death() {
+  // A stack that cannot grow has no room for a handler.
+  static std::array<char, 1 << 16> room;
+  if (stack_t stack{}; sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_DISABLE) != 0) {
+    stack = {.ss_sp = room.data(), .ss_flags = 0, .ss_size = room.size()};
+    sigaltstack(&stack, nullptr);
+  }
+  struct sigaction handler {};
+  handler.sa_sigaction = note_death;
+  handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT}) sigaction(signal, &handler, &earlier_handlers[signal]);
+  std::atexit(note_memory);
+}
+
+// Takes every step and does nothing, so that only the harness can fail.
+class Idle final : public Subject {
+ public:
+  Skip make(const ArrayInfo& /*array*/, const std::string& /*layout*/,
+            std::span<const double> /*values*/) override {
+    return std::nullopt;
+  }
+  Skip apply(const Call& call) override { return call.step.op->computes() ? Skip("idle") : std::nullopt; }
+  std::optional<std::vector<double>> read(const ArrayInfo& /*array*/) override { return std::nullopt; }
+  void clear() override {}
+};
+
+Outcome run_program(const Json& request, Subject& subject, const Offer& offer) {
+  Idle idle;
+  if (request.value("forget", false)) subject.forget();
+  const Program program = parse(request.at("program").get_ref<const std::string&>());
+  Subject& runner = request.contains("idle") ? idle : subject;
+  RunOptions options{.timeout = request.at("timeout"), .offer = &offer};
+  if (!request.contains("guard")) return run_at_both_ends(program, runner, options, most_work_for_both_ends);
+  options.guard = request.at("guard");
+  probe().progress->guard_at_start = options.guard == Guard::start;
+  return run(program, runner, options);
+}
+
+std::uint64_t running_index = 0;
+
+void note_mark(std::uint32_t mark) { shared->journal.note(running_index, shared->progress.step, mark); }
+
+// Gives the outcome of the first program that fails. It may stop early without one.
+Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Journal& journal) {
+  Source source{offer, request.at("seed"),   request.at("edited_percent"),
+                {},    request.at("kernel"), request.at("sifts")};
+  shared->searches = true;
+  request.at("operators").get_to(source.offer.operators);
+  for (const Json& text : request.at("parents"))
+    source.parents.push_back(parse(text.get_ref<const std::string&>()));
+  const bool gives_feedback = source.edited_percent > 0;
+  if (gives_feedback) probe().feedback = note_mark;
+  Selection selection(source, subject, shared->sifter, request.at("timeout"));
+  for (const std::uint64_t index : request.at("indices")) {
+    const Program program = source.program(running_index = index);
+    if (!journal.has_room_for(program)) break;
+    const RunOptions options{guard_for(index), request.at("timeout"), &offer};
+    if (!selection.takes(program, index)) {
+      journal.pass_over();
+      continue;
+    }
+    Outcome outcome = run(program, subject, options);
+    if (gives_feedback)
+      for_each_trait(program, outcome,
+                     [&](int step, std::uint32_t mark) { journal.note(index, step, mark); });
+    if (outcome.failure) return outcome;
+    selection.passed();
+    journal.add(program, outcome);
+    if (index % survey_period != 0) continue;
+    shared->surveys = true;
+    selection.survey(program, journal);
+    shared->surveys = false;
+  }
+  return {};
+}
+
+Json reproduce(const Json& request, const SubjectType& type) try {
+  const auto is_it = [&](const Reproducer& one) { return one.format == request.at("format"); };
+  const Reproducer& reproducer = *std::find_if(type.reproducers.begin(), type.reproducers.end(), is_it);
+  return {
+      {"text", reproducer.print({type.name,
+                                 request.at("comments"),
+                                 parse(request.at("program").get<std::string>()),
+                                 request.at("run").get<Outcome>().failure,
+                                 request.at("guard"),
+                                 {request.at("onednn"), request.at("isa"), {}, request.at("architecture")},
+                                 request.at("threads"),
+                                 request.at("timeout")})}};
+} catch (const std::runtime_error& none) {
+  return {{"refusal", none.what()}};
+}
+
+[[noreturn]] void answer(const SubjectType& type, const std::string& fault, pid_t parent) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(0);
+  probe().progress->process = getpid();
+  watch_for_death();
+
+  Channel channel(channel_descriptor);
+  const std::unique_ptr<Subject> subject = type.create(fault);
+  while (const std::optional<Json> request = channel.receive()) {
+    if (request->contains("quit")) _exit(0);
+    Json reply;
+    try {
+      probe().trace = nullptr;
+      probe().feedback = nullptr;
+      if (request->contains("trace"))
+        probe().trace = [&](const std::string& program) { channel.send({{"note", program}}); };
+      Outcome outcome;
+      if (request->contains("format")) {
+        channel.send({{"note", reproduce(*request, type)}});
+      } else if (request->contains("indices")) {
+        outcome = run_series(*request, *subject, type.offer, shared->journal);
+      } else {
+        outcome = run_program(*request, *subject, type.offer);
+      }
+      if (outcome.failure) note_memory();
+      reply["outcome"] = outcome;
+    } catch (const std::bad_alloc&) {
+      shared->short_of_memory = true;
+      _exit(3);
+    } catch (const std::exception& error) {
+      reply["error"] = error.what();
+    }
+    channel.send(reply);
+  }
+  std::exit(0);  // NOLINT(concurrency-mt-unsafe): lets a coverage build write its counts
+}
+
+// A child goes first, so that a library which dies of it does not take this process along.
+void warm_up(const SubjectType& type) {
+  const pid_t scout = fork();
+  if (scout == 0) {
+    constexpr unsigned most_seconds = 10;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    alarm(most_seconds);
+    type.warm_up();
+    _exit(0);
+  }
+  if (int status = 0; scout > 0 && waitpid(scout, &status, 0) == scout && status == 0) type.warm_up();
+}
+
+}  // namespace
+
+int serve(const std::vector<SubjectType>& subjects, const std::vector<std::string>& arguments) {
+  const auto named = [&](const SubjectType& type) {
+    return arguments.size() == 2 && type.name == arguments[0];
+  };
+  const auto type = std::find_if(subjects.begin(), subjects.end(), named);
+  void* mapped = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, progress_descriptor, 0);
+  if (type == subjects.end() || mapped == MAP_FAILED) return 2;
+  shared = static_cast<Shared*>(mapped);
+  probe().progress = &shared->progress;
+  throw_when_out_of_memory();
+  // If the kernel has to kill for memory, the supervisor should live to say so.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+
+  // Tables that every child would build. Nothing here may start a thread: OpenMP does not survive a fork.
+  validate(parse("x = array shape=1x8x1 layout=aBc8b"));
+  const Platform platform = type->platform();
+  const Channel channel(channel_descriptor);
+  const pid_t self = getpid();
+  int search_children = 0;
+  Json isas = Json::object();
+  for (const auto& [name, mask] : platform.isas) isas[name] = mask;
+  for (Json message{{"onednn", platform.onednn},
+                    {"isa", platform.isa},
+                    {"isas", isas},
+                    {"architecture", platform.architecture}};
+       channel.send(message);) {
+    if (type->warm_up && shared->searches && ++search_children == children_before_warm_up) warm_up(*type);
+    const pid_t child = fork();
+    if (child == 0) answer(*type, arguments[1], self);
+    int status = 0;
+    if (child < 0) std::perror("fork");
+    if (child < 0 || waitpid(child, &status, 0) != child) return 3;
+    message = {{"ended", status}};
+  }
+  return 0;
+}
+
+}  // namespace layoutfuzz

@@ -1,0 +1,180 @@
+// Each program of the corpus fails where it says that it does, and nowhere else.
+#include "harness/subjects/builtin.hpp"
+#include "harness/testing/setups.hpp"
+#include "harness/worker/processor.hpp"
+#include "triage/session.hpp"
+
+namespace layoutfuzz::test {
+namespace {
+
+class FoundingFault : public testing::TestWithParam<std::string> {};
+
+TEST_P(FoundingFault, BreaksItsProgramWhichReducesToAFewSteps) {
+  const Program program = load_program(source_path("corpus/integration/" + GetParam() + ".lf"));
+  Worker sound(core_with());
+  EXPECT_EQ(verdict(sound, program), "passes");
+  Ledger ledger({});
+  KnownBugs none({}, core_with());
+  const std::optional<Confirmed> confirmed = Session(core_with(GetParam()), ledger, none).reduce(program);
+  ASSERT_TRUE(confirmed);
+  const Program& reduced = confirmed->failing.program;
+  EXPECT_EQ(confirmed->reproduced, confirmed->attempts);
+  EXPECT_LE(reduced.steps.size(), 8) << print(reduced);
+  EXPECT_EQ(verdict(sound, reduced), "passes") << print(reduced);
+}
+
+INSTANTIATE_TEST_SUITE_P(Corpus, FoundingFault, testing::ValuesIn(founding_faults), test_name);
+
+std::vector<std::string> known_names() {
+  std::vector<std::string> names;
+  for (const auto& [name, text] : builtin_known_texts()) names.push_back(name);
+  return names;
+}
+
+const SubjectType& bare() {
+  static const SubjectType type = builtin_subjects().at(1);
+  return type;
+}
+
+bool lists(const KnownBug& bug, const std::string& release) {
+  return std::count(bug.releases.begin(), bug.releases.end(), release) > 0;
+}
+
+std::vector<KnownBug> bugs_of_onednn() {
+  std::vector<KnownBug> bugs = load_known("builtin");
+  std::erase_if(bugs, [](const KnownBug& bug) { return bug.subject != bare().name; });
+  return bugs;
+}
+
+class KnownProgram : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    const fs::path file = source_path("corpus/known/" + GetParam() + ".lf");
+    bug_ = parse_known(file, read_file(file, max_program_bytes));
+  }
+
+  // As near to what the program needs as this CPU comes.
+  Worker worker_for(const SubjectType& subject) const {
+    return Worker({.subject = &subject,
+                   .isa = isa_or_best(core_with(), bug_.isa),
+                   .threads = bug_.threads,
+                   .executable = layoutfuzz_program()});
+  }
+
+  KnownBug bug_;
+};
+
+TEST_P(KnownProgram, FailsOnBarePrimitivesOnExactlyItsReleases) {
+  if (!bug_.subject.empty()) GTEST_SKIP() << "a bug of " << bug_.subject;
+  if (!can_show_here(bug_, core_with())) GTEST_SKIP() << "this CPU lacks what it needs";
+  static const std::vector<KnownBug> bugs = bugs_of_onednn();
+  Worker worker = worker_for(bare());
+  const std::string& release = worker.environment().onednn;
+  const auto [outcome, guard] = worker.run_both_ends(bug_.program, State::fresh);
+  if (std::any_of(bugs.begin(), bugs.end(), [&](const KnownBug& bug) { return lists(bug, release); })) {
+    EXPECT_EQ(outcome.failure.has_value(), lists(bug_, release)) << release << ": " << verdict(outcome);
+  } else {
+    // No header speaks of this release. The program may pass there, but it does the same each time.
+    EXPECT_EQ(verdict(worker, bug_.program) != "passes", outcome.failure.has_value()) << release;
+  }
+}
+
+TEST_P(KnownProgram, HasATrigger) { EXPECT_FALSE(bug_.trigger.empty()); }
+
+TEST_P(KnownProgram, PassesOnTheCore) {
+  Worker worker = worker_for(*core_with().subject);
+  EXPECT_EQ(verdict(worker, bug_.program), "passes");
+}
+
+INSTANTIATE_TEST_SUITE_P(Corpus, KnownProgram, testing::ValuesIn(known_names()), test_name);
+
+// On any release. Only a failure that the list does not explain as it is gets reduced, which keeps this
+// quick.
+TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
+  if (is_sanitized) GTEST_SKIP() << "its thousands of crashes take minutes under the sanitizers";
+  const std::vector<KnownBug> bugs = bugs_of_onednn();
+  layoutfuzz::Setup setup{.subject = &bare(), .executable = layoutfuzz_program()};
+  KnownBugs known(bugs, setup);
+  int failures = 0;
+  for (const std::string& isa : Processor::of(setup).caps()) {
+    for (const int threads : {1, 2, 3, 4, 9}) {
+      setup.isa = isa;
+      setup.threads = threads;
+      Ledger ledger({});
+      Session session(setup, ledger, known);
+      for (const KnownBug& bug : bugs) {
+        const auto [outcome, guard] = session.worker().run_both_ends(bug.program, State::kept);
+        if (!outcome.failure) continue;
+        ++failures;
+        const Failing failing(bug.program, *outcome.failure);
+        if (known.explain(finding_of(session.sighting("", {}), {failing, guard})) != nullptr) continue;
+        const std::optional<Finding> reduced = session.file(failing, guard, "", {});
+        EXPECT_TRUE(!reduced || reduced->is_known()) << bug.name << " with --isa " << isa << " --threads "
+                                                     << threads << " is new as " << reduced->signature << "\n"
+                                                     << reduced->program;
+      }
+    }
+  }
+  RecordProperty("failures", failures);
+  const std::string release = Worker(setup).environment().onednn;
+  EXPECT_GE(failures, std::count_if(bugs.begin(), bugs.end(), [&](const KnownBug& bug) {
+              return lists(bug, release) && can_show_here(bug, setup);
+            }));
+}
+
+// Each of these was once filed as new at one size, and as known at another.
+TEST(KnownPrograms, AreToldAlikeAtAnySize) {
+  const layoutfuzz::Setup setup{.subject = &bare(), .isa = "avx2", .executable = layoutfuzz_program()};
+  const std::vector<std::pair<std::string, std::string>> rows{
+      {"layer-norm-row-gaps",
+       "a = array shape=7x4 values=-inf,1,2,3,5\nb = slice a begin=0 end=7 step=3\nlayer_norm b out=b"},
+      {"matmul-zero-point-groups-of-columns",
+       "a = array shape=1x1\nb = array shape=1x2 dtype=s8\nc = array shape=scalar dtype=s8\n"
+       "d = matmul a b weights_zero_points=c:3:1x2"},
+      {"matmul-zero-point-groups-of-columns",
+       "a = array shape=4x64\nb = array shape=64x32 dtype=s8\nc = array shape=64x2 dtype=s8\n"
+       "d = matmul a b weights_zero_points=c:3:1x16"}};
+  const std::vector<KnownBug> bugs = bugs_of_onednn();
+  KnownBugs known(bugs, setup);
+  for (const auto& [name, text] : rows) {
+    Ledger ledger({});
+    Session session(setup, ledger, known);
+    if (!lists(*std::ranges::find(bugs, name, &KnownBug::name), session.worker().environment().onednn))
+      continue;
+    ASSERT_TRUE(session.replay(parse(text), text, {}).finding) << text;
+    EXPECT_EQ(ledger.new_findings(), 0) << text;
+    EXPECT_TRUE(ledger.has("onednn known " + name)) << text;
+  }
+}
+
+TEST(KnownPrograms, AnOverrunOfTheLibrarysOwnScratchpadIsCaughtAtItsStep) {
+  Worker worker({.subject = &bare(), .executable = layoutfuzz_program()});
+  Program program = load_program(source_path("corpus/known/deconv-output-gaps.lf"));
+  const std::string guarded = verdict(worker, program);
+  if (guarded == "passes") GTEST_SKIP() << "this release does not overrun it";
+  program.steps.back().set_word("scratchpad", "library");
+  EXPECT_EQ(verdict(worker, program), guarded);
+}
+
+TEST(TrustPrograms, PassOnTheCoreWithNoStepSkipped) {
+  layoutfuzz::Setup setup = core_with();
+  for (const char* isa : {"", "avx512_core", "sse41"}) {
+    setup.isa = isa_or_best(setup, isa);
+    Worker worker(setup);
+    for (const fs::path& file : inputs_under(source_path("corpus/trust"))) {
+      const auto [outcome, guard] = worker.run_both_ends(load_program(file), State::fresh);
+      EXPECT_EQ(verdict(outcome), "passes") << file;
+      for (const StepRecord& record : outcome.records) EXPECT_EQ(record.skipped, "") << file;
+    }
+  }
+}
+
+TEST(TorchPrograms, PassOnTheCore) {
+  Worker worker(core_with());
+  const std::vector<fs::path> files = inputs_under(source_path("corpus/torch"));
+  EXPECT_FALSE(files.empty());
+  for (const fs::path& file : files) EXPECT_EQ(verdict(worker, load_program(file)), "passes") << file;
+}
+
+}  // namespace
+}  // namespace layoutfuzz::test

@@ -1,0 +1,235 @@
+#include "triage/known/known.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <sstream>
+
+#include <fmt/format.h>
+#include <strings.h>
+
+#include <layoutfuzz/harness/lines.hpp>
+
+#include "harness/worker/needs.hpp"
+#include "harness/worker/processor.hpp"
+#include "triage/known/trigger.hpp"
+#include "triage/store/marks.hpp"
+
+namespace layoutfuzz {
+namespace {
+
+std::vector<std::string> words_of(const std::string& text, char separator = ' ') {
+  std::string spaced = text;
+  std::replace(spaced.begin(), spaced.end(), separator, ' ');
+  std::istringstream stream(spaced);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+std::string lower_case(std::string word) {
+  std::ranges::transform(word, word.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return word;
+}
+
+void read_cpus(KnownBug& bug, const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    if (const Cpu* cpu = find_cpu(lower_case(word))) {
+      bug.cpus.push_back(cpu);
+    } else {
+      bug.cpu_flags.push_back(lower_case(word));
+    }
+  }
+}
+
+std::vector<std::string> read_architectures(std::vector<std::string> words, const std::string& where) {
+  for (std::string& word : words) {
+    word = lower_case(word);
+    if (word != "x64" && std::ranges::count(cpus, word, &Cpu::architecture) == 0)
+      throw BadInput(fmt::format("{}: architectures: '{}' is neither x64 nor aarch64", where, word));
+  }
+  return words;
+}
+
+Harm named_harm(const KnownBug& bug) {
+  if (bug.matches.empty()) return Harm::wrong_result;
+  for (const std::string& term : terms_about(bug.matches[0], {"kind="})) {
+    const auto* kind =
+        std::ranges::find(finding_kind_names, words_of(term, '|')[0].substr(term.find('=') + 1));
+    if (!term.starts_with('!') && kind != finding_kind_names.end())
+      return harm_of(static_cast<FindingKind>(kind - finding_kind_names.begin()));
+  }
+  return Harm::wrong_result;
+}
+
+Terms read_trigger(const Terms& terms, const std::string& where) {
+  for (const std::string& term : terms) {
+    for (const std::string& pattern : patterns_of(term)) {
+      if (term.starts_with('!') || !is_trigger(pattern) || (pattern == threads_trigger && pattern != term))
+        throw BadInput(fmt::format("{}: trigger: no edit takes '{}' away", where, term));
+    }
+  }
+  return terms;
+}
+
+// Every built-in program of oneDNN on x64 was tried on each release that any of them names.
+void note_passing_releases(std::vector<KnownBug>& bugs) {
+  std::set<std::string> tried;
+  for (const KnownBug& bug : bugs) {
+    if (bug.subject == "onednn") tried.insert(bug.releases.begin(), bug.releases.end());
+  }
+  for (KnownBug& bug : bugs) {
+    if (bug.subject != "onednn") continue;
+    std::ranges::copy_if(tried, std::back_inserter(bug.passes_on), [&](const std::string& release) {
+      return std::ranges::count(bug.releases, release) == 0;
+    });
+  }
+}
+
+}  // namespace
+
+std::vector<int> version_of(const std::string& release) {
+  std::vector<int> parts;
+  for (const std::string& part : words_of(release, '.')) parts.push_back(std::atoi(part.c_str()));
+  return parts;
+}
+
+std::string needs_of(const KnownBug& bug) {
+  std::vector<std::string> flags;
+  if (!bug.isa.empty()) flags.push_back("--isa " + bug.isa);
+  if (bug.threads > 1) flags.push_back(fmt::format("--threads {}", bug.threads));
+  return fmt::to_string(fmt::join(flags, " "));
+}
+
+void attribute(Finding& finding, const KnownBug& bug) {
+  finding.known_as = bug.name;
+  finding.upstream = bug.upstream;
+  finding.listing = {bug.title, bug.releases, bug.severity};
+}
+
+bool is_of_architecture(const KnownBug& bug, const Setup& setup) {
+  return std::ranges::count(bug.architectures, Processor::of(setup).architecture()) > 0;
+}
+
+bool can_show_here(const KnownBug& bug, const Setup& setup) {
+  if (bug.on_any_isa) return true;
+  if (!is_of_architecture(bug, setup)) return false;
+  const Processor& processor = Processor::of(setup);
+  if (processor.architecture() != "x64")
+    return bug.cpus.empty() || std::ranges::count(bug.cpus, processor.best(), &Cpu::isa) > 0;
+  // What a launcher makes of this machine's flags is not known.
+  return isa_or_best(setup, bug.isa) == bug.isa &&
+         (bug.cpu_flags.empty() ||
+          (setup.venue.launcher.empty() && std::ranges::all_of(bug.cpu_flags, cpu_has_flag)));
+}
+
+KnownBug parse_known(const std::string& name, const std::string& text) {
+  KnownBug bug{.name = fs::path(name).stem().string(), .program = checked_program(name, text)};
+  std::vector<std::string> architectures;
+  int number = 0;
+  for (const std::string_view piece : lines_of(text)) {
+    const std::string line(piece);
+    ++number;
+    const std::size_t hash = line.find('#');
+    if (hash == std::string::npos) continue;
+    const std::size_t colon = std::min(line.find(':', hash), line.size() - 1);
+    const std::string key = fmt::to_string(fmt::join(words_of(line.substr(hash + 1, colon - hash)), " "));
+    const std::vector<std::string> words = words_of(line.substr(colon + 1));
+    const auto is = [&](const char* header) {
+      return strcasecmp(key.c_str(), header) == 0 && !words.empty();
+    };
+    if (is("fails on:")) {
+      bug.releases = words;
+    } else if (is("needs:")) {
+      const Needs needs = read_needs(name, text);
+      bug.isa = needs.isa;
+      bug.threads = std::max(needs.threads, 1);
+    } else if (is("cpu:")) {
+      read_cpus(bug, words);
+    } else if (is("architectures:")) {
+      architectures = read_architectures(words, fmt::format("{}:{}", name, number));
+    } else if (is("subject:")) {
+      bug.subject = words[0];
+    } else if (is("cause:")) {
+      bug.cause = lower_case(words[0]);
+    } else if (is("upstream:")) {
+      bug.upstream = words[0];
+    } else if (is("match:")) {
+      bug.matches.push_back(words);
+    } else if (is("trigger:")) {
+      bug.trigger = read_trigger(words, fmt::format("{}:{}", name, number));
+    } else if (bug.title.empty()) {
+      bug.title = fmt::to_string(fmt::join(words_of(line.substr(hash + 1)), " "));
+    }
+  }
+  if (!bug.cpus.empty()) bug.architectures = {std::string(bug.cpus[0]->architecture)};
+  if (!architectures.empty()) bug.architectures = architectures;
+  if (!bug.trigger.empty() && (bug.matches.empty() || bug.program.steps.empty()))
+    throw BadInput(name + ": a trigger: needs a program, and a match: line that says where the bug is");
+  bug.severity.harm = named_harm(bug);
+  return bug;
+}
+
+std::vector<KnownBug> load_known(const std::string& source) {
+  std::vector<KnownBug> bugs;
+  if (source == "none") return bugs;
+  if (source == "builtin") {
+    for (const auto& [name, text] : builtin_known_texts()) {
+      KnownBug& bug = bugs.emplace_back(parse_known(name + ".lf", text));
+      if (bug.subject.empty()) bug.subject = "onednn";
+      bug.measured = measured_of(name);
+      if (bug.measured != nullptr) bug.severity = bug.measured->severity;
+    }
+    note_passing_releases(bugs);
+    return bugs;
+  }
+  if (fs::is_directory(source) && entries_of(source).empty()) return bugs;
+  for (const fs::path& file : inputs_under(source)) {
+    if (!names_a_finding(file)) {
+      bugs.push_back(parse_known(file.string(), read_file(file, max_program_bytes)));
+      continue;
+    }
+    const Finding finding = load_finding(file);
+    const Environment& where = finding.environment;
+    bugs.push_back({.name = fs::absolute(file).parent_path().filename().string(),
+                    .subject = finding.subject,
+                    .releases = {where.onednn},
+                    .isa = finding.cap(),
+                    .threads = where.threads,
+                    .program = checked_program(file.string(), finding.program),
+                    .on_any_isa = true,
+                    .architectures = {where.architecture},
+                    .severity = {.harm = harm_of(finding.failure.kind)}});
+  }
+  return bugs;
+}
+
+bool is_mended_in(const KnownBug& bug, const Environment& where) {
+  if (where.architecture != "x64") return false;
+  const std::vector<int> release = version_of(where.onednn);
+  const auto is_mended_by = [&](const std::string& passing) {
+    return version_of(passing) <= release &&
+           std::ranges::none_of(bug.releases, [&](const std::string& failing) {
+             return version_of(failing) > version_of(passing);
+           });
+  };
+  return std::ranges::any_of(bug.passes_on, is_mended_by);
+}
+
+bool has_tried(const KnownBug& bug, const Outcome& outcome) {
+  const std::vector<StepRecord>& records = outcome.records;
+  if (std::any_of(records.begin(), records.end(),
+                  [](const StepRecord& record) { return !record.skipped.empty(); }))
+    return false;
+  const auto allows_a_kernel = [&](const std::vector<std::string>& line) {
+    const std::vector<std::string> terms = terms_about(line, {"kernel="});
+    return std::any_of(records.begin(), records.end(), [&](const StepRecord& record) {
+      return std::all_of(terms.begin(), terms.end(),
+                         [&](const std::string& term) { return holds(term, {"kernel=" + record.kernel}); });
+    });
+  };
+  // Only steps that compute have a record.
+  return bug.matches.empty() || records.empty() ||
+         std::any_of(bug.matches.begin(), bug.matches.end(), allows_a_kernel);
+}
+
+}  // namespace layoutfuzz

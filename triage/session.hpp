@@ -1,0 +1,97 @@
+#pragma once
+
+#include <deque>
+
+#include "triage/known/recognize.hpp"
+#include "triage/ledger.hpp"
+
+namespace layoutfuzz {
+
+struct TriageOptions {
+  double reduce_seconds = ReduceOptions().seconds;
+  Limits limits;
+
+  /// The subjects that a new finding is also tried on, to say whose bug it is.
+  std::vector<const SubjectType*> others;
+};
+
+/// A program that has just failed, before anything was done about it.
+struct Failed {
+  Program program;
+  Guard guard = Guard::end;
+  Origin origin;
+  Failure failure;
+};
+
+/// What became of a program that the user gave. A hang that does not repeat has no finding.
+struct Replayed {
+  Outcome outcome;
+  std::optional<Finding> finding;
+};
+
+/// Runs programs on one worker, and turns their failures into findings. For one thread.
+class Session {
+ public:
+  Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions options = {});
+
+  /// Runs the programs of a series, which it takes off up to the first that fails, and settles that. True if
+  /// none does.
+  bool test(Series& series);
+
+  /// The parts of `test`, for a caller that reduces later. `run` runs and counts a program. A `timeout` of 0
+  /// is the setup's.
+  Outcome run(const Program& program, Guard guard, double timeout = 0);
+  std::optional<Failed> run(Series& series, double timeout = 0);
+
+  /// The failure that `run` has just given, as a fresh process repeats it: with earlier programs in front
+  /// if it needs them.
+  std::optional<Failing> isolate(const Failing& failing, Guard guard);
+
+  /// Counts a failure for a finding that is filed already, if it is that bug. That takes a few runs at most.
+  bool count_duplicate(const Failing& failing, Guard guard);
+
+  /// Files a failure that `run` has just given, unless an earlier finding explains it.
+  void settle(const Failed& failed);
+
+  /// Confirms, reduces and files a failure of the program `text`, and gives the finding. Nothing for a hang
+  /// that does not repeat.
+  std::optional<Finding> file(const Failing& failing, Guard guard, const std::string& text,
+                              const Origin& origin);
+
+  /// Of the program `text`, on this session's worker.
+  Sighting sighting(const std::string& text, const Origin& origin) const;
+
+  /// Runs a program that the user gave as `text`, with the guard pages at each end in turn if it is small.
+  /// A failure is always reduced.
+  Replayed replay(const Program& program, const std::string& text, const Origin& origin);
+
+  /// Runs a program in a fresh process as `replay` does, and reduces it if it fails.
+  std::optional<Confirmed> reduce(const Program& program);
+
+  Worker& worker() { return worker_; }
+
+ private:
+  void remember(std::function<Program()> program);
+  std::pair<Outcome, Guard> run_both_ends(const Program& program, State state);
+  std::optional<Failing> run_fresh(const Program& program, Guard guard);
+  std::optional<Failing> run_after_earlier(const Failing& failing, Guard guard);
+  // Says which failures the reducer may move to.
+  using Filter = std::function<bool(const Occurrence&)>;
+  Occurrence occurrence(const Failing& failing, Guard guard) const;
+  std::string signature_for(const KnownBug& bug) const;
+  Confirmed confirm(const Failing& failing, Guard guard, const Filter& keeps = {});
+  Confirmed confirm_at(const Failing& failing, Guard guard, const Filter& keeps);
+  std::pair<Confirmed, const KnownBug*> investigate(Failing failing, Guard guard);
+  void look_behind(const Failing& at_end, const std::string& text, const Origin& origin);
+  void add_blame(Finding& finding, const Confirmed& confirmed) const;
+  std::vector<Trial> trials(const Failing& failing, Guard guard);
+
+  Worker worker_;
+  Workers workers_;  // for experiments, which leave the caches of `worker_` as they are
+  Ledger& ledger_;
+  KnownBugs& known_;
+  TriageOptions options_;
+  std::deque<std::function<Program()>> earlier_;  // what the worker's process has run, the latest last
+};
+
+}  // namespace layoutfuzz

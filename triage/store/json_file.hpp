@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+
+#include "triage/store/files.hpp"
+#include "triage/store/json.hpp"
+
+namespace layoutfuzz {
+
+/// What is wrong with a document may be right in a later release.
+class LaterFormat : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
+};
+
+/// Gives `take` the content of a file that should be a `what`. Throws `BadInput`, with the file's name, if it
+/// cannot be read or is of a later format, and `DamagedFile` if it cannot be parsed or `take` finds a field
+/// missing or senseless. A `BadInput` of `take` passes as it is.
+void read_json(const fs::path& file, std::size_t most_bytes, std::string_view what,
+               const std::function<void(const Json&)>& take);
+
+/// Throws `std::invalid_argument` unless that field has the version which this release reads.
+void check_version(const Json& json, const char* field, int version);
+
+}  // namespace layoutfuzz

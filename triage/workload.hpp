@@ -1,0 +1,67 @@
+// What `audit` found of a user's own problems.
+#pragma once
+
+#include "triage/finding.hpp"
+
+namespace layoutfuzz {
+
+/// One problem of a workload, one neighbour of it, or a program that was replayed, and what became of it.
+struct Audited {
+  std::string file;
+  Index line = 0;
+  Index runs = 0;      ///< how often the file has it run
+  std::string text;    ///< of the line
+  std::string title;   ///< its operator, types and sizes
+  std::string change;  ///< that makes a neighbour of it
+
+  Result result = Result::skip();
+  std::string reason;  ///< why it does not count as checked: it was skipped, or only a stand-in or a part ran
+  std::string isa;
+  int threads = 1;
+  std::string logged_kernel;
+  std::string kernel;
+  std::vector<std::string> notes;  ///< how else the check differs from the line
+  std::string logged_release;
+  std::string release;       ///< of the oneDNN that it ran on
+  std::string program;       ///< at its real size, if it fails or was given as one
+  bool in_baseline = false;  ///< of the run at hand; a stored one is in none
+
+  // These are of a failure.
+  std::string signature;  ///< of its finding
+  std::string known_as;
+  std::string bug;  ///< the known bug in words
+  std::vector<std::string> releases;
+  std::vector<Trial> trials;  ///< of changes that may avoid it
+
+  bool is_checked() const { return !result.is_skipped() && reason.empty(); }
+  bool fails() const { return result.fails(); }
+
+  /// "model.log:8"
+  std::string place() const;
+};
+
+struct Workload {
+  std::vector<Audited> problems;
+  std::vector<Audited> neighbours;  ///< those that fail: for each problem, the first with each finding
+  Index neighbours_checked = 0;
+  Index neighbours_skipped = 0;
+  Index neighbours_failed = 0;
+  std::vector<std::string> notes;  ///< about the files
+
+  Index checked() const;
+  Index failed() const;
+
+  void add(const Workload& other);
+};
+
+/// One sentence, with no full stop.
+std::string headline_of(const Workload& workload);
+
+/// For a terminal: what differs from the log, what was not checked, and the failures with the commands that
+/// replay their `findings`.
+std::string describe(const Workload& workload, const std::vector<Finding>& findings);
+
+/// A failure: where it is, what it is, and what avoids it.
+std::string describe(const Audited& failure);
+
+}  // namespace layoutfuzz
