@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "harness/language/edit.hpp"
-#include "reports/terminal.hpp"
+#include "harness/support/text.hpp"
 
 namespace layoutfuzz::audit {
 namespace {

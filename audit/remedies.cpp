@@ -11,7 +11,6 @@
 #include "harness/language/edit.hpp"
 #include "harness/worker/processor.hpp"
 #include "harness/worker/worker.hpp"
-#include "reports/terminal.hpp"
 
 namespace layoutfuzz::audit {
 namespace {

@@ -3,12 +3,46 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(layoutfuzz_cli STATIC ${sources})
 add_library(layoutfuzz::cli ALIAS layoutfuzz_cli)
 layoutfuzz_options(layoutfuzz_cli)
-target_link_libraries(layoutfuzz_cli PUBLIC layoutfuzz::fuzz PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
+target_link_libraries(layoutfuzz_cli PUBLIC layoutfuzz::audit layoutfuzz::fuzz PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 target_compile_definitions(layoutfuzz_cli PRIVATE LAYOUTFUZZ_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(library.cpp PROPERTIES COMPILE_DEFINITIONS
   "LAYOUTFUZZ_LINKED_ONEDNN=\"$<IF:$<BOOL:${LAYOUTFUZZ_ONEDNN}>,${LAYOUTFUZZ_ONEDNN},system>\"")
 
 layoutfuzz_entry(cli_main SOURCES main.cpp LIBRARIES layoutfuzz::cli)
+
+if(NOT LAYOUTFUZZ_CORE)
+  return()
+endif()
+
+layoutfuzz_add_subject(layoutfuzz SOURCES builtin/builtin.cpp LIBRARIES layoutfuzz::subjects NO_COVERAGE NO_TESTS)
+# A program is thousands of small allocations, and a run takes a fifth less time on mimalloc.
+if(TARGET mimalloc AND NOT LAYOUTFUZZ_SANITIZE)
+  target_link_libraries(layoutfuzz PRIVATE mimalloc)
+endif()
+layoutfuzz_options(layoutfuzz-subject)
+
+if(LAYOUTFUZZ_TESTS)
+  add_library(layoutfuzz_misbehaviour STATIC testing/misbehaviour.cpp)
+  layoutfuzz_options(layoutfuzz_misbehaviour)
+  target_link_libraries(layoutfuzz_misbehaviour PUBLIC layoutfuzz::fuzz PRIVATE layoutfuzz::subjects)
+
+  add_executable(layoutfuzz-misbehaving testing/misbehaving.cpp)
+  layoutfuzz_options(layoutfuzz-misbehaving)
+  target_link_libraries(layoutfuzz-misbehaving PRIVATE layoutfuzz::cli layoutfuzz_misbehaviour)
+
+  add_executable(layoutfuzz-unguarded testing/unguarded.cpp)
+  layoutfuzz_options(layoutfuzz-unguarded)
+  target_link_libraries(layoutfuzz-unguarded PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::faulty_core)
+
+  add_library(layoutfuzz-regression MODULE testing/regression.cpp)
+  layoutfuzz_options(layoutfuzz-regression)
+  target_link_libraries(layoutfuzz-regression PRIVATE DNNL::dnnl ${CMAKE_DL_LIBS})
+  set_target_properties(layoutfuzz-regression PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+  add_executable(layoutfuzz-broken testing/broken.cpp)
+  layoutfuzz_options(layoutfuzz-broken)
+  target_link_libraries(layoutfuzz-broken PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::harness)
+endif()
 
 layoutfuzz_test(cli layoutfuzz::cli layoutfuzz::torch_calls)
 

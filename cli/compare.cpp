@@ -10,6 +10,7 @@
 #include "cli/report.hpp"
 #include "harness/worker/processor.hpp"
 #include "reports/documents.hpp"
+#include "reports/terminal.hpp"
 #include "triage/store/marks.hpp"
 
 namespace layoutfuzz::cli {

@@ -9,6 +9,7 @@
 #include "cli/library.hpp"
 #include "fuzz/entry/choices.hpp"
 #include "harness/worker/processor.hpp"
+#include "reports/terminal.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "fuzz/entry/entry.hpp"
+#include "fuzz/search/series.hpp"
 #include "harness/worker/needs.hpp"
 #include "triage/session.hpp"
 #include "triage/verdict.hpp"

@@ -132,7 +132,7 @@ Ended run_campaign(const Context& context, const Plan& plan) {
   run_jobs(plan.jobs + 1, stop, [&](int job) {
     if (job < plan.jobs) return campaign.work(job);
     for (; !stop; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
-      if (interrupted) stop = true;
+      if (interrupted) campaign.interrupt();
       campaign.tick();
       console.show(campaign);
     }

@@ -28,7 +28,7 @@ if(LAYOUTFUZZ_CORE)
 endif()
 
 if(LAYOUTFUZZ_HARNESS)
-  layoutfuzz_install_component(harness reference harness problem lowering torch_calls reports fuzz cli cli_main
+  layoutfuzz_install_component(harness reference harness problem lowering torch_calls worker triage reports audit fuzz cli cli_main
                                fuzzer_main properties_main)
   layoutfuzz_install_headers(reference dtype number operators quantization tensor view window)
   layoutfuzz_install_headers(harness adapter checker compare expect features fill guards lines offer operator oracle

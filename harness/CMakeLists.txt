@@ -6,6 +6,12 @@ layoutfuzz_sources(sources lowering)
 layoutfuzz_library(lowering ${sources})
 target_link_libraries(layoutfuzz_lowering PUBLIC layoutfuzz::harness layoutfuzz::problem)
 
+layoutfuzz_sources(sources support worker)
+layoutfuzz_library(worker ${sources})
+target_link_libraries(layoutfuzz_worker PUBLIC layoutfuzz::harness Threads::Threads
+                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+set_source_files_properties(worker/setup.cpp PROPERTIES COMPILE_DEFINITIONS LAYOUTFUZZ_EXECUTOR_HOME="${executor_home}")
+
 if(LAYOUTFUZZ_CORE)
   add_subdirectory(subjects)
 endif()

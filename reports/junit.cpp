@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "reports/documents.hpp"
+#include "reports/terminal.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -30,9 +31,13 @@ std::string escaped(const std::string& raw) {
   return safe;
 }
 
+std::string text_of(const std::string& text) { return text; }
+std::string text_of(const auto& failure) { return describe(failure); }
+
 std::string test_case(const Verdict::Item& item) {
   using enum Verdict::Mark;
-  const std::string message = escaped(item.message), detail = escaped(item.detail);
+  const std::string message = escaped(item.message),
+                    detail = escaped(std::visit([](const auto&one) { return text_of(one); }, item.detail));
   std::string elements;
   if (item.mark == failed) {
     elements =

@@ -8,6 +8,8 @@
 namespace layoutfuzz {
 namespace {
 
+constexpr std::size_t most_findings_in_full = 20;
+
 // The shortest digits that tell an f32 apart, where the value is one. They would misstate a large s32.
 std::string digits(double value) {
   const bool is_f32 = reference::nearest(value, DType::f32) == value;
@@ -53,19 +55,6 @@ std::string describe(const Blame& blame, const std::string& subject) {
 }  // namespace
 
 // A subject that is not built on our oneDNN names its own release, and may know no instruction set.
-std::string platform_of(const Environment& where) {
-  if (where.isa.empty()) return where.onednn;
-  return fmt::format(
-      "oneDNN {}, {}{}", where.onednn, where.isa,
-      where.emulator.empty() ? "" : fmt::format(" ({} as {})", where.venue.cpu, where.emulator));
-}
-
-std::string counted(Index number, std::string_view noun) {
-  std::string text = std::to_string(number);
-  for (std::ptrdiff_t at = std::ssize(text) - 3; at > 0; at -= 3) text.insert(at, ",");
-  return fmt::format("{} {}{}", text, noun, number == 1 ? "" : "s");
-}
-
 std::string how_to_report(const Finding& finding, std::string_view indent) {
   constexpr std::string_view verb = " replay ";
   const std::size_t at =
@@ -177,6 +166,41 @@ std::string describe(const Summary& summary, const std::vector<std::string>& dou
   }
   for (const std::string& doubt : doubts) text += "not settled: " + doubt + "\n";
   return summary.workload ? text + describe(*summary.workload, summary.findings) : text;
+}
+
+std::string describe(const Report& report, const std::vector<std::string>& doubts) {
+  const std::vector<Finding>& findings = report.summary.findings;
+  std::string text;
+  for (std::size_t i = 0; i < findings.size() && i < most_findings_in_full && findings[i].is_new(); ++i)
+    text += describe(findings[i]) + "\n";
+  for (const Run& run : report.runs) {
+    if (!run.failure.empty()) continue;
+    const std::string checked = run.has_summary ? fmt::format("{} programs", run.summary.tally.programs)
+                                                : "no summary, so its programs are not counted";
+    text += fmt::format("{}: {}; {} findings\n", run.folder.string(), checked, run.summary.findings.size());
+    if (run.superseded > 0)
+      text += fmt::format("  not counted: {} of earlier runs, which its last check did not meet\n",
+                          counted(run.superseded, "finding"));
+  }
+  text += describe(report.summary, doubts);
+  if (report.releases.size() < 2 || findings.empty()) return text;
+  text += fmt::format("by release:\n  {:>9}\n", fmt::join(report.releases, " "));
+  for (const Finding& finding : findings) {
+    const Counts& seen = report.seen_on.at(finding.signature);
+    text += "  ";
+    for (const std::string& release : report.releases)
+      text += fmt::format("{:>9} ", seen.contains(release) ? std::to_string(seen.at(release)) : "-");
+    text += " " + finding.signature + "\n";
+  }
+  return text;
+}
+
+std::string describe(const Verdict& verdict) {
+  std::string text;
+  for (const std::string& objection : verdict.objections)
+    text += "--strict fails the run: " + objection + "\n";
+  for (const std::string& note : verdict.notes) text += note + "\n";
+  return text + verdict.headline + ".\n";
 }
 
 }  // namespace layoutfuzz

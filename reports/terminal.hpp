@@ -1,6 +1,6 @@
 #pragma once
 
-#include "triage/store/files.hpp"
+#include "triage/verdict.hpp"
 
 namespace layoutfuzz {
 
@@ -10,11 +10,21 @@ std::string describe(const Finding& finding);
 /// What a run checked, and one line for each finding. `doubts` say why there may be more findings.
 std::string describe(const Summary& summary, const std::vector<std::string>& doubts = {});
 
-/// "oneDNN 3.13.4, avx2", or as much of it as the subject tells.
-std::string platform_of(const Environment& where);
+/// The first new findings in full, the runs, and the summary with its `doubts`.
+std::string describe(const Report& report, const std::vector<std::string>& doubts = {});
 
-/// "1 step", "12,000 steps".
-std::string counted(Index number, std::string_view noun);
+/// What differs from the log, what was not checked, and the failures with the commands that
+/// replay their `findings`.
+std::string describe(const Workload& workload, const std::vector<Finding>& findings);
+
+/// A failure: where it is, what it is, and what avoids it.
+std::string describe(const Audited& failure);
+
+/// The new bugs in full, and then a list for each effect.
+std::string describe(const Comparison& comparison);
+
+/// The objections, the notes, and last the headline.
+std::string describe(const Verdict& verdict);
 
 /// A line with the command that writes a saved finding up for oneDNN's maintainers, or nothing if it is not
 /// theirs.

@@ -62,7 +62,4 @@ struct Comparison {
   void sort();
 };
 
-/// For a terminal: the new bugs in full, and then a list for each effect.
-std::string describe(const Comparison& comparison);
-
 }  // namespace layoutfuzz

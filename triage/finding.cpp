@@ -15,15 +15,6 @@ bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)
 
 }  // namespace
 
-std::vector<std::string> Venue::flags() const {
-  std::vector<std::string> words;
-  for (const auto& [flag, value] :
-       {std::pair{"--library", library}, {"--cpu", cpu}, {"--launcher", launcher}}) {
-    if (!value.empty()) words.insert(words.end(), {flag, value});
-  }
-  return words;
-}
-
 std::pair<const Trial*, const Trial*> span_of_failures(const std::vector<Trial>& releases) {
   const Trial *first = nullptr, *fixed = nullptr;
   for (const Trial& trial : releases) {
@@ -57,7 +48,7 @@ std::string signature_of(const Finding& finding, bool bare) {
       return fmt::format("{} post-op post{}", subject, suffix);
   }
   if (!key.kernel.empty()) signature += " " + key.kernel;
-  for (const std::string& feature : key.features) signature += " " + feature;
+  for (const std::string& feature : finding.features) signature += " " + feature;
   return signature;
 }
 
@@ -66,16 +57,6 @@ std::string folder_name(const std::string& signature) {
   std::replace_if(
       name.begin(), name.end(), [](char c) { return !is_alphanumeric(c) && c != '_'; }, '-');
   return fmt::format("{}-{:08x}", name, hash_of(signature));
-}
-
-std::string shell_quoted(const std::string& word) {
-  const auto is_safe = [](char c) {
-    return is_alphanumeric(c) || std::string_view("_-./=:+,").find(c) != std::string_view::npos;
-  };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
 }
 
 }  // namespace layoutfuzz

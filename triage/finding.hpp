@@ -8,6 +8,8 @@
 #include <layoutfuzz/harness/guards.hpp>
 #include <layoutfuzz/harness/outcome.hpp>
 
+#include "harness/support/text.hpp"
+#include "harness/worker/environment.hpp"
 #include "triage/key.hpp"
 #include "triage/result.hpp"
 #include "triage/severity.hpp"
@@ -16,26 +18,6 @@ namespace layoutfuzz {
 
 /// The version of finding.json and of the summary.
 inline constexpr int report_schema = 1;
-
-/// The flags that move bare oneDNN off the library that is linked, or off this machine's processor.
-struct Venue {
-  std::string library;
-  std::string cpu;
-  std::string launcher;
-
-  bool is_linked() const { return flags().empty(); }
-  std::vector<std::string> flags() const;
-};
-
-struct Environment {
-  std::string onednn;
-  std::string isa;
-  int threads = 1;
-  std::string cpu;
-  Venue venue;
-  std::string architecture = "x64";
-  std::string emulator;  ///< for `--cpu`: its release, and the model that stands for that processor
-};
 
 /// What the reduced program does when one thing is changed.
 struct Trial {
@@ -112,8 +94,5 @@ std::string signature_of(const Finding& finding, bool bare);
 
 /// A file name for a signature: its start, and a hash of it all.
 std::string folder_name(const std::string& signature);
-
-/// `word` as one word of a POSIX shell command.
-std::string shell_quoted(const std::string& word);
 
 }  // namespace layoutfuzz

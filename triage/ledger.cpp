@@ -5,8 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "fuzz/entry/entry.hpp"
-#include "harness/support/note.hpp"
+#include "harness/support/text.hpp"
 #include "triage/sighting.hpp"
 #include "triage/store/runs.hpp"
 

@@ -53,8 +53,8 @@ Session::Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions op
   note_ignored_variables(worker_.setup());
 }
 
-bool Session::test(Series& series) {
-  const std::optional<Failed> failed = run(series);
+bool Session::test(Batch& batch) {
+  const std::optional<Failed> failed = run(batch);
   if (failed) settle(*failed);
   return !failed;
 }
@@ -87,19 +87,19 @@ Outcome Session::run(const Program& program, Guard guard, double timeout) {
   return outcome;
 }
 
-std::optional<Failed> Session::run(Series& series, double timeout) {
-  const auto source = std::make_shared<const Source>(series);
+std::optional<Failed> Session::run(Batch& batch, double timeout) {
+  const Batch::Maker make = batch.maker();
   const auto count = [&](const Tally& tally, Index taken) {
     ledger_.count(tally);
-    for (Index i = 0; i < taken; ++i)
-      remember([source, index = series.indices[i]] { return source->program(index); });
+    for (Index i = 0; i < taken; ++i) remember([make, index = batch.indices[i]] { return make(index); });
   };
-  const std::optional<Outcome> outcome = worker_.run(series, count, timeout);
+  const std::optional<Outcome> outcome = worker_.run(batch, count, timeout);
   if (!outcome) return std::nullopt;
-  const std::uint64_t index = series.indices.front();
-  series.indices.pop_front();
-  const Origin origin = series.is_generated(index) ? Origin{"", series.seed, index} : Origin();
-  Failed failed{series.program(index), guard_for(index), origin, *outcome->failure};
+  const std::uint64_t index = batch.indices.front();
+  batch.indices.pop_front();
+  const std::optional<std::uint64_t> seed = batch.seed_of(index);
+  const Origin origin = seed ? Origin{"", seed, index} : Origin();
+  Failed failed{make(index), guard_for(index), origin, *outcome->failure};
   ledger_.count(failed.program, *outcome);
   return failed;
 }

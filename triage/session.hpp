@@ -34,14 +34,14 @@ class Session {
  public:
   Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions options = {});
 
-  /// Runs the programs of a series, which it takes off up to the first that fails, and settles that. True if
+  /// Runs the programs of a batch, which it takes off up to the first that fails, and settles that. True if
   /// none does.
-  bool test(Series& series);
+  bool test(Batch& batch);
 
   /// The parts of `test`, for a caller that reduces later. `run` runs and counts a program. A `timeout` of 0
   /// is the setup's.
   Outcome run(const Program& program, Guard guard, double timeout = 0);
-  std::optional<Failed> run(Series& series, double timeout = 0);
+  std::optional<Failed> run(Batch& batch, double timeout = 0);
 
   /// The failure that `run` has just given, as a fresh process repeats it: with earlier programs in front
   /// if it needs them.

@@ -6,8 +6,6 @@
 
 #include <layoutfuzz/harness/offer.hpp>
 
-#include "reports/terminal.hpp"
-
 namespace layoutfuzz {
 namespace {
 
@@ -47,7 +45,7 @@ void add_findings(Verdict& verdict, const Report& report) {
   for (const Finding& finding : report.summary.findings) {
     if (finding.is_new() || (!finding.in_baseline && is_of_a_model(report, finding))) {
       verdict.items.push_back({Mark::failed, finding.subject, finding.signature, finding.failure.message,
-                               std::string(name_of(finding.failure.kind)), describe(finding)});
+                               std::string(name_of(finding.failure.kind)), finding});
     } else {
       verdict.items.push_back({Mark::accepted, finding.subject, finding.signature,
                                finding.is_known() ? "known bug " + finding.known_as : "in the baseline"});
@@ -75,7 +73,7 @@ void add_problems(Verdict& verdict, const Summary& summary) {
                  std::ranges::count(summary.findings, one.signature, &Finding::signature) == 0) {
         // Its finding's folder was deleted, which mends no model.
         verdict.items.push_back(
-            {Mark::failed, "problems", name, one.signature, std::string(name_of(one.result)), describe(one)});
+            {Mark::failed, "problems", name, one.signature, std::string(name_of(one.result)), one});
       }
     }
   }
@@ -262,14 +260,6 @@ Verdict judge(const std::vector<Trial>& releases) {
                            : "Incomplete: none of them fails, but not all of them run the program";
   }
   return verdict;
-}
-
-std::string describe(const Verdict& verdict) {
-  std::string text;
-  for (const std::string& objection : verdict.objections)
-    text += "--strict fails the run: " + objection + "\n";
-  for (const std::string& note : verdict.notes) text += note + "\n";
-  return text + verdict.headline + ".\n";
 }
 
 }  // namespace layoutfuzz

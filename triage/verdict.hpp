@@ -1,5 +1,7 @@
 #pragma once
 
+#include <variant>
+
 #include "triage/comparison.hpp"
 #include "triage/store/merge.hpp"
 
@@ -31,7 +33,7 @@ struct Verdict {
     std::string name;
     std::string message;
     std::string kind = {};  ///< of a failure
-    std::string detail = {};
+    std::variant<std::string, Finding, Audited> detail = {};
     double seconds = 0;
   };
 
@@ -58,8 +60,5 @@ Verdict judge(const Comparison& comparison, const Report& searches);
 
 /// Of one program on several releases, the oldest first.
 Verdict judge(const std::vector<Trial>& releases);
-
-/// For a terminal: the objections, the notes, and last the headline.
-std::string describe(const Verdict& verdict);
 
 }  // namespace layoutfuzz

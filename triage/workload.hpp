@@ -57,11 +57,4 @@ struct Workload {
 /// One sentence, with no full stop.
 std::string headline_of(const Workload& workload);
 
-/// For a terminal: what differs from the log, what was not checked, and the failures with the commands that
-/// replay their `findings`.
-std::string describe(const Workload& workload, const std::vector<Finding>& findings);
-
-/// A failure: where it is, what it is, and what avoids it.
-std::string describe(const Audited& failure);
-
 }  // namespace layoutfuzz

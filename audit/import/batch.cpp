@@ -9,7 +9,7 @@
 
 #include "audit/import/benchdnn.hpp"
 #include "audit/import/fields.hpp"
-#include "triage/store/files.hpp"
+#include "harness/support/files.hpp"
 
 namespace layoutfuzz::imports {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "audit/import/batch.hpp"
 #include "audit/import/fields.hpp"
-#include "triage/store/files.hpp"
+#include "harness/support/files.hpp"
 
 namespace layoutfuzz::imports {
 namespace {

@@ -28,6 +28,7 @@ constexpr int most_harness_failures = 20;
 
 // When the time is up, a program that is still running gets so many seconds more.
 constexpr double last_program_seconds = 1;
+constexpr double interrupted_grace = 2;
 // Running the programs of all known bugs takes seconds, which a shorter run cannot spare.
 constexpr double seconds_before_known_check = 30;
 
@@ -52,7 +53,8 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
               plan_.seed, plan_.shard),
       ledger_(plan_.out, std::move(announce), plan_.baseline),
       pool_(plan_.out / "pool"),
-      leftovers_(entries_of(plan_.out / ".work")) {
+      leftovers_(entries_of(plan_.out / ".work")),
+      grace_(plan_.triage.reduce_seconds) {
   const Summary earlier = folder_.earlier();
   ledger_.resume(earlier);
   no_longer_fail_ = earlier.no_longer_fail;
@@ -65,6 +67,7 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
   triage_.emplace(plan_.setup, ledger_, plan_.known, plan_.triage, plan_.jobs, plan_.out);
   start_ = ledger_.standing();
   start_.seconds = earlier.seconds;
+  end_ = start_.seconds + plan_.seconds;
   // Short runs that resume one another do not all begin with the same conditions.
   generated_turn_ = guided_turn_ = earlier.tally.programs;
   save(false);
@@ -117,7 +120,7 @@ void Campaign::generate_for(double seconds) {
   Series series{plan_.source};
   series.seed = seed();
   const std::string& isa = session.worker().environment().isa;
-  if (const std::lock_guard lock(mutex_); series.sifts) session.worker().sifter() = *sifter_;
+  if (const std::lock_guard lock(mutex_); series.sifts) sifter_in(session.worker().search_state()) = *sifter_;
   try {
     for (const double end = ledger_.seconds() + seconds; is_searching();) {
       while (series.indices.size() < Series::usual_length && ledger_.seconds() < end)
@@ -131,7 +134,7 @@ void Campaign::generate_for(double seconds) {
   }
   generating_ += ledger_.seconds() - before;
   folder_.give_back(series.indices);
-  if (const std::lock_guard lock(mutex_); series.sifts) *sifter_ = session.worker().sifter();
+  if (const std::lock_guard lock(mutex_); series.sifts) *sifter_ = sifter_in(session.worker().search_state());
 }
 
 void Campaign::guide_for(double seconds, int job) {
@@ -153,7 +156,7 @@ void Campaign::guide_for(double seconds, int job) {
   Index failures = 0;
   bool ended = false;
   try {
-    while (!stop_ && ledger_.seconds() < before + seconds && !ended) {
+    while (is_searching() && ledger_.seconds() < before + seconds && !ended) {
       ended = run.ends_within(100);
       failures += examine_failures(session, work / "spool");
     }
@@ -224,12 +227,17 @@ void Campaign::check_known_bugs() {
   no_longer_fail_ = std::move(names);
 }
 
+void Campaign::interrupt() {
+  end_ = std::min<double>(end_, ledger_.seconds());
+  grace_ = std::min(grace_, interrupted_grace);
+}
+
 void Campaign::tick() {
   const bool has_enough = plan_.max_findings > 0 &&
                           ledger_.new_findings() + reclassified_ >= start_.new_findings + plan_.max_findings;
   // The search ends on time, and the failures that it has met are still seen through.
-  const double grace = last_program_seconds + (triage_->is_busy() ? plan_.triage.reduce_seconds : 0);
-  if (has_enough || jobs_done_ == plan_.jobs || -seconds_left() > grace) stop_ = true;
+  const double grace = last_program_seconds + (triage_->is_busy() ? grace_ : 0);
+  if (has_enough || jobs_done_ == plan_.jobs || ledger_.seconds() > end_ + grace) stop_ = true;
   if (!stop_ && ledger_.seconds() >= next_save_) save(false);
 }
 

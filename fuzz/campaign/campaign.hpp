@@ -3,6 +3,7 @@
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/pool.hpp"
 #include "fuzz/campaign/triage.hpp"
+#include "fuzz/search/sifter.hpp"
 
 namespace layoutfuzz {
 
@@ -39,6 +40,9 @@ class Campaign {
   /// Saves when that is due, and sets `stop` when the jobs are done or overdue, or the findings are enough.
   void tick();
 
+  /// Ends the search before its time. A failure that is in hand gets a moment more.
+  void interrupt();
+
   struct Result {
     Summary summary;           ///< of all runs into the folder
     Index waiting = 0;         ///< failures that are left for the next run to reduce
@@ -62,7 +66,7 @@ class Campaign {
   void reclassify_findings();
   void take_up_leftovers();
   void check_known_bugs();
-  bool is_searching() const { return !stop_ && seconds_left() > 0; }
+  bool is_searching() const { return !stop_ && ledger_.seconds() < end_; }
   Summary save(bool last);
 
   Plan plan_;
@@ -77,6 +81,8 @@ class Campaign {
   std::vector<std::string> ops_;     // that any run into the folder was left, or none for all
   std::vector<fs::path> leftovers_;  // the work folders of libFuzzer runs that an earlier end cut short
   double next_save_ = 0;
+  std::atomic<double> end_ = 0;  // of the search, by the ledger's clock
+  double grace_;                 // for a failure that is in hand then
   std::atomic<Index> reclassified_ = 0;
   std::atomic<std::uint64_t> generated_turn_ = 0;
   std::atomic<std::uint64_t> guided_turn_ = 0;

@@ -53,9 +53,9 @@ bool Triage::examine(Session& session, const Program& program, Guard guard, cons
   return !failure;
 }
 
-void Triage::examine(Session& session, Series& series) {
+void Triage::examine(Session& session, Batch& batch) {
   const double timeout = patience();
-  if (const std::optional<Failed> failed = session.run(series, timeout)) admit(session, *failed, timeout);
+  if (const std::optional<Failed> failed = session.run(batch, timeout)) admit(session, *failed, timeout);
 }
 
 void Triage::admit(Session& session, const Failed& first, double timeout) {

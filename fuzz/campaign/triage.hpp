@@ -21,8 +21,8 @@ class Triage {
 
   /// Runs a program, and sees its failure through. True if it passes.
   bool examine(Session& session, const Program& program, Guard guard, const Origin& origin);
-  /// The same for the programs of a series, which it takes off up to the first that fails.
-  void examine(Session& session, Series& series);
+  /// The same for the programs of a batch, which it takes off up to the first that fails.
+  void examine(Session& session, Batch& batch);
 
   /// Sees through the failures that earlier runs left.
   void take_up_pending();

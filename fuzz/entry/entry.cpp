@@ -8,16 +8,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "fuzz/search/series.hpp"
 #include "harness/worker/worker.hpp"
 #include "triage/store/files.hpp"
 
 namespace layoutfuzz {
 namespace {
-
-std::string& name() {
-  static std::string text = "layoutfuzz";
-  return text;
-}
 
 // A subject's name becomes part of signatures, which are the names of folders.
 bool is_fit_name(const std::string& text) {
@@ -45,13 +41,6 @@ void flush_output() {
 
 }  // namespace
 
-const std::string& program_name() { return name(); }
-
-void name_program(const char* path, std::string_view suffix) {
-  name() = fs::path(path).filename();
-  if (const std::size_t at = name().rfind(suffix); at != std::string::npos) name().resize(at);
-}
-
 std::vector<SubjectType> checked_subjects(std::vector<SubjectType> subjects) {
   if (subjects.empty()) throw BadInput("subject_types() gives no subject");
   std::set<std::string> names;
@@ -73,7 +62,7 @@ std::vector<SubjectType> checked_subjects(std::vector<SubjectType> subjects) {
 int run_main(int argc, char** argv, const std::vector<SubjectType>& subjects, const Main& body) {
   try {
     if (argc > 1 && std::strcmp(argv[1], "worker") == 0)
-      return serve(checked_subjects(subjects), {argv + 2, argv + argc});
+      return serve(checked_subjects(subjects), {argv + 2, argv + argc}, run_series);
     let_writes_fail();
     const int status = body(checked_subjects(subjects));
     flush_output();

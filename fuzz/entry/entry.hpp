@@ -4,15 +4,10 @@
 
 #include <layoutfuzz/harness/subject.hpp>
 
+#include "harness/support/text.hpp"
+
 namespace layoutfuzz {
 // How each program over subjects starts: the command line, the properties and the libFuzzer target.
-
-/// The command line's name, for messages and replay commands.
-const std::string& program_name();
-
-/// Sets that, before any thread starts, from the `argv[0]` of a program named as the command line plus
-/// `suffix`, and whatever follows that.
-void name_program(const char* path, std::string_view suffix = "");
 
 /// The subjects, with a platform of empty strings where one has none. Throws `BadInput` if there is none,
 /// or if one cannot be created or told apart by its name.

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "fuzz/search/series.hpp"
 #include "fuzz/search/sifter.hpp"
 #include "harness/worker/journal.hpp"
 

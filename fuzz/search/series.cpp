@@ -1,7 +1,14 @@
 #include "fuzz/search/series.hpp"
 
+#include <nlohmann/json.hpp>
+
+#include <layoutfuzz/harness/oracle.hpp>
+
 #include "fuzz/generate/generate.hpp"
 #include "fuzz/mutate/mutate.hpp"
+#include "fuzz/search/selection.hpp"
+#include "fuzz/search/traits.hpp"
+#include "harness/worker/channel.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -12,6 +19,14 @@ constexpr std::uint64_t whole_period = 47;
 
 // Apart from the generator's numbers for that index.
 Random choices_for(const Source& source, std::uint64_t index) { return {~source.seed, index}; }
+
+// One program in so many is also asked which other kernels oneDNN has for it.
+constexpr std::uint64_t survey_period = 61;
+
+Journal* noting_journal = nullptr;
+std::uint64_t running_index = 0;
+
+void note_mark(std::uint32_t mark) { noting_journal->note(running_index, probe().progress->step, mark); }
 
 }  // namespace
 
@@ -31,6 +46,63 @@ Program Source::program(std::uint64_t index) const {
                  : is_sifted(index) ? generate_step(offer, seed, index)
                                     : generate(offer, seed, index);
   return kernel.empty() ? std::move(made) : excerpt(std::move(made), random);
+}
+
+Json Series::request() const {
+  std::vector<std::string> texts;
+  texts.reserve(parents.size());
+  for (const Program& parent : parents) texts.push_back(print(parent));
+  return {{"operators", offer.operators},
+          {"seed", seed},
+          {"edited_percent", edited_percent},
+          {"parents", texts},
+          {"kernel", kernel},
+          {"sifts", sifts}};
+}
+
+Batch::Maker Series::maker() const {
+  return [source = std::make_shared<const Source>(*this)](std::uint64_t index) {
+    return source->program(index);
+  };
+}
+
+std::optional<std::uint64_t> Series::seed_of(std::uint64_t index) const {
+  return is_generated(index) ? std::optional(seed) : std::nullopt;
+}
+
+Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Shared& shared) {
+  Journal& journal = shared.journal;
+  noting_journal = &journal;
+  Source source{offer, request.at("seed"),   request.at("edited_percent"),
+                {},    request.at("kernel"), request.at("sifts")};
+  shared.searches = true;
+  request.at("operators").get_to(source.offer.operators);
+  for (const Json& text : request.at("parents"))
+    source.parents.push_back(parse(text.get_ref<const std::string&>()));
+  const bool gives_feedback = source.edited_percent > 0;
+  if (gives_feedback) probe().feedback = note_mark;
+  Selection selection(source, subject, sifter_in(shared.search_state), request.at("timeout"));
+  for (const std::uint64_t index : request.at("indices")) {
+    const Program program = source.program(running_index = index);
+    if (!journal.has_room_for(program)) break;
+    const RunOptions options{guard_for(index), request.at("timeout"), &offer};
+    if (!selection.takes(program, index)) {
+      journal.pass_over();
+      continue;
+    }
+    Outcome outcome = run(program, subject, options);
+    if (gives_feedback)
+      for_each_trait(program, outcome,
+                     [&](int step, std::uint32_t mark) { journal.note(index, step, mark); });
+    if (outcome.failure) return outcome;
+    selection.passed();
+    journal.add(program, outcome);
+    if (index % survey_period != 0) continue;
+    shared.surveys = true;
+    selection.survey(program, journal);
+    shared.surveys = false;
+  }
+  return {};
 }
 
 }  // namespace layoutfuzz

@@ -5,10 +5,9 @@
 
 #include <layoutfuzz/harness/oracle.hpp>
 
-namespace layoutfuzz {
+#include "harness/worker/batch.hpp"
 
-/// Where a generated program has its guard pages: at each end by turns, but mostly where overruns go.
-inline Guard guard_for(std::uint64_t index) { return index % 4 == 3 ? Guard::start : Guard::end; }
+namespace layoutfuzz {
 
 /// Where a series gets its programs.
 struct Source {
@@ -27,20 +26,18 @@ struct Source {
   Program program(std::uint64_t index) const;
 };
 
-/// Something that a program was the first in its worker to do.
-struct Novelty {
-  std::uint64_t index;
-  int step;
-  std::uint32_t mark;
-};
-
-/// Programs that wait to be run. A worker makes them itself, which spares printing and parsing.
-struct Series : Source {
+/// The programs of a source that wait to be run.
+struct Series : Source, Batch {
   /// How many are worth one request.
   static constexpr std::size_t usual_length = 128;
 
-  std::deque<std::uint64_t> indices;
-  std::vector<Novelty> novelties;  ///< of those that were taken off
+  explicit Series(Source source) : Source(std::move(source)) {}
+  Json request() const override;
+  Maker maker() const override;
+  std::optional<std::uint64_t> seed_of(std::uint64_t index) const override;
 };
+
+/// The `BatchRunner` of a series.
+Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Shared& shared);
 
 }  // namespace layoutfuzz

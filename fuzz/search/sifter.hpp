@@ -6,6 +6,8 @@
 
 #include <layoutfuzz/harness/random.hpp>
 
+#include "harness/worker/batch.hpp"
+
 namespace layoutfuzz {
 
 /// A program that may be run, as far as it is known beforehand.
@@ -39,5 +41,10 @@ class Sifter {
   double level_;  // the logarithm of the time up to which a mark is worth more
   std::array<Account, 1 << 18> accounts_;
 };
+
+inline Sifter& sifter_in(SearchState& state) {
+  static_assert(sizeof(Sifter) <= sizeof(SearchState) && std::is_trivial_v<Sifter>);
+  return *reinterpret_cast<Sifter*>(state.bytes.data());
+}
 
 }  // namespace layoutfuzz

@@ -7,36 +7,6 @@ if(NOT LAYOUTFUZZ_CORE)
   return()
 endif()
 
-layoutfuzz_add_subject(layoutfuzz SOURCES builtin.cpp LIBRARIES layoutfuzz::subjects NO_COVERAGE NO_TESTS)
-# A program is thousands of small allocations, and a run takes a fifth less time on mimalloc.
-if(TARGET mimalloc AND NOT LAYOUTFUZZ_SANITIZE)
-  target_link_libraries(layoutfuzz PRIVATE mimalloc)
-endif()
-layoutfuzz_options(layoutfuzz-subject)
-
-if(LAYOUTFUZZ_TESTS)
-  add_library(layoutfuzz_misbehaviour STATIC misbehaviour.cpp)
-  layoutfuzz_options(layoutfuzz_misbehaviour)
-  target_link_libraries(layoutfuzz_misbehaviour PUBLIC layoutfuzz::fuzz PRIVATE layoutfuzz::subjects)
-
-  add_executable(layoutfuzz-misbehaving misbehaving.cpp)
-  layoutfuzz_options(layoutfuzz-misbehaving)
-  target_link_libraries(layoutfuzz-misbehaving PRIVATE layoutfuzz::cli layoutfuzz_misbehaviour)
-
-  add_executable(layoutfuzz-unguarded unguarded.cpp)
-  layoutfuzz_options(layoutfuzz-unguarded)
-  target_link_libraries(layoutfuzz-unguarded PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::faulty_core)
-
-  add_library(layoutfuzz-regression MODULE ../testing/regression.cpp)
-  layoutfuzz_options(layoutfuzz-regression)
-  target_link_libraries(layoutfuzz-regression PRIVATE DNNL::dnnl ${CMAKE_DL_LIBS})
-  set_target_properties(layoutfuzz-regression PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-
-  add_executable(layoutfuzz-broken broken.cpp)
-  layoutfuzz_options(layoutfuzz-broken)
-  target_link_libraries(layoutfuzz-broken PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::harness)
-endif()
-
 layoutfuzz_fuzzing_engine(engine)
 if(NOT engine)
   return()
@@ -72,17 +42,17 @@ endif()
 layoutfuzz_fuzz_target(layoutfuzz-fuzz-parser parser.cpp layoutfuzz::harness)
 layoutfuzz_guide(layoutfuzz-fuzz-parser layoutfuzz_harness "/language/")
 
-layoutfuzz_fuzz_target(layoutfuzz-fuzz-logs logs.cpp layoutfuzz::fuzz)
+layoutfuzz_fuzz_target(layoutfuzz-fuzz-logs "${PROJECT_SOURCE_DIR}/audit/testing/logs.cpp" layoutfuzz::audit)
 # Compiling the reader once more takes a while, so only a build that is for fuzzing does.
 if(LAYOUTFUZZ_SANITIZE)
-  layoutfuzz_guide(layoutfuzz-fuzz-logs layoutfuzz_fuzz "/import/")
+  layoutfuzz_guide(layoutfuzz-fuzz-logs layoutfuzz_audit "/import/")
 endif()
 
 if(NOT LAYOUTFUZZ_TESTS)
   return()
 endif()
 
-layoutfuzz_fuzz_target(layoutfuzz-fuzz-misbehaving misbehaving_programs.cpp layoutfuzz::fuzzer_main
+layoutfuzz_fuzz_target(layoutfuzz-fuzz-misbehaving "${PROJECT_SOURCE_DIR}/cli/testing/misbehaving_programs.cpp" layoutfuzz::fuzzer_main
                        layoutfuzz_misbehaviour)
 
 file(GLOB_RECURSE corpus CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/corpus/*.lf")

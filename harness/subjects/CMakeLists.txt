@@ -1,3 +1,8 @@
+# The reproducers of the `onednn` subject, which registers them.
+layoutfuzz_sources(sources onednn/repro)
+layoutfuzz_library(repro ${sources})
+target_link_libraries(layoutfuzz_repro PUBLIC layoutfuzz::lowering)
+
 # The only part of the harness that sees the core and oneDNN.
 layoutfuzz_sources(sources . core onednn ../executor)
 layoutfuzz_library(subjects ${sources})
@@ -10,11 +15,11 @@ cmake_path(GET executor_home PARENT_PATH data_dir)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${data_dir}")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/${executor_home}" SYMBOLIC)
 if(LAYOUTFUZZ_TESTS)
-  add_executable(layoutfuzz-executor ../executor/standalone/main.cpp ../executor/standalone/hatchery.cpp)
+  add_executable(layoutfuzz-executor ../executor/standalone/main.cpp ../executor/standalone/fork_server.cpp)
   layoutfuzz_options(layoutfuzz-executor)
   target_link_libraries(layoutfuzz-executor PRIVATE layoutfuzz::subjects layoutfuzz::faulty_core)
   add_test(NAME includes COMMAND "${PROJECT_SOURCE_DIR}/scripts/check-includes")
 endif()
 
 layoutfuzz_test(subjects layoutfuzz::subjects layoutfuzz::faulty_core layoutfuzz::fuzz layoutfuzz::repro
-                ROOMS onednn ../executor ../lowering)
+                ROOMS onednn ../executor ../lowering ../worker)

@@ -7,9 +7,8 @@
 
 #include <layoutfuzz/harness/probe.hpp>
 
-#include "fuzz/search/sifter.hpp"
 #include "harness/worker/journal.hpp"
-#include "triage/store/json.hpp"
+#include "harness/worker/json.hpp"
 
 namespace layoutfuzz {
 // The way between a supervisor and its worker: lines of JSON over a socket. The worker is a process that
@@ -22,7 +21,7 @@ struct Shared {
   std::atomic<bool> searches = false;         ///< a child has been given a series
   std::atomic<bool> surveys = false;          ///< the child is between two programs, asking for other kernels
   Journal journal;
-  Sifter sifter;
+  SearchState search_state;
 };
 
 /// The worker's descriptors for the socket and for that memory.

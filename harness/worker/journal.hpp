@@ -3,8 +3,8 @@
 #include <array>
 #include <atomic>
 
-#include "fuzz/search/series.hpp"
-#include "triage/summary.hpp"
+#include "harness/worker/batch.hpp"
+#include "harness/worker/tally.hpp"
 
 namespace layoutfuzz {
 

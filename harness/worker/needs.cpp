@@ -8,7 +8,7 @@
 
 #include <layoutfuzz/harness/lines.hpp>
 
-#include "triage/store/files.hpp"
+#include "harness/support/files.hpp"
 
 namespace layoutfuzz {
 namespace {

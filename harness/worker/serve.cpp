@@ -10,8 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "fuzz/search/selection.hpp"
-#include "fuzz/search/traits.hpp"
 #include "harness/oracle/both_ends.hpp"
 #include "harness/worker/channel.hpp"
 #include "harness/worker/memory.hpp"
@@ -22,9 +20,6 @@ namespace {
 
 // A program of more work than this is not run a second time for the other guard page.
 constexpr double most_work_for_both_ends = 1e8;
-
-// One program in so many is also asked which other kernels oneDNN has for it.
-constexpr std::uint64_t survey_period = 61;
 
 // A search that has needed so many new processes will need many more.
 constexpr int children_before_warm_up = 10;
@@ -84,44 +79,6 @@ Outcome run_program(const Json& request, Subject& subject, const Offer& offer) {
   return run(program, runner, options);
 }
 
-std::uint64_t running_index = 0;
-
-void note_mark(std::uint32_t mark) { shared->journal.note(running_index, shared->progress.step, mark); }
-
-// Gives the outcome of the first program that fails. It may stop early without one.
-Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Journal& journal) {
-  Source source{offer, request.at("seed"),   request.at("edited_percent"),
-                {},    request.at("kernel"), request.at("sifts")};
-  shared->searches = true;
-  request.at("operators").get_to(source.offer.operators);
-  for (const Json& text : request.at("parents"))
-    source.parents.push_back(parse(text.get_ref<const std::string&>()));
-  const bool gives_feedback = source.edited_percent > 0;
-  if (gives_feedback) probe().feedback = note_mark;
-  Selection selection(source, subject, shared->sifter, request.at("timeout"));
-  for (const std::uint64_t index : request.at("indices")) {
-    const Program program = source.program(running_index = index);
-    if (!journal.has_room_for(program)) break;
-    const RunOptions options{guard_for(index), request.at("timeout"), &offer};
-    if (!selection.takes(program, index)) {
-      journal.pass_over();
-      continue;
-    }
-    Outcome outcome = run(program, subject, options);
-    if (gives_feedback)
-      for_each_trait(program, outcome,
-                     [&](int step, std::uint32_t mark) { journal.note(index, step, mark); });
-    if (outcome.failure) return outcome;
-    selection.passed();
-    journal.add(program, outcome);
-    if (index % survey_period != 0) continue;
-    shared->surveys = true;
-    selection.survey(program, journal);
-    shared->surveys = false;
-  }
-  return {};
-}
-
 Json reproduce(const Json& request, const SubjectType& type) try {
   const auto is_it = [&](const Reproducer& one) { return one.format == request.at("format"); };
   const Reproducer& reproducer = *std::find_if(type.reproducers.begin(), type.reproducers.end(), is_it);
@@ -138,7 +95,8 @@ Json reproduce(const Json& request, const SubjectType& type) try {
   return {{"refusal", none.what()}};
 }
 
-[[noreturn]] void answer(const SubjectType& type, const std::string& fault, pid_t parent) {
+[[noreturn]] void answer(const SubjectType& type, const std::string& fault, BatchRunner run_batch,
+                         pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(0);
   probe().progress->process = getpid();
@@ -158,7 +116,7 @@ Json reproduce(const Json& request, const SubjectType& type) try {
       if (request->contains("format")) {
         channel.send({{"note", reproduce(*request, type)}});
       } else if (request->contains("indices")) {
-        outcome = run_series(*request, *subject, type.offer, shared->journal);
+        outcome = run_batch(*request, *subject, type.offer, *shared);
       } else {
         outcome = run_program(*request, *subject, type.offer);
       }
@@ -190,7 +148,8 @@ void warm_up(const SubjectType& type) {
 
 }  // namespace
 
-int serve(const std::vector<SubjectType>& subjects, const std::vector<std::string>& arguments) {
+int serve(const std::vector<SubjectType>& subjects, const std::vector<std::string>& arguments,
+          BatchRunner run_batch) {
   const auto named = [&](const SubjectType& type) {
     return arguments.size() == 2 && type.name == arguments[0];
   };
@@ -221,7 +180,7 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
        channel.send(message);) {
     if (type->warm_up && shared->searches && ++search_children == children_before_warm_up) warm_up(*type);
     const pid_t child = fork();
-    if (child == 0) answer(*type, arguments[1], self);
+    if (child == 0) answer(*type, arguments[1], run_batch, self);
     int status = 0;
     if (child < 0) std::perror("fork");
     if (child < 0 || waitpid(child, &status, 0) != child) return 3;

@@ -4,7 +4,8 @@
 
 #include <layoutfuzz/harness/oracle.hpp>
 
-#include "triage/finding.hpp"
+#include "harness/support/text.hpp"
+#include "harness/worker/environment.hpp"
 
 namespace layoutfuzz {
 

@@ -12,7 +12,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "harness/support/note.hpp"
+#include "harness/support/text.hpp"
 #include "harness/worker/child.hpp"
 #include "harness/worker/fork_servers.hpp"
 #include "harness/worker/memory.hpp"

@@ -191,7 +191,7 @@ class Worker::Process {
   }
 
   Journal& journal() { return shared_->journal; }
-  Sifter& sifter() { return shared_->sifter; }
+  SearchState& search_state() { return shared_->search_state; }
   Guard last_guard() const { return shared_->progress.guard_at_start ? Guard::start : Guard::end; }
 
   // What an ending says of `program`, which was running.
@@ -292,7 +292,7 @@ Worker::Worker(Setup setup) : setup_(std::move(setup)) {
 
 Worker::~Worker() = default;
 
-Sifter& Worker::sifter() { return process_->sifter(); }
+SearchState& Worker::search_state() { return process_->search_state(); }
 
 Outcome Worker::run(const Program& program, Guard guard, State state, double timeout) {
   return submit(program, guard, state, timeout);
@@ -353,28 +353,20 @@ void Worker::start_anew(int tries) {
   if (tries == most_tries) throw HarnessFailure(hindrance);
 }
 
-std::optional<Outcome> Worker::run(Series& series,
-                                   const std::function<void(const Tally&, Index taken)>& passed,
+std::optional<Outcome> Worker::run(Batch& batch, const std::function<void(const Tally&, Index taken)>& passed,
                                    double timeout) {
-  std::vector<std::string> parents;
-  for (const Program& parent : series.parents) parents.push_back(print(parent));
-  for (int tries = 0; !series.indices.empty();) {
-    const Json request{{"operators", series.offer.operators},
-                       {"seed", series.seed},
-                       {"edited_percent", series.edited_percent},
-                       {"parents", parents},
-                       {"kernel", series.kernel},
-                       {"sifts", series.sifts},
-                       {"indices", series.indices},
-                       {"timeout", timeout > 0 ? timeout : setup_.timeout}};
+  Json request = batch.request();
+  request["timeout"] = timeout > 0 ? timeout : setup_.timeout;
+  for (int tries = 0; !batch.indices.empty();) {
+    request["indices"] = batch.indices;
     const auto take_off = [&] {
       Tally tally;
       const Index taken =
-          std::clamp<Index>(process_->journal().move_into(tally), 0, std::ssize(series.indices));
+          std::clamp<Index>(process_->journal().move_into(tally), 0, std::ssize(batch.indices));
       tally.programs = std::clamp<Index>(tally.programs, 0, taken);
-      process_->journal().move_into(series.novelties);
+      process_->journal().move_into(batch.novelties);
       passed(tally, taken);
-      series.indices.erase(series.indices.begin(), series.indices.begin() + taken);
+      batch.indices.erase(batch.indices.begin(), batch.indices.begin() + taken);
       if (taken > 0) tries = 0;
     };
     std::optional<Process::Ending> ending;
@@ -387,9 +379,9 @@ std::optional<Outcome> Worker::run(Series& series,
     take_off();
     if (!ending) {
       start_anew(++tries);
-    } else if (!process_->take_survey() && !series.indices.empty() &&
+    } else if (!process_->take_survey() && !batch.indices.empty() &&
                (!ending->outcome || ending->outcome->failure)) {
-      return process_->outcome_of(std::move(*ending), series.program(series.indices.front()), setup_);
+      return process_->outcome_of(std::move(*ending), batch.maker()(batch.indices.front()), setup_);
     }
   }
   return std::nullopt;

@@ -6,10 +6,10 @@
 #include <layoutfuzz/harness/probe.hpp>
 #include <layoutfuzz/harness/reproducer.hpp>
 
-#include "fuzz/search/series.hpp"
-#include "fuzz/search/sifter.hpp"
+#include "harness/worker/batch.hpp"
+#include "harness/worker/json.hpp"
 #include "harness/worker/setup.hpp"
-#include "triage/store/json.hpp"
+#include "harness/worker/tally.hpp"
 
 namespace layoutfuzz {
 
@@ -44,9 +44,9 @@ class Worker {
   /// the last run, which finds what the first has left.
   std::pair<Outcome, Guard> run_both_ends(const Program& program, State state);
 
-  /// Runs the programs of a series until one fails, and gives its outcome. Those that pass are counted with
-  /// `passed`, and then taken off, as are those that miss its kernel.
-  std::optional<Outcome> run(Series& series, const std::function<void(const Tally&, Index taken)>& passed,
+  /// Runs the programs of a batch until one fails, and gives its outcome. Those that pass are counted with
+  /// `passed`, and then taken off, as are those that the child passes over.
+  std::optional<Outcome> run(Batch& batch, const std::function<void(const Tally&, Index taken)>& passed,
                              double timeout = 0);
 
   /// Runs a program in a new process, and gives the primitives that the subject says it ran, in their order.
@@ -60,8 +60,8 @@ class Worker {
   /// What a worker under those conditions has to run on.
   static Platform platform_of(const Setup& setup);
 
-  /// What it has learnt from the series so far. Another worker may take it over.
-  Sifter& sifter();
+  /// What it has learnt from the batches so far. Another worker may take it over.
+  SearchState& search_state();
 
   const Setup& setup() const { return setup_; }
   const Environment& environment() const { return environment_; }
@@ -86,6 +86,7 @@ class Worker {
 };
 
 /// The worker's side. It takes the arguments after "worker", and gives the exit status.
-int serve(const std::vector<SubjectType>& subjects, const std::vector<std::string>& arguments);
+int serve(const std::vector<SubjectType>& subjects, const std::vector<std::string>& arguments,
+          BatchRunner run_batch);
 
 }  // namespace layoutfuzz

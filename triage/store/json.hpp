@@ -2,13 +2,12 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "harness/worker/json.hpp"
 #include "triage/summary.hpp"
 
 namespace layoutfuzz {
 // The JSON forms, as schema.json describes them. Reading throws `nlohmann::json::exception` for a missing
 // or mistyped field, and `std::invalid_argument` for a value that makes no sense.
-
-using Json = nlohmann::ordered_json;
 
 /// Parses a file that anybody may have written, in time and memory that go with its size. Throws either of
 /// those, also for more than 16 levels or 8 million values.
@@ -29,10 +28,6 @@ void to_json(Json& json, const Audited& audited);
 void from_json(const Json& json, Audited& audited);
 void to_json(Json& json, const Workload& workload);
 void from_json(const Json& json, Workload& workload);
-
-/// Only for the way from a worker to its supervisor.
-void to_json(Json& json, const Outcome& outcome);
-void from_json(const Json& json, Outcome& outcome);
 
 /// Indented, with any bytes that are not UTF-8 replaced.
 std::string to_text(const Finding& finding);

@@ -7,12 +7,6 @@
 
 namespace layoutfuzz {
 
-/// What is wrong with a document may be right in a later release.
-class LaterFormat : public std::invalid_argument {
- public:
-  using std::invalid_argument::invalid_argument;
-};
-
 /// Gives `take` the content of a file that should be a `what`. Throws `BadInput`, with the file's name, if it
 /// cannot be read or is of a later format, and `DamagedFile` if it cannot be parsed or `take` finds a field
 /// missing or senseless. A `BadInput` of `take` passes as it is.

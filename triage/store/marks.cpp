@@ -104,12 +104,4 @@ Index damaged_failures(const fs::path& out) {
   });
 }
 
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  if (!fs::is_directory(folder)) return {};
-  std::vector<fs::path> entries(fs::directory_iterator(folder), {});
-  std::erase_if(entries, [](const fs::path& entry) { return entry.filename().string().starts_with('.'); });
-  std::sort(entries.begin(), entries.end());
-  return entries;
-}
-
 }  // namespace layoutfuzz

@@ -56,7 +56,4 @@ fs::path set_aside(const fs::path& out, const fs::path& file, bool has_copy);
 /// How many of the files that were set aside held a finding, or a failure that waited, and had no copy.
 Index damaged_failures(const fs::path& out);
 
-/// The entries of a folder, in order and without the hidden ones. None if it is not there.
-std::vector<fs::path> entries_of(const fs::path& folder);
-
 }  // namespace layoutfuzz

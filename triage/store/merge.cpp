@@ -7,8 +7,6 @@
 
 #include <fmt/format.h>
 
-#include "reports/terminal.hpp"
-
 namespace layoutfuzz {
 namespace {
 
@@ -122,33 +120,6 @@ Report merge(std::vector<Run> runs) {
   report.missing = missing_shards(runs);
   report.runs = std::move(runs);
   return report;
-}
-
-std::string describe(const Report& report, const std::vector<std::string>& doubts) {
-  const std::vector<Finding>& findings = report.summary.findings;
-  std::string text;
-  for (std::size_t i = 0; i < findings.size() && i < most_described && findings[i].is_new(); ++i)
-    text += describe(findings[i]) + "\n";
-  for (const Run& run : report.runs) {
-    if (!run.failure.empty()) continue;
-    const std::string checked = run.has_summary ? fmt::format("{} programs", run.summary.tally.programs)
-                                                : "no summary, so its programs are not counted";
-    text += fmt::format("{}: {}; {} findings\n", run.folder.string(), checked, run.summary.findings.size());
-    if (run.superseded > 0)
-      text += fmt::format("  not counted: {} of earlier runs, which its last check did not meet\n",
-                          counted(run.superseded, "finding"));
-  }
-  text += describe(report.summary, doubts);
-  if (report.releases.size() < 2 || findings.empty()) return text;
-  text += fmt::format("by release:\n  {:>9}\n", fmt::join(report.releases, " "));
-  for (const Finding& finding : findings) {
-    const Counts& seen = report.seen_on.at(finding.signature);
-    text += "  ";
-    for (const std::string& release : report.releases)
-      text += fmt::format("{:>9} ", seen.contains(release) ? std::to_string(seen.at(release)) : "-");
-    text += " " + finding.signature + "\n";
-  }
-  return text;
 }
 
 }  // namespace layoutfuzz

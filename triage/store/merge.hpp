@@ -24,7 +24,4 @@ struct Report {
 
 Report merge(std::vector<Run> runs);
 
-/// For a terminal: the first new findings in full, the runs, and the summary with its `doubts`.
-std::string describe(const Report& report, const std::vector<std::string>& doubts = {});
-
 }  // namespace layoutfuzz

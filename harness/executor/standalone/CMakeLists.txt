@@ -22,7 +22,7 @@ list(APPEND sources harness/oracle/guards.cpp harness/executor/kernels.cpp harne
      harness/executor/wire.cpp)
 list(TRANSFORM sources PREPEND "${root}/")
 
-add_executable(layoutfuzz-executor main.cpp hatchery.cpp "${PROJECT_BINARY_DIR}/names.cpp" ${sources})
+add_executable(layoutfuzz-executor main.cpp fork_server.cpp "${PROJECT_BINARY_DIR}/names.cpp" ${sources})
 target_compile_features(layoutfuzz-executor PRIVATE cxx_std_20)
 target_include_directories(layoutfuzz-executor PRIVATE "${root}" "${root}/core/include" "${root}/harness/include"
                            "${headers}")
