@@ -8,7 +8,8 @@
 #include "core/problem/attributes.hpp"
 
 namespace layoutfuzz::core::onednn::release {
-// Everything that differs between oneDNN 2.6 and 3.x. release2.cpp or release3.cpp defines it.
+// Everything that differs between oneDNN 2.6 and 3.x. release2.cpp or release3.cpp defines it, but for
+// the table of creators.cpp, which serves both.
 
 // Each of these gives null where oneDNN refuses.
 Md md_by_tag(const Shape& dims, dnnl_data_type_t type, dnnl_format_tag_t tag);

@@ -1,6 +1,5 @@
 #include "core/onednn/names.hpp"
 #include "core/onednn/release.hpp"
-#include "core/onednn/runtime.hpp"
 
 #if DNNL_VERSION_MAJOR < 3
 
@@ -14,45 +13,6 @@ Md made(Init init, Parameters... parameters) {
 }
 
 int rank(const Shape& dims) { return static_cast<int>(dims.size()); }
-
-using C = const Creation&;
-
-// Fills an operation descriptor, and makes a primitive descriptor of it.
-template <class Operation, class... Parameters, class... Given>
-dnnl_status_t make(C c, dnnl_status_t (*init)(Operation*, Parameters...), Given... given) {
-  Operation operation{};
-  dnnl_status_t status = init(&operation, given...);
-  if (status != dnnl_success) return status;
-  dnnl_primitive_desc_iterator_t raw = nullptr;
-  status = dnnl_primitive_desc_iterator_create(&raw, &operation, c.attributes, engine(), c.hint);
-  const std::unique_ptr<dnnl_primitive_desc_iterator, dnnl_status_t (*)(dnnl_primitive_desc_iterator_t)>
-      iterator(raw, dnnl_primitive_desc_iterator_destroy);
-  for (int i = 0; status == dnnl_success && i < c.problem.recipe.passed_over(); ++i) {
-    dnnl_primitive_desc_t passed = dnnl_primitive_desc_iterator_fetch(raw);
-    c.passed.push_back(kernel_name(passed));
-    dnnl_primitive_desc_destroy(passed);
-    status = dnnl_primitive_desc_iterator_next(raw);
-  }
-  if (status == dnnl_success) *c.result = dnnl_primitive_desc_iterator_fetch(raw);
-  return status;
-}
-
-template <class Init, class... Given>
-dnnl_status_t make_convolution(C c, Init init, Given... given) {
-  return make(c, init, given..., c.dims("stride"), c.dims("dilation"), c.dims("pad"), c.dims("pad_end"));
-}
-
-template <class Init, class... Given>
-dnnl_status_t make_pooling(C c, Init init, Given... given) {
-  return make(c, init, given..., c.dims("stride"), c.dims("kernel"), c.dims("dilation"), c.dims("pad"),
-              c.dims("pad_end"));
-}
-
-std::vector<dnnl_memory_desc_t> sources(C c) {
-  std::vector<dnnl_memory_desc_t> all;
-  for (const auto* source : c.all(Argument::multiple_src)) all.push_back(*source);
-  return all;
-}
 
 }  // namespace
 
@@ -146,130 +106,6 @@ int macro_of(const Told& told) {
 dnnl_status_t set_arithmetic(dnnl_primitive_attr_t attributes, std::string_view fpmath, bool /*decompresses*/,
                              std::string_view /*accumulation*/) {
   return dnnl_primitive_attr_set_fpmath_mode(attributes, value_of(fpmath_names(), fpmath));
-}
-
-// Where 2.6 has one descriptor for a source and its result, the caller notices if the result's differs.
-const Creators& creators() {
-  using enum Argument;
-  static const Creators table{
-      {"reorder",
-       [](C c) {
-         return dnnl_reorder_primitive_desc_create(c.result, c[src], engine(), c[dst], engine(),
-                                                   c.attributes);
-       }},
-      {"sum",
-       [](C c) {
-         const auto all = sources(c);
-         return dnnl_sum_primitive_desc_create(c.result, c[dst], static_cast<int>(all.size()),
-                                               c.problem.recipe.reals("scales").data(), all.data(),
-                                               c.attributes, engine());
-       }},
-      {"concat",
-       [](C c) {
-         const auto all = sources(c);
-         return dnnl_concat_primitive_desc_create(c.result, c[dst], static_cast<int>(all.size()), c.axis(),
-                                                  all.data(), c.attributes, engine());
-       }},
-      {"binary", [](C c) { return make(c, dnnl_binary_desc_init, c.algorithm(), c[src], c[src_1], c[dst]); }},
-      {"eltwise",
-       [](C c) {
-         return make(c, dnnl_eltwise_forward_desc_init, c.direction(), c.algorithm(), c[src], c.real("alpha"),
-                     c.real("beta"));
-       }},
-      {"eltwise_grad",
-       [](C c) {
-         return make(c, dnnl_eltwise_backward_desc_init, c.algorithm(), c[diff_dst], c[src], c.real("alpha"),
-                     c.real("beta"));
-       }},
-      {"conv",
-       [](C c) {
-         return make_convolution(c, dnnl_dilated_convolution_forward_desc_init, c.direction(), c.algorithm(),
-                                 c[src], c[weights], c[bias], c[dst]);
-       }},
-      {"conv_grad_data",
-       [](C c) {
-         return make_convolution(c, dnnl_dilated_convolution_backward_data_desc_init, c.algorithm(),
-                                 c[diff_src], c[weights], c[diff_dst]);
-       }},
-      {"conv_grad_weights",
-       [](C c) {
-         return make_convolution(c, dnnl_dilated_convolution_backward_weights_desc_init, c.algorithm(),
-                                 c[src], c[diff_weights], nullptr, c[diff_dst]);
-       }},
-      {"deconv",
-       [](C c) {
-         return make_convolution(c, dnnl_dilated_deconvolution_forward_desc_init, c.direction(),
-                                 c.algorithm(), c[src], c[weights], c[bias], c[dst]);
-       }},
-      {"dense",
-       [](C c) {
-         return make(c, dnnl_inner_product_forward_desc_init, c.direction(), c[src], c[weights], c[bias],
-                     c[dst]);
-       }},
-      {"dense_grad_data",
-       [](C c) {
-         return make(c, dnnl_inner_product_backward_data_desc_init, c[diff_src], c[weights], c[diff_dst]);
-       }},
-      {"dense_grad_weights",
-       [](C c) {
-         return make(c, dnnl_inner_product_backward_weights_desc_init, c[src], c[diff_weights], nullptr,
-                     c[diff_dst]);
-       }},
-      {"matmul", [](C c) { return make(c, dnnl_matmul_desc_init, c[src], c[weights], c[bias], c[dst]); }},
-      {"pool",
-       [](C c) {
-         return make_pooling(c, dnnl_pooling_v2_forward_desc_init, c.direction(), c.algorithm(), c[src],
-                             c[dst]);
-       }},
-      {"pool_grad",
-       [](C c) {
-         return make_pooling(c, dnnl_pooling_v2_backward_desc_init, c.algorithm(), c[diff_src], c[diff_dst]);
-       }},
-      {"softmax",
-       [](C c) {
-         return make(c, dnnl_softmax_v2_forward_desc_init, c.direction(), c.algorithm(), c[src], c[dst],
-                     c.axis());
-       }},
-      {"softmax_grad",
-       [](C c) {
-         return make(c, dnnl_softmax_v2_backward_desc_init, c.algorithm(), c[diff_src], c[diff_dst], c[dst],
-                     c.axis());
-       }},
-      {"reduction",
-       [](C c) { return make(c, dnnl_reduction_desc_init, c.algorithm(), c[src], c[dst], 0.F, 0.F); }},
-      {"batch_norm",
-       [](C c) {
-         return make(c, dnnl_batch_normalization_forward_desc_init, c.direction(), c[src], c.real("epsilon"),
-                     c.flags());
-       }},
-      {"batch_norm_grad",
-       [](C c) {
-         return make(c, dnnl_batch_normalization_backward_desc_init, dnnl_backward, c[diff_dst], c[src],
-                     c.real("epsilon"), c.flags());
-       }},
-      {"layer_norm",
-       [](C c) {
-         return make(c, dnnl_layer_normalization_forward_desc_init, c.direction(), c[src], nullptr,
-                     c.real("epsilon"), c.flags());
-       }},
-      {"lrn",
-       [](C c) {
-         return make(c, dnnl_lrn_forward_desc_init, c.direction(), c.algorithm(), c[src], c.integer("size"),
-                     c.real("alpha"), c.real("beta"), c.real("k"));
-       }},
-      {"prelu", [](C c) { return make(c, dnnl_prelu_forward_desc_init, c.direction(), c[src], c[weights]); }},
-      {"resample",
-       [](C c) {
-         return make(c, dnnl_resampling_forward_desc_init, c.direction(), c.algorithm(), nullptr, c[src],
-                     c[dst]);
-       }},
-      {"shuffle",
-       [](C c) {
-         return make(c, dnnl_shuffle_forward_desc_init, c.direction(), c[src], c.axis(),
-                     c.integer("group_size"));
-       }},
-  };
-  return table;
 }
 
 }  // namespace layoutfuzz::core::onednn::release

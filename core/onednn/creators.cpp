@@ -1,0 +1,234 @@
+// One row for each kind of primitive: the call that makes its primitive descriptor, in 2.6 and in 3.x.
+#include <tuple>
+
+#include "core/onednn/release.hpp"
+#include "core/onednn/runtime.hpp"
+
+// Macros, since each release declares only its own functions.
+#define ONEDNN_RELEASE (DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR)
+#if ONEDNN_RELEASE < 300
+#define RENAMED_CREATOR(old_name, name) dnnl_##old_name##_desc_init
+#else
+#define RENAMED_CREATOR(old_name, name) dnnl_##name##_primitive_desc_create
+#endif
+#define CREATOR(name) RENAMED_CREATOR(name, name)
+#if ONEDNN_RELEASE < 304
+#define TYPED_CREATOR(name) CREATOR(name)
+#else
+#define TYPED_CREATOR(name) dnnl_##name##_primitive_desc_create_v2
+#endif
+
+namespace layoutfuzz::core::onednn::release {
+namespace {
+
+using C = const Creation&;
+
+#if ONEDNN_RELEASE < 300
+// Fills an operation descriptor, and makes a primitive descriptor of it.
+template <class Operation, class... Parameters, class... Given>
+dnnl_status_t create(C c, dnnl_status_t (*init)(Operation*, Parameters...), Given... given) {
+  Operation operation{};
+  dnnl_status_t status = init(&operation, given...);
+  if (status != dnnl_success) return status;
+  dnnl_primitive_desc_iterator_t raw = nullptr;
+  status = dnnl_primitive_desc_iterator_create(&raw, &operation, c.attributes, engine(), c.hint);
+  const std::unique_ptr<dnnl_primitive_desc_iterator, dnnl_status_t (*)(dnnl_primitive_desc_iterator_t)>
+      iterator(raw, dnnl_primitive_desc_iterator_destroy);
+  for (int i = 0; status == dnnl_success && i < c.problem.recipe.passed_over(); ++i) {
+    dnnl_primitive_desc_t passed = dnnl_primitive_desc_iterator_fetch(raw);
+    c.passed.push_back(kernel_name(passed));
+    dnnl_primitive_desc_destroy(passed);
+    status = dnnl_primitive_desc_iterator_next(raw);
+  }
+  if (status == dnnl_success) *c.result = dnnl_primitive_desc_iterator_fetch(raw);
+  return status;
+}
+
+// A sum or a concat.
+template <class Function, class Parameter>
+dnnl_status_t of_sources(C c, Function function, Parameter parameter) {
+  std::vector<dnnl_memory_desc_t> all;
+  for (const auto* source : c.all(Argument::multiple_src)) all.push_back(*source);
+  return function(c.result, c[Argument::dst], static_cast<int>(all.size()), parameter, all.data(),
+                  c.attributes, engine());
+}
+#else
+template <class Function, class... Given>
+dnnl_status_t create(C c, Function function, Given... given) {
+  dnnl_status_t status = function(c.result, engine(), given..., c.attributes);
+  for (int i = 0; status == dnnl_success && i < c.problem.recipe.passed_over(); ++i) {
+    c.passed.push_back(kernel_name(*c.result));
+    status = dnnl_primitive_desc_next_impl(*c.result);
+    if (status != dnnl_success) dnnl_primitive_desc_destroy(*c.result);
+  }
+  return status;
+}
+
+template <class Function, class Parameter>
+dnnl_status_t of_sources(C c, Function function, Parameter parameter) {
+  const auto all = c.all(Argument::multiple_src);
+  return create(c, function, c[Argument::dst], static_cast<int>(all.size()), parameter, all.data());
+}
+#endif
+
+// An argument that the function has from that release on. Where 2.6 has one descriptor for a source and its
+// result, the caller notices if the result's differs.
+template <int Release, class T>
+auto since([[maybe_unused]] T argument) {
+  if constexpr (ONEDNN_RELEASE >= Release) {
+    return std::tuple(argument);
+  } else {
+    return std::tuple<>();
+  }
+}
+
+// A tuple among `given` stands for its elements.
+template <class Function, class... Given>
+dnnl_status_t forward(C c, Function function, Given... given) {
+  return std::apply([&](auto... arguments) { return create(c, function, arguments...); },
+                    std::tuple_cat(std::tuple(given)...));
+}
+
+template <class Function, class... Given>
+dnnl_status_t backward(C c, Function function, Given... given) {
+  return forward(c, function, given..., since<300>(c.hint));
+}
+
+auto alpha_and_beta(C c) {
+  return eltwise_parameters(c.problem.recipe.algorithm, c.real("alpha"), c.real("beta"));
+}
+
+auto window(C c) {
+  return std::tuple(c.dims("stride"), c.dims("dilation"), c.dims("pad"), c.dims("pad_end"));
+}
+
+auto pooling_window(C c) {
+  return std::tuple(c.dims("stride"), c.dims("kernel"), c.dims("dilation"), c.dims("pad"), c.dims("pad_end"));
+}
+
+auto scale_type(C c) {
+  const onednn::Operand* scale = c.problem.find(Argument::scale);
+  return since<304>(scale != nullptr ? type_of(c.mds[scale - c.problem.inputs.data()]) : dnnl_f32);
+}
+
+dnnl_status_t layer_normalization(C c, unsigned flags) {
+  return forward(c, TYPED_CREATOR(layer_normalization_forward), c.direction(), c[Argument::src],
+                 since<300>(c[Argument::dst]), nullptr, scale_type(c), c.real("epsilon"), flags);
+}
+
+}  // namespace
+
+const Creators& creators() {
+  using enum Argument;
+  // clang-format off
+  static const Creators table{
+      {"reorder", [](C c) {
+         return dnnl_reorder_primitive_desc_create(c.result, c[src], engine(), c[dst], engine(), c.attributes);
+       }},
+      {"sum", [](C c) {
+         return of_sources(c, dnnl_sum_primitive_desc_create, c.problem.recipe.reals("scales").data());
+       }},
+      {"concat", [](C c) { return of_sources(c, dnnl_concat_primitive_desc_create, c.axis()); }},
+      {"binary", [](C c) { return forward(c, CREATOR(binary), c.algorithm(), c[src], c[src_1], c[dst]); }},
+      {"eltwise", [](C c) {
+         return forward(c, CREATOR(eltwise_forward), c.direction(), c.algorithm(), c[src], since<300>(c[dst]),
+                        alpha_and_beta(c));
+       }},
+      {"eltwise_grad", [](C c) {
+         return backward(c, CREATOR(eltwise_backward), c.algorithm(), since<300>(c[diff_src]), c[diff_dst],
+                         c[src], alpha_and_beta(c));
+       }},
+      {"conv", [](C c) {
+         return forward(c, RENAMED_CREATOR(dilated_convolution_forward, convolution_forward), c.direction(),
+                        c.algorithm(), c[src], c[weights], c[bias], c[dst], window(c));
+       }},
+      {"conv_grad_data", [](C c) {
+         return backward(c, RENAMED_CREATOR(dilated_convolution_backward_data, convolution_backward_data),
+                         c.algorithm(), c[diff_src], c[weights], c[diff_dst], window(c));
+       }},
+      {"conv_grad_weights", [](C c) {
+         return backward(c, RENAMED_CREATOR(dilated_convolution_backward_weights, convolution_backward_weights),
+                         c.algorithm(), c[src], c[diff_weights], nullptr, c[diff_dst], window(c));
+       }},
+      {"deconv", [](C c) {
+         return forward(c, RENAMED_CREATOR(dilated_deconvolution_forward, deconvolution_forward), c.direction(),
+                        c.algorithm(), c[src], c[weights], c[bias], c[dst], window(c));
+       }},
+      {"dense", [](C c) {
+         return forward(c, CREATOR(inner_product_forward), c.direction(), c[src], c[weights], c[bias], c[dst]);
+       }},
+      {"dense_grad_data", [](C c) {
+         return backward(c, CREATOR(inner_product_backward_data), c[diff_src], c[weights], c[diff_dst]);
+       }},
+      {"dense_grad_weights", [](C c) {
+         return backward(c, CREATOR(inner_product_backward_weights), c[src], c[diff_weights], nullptr,
+                         c[diff_dst]);
+       }},
+      {"matmul", [](C c) { return forward(c, CREATOR(matmul), c[src], c[weights], c[bias], c[dst]); }},
+      {"pool", [](C c) {
+         return forward(c, RENAMED_CREATOR(pooling_v2_forward, pooling_forward), c.direction(), c.algorithm(),
+                        c[src], c[dst], pooling_window(c));
+       }},
+      {"pool_grad", [](C c) {
+         return backward(c, RENAMED_CREATOR(pooling_v2_backward, pooling_backward), c.algorithm(), c[diff_src],
+                         c[diff_dst], pooling_window(c));
+       }},
+      {"softmax", [](C c) {
+         return forward(c, RENAMED_CREATOR(softmax_v2_forward, softmax_forward), c.direction(), c.algorithm(),
+                        c[src], c[dst], c.axis());
+       }},
+      {"softmax_grad", [](C c) {
+         return backward(c, RENAMED_CREATOR(softmax_v2_backward, softmax_backward), c.algorithm(), c[diff_src],
+                         c[diff_dst], c[dst], c.axis());
+       }},
+      {"reduction", [](C c) { return forward(c, CREATOR(reduction), c.algorithm(), c[src], c[dst], 0.F, 0.F); }},
+      {"batch_norm", [](C c) {
+         return forward(c, CREATOR(batch_normalization_forward), c.direction(), c[src], since<300>(c[dst]),
+                        c.real("epsilon"), c.flags());
+       }},
+      {"batch_norm_grad", [](C c) {
+         return backward(c, CREATOR(batch_normalization_backward), dnnl_backward,
+                         since<300>(c[diff_src] != nullptr ? c[diff_src] : c[diff_dst]), c[diff_dst], c[src],
+                         c.real("epsilon"), c.flags());
+       }},
+      {"layer_norm", [](C c) { return layer_normalization(c, c.flags()); }},
+      {"lrn", [](C c) {
+         return forward(c, CREATOR(lrn_forward), c.direction(), c.algorithm(), c[src], since<300>(c[dst]),
+                        c.integer("size"), c.real("alpha"), c.real("beta"), c.real("k"));
+       }},
+      {"prelu", [](C c) {
+         return forward(c, CREATOR(prelu_forward), c.direction(), c[src], c[weights], since<300>(c[dst]));
+       }},
+      {"resample", [](C c) {
+         return forward(c, CREATOR(resampling_forward), c.direction(), c.algorithm(), nullptr, c[src], c[dst]);
+       }},
+      {"shuffle", [](C c) {
+         return forward(c, CREATOR(shuffle_forward), c.direction(), c[src], since<300>(c[dst]), c.axis(),
+                        c.integer("group_size"));
+       }},
+#if ONEDNN_RELEASE >= 303
+      {"group_norm", [](C c) {
+         return forward(c, CREATOR(group_normalization_forward), c.direction(), c[src], c[dst],
+                        c.integer("groups"), c.real("epsilon"), c.flags());
+       }},
+#endif
+#if ONEDNN_RELEASE >= 307
+      {"select", [](C c) {
+         return forward(c, dnnl_binary_primitive_desc_create_v2, c.algorithm(), c[src], c[src_1], c[src_2],
+                        c[dst]);
+       }},
+#endif
+#if ONEDNN_RELEASE >= 309
+      {"rms_norm", [](C c) { return layer_normalization(c, c.flags() | dnnl_rms_norm); }},
+#endif
+  };
+  // clang-format on
+  return table;
+}
+
+}  // namespace layoutfuzz::core::onednn::release
+
+#undef TYPED_CREATOR
+#undef CREATOR
+#undef RENAMED_CREATOR
+#undef ONEDNN_RELEASE
