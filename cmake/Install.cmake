@@ -32,7 +32,7 @@ if(LAYOUTFUZZ_HARNESS)
                                fuzzer_main properties_main)
   layoutfuzz_install_headers(reference dtype number operators quantization tensor view window)
   layoutfuzz_install_headers(harness adapter checker compare expect features fill guards lines offer operator oracle
-                             outcome probe program random raw reproducer subject tags transcript)
+                             outcome probe program random raw reproducer subject tags)
   install(FILES cmake/AddSubject.cmake DESTINATION "${package_dir}")
   install(FILES reports/schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/layoutfuzz")
   install(DIRECTORY corpus/known corpus/seeds DESTINATION "${CMAKE_INSTALL_DATADIR}/layoutfuzz/corpus")

@@ -26,7 +26,6 @@
 #include <layoutfuzz/harness/raw.hpp>
 #include <layoutfuzz/harness/subject.hpp>
 #include <layoutfuzz/harness/tags.hpp>
-#include <layoutfuzz/harness/transcript.hpp>
 #include <layoutfuzz/reference/dtype.hpp>
 #include <layoutfuzz/reference/number.hpp>
 #include <layoutfuzz/reference/operators.hpp>
