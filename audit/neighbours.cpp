@@ -137,9 +137,9 @@ Extents of_program(const Program& program) {
     resized[0] = value;
     Program changed = program;
     made.program =
-        (resize(changed, first.result, resized) ? repaired(changed, {}) : std::nullopt).value_or(program);
+        (resize(changed, first.result(), resized) ? repaired(changed, {}) : std::nullopt).value_or(program);
   };
-  return {{"a first dim of {} in " + first.result, shape[0], set, true}};
+  return {{"a first dim of {} in " + first.result(), shape[0], set, true}};
 }
 
 Extents extents_of(const Description& d) {

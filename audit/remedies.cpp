@@ -42,15 +42,15 @@ std::vector<std::string> usual_tags(const Operator& op, std::size_t rank) {
 // The last step gets a dense array in the place of `array`, with the same contents if that is no view.
 Program with_layout(Program program, const ArrayInfo& array, const std::string& tag) {
   Step& maker = program.steps[array.root().step];
-  if (array.parent == nullptr && maker.out.empty()) {
+  if (array.parent == nullptr && maker.result() == array.name) {
     maker.set_word("layout", tag);
     return program;
   }
   Step dense = maker.op->form == Form::array ? maker : make_step("array");
-  dense.result = array.name + "_dense";
+  dense.bind(array.name + "_dense");
   dense.set("shape", array.shape()).set_word("dtype", name_of(array.dtype)).set_word("layout", tag);
   for (std::string* use : program.steps.back().uses()) {
-    if (*use == array.name) *use = dense.result;
+    if (*use == array.name) *use = dense.result();
   }
   program.steps.insert(program.steps.end() - 1, dense);
   return program;

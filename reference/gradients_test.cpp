@@ -127,18 +127,13 @@ TEST(Gradient, BatchNormInTraining) {
   for (std::size_t i = 0; i < 24; ++i)
     variance.values[i / 4 % 3] += std::pow(x.values[i] - mean.values[i / 4 % 3], 2) / 8;
 
-  const auto gradient = [&](NormGradient of) {
-    return batch_norm_grad(x, dy, {&scale, nullptr, &mean, &variance, 0.125}, of);
-  };
+  const std::vector<Result> gradients = batch_norm_grad(x, dy, {&scale, nullptr, &mean, &variance, 0.125});
   const auto forward = [](const Tensor& data, const Tensor& times, const Tensor& plus) {
     return batch_norm(data, {&times, &plus, nullptr, nullptr, 0.125});
   };
-  expect_gradient(gradient(NormGradient::data), x, dy,
-                  [&](const Tensor& at) { return forward(at, scale, shift); });
-  expect_gradient(gradient(NormGradient::scale), scale, dy,
-                  [&](const Tensor& at) { return forward(x, at, shift); });
-  expect_gradient(gradient(NormGradient::shift), shift, dy,
-                  [&](const Tensor& at) { return forward(x, scale, at); });
+  expect_gradient(gradients[0], x, dy, [&](const Tensor& at) { return forward(at, scale, shift); });
+  expect_gradient(gradients[1], scale, dy, [&](const Tensor& at) { return forward(x, at, shift); });
+  expect_gradient(gradients[2], shift, dy, [&](const Tensor& at) { return forward(x, scale, at); });
 }
 
 }  // namespace

@@ -137,8 +137,8 @@ Result group_norm(const Tensor& x, Index groups, const Normalization& given) {
   return y;
 }
 
-Result batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given, NormGradient of) {
-  Result gradient(of == NormGradient::data ? x.shape : Shape{x.shape[1]}, count(x.shape));
+std::vector<Result> batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given) {
+  Result gradient(x.shape, count(x.shape)), of_scales({x.shape[1]}, count(x.shape)), of_shifts = of_scales;
   for (Index c = 0; c < x.shape[1]; ++c) {
     const View group = View::whole(x.shape).at(1, c);
     const auto size = static_cast<double>(count(group.shape));
@@ -148,10 +148,8 @@ Result batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& g
     const Number of_scale = total_over(group, [&](Index i) { return dy[i] * standard(i); });
     // Kernels may add up first, and divide by the deviation last.
     const bool fits = total_over(group, [&](Index i) { return dy[i] * (x[i] - channel.mean); }).specified();
-    if (of != NormGradient::data) {
-      gradient[c] = of == NormGradient::shift ? of_shift : fits ? of_scale : of_scale.or_overflow();
-      continue;
-    }
+    of_scales[c] = fits ? of_scale : of_scale.or_overflow();
+    of_shifts[c] = of_shift;
     group.for_each([&](Index i) {
       const Number scale = entry(given.scale, c, 1);
       const Number level = ratio(of_shift, size), slope = standard(i) * ratio(of_scale, size);
@@ -166,7 +164,7 @@ Result batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& g
         gradient[i] = gradient[i].or_overflow();
     });
   }
-  return gradient;
+  return {std::move(gradient), std::move(of_scales), std::move(of_shifts)};
 }
 
 Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, double k) {

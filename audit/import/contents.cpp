@@ -35,7 +35,7 @@ class Chooser {
 
   void choose() {
     for (std::size_t i = 0; i < call_.inputs.size(); ++i) {
-      if (const std::optional<Domain> domain = step_.op->domain(i))
+      if (const std::optional<Domain> domain = step_.op->domain(step_.place_of_input(i)))
         set(*call_.inputs[i], fitted(*domain, call_.inputs[i]->dtype));
     }
     for (const PostOp& post : step_.posts) {

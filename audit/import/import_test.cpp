@@ -394,7 +394,7 @@ std::vector<double> result_of(const Program& program) {
   }
   std::vector<double> values;
   const Expectation expected = expect(checker.add(program.steps.back()), storages).value();
-  for (const reference::Number& number : expected.result.numbers) values.push_back(number.value);
+  for (const reference::Number& number : expected.results[0].numbers) values.push_back(number.value);
   return values;
 }
 

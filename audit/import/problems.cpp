@@ -14,7 +14,6 @@ namespace {
 using dnn::Problem;
 using dnn::Recipe;
 using enum dnn::Argument;
-using Problems = std::vector<Problem>;
 
 // A log has neither a norm's epsilon nor LRN's alpha and k, so these are the frameworks' defaults.
 constexpr float usual_epsilon = 1e-5F, usual_lrn_alpha = 1e-4F;
@@ -137,7 +136,7 @@ std::string directed(const Description& d, const std::string& kind) {
   return kind + (d.direction == "backward_data" ? "_grad_data" : d.is_backward() ? "_grad_weights" : "");
 }
 
-Problems convolution(Description& d) {
+Problem convolution(Description& d) {
   const bool is_transposed = d.primitive == "deconvolution";
   Recipe recipe(is_transposed ? "deconv" : directed(d, "conv"), d.primitive + "_direct");
   const std::string algorithm = algorithm_among(d,
@@ -153,11 +152,11 @@ Problems convolution(Description& d) {
   if (groups > 1 || (d.sizes.contains("g") && !given.is_chosen && tag_rank(given.tag) == x.size() + 1))
     w.insert(w.begin(), groups);
   lay_out_sources(d, "axb");
-  return {product(d, std::move(recipe), x, w, spatial(d, 'o', {x[0], to}))};
+  return product(d, std::move(recipe), x, w, spatial(d, 'o', {x[0], to}));
 }
 
 // oneDNN computes each of its gradients by a convolution with the two sides exchanged.
-Problems deconvolution(Description& d) {
+Problem deconvolution(Description& d) {
   if (!d.is_backward()) return convolution(d);
   for (const char axis : "c" + std::string(spatial_axes(d)))
     std::swap(d.sizes[{'i', axis}], d.sizes[{'o', axis}]);
@@ -171,12 +170,12 @@ Problems deconvolution(Description& d) {
   return convolution(d);
 }
 
-Problems inner_product(Description& d) {
+Problem inner_product(Description& d) {
   const Shape x = spatial(d, 'i', {d.size("mb"), d.size("ic")});
   Shape w = x;
   w[0] = d.size("oc");
   lay_out_sources(d, "abx");
-  return {product(d, Recipe(directed(d, "dense")), x, w, {x[0], w[0]})};
+  return product(d, Recipe(directed(d, "dense")), x, w, {x[0], w[0]});
 }
 
 // The letters of the dims that only a run is told. Where the line has no number for one, it gets a small one.
@@ -201,7 +200,7 @@ std::string runtime_letters(Description& d, Shape& a, Shape& b) {
   return word;
 }
 
-Problems matmul(Description& d) {
+Problem matmul(Description& d) {
   if (d.shapes.empty()) {
     d.shapes = {{d.size("m"), d.size("k")}, {d.size("k"), d.size("n")}};
     for (Shape& dims : d.shapes) {
@@ -223,10 +222,10 @@ Problems matmul(Description& d) {
     const Index mask = offsets->mask.empty() ? Index{1} << (y.size() - 1) : integer_of(offsets->mask);
     made.inputs.push_back({bias, input_desc(*offsets, masked(y, mask), d)});
   }
-  return {made};
+  return made;
 }
 
-Problems pooling(Description& d) {
+Problem pooling(Description& d) {
   const std::string algorithm = d.needed("alg");
   Recipe recipe(d.is_backward() ? "pool_grad" : "pool",
                 algorithm == "pooling_avg" ? "pooling_avg_exclude_padding" : algorithm);
@@ -234,10 +233,10 @@ Problems pooling(Description& d) {
   recipe.set("kernel", spatial(d, 'k'));
   const Shape x = spatial(d, 'i', {d.size("mb"), d.size("ic")}), y = spatial(d, 'o', {x[0], x[1]});
   if (algorithm == "pooling_max") note_training(d, "workspace");
-  if (!d.is_backward()) return {unary(d, recipe, x, y)};
-  return {{recipe,
-           {{src, input_desc(source(d), x, d)}, {diff_dst, input_desc(gradient(d), y, d)}},
-           {{diff_src, output_desc(source(d), x, d)}}}};
+  if (!d.is_backward()) return unary(d, recipe, x, y);
+  return {recipe,
+          {{src, input_desc(source(d), x, d)}, {diff_dst, input_desc(gradient(d), y, d)}},
+          {{diff_src, output_desc(source(d), x, d)}}};
 }
 
 // The gradient of a function that keeps the shape, from its source or its result.
@@ -250,24 +249,24 @@ Problem same_shape_gradient(Description& d, Recipe recipe, const Memory& forward
           {{diff_src, output_desc(made, x, d)}}};
 }
 
-Problems eltwise(Description& d) {
+Problem eltwise(Description& d) {
   const dnn::Post function =
       eltwise_of(d.needed("alg"), real_of(d.option("alpha", "0")), real_of(d.option("beta", "0")), d);
   const Recipe recipe(d.is_backward() ? "eltwise_grad" : "eltwise", function.algorithm,
                       {{"alpha", function.alpha}, {"beta", function.beta}});
-  return {d.is_backward() ? same_shape_gradient(d, recipe, source(d), d.memory({"diff", "dst"}))
-                          : unary(d, recipe, image(d), image(d))};
+  return d.is_backward() ? same_shape_gradient(d, recipe, source(d), d.memory({"diff", "dst"}))
+                         : unary(d, recipe, image(d), image(d));
 }
 
-Problems softmax(Description& d) {
+Problem softmax(Description& d) {
   // The first releases have no algorithm, and then other names for it.
   d.options.emplace("alg", "softmax");
   const std::string algorithm = algorithm_among(d, "softmax_accurate softmax softmax_log logsoftmax");
   const Recipe recipe(d.is_backward() ? "softmax_grad" : "softmax",
                       algorithm.find("log") == std::string::npos ? "softmax_accurate" : "softmax_log",
                       {{"axis", integer_of(d.needed("axis"))}});
-  return {d.is_backward() ? same_shape_gradient(d, recipe, result(d), d.memory({"src", "diff"}))
-                          : unary(d, recipe, image(d), image(d))};
+  return d.is_backward() ? same_shape_gradient(d, recipe, result(d), d.memory({"src", "diff"}))
+                         : unary(d, recipe, image(d), image(d));
 }
 
 bool has_flag(const Description& d, const char* letters) {
@@ -279,24 +278,32 @@ void check_flags(const Description& d, const char* letters) {
   if (flags.find_first_not_of(letters) != std::string::npos) refuse_unknown("flags", flags);
 }
 
-// The language has a scale only with a shift, and statistics only with both.
-Problem normalization(Description& d, Recipe recipe, Index channels) {
-  const bool is_batch = recipe.is("batch_norm"), has_statistics = is_batch && has_flag(d, "G");
-  const bool has_scale = has_flag(d, "CS"), has_shift = has_flag(d, "HS");
-  const std::size_t parameters = has_statistics                        ? 4
-                                 : recipe.is("rms_norm") && !has_shift ? std::size_t{has_scale}
-                                 : has_scale || has_shift              ? 2
-                                                                       : 0;
-  if ((parameters > 0 && !has_scale) || (parameters > 1 && !has_shift))
-    d.notes.emplace_back("it ran with both a scale and a shift");
-  if (has_flag(d, "G") && !is_batch) d.notes.emplace_back("it ran on its own statistics, not on given ones");
-  if (!has_flag(d, "G")) note_training(d, "statistics as results");
-  recipe.set("epsilon", real_size(d, "eps", usual_epsilon));
-  Problem made = unary(d, std::move(recipe), image(d), image(d));
+// In either direction. `statistics` describes a mean and a variance.
+Problem normalization(Description& d, const std::string& name, Index channels,
+                      const dnn::Desc& statistics = {}) {
+  const std::string kind = d.is_backward() ? name + "_grad" : name;
+  if (std::ranges::count(dnn::kinds(), kind, &dnn::Kind::name) == 0)
+    throw Unrunnable{"the language has no gradient of " + name};
+  const Recipe recipe(kind, "", {{"epsilon", real_size(d, "eps", usual_epsilon)}});
+  Problem made = d.is_backward()
+                     ? same_shape_gradient(d, recipe, source(d), d.memory({"diff_src", "diff", "dst"}))
+                     : unary(d, recipe, image(d), image(d));
   const Memory* typed = d.find({"scale", "shift"});
-  for (std::size_t i = 1; i <= parameters; ++i)
-    made.inputs.push_back(
-        {made.recipe.kind->inputs[i], input_desc(typed != nullptr ? *typed : Memory{}, {channels}, d)});
+  const dnn::Desc vector = input_desc(typed != nullptr ? *typed : Memory{}, {channels}, d);
+  if (has_flag(d, "CS")) made.inputs.push_back({scale, vector});
+  if (has_flag(d, "HS") && !d.is_backward()) made.inputs.push_back({shift, vector});
+  if (has_flag(d, "CS") && d.direction == "backward")
+    made.outputs.push_back({diff_scale, {vector.dtype, vector.dims}});
+  if (has_flag(d, "HS") && d.direction == "backward")
+    made.outputs.push_back({diff_shift, {vector.dtype, vector.dims}});
+  if (d.is_backward() || (has_flag(d, "G") && recipe.kind->inputs.back() == variance)) {
+    made.inputs.insert(made.inputs.end(), {{mean, statistics}, {variance, statistics}});
+  } else if (has_flag(d, "G")) {
+    d.notes.emplace_back("it ran on its own statistics, not on given ones");
+  }
+  if (has_flag(d, "G") && d.is_backward())
+    d.notes.emplace_back("it ran with statistics that depend on the source");
+  if (!has_flag(d, "G")) note_training(d, "statistics as results");
   return made;
 }
 
@@ -305,62 +312,51 @@ Index channels_of(const Description& d) {
   return image(d)[1];
 }
 
-Problems batch_normalization(Description& d) {
+Problem batch_normalization(Description& d) {
   check_flags(d, "GCHSRA");
   if (has_flag(d, "A")) throw Unrunnable{"the language has no batch normalization with a fused addition"};
-  if (!d.is_backward()) {
-    if (has_flag(d, "R") && d.posts.empty()) {
-      d.posts.push_back({{"eltwise_relu"}});
-      d.notes.emplace_back("its fused ReLU ran as a post-op");
-    }
-    return {normalization(d, Recipe("batch_norm"), channels_of(d))};
+  if (has_flag(d, "R") && d.is_backward()) {
+    d.notes.emplace_back("it ran without a fused ReLU");
+  } else if (has_flag(d, "R") && d.posts.empty()) {
+    d.posts.push_back({{"eltwise_relu"}});
+    d.notes.emplace_back("its fused ReLU ran as a post-op");
   }
-  if (has_flag(d, "GR"))
-    d.notes.emplace_back("it ran without a fused ReLU, and with statistics that depend on the source");
-  Problem data =
-      same_shape_gradient(d, Recipe("batch_norm_grad", "", {{"epsilon", real_size(d, "eps", usual_epsilon)}}),
-                          source(d), d.memory({"diff", "dst"}));
-  if (!has_flag(d, "CS")) d.notes.emplace_back("it ran with a scale");
-  const dnn::Desc vector = input_desc({}, {channels_of(d)}, d);
-  for (const dnn::Argument parameter : {scale, mean, variance}) data.inputs.push_back({parameter, vector});
-  Problems all{data};
-  for (const auto& [parameter, flags] : {std::pair{diff_scale, "CS"}, {diff_shift, "HS"}}) {
-    if (d.direction == "backward" && has_flag(d, flags))
-      all.emplace_back(data).outputs = {{parameter, vector}};
-  }
-  return all;
+  return normalization(d, "batch_norm", channels_of(d), input_desc({}, {channels_of(d)}, d));
 }
 
-Problems layer_normalization(Description& d) {
+Problem layer_normalization(Description& d) {
   check_flags(d, "GCHSM");
   channels_of(d);
-  if (const Memory* given = d.find({"stats"}); given != nullptr && given->tag != "any" && !given->is_chosen) {
-    // Left alone, oneDNN orders them like the source.
-    Shape dims = image(d);
-    std::string order =
-        lower_case(input_desc({.tag = source(d).tag}, dims, d).layout->tag.substr(0, dims.size()));
-    dims.pop_back();
-    std::erase(order, static_cast<char>('a' + dims.size()));
-    const dnn::Desc own = input_desc(*given, dims, d);
-    if (!own.derivations.empty() || !own.layout->matches(core::Layout::from_tag(order, dims)))
-      throw Unrunnable{"the language has no layout for a layer normalization's statistics"};
-  }
-  return {normalization(d, Recipe(has_flag(d, "M") ? "rms_norm" : "layer_norm"), image(d).back())};
+  // Left alone, oneDNN orders the statistics like the source.
+  Shape dims = image(d);
+  std::string order =
+      lower_case(input_desc({.tag = source(d).tag}, dims, d).layout->tag.substr(0, dims.size()));
+  dims.pop_back();
+  std::erase(order, static_cast<char>('a' + dims.size()));
+  const dnn::Desc usual = input_desc({.tag = order}, dims, d);
+  const Memory* given = d.find({"stats"});
+  const dnn::Desc own =
+      given != nullptr && given->tag != "any" && !given->is_chosen ? input_desc(*given, dims, d) : usual;
+  if (!d.is_backward() && (!own.derivations.empty() || !own.layout->matches(*usual.layout)))
+    throw Unrunnable{"the language has no layout for a layer normalization's statistics"};
+  return normalization(d, has_flag(d, "M") ? "rms_norm" : "layer_norm", image(d).back(), own);
 }
 
-Problems group_normalization(Description& d) {
+Problem group_normalization(Description& d) {
   check_flags(d, "GCH");
-  return {normalization(d, Recipe("group_norm", "", {{"groups", d.size("g")}}), channels_of(d))};
+  Problem made = normalization(d, "group_norm", channels_of(d));
+  made.recipe.set("groups", d.size("g"));
+  return made;
 }
 
-Problems lrn(Description& d) {
+Problem lrn(Description& d) {
   note_training(d, "workspace");
   const Recipe recipe("lrn", d.needed("alg"),
                       {{"size", d.size("ls")},
                        {"alpha", real_size(d, "alpha", usual_lrn_alpha)},
                        {"beta", real_size(d, "beta", 0.75F)},
                        {"k", real_size(d, "k", 1)}});
-  return {unary(d, recipe, image(d), image(d))};
+  return unary(d, recipe, image(d), image(d));
 }
 
 // The sources in their order, each with the shape of its number or else with the first.
@@ -379,23 +375,23 @@ Problem of_sources(Description& d, Recipe recipe, const Shape& dims) {
   return made;
 }
 
-Problems binary(Description& d) {
+Problem binary(Description& d) {
   const std::string algorithm = d.needed("alg");
-  return {of_sources(d, Recipe(algorithm == "binary_select" ? "select" : "binary", algorithm),
-                     core::broadcast("binary", d.shape(0), d.shape(1)))};
+  return of_sources(d, Recipe(algorithm == "binary_select" ? "select" : "binary", algorithm),
+                    core::broadcast("binary", d.shape(0), d.shape(1)));
 }
 
-Problems sum(Description& d) {
+Problem sum(Description& d) {
   Problem made = of_sources(d, Recipe("sum"), d.shape(0));
   std::vector<float> scales;
   for (const std::string listed = d.option("scales", "1"); const std::string_view one : split(listed, ':'))
     scales.push_back(real_of(one));
   if (scales.size() == 1) scales.resize(made.inputs.size(), scales[0]);
   made.recipe.set("scales", scales);
-  return {made};
+  return made;
 }
 
-Problems concat(Description& d) {
+Problem concat(Description& d) {
   const Index axis = integer_of(d.needed("axis"));
   Shape dims = d.shape(0);
   core::check_axis("concat", dims, axis);
@@ -404,10 +400,10 @@ Problems concat(Description& d) {
     core::check_axis("concat", d.shape(i), axis);
     dims[axis] += d.shape(i)[axis];
   }
-  return {of_sources(d, Recipe("concat", "", {{"axis", axis}}), dims)};
+  return of_sources(d, Recipe("concat", "", {{"axis", axis}}), dims);
 }
 
-Problems reorder(Description& d) {
+Problem reorder(Description& d) {
   Shape dims = d.shape(0);
   if (std::ranges::count(dims, unknown_dim) > 0)
     throw Unrunnable{"the line lacks the sizes that only a run is told"};
@@ -416,54 +412,54 @@ Problems reorder(Description& d) {
   if (runtime != 0 && runtime != every)
     throw Unrunnable{"the language leaves all of a reorder's dims to the run, or none"};
   if (runtime != 0) d.options["runtime"] = "all";
-  return {unary(d, Recipe("reorder"), dims, dims)};
+  return unary(d, Recipe("reorder"), dims, dims);
 }
 
-Problems reduction(Description& d) {
-  return {unary(d, Recipe("reduction", d.needed("alg")), d.shape(0), d.shape(1))};
+Problem reduction(Description& d) {
+  return unary(d, Recipe("reduction", d.needed("alg")), d.shape(0), d.shape(1));
 }
 
-Problems resampling(Description& d) {
+Problem resampling(Description& d) {
   const Shape x = image(d);
-  return {unary(d, Recipe("resample", d.needed("alg")), x,
-                d.shapes.empty() ? spatial(d, 'o', {x[0], x[1]}) : d.shape(1))};
+  return unary(d, Recipe("resample", d.needed("alg")), x,
+               d.shapes.empty() ? spatial(d, 'o', {x[0], x[1]}) : d.shape(1));
 }
 
-Problems prelu(Description& d) {
+Problem prelu(Description& d) {
   Problem made = unary(d, Recipe("prelu"), d.shape(0), d.shape(0));
   made.inputs.push_back({weights, input_desc(laid_out_like(d.memory({"wei"}), source(d)), d.shape(1), d)});
-  return {made};
+  return made;
 }
 
 // Its gradient is the shuffle that undoes it.
-Problems shuffle(Description& d) {
+Problem shuffle(Description& d) {
   const Index axis = integer_of(d.needed("axis")),
               size = std::max<Index>(
                   integer_of(d.needed(d.options.contains("group_size") ? "group_size" : "group")), 1);
   core::check_axis("shuffle", d.shape(0), axis);
   if (d.is_backward()) d.notes.emplace_back("it ran as the forward shuffle that does the same");
-  return {unary(d,
-                Recipe("shuffle", "",
-                       {{"axis", axis}, {"group_size", d.is_backward() ? d.shape(0)[axis] / size : size}}),
-                d.shape(0), d.shape(0))};
+  return unary(d,
+               Recipe("shuffle", "",
+                      {{"axis", axis}, {"group_size", d.is_backward() ? d.shape(0)[axis] / size : size}}),
+               d.shape(0), d.shape(0));
 }
 
 // Its options are the parameters of its kind.
-Problems graph(Description& d) {
+Problem graph(Description& d) {
   Recipe recipe(d.primitive);
   for (const auto& [name, value] : recipe.kind->parameters) {
     const std::string given = d.option(std::string(name), "0");
     recipe.set(name,
                std::holds_alternative<float>(value) ? dnn::Parameter(real_of(given)) : integer_of(given));
   }
-  return {of_sources(d, std::move(recipe), d.shape(d.memories.size() - 1))};
+  return of_sources(d, std::move(recipe), d.shape(d.memories.size() - 1));
 }
 
 // All the fields that a primitive's function reads, or that cannot matter to it. A line with any other is
 // refused.
 struct Primitive {
   std::string_view name;
-  Problems (*read)(Description&);
+  Problem (*read)(Description&);
   std::string_view directions;  // beside the forward ones
   std::string_view memories;
   std::string_view options;  // beside the modes
@@ -486,7 +482,8 @@ constexpr std::array<Primitive, 21> primitives{{
     {"gated_mlp", graph, "", "src dst", "activation"},
     {"group_normalization", group_normalization, "", "src dst", "flags", "g mb ic i* eps"},
     {"inner_product", inner_product, by_parts, with_weights, "", "mb ic oc i*"},
-    {"layer_normalization", layer_normalization, "", "src dst data stats scale shift", "flags", "eps"},
+    {"layer_normalization", layer_normalization, "backward_data backward",
+     "src dst data stats scale shift diff diff_src diff_scale diff_shift", "flags", "eps"},
     {"lrn", lrn, "", "src dst data", "alg", "mb ic i* ls alpha beta k"},
     {"matmul", matmul, "", with_weights, "runtime_dims_masks", "mb b m n k"},
     {"pooling", pooling, "backward_data", "src dst", "alg", "mb ic i* o* k* s* d* p*"},
@@ -546,13 +543,13 @@ void check_shapes(const Description& d, const Problem& problem) {
 
 void check_primitive(std::string_view primitive) { primitive_named(primitive); }
 
-Problems problems_of(Description& description) {
+Problem problem_of(Description& description) {
   const Primitive& row = primitive_named(description.primitive);
   check_fields(description, row);
-  Problems all = row.read(description);
-  if (!description.is_resized) check_shapes(description, all[0]);
-  for (Problem& problem : all) add_attributes(description, problem);
-  return all;
+  Problem problem = row.read(description);
+  if (!description.is_resized) check_shapes(description, problem);
+  add_attributes(description, problem);
+  return problem;
 }
 
 }  // namespace layoutfuzz::imports

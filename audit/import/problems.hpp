@@ -4,8 +4,8 @@
 
 namespace layoutfuzz::imports {
 
-/// One problem for each result of the description that the language has. Where they only stand in for it, the
-/// description gets a note. Throws `Unrunnable`, or `std::invalid_argument`.
-std::vector<dnn::Problem> problems_of(Description& description);
+/// Where the problem only stands in for the description, that gets a note. Throws `Unrunnable`, or
+/// `std::invalid_argument`.
+dnn::Problem problem_of(Description& description);
 
 }  // namespace layoutfuzz::imports

@@ -6,7 +6,6 @@
 
 #include "audit/import/contents.hpp"
 #include "audit/import/problems.hpp"
-#include "harness/language/edit.hpp"
 #include "harness/lowering/raise.hpp"
 
 namespace layoutfuzz::imports {
@@ -67,19 +66,11 @@ Statement state_as_it_is(Description description, const Target& target) try {
   translate_scales(description, !is_old);
   description.has_common_tags = is_old;
   if (target.channel_block < 16) narrow_blocks(description, target.channel_block);
-  Statement made;
-  for (const dnn::Problem& problem : problems_of(description)) {
-    const bool is_first = made.program.steps.empty();
-    if (description.in_place && is_first && !can_be_in_place(problem))
-      throw Unrunnable{"oneDNN's docs let it not run in place"};
-    Program part = lowering::raise(problem, {.in_place = description.in_place && is_first});
-    choose_contents(part);
-    if (is_first) {
-      made.program = std::move(part);
-    } else {
-      append_renamed(made.program, part, std::string(name_of(problem.outputs[0].argument)) + "_", false);
-    }
-  }
+  const dnn::Problem problem = problem_of(description);
+  if (description.in_place && !can_be_in_place(problem))
+    throw Unrunnable{"oneDNN's docs let it not run in place"};
+  Statement made{lowering::raise(problem, {.in_place = description.in_place})};
+  choose_contents(made.program);
   // A worker is sent the text.
   made.program = parse(print(made.program));
   validate(made.program, target.limits);

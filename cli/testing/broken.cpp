@@ -45,7 +45,7 @@ class Broken final : public Subject {
     if (has("has-a-bug") && op == "relu" && call.inputs[0]->parent != nullptr) std::raise(SIGSEGV);
     if (has("cannot-run-an-operator") && op == "relu") throw std::runtime_error("not implemented");
     const Skip skip = core_->apply(call);
-    return has("skips-late") && !call.step.out.empty() ? "too late" : skip;
+    return has("skips-late") && !call.step.out().empty() ? "too late" : skip;
   }
 
   std::optional<Values> read(const ArrayInfo& array) override {

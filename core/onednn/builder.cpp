@@ -148,8 +148,10 @@ class Builder {
     for (std::size_t i = 0; i < operands(); ++i) {
       const bool own = operand(i).argument != Argument::post && !operand(i).attribute;
       const Md wanted = own ? argument_md(pd_, macros_[i]) : nullptr;
-      if (!wanted) continue;
       const bool open = !operand(i).desc.layout && !is_fixed(i);
+      if (!wanted && open && i >= problem_.inputs.size())
+        return refuse("oneDNN's primitive has no such result");
+      if (!wanted) continue;
       if (open ? release::type_of(wanted) != release::type_of(mds_[i])
                : dnnl_memory_desc_equal(wanted.get(), announced_[i].get()) == 0) {
         return refuse("oneDNN dictates another descriptor for an operand");
@@ -181,16 +183,9 @@ class Builder {
       store(constant.dtype, reinterpret_cast<std::byte*>(&added.constant), 0, constant.value);
     }
     std::vector<int> temporaries{DNNL_ARG_SCRATCHPAD, DNNL_ARG_WORKSPACE};
-    if (problem_.recipe.is("batch_norm_grad")) {
-      // The gradients that nobody asked for. 2.6 also wants the shift, though no gradient depends on it.
-      const bool shifts = flags_of(problem_).shift;
-      temporaries.insert(temporaries.end(), {DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_SCALE});
-      if (shifts) temporaries.push_back(DNNL_ARG_DIFF_SHIFT);
-      if (shifts && release_number() < 30000) temporaries.push_back(DNNL_ARG_SHIFT);
-    }
+    for (const Argument spare : spare_arguments(problem_)) temporaries.push_back(macro_of(spare));
     for (const int argument : temporaries) {
-      const bool given = std::find(macros_.begin(), macros_.end(), argument) != macros_.end();
-      if (const Md md = given ? nullptr : argument_md(pd_, argument))
+      if (const Md md = argument_md(pd_, argument))
         built.slots_.emplace_back(slot(argument, md)).bytes = bytes_of(md);
     }
   }

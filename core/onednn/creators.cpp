@@ -111,6 +111,11 @@ auto scale_type(C c) {
   return since<304>(scale != nullptr ? type_of(c.mds[scale - c.problem.inputs.data()]) : dnnl_f32);
 }
 
+// A normalization computes it even if nobody asks for it.
+auto gradient_of_source(C c) {
+  return since<300>(c[Argument::diff_src] != nullptr ? c[Argument::diff_src] : c[Argument::diff_dst]);
+}
+
 dnnl_status_t layer_normalization(C c, unsigned flags) {
   return forward(c, TYPED_CREATOR(layer_normalization_forward), c.direction(), c[Argument::src],
                  since<300>(c[Argument::dst]), nullptr, scale_type(c), c.real("epsilon"), flags);
@@ -188,7 +193,7 @@ const Creators& creators() {
        }},
       {"batch_norm_grad", [](C c) {
          return backward(c, CREATOR(batch_normalization_backward), dnnl_backward,
-                         since<300>(c[diff_src] != nullptr ? c[diff_src] : c[diff_dst]), c[diff_dst], c[src],
+                         gradient_of_source(c), c[diff_dst], c[src],
                          c.real("epsilon"), c.flags());
        }},
       {"layer_norm", [](C c) { return layer_normalization(c, c.flags()); }},

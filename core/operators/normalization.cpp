@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "core/operators/support.hpp"
@@ -11,33 +10,44 @@ Recipe softmax_recipe(std::string_view kind, Softmax form, Index axis) {
   return Recipe(kind, form == Softmax::plain ? "softmax_accurate" : "softmax_log", {{"axis", axis}});
 }
 
-// Appends operands that have one element for each channel.
-void add_parameters(const char* name, std::vector<Operand>& inputs, Index channels,
-                    std::initializer_list<Array> parameters) {
-  for (const Array& x : parameters) {
-    check_equal(name, "a parameter", x.shape(), {channels});
-    inputs.push_back({x, Role::parameter});
+// Where a plain kernel finds an operand that may be absent, and what stands for it then.
+struct Optional {
+  std::optional<std::size_t> input;
+  double absent = 0;
+
+  double operator()(Inputs in, Index position) const { return input ? in[*input][position] : absent; }
+};
+
+// The operands of a normalization beside its data.
+struct Parameters {
+  Optional scale{{}, 1};
+  Optional shift, mean, variance;
+
+  // Appends those that are given to the operator's inputs. The statistics have the shape of the other two,
+  // unless `of_statistics` is one.
+  Parameters(const char* name, std::vector<Operand>& inputs, Index channels,
+             const std::optional<Affine>& affine, const std::optional<Statistics>& statistics = {},
+             const std::optional<Shape>& of_statistics = {}) {
+    const auto add = [&](Optional& to, onednn::Argument argument, const Array& x, const Shape& shape) {
+      check_equal(name, "a parameter", x.shape(), shape);
+      to.input = inputs.size();
+      inputs.push_back({.array = x, .role = Role::parameter, .argument = argument});
+    };
+    if (affine && affine->scale) add(scale, onednn::Argument::scale, *affine->scale, {channels});
+    if (affine && affine->shift) add(shift, onednn::Argument::shift, *affine->shift, {channels});
+    if (!statistics) return;
+    add(mean, onednn::Argument::mean, statistics->mean, of_statistics.value_or(Shape{channels}));
+    add(variance, onednn::Argument::variance, statistics->variance, of_statistics.value_or(Shape{channels}));
   }
-}
+};
 
 Softmax form_of(const Given& g) { return g.name.starts_with("log_") ? Softmax::logarithm : Softmax::plain; }
 
-std::optional<Affine> affine_of(const Given& g) {
-  return g.in.size() > 1 ? std::optional(Affine{g.in[1], g.in[2]}) : std::nullopt;
-}
+Affine affine_of(const Given& g) { return {g.optional(1), g.optional(2)}; }
 
 std::optional<Statistics> statistics_of(const Given& g) {
-  return g.in.size() > 3 ? std::optional(Statistics{g.in[3], g.in[4]}) : std::nullopt;
+  return g.optional(3) ? std::optional(Statistics{*g.optional(3), *g.optional(4)}) : std::nullopt;
 }
-
-struct Gradient {
-  NormGradient function;
-  const char* name;
-  std::size_t output;  // among those of the kind
-};
-constexpr std::array<Gradient, 3> gradients{{{NormGradient::data, "batch_norm_grad", 0},
-                                             {NormGradient::scale, "batch_norm_grad_scale", 1},
-                                             {NormGradient::shift, "batch_norm_grad_shift", 2}}};
 
 // Each element of `shape` belongs to one group, whose number is index `position / inner % size`.
 struct Groups {
@@ -61,19 +71,54 @@ struct Groups {
   }
 };
 
-// The inputs are the data, then perhaps the scale and the shift, then perhaps the statistics.
-void normalize(Inputs in, const PlainOutput& out, const Groups& groups, const Groups& channels,
-               double epsilon) {
-  const bool affine = in.size() > 1, given = in.size() > 3;
+void normalize(Inputs in, const PlainOutput& out, const Parameters& given, const Groups& groups,
+               const Groups& channels, double epsilon) {
   const auto mean = groups.totals([&](Index i) { return in[0][i]; }, groups.members());
   const auto variance =
       groups.totals([&](Index i) { return std::pow(in[0][i] - mean[groups.of(i)], 2); }, groups.members());
   for (Index i = 0; i < groups.elements; ++i) {
     const Index group = groups.of(i), channel = channels.of(i);
-    const double centred = in[0][i] - (given ? in[in.size() - 2][group] : mean[group]);
-    const double standard = centred / std::sqrt((given ? in.back()[group] : variance[group]) + epsilon);
-    out.put(i, affine ? standard * in[1][channel] + in[2][channel] : standard);
+    const double centred = in[0][i] - (given.mean.input ? given.mean(in, group) : mean[group]);
+    const double standard =
+        centred / std::sqrt((given.mean.input ? given.variance(in, group) : variance[group]) + epsilon);
+    out.put(i, standard * given.scale(in, channel) + given.shift(in, channel));
   }
+}
+
+// The gradient of a normalization over `groups`, whose scale and shift vary over `channels`. Its inputs start
+// with the data and the gradient of the result.
+Operation normalization_grad(const char* name, const std::vector<Operand>& inputs, const Parameters& given,
+                             const Groups& groups, const Groups& channels, float epsilon, NormGradient of) {
+  check_equal(name, "dy", inputs[1].array.shape(), inputs[0].array.shape());
+  const auto deviation = [=](Inputs in, Index i) {
+    return std::sqrt(given.variance(in, groups.of(i)) + epsilon);
+  };
+  const auto standard = [=](Inputs in, Index i) {
+    return (in[0][i] - given.mean(in, groups.of(i))) / deviation(in, i);
+  };
+  const auto of_data = [=](Inputs in, const PlainOutput& out) {
+    const auto scaled = [&](Index i) { return in[1][i] * given.scale(in, channels.of(i)); };
+    const auto level = groups.totals(scaled, groups.members());
+    const auto slope = groups.totals([&](Index i) { return scaled(i) * standard(in, i); }, groups.members());
+    for (Index i = 0; i < groups.elements; ++i)
+      out.put(i,
+              (scaled(i) - level[groups.of(i)] - standard(in, i) * slope[groups.of(i)]) / deviation(in, i));
+  };
+  const auto of_scale = [=](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](auto& totals) {
+      totals = channels.totals([&](Index i) { return in[1][i] * standard(in, i); });
+    });
+  };
+  const auto of_shift = [=](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](auto& totals) { totals = channels.totals([&](Index i) { return in[1][i]; }); });
+  };
+  const Definition all{
+      .name = name,
+      .inputs = inputs,
+      .recipe = Recipe(name, "", {{"epsilon", epsilon}}),
+      .results = {
+          {inputs[0].array.shape(), of_data}, {{channels.size}, of_scale}, {{channels.size}, of_shift}}};
+  return Operation(all.wanting(1U << static_cast<int>(of)));
 }
 
 // Adds to each element its neighbours along one axis, up to `reach` away.
@@ -141,17 +186,10 @@ Operation batch_norm(const Array& x, float epsilon, const std::optional<Affine>&
   const char* name = "batch_norm";
   check_rank(name, x.shape(), 2, 5);
   std::vector<Operand> inputs{{x}};
-  const Index length = x.shape()[1];
-  if (affine) add_parameters(name, inputs, length, {affine->scale, affine->shift});
-  // A primitive's inputs go by their place, so statistics come after a scale and a shift.
-  if (statistics && !affine) {
-    const auto all = [&](double value) { return Array::from(std::vector(length, value), {length}); };
-    add_parameters(name, inputs, length, {all(1), all(0)});
-  }
-  if (statistics) add_parameters(name, inputs, length, {statistics->mean, statistics->variance});
+  const Parameters given(name, inputs, x.shape()[1], affine, statistics);
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
     const Groups channels = Groups::channels(out.shape);
-    normalize(in, out, channels, channels, epsilon);
+    normalize(in, out, given, channels, channels, epsilon);
   };
   return Operation({.name = name,
                     .inputs = inputs,
@@ -166,9 +204,10 @@ Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>&
   check_rank(name, x.shape(), 2, 5);
   const Index length = x.shape().back();
   std::vector<Operand> inputs{{x}};
-  if (affine) add_parameters(name, inputs, length, {affine->scale, affine->shift});
+  const Parameters given(name, inputs, length, affine);
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
-    normalize(in, out, {out.shape, length, count(out.shape) / length}, {out.shape, 1, length}, epsilon);
+    normalize(in, out, given, {out.shape, length, count(out.shape) / length}, {out.shape, 1, length},
+              epsilon);
   };
   return Operation({.name = name,
                     .inputs = inputs,
@@ -182,18 +221,15 @@ Operation rms_norm(const Array& x, float epsilon, const std::optional<Array>& sc
                    const std::optional<Array>& shift) {
   const char* name = "rms_norm";
   check_rank(name, x.shape(), 2, 5);
-  if (shift && !scale) throw Error(name, "a shift needs a scale");
   std::vector<Operand> inputs{{x}};
-  if (scale) add_parameters(name, inputs, x.shape().back(), {*scale});
-  if (shift) add_parameters(name, inputs, x.shape().back(), {*shift});
+  const Parameters given(name, inputs, x.shape().back(), Affine{scale, shift});
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
     for_each_line(out.shape, std::ssize(out.shape) - 1, [&](Line line) {
       double squares = 0;
       for (Index i = 0; i < line.length; ++i) squares += in[0][line[i]] * in[0][line[i]];
       const double size = std::sqrt(squares / static_cast<double>(line.length) + epsilon);
       for (Index i = 0; i < line.length; ++i)
-        out.put(line[i],
-                in[0][line[i]] / size * (in.size() > 1 ? in[1][i] : 1) + (in.size() > 2 ? in[2][i] : 0));
+        out.put(line[i], in[0][line[i]] / size * given.scale(in, i) + given.shift(in, i));
     });
   };
   return Operation({.name = name,
@@ -211,9 +247,9 @@ Operation group_norm(const Array& x, Index groups, float epsilon, const std::opt
     throw Error(name,
                 std::to_string(groups) + " groups do not divide the channels of " + to_string(x.shape()));
   std::vector<Operand> inputs{{x}};
-  if (affine) add_parameters(name, inputs, x.shape()[1], {affine->scale, affine->shift});
+  const Parameters given(name, inputs, x.shape()[1], affine);
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
-    normalize(in, out, {out.shape, count_from(out.shape, 1) / groups, out.shape[0] * groups},
+    normalize(in, out, given, {out.shape, count_from(out.shape, 1) / groups, out.shape[0] * groups},
               Groups::channels(out.shape), epsilon);
   };
   return Operation({.name = name,
@@ -224,37 +260,14 @@ Operation group_norm(const Array& x, Index groups, float epsilon, const std::opt
                     .in_place_input = 0});
 }
 
-Operation batch_norm_grad(const Array& x, const Array& dy, const Array& scale, const Statistics& statistics,
-                          float epsilon, NormGradient of) {
-  const char* name = row_of(gradients, of).name;
+Operation batch_norm_grad(const Array& x, const Array& dy, const std::optional<Array>& scale,
+                          const Statistics& statistics, float epsilon, NormGradient of) {
+  const char* name = "batch_norm_grad";
   check_rank(name, x.shape(), 2, 5);
-  check_equal(name, "dy", dy.shape(), x.shape());
   std::vector<Operand> inputs{{x}, {dy}};
-  add_parameters(name, inputs, x.shape()[1], {scale, statistics.mean, statistics.variance});
-  const auto kernel = [=](Inputs in, const PlainOutput& out) {
-    const Groups channels = Groups::channels(in[0].shape);
-    const auto deviation = [&](Index i) { return std::sqrt(in[4][channels.of(i)] + epsilon); };
-    const auto standard = [&](Index i) { return (in[0][i] - in[3][channels.of(i)]) / deviation(i); };
-    const auto of_shift = channels.totals([&](Index i) { return in[1][i]; });
-    const auto of_scale = channels.totals([&](Index i) { return in[1][i] * standard(i); });
-    for (Index i = 0, size = count(out.shape); i < size; ++i) {
-      if (of != NormGradient::data) {
-        out.put(i, of == NormGradient::scale ? of_scale[i] : of_shift[i]);
-        continue;
-      }
-      const Index c = channels.of(i);
-      out.put(i, in[2][c] / deviation(i) *
-                     (in[1][i] - (of_shift[c] + standard(i) * of_scale[c]) / channels.members()));
-    }
-  };
-  const bool data = of == NormGradient::data;
-  return Operation({.name = name,
-                    .inputs = inputs,
-                    .shape = data ? x.shape() : scale.shape(),
-                    .kernel = kernel,
-                    .recipe = Recipe("batch_norm_grad", "", {{"epsilon", epsilon}}),
-                    .in_place_input = data ? 1 : -1,
-                    .output = row_of(gradients, of).output});
+  const Parameters given(name, inputs, x.shape()[1], Affine{scale}, statistics);
+  const Groups channels = Groups::channels(x.shape());
+  return normalization_grad(name, inputs, given, channels, channels, epsilon, of);
 }
 
 Operation lrn(const Array& x, const LocalResponse& response) {
@@ -286,8 +299,8 @@ void add_normalization(Registry& registry) {
     return batch_norm(g.in[0], g.real("epsilon"), affine_of(g), statistics_of(g));
   };
   registry["batch_norm_grad"] = [](const Given& g) {
-    return batch_norm_grad(g.in[0], g.in[1], g.in[2], *statistics_of(g), g.real("epsilon"),
-                           function_named(gradients, g.name));
+    return batch_norm_grad(g.in[0], g.in[1], g.optional(2), *statistics_of(g), g.real("epsilon"),
+                           static_cast<NormGradient>(g.result));
   };
   registry["layer_norm"] = [](const Given& g) {
     return layer_norm(g.in[0], g.real("epsilon"), affine_of(g));

@@ -11,12 +11,16 @@ struct Given {
   std::string_view name;
   std::vector<Array> in;
   Shape shape;                                                 ///< of the result
+  std::size_t result = 0;                                      ///< its place among the operator's
   std::function<std::string_view(std::string_view key)> word;  ///< a key's, or its default
   /// A key's numbers, or its default. None for a key that the operator lacks.
   std::function<const std::vector<double>&(std::string_view key)> numbers;
+  /// Which of `in` the operand of that place is, unless it is left out.
+  std::function<std::optional<std::size_t>(std::size_t place)> input_at;
 
-  std::optional<Array> optional(std::size_t i) const {
-    return i < in.size() ? std::optional(in[i]) : std::nullopt;
+  std::optional<Array> optional(std::size_t place) const {
+    const std::optional<std::size_t> i = input_at(place);
+    return i ? std::optional(in[*i]) : std::nullopt;
   }
   Index integer(std::string_view key) const { return static_cast<Index>(numbers(key).at(0)); }
   float real(std::string_view key) const {

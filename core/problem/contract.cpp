@@ -50,7 +50,8 @@ bool names_tiny_types(const std::vector<Term>& terms, const Problem& problem) {
              return term.argument == operand.argument && !term.types.empty();
            });
   };
-  return std::all_of(problem.inputs.begin(), problem.inputs.end(), is_named) && is_named(problem.outputs[0]);
+  return std::all_of(problem.inputs.begin(), problem.inputs.end(), is_named) &&
+         std::all_of(problem.outputs.begin(), problem.outputs.end(), is_named);
 }
 
 bool has_listed_types(const Problem& problem, int release) {
@@ -152,6 +153,8 @@ std::optional<std::string_view> undocumented(const Problem& problem, int release
     return "oneDNN's docs let a sum post-op have a scale only in int8";
   if (const auto reason = undocumented_quantization(problem)) return reason;
   if (const auto reason = undocumented_conditions(problem, place)) return reason;
+  if (problem.find(Argument::diff_scale) != nullptr && problem.find(Argument::scale) == nullptr)
+    return "oneDNN's docs give the gradient of a scale only where there is one";
   if (recipe.is("matmul")) return undocumented_matrices(problem, place);
   if (recipe.is("lrn") && recipe.integer("size") % 2 == 0)
     return "oneDNN's docs do not say where a window of even size lies";

@@ -87,7 +87,7 @@ struct Kind {
   };
 
   std::string_view name;
-  std::vector<Argument> inputs{Argument::src};   ///< in the operator's order; the last may be left out
+  std::vector<Argument> inputs{Argument::src};   ///< in the operator's order; some may be left out
   std::vector<Argument> outputs{Argument::dst};  ///< a problem has one or more of them
   std::vector<Named> parameters;
   std::string_view forward;  ///< the kind of a gradient's hint

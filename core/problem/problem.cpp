@@ -117,7 +117,7 @@ std::vector<std::pair<Argument, Argument>> hint_arguments(const Problem& gradien
   add(src, {src, dst, diff_src});
   add(weights, {weights, diff_weights});
   add(scale, {scale});
-  if (flags_of(gradient).shift) add(shift, {scale});
+  if (flags_of(gradient).shift) add(shift, {scale, diff_shift});
   const bool keeps_shape =
       !gradient.recipe.has("stride") && !kind_named(gradient.recipe.kind->forward).has_weights();
   add(dst, {keeps_shape ? arguments[0].second : diff_dst});
@@ -146,8 +146,18 @@ std::optional<Problem> forward_of(const Problem& gradient) {
 NormalizationFlags flags_of(const Problem& problem) {
   const auto has = [&](Argument argument) { return problem.find(argument) != nullptr; };
   return {has(Argument::mean) && problem.recipe.kind->forward.empty(), has(Argument::scale),
-          has(Argument::shift) || has(Argument::diff_scale) || has(Argument::diff_shift),
-          problem.recipe.is("rms_norm")};
+          has(Argument::shift) || has(Argument::diff_shift), problem.recipe.is("rms_norm")};
+}
+
+std::vector<Argument> spare_arguments(const Problem& problem) {
+  using enum Argument;
+  std::vector<Argument> spare;
+  for (const Argument output : problem.recipe.kind->outputs) {
+    const bool is_flagged = output != diff_shift && (output != diff_scale || problem.find(scale) != nullptr);
+    if (is_flagged && problem.find(output) == nullptr) spare.push_back(output);
+  }
+  if (problem.find(diff_shift) != nullptr) spare.push_back(shift);
+  return spare;
 }
 
 int mask_of(const Shape& dims) {

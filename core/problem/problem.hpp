@@ -189,6 +189,10 @@ struct NormalizationFlags {
 };
 NormalizationFlags flags_of(const Problem& problem);
 
+/// The arguments that a primitive wants beside the problem's operands: results that nobody asked for, and a
+/// shift that no gradient depends on.
+std::vector<Argument> spare_arguments(const Problem& problem);
+
 /// A bit for each of the dims that is not 1.
 int mask_of(const Shape& dims);
 

@@ -26,8 +26,8 @@ bool has_been_fuzzed(const Suspect& s) {
 class Search {
  public:
   // Without `reads_values`, what it finds may still be wrong for the values at hand.
-  Search(const Definition& definition, const Output& output, bool reads_values)
-      : definition_(definition), planner_(definition, output), reads_values_(reads_values) {}
+  Search(const Definition& definition, std::span<const Output> outputs, bool reads_values)
+      : definition_(definition), planner_(definition, outputs), reads_values_(reads_values) {}
 
   Choice run() {
     for (const Attempt attempt :
@@ -111,16 +111,18 @@ void add_array(onednn::Words& key, const Array& x) {
 
 // All that a search looks at, but for the inputs' values. A storage's layout always has a tag.
 // The key lasts until the next call.
-const onednn::Words& key_of(const Definition& definition, const Output& output) {
+const onednn::Words& key_of(const Definition& definition, std::span<const Output> outputs) {
   thread_local onednn::Words key;
   key.clear();
   key.add_recipe(mistake::with_key(*definition.recipe));
-  key.add(onednn::thread_count(), definition.output, definition.layouts, output.dtype(), output.request(),
-          output.array().has_value(), definition.inputs.size());
+  key.add(onednn::thread_count(), definition.wanted, definition.layouts, definition.inputs.size());
   key.add_list(definition.dims());
-  if (output.array()) add_array(key, *output.array());
+  for (const Output& output : outputs) {
+    key.add(output.dtype(), output.request(), output.array().has_value());
+    if (output.array()) add_array(key, *output.array());
+  }
   for (const Operand& input : definition.inputs) {
-    key.add(input.role);
+    key.add(input.role, input.argument.value_or(onednn::Argument::post));
     key.add_list(input.dims());
     add_array(key, input.array);
   }
@@ -135,20 +137,20 @@ const onednn::Words& key_of(const Definition& definition, const Output& output) 
   return key;
 }
 
-Choice for_any_values(const Definition& definition, const Output& output) {
-  const onednn::Words& key = key_of(definition, output);
+Choice for_any_values(const Definition& definition, std::span<const Output> outputs) {
+  const onednn::Words& key = key_of(definition, outputs);
   if (const Choice* known = onednn::recall_choice(key)) return *known;
-  Choice choice = Search(definition, output, false).run();
+  Choice choice = Search(definition, outputs, false).run();
   onednn::remember_choice(key, choice);
   return choice;
 }
 
 }  // namespace
 
-Choice choose_primitive(const Definition& definition, const Output& output) {
-  Choice choice = for_any_values(definition, output);
+Choice choose_primitive(const Definition& definition, std::span<const Output> outputs) {
+  Choice choice = for_any_values(definition, outputs);
   if (!choice.primitive || !broken_limit(definition, *choice.primitive)) return choice;
-  return Search(definition, output, true).run();
+  return Search(definition, outputs, true).run();
 }
 
 }  // namespace layoutfuzz::core

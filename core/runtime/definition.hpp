@@ -31,6 +31,7 @@ struct Operand {
   Role role = Role::data;
   std::optional<Shape> seen_as;  ///< other dims, of equal count, that the primitive knows it by
   bool keeps_type = false;       ///< even where the other operands go through f32
+  std::optional<onednn::Argument> argument = {};  ///< if it need not be the one of its place
 
   const Shape& dims() const { return seen_as ? *seen_as : array.shape(); }
 };
@@ -45,6 +46,11 @@ struct PostOp {
 
 /// All that an operator says about itself. It says nothing of views, layouts or requests.
 struct Definition {
+  struct Result {
+    Shape shape;
+    Kernel kernel;
+  };
+
   std::string name;
   std::vector<Operand> inputs;  ///< in the order of the recipe's kind
   Shape shape;
@@ -56,7 +62,9 @@ struct Definition {
   bool any_shape = false;  ///< the output may have any shape of equal count
   bool may_throw = false;
   std::vector<PostOp> posts;
-  std::size_t output = 0;  ///< which of the kind's outputs the result is
+  std::vector<Result> results;  ///< where there are several: all, in the order of the kind's outputs
+  unsigned wanted =
+      1;  ///< a bit for each result that is to be computed. `shape` and `kernel` are the first's
   std::vector<Quantization> quantization;
 
   /// For an operator that has neither kernel nor recipe: runs all but its last stage, in that type, and gives
@@ -68,9 +76,12 @@ struct Definition {
   const Shape& dims() const { return seen_as ? *seen_as : shape; }
   bool reads_output() const;
 
-  /// Whether oneDNN's docs let the primitive write over that input.
+  /// The same operator for the results of those bits. Throws if it lacks one.
+  Definition wanting(unsigned bits) const;
+
+  /// Whether oneDNN's docs let the primitive write its first output over that input.
   bool runs_in_place(std::size_t input) const {
-    return static_cast<int>(input) == recipe->kind->in_place && output == 0;
+    return static_cast<int>(input) == recipe->kind->in_place && (wanted & 1) != 0;
   }
 };
 

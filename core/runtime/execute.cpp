@@ -26,8 +26,9 @@ bool reads_any(const Definition& definition, Predicate predicate) {
 }
 
 std::optional<std::string_view> launch(const Definition& definition, onednn::Primitive& primitive,
-                                       Output& output) {
-  WriteAccess::Options options{output.request(), definition.reads_output()};
+                                       std::span<Output> outputs) {
+  const bool preloads = definition.reads_output();
+  unsigned apart = 0;  // a bit for each output that must not be written where it lies
   std::vector<Buffer> copies;
   thread_local std::vector<void*> inputs;  // keeps its capacity
   inputs.clear();
@@ -38,11 +39,13 @@ std::optional<std::string_view> launch(const Definition& definition, onednn::Pri
     inputs.push_back(bytes.get());
     if (!same_owner(bytes, x.view().storage->memory.owner)) {
       copies.push_back(std::move(bytes));
-    } else if (weights) {
-      options.apart |= output.array() && x.shares_storage(*output.array());
-    } else {
-      options.apart |=
-          output.endangers(bytes, *desc.layout, desc.dtype, definition.runs_in_place(i) && !options.preload);
+      return;
+    }
+    for (std::size_t o = 0; o < outputs.size(); ++o) {
+      const bool elementwise = o == 0 && definition.runs_in_place(i) && !preloads;
+      if (weights ? outputs[o].array() && x.shares_storage(*outputs[o].array())
+                  : outputs[o].endangers(bytes, *desc.layout, desc.dtype, elementwise))
+        apart |= 1U << o;
     }
   };
   for (const Operand& input : definition.inputs) {
@@ -56,17 +59,27 @@ std::optional<std::string_view> launch(const Definition& definition, onednn::Pri
   for (const Quantization& one : definition.quantization) take(mistake::with_scales(primitive, one), false);
 
   const onednn::Desc& result = primitive.output();
-  const Array& out = output.settle(*result.layout);
+  const Array& out = outputs[0].settle(*result.layout);
   const bool lost = mistake::with_result(definition, out, *result.layout, inputs);
-  options.apart |= lost;
+  WriteAccess::Options options{outputs[0].request(), preloads, lost || (apart & 1) != 0};
   const Mending mending = mending_of(definition, primitive);
   const auto is_overwritten = [&](const Array& x) { return x.shares_storage(out); };
   options.apart |= mending == Mending::finite && (options.preload || reads_any(definition, is_overwritten));
   WriteAccess access(out, *result.layout, result.dtype, options);
+  std::vector<WriteAccess> later;
+  for (std::size_t o = 1; o < outputs.size(); ++o) {
+    const onednn::Desc& desc = primitive.output(o);
+    later.push_back({outputs[o].settle(*desc.layout),
+                     *desc.layout,
+                     desc.dtype,
+                     {outputs[o].request(), false, (apart >> o & 1) != 0}});
+  }
   inputs.push_back(access.memory().data);
+  for (const WriteAccess& one : later) inputs.push_back(one.memory().data);
   primitive.execute(inputs, definition.is_post_op ? onednn::Purpose::staging : onednn::Purpose::operation);
   if (!mend(mending, access.memory())) return "the result was not finite";
   if (!lost) access.commit();
+  for (WriteAccess& one : later) one.commit();
   return std::nullopt;
 }
 
@@ -77,18 +90,19 @@ Array source_of(const Definition& definition, const Operand& input) {
   return mistake::with_input(definition, input, repeats ? input.array.expand(definition.shape) : input.array);
 }
 
-std::optional<std::string_view> run_primitive(const Definition& definition, Output& output) {
+std::optional<std::string_view> run_primitive(const Definition& definition, std::span<Output> outputs) {
   if (!definition.recipe)
     return definition.avoids_onednn ? "it was asked for" : "oneDNN has no such primitive";
   // A result that is not empty still has a value when an input is, and oneDNN would not write it.
   const auto is_empty = [](const Array& x) { return x.size() == 0; };
   if (reads_any(definition, is_empty) && !faulty(Fault::empty_reaches_primitive)) return "an input is empty";
   const auto is_wide = [](const Array& x) { return x.dtype() == DType::f64; };
-  if (reads_any(definition, is_wide) || output.dtype() == DType::f64) return "oneDNN has no f64";
+  if (reads_any(definition, is_wide) || std::ranges::count(outputs, DType::f64, &Output::dtype) > 0)
+    return "oneDNN has no f64";
   if (definition.inputs.size() > DNNL_ARG_MULTIPLE_DST - DNNL_ARG_MULTIPLE_SRC)
     return "oneDNN has no numbers for so many inputs";
-  const onednn::Choice choice = choose_primitive(definition, output);
-  return choice.primitive ? launch(definition, *choice.primitive, output) : choice.obstacle;
+  const onednn::Choice choice = choose_primitive(definition, outputs);
+  return choice.primitive ? launch(definition, *choice.primitive, outputs) : choice.obstacle;
 }
 
 }  // namespace layoutfuzz::core

@@ -37,15 +37,15 @@ class Output {
 /// The array that a primitive reads for one of an operator's inputs.
 Array source_of(const Definition& definition, const Operand& input);
 
-/// The best sound primitive for an operator and its output. It takes the inputs, then the operands of
+/// The best sound primitive for an operator and its outputs. It takes the inputs, then the operands of
 /// post-ops, then scales and zero points.
-onednn::Choice choose_primitive(const Definition& definition, const Output& output);
+onednn::Choice choose_primitive(const Definition& definition, std::span<const Output> outputs);
 
 /// Runs an operator in the best way that there is.
 void run(const Definition& definition, Output& output);
 
 /// Runs an operator through oneDNN. If no sound primitive can, it writes nothing, and gives the reason.
-std::optional<std::string_view> run_primitive(const Definition& definition, Output& output);
+std::optional<std::string_view> run_primitive(const Definition& definition, std::span<Output> outputs);
 
 /// Runs an operator's plain kernel.
 void run_fallback(const Definition& definition, Output& output, std::string_view reason);

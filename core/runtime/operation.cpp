@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include <layoutfuzz/core/operators.hpp>
@@ -45,6 +46,65 @@ void run_composed(const Definition& definition, Output& output) {
   run(whole, output);
 }
 
+// Throws unless the result can go there.
+Output output_for(const Definition& definition, const Destination& to, bool is_first = true) {
+  const Shape& shape = is_first ? definition.shape : definition.results[to.result].shape;
+  if (!to.array) {
+    if (is_first && definition.reads_output())
+      throw Error(definition.name, "a post-op adds the output's old contents, but the output is new");
+    const DType first = definition.inputs.empty() ? DType::f32 : definition.inputs[0].array.dtype();
+    return {shape, to.dtype.value_or(first),
+            to.layout.empty() ? std::nullopt : std::optional(Layout::from_tag(to.layout, shape))};
+  }
+  check_equal(definition.name, "the output", to.array->shape(), shape);
+  if (to.array->view().read_only)
+    throw Error(definition.name, "the output, of shape " + to_string(shape) + ", is an expanded view");
+  return {*to.array, to.request};
+}
+
+// Throws unless the operands, the post-ops and the requests fit the outputs.
+void check_call(const Definition& definition, std::span<const Output> outputs) {
+  check_alive(definition);
+  const auto is_input = [&](const Output& output) {
+    return output.request() == Request::inplace &&
+           std::ranges::any_of(definition.inputs, [&](const Operand& input) {
+             return same_elements(input.array, *output.array());
+           });
+  };
+  const auto in_place = std::ranges::find(outputs, Request::inplace, &Output::request);
+  if (in_place != outputs.end() && std::ranges::none_of(outputs, is_input)) {
+    throw Error(definition.name, "the request is in place, but the output, of shape " +
+                                     to_string(in_place->array()->shape()) + ", is no input");
+  }
+  check_output(definition, outputs[0]);
+}
+
+// Where no primitive gives them together. No array changes before all have been computed.
+void run_each_alone(const Definition& definition, std::span<Output> outputs) {
+  std::vector<WriteAccess> accesses;
+  unsigned wanted = definition.wanted;
+  for (Output& output : outputs) {
+    Definition alone = definition.wanting(1U << std::countr_zero(wanted));
+    wanted &= wanted - 1;
+    if (&output != outputs.data()) {
+      alone.posts.clear();
+      std::erase_if(alone.quantization,
+                    [](const Quantization& one) { return one.target == Quantization::of_result; });
+    }
+    if (!output.array() || output.request() == Request::null) {
+      if (!output.array()) run(alone, output);
+      continue;
+    }
+    const bool adds = output.request() == Request::add;
+    const WriteAccess& access =
+        accesses.emplace_back(*output.array(), Layout::row_major(alone.shape), output.dtype(),
+                              WriteAccess::Options{Request::write, adds || alone.reads_output(), true});
+    Output staged(array_over(access.memory(), alone.shape), adds ? Request::add : Request::write);
+    run(alone, staged);
+  }
+  for (WriteAccess& access : accesses) access.commit();
+}
+
 }  // namespace
 
 void run(const Definition& definition, Output& output) {
@@ -52,7 +112,7 @@ void run(const Definition& definition, Output& output) {
     output.settle(Layout::row_major(definition.shape));
     return;
   }
-  const std::optional<std::string_view> obstacle = run_primitive(definition, output);
+  const std::optional<std::string_view> obstacle = run_primitive(definition, {&output, 1});
   if (!obstacle) return;
   if (definition.recipe && definition.recipe->has_modes()) {
     Definition strict = definition;
@@ -67,6 +127,15 @@ void run(const Definition& definition, Output& output) {
 
 bool Definition::reads_output() const {
   return std::any_of(posts.begin(), posts.end(), [](const PostOp& post) { return post.fused.is_sum(); });
+}
+
+Definition Definition::wanting(unsigned bits) const {
+  if (bits == 0 || std::bit_width(bits) > results.size()) throw Error(name, "it has no such result");
+  Definition chosen = *this;
+  chosen.wanted = bits;
+  chosen.shape = results[std::countr_zero(bits)].shape;
+  chosen.kernel = results[std::countr_zero(bits)].kernel;
+  return chosen;
 }
 
 Operation::Operation(Definition definition)
@@ -140,13 +209,8 @@ Operation& Operation::through_fallback() {
 
 Array Operation::result(std::optional<DType> dtype, std::string_view layout) const {
   const Definition& definition = *definition_;
-  check_alive(definition);
-  if (definition.reads_output())
-    throw Error(definition.name, "a post-op adds the output's old contents, but the output is new");
-  const DType first = definition.inputs.empty() ? DType::f32 : definition.inputs[0].array.dtype();
-  Output output(shape(), dtype.value_or(first),
-                layout.empty() ? std::nullopt : std::optional(Layout::from_tag(layout, shape())));
-  check_output(definition, output);
+  Output output = output_for(definition, {.dtype = dtype, .layout = layout});
+  check_call(definition, {&output, 1});
   run(definition, output);
   mistake::with_new_result(definition, *output.array());
   return *output.array();
@@ -154,29 +218,46 @@ Array Operation::result(std::optional<DType> dtype, std::string_view layout) con
 
 void Operation::into(const Array& out, Request request) const {
   const Definition& definition = *definition_;
-  const std::string& name = definition.name;
-  check_alive(definition);
   if (definition.any_shape && definition.posts.empty() && definition.quantization.empty() &&
       out.shape() != shape() && out.size() == count(shape())) {
     Definition adapted = definition;
     adapted.seen_as = adapted.inputs[0].seen_as = adapted.shape = out.shape();
     return Operation(std::move(adapted)).into(out, request);
   }
-  check_equal(name, "the output", out.shape(), shape());
-  if (out.view().read_only)
-    throw Error(name, "the output, of shape " + to_string(out.shape()) + ", is an expanded view");
-  const auto covered = [&](const Operand& input) { return same_elements(input.array, out); };
-  if (request == Request::inplace &&
-      std::none_of(definition.inputs.begin(), definition.inputs.end(), covered)) {
-    throw Error(name, "the request is in place, but the output, of shape " + to_string(out.shape()) +
-                          ", is no input");
-  }
-  check_output(definition, {out, request});
+  const Output asked = output_for(definition, {.array = out, .request = request});
+  check_call(definition, {&asked, 1});
   if (request == Request::null && !faulty(Fault::null_request_writes)) return;
   if (request == Request::null) request = Request::write;
   if (mistake::before_writing(definition, out, request)) return;
   Output output(mistake::with_output(definition, out), request);
   run(definition, output);
+}
+
+std::vector<Array> Operation::results(const std::vector<Destination>& destinations) const {
+  unsigned wanted = 0;
+  for (const Destination& to : destinations) {
+    if (to.result >= 32 || wanted >> to.result != 0)
+      throw Error(definition_->name, "the destinations are not in the order of its results");
+    wanted |= 1U << to.result;
+  }
+  const Operation chosen = wanted == definition_->wanted ? *this : Operation(definition_->wanting(wanted));
+  if (!definition_->posts.empty() || !definition_->quantization.empty())
+    check_equal(definition_->name, "the result that gets the post-ops", chosen.shape(), shape());
+  if (destinations.size() == 1) {
+    const Destination& to = destinations[0];
+    if (to.array) chosen.into(*to.array, to.request);
+    return {to.array ? *to.array : chosen.result(to.dtype, to.layout)};
+  }
+  const Definition& definition = chosen.definition();
+  std::vector<Output> outputs;
+  outputs.reserve(destinations.size());
+  for (const Destination& to : destinations) outputs.push_back(output_for(definition, to, outputs.empty()));
+  check_call(definition, outputs);
+  if (run_primitive(definition, outputs)) run_each_alone(definition, outputs);
+  std::vector<Array> arrays;
+  arrays.reserve(outputs.size());
+  for (const Output& output : outputs) arrays.push_back(*output.array());
+  return arrays;
 }
 
 Operation fallback(std::string name, const std::vector<Array>& inputs, const Shape& shape, Kernel kernel) {

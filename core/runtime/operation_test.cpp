@@ -31,6 +31,25 @@ TEST(Operation, AppliesEachRequestOnBothRoutes) {
   }
 }
 
+TEST(Operation, GivesSeveralResultsFromTheSameInputsOnBothRoutes) {
+  for (const bool plain : {false, true}) {
+    const Array x = array_of({1, 3}, {2, 1}), dy = array_of({2, 6}, {2, 1});
+    const Array scale = filled(1, {1}), mean = filled(1, {1});
+    Operation gradient = batch_norm_grad(x, dy, scale, {mean, filled(4, {1})}, 0);
+    if (plain) gradient.through_fallback();
+    const Launches launches;
+    // Each of them overwrites an input that the others need.
+    gradient.results({{0, dy, Request::inplace}, {1, mean, Request::add}, {2, scale}});
+    if (!plain) EXPECT_EQ(std::ranges::count(launches.kernels, "plain"), 0);
+    EXPECT_EQ(dy.read(), (Values{-1, -0.5}));
+    EXPECT_EQ(mean.read(), Values{7});
+    EXPECT_EQ(scale.read(), Values{8});
+    EXPECT_THROW(gradient.results({{1}, {0}}), Error);
+    EXPECT_THROW(gradient.results({{3}}), Error);
+    EXPECT_THROW(relu(x).results({{0}, {1}}), Error);
+  }
+}
+
 TEST(Operation, ReadsAllInputsBeforeItWrites) {
   const Array line = numbered({100});
   copy(line.slice(0, 0, 99)).into(line.slice(0, 1, 100));

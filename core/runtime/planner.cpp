@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "core/problem/attributes.hpp"
@@ -75,7 +76,7 @@ std::vector<Operand> operands_of(const Definition& definition) {
   for (const Operand& input : definition.inputs) {
     const bool spread = input.role == Role::spread;
     operands.push_back({source_of(definition, input), spread ? Role::data : input.role,
-                        spread ? dims : dims_of(input.dims()), input.keeps_type});
+                        spread ? dims : dims_of(input.dims()), input.keeps_type, input.argument});
   }
   for (const PostOp& post : definition.posts) {
     for (const Array& operand : post.operands) {
@@ -90,8 +91,9 @@ std::vector<Operand> operands_of(const Definition& definition) {
 
 }  // namespace
 
-Planner::Planner(const Definition& definition, const Output& output)
-    : definition_(definition), output_(output), operands_(operands_of(definition)) {
+Planner::Planner(const Definition& definition, std::span<const Output> outputs)
+    : definition_(definition), outputs_(outputs), operands_(operands_of(definition)) {
+  const Output& output = outputs[0];
   const bool may_have_gaps = definition.recipe->is("reorder");
   kept_.reserve(operands_.size());
   for (const Operand& operand : operands_) {
@@ -118,7 +120,8 @@ Planner::Planner(const Definition& definition, const Output& output)
 bool Planner::is_distinct(Attempt attempt) const {
   const auto narrow = [](const Operand& operand) { return operand.array.dtype() != DType::f32; };
   const auto present = [](const auto& layout) { return layout.has_value(); };
-  return (!attempt.keep_types || output_.dtype() != DType::f32 ||
+  return (!attempt.keep_types ||
+          std::ranges::count(outputs_, DType::f32, &Output::dtype) < std::ssize(outputs_) ||
           std::any_of(definition_.inputs.begin(), definition_.inputs.end(), narrow)) &&
          (!attempt.keep_layouts || (definition_.layouts == Layouts::shared
                                         ? !lead_.empty()
@@ -138,18 +141,26 @@ std::optional<onednn::Problem> Planner::problem(Attempt attempt) const {
     if (operand.role == Role::parameter) desc.layout = Layout::row_major(desc.dims);
     if (operand.role == Role::slope) desc.layout = channels_last(desc.dims);
     if (operand.role == Role::data) desc.layout = data_layout(attempt, desc.dims, kept_[i]);
-    problem.inputs.push_back({own ? problem.recipe.kind->input(i) : onednn::Argument::post, std::move(desc)});
+    problem.inputs.push_back(
+        {own ? operand.argument.value_or(problem.recipe.kind->input(i)) : onednn::Argument::post,
+         std::move(desc)});
   }
   for (const PostOp& post : definition_.posts) problem.posts.push_back(post.fused);
 
-  // A result that is added must not be rounded first.
-  const bool final_type = attempt.keep_types && output_.request() != Request::add;
-  const Shape dims = dims_of(definition_.dims());
-  const bool new_like_input = definition_.layouts == Layouts::own && !output_.array();
-  problem.outputs.push_back(
-      {problem.recipe.kind->outputs[definition_.output],
-       {final_type ? output_.dtype() : DType::f32, dims,
-        new_like_input ? like_lead(attempt, dims) : data_layout(attempt, dims, kept_output_)}});
+  unsigned wanted = definition_.wanted;
+  for (const Output& output : outputs_) {
+    const int place = std::countr_zero(wanted);
+    wanted &= wanted - 1;
+    const bool is_first = problem.outputs.empty();
+    // A result that is added must not be rounded first.
+    const bool final_type = attempt.keep_types && output.request() != Request::add;
+    const Shape dims = dims_of(is_first ? definition_.dims() : definition_.results[place].shape);
+    const bool like_input = !is_first || (definition_.layouts == Layouts::own && !output.array());
+    problem.outputs.push_back(
+        {problem.recipe.kind->outputs[place],
+         {final_type ? output.dtype() : DType::f32, dims,
+          like_input ? like_lead(attempt, dims) : data_layout(attempt, dims, kept_output_)}});
+  }
   // oneDNN chooses no layout for dims that it does not know.
   for (auto* operands : {&problem.inputs, &problem.outputs}) {
     for (onednn::Operand& operand : *operands) {

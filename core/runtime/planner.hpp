@@ -10,10 +10,10 @@ struct Attempt {
   bool keep_layouts;  ///< else they are row-major, or oneDNN's choice
 };
 
-/// Turns an operator and its output into problems. Both must outlast it.
+/// Turns an operator and its outputs into problems. Both must outlast it.
 class Planner {
  public:
-  Planner(const Definition& definition, const Output& output);
+  Planner(const Definition& definition, std::span<const Output> outputs);
 
   /// Every array that the primitive reads: the inputs, then the operands of post-ops.
   const std::vector<Operand>& operands() const { return operands_; }
@@ -30,7 +30,7 @@ class Planner {
                                     const std::optional<Layout>& kept) const;
 
   const Definition& definition_;
-  const Output& output_;
+  std::span<const Output> outputs_;
   std::vector<Operand> operands_;
   std::vector<std::optional<Layout>> kept_;
   std::optional<Layout> kept_output_;

@@ -54,7 +54,7 @@ std::vector<std::string> things_of(const Call& call) {
   if (call.output != nullptr && count(call.output->shape()) == 0) return {};
   std::vector<std::string> things{thing(*step.op)};
   if (step.op->form == Form::array) things.push_back(thing(call.output->dtype));
-  if (!step.out.empty()) things.push_back(thing(step.request));
+  if (!step.out().empty()) things.push_back(thing(step.request));
   if (!step.posts.empty()) things.emplace_back(post_ops);
   if (step.op->form == Form::slice && step.integer("step") > 1) things.emplace_back(stepped_slices);
   if (const std::string& tag = step.word("layout"); !is_row_major(tag)) {
@@ -141,7 +141,7 @@ class Survey {
     ++skips_.cases;
     // The array that stands in for a skipped result is new, and no bystander.
     if (failure == nullptr || failure->kind != FindingKind::bystander ||
-        failure->array == program.steps[step].result || !skips_.mistakes.empty())
+        program.steps[step].makes(failure->array) || !skips_.mistakes.empty())
       return;
     skips_.mistakes.push_back(
         fmt::format("the last step is skipped, yet {}. Decide on a skip before anything is written.{}",

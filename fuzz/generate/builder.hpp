@@ -22,6 +22,7 @@ class Builder {
   Random& random() { return problem_; }
 
   const Profile& profile() const { return profile_; }
+  const Offer& offer() const { return offer_; }
 
   /// A shape of a rank that the operator takes, or of one of these: often that of a live array, which then is
   /// the first operand.
@@ -65,6 +66,9 @@ class Builder {
   void finish(const Shape& result);
   void finish(const Shape& result, Fusions fusions);
 
+  /// Ends a step that asks for some of its operator's results, which have these shapes.
+  void finish_some(const std::vector<Shape>& results);
+
   /// Ends a step whose result has the shape of weights.
   void finish_weights(const Shape& result);
 
@@ -103,10 +107,12 @@ class Builder {
   DType any_type(Types types);
   DType offered_or(DType type, DType otherwise) const;
   std::string offered_or_row_major(std::string tag) const;
+  DType parameter_type() const { return dtype_ == DType::f64 ? dtype_ : offered_or(DType::f32, dtype_); }
   Request any_request(bool may_add);
   std::optional<std::string> step_layout(const Shape& shape);
   const ArrayInfo& operand(const Wish& wish, bool is_data);
   void input(const Wish& wish, bool is_data);
+  void keep_plain(Wish& wish);
   std::vector<double> unary_parameters(const Operator& op);
   PostOp binary_post_op(const Shape& result);
   PostOp select_post_op(const Shape& result);
@@ -120,6 +126,7 @@ class Builder {
   void add_posts(const Shape& result, Fusions fusions);
   Wish output_wish(const Shape& result, Fusions fusions);
   const ArrayInfo& output(const Wish& wish);
+  void write_result_into(std::size_t result, const Wish& wish);
   void describe_result(const Wish& wish);
   void change_post_op(Step& step);
   void change_blocks(Step& step);

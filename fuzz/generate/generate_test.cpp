@@ -30,8 +30,16 @@ void note_step(Features& seen, const Checker& checker, const Call& call) {
   const Step& step = call.step;
   seen.insert(step.op->name);
   if (!step.op->computes()) return;
-  if (!step.out.empty()) seen.insert("req=" + std::string(request_names[static_cast<int>(step.request)]));
+  if (!step.out().empty()) seen.insert("req=" + std::string(request_names[static_cast<int>(step.request)]));
   if (!step.posts.empty()) seen.insert("post-op");
+  if (step.names_inputs()) seen.insert("operand by name");
+  for (std::size_t i = 1; i < step.results.size(); ++i) {
+    const ArrayInfo& later = *call.results[i];
+    seen.insert(call.makes(i)             ? "later result new"
+                : later.parent != nullptr ? "later result in a view"
+                                          : "later result in an array");
+    if (checker.storage(later).reused) seen.insert("later result reused");
+  }
   if (step.inputs.size() >= 5 && step.op->name == "sum") seen.insert("sum of many");
   for (const ArrayInfo* array : call.operands()) {
     const ArrayKind kind = kind_of(*array, checker.storage(*array), nullptr);
@@ -66,6 +74,8 @@ Features survey(const Offer& offer, std::uint64_t seeds, const std::vector<std::
 
 TEST(Generate, ReachesAllThatTheCoreOffersWithValidPrograms) {
   std::vector<std::string> wanted{"dim 0", "dim 1", "long dim", "post-op", "sum of many", "partial overlap"};
+  wanted.insert(wanted.end(), {"operand by name", "later result new", "later result in a view",
+                               "later result in an array", "later result reused"});
   for (const Operator& op : operators()) wanted.push_back(op.name);
   for (const std::string_view name : reference::dtype_names) wanted.emplace_back(name);
   for (const std::string_view name : request_names) wanted.push_back("req=" + std::string(name));

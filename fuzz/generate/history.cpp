@@ -9,10 +9,14 @@
 
 namespace layoutfuzz {
 
-std::string History::free_name(const char* prefix) const {
-  for (std::size_t number = checker_.arrays().size();; ++number) {
-    std::string name = prefix + std::to_string(number);
-    if (checker_.find(name) == nullptr) return name;
+void History::name_results(Step& step) const {
+  if (step.results.empty() && (step.op->computes() || step.op->form <= Form::reuse)) step.bind("");
+  std::size_t number = checker_.arrays().size();
+  for (Destination& one : step.results) {
+    if (!one.is_new) continue;
+    do {
+      one.name = (step.op->is_view() ? "v" : "x") + std::to_string(number++);
+    } while (checker_.find(one.name) != nullptr);
   }
 }
 
@@ -24,18 +28,16 @@ void History::adopt(Program program) {
 }
 
 const ArrayInfo* History::append(Step step) {
-  if (step.op->computes() ? step.out.empty() : step.op->form <= Form::reuse) {
-    step.result = free_name(step.op->is_view() ? "v" : "x");
-  }
+  name_results(step);
   // The offer's own rule is to see the step as the subject will.
   if (offer_.refuses) step = parse(print(step)).steps[0];
   const Call call = checker_.add(step);
   if (Skip refused = admission_.admit(call)) throw NotOffered{std::move(*refused)};
-  const ArrayInfo* output = call.output;
-  if (output != nullptr && !step.op->is_view()) contents_.erase(output->storage);
-  if (const ArrayInfo* scales = call.written_scales()) contents_.erase(scales->storage);
+  for (const ArrayInfo* result : call.results) {
+    if (!step.op->is_view()) contents_.erase(result->storage);
+  }
   program_.steps.push_back(std::move(step));
-  return output;
+  return call.output;
 }
 
 void History::take_back(std::size_t steps) {
@@ -48,10 +50,8 @@ void History::take_back(std::size_t steps) {
     const Call call = checker_.add(step);
     admission_.admit(call);
     if (call.output == nullptr || step.op->is_view()) continue;
-    const int storage = call.output->storage;
-    kept.erase(storage);
-    if (const ArrayInfo* scales = call.written_scales()) kept.erase(scales->storage);
-    if (const auto first = first_contents_.find(storage);
+    for (const ArrayInfo* result : call.results) kept.erase(result->storage);
+    if (const auto first = first_contents_.find(call.output->storage);
         step.op->form == Form::array && first != first_contents_.end())
       kept.insert(*first);
   }
@@ -124,9 +124,7 @@ const ArrayInfo& History::array(const Wish& wish, const std::string& tag) {
 
 void History::refill(const ArrayInfo& x, const std::optional<Domain>& domain) {
   const ArrayInfo& source = array({x.shape(), x.dtype, domain}, "");
-  Step step = make_step("copy", {source.name});
-  step.out = x.name;
-  append(std::move(step));
+  append(make_step("copy", {source.name}).write_into(x.name));
   if (x.is_whole() && contents_.contains(source.storage)) contents_[x.storage] = contents_[source.storage];
 }
 

@@ -50,7 +50,8 @@ class History {
   /// Starts from a valid program, which need not keep to the offer. Throws `InvalidProgram`.
   void adopt(Program program);
 
-  /// Appends a step, and names its result if it has one. Throws `InvalidProgram` or `NotOffered`.
+  /// Appends a step, names its new results, and gives the first result. Throws `InvalidProgram` or
+  /// `NotOffered`.
   const ArrayInfo* append(Step step);
 
   /// Keeps the first `steps` steps only. All references to arrays end.
@@ -95,7 +96,7 @@ class History {
  private:
   static constexpr std::size_t usual_steps = 24;
 
-  std::string free_name(const char* prefix) const;
+  void name_results(Step& step) const;
   const ArrayInfo& array(const Wish& wish, const std::string& layout);
   const ArrayInfo& whole(const Wish& wish);
   const ArrayInfo& view(const Wish& wish, int depth);

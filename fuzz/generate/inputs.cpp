@@ -75,7 +75,8 @@ void Builder::input(const Wish& wish, bool is_data) {
 void Builder::data(const Shape& shape) {
   const bool own_type = !step_.inputs.empty() && !conventional_ && chance_.percent(mixed_types_);
   const bool own_layout = !step_.inputs.empty() && chance_.percent(profile_.operands.own_layout);
-  Wish wish{shape, own_type ? any_type(Types::any) : dtype_, step_.op->domain(step_.inputs.size()),
+  Wish wish{shape, own_type ? any_type(Types::any) : dtype_,
+            step_.op->domain(step_.place_of_input(step_.inputs.size())),
             own_layout ? std::nullopt : step_layout(shape)};
   if (int8_product_ && chance_.percent(profile_.types.full_range)) fill_range(wish);
   input(wish, true);
@@ -114,21 +115,23 @@ void Builder::weights(const Shape& shape) {
   input(wish, false);
 }
 
+// For a parameter or its gradient, where kernels take those only so.
+void Builder::keep_plain(Wish& wish) {
+  if (!conventional_ || !profile_.operands.plain_parameters) return;
+  wish.layout = "";
+  wish.whole = chance_.percent(profile_.operands.whole_parameter);
+}
+
 void Builder::parameter(const Shape& shape) {
-  Wish wish{shape, dtype_ == DType::f64 ? dtype_ : offered_or(DType::f32, dtype_),
-            step_.op->domain(step_.inputs.size())};
+  Wish wish{shape, parameter_type(), step_.op->domain(step_.place_of_input(step_.inputs.size()))};
   if (int8_product_ ? chance_.percent(profile_.types.int8_bias_of_any_type)
                     : !conventional_ && chance_.percent(mixed_types_))
     wish.dtype = any_type(Types::any);
-  // A layer normalization's scale and shift have one type, which may be the narrow one of its source.
-  if ((step_.op->name == "layer_norm" || step_.op->name == "rms_norm") && size_of(dtype_) == 2) {
+  if (step_.op->usage.narrow_parameters && size_of(dtype_) == 2) {
     if (wishes_.size() > 1) wish.dtype = wishes_.back().dtype;
     if (wishes_.size() == 1 && problem_.percent(50)) wish.dtype = dtype_;
   }
-  if (conventional_ && profile_.operands.plain_parameters) {
-    wish.layout = "";
-    wish.whole = chance_.percent(profile_.operands.whole_parameter);
-  }
+  keep_plain(wish);
   input(wish, false);
 }
 

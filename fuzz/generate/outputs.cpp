@@ -47,11 +47,28 @@ const ArrayInfo& Builder::output(const Wish& wish) {
   return out != nullptr ? *out : operand(wish, true);
 }
 
+// Sends a result of the step into an array that exists already.
+void Builder::write_result_into(std::size_t result, const Wish& wish) {
+  std::vector<const ArrayInfo*> others;
+  for (const Destination& one : step_.results) {
+    if (!one.is_new) others.push_back(history_.checker().find(one.name));
+  }
+  const bool is_beside =
+      !others.empty() && profile_.operands.aliases && chance_.percent(profile_.outputs.beside_result);
+  const ArrayInfo* out = is_beside ? history_.alias(*others[0], wish) : nullptr;
+  const auto is_shared = [&](const ArrayInfo* other) { return share_elements(*other, *out); };
+  if (out == nullptr || std::ranges::any_of(others, is_shared)) out = &output(wish);
+  if (std::ranges::any_of(others, is_shared)) throw NotOffered{"two results share elements"};
+  step_.results[result] = {out->name, false, step_.results[result].place};
+}
+
 Request Builder::any_request(bool may_add) {
   auto weights = profile_.outputs.requests;
   for (std::size_t index = 0; index < weights.size(); ++index) {
     const auto request = static_cast<Request>(index);
-    if (!offers(offer_, request) || (request == Request::add && !may_add)) weights[index] = 0;
+    if (!offers(offer_, request) || (request == Request::add && !may_add) ||
+        (request == Request::null && std::ranges::any_of(step_.results, &Destination::is_new)))
+      weights[index] = 0;
   }
   if (weights == decltype(weights){}) throw NotOffered{"not offered: a request that suits the output"};
   return static_cast<Request>(chance_.weighted(weights));
@@ -68,6 +85,25 @@ void Builder::describe_result(const Wish& wish) {
     step_.set("shape", wish.shape);
 }
 
+void Builder::finish_some(const std::vector<Shape>& results) {
+  const Operator& op = *step_.op;
+  for (std::size_t place = 0; op.results > 1 && offers(offer_, Extension::results) && place < op.results;
+       ++place) {
+    if (problem_.percent(profile_.outputs.each_result)) step_.results.push_back({"", true, place});
+  }
+  if (step_.results.empty()) step_.bind("");
+  // All but an operator's first result are statistics, or gradients of parameters.
+  if (step_.place_of_result(0) > 0 && conventional_) result_type_ = parameter_type();
+  for (std::size_t i = 1; i < step_.results.size(); ++i) {
+    if (!chance_.percent(profile_.outputs.existing) || offer_.requests.empty()) continue;
+    Wish wish{.shape = results[step_.place_of_result(i)], .dtype = parameter_type(), .writable = true};
+    if (!conventional_ && chance_.percent(mixed_types_)) wish.dtype = any_type(Types::any);
+    keep_plain(wish);
+    write_result_into(i, wish);
+  }
+  finish(results[step_.place_of_result(0)]);
+}
+
 void Builder::finish(const Shape& result) {
   Fusions fusions = step_.op->usage.fuses;
   const Fusions more = step_.op->usage.may_fuse;
@@ -78,16 +114,17 @@ void Builder::finish(const Shape& result) {
 
 void Builder::finish(const Shape& result, Fusions fusions) {
   const Wish wish = output_wish(result, fusions);
+  if (step_.results.empty()) step_.bind("");
   if (chance_.percent(profile_.outputs.existing) && !offer_.requests.empty()) {
-    step_.out = output(wish).name;
-    if (step_.request == Request::write)
-      step_.request = any_request(!conventional_ || profile_.outputs.adds_unfused || fusions.sum);
+    write_result_into(0, wish);
   } else {
     describe_result(wish);
   }
+  if (step_.request == Request::write && !std::ranges::all_of(step_.results, &Destination::is_new))
+    step_.request = any_request(!conventional_ || profile_.outputs.adds_unfused || fusions.sum);
   if (chance_.percent(conventional_ ? posts_ * 3 / 2 : posts_ / 3)) add_posts(result, fusions);
   if (offers(offer_, Extension::attributes))
-    add_attributes(step_.out.empty() ? wish : history_.like(*history_.checker().find(step_.out), result));
+    add_attributes(step_.out().empty() ? wish : history_.like(*history_.checker().find(step_.out()), result));
   if (offers(offer_, Extension::modes)) add_modes();
   if (chance_.percent(profile_.steps.fallback)) step_.set("fallback", 1);
   const ArrayInfo& out = *history_.append(step_);

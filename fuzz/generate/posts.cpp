@@ -61,7 +61,7 @@ PostOp Builder::select_post_op(const Shape& result) {
 PostOp Builder::sum_post_op() {
   const Profile::Posts& chances = profile_.posts;
   PostOp sum{"sum", {problem_.percent(chances.unscaled_sum) ? 1 : factor()}};
-  const DType own = history_.checker().find(step_.out)->dtype;
+  const DType own = history_.checker().find(step_.out())->dtype;
   if (!offers(offer_, Extension::post_ops) || !is_integer(own)) return sum;
   if (problem_.percent(chances.shifted_sum)) sum.parameters.push_back(problem_.pick({-7, -1, 1, 3, 128}));
   if (is_int8(own) && problem_.percent(chances.retyped_sum))
@@ -72,7 +72,7 @@ PostOp Builder::sum_post_op() {
 void Builder::add_posts(const Shape& result, Fusions fusions) {
   const Profile::Posts& chances = profile_.posts;
   if (!conventional_) fusions = {.sum = true, .unary = true, .binary = true};
-  const std::array weights{fusions.sum && !step_.out.empty() ? chances.sum : 0,
+  const std::array weights{fusions.sum && !step_.out().empty() ? chances.sum : 0,
                            fusions.unary ? chances.unary : 0, fusions.binary ? chances.binary : 0};
   if (weights == std::array{0, 0, 0}) return;
   std::size_t left = 1 + problem_.weighted(chances.counts);

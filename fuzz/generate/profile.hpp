@@ -141,6 +141,7 @@ struct Profile {
     bool plain_parameters = false;  ///< in a conventional step
     int whole_parameter = 50;       ///< a plain one is no view
     int boolean_condition = 92;     ///< else it has other numbers than 0 and 1 too
+    int omitted = 20;               ///< an optional one before those that a step needs
     int drawn_parameters = 60;      ///< a number key is not left at its default
   };
 
@@ -164,6 +165,8 @@ struct Profile {
     int row_major_matrix = 0;
     int row_major_vector = 0;  ///< a matrix of one row or column
     int named_layout = 35;     ///< of a new array
+    int each_result = 70;      ///< a step asks for it, where the operator has several
+    int beside_result = 25;    ///< one that exists already lies in the storage of another
     int placed_weights = 100;  ///< a conventional gradient of weights is an output like any other
   };
 

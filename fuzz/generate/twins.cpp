@@ -102,7 +102,7 @@ void Builder::repeat() {
   only_if(Change::refilled_input, !x.read_only && offers(offer_, Request::write));
   only_if(Change::relaid_input, offer_.relayout);
   only_if(Change::blocks, !step.attributes.empty());
-  only_if(Change::request, !step.out.empty());
+  only_if(Change::request, !step.out().empty());
   only_if(Change::op, !relatives.empty());
   const auto change = static_cast<Change>(chance_.weighted(weights));
 
@@ -154,7 +154,7 @@ void Builder::append_fitted(Step step, std::optional<Misfit> misfit) {
     try {
       // Only the parser knows the range of each number.
       Step named = step;
-      if (named.out.empty()) named.result = "x";
+      for (Destination& one : named.results) one.name = "x";
       parse(print(named));
       if (count(history_.append(step)->shape()) > most_fitted_elements) break;
       return;

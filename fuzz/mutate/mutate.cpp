@@ -68,7 +68,7 @@ Program splice(const Program& a, const Program& b, std::uint64_t seed, const Off
   Program both = first;
   both.steps.insert(both.steps.end(), second.steps.begin(), second.steps.end());
   for (int tries = 0; tries < 8 && !first.steps.empty() && !second.steps.empty(); ++tries) {
-    const std::string from = random.pick(second.steps).result, to = random.pick(first.steps).result;
+    const std::string from = random.pick(second.steps).result(), to = random.pick(first.steps).result();
     Program joined = both;
     redirect(joined, from, to);
     const auto valid = to.empty() ? std::nullopt : reparsed(repaired(joined, mutation_limits));

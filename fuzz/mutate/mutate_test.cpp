@@ -100,6 +100,8 @@ const std::map<std::string_view, Effect> effects{
     {"values", {"x = array shape=2x3 range=-300,300"}},
     {"operand", {"relu o alpha=2 out=o\n"}},
     {"request", {"relu x alpha=2 out=o req=add\n"}},
+    {"result",
+     {"y,-,result = batch_norm_grad", false, marked + "c = array shape=3\ny = batch_norm_grad x o c c c\n"}},
     {"operator", {"\nelu x alpha=2 out=o\n"}},
     {"post-op", {"relu x alpha=2 out=o post=mul:x\n"}},
     {"attribute", {"copy x src_scales=attribute:2 out=o\n", true, marked + "copy x out=o\n"}},
@@ -157,7 +159,7 @@ TEST(Splice, GoesOnWithArraysOfTheFirstProgram) {
   bool joined = false;
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     const Program both = splice(first, second, seed);
-    joined = joined || both.steps.back().inputs == std::vector{both.steps.front().result};
+    joined = joined || both.steps.back().inputs == std::vector{both.steps.front().result()};
   }
   EXPECT_TRUE(joined);
 }

@@ -21,10 +21,11 @@ using Site = Mutator::Site;
 bool any_step(const Step& /*step*/) { return true; }
 bool has_keys(const Step& step) { return !step.op->keys.empty(); }
 bool has_inputs(const Step& step) { return !step.inputs.empty(); }
-bool has_out(const Step& step) { return !step.out.empty(); }
+bool has_out(const Step& step) { return !std::ranges::all_of(step.results, &Destination::is_new); }
 bool is_array(const Step& step) { return step.op->form == Form::array; }
 bool computes(const Step& step) { return step.op->computes(); }
 
+bool lacks_results(const Step& step) { return step.op->computes() && step.results.size() < step.op->results; }
 bool has_attributes(const Step& step) { return !step.attributes.empty(); }
 bool takes_attributes(const Step& step) { return !step.op->usage.quantizers.empty(); }
 
@@ -36,7 +37,7 @@ bool has_relatives(const Step& step) {
 void change_key(Site& site) {
   Step& step = site.step();
   const ArrayInfo* result =
-      site.checker.find(step.result.empty() && !step.inputs.empty() ? step.inputs[0] : step.result);
+      site.checker.find(step.result().empty() && !step.inputs.empty() ? step.inputs[0] : step.result());
   redraw_key(step, site.random.pick(step.op->keys), result != nullptr ? result->shape() : Shape(), site.offer,
              site.random);
 }
@@ -77,7 +78,7 @@ void embed(Site& site) {
   Step slice = make_step("slice", {"parent"});
   slice.set("axis", Shape{axis}).set("begin", Shape{begin}).set("end", Shape{end}).set("step", Shape{step});
   if (step == 1 && site.offer.bare && random.percent(50)) slice.set_word("via", "pointer");
-  slice.result = std::exchange(array.result, "parent");
+  slice.results = std::exchange(array.results, {{"parent"}});
   shape[axis] = end + (begin == 0 ? block : 0);
   array.set("shape", shape);
   site.program.steps.insert(site.program.steps.begin() + static_cast<Index>(site.place) + 1,
@@ -87,7 +88,7 @@ void embed(Site& site) {
 void change_values(Site& site) {
   Step& array = site.step();
   for (const char* key : {"values", "range", "multiple", "exponents"}) array.keys.erase(key);
-  draw_unusual_values(site.random, site.checker.find(array.result)->dtype, array);
+  draw_unusual_values(site.random, site.checker.find(array.result())->dtype, array);
 }
 
 void change_operand(Site& site) { *site.random.pick(site.step().uses()) = site.array.name; }
@@ -119,13 +120,12 @@ void add_post_op(Site& site) {
 // With an array of one element, which the repair gives the shape that the mask needs.
 void add_attribute(Site& site) {
   const Operator::Quantizer row = site.random.pick(site.step().op->usage.quantizers);
-  Step array = make_step("array").set("shape", Shape{1});
-  array.result = "attribute";
+  Step array = make_step("array").set("shape", Shape{1}).bind("attribute");
   if (row.role == Attribute::Role::zero_points) array.set_word("dtype", "s32").set("range", {1, 7});
   if (row.role != Attribute::Role::zero_points) array.set("exponents", {-2, 2});
   if (row.role == Attribute::Role::mx_scales) array.set_word("dtype", "e8m0");
   const int mask = row.masks.empty() ? static_cast<int>(site.random.below(8)) : site.random.pick(row.masks);
-  site.step().attributes.push_back({row.role, row.target, array.result, mask});
+  site.step().attributes.push_back({row.role, row.target, array.result(), mask});
   site.program.steps.insert(site.program.steps.begin() + static_cast<Index>(site.place), std::move(array));
 }
 
@@ -139,9 +139,20 @@ void change_blocks(Site& site) {
   attribute.groups[site.random.below(2)] = site.random.pick({1, 2, 16, 32, 64});
 }
 
+// Asks for one more result, in a new array or in any that there is. The reducer's passes take one away.
+void add_result(Site& site) {
+  Step& step = site.step();
+  Destination added{"result", true,
+                    static_cast<std::size_t>(site.random.below(static_cast<Index>(step.op->results)))};
+  while (std::ranges::count(step.results, added.place, &Destination::place) > 0)
+    added.place = (added.place + 1) % step.op->results;
+  if (site.random.percent(40)) added = {site.array.name, false, added.place};
+  step.results.insert(std::ranges::upper_bound(step.results, added.place, {}, &Destination::place), added);
+}
+
 void repeat_step(Site& site) {
   Step again = site.step();
-  if (!again.result.empty()) again.result = "again";
+  for (Destination& one : again.results) one.name += one.is_new ? "_again" : "";
   site.program.steps.push_back(std::move(again));
 }
 
@@ -175,6 +186,7 @@ std::span<const Mutator> mutators() {
       {"values", 4, is_array, change_values},
       {"operand", 10, has_inputs, change_operand},
       {"request", 4, has_out, change_request},
+      {"result", 12, lacks_results, add_result},
       {"operator", 4, has_relatives, change_operator},
       {"post-op", 6, computes, add_post_op},
       {"attribute", 5, takes_attributes, add_attribute},

@@ -69,7 +69,8 @@ template <class Mark>
 void mark_kinds(const Call& call, const StepRecord& record, Mark mark) {
   const std::uint32_t family = hash_of(call.step.op->family);
   for (std::size_t i = 0; i < record.kinds.size(); ++i) {
-    const bool is_output = !call.makes_output() && i + 1 == record.kinds.size();
+    const bool is_output =
+        i >= call.inputs.size() + call.post_operands.size() + call.attribute_operands.size();
     if (!is_output) {
       mark(Aspect::kind, family, std::min<std::size_t>(i, 2), record.kinds[i]);
       continue;

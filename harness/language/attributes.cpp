@@ -38,18 +38,13 @@ void check_blocks(const Step& step, const Attribute& attribute, const Shape& tar
                      print(target)));
 }
 
-void check_written(const Call& call, const Attribute& attribute, const ArrayInfo& array, DType result_type) {
-  const Step& step = call.step;
+void check_written(const Step& step, const Attribute& attribute, const ArrayInfo& array, DType result_type) {
   if (array.dtype != DType::e8m0 || is_integer(result_type) || limits_of(result_type).low >= 0 ||
       size_of(result_type) > 1) {
     fail(step, attribute,
          fmt::format("they must be e8m0 and the result f8_e4m3, f8_e5m2 or f4_e2m1, not {} and {}",
                      name_of(array.dtype), name_of(result_type)));
   }
-  if (array.read_only)
-    fail(step, attribute, fmt::format("'{}' is an expanded view, which is read-only", array.name));
-  if (call.output != nullptr && call.output->storage == array.storage)
-    fail(step, attribute, "they share the output's storage");
   if (step.attribute(Role::scales, Attribute::of_result) != nullptr ||
       step.attribute(Role::zero_points, Attribute::of_result) != nullptr)
     fail(step, attribute, "they cannot go with dst_scales= or dst_zero_points=");
@@ -111,7 +106,7 @@ void check_attributes(const Call& call, const Shape& result, DType result_type) 
       fail(step, attribute, "they are given twice");
     if (of_result && attribute.role != Role::output_scales && step.request == Request::add)
       fail(step, attribute, "they cannot go with req=add; post=sum adds before them");
-    if (attribute.is_written()) check_written(call, attribute, array, result_type);
+    if (attribute.is_written()) check_written(step, attribute, array, result_type);
     if (is_integer(array.dtype) != (attribute.role == Role::zero_points)) {
       fail(step, attribute,
            fmt::format("'{}' is {}, but they must be {}", array.name, name_of(array.dtype),

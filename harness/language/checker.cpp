@@ -52,6 +52,14 @@ double memory_of(const Shape& dims, const std::string& tag, DType dtype) {
   return 8 * elements(dims) + 2 * padded_count(tag, dims) * static_cast<double>(format_of(dtype).bits) / 8;
 }
 
+// With `is_chosen`, an empty tag leaves the layout to the subject.
+StorageInfo new_storage(const Shape& shape, DType dtype, const std::string& tag, bool is_chosen) {
+  StorageInfo storage{dtype, shape, is_row_major(tag) ? "" : tag, is_chosen && tag.empty()};
+  storage.capacity = bytes_for(dtype, count(shape));
+  storage.memory = memory_of(shape, tag, dtype);
+  return storage;
+}
+
 View view_of(const Step& step, const ArrayInfo& x) {
   Signature s{step};
   s.shapes.push_back(x.shape());
@@ -96,7 +104,7 @@ void check_posts(const Call& call, const Shape& shape) {
     if (post.name != "sum" && post.parameters.size() == 2 &&
         find_operator(post.name)->traits.ordered_parameters && post.parameters[0] > post.parameters[1])
       fail(step, "post: " + post.name + "'s alpha is above its beta");
-    if (post.name == "sum" && step.out.empty()) fail(step, "post=sum needs out=");
+    if (post.name == "sum" && call.makes_output()) fail(step, "post=sum needs out=");
     const DType own = post.old_type ? call.output->dtype : DType::f32;
     if (post.old_type && post.old_type != own && !(is_int8(own) && is_int8(*post.old_type)))
       fail(step, fmt::format("post: sum cannot read {} as {}; only s8 and u8 stand for each other",
@@ -112,48 +120,70 @@ void check_posts(const Call& call, const Shape& shape) {
   }
 }
 
-void check_output(const Call& call, const Shape& shape) {
+// The results that exist already. `shapes` has one for each of the step's.
+void check_outputs(const Call& call, const std::vector<Shape>& shapes) {
   const Step& step = call.step;
-  const ArrayInfo& out = *call.output;
   for (const char* key : {"dtype", "layout", "shape"}) {
-    if (step.has(key)) fail(step, fmt::format("{}= is for a new array, so it cannot go with out=", key));
+    if (call.output != nullptr && step.has(key))
+      fail(step, fmt::format("{}= is for a new array, so it cannot go with out=", key));
   }
-  if (out.shape() != shape) {
-    throw InvalidProgram(step.line,
-                         fmt::format("{}: the result has shape {}, but '{}' has {}", step.op->name,
-                                     print(shape), out.name, print(out.shape())),
-                         Misfit{out.name, shape});
+  bool is_in_place = false;
+  const ArrayInfo* first = nullptr;
+  for (std::size_t i = 0; i < call.results.size(); ++i) {
+    if (call.makes(i)) continue;
+    const ArrayInfo& out = *call.results[i];
+    if (i < shapes.size() && out.shape() != shapes[i]) {
+      throw InvalidProgram(step.line,
+                           fmt::format("{}: the result has shape {}, but '{}' has {}", step.op->name,
+                                       print(shapes[i]), out.name, print(out.shape())),
+                           Misfit{out.name, shapes[i]});
+    }
+    if (out.read_only) fail(step, fmt::format("'{}' is an expanded view, which is read-only", out.name));
+    for (const ArrayInfo* other : std::span(call.results).first(i)) {
+      if (other != nullptr && share_elements(*other, out))
+        fail(step, fmt::format("the results '{}' and '{}' share elements", other->name, out.name));
+    }
+    is_in_place = is_in_place || std::ranges::any_of(call.inputs, [&](const ArrayInfo* input) {
+                    return input->storage == out.storage && input->view.same_elements(out.view);
+                  });
+    if (first == nullptr) first = &out;
   }
-  if (out.read_only) fail(step, fmt::format("'{}' is an expanded view, which is read-only", out.name));
-  const auto covered = [&](const ArrayInfo* input) {
-    return input->storage == out.storage && input->view.same_elements(out.view);
-  };
-  if (step.request == Request::inplace && std::none_of(call.inputs.begin(), call.inputs.end(), covered)) {
+  if (step.request == Request::inplace && !is_in_place) {
     fail(step,
-         fmt::format("req=inplace, but '{}' does not cover exactly the elements of an input", out.name));
+         fmt::format("req=inplace, but '{}' does not cover exactly the elements of an input", first->name));
+  }
+}
+
+void check_inputs(const Step& step) {
+  const Operator& op = *step.op;
+  const std::size_t places = step.inputs.empty() ? 0 : step.place_of_input(step.inputs.size() - 1) + 1;
+  for (std::size_t place = 0; step.omitted != 0 && place < op.operands.size(); ++place) {
+    if (!op.operands[place].is_optional && !step.input_at(place))
+      fail(step, "needs " + op.operands[place].name + "=");
+  }
+  if (places < op.least_inputs || places > op.most_inputs) {
+    const std::string range = op.least_inputs == op.most_inputs ? "" : fmt::format(" to {}", op.most_inputs);
+    fail(step, fmt::format("takes {}{} arrays, not {}", op.least_inputs, range, places));
   }
 }
 
 }  // namespace
 
-bool Call::reads_output() const {
-  return step.request == Request::add || std::any_of(step.posts.begin(), step.posts.end(),
-                                                     [](const PostOp& post) { return post.name == "sum"; });
+bool Call::reads_output(std::size_t result) const {
+  return request_for(result) == Request::add ||
+         (result == 0 && std::ranges::count(step.posts, "sum", &PostOp::name) > 0);
 }
 
 std::vector<const ArrayInfo*> Call::operands() const {
   std::vector<const ArrayInfo*> all;
-  all.reserve(inputs.size() + post_operands.size() + attribute_operands.size() + 1);
+  all.reserve(inputs.size() + post_operands.size() + attribute_operands.size() + results.size());
   all.insert(all.end(), inputs.begin(), inputs.end());
   all.insert(all.end(), post_operands.begin(), post_operands.end());
   all.insert(all.end(), attribute_operands.begin(), attribute_operands.end());
-  if (output != nullptr && !makes_output()) all.push_back(output);
+  for (std::size_t i = 0; i < step.results.size(); ++i) {
+    if (!makes(i)) all.push_back(results[i]);
+  }
   return all;
-}
-
-const ArrayInfo* Call::written_scales() const {
-  const Attribute* scales = step.attribute(Attribute::Role::mx_scales, Attribute::of_result);
-  return scales != nullptr ? attribute_operands[scales - step.attributes.data()] : nullptr;
 }
 
 const ArrayInfo* Checker::find(std::string_view name) const {
@@ -178,21 +208,26 @@ const ArrayInfo& Checker::look_up(const Step& step, const std::string& name) con
 
 void Checker::check_form(const Step& step) const {
   const Operator& op = *step.op;
-  if (step.inputs.size() < op.least_inputs || step.inputs.size() > op.most_inputs) {
-    const std::string range = op.least_inputs == op.most_inputs ? "" : fmt::format(" to {}", op.most_inputs);
-    fail(step, fmt::format("takes {}{} arrays, not {}", op.least_inputs, range, step.inputs.size()));
-  }
+  check_inputs(step);
   for (const Key& key : op.keys) {
     if (key.required && !step.has(key.name)) fail(step, "needs " + key.name + "=");
   }
-  const bool binds = op.computes() ? step.out.empty() : op.form <= Form::reuse;
-  if (binds && step.result.empty())
+  const bool has_results = op.computes() || op.form <= Form::reuse;
+  if (has_results && step.results.empty())
     fail(step, op.computes() ? "needs a name for its result, or out=" : "needs a name for its result");
-  if (!binds && !step.result.empty())
-    fail(step, op.computes() ? "has both a name for its result and out=" : "has no result to name");
-  if (step.out.empty() && step.request != Request::write) fail(step, "req= needs out=");
-  if (binds && find(step.result) != nullptr)
-    fail(step, fmt::format("'{}' is already bound, and a name is bound once", step.result));
+  if (!has_results && !step.results.empty()) fail(step, "has no result to name");
+  for (auto one = step.results.begin(); one != step.results.end(); ++one) {
+    if (one->place >= op.results)
+      fail(step, op.results == 1 ? "has only one result" : fmt::format("has only {} results", op.results));
+    if (one != step.results.begin() && one->place == one[-1].place)
+      fail(step, "has both a name for its result and out=");
+    if (one->is_new && (find(one->name) != nullptr ||
+                        std::ranges::count(step.results.begin(), one, one->name, &Destination::name) > 0))
+      fail(step, fmt::format("'{}' is already bound, and a name is bound once", one->name));
+  }
+  const auto made = std::ranges::count(step.results, true, &Destination::is_new);
+  if (step.request != Request::write && made == std::ssize(step.results)) fail(step, "req= needs out=");
+  if (step.request == Request::null && made > 0) fail(step, "req=null needs out= for every result");
 }
 
 void Checker::charge(const Step& step, double work, double lasting, double passing) {
@@ -213,8 +248,8 @@ void Checker::charge(const Step& step, double work, double lasting, double passi
   memory_ += lasting;
 }
 
-const ArrayInfo* Checker::bind(const Step& step, ArrayInfo array) {
-  array.name = step.result;
+const ArrayInfo* Checker::bind(const std::string& name, ArrayInfo array) {
+  array.name = name;
   array.id = static_cast<int>(arrays_.size());
   array.step = steps_;
   ++storages_[array.storage].handles;
@@ -231,17 +266,11 @@ void Checker::end(ArrayInfo& array) {
   if (--storage.handles == 0) memory_ -= storage.memory;
 }
 
-const ArrayInfo* Checker::add_storage(const Step& step, const Shape& shape, DType dtype, double work,
-                                      double passing) {
-  check_layout(step, shape);
-  const std::string& tag = step.word("layout");
-  StorageInfo storage{dtype, shape, is_row_major(tag) ? "" : tag, step.op->computes() && tag.empty()};
-  storage.capacity = bytes_for(dtype, count(shape));
-  storage.memory = memory_of(shape, tag, dtype);
-  charge(step, work + padded_count(tag, shape), storage.memory, passing);
-  storages_.push_back(std::move(storage));
-  return bind(
-      step, {.storage = static_cast<int>(storages_.size()) - 1, .dtype = dtype, .view = View::whole(shape)});
+const ArrayInfo* Checker::add_storage(const std::string& name, StorageInfo storage) {
+  const StorageInfo& added = storages_.emplace_back(std::move(storage));
+  return bind(name, {.storage = static_cast<int>(storages_.size()) - 1,
+                     .dtype = added.dtype,
+                     .view = View::whole(added.dims)});
 }
 
 const ArrayInfo* Checker::add_reuse(const Step& step, const ArrayInfo& x) {
@@ -269,7 +298,7 @@ const ArrayInfo* Checker::add_reuse(const Step& step, const ArrayInfo& x) {
              std::vector<bool>(count(shape)),
              0,
              memory};
-  return bind(step, {.storage = x.storage, .dtype = dtype, .view = View::whole(shape)});
+  return bind(step.result(), {.storage = x.storage, .dtype = dtype, .view = View::whole(shape)});
 }
 
 void Checker::add_relayout(const Step& step, const ArrayInfo& x) {
@@ -298,19 +327,28 @@ void Checker::add_computation(Call& call) {
     signature.shapes.push_back(input->shape());
     read += elements(input->shape());
   }
-  if (!step.out.empty()) call.output = &look_up(step, step.out);
+  for (const Destination& one : step.results)
+    call.results.push_back(one.is_new ? nullptr : &look_up(step, one.name));
+  for (std::size_t i = 0; i < step.attributes.size(); ++i) {
+    if (step.attributes[i].is_written()) call.results.push_back(call.attribute_operands[i]);
+  }
+  call.output = call.results[0];
   if (step.has("shape")) signature.target = checked_shape(step, step.integers("shape"));
   if (call.output != nullptr) signature.target = call.output->shape();
   if (step.integer("fallback") > 1) fail(step, "fallback must be 0 or 1");
-  const Shape shape = checked_shape(step, step.op->shape(signature));
-  if (step.has("shape") && step.out.empty() && shape != signature.target) {
+  std::vector<Shape> shapes = step.op->shape(signature);
+  for (std::size_t i = 0; i < step.results.size(); ++i)
+    shapes[i] = checked_shape(step, std::move(shapes[step.place_of_result(i)]));
+  shapes.resize(step.results.size());
+  const Shape& shape = shapes[0];
+  if (step.has("shape") && call.makes_output() && shape != signature.target) {
     throw InvalidProgram(step.line,
                          fmt::format("{}: the result has shape {}, not {}", step.op->name, print(shape),
                                      print(*signature.target)),
-                         Misfit{step.result, shape});
+                         Misfit{step.result(), shape});
   }
   check_posts(call, shape);
-  if (call.output != nullptr) check_output(call, shape);
+  check_outputs(call, shapes);
   const DType dtype = call.output != nullptr ? call.output->dtype : dtype_or(step, call.inputs[0]->dtype);
   check_attributes(call, shape, dtype);
   check_defined(call);
@@ -329,24 +367,35 @@ void Checker::add_computation(Call& call) {
     passing =
         4 * read + (step.attributes.empty() ? 44 : 60) * elements(shape) + tight::memory_for(call, shape);
   }
-  if (call.output == nullptr) {
-    call.output = add_storage(step, shape, dtype, work, passing);
-  } else {
-    charge(step, work, 0, passing);
+  // `dtype` and `layout` are the first result's. The later ones are statistics and gradients of parameters.
+  std::vector<StorageInfo> made;
+  double lasting = 0;
+  if (call.makes_output()) check_layout(step, shape);
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    if (i > 0) passing += 28 * elements(shapes[i]);
+    if (!call.makes(i)) continue;
+    made.push_back(new_storage(shapes[i], i == 0 || dtype == DType::f64 ? dtype : DType::f32,
+                               i == 0 ? step.word("layout") : "", true));
+    work += padded_count(made.back().layout, shapes[i]);
+    lasting += made.back().memory;
   }
+  charge(step, work, lasting, passing);
   spared_ += spared;
-  if (step.request == Request::null) return;
-  define(*call.output);
-  if (const ArrayInfo* scales = call.written_scales()) define(*scales);
+  for (std::size_t i = 0, next = 0; i < call.results.size(); ++i) {
+    if (call.makes(i)) call.results[i] = add_storage(step.results[i].name, std::move(made[next++]));
+    if (step.request != Request::null) define(*call.results[i]);
+  }
+  call.output = call.results[0];
 }
 
 void Checker::check_defined(const Call& call) const {
   const std::vector<const ArrayInfo*> operands = call.operands();
   for (const ArrayInfo* operand : operands) {
-    const bool is_written =
-        operand == call.written_scales() || (operand == call.output && !call.reads_output());
-    if (is_defined(*operand) || (is_written && std::count(operands.begin(), operands.end(), operand) == 1))
-      continue;
+    if (is_defined(*operand)) continue;
+    const auto result = std::ranges::find(call.results, operand);
+    const bool is_replaced =
+        result != call.results.end() && !call.reads_output(result - call.results.begin());
+    if (is_replaced && std::ranges::count(operands, operand) == 1) continue;
     fail(call.step,
          fmt::format("'{}' has elements that were not written since its storage was reused", operand->name));
   }
@@ -376,15 +425,18 @@ Call Checker::add(const Step& step) {
   } else if (form == Form::array) {
     const Shape shape = checked_shape(step, step.integers("shape"));
     check_fill(step, dtype_or(step, DType::f32));
-    call.output = add_storage(step, shape, dtype_or(step, DType::f32), 0, 8 * elements(shape));
+    check_layout(step, shape);
+    StorageInfo storage = new_storage(shape, dtype_or(step, DType::f32), step.word("layout"), false);
+    charge(step, padded_count(storage.layout, shape), storage.memory, 8 * elements(shape));
+    call.output = add_storage(step.result(), std::move(storage));
   } else if (const ArrayInfo& x = *call.inputs[0]; step.op->is_view()) {
     View view = view_of(step, x);
     charge(step, 0, 0, 0);
-    call.output = bind(step, {.storage = x.storage,
-                              .dtype = x.dtype,
-                              .view = std::move(view),
-                              .parent = &x,
-                              .read_only = x.read_only || form == Form::expand});
+    call.output = bind(step.result(), {.storage = x.storage,
+                                       .dtype = x.dtype,
+                                       .view = std::move(view),
+                                       .parent = &x,
+                                       .read_only = x.read_only || form == Form::expand});
   } else if (form == Form::reuse) {
     call.output = add_reuse(step, x);
   } else if (form == Form::relayout) {
@@ -394,6 +446,7 @@ Call Checker::add(const Step& step) {
   } else {
     end(arrays_[x.id]);
   }
+  if (form <= Form::reuse) call.results = {call.output};
   ++steps_;
   return call;
 }
@@ -401,6 +454,15 @@ Call Checker::add(const Step& step) {
 const ArrayInfo& ArrayInfo::root() const { return parent == nullptr ? *this : parent->root(); }
 
 bool ArrayInfo::is_whole() const { return view.same_elements(root().view); }
+
+bool share_elements(const ArrayInfo& a, const ArrayInfo& b) {
+  if (a.storage != b.storage) return false;
+  std::vector<bool> in_a(count(a.root().shape()), false);
+  a.view.for_each([&](Index position) { in_a[position] = true; });
+  bool shared = false;
+  b.view.for_each([&](Index position) { shared = shared || in_a[position]; });
+  return shared;
+}
 
 Shape relayout_dims(const Step& step, const ArrayInfo& x) {
   if (step.has("shape")) return step.integers("shape");

@@ -114,13 +114,13 @@ Program without_unrelated(const Program& program) {
   std::set<int> storages;
   Program kept;
   for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
-    const std::string& changed = step->op->form == Form::relayout ? step->inputs[0] : step->out;
-    const Attribute* scales = step->attribute(Attribute::Role::mx_scales, Attribute::of_result);
     const auto is_used = [&](const std::string& name) {
-      return !name.empty() && storages.contains(checker.find(name)->storage);
+      return storages.contains(checker.find(name)->storage);
     };
-    const bool matters = kept.steps.empty() || names.contains(step->result) || is_used(changed) ||
-                         (scales != nullptr && is_used(scales->operand));
+    bool matters = kept.steps.empty() || (step->op->form == Form::relayout && is_used(step->inputs[0]));
+    for (const Destination& one : step->results)
+      matters |= one.is_new ? names.contains(one.name) : is_used(one.name);
+    for (const Attribute& one : step->attributes) matters |= one.is_written() && is_used(one.operand);
     if (!matters) continue;
     kept.steps.push_back(*step);
     for (const std::string& name : step->uses()) {
@@ -142,7 +142,7 @@ void redirect(Program& program, const std::string& from, const std::string& to) 
 
 bool resize(Program& program, const std::string& name, const Shape& shape) {
   const auto maker = std::find_if(program.steps.begin(), program.steps.end(),
-                                  [&](const Step& step) { return step.result == name; });
+                                  [&](const Step& step) { return step.makes(name); });
   if (maker == program.steps.end()) return false;
   if (!maker->op->is_view() && maker->has("shape")) {
     maker->set("shape", shape);
@@ -177,8 +177,8 @@ std::optional<Program> repaired(Program program, const Limits& limits) {
       Misfit misfit = *error.misfit;
       // A copy before the last step is there to fill its output, so its input gives way.
       const Step& step = program.steps[at];
-      if (step.op->traits.converts && misfit.name == step.out && at + 1 < program.steps.size())
-        misfit = {step.inputs[0], checker.find(step.out)->shape()};
+      if (step.op->traits.converts && misfit.name == step.out() && at + 1 < program.steps.size())
+        misfit = {step.inputs[0], checker.find(step.out())->shape()};
       if (!resize(program, misfit.name, misfit.wanted)) return std::nullopt;
     }
   }
@@ -197,7 +197,9 @@ Program renamed(Program program, const std::function<std::string(std::size_t)>& 
   std::map<std::string, std::string> names;
   for (Step& step : program.steps) {
     for (std::string* name : step.uses()) *name = names.at(*name);
-    if (!step.result.empty()) step.result = names.emplace(step.result, name_for(names.size())).first->second;
+    for (Destination& one : step.results) {
+      if (one.is_new) one.name = names.emplace(one.name, name_for(names.size())).first->second;
+    }
   }
   return program;
 }
@@ -205,7 +207,7 @@ Program renamed(Program program, const std::function<std::string(std::size_t)>& 
 void append_renamed(Program& program, const Program& more, const std::string& prefix, bool then_drop) {
   for (Step step : more.steps) {
     if (step.op->form == Form::array && !step.has("values")) step.set("fill", Shape{fill_seed(step)});
-    if (!step.result.empty()) step.result.insert(0, prefix);
+    for (Destination& one : step.results) one.name.insert(0, one.is_new ? prefix : "");
     for (std::string* name : step.uses()) name->insert(0, prefix);
     program.steps.push_back(std::move(step));
   }

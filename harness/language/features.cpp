@@ -29,7 +29,7 @@ void add_array(Features& features, const std::string& role, const ArrayInfo& arr
   add(!storage.layout.empty() && !is_blocked(storage.layout), "permuted");
   add(is_blocked(storage.layout), "blocked");
   add(padded_count(storage.layout, storage.dims) > static_cast<double>(count(storage.dims)), "padded");
-  add(storage.chosen && role != "out", "chosen");
+  add(storage.chosen && !role.starts_with("out"), "chosen");
   add(storage.reused, "reused");
   add(array.parent != nullptr, "view");
   add(array.view.offset != 0, is_submemory(array, program) ? "offset" : "moved");
@@ -71,7 +71,8 @@ Features features_of(const Program& program, int step_index) {
   };
   // Inputs are taken before the step, since it may change their storage. Those of a sum have one role.
   for (std::size_t i = 0; i < step.inputs.size(); ++i) {
-    add(step.op->most_inputs > 5 ? "in" : "in" + std::to_string(i), *checker.find(step.inputs[i]));
+    add(step.op->most_inputs > 5 ? "in" : "in" + std::to_string(step.place_of_input(i)),
+        *checker.find(step.inputs[i]));
   }
   const Call call = checker.add(step);
   if (step.op->form == Form::relayout) add("out", call.inputs[0]->root());
@@ -79,6 +80,10 @@ Features features_of(const Program& program, int step_index) {
   add("out", *call.output);
   if (!step.op->computes()) return features;
 
+  for (std::size_t i = 1; i < step.results.size(); ++i) {
+    features.insert("more-results");
+    add("out" + std::to_string(step.results[i].place), *call.results[i]);
+  }
   for (const ArrayInfo* operand : call.post_operands) add("post", *operand);
   for (const PostOp& post : step.posts) {
     features.insert("post=" + (post.name == "sum" ? post.name : find_operator(post.name)->family));
@@ -95,9 +100,9 @@ Features features_of(const Program& program, int step_index) {
   if (step.request == Request::add) features.insert("post=sum");
   if (step.request == Request::null) features.insert("req=null");
   if (step.inputs.size() > step.op->least_inputs) features.insert("more-inputs");
-  if (std::any_of(call.inputs.begin(), call.inputs.end(),
-                  [&](const ArrayInfo* x) { return x->storage == call.output->storage; }))
-    features.insert("overlap");
+  for (const ArrayInfo* result : call.results) {
+    if (std::ranges::count(call.inputs, result->storage, &ArrayInfo::storage) > 0) features.insert("overlap");
+  }
   if (step.op->traits.broadcast == Operator::Broadcast::each &&
       count(call.inputs[0]->shape()) != count(call.inputs[1]->shape()))
     features.insert("broadcast");

@@ -121,6 +121,6 @@ std::shared_ptr<const Coded> coded_fill(const Step& step, DType dtype, Index siz
   return std::make_shared<const Coded>(std::move(coded));
 }
 
-Index fill_seed(const Step& step) { return step.has("fill") ? step.integer("fill") : hash_of(step.result); }
+Index fill_seed(const Step& step) { return step.has("fill") ? step.integer("fill") : hash_of(step.result()); }
 
 }  // namespace layoutfuzz

@@ -23,7 +23,7 @@ bool is_channel_block(std::string_view tag) {
 // The copy that comes with `reuse`.
 bool is_refill(const Call& call) {
   const Step& step = call.step;
-  return step.op->traits.converts && !step.out.empty() && step.request == Request::write &&
+  return step.op->traits.converts && !call.makes_output() && step.request == Request::write &&
          step.keys.empty() && step.posts.empty() && step.attributes.empty() &&
          call.inputs[0]->shape() == call.output->shape() && call.inputs[0]->dtype == call.output->dtype;
 }
@@ -41,55 +41,44 @@ bool broadcasts(const Call& call) {
          (call.inputs.size() == 3 && differs(call.inputs[2]));
 }
 
-bool share_elements(const ArrayInfo& a, const ArrayInfo& b) {
-  if (a.storage != b.storage) return false;
-  std::vector<bool> in_a(count(a.root().shape()), false);
-  a.view.for_each([&](Index position) { in_a[position] = true; });
-  bool shared = false;
-  b.view.for_each([&](Index position) { shared = shared || in_a[position]; });
-  return shared;
-}
-
-bool keeps_to(Overlap overlap, const Call& call) {
+// For a result that exists already.
+bool keeps_to(Overlap overlap, const Call& call, const ArrayInfo& out) {
   if (overlap == Overlap::any) return true;
-  const std::vector<const ArrayInfo*> operands = call.operands();
-  if (const ArrayInfo* scales = call.written_scales()) {
-    const auto is_touched = [&](const ArrayInfo* x) { return share_elements(*x, *scales); };
-    if (std::count_if(operands.begin(), operands.end(), is_touched) > 1) return false;
-  }
-  if (call.makes_output()) return true;
-  const ArrayInfo& out = *call.output;
   const auto is_output = [&](const ArrayInfo* x) {
     return x->storage == out.storage && x->view.same_elements(out.view);
   };
   const bool in_place =
       call.step.op->traits.elementwise &&
       (overlap == Overlap::any_input || (overlap == Overlap::first_input && is_output(call.inputs[0])));
-  const auto is_allowed = [&](const ArrayInfo* x) {
-    return (in_place && is_output(x)) || !share_elements(*x, out);
-  };
-  return (in_place || call.step.request != Request::inplace) &&
-         std::all_of(operands.begin(), operands.end() - 1, is_allowed);
+  // The result is one of the operands too.
+  const auto touched = std::ranges::count_if(call.operands(), [&](const ArrayInfo* x) {
+    return !(in_place && is_output(x)) && share_elements(*x, out);
+  });
+  return in_place ? touched == 0 : touched <= 1 && call.step.request != Request::inplace;
 }
 
 Skip refusal_of_computation(const Offer& offer, const Call& call) {
   const Step& step = call.step;
   if (!offers(offer, *step.op) && !(offer.reuse && is_refill(call))) return not_offered(step.op->name);
-  if (!step.out.empty() && !offers(offer, step.request)) {
+  if (!std::ranges::all_of(step.results, &Destination::is_new) && !offers(offer, step.request)) {
     return not_offered(offer.requests.empty()
                            ? "out="
                            : "req=" + std::string(request_names[static_cast<std::size_t>(step.request)]));
   }
   if (!offer.post_ops && !step.posts.empty()) return not_offered("post-ops");
   if (!offer.broadcasting && broadcasts(call)) return not_offered("broadcasting");
-  if (!keeps_to(offer.overlap, call)) return not_offered("this overlap of the output and an input");
+  for (std::size_t i = 0; i < call.results.size(); ++i) {
+    if (!call.makes(i) && !keeps_to(offer.overlap, call, *call.results[i]))
+      return not_offered("this overlap of the output and an input");
+  }
   return std::nullopt;
 }
 
 Skip refusal_of_step(const Offer& offer, const Call& call) {
   const Step& step = call.step;
   if (!offers(offer, step.op->form)) return not_offered(step.op->name);
-  constexpr std::array names{"", "scales and zero points", "modes", "this post-op", "infinities"};
+  constexpr std::array names{"",           "scales and zero points", "modes",           "this post-op",
+                             "infinities", "a choice of results",    "operands by name"};
   for (const Extension extension : extensions_of(step)) {
     if (!offers(offer, extension)) return not_offered(names[static_cast<std::size_t>(extension)]);
   }
@@ -102,8 +91,7 @@ Skip refusal_of_step(const Offer& offer, const Call& call) {
   }
   if (step.has("layout") && !offers_layout(offer, step.word("layout"))) return not_offered("this layout");
   if (call.output == nullptr) return std::nullopt;
-  if (Skip skip = refusal(offer, *call.output)) return skip;
-  for (const auto* arrays : {&call.inputs, &call.post_operands, &call.attribute_operands}) {
+  for (const auto* arrays : {&call.results, &call.inputs, &call.post_operands, &call.attribute_operands}) {
     for (const ArrayInfo* array : *arrays) {
       if (Skip skip = refusal(offer, *array)) return skip;
       if (!offer.mixed_types && array->dtype != call.output->dtype) return not_offered("mixed types");
@@ -131,9 +119,10 @@ Offer Offer::minimal(std::vector<std::string> operators) {
 }
 
 Offer Offer::everything() {
-  Offer offer{.dtypes = {},
-              .extensions = {Extension::operators, Extension::attributes, Extension::modes,
-                             Extension::post_ops, Extension::infinities}};
+  Offer offer{
+      .dtypes = {},
+      .extensions = {Extension::operators, Extension::attributes, Extension::modes, Extension::post_ops,
+                     Extension::infinities, Extension::results, Extension::named_operands}};
   for (std::size_t type = 0; type < reference::formats.size(); ++type)
     offer.dtypes.push_back(static_cast<DType>(type));
   return offer;
@@ -142,6 +131,8 @@ Offer Offer::everything() {
 std::vector<Extension> extensions_of(const Step& step) {
   std::vector<Extension> needed;
   if (!step.attributes.empty()) needed.push_back(Extension::attributes);
+  if (!step.results.empty() && step.results.back().place > 0) needed.push_back(Extension::results);
+  if (step.names_inputs()) needed.push_back(Extension::named_operands);
   for (const auto& [name, value] : step.keys) {
     const auto is_infinite = [](double number) { return std::isinf(number); };
     if (std::any_of(value.numbers.begin(), value.numbers.end(), is_infinite))
@@ -200,7 +191,7 @@ Skip refusal(const Offer& offer, const ArrayInfo& array) {
 
 Skip Admission::admit(const Call& call) {
   const Step& step = call.step;
-  if (call.makes_output()) arrays_ = call.output->id + 1;
+  for (const ArrayInfo* result : call.results) arrays_ = std::max(arrays_, result->id + 1);
   if (step.op->form == Form::drop) return std::nullopt;
   if (!last_writes_.empty()) {
     for (const ArrayInfo* array : call.operands()) {
@@ -210,8 +201,8 @@ Skip Admission::admit(const Call& call) {
   Skip skip = refusal_of_step(*offer_, call);
   if (!skip && offer_->refuses) skip = offer_->refuses(call);
   if (skip || offer_->aliasing != Aliasing::loose || step.request == Request::null) return skip;
-  for (const ArrayInfo* written : {step.out.empty() ? nullptr : call.output, call.written_scales()}) {
-    if (written != nullptr) last_writes_[written->storage] = {written->id, arrays_};
+  for (std::size_t i = 0; i < call.results.size(); ++i) {
+    if (!call.makes(i)) last_writes_[call.results[i]->storage] = {call.results[i]->id, arrays_};
   }
   return skip;
 }

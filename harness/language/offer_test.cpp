@@ -61,6 +61,18 @@ TEST(Offer, EachFieldRefusesItsOwnSteps) {
   }
 }
 
+TEST(Offer, AnAdapterMeetsLaterResultsAndNamedOperandsOnlyIfItAsks) {
+  const auto refused = [](const Offer& offer, const std::string& step) {
+    return refusal(offer, parse("x = array shape=2x3\nc = array shape=3\n" + step)).value_or("kept");
+  };
+  EXPECT_EQ(refused({}, "y = batch_norm_grad_shift x x c c c"), "kept");
+  EXPECT_EQ(refused({}, "-, y = batch_norm_grad x x c c c"), "not offered: a choice of results");
+  EXPECT_EQ(refused({}, "y = layer_norm x c"), "not offered: operands by name");
+  EXPECT_EQ(refused({.extensions = {Extension::results, Extension::named_operands}},
+                    "y, z = batch_norm_grad x x mean=c variance=c"),
+            "kept");
+}
+
 TEST(Offer, EachOverlapAllowsWhatTheLastDidAndMore) {
   const std::string arrays =
       "x = array shape=4; a = slice x begin=0 end=4 step=2; b = slice x begin=1 end=4 step=2;"

@@ -111,8 +111,8 @@ const Key* Operator::key(std::string_view key_name) const {
   return found == keys.end() ? nullptr : &*found;
 }
 
-std::optional<Operator::Domain> Operator::domain(std::size_t input) const {
-  const auto found = usage.domains.find(input);
+std::optional<Operator::Domain> Operator::domain(std::size_t place) const {
+  const auto found = usage.domains.find(place);
   return found == usage.domains.end() ? std::nullopt : std::optional(found->second);
 }
 

@@ -64,7 +64,7 @@ class LineParser {
   Step parse(const std::vector<std::string>& tokens) {
     std::size_t at = 0;
     if (tokens.size() > 1 && tokens[1] == "=") {
-      step_.result = name(tokens[0]);
+      add_results(tokens[0], true);
       at = 2;
     }
     if (at == tokens.size()) fail("an operator must follow '='");
@@ -84,6 +84,8 @@ class LineParser {
       seen.push_back(key);
       assign(key, tokens[at]);
     }
+    add_named_inputs();
+    std::ranges::sort(step_.results, {}, &Destination::place);
     step_.attributes = in_order(std::move(step_.attributes));
     return std::move(step_);
   }
@@ -101,6 +103,24 @@ class LineParser {
            " is no name: a name has up to 64 letters, digits and underscores, and no digit first");
     }
     return std::string(text);
+  }
+
+  // A dash stands for a result that the list does not name.
+  void add_results(std::string_view list, bool are_new) {
+    for (std::size_t place = 0; const std::string_view part : split(list, ',')) {
+      if (part != "-") step_.results.push_back({name(part), are_new, place});
+      ++place;
+    }
+  }
+
+  void add_named_inputs() {
+    std::size_t next = step_.inputs.size();
+    for (auto& [place, array] : named_) {
+      if (place < next) fail(quoted(step_.op->operands[place].name) + " is given twice");
+      for (; next < place; ++next) step_.omitted |= 1U << next;
+      step_.inputs.push_back(std::move(array));
+      ++next;
+    }
   }
 
   double number(std::string_view key, std::string_view text) const {
@@ -213,14 +233,18 @@ class LineParser {
 
   void assign(const std::string& key, std::string_view text) {
     const bool computes = step_.op->computes();
+    const std::vector<Operator::Operand>& operands = step_.op->operands;
     if (computes && key == "out") {
-      step_.out = name(text);
+      add_results(text, false);
     } else if (computes && key == "req") {
       step_.request = static_cast<Request>(choose(key, lower(text), request_names));
     } else if (computes && key == "post") {
       for (const std::string_view part : split(text, ',')) step_.posts.push_back(post_op(part));
     } else if (const Key* declared = step_.op->key(key)) {
       step_.keys[key] = value(*declared, text);
+    } else if (const auto operand = std::ranges::find(operands, key, &Operator::Operand::name);
+               operand != operands.end()) {
+      named_[operand - operands.begin()] = name(text);
     } else if (const std::optional<Attribute> attribute = attribute_named(key, *step_.op)) {
       step_.attributes.push_back(given(*attribute, key, text));
     } else {
@@ -229,6 +253,7 @@ class LineParser {
   }
 
   Step step_;
+  std::map<std::size_t, std::string> named_;  // the inputs that are given by name, by place
 };
 
 }  // namespace

@@ -43,6 +43,10 @@ TEST(Parse, TakesAnyEditorsText) {
   EXPECT_EQ(reprinted("# nothing\n\n"), "");
 }
 
+TEST(Parse, RefusesAnOperandThatIsGivenInItsPlaceAndByName) {
+  EXPECT_EQ(reprinted("y = layer_norm x s scale=t"), "1: 'scale' is given twice");
+}
+
 TEST(Parse, KeepsEachStepsLine) {
   const Program program = parse("# one\r\n\r\nread x\r\n\r\ndrop x");
   ASSERT_EQ(program.steps.size(), 2);
@@ -58,6 +62,11 @@ TEST(Print, GivesOneCanonicalForm) {
       {"x = array shape=134217728 fill=4294967295", "x = array shape=134217728 fill=4294967295"},
       {"format = slice x step=1 end=2 begin=-0 axis=0", "format = slice x begin=0 end=2"},
       {"y = permute x order=scalar", "y = permute x order=scalar"},
+      {"a, -, - = batch_norm_grad x dy s m v out=-,-,c", "a = batch_norm_grad x dy s m v out=-,-,c"},
+      {"-, b, c = batch_norm_grad variance=v mean=m x dy", "-,b,c = batch_norm_grad x dy mean=m variance=v"},
+      {"y = layer_norm x shift=b scale=s", "y = layer_norm x s b"},
+      {"y = layer_norm x s", "y = layer_norm x scale=s"},
+      {"y = batch_norm x s mean=m variance=v", "y = batch_norm x scale=s mean=m variance=v"},
       // A result's defaults depend on its operands, so these keys say something.
       {"y = relu x layout=ab dtype=f32 alpha=0 fallback=0", "y = relu x dtype=f32 layout=ab"},
       {"y = reuse x dtype=f32 shape=4", "y = reuse x shape=4 dtype=f32"},

@@ -41,6 +41,16 @@ std::string print(const PostOp& post) {
   return fmt::format("{}:{}", post.name, fmt::join(post.parameters, ":"));
 }
 
+// The results that are new, or the others, with a dash in each place between them.
+std::string list_of_results(const Step& step, bool are_new) {
+  std::string list;
+  for (std::size_t next = 0; const auto& [name, is_new, place] : step.results) {
+    if (is_new != are_new) continue;
+    for (; next <= place; ++next) list.append(next == 0 ? "" : ",").append(next < place ? "-" : name);
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string print(const Shape& shape) {
@@ -48,8 +58,15 @@ std::string print(const Shape& shape) {
 }
 
 std::string print(const Step& step) {
-  std::string line = step.result.empty() ? step.op->name : step.result + " = " + step.op->name;
-  for (const std::string& input : step.inputs) line += " " + input;
+  std::string line = list_of_results(step, true);
+  line.append(line.empty() ? "" : " = ").append(step.op->name);
+  const bool has_names = step.names_inputs();
+  bool by_name = false;  // from the first optional operand on
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+    const Operator::Operand* operand = has_names ? &step.op->operands[step.place_of_input(i)] : nullptr;
+    by_name = has_names && (by_name || operand->is_optional || step.place_of_input(i) > i);
+    line.append(by_name ? " " + operand->name + "=" : " ").append(step.inputs[i]);
+  }
   for (const Key& key : step.op->keys) {
     const auto given = step.keys.find(key.name);
     if (given != step.keys.end() && !is_default(step, key, given->second))
@@ -60,7 +77,7 @@ std::string print(const Step& step) {
     if (attribute.mask != 0 || !attribute.groups.empty()) line += ":" + std::to_string(attribute.mask);
     if (!attribute.groups.empty()) line += ":" + print(attribute.groups);
   }
-  if (!step.out.empty()) line += " out=" + step.out;
+  if (const std::string out = list_of_results(step, false); !out.empty()) line += " out=" + out;
   if (step.request != Request::write)
     line += fmt::format(" req={}", request_names[static_cast<std::size_t>(step.request)]);
   for (const PostOp& post : step.posts) line += (&post == step.posts.data() ? " post=" : ",") + print(post);

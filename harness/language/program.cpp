@@ -4,6 +4,54 @@
 
 namespace layoutfuzz {
 
+const std::string& Step::result() const {
+  static const std::string none;
+  return !results.empty() && results[0].is_new ? results[0].name : none;
+}
+
+const std::string& Step::out() const {
+  static const std::string none;
+  return !results.empty() && !results[0].is_new ? results[0].name : none;
+}
+
+Step& Step::set_first(std::string name, bool is_new) {
+  if (results.empty()) results.emplace_back();
+  results[0] = {std::move(name), is_new, results[0].place};
+  return *this;
+}
+
+bool Step::makes(std::string_view name) const {
+  return std::ranges::any_of(results, [&](const Destination& one) { return one.is_new && one.name == name; });
+}
+
+std::size_t Step::place_of_result(std::size_t result) const {
+  return op->first_result + results[result].place;
+}
+
+std::size_t Step::place_of_input(std::size_t input) const {
+  std::size_t place = input;
+  for (unsigned bit = 0, rest = omitted; rest != 0 && bit <= place; ++bit, rest >>= 1) place += rest & 1;
+  return place;
+}
+
+std::optional<std::size_t> Step::input_at(std::size_t place) const {
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    if (place_of_input(input) == place) return input;
+  }
+  return std::nullopt;
+}
+
+bool Step::names_inputs() const {
+  if (inputs.empty()) return false;
+  const std::size_t last = place_of_input(inputs.size() - 1);
+  return last < op->operands.size() && (last >= inputs.size() || op->operands[last].opens_pair);
+}
+
+void Step::drop_input(std::size_t input) {
+  if (!op->operands.empty()) omitted |= 1U << place_of_input(input);
+  inputs.erase(inputs.begin() + static_cast<Index>(input));
+}
+
 const Value& Step::value(std::string_view key) const {
   static const Value none;
   if (const auto given = keys.find(key); given != keys.end()) return given->second;
@@ -54,7 +102,9 @@ std::vector<std::string*> Step::uses() {
     if (!post.condition.empty()) names.push_back(&post.condition);
   }
   for (Attribute& attribute : attributes) names.push_back(&attribute.operand);
-  if (!out.empty()) names.push_back(&out);
+  for (Destination& one : results) {
+    if (!one.is_new) names.push_back(&one.name);
+  }
   return names;
 }
 

@@ -148,10 +148,4 @@ const Bridge* bridge_of(const Operator& op) {
   return found == by_family.end() ? nullptr : &found->second;
 }
 
-std::size_t output_of(const Operator& op, const dnn::Kind& kind) {
-  if (kind.outputs.size() == 1) return 0;
-  return std::count_if(operators().data(), &op,
-                       [&](const Operator& other) { return other.family == op.family; });
-}
-
 }  // namespace layoutfuzz::lowering

@@ -25,7 +25,4 @@ struct Bridge {
 /// Null for an operator that has no primitive.
 const Bridge* bridge_of(const Operator& op);
 
-/// Which of its kind's outputs an operator gives: the members of a family take them in turn.
-std::size_t output_of(const Operator& op, const dnn::Kind& kind);
-
 }  // namespace layoutfuzz::lowering

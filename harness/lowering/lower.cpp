@@ -46,11 +46,11 @@ std::vector<dnn::Post> posts_of(const Step& step) {
 }
 
 // It is left open if it is new and the step names no layout, which a reorder, a graph and run-time dims need.
-Described result_of(const Call& call, const dnn::Recipe& recipe, const Shape& dims,
+Described result_of(const Call& call, std::size_t index, const dnn::Recipe& recipe, const Shape& dims,
                     const Situation& situation) {
-  const ArrayInfo& out = *call.output;
-  const std::string& tag = call.step.word("layout");
-  if (!call.makes_output()) return describe(out, dims, situation);
+  const ArrayInfo& out = *call.results[index];
+  const std::string tag = index == 0 ? call.step.word("layout") : "";
+  if (!call.makes(index)) return describe(out, dims, situation);
   if (tag.empty() && !recipe.is("reorder") && !recipe.kind->is_graph && recipe.mode("runtime") == "none")
     return {{core_type(out.dtype), dims}};
   return describe(
@@ -69,8 +69,9 @@ void check_overlap(const Plan& plan, const Described& out, const Situation& situ
     if (first_read >= first_written + written.layout.span() ||
         first_written >= first_read + read.layout.span())
       continue;
-    if (&x - plan.operands.data() != kind.in_place || plan.problem.outputs[0].argument != kind.outputs[0] ||
-        x.offset != out.offset || read.origin != written.origin || !read.layout.matches(written.layout))
+    if (&x - plan.operands.data() != kind.in_place || &out != plan.outputs().data() ||
+        plan.problem.outputs[0].argument != kind.outputs[0] || x.offset != out.offset ||
+        read.origin != written.origin || !read.layout.matches(written.layout))
       throw Unrunnable{"oneDNN's docs forbid this overlap"};
   }
 }
@@ -177,6 +178,8 @@ Plan lower_computation(const Call& call, const Situation& situation) {
   if (bridge == nullptr || step.integer("fallback") != 0)
     throw Unrunnable{"the step asks for a plain kernel"};
   if (step.request == Request::null) throw Unrunnable{"a primitive has no null request"};
+  if (step.request == Request::add && step.results.size() > 1)
+    throw Unrunnable{"a primitive with several results adds to none"};
   Plan plan{{dnn::Recipe(bridge->kind, bridge->algorithm_of(step)), {}, {}, posts_of(step)}};
   dnn::Problem& problem = plan.problem;
   const dnn::Kind& kind = *problem.recipe.kind;
@@ -191,17 +194,19 @@ Plan lower_computation(const Call& call, const Situation& situation) {
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     Described x = as_taken(describe(*call.inputs[i], dims[i], situation));
     add_compensation(x, step, "src_compensation");
-    add_input(plan, kind.input(i), std::move(x));
+    add_input(plan, kind.input(step.place_of_input(i)), std::move(x));
   }
   add_post_operands(plan, call, dims.back().size(), situation);
   add_attributes(plan, call, dims, situation);
   if (step.has("reductions") && step.integer("reductions") > 0)
     add_reductions(plan, *call.inputs[0], step.integer("reductions"), situation);
-  Described& out =
-      plan.operands.emplace_back(as_taken(result_of(call, problem.recipe, dims.back(), situation)));
-  if (kind.is_graph && out.array == nullptr) out.desc.layout = out.desc.layout->tagged(step.word("layout"));
-  add_compensation(out, step, "dst_compensation");
-  problem.outputs.push_back({kind.outputs[output_of(*step.op, kind)], out.desc});
+  for (std::size_t i = 0; i < step.results.size(); ++i) {
+    const Shape own = i == 0 ? dims.back() : core::with_rank(call.results[i]->shape(), 1);
+    Described& out = plan.operands.emplace_back(as_taken(result_of(call, i, problem.recipe, own, situation)));
+    if (kind.is_graph && out.array == nullptr) out.desc.layout = out.desc.layout->tagged(step.word("layout"));
+    add_compensation(out, step, "dst_compensation");
+    problem.outputs.push_back({kind.outputs[step.place_of_result(i)], out.desc});
+  }
 
   plan.packs = kind.has_weights() && step.word("weights") == "any";
   if (plan.packs) problem.inputs[1].desc = {problem.inputs[1].desc.dtype, dims[1]};
@@ -212,11 +217,10 @@ Plan lower_computation(const Call& call, const Situation& situation) {
   if (problem.recipe.is("matmul")) check_runtime_dims(plan);
   for (const Described& x : plan.operands) {
     check_pointer(x);
-    if (&x == &out || (x.array != nullptr && x.array == call.written_scales()))
-      check_overlap(plan, x, situation);
+    if (problem.writes(&x - plan.operands.data())) check_overlap(plan, x, situation);
   }
-  if (problem.recipe.is("resample") && out.desc.layout)
-    check_same_tag(plan.operands[0].desc, out.desc, situation);
+  if (problem.recipe.is("resample") && problem.output().layout)
+    check_same_tag(plan.operands[0].desc, problem.output(), situation);
   return plan;
 }
 

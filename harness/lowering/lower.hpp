@@ -7,9 +7,10 @@ namespace layoutfuzz::lowering {
 /// A step as one bare primitive.
 struct Plan {
   dnn::Problem problem;
-  std::vector<Described> operands;  ///< the problem's inputs, then its output, as they lie in memory
+  std::vector<Described> operands;  ///< the problem's inputs, then its outputs, as they lie in memory
   bool packs = false;               ///< the weights are reordered to the layout that the primitive asks for
 
+  std::span<const Described> outputs() const { return std::span(operands).last(problem.outputs.size()); }
   std::optional<dnn::Desc> unpacked() const { return packs ? std::optional(operands[1].desc) : std::nullopt; }
 };
 

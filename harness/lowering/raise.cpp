@@ -14,13 +14,11 @@
 namespace layoutfuzz::lowering {
 namespace {
 
-// The step of an operator, with its mode, that runs that algorithm and gives that output.
-Step step_for(std::string_view kind, std::string_view algorithm, std::optional<dnn::Argument> output = {}) {
-  const dnn::Kind& row = dnn::kind_named(kind);
+// The step of an operator, with its mode, that runs that algorithm.
+Step step_for(std::string_view kind, std::string_view algorithm) {
   for (const Operator& op : operators()) {
     const Bridge* bridge = op.computes() ? bridge_of(op) : nullptr;
-    if (bridge == nullptr || bridge->kind != kind || (output && row.outputs[output_of(op, row)] != output))
-      continue;
+    if (bridge == nullptr || bridge->kind != kind) continue;
     const Key* modes = op.key("mode");
     for (const std::string_view mode :
          modes != nullptr ? modes->choices : std::vector<std::string_view>{""}) {
@@ -98,9 +96,12 @@ class Arrays {
   }
 
   std::string add(Step step) {
-    if (step.out.empty()) step.result = "x" + std::to_string(program.steps.size());
+    if (step.results.empty()) step.bind("");
+    for (std::size_t number = checker_.arrays().size(); Destination & one : step.results) {
+      if (one.is_new) one.name = "x" + std::to_string(number++);
+    }
     checker_.add(step);
-    return program.steps.emplace_back(std::move(step)).result;
+    return program.steps.emplace_back(std::move(step)).result();
   }
 
   Program program;
@@ -234,9 +235,9 @@ bool can_be_new(const dnn::Problem& problem, const Held& held, const Shape& shap
 }  // namespace
 
 Program raise(const dnn::Problem& problem, const Held& held) try {
-  if (problem.outputs.size() > 1) throw Unrunnable{"a step has one output"};
   const dnn::Recipe& recipe = problem.recipe;
-  Step step = step_for(recipe.kind->name, recipe.algorithm, problem.outputs[0].argument);
+  const dnn::Kind& kind = *recipe.kind;
+  Step step = step_for(kind.name, recipe.algorithm);
   give_keys(recipe, step);
   std::vector<Shape> shapes;
   for (const dnn::Operand& input : problem.inputs) shapes.push_back(input.desc.dims);
@@ -245,7 +246,8 @@ Program raise(const dnn::Problem& problem, const Held& held) try {
 
   Arrays arrays;
   const auto make = [&](const dnn::Desc& desc, std::size_t i) {
-    return arrays.make(desc, shapes[i], i < held.values.size() ? held.values[i] : std::vector<double>(),
+    return arrays.make(desc, i < shapes.size() ? shapes[i] : desc.dims,
+                       i < held.values.size() ? held.values[i] : std::vector<double>(),
                        i < problem.inputs.size() ? usual_for(problem, i) : std::nullopt);
   };
   std::transform(problem.posts.begin(), problem.posts.end(), std::back_inserter(step.posts), post_op_of);
@@ -261,17 +263,28 @@ Program raise(const dnn::Problem& problem, const Held& held) try {
       const auto [post, which] = problem.post_of(i);
       (which == 0 ? step.posts[post].operand : step.posts[post].condition) = make(x.desc, i);
     } else {
+      for (std::size_t place = step.place_of_input(i);
+           place < step.op->operands.size() && kind.inputs[place] != x.argument; ++place)
+        step.omitted |= 1U << place;
       step.inputs.push_back(make(x.desc, i));
     }
   }
   give_compensation(problem.output().compensation, "dst_compensation", step);
-  if (recipe.kind->has_weights() && !problem.inputs[1].desc.layout) step.set_word("weights", "any");
+  if (kind.has_weights() && !problem.inputs[1].desc.layout) step.set_word("weights", "any");
 
+  for (std::size_t i = problem.inputs.size(); const auto& [argument, desc, attribute] : problem.outputs) {
+    // A step says nothing of the type and the layout of its later results, so only an array can.
+    const bool is_new = step.results.empty() || (desc.is_open() && desc.dtype == core::DType::f32);
+    step.results.push_back(
+        {is_new ? "x" : make(desc, i), is_new,
+         static_cast<std::size_t>(std::ranges::find(kind.outputs, argument) - kind.outputs.begin())});
+    ++i;
+  }
   const dnn::Desc& output = problem.output();
   if (held.in_place) {
-    step.out = step.inputs.at(recipe.kind->in_place);
+    step.write_into(step.inputs.at(kind.in_place));
   } else if (output.layout && !can_be_new(problem, held, shapes.back())) {
-    step.out = make(output, problem.inputs.size());
+    step.write_into(make(output, problem.inputs.size()));
   } else {
     step.set_word("dtype", name_of(output.dtype));
     if (output.layout) step.set_word("layout", output.layout->tag);

@@ -6,7 +6,7 @@ namespace layoutfuzz::lowering {
 
 /// What the memory of a problem held when it ran.
 struct Held {
-  /// In row-major order, for each input and then for the output. One that is empty or missing gets the usual.
+  /// In row-major order, for each input and then each output. One that is empty or missing gets the usual.
   std::vector<std::vector<double>> values;
   bool in_place = false;
 };

@@ -71,15 +71,14 @@ Scene scene_of(const Call& call, const Checker& checker, const Situation& situat
   std::vector<Expected> storages(checker.arrays().size());
   std::map<int, std::size_t> buffers;  // by storage
   for (const auto& [desc, array, offset, contents] : plan.operands) {
-    const std::size_t i = scene.operands.size();
-    const dnn::Operand& asked =
-        i < plan.problem.inputs.size() ? plan.problem.inputs[i] : plan.problem.outputs[0];
+    const std::size_t i = scene.operands.size(), inputs = plan.problem.inputs.size();
+    const dnn::Operand& asked = i < inputs ? plan.problem.inputs[i] : plan.problem.outputs[i - inputs];
     const auto [entry, is_new] =
         buffers.emplace(array != nullptr ? array->storage : -1 - static_cast<int>(i), scene.buffers.size());
     if (!contents.empty()) {
       scene.buffers.push_back({"reductions", desc, contents});
     } else if (array == nullptr) {
-      scene.buffers.push_back({computes ? call.output->name : call.inputs[0]->name + "_copy",
+      scene.buffers.push_back({computes ? call.results[i - inputs]->name : call.inputs[0]->name + "_copy",
                                listed(desc.layout ? dnn::Desc::of(desc.dtype, *desc.layout) : desc, tags)});
     } else if (is_new) {
       const core::Layout& layout = situation.layout_of(*array);
@@ -95,21 +94,20 @@ Scene scene_of(const Call& call, const Checker& checker, const Situation& situat
     scene.operands.back().attribute = asked.attribute;
     scene.buffers[entry->second].desc.compensation = desc.compensation;
   }
-  const Described& out = plan.operands.back();
-  scene.written.push_back({scene.output().buffer,
-                           out.array != nullptr ? out.array->view : reference::View::whole(out.desc.dims)});
-
   if (!computes) {
     const ArrayInfo& x = *plan.operands[0].array;
-    scene.written[0].allowed = copy_of(x, checker, storages[x.storage]);
+    scene.written.push_back({scene.output().buffer, reference::View::whole(plan.problem.output().dims),
+                             copy_of(x, checker, storages[x.storage])});
     return scene;
   }
   const Expectation expected = expect(call, storages).value();
   scene.wild = expected.wild;
-  scene.written[0].allowed = allowed_for(expected.result, call.output->dtype);
-  if (const ArrayInfo* scales = call.written_scales())
-    scene.written.push_back(
-        {buffers.at(scales->storage), scales->view, allowed_for(*expected.scales, scales->dtype)});
+  for (std::size_t i = 0; i < call.results.size(); ++i) {
+    const ArrayInfo& out = *call.results[i];
+    scene.written.push_back({call.makes(i) ? scene.outputs()[i].buffer : buffers.at(out.storage),
+                             call.makes(i) ? reference::View::whole(plan.outputs()[i].desc.dims) : out.view,
+                             allowed_for(expected.results[i], out.dtype)});
+  }
   return scene;
 }
 

@@ -36,12 +36,13 @@ struct Scene {
 
   dnn::Problem problem;
   std::vector<Buffer> buffers;
-  std::vector<Operand> operands;  ///< the problem's inputs, then its output
+  std::vector<Operand> operands;  ///< the problem's inputs, then its outputs
 
-  std::vector<Written> written;  ///< the output, then any scales that the step computes
+  std::vector<Written> written;  ///< one for each of `Call::results`
   bool wild = false;             ///< an input is outside the contract, so padding may be dirty too
 
-  const Operand& output() const { return operands.back(); }
+  std::span<const Operand> outputs() const { return std::span(operands).last(problem.outputs.size()); }
+  const Operand& output() const { return outputs()[0]; }
 
   /// The operands that are that argument, without its attributes.
   std::vector<const Operand*> all(dnn::Argument argument) const;

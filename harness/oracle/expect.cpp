@@ -15,6 +15,7 @@ namespace {
 using reference::Number;
 using reference::Tensor;
 using Role = Attribute::Role;
+using Results = std::vector<reference::Result>;
 
 // An ulp of f64 in ulps of f32, and 4 times that since the reference itself rounds as much.
 constexpr float f64_scale = 0x1p-27F;
@@ -126,7 +127,8 @@ bool is_lossy(const Call& call, const reference::Arithmetic& arithmetic) {
          std::any_of(call.step.attributes.begin(), call.step.attributes.end(), is_of_input);
 }
 
-reference::Result evaluate(const Call& call, std::vector<reference::Quantized> given) {
+// Gives all of the operator's results.
+PerResult<reference::Result> evaluate(const Call& call, std::vector<reference::Quantized> given) {
   const Step& step = call.step;
   const reference::Arithmetic arithmetic = arithmetic_of(call);
   const auto is_quantized = [](const reference::Quantized& x) { return x.scales || x.zero_points; };
@@ -139,23 +141,33 @@ reference::Result evaluate(const Call& call, std::vector<reference::Quantized> g
       inputs[1] = std::move(b);
       for (std::size_t i = 0; sizes && inputs.size() > 2 && i < inputs[2].values.size(); ++i)
         inputs[2].values[i] = std::fabs(inputs[2].values[i]);
-      return step.op->evaluate(step, inputs, call.output->shape());
+      return std::move(step.op->evaluate(step, inputs, call.output->shape())[0]);
     });
   }
   for (std::size_t i = 0; i < given.size(); ++i)
     inputs[i] = is_quantized(given[i]) ? dequantized(given[i]) : std::move(given[i].stored);
-  reference::Result y = step.op->evaluate(step, inputs, call.output->shape());
+  PerResult<reference::Result> all = step.op->evaluate(step, inputs, call.output->shape());
+  reference::Result& y = all[0];
   if (is_narrow) loosen_softmax(y, y.shape[Signature{step, {y.shape}}.axis()], arithmetic.accumulator);
-  return y;
+  return all;
 }
 
-reference::Result naively(const Call& call, Reader& read) {
+// Gives those that the step asks for.
+PerResult<reference::Result> naively(const Call& call, Reader& read) {
   std::vector<reference::Quantized> inputs;
   inputs.reserve(call.inputs.size());
   for (int i = 0; i < std::ssize(call.inputs); ++i) inputs.push_back(read.input(i));
-  const Shape& shape = call.output->shape();
-  const bool trivial = read.wild || read.undefined || count(shape) == 0;
-  return trivial ? reference::Result(shape) : evaluate(call, std::move(inputs));
+  const auto is_empty = [](const ArrayInfo* result) { return count(result->shape()) == 0; };
+  const auto arrays = std::span(call.results).first(call.step.results.size());
+  Results asked;
+  if (read.wild || read.undefined || std::ranges::all_of(arrays, is_empty)) {
+    for (const ArrayInfo* result : arrays) asked.emplace_back(result->shape());
+    return asked;
+  }
+  Results all = evaluate(call, std::move(inputs));
+  for (std::size_t i = 0; i < arrays.size(); ++i)
+    asked.push_back(std::move(all[call.step.place_of_result(i)]));
+  return asked;
 }
 
 reference::Result tightly(const Call& call, Reader& read, tight::Bounds bounds) {
@@ -183,11 +195,10 @@ void add_old(reference::Result& y, const Tensor& old, const PostOp& sum, DType o
 }
 
 void apply_posts(const Call& call, reference::Result& y, Reader& read) {
-  const Tensor old = call.reads_output() ? read(*call.output, call.output->view) : Tensor{};
   auto operand = call.post_operands.begin();
   for (const PostOp& post : call.step.posts) {
     if (post.name == "sum") {
-      add_old(y, old, post, call.output->dtype);
+      add_old(y, read(*call.output, call.output->view), post, call.output->dtype);
     } else if (post.operand.empty()) {
       const reference::UnaryFunction& function = reference::unary_function(post.name);
       const double alpha = post.parameter(0), beta = post.parameter(1);
@@ -200,15 +211,15 @@ void apply_posts(const Call& call, reference::Result& y, Reader& read) {
       inputs[0] = as_operand(y);
       for (std::size_t i = 1; i < inputs.size(); ++i, ++operand)
         inputs[i] = read(**operand, (*operand)->view);
-      y.numbers = op.evaluate({&op}, inputs, y.shape).numbers;
+      y.numbers = std::move(op.evaluate({&op}, inputs, y.shape)[0].numbers);
       y.range = any_value;
     }
   }
-  if (call.step.request == Request::add) add_old(y, old, {"sum", {1}}, call.output->dtype);
 }
 
-// Gives the scales that the step computes, if it does.
-std::optional<reference::Result> finish(const Call& call, reference::Result& y, Reader& read) {
+// Applies all that follows the formula. Scales that the step computes become its last result.
+void finish(const Call& call, Results& results, Reader& read) {
+  reference::Result& y = results[0];
   if (const std::optional<Tensor> factors = read.attribute(Role::output_scales, Attribute::of_result)) {
     y.range = any_value;
     for (Index i = 0; i < std::ssize(y.numbers); ++i) {
@@ -218,12 +229,16 @@ std::optional<reference::Result> finish(const Call& call, reference::Result& y, 
     }
   }
   apply_posts(call, y, read);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const ArrayInfo& out = *call.results[i];
+    if (call.request_for(i) == Request::add)
+      add_old(results[i], read(out, out.view), {"sum", {1}}, out.dtype);
+  }
   const std::optional<Tensor> scales = read.attribute(Role::scales, Attribute::of_result),
                               zero_points = read.attribute(Role::zero_points, Attribute::of_result);
   if (scales || zero_points) quantize(y, scales ? &*scales : nullptr, zero_points ? &*zero_points : nullptr);
-  const Attribute* dynamic = call.step.attribute(Role::mx_scales, Attribute::of_result);
-  if (dynamic == nullptr) return std::nullopt;
-  return quantize_dynamically(y, blocks_of(*dynamic), call.output->dtype);
+  if (const Attribute* dynamic = call.step.attribute(Role::mx_scales, Attribute::of_result))
+    results.push_back(quantize_dynamically(y, blocks_of(*dynamic), call.output->dtype));
 }
 
 void leave_out(reference::Result& y, DType type, bool all) {
@@ -244,21 +259,22 @@ std::optional<Expectation> tight::expect(const Call& call, const std::vector<Exp
   Reader read(call, storages, infinities);
   if (call.step.op->traits.is_product) read.note_scaled_factors();
   const bool is_large = takes(call, call.output->shape(), least);
-  reference::Result y = is_large ? tightly(call, read, bounds) : naively(call, read);
-  std::optional<reference::Result> scales = finish(call, y, read);
+  Results results =
+      is_large ? PerResult<reference::Result>(tightly(call, read, bounds)) : naively(call, read);
+  finish(call, results, read);
   if (read.undefined) return std::nullopt;
 
-  const std::vector<const ArrayInfo*> operands = call.operands();
   const auto is_f64 = [](const ArrayInfo* array) { return array->dtype == DType::f64; };
-  if (is_f64(call.output) && std::all_of(operands.begin(), operands.end(), is_f64)) {
-    for (Number& number : y.numbers) {
+  const bool is_wide =
+      std::ranges::all_of(call.results, is_f64) && std::ranges::all_of(call.operands(), is_f64);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    for (Number& number : is_wide ? std::span(results[i].numbers) : std::span<Number>()) {
       if (number.specified() && number.bound > 0)
         number.bound = std::max(number.bound * f64_scale, 0x1p-126F);
     }
+    leave_out(results[i], call.results[i]->dtype, read.wild);
   }
-  leave_out(y, call.output->dtype, read.wild);
-  if (scales) leave_out(*scales, DType::e8m0, read.wild);
-  return Expectation{std::move(y), read.wild, std::move(scales), is_large};
+  return Expectation{std::move(results), read.wild, is_large};
 }
 
 }  // namespace layoutfuzz

@@ -121,10 +121,15 @@ class Oracle {
   }
 
   std::optional<Failure> checked(const Call& call) {
-    if (call.makes_output()) {
-      handles_.resize(std::max<std::size_t>(handles_.size(), call.output->storage + 1));
-      handles_[call.output->storage].push_back(call.output);
-      live_.push_back(call.output);
+    for (std::size_t i = 0; i < call.results.size(); ++i) {
+      if (!call.makes(i)) continue;
+      const ArrayInfo* made = live_.emplace_back(call.results[i]);
+      if (made->storage == std::ssize(storages_)) {
+        storages_.emplace_back();
+        snapshots_.emplace_back();
+        handles_.emplace_back();
+      }
+      handles_[made->storage].push_back(made);
     }
     bool sweeps = is_sweep_due();
     std::optional<Failure> failure;
@@ -158,10 +163,6 @@ class Oracle {
   std::optional<Failure> perform(const Call& call) {
     const Step& step = call.step;
     present_.resize(checker_.arrays().size(), false);
-    if (call.makes_output() && call.output->storage == std::ssize(storages_)) {
-      storages_.emplace_back();
-      snapshots_.emplace_back();
-    }
     const Skip refused = admission_.admit(call);
     const std::vector<const ArrayInfo*> operands = call.operands();
     if (!std::all_of(operands.begin(), operands.end(),
@@ -197,12 +198,12 @@ class Oracle {
 
   Skip make_array(const ArrayInfo& array, const Step& step) {
     const Index size = count(array.shape());
-    if (size < least_coded_elements) return make(array, step, fill(step, array.dtype, size));
+    if (size < least_coded_elements) return make(array, layout_for(step), fill(step, array.dtype, size));
     std::shared_ptr<const Coded> unkept;
     std::shared_ptr<const Coded>& coded =
         may_have_adopted_ || !opening_.is_used_again ? unkept : opening_.arrays[record_.step];
     if (!coded) coded = coded_fill(step, array.dtype, size);
-    if (!coded) return make(array, step, fill(step, array.dtype, size));
+    if (!coded) return make(array, layout_for(step), fill(step, array.dtype, size));
     auto* direct = dynamic_cast<TakesCoded*>(&subject_);
     const std::vector<double> values = direct != nullptr ? std::vector<double>() : coded->values();
     Skip skip = in_subject([&] {
@@ -221,8 +222,8 @@ class Oracle {
     return storage;
   }
 
-  Skip make(const ArrayInfo& array, const Step& step, std::vector<double> values) {
-    Skip skip = in_subject([&] { return subject_.make(array, layout_for(step), values); });
+  Skip make(const ArrayInfo& array, const std::string& layout, std::vector<double> values) {
+    Skip skip = in_subject([&] { return subject_.make(array, layout, values); });
     present_[array.id] = !skip;
     storages_[array.storage].values = std::move(values);
     return skip;
@@ -285,11 +286,10 @@ class Oracle {
   }
 
   std::optional<Failure> compute(const Call& call, const Skip& refused) {
-    const ArrayInfo& out = *call.output;
     const bool opens = !std::exchange(may_have_adopted_, true) && opening_.is_used_again;
-    const auto anew = [&] {
-      return expectation(call, call.written_scales() != nullptr ? tight::Bounds::all : tight::Bounds::none);
-    };
+    // Without bounds a result can only pass, so nothing else may follow from it.
+    const bool is_alone = call.results.size() == 1;
+    const auto anew = [&] { return expectation(call, is_alone ? tight::Bounds::none : tight::Bounds::all); };
     if (opens && std::exchange(opening_.step, record_.step) != record_.step) opening_.expected = anew();
     const std::optional<Expectation> later = opens ? std::nullopt : anew();
     const std::optional<Expectation>& expected = opens ? opening_.expected : later;
@@ -300,28 +300,27 @@ class Oracle {
           kind_of(*array, checker_.storage(*array), snapshot.valid ? &snapshot.raw : nullptr));
     }
     if (skipped(refused) || skipped(in_subject([&] { return subject_.apply(call); }))) {
-      if (call.makes_output() && !refusal(offer_, out)) stand_in(call, *expected);
+      stand_in(call, *expected);
       return std::nullopt;
     }
-    present_[out.id] = true;
     if (call.step.request == Request::null) return std::nullopt;
 
-    if (call.makes_output()) storages_[out.storage].values.resize(count(out.shape()));
     record_.unchecked = expected->wild;
     record_.tight = expected->tight;
-    if (expected->scales) {
-      if (auto failure = check_written(*call.written_scales(), *expected->scales, expected->wild))
-        return failure;
+    for (const ArrayInfo* out : call.results) present_[out->id] = true;
+    for (std::size_t i = 0; i < call.results.size(); ++i) {
+      if (auto failure = check_result(call, i, *expected, expected->tight && is_alone)) return failure;
     }
-    return check_written(out, expected->result, expected->wild,
-                         expected->tight && !expected->scales ? &call : nullptr);
+    return std::nullopt;
   }
 
-  // With `unbounded`, `expected` takes the sums of that step as exact, so it can only let a result pass.
-  std::optional<Failure> check_written(const ArrayInfo& out, const reference::Result& expected, bool wild,
-                                       const Call* unbounded = nullptr) {
+  // If it `lacks_bounds`, `expected` takes the sums of the step as exact.
+  std::optional<Failure> check_result(const Call& call, std::size_t index, const Expectation& expected,
+                                      bool lacks_bounds) {
+    const ArrayInfo& out = *call.results[index];
     Expected& storage = in_full(out);
-    storage.wild = storage.wild || wild;
+    if (call.makes(index)) storage.values.resize(count(out.shape()));
+    storage.wild = storage.wild || expected.wild;
     const std::optional<Raw> raw = inspect(out);
     const Contents contents = raw ? contents_of(*raw) : Contents();
     std::optional<std::vector<double>> part;
@@ -331,19 +330,25 @@ class Oracle {
     }
     const std::vector<double>& actual = part ? *part : contents.values;
     Index left_out = 0;
+    std::optional<Failure> out_of_range;
     const auto compare = [&](const reference::Result& result) {
       left_out = count_left_out(out, result, actual);
-      out_of_range_ = compare_range(out, result, actual);
+      out_of_range = compare_range(out, result, actual);
       return compare_result(out, result, actual);
     };
-    std::optional<Failure> failure = compare(expected);
-    if (unbounded != nullptr && (failure || out_of_range_))
-      failure = compare(expectation(*unbounded, tight::Bounds::all)->result);
+    std::optional<Failure> failure = compare(expected.results[index]);
+    if (lacks_bounds && (failure || out_of_range))
+      failure = compare(expectation(call, tight::Bounds::all)->results[index]);
     if (failure) return failure;
+    if (out_of_range) out_of_range_ = std::move(out_of_range);
     outcome_.left_out += left_out;
     outcome_.compared += std::ssize(actual) - left_out;
     adopt(storage, out.view, actual);
-    return raw ? check_storage(out.root(), *raw, contents, FindingKind::bystander) : std::nullopt;
+    // The rest of a storage is looked at with the last result in it.
+    if (!raw ||
+        std::ranges::count(std::span(call.results).subspan(index + 1), out.storage, &ArrayInfo::storage) > 0)
+      return std::nullopt;
+    return check_storage(out.root(), *raw, contents, FindingKind::bystander);
   }
 
   // The reference adopts a result that passes, so that error never builds up.
@@ -353,21 +358,23 @@ class Oracle {
     if (!storage.defined.empty()) view.for_each([&](Index position) { storage.defined[position] = true; });
   }
 
-  // Gives the subject the result of a step that it skipped, so that the program can go on.
+  // Gives the subject the new results of a step that it skipped, so that the program can go on.
   void stand_in(const Call& call, const Expectation& expected) {
-    std::vector<double> values;
-    for (const reference::Number& number : expected.result.numbers) {
-      values.push_back(number.specified() ? nearest(number.value, call.output->dtype) : 1);
+    for (std::size_t i = 0; i < call.results.size(); ++i) {
+      const ArrayInfo& out = *call.results[i];
+      if (!call.makes(i) || refusal(offer_, out)) continue;
+      std::vector<double> values;
+      for (const reference::Number& number : expected.results[i].numbers)
+        values.push_back(number.specified() ? nearest(number.value, out.dtype) : 1);
+      make(out, i == 0 ? layout_for(call.step) : "", std::move(values));
     }
-    make(*call.output, call.step, std::move(values));
   }
 
   // Between sweeps: the storages of this step, and those of the next, which may wipe out the evidence.
   std::optional<Failure> check_near(const Call& call) {
     std::vector<const ArrayInfo*> near = call.operands();
-    near.push_back(call.output);
-    for (const std::string& name : next_->inputs) near.push_back(checker_.find(name));
-    near.push_back(checker_.find(next_->out));
+    near.insert(near.end(), call.results.begin(), call.results.end());
+    for (const std::string& name : next_->uses()) near.push_back(checker_.find(name));
     for (const ArrayInfo* array : near) {
       if (array == nullptr) continue;
       if (auto failure = check_live(call, handles_[array->storage])) return failure;

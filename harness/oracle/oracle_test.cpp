@@ -228,6 +228,7 @@ TEST_F(Oracle, CountsAStepOnANonFiniteInputAsUnchecked) {
 }
 
 TEST_F(Oracle, AProductIsUncheckedOnlyIfAFactorOverflowsUnderItsScales) {
+  subject.offer = Offer::everything();
   for (const std::string key : {"src_scales", "weights_scales", "output_scales"}) {
     for (const auto& [scale, overflows] : {std::pair{"4", false}, {"5", true}}) {
       const Outcome outcome =
@@ -351,6 +352,37 @@ TEST_F(Oracle, ComparesReusedElementsOnlyOnceTheyAreWritten) {
   int calls = 0;
   EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats("r")[1] += static_cast<float>(calls++); })),
             "bystander at step 5 in r");
+}
+
+TEST_F(Oracle, ChecksEachResultAndWhatLiesBetweenThem) {
+  subject.offer = Offer::everything();
+  const std::string text =
+      "x = array shape=4x3; dy = array shape=4x3; c = array shape=3 range=1,9; all = array shape=7;"
+      "ds = slice all begin=0 end=3; db = slice all begin=4 end=7;"
+      "dx = batch_norm_grad x dy c c c out=-,ds,db req=add";
+  EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats("dx")[0] += 1; })), "value at step 6 in dx");
+  EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats("all")[2] += 1; })), "value at step 6 in ds");
+  EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats("all")[3] += 1; })),
+            "bystander at step 6 in all");
+  EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats("all")[4] += 1; })), "value at step 6 in db");
+}
+
+TEST_F(Oracle, ChecksTheScalesThatAStepComputesAsAResult) {
+  subject.offer = Offer::everything();
+  const std::string text =
+      "x = array shape=2x4; w = array shape=4x32; s = array shape=2 dtype=e8m0;"
+      "y = matmul x w dtype=f8_e4m3 mx_scales=s:3:1x32";
+  EXPECT_EQ(verdict(with_mistake(text, [&] { subject.bytes("s")[1] ^= std::byte{4}; })),
+            "value at step 3 in s");
+}
+
+TEST_F(Oracle, GoesOnWithEachNewResultOfASkippedStep) {
+  const Outcome outcome = subject.run(
+      "x = array shape=4x3; c = array shape=3 range=1,9; dx, ds, db = batch_norm_grad x x c c c; y = add ds "
+      "db");
+  EXPECT_EQ(verdict(outcome), "passes");
+  EXPECT_NE(outcome.records.at(0).skipped, "");
+  EXPECT_EQ(outcome.records.at(1).skipped, "");
 }
 
 }  // namespace

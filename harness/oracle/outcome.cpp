@@ -5,7 +5,9 @@ namespace layoutfuzz {
 
 std::vector<OperandLayout> declared_operands(const Checker& checker, const Call& call) {
   std::vector<const ArrayInfo*> arrays = call.operands();
-  if (call.makes_output()) arrays.push_back(call.output);
+  for (std::size_t i = 0; i < call.results.size(); ++i) {
+    if (call.makes(i)) arrays.push_back(call.results[i]);
+  }
   std::vector<OperandLayout> operands;
   for (const ArrayInfo* array : arrays) {
     const StorageInfo& storage = checker.storage(*array);

@@ -42,7 +42,7 @@ class Saboteur : public Subject {
   Skip apply(const Call& call) override {
     if (Skip skip = before(call)) return skip;
     core_->apply(call);
-    if (call.makes_output()) arrays_[call.output->name] = call.output;
+    for (const ArrayInfo* result : call.results) arrays_[result->name] = result;
     if (after && call.step.op->computes()) after(call);
     return std::nullopt;
   }

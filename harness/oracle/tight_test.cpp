@@ -148,19 +148,20 @@ std::optional<std::string> disagreement(const Program& program, bool coded) {
   const Call call = checker.add(program.steps.back());
   const Expectation naive = tight::expect(call, plain, true, tight::Bounds::all, HUGE_VAL).value(),
                     quick = tight::expect(call, compact, true, tight::Bounds::all, 0).value();
-  if (naive.tight || naive.wild != quick.wild || naive.result.terms != quick.result.terms)
+  if (naive.tight || naive.wild != quick.wild || naive.results[0].terms != quick.results[0].terms)
     return "in more than numbers";
   if (!quick.tight || quick.wild) return std::nullopt;
-  for (std::size_t i = 0; i < naive.result.numbers.size(); ++i) {
-    const reference::Number a = naive.result.numbers[i], b = quick.result.numbers[i];
+  for (std::size_t i = 0; i < naive.results[0].numbers.size(); ++i) {
+    const reference::Number a = naive.results[0].numbers[i], b = quick.results[0].numbers[i];
     if ((a.value != b.value && (a.specified() || b.specified())) || a.bound != b.bound || a.reach != b.reach)
       return fmt::format("element {}: {} +- {} to {}, not {} +- {} to {}", i, b.value, b.bound, b.reach,
                          a.value, a.bound, a.reach);
   }
   // Without bounds it must allow nothing that the reference does not.
   const Expectation strict = tight::expect(call, compact, true, tight::Bounds::none, 0).value();
-  for (std::size_t i = 0; i < naive.result.numbers.size(); ++i) {
-    const reference::Number a = naive.result.numbers[i].if_finite(), b = strict.result.numbers[i].if_finite();
+  for (std::size_t i = 0; i < naive.results[0].numbers.size(); ++i) {
+    const reference::Number a = naive.results[0].numbers[i].if_finite(),
+                            b = strict.results[0].numbers[i].if_finite();
     if (!a.specified()) continue;
     const reference::Interval wide = storable(a, DType::f32), narrow = storable(b, DType::f32);
     if (!wide.contains(narrow.low) || !wide.contains(narrow.high))

@@ -23,12 +23,13 @@ constexpr Index most_traced_elements = 30'000;
 Program program_of(const dnn::Primitive& primitive, std::span<void* const> data) {
   dnn::Problem problem = primitive.problem();
   const dnn::Kind& kind = *problem.recipe.kind;
-  lowering::Held held{{}, kind.in_place >= 0 && data[kind.in_place] == data.back()};
+  const std::size_t inputs = problem.inputs.size();
+  lowering::Held held{{}, kind.in_place >= 0 && data[kind.in_place] == data[inputs]};
   Index elements = 0;
   for (std::size_t i = 0; i < data.size(); ++i) {
-    const bool is_input = i < problem.inputs.size(), is_weights = kind.has_weights() && i == 1;
-    const dnn::Form& form = is_input ? primitive.input(i) : primitive.output();
-    if (!is_weights) (is_input ? problem.inputs[i] : problem.outputs[0]).desc = form;
+    const bool is_input = i < inputs, is_weights = kind.has_weights() && i == 1;
+    const dnn::Form& form = is_input ? primitive.input(i) : primitive.output(i - inputs);
+    if (!is_weights) (is_input ? problem.inputs[i] : problem.outputs[i - inputs]).desc = form;
     std::vector<double>& values = held.values.emplace_back();
     if ((elements += count(form.dims)) > most_traced_elements) continue;
     if (form.layout) {

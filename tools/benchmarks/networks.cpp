@@ -96,7 +96,7 @@ class Bench {
       if (step.op->computes()) {
         layers.push_back(measure(call));
         layers.back().name =
-            fmt::format("{}:{}", file.stem().string(), step.result.empty() ? step.op->name : step.result);
+            fmt::format("{}:{}", file.stem().string(), step.result().empty() ? step.op->name : step.result());
       } else if (step.op->form == Form::array) {
         const std::vector<double> values = fill(step, call.output->dtype, count(call.output->shape()));
         for (Subject* subject : {core_.get(), bare_.get()})
@@ -116,8 +116,9 @@ class Bench {
     core_->apply(call);
     // As on the bare side, the output is there by now, and the weights are packed.
     Step step = call.step;
-    step.result.clear();
-    const Call again{step, call.inputs, call.post_operands, call.output, call.attribute_operands};
+    for (Destination& one : step.results) one.is_new = false;
+    const Call again{step,        call.inputs, call.post_operands, call.output, call.attribute_operands,
+                     call.results};
     core::observer = [&](const core::Launch& launch) {
       layer.is_plain |= launch.primitive == nullptr;
       layer.kernels += fmt::format(" {}{}", launch.staging ? "+" : "",

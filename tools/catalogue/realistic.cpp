@@ -84,7 +84,7 @@ Shape shape_of(const Program& program, const std::string& name) {
 // The padding stays within the window, and a depthwise convolution stays one.
 void grow_convolution(Program& program, Shape x, Random& random) {
   Step& step = program.steps.back();
-  const std::string &family = step.op->family, result = step.out.empty() ? step.result : step.out;
+  const std::string &family = step.op->family, result = step.results[0].name;
   const std::string source = family == "conv_grad_data" ? result : step.inputs[0],
                     weights = family == "conv_grad_weights" ? result : step.inputs[1];
   Shape w = shape_of(program, weights);
@@ -107,7 +107,7 @@ void grow_convolution(Program& program, Shape x, Random& random) {
 void grow(Program& program, Random& random) {
   const Step step = program.steps.back();
   const Operator& op = *step.op;
-  const std::string result = step.out.empty() ? step.result : step.out;
+  const std::string result = step.results[0].name;
   const Shape own = shape_of(program, step.inputs[0]), x = draw_shape(op, own.size(), random);
   if (op.key("groups") != nullptr && op.traits.is_product) return grow_convolution(program, x, random);
   // What had the first input's shape keeps it, and is not left to broadcast.
@@ -163,7 +163,7 @@ Program in_usual_layouts(const Program& program, Random& random) {
     if (!made.insert(array->name).second) continue;
     const Step& root = program.steps[array->root().step];
     Step maker = root.op->form == Form::array ? root : make_step("array");
-    maker.result = array->name;
+    maker.bind(array->name);
     maker.set("shape", array->shape()).set_word("dtype", name_of(array->dtype));
     const bool are_weights = step.op->traits.is_product && step.op->key("weights") != nullptr &&
                              array == call.inputs[1] && step.op->family != "conv_grad_weights";
@@ -202,7 +202,7 @@ Program retyped(Program program, DType type) {
                                             std::max<Index>(last.op->traits.is_product ? 2 : 1,
                                                             static_cast<Index>(std::min<std::size_t>(
                                                                 last.op->usage.data_inputs, most_inputs)))));
-  if (!last.out.empty()) names.push_back(last.out);
+  if (!last.out().empty()) names.push_back(last.out());
   for (const std::string& name : names) {
     Step& maker = program.steps[checker.find(name)->root().step];
     const bool are_weights = last.op->traits.is_product && name == last.inputs[1];

@@ -92,11 +92,14 @@ Features words_of_step(const Program& program) {
 
   Checker checker = checker_after(program, last);
   for (std::size_t i = 0; i < step.inputs.size(); ++i)
-    describe_operand(words, fmt::format("in{}", i), *checker.find(step.inputs[i]), checker, program);
+    describe_operand(words, fmt::format("in{}", step.place_of_input(i)), *checker.find(step.inputs[i]),
+                     checker, program);
   const Call call = checker.add(step);
   for (const ArrayInfo* operand : call.post_operands)
     describe_operand(words, "post", *operand, checker, program);
-  if (call.output != nullptr) describe_operand(words, "out", *call.output, checker, program);
+  for (std::size_t i = 0; i < step.results.size(); ++i)
+    describe_operand(words, i == 0 ? "out" : fmt::format("out{}", step.results[i].place), *call.results[i],
+                     checker, program);
   for (const Attribute& attribute : step.attributes) describe_attribute(words, attribute, call);
   describe_posts(words, step, checker, program);
 

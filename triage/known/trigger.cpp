@@ -79,7 +79,8 @@ class Editor {
   // What is not given stays as it is.
   void substitute(const ArrayInfo& array, std::optional<std::string> tag, std::optional<DType> type = {},
                   Step maker = make_step("copy")) {
-    const bool is_result = array.name == last().result;
+    const bool is_result = last().makes(array.name);
+    if (is_result && array.name != last().result()) return;  // no key is about a later result
     Step& made = is_result ? last() : maker;
     if (!is_result && !tag) tag = tag_of(array);
     if (tag && !array.shape().empty())
@@ -103,14 +104,15 @@ class Editor {
   std::string new_name() const {
     for (int number = 0;; ++number) {
       std::string name = fmt::format("edit{}", number);
-      if (std::ranges::count(program.steps, name, &Step::result) == 0) return name;
+      if (std::ranges::none_of(program.steps, [&](const Step& step) { return step.makes(name); }))
+        return name;
     }
   }
 
   // Puts a step before the last, and gives the name of its result.
   std::string insert(Step step) {
-    step.result = new_name();
-    return program.steps.insert(program.steps.end() - 1, std::move(step))->result;
+    step.bind(new_name());
+    return program.steps.insert(program.steps.end() - 1, std::move(step))->result();
   }
 
   // Its storage's, or row-major if that does not fit it.
@@ -132,12 +134,14 @@ class Editor {
       if (!name.empty() && fits(role == "in" ? "in*" : role, its_role)) names.push_back(name);
     };
     const Step& step = last();
-    for (std::size_t i = 0; i < step.inputs.size(); ++i) add(fmt::format("in{}", i), step.inputs[i]);
+    for (std::size_t i = 0; i < step.inputs.size(); ++i)
+      add(fmt::format("in{}", step.place_of_input(i)), step.inputs[i]);
     for (const PostOp& post : step.posts) {
       for (const std::string& name : {post.operand, post.condition}) add("post", name);
     }
     for (const Attribute& attribute : step.attributes) add(key_of(attribute, *step.op), attribute.operand);
-    add("out", step.out.empty() ? step.result : step.out);
+    for (const Destination& one : step.results)
+      add(&one == step.results.data() ? "out" : fmt::format("out{}", one.place), one.name);
     return names;
   }
 
@@ -161,7 +165,7 @@ class Editor {
 
 void make_row_major(Editor& editor, const ArrayInfo& array, const std::string& word) {
   const StorageInfo& storage = editor.checker().storage(array);
-  const bool is_result = array.name == editor.last().result;
+  const bool is_result = editor.last().makes(array.name);
   // A result that nobody has laid out follows the inputs.
   if (storage.layout.empty() && (!storage.chosen || is_result) && array.parent == nullptr) return;
   editor.substitute(word == "layout" ? array : array.root(), "");
@@ -201,7 +205,7 @@ void make_usual_type(Editor& editor, const ArrayInfo& array, const std::string& 
 
 void tame_values(Editor& editor, const ArrayInfo& array, const std::string& word) {
   const double most = word == "large" ? tame_magnitude : std::atof(&word[word.find('=') + 1]);
-  if (limits_of(array.dtype).high <= most || array.name == editor.last().result) return;
+  if (limits_of(array.dtype).high <= most || editor.last().makes(array.name)) return;
   editor.substitute(array.root(), std::nullopt, {}, make_step("clip").set("alpha", -most).set("beta", most));
 }
 
@@ -214,9 +218,8 @@ void expand_broadcast(Editor& editor, const ArrayInfo& array, const std::string&
   for (const ArrayInfo* input : call.inputs) sizes.insert(input->shape().begin(), input->shape().end());
   const auto expanded = [&](const Shape& shape) {
     Program program = editor.program;
-    Step view = make_step("expand", {array.name}).set("shape", shape);
-    view.result = editor.new_name();
-    for (std::string* use : program.steps.back().uses()) *use = *use == array.name ? view.result : *use;
+    Step view = make_step("expand", {array.name}).set("shape", shape).bind(editor.new_name());
+    for (std::string* use : program.steps.back().uses()) *use = *use == array.name ? view.result() : *use;
     program.steps.insert(program.steps.end() - 1, view);
     return program;
   };
@@ -239,8 +242,8 @@ void expand_broadcast(Editor& editor, const ArrayInfo& array, const std::string&
   Step& view = program.steps[program.steps.size() - 2];
   Step copy = make_step("copy").set("fallback", Shape{1});
   copy.set_word("layout", tag_rank(tag) == shape.size() ? tag : row_major_tag(shape.size()));
-  copy.result = view.result;
-  copy.inputs = {view.result += "_view"};
+  copy.results = view.results;
+  copy.inputs = {view.results[0].name += "_view"};
   program.steps.insert(program.steps.end() - 1, copy);
   editor.program = std::move(program);
 }
@@ -249,7 +252,7 @@ void expand_broadcast(Editor& editor, const ArrayInfo& array, const std::string&
 void forget_histories(Editor& editor) {
   editor.for_each("*", [&](const ArrayInfo& array) {
     const Step& maker = editor.program.steps[array.root().step];
-    if (array.name == editor.last().result) return;
+    if (editor.last().makes(array.name)) return;
     Step fresh = maker.op->form == Form::array ? maker : make_step("array");
     fresh.set("shape", array.shape()).set_word("dtype", name_of(array.dtype)).keys.erase("layout");
     if (const std::string tag = editor.tag_of(array); !tag.empty()) fresh.set_word("layout", tag);
@@ -339,10 +342,12 @@ void simplify_attribute(Editor& editor, const std::string& word) {
 
 void drop_inputs(Editor& editor, const std::string& /*word*/) {
   Step& step = editor.last();
-  step.inputs.resize(step.op->least_inputs);
+  step.inputs.resize(std::min(step.inputs.size(), step.op->least_inputs));
   step.keys.erase("scales");
   std::erase_if(step.attributes, [&](const Attribute& one) { return one.target >= std::ssize(step.inputs); });
 }
+
+void drop_results(Editor& editor, const std::string& /*word*/) { editor.last().results.resize(1); }
 
 void drop_key(Editor& editor, const std::string& word) {
   const std::string key = word.substr(4, word.find('=') - 4);
@@ -442,6 +447,7 @@ constexpr std::array step_edits{
     StepEdit{"*_scales[=_]*|*_zero_points[=_]*", simplify_attribute},
     StepEdit{"op=*", take_simplest_operator},
     StepEdit{"more-inputs", drop_inputs},
+    StepEdit{"more-results", drop_results},
     StepEdit{"overlap", part_output},
     StepEdit{"repeated", skip_earlier_steps},
     StepEdit{"high-rank", lower_rank},

@@ -56,8 +56,7 @@ std::vector<std::string> layouts_for(const ArrayInfo& x, const Checker& checker)
 
 // A step that makes a new array of the name, the shape and the type of `x`.
 Step array_like(const Program& program, const ArrayInfo& x, const std::string& tag) {
-  Step array = make_step("array");
-  array.result = x.name;
+  Step array = make_step("array").bind(x.name);
   array.set("shape", x.shape()).set_word("dtype", name_of(x.dtype));
   if (!tag.empty()) array.set_word("layout", tag);
   // Numbers that had to be positive or even stay so.
@@ -86,13 +85,19 @@ bool drop_steps(const Program& program, std::size_t place, const Attempt& attemp
 // Puts a new array in the place of a view or a result.
 bool materialize(const Program& program, std::size_t place, const Attempt& attempt) {
   const Step& step = program.steps[place];
-  if (step.result.empty() || step.op->form == Form::array || place + 1 == program.steps.size()) return false;
+  if (step.result().empty() || step.op->form == Form::array || place + 1 == program.steps.size())
+    return false;
   const Checker checker = checker_after(program, place + 1);
-  const ArrayInfo& x = *checker.find(step.result);
+  const ArrayInfo& x = *checker.find(step.result());
   const std::vector<std::string> tags = layouts_for(x, checker);
   return std::any_of(tags.begin(), tags.end(), [&](const std::string& tag) {
     Program candidate = program;
     candidate.steps[place] = array_like(program, x, tag);
+    for (const Destination& later : std::span(step.results).subspan(1)) {
+      if (later.is_new)
+        candidate.steps.insert(candidate.steps.begin() + static_cast<Index>(place),
+                               array_like(program, *checker.find(later.name), ""));
+    }
     return attempt_swept(candidate, attempt);
   });
 }
@@ -108,7 +113,7 @@ bool simplify_view(const Program& program, std::size_t place, const Attempt& att
   if (program.steps[place].op->form == Form::at && attempt_changed(program, place, attempt, keep_axis))
     return true;
   const Checker checker = checker_after(program, place + 1);
-  const ArrayInfo& x = *checker.find(program.steps[place].result);
+  const ArrayInfo& x = *checker.find(program.steps[place].result());
   const std::vector<std::string> tags = layouts_for(x, checker);
   const Shape shape = x.shape().empty() ? Shape{1} : x.shape();
   for (Index axis = 0; axis < std::ssize(shape); ++axis) {
@@ -117,10 +122,9 @@ bool simplify_view(const Program& program, std::size_t place, const Attempt& att
     for (const std::string& tag : tags) {
       Program candidate = program;
       Step& slice = candidate.steps[place] = make_step("slice", {"whole" + std::to_string(place)});
-      slice.result = x.name;
+      slice.bind(x.name);
       slice.set("axis", Shape{axis}).set("begin", Shape{1}).set("end", Shape{larger[axis]});
-      Step whole = array_like(program, x, tag).set("shape", larger);
-      whole.result = slice.inputs[0];
+      Step whole = array_like(program, x, tag).set("shape", larger).bind(slice.inputs[0]);
       candidate.steps.insert(candidate.steps.begin() + static_cast<Index>(place), std::move(whole));
       if (attempt_swept(candidate, attempt)) return true;
     }
@@ -131,11 +135,11 @@ bool simplify_view(const Program& program, std::size_t place, const Attempt& att
 // Uses a step's input in the place of its result, resized if need be.
 bool bypass(const Program& program, std::size_t place, const Attempt& attempt) {
   const Step& step = program.steps[place];
-  if (step.result.empty() || step.inputs.empty() || place + 1 == program.steps.size()) return false;
+  if (step.result().empty() || step.inputs.empty() || place + 1 == program.steps.size()) return false;
   Program candidate = without_steps(program, place, place + 1);
-  redirect(candidate, step.result, step.inputs[0]);
+  redirect(candidate, step.result(), step.inputs[0]);
   if (attempt_swept(candidate, attempt)) return true;
-  return resize(candidate, step.inputs[0], checker_after(program, place + 1).find(step.result)->shape()) &&
+  return resize(candidate, step.inputs[0], checker_after(program, place + 1).find(step.result())->shape()) &&
          attempt_swept(candidate, attempt);
 }
 
@@ -155,14 +159,18 @@ bool simplify_output(const Program& program, std::size_t place, const Attempt& a
   if (step.request != Request::write &&
       attempt_changed(program, place, attempt, [](Step& s) { s.request = Request::write; }))
     return true;
-  if (step.out.empty() || place + 1 != program.steps.size()) return false;
+  if (place + 1 != program.steps.size()) return false;
+  for (std::size_t i = 1; i < step.results.size(); ++i) {
+    Program candidate = program;
+    candidate.steps.back().results[i] = {"result" + std::to_string(place + i), true, step.results[i].place};
+    if (!step.results[i].is_new && attempt_swept(candidate, attempt)) return true;
+  }
+  if (step.out().empty()) return false;
   const Checker checker = checker_after(program, place);
-  const ArrayInfo& out = *checker.find(step.out);
+  const ArrayInfo& out = *checker.find(step.out());
   Program candidate = program;
-  Step& last = candidate.steps.back();
-  last.out.clear();
+  Step& last = candidate.steps.back().bind("result" + std::to_string(place));
   last.request = Request::write;
-  last.result = "result" + std::to_string(place);
   if (step.op->key("shape") != nullptr) last.set("shape", out.shape());
   if (out.dtype != checker.find(step.inputs[0])->dtype) last.set_word("dtype", name_of(out.dtype));
   const std::string& tag = checker.storage(out).layout;
@@ -171,13 +179,24 @@ bool simplify_output(const Program& program, std::size_t place, const Attempt& a
   return attempt_swept(candidate, attempt);
 }
 
-// Drops post-ops, attributes and inputs, and uses one array where two were.
+// Drops results, post-ops, attributes and inputs, and uses one array where two were.
 bool drop_operands(const Program& program, std::size_t place, const Attempt& attempt) {
   const Step& step = program.steps[place];
   const auto swept = [&](auto change) {
     return attempt_changed(
         program, place, [&](const Program& p) { return attempt_swept(p, attempt); }, change);
   };
+  for (Index i = 0; step.results.size() > 1 && i < std::ssize(step.results); ++i) {
+    const auto drop = [&](Step& s) {
+      s.results.erase(s.results.begin() + i);
+      if (i > 0) return;
+      // The next result keeps its type.
+      s.keys.erase("layout");
+      s.keys.erase("dtype");
+      if (s.results[0].is_new) s.set_word("dtype", "f32");
+    };
+    if (swept(drop)) return true;
+  }
   for (Index i = 0; i < std::ssize(step.posts); ++i) {
     if (swept([&](Step& s) { s.posts.erase(s.posts.begin() + i); })) return true;
   }
@@ -186,12 +205,12 @@ bool drop_operands(const Program& program, std::size_t place, const Attempt& att
   }
   for (Index i = std::ssize(step.inputs) - 1; i >= 0; --i) {
     const auto drop = [&](Step& s) {
-      s.inputs.erase(s.inputs.begin() + i);
+      s.drop_input(i);
       if (s.has("scales")) s.keys["scales"].numbers.erase(s.keys["scales"].numbers.begin() + i);
     };
-    if (step.inputs.size() > step.op->least_inputs &&
-        (swept(drop) ||
-         swept([&](Step& s) { s.inputs.resize(std::max<std::size_t>(i, s.op->least_inputs)); })))
+    const bool has_more = step.inputs.size() > step.op->least_inputs;
+    if ((has_more || !step.op->operands.empty()) && swept(drop)) return true;
+    if (has_more && swept([&](Step& s) { s.inputs.resize(std::max<std::size_t>(i, s.op->least_inputs)); }))
       return true;
   }
   // Only where the operands are many, since distinct ones show better what went wrong.
@@ -221,7 +240,7 @@ bool drop_keys(const Program& program, std::size_t place, const Attempt& attempt
     Program everywhere = program;
     for (Step& other : everywhere.steps) {
       const bool content = key == "range" && other.op->form == Form::array && other.value(key) == value;
-      if (key == "dtype" && is_zero_points(program, other.result)) continue;
+      if (key == "dtype" && is_zero_points(program, other.result())) continue;
       if (key == "dtype" || key == "layout" || content) other.keys.erase(key);
       if (key == "dtype" && !is_boolean(other)) other.keys.erase("range");
     }
@@ -308,7 +327,7 @@ bool drop_axes(const Program& program, std::size_t place, const Attempt& attempt
 }
 
 bool shrink_dims(const Program& program, std::size_t place, const Attempt& attempt) {
-  const std::string& name = program.steps[place].result;
+  const std::string& name = program.steps[place].result();
   if (name.empty()) return false;
   const Checker checker = checker_after(program, program.steps.size());
   const Shape& shape = checker.find(name)->shape();
@@ -420,28 +439,25 @@ bool replace_operator(const Program& program, std::size_t place, const Attempt& 
   for (const char* key : {"fallback", "dtype"}) {
     if (last.has(key)) copy.keys[key] = last.value(key);
   }
-  copy.result = "copied" + std::to_string(place);
+  copy.bind("copied" + std::to_string(place));
   for (const std::string& name : last.uses()) {
     copy.inputs = {name};
     if (with_last({make_step("read", {name})}) || with_last({copy}) ||
         with_last({Step(copy).set("fallback", Shape{1})}))
       return true;
   }
-  if (last.out.empty()) return false;
+  if (last.out().empty()) return false;
 
   // The same output under the same request, from an input or from a new array like it.
-  copy.result.clear();
-  copy.out = last.out;
+  copy.write_into(last.out());
   copy.request = last.request;
-  const ArrayInfo& out = *checker.find(last.out);
-  Step source = make_step("array");
-  source.result = "source" + std::to_string(place);
-  source.set("shape", out.shape());
+  const ArrayInfo& out = *checker.find(last.out());
+  Step source = make_step("array").bind("source" + std::to_string(place)).set("shape", out.shape());
   for (const std::string& name : last.inputs) {
     copy.inputs = {name};
     if (with_last({copy})) return true;
   }
-  copy.inputs = {source.result};
+  copy.inputs = {source.result()};
   if (with_last({source, copy})) return true;
   // The operator may have worked in a layout of its own choice.
   const std::vector<std::string> tags = usual_layouts(out.shape().size());

@@ -55,6 +55,18 @@ std::string reduced(const layoutfuzz::Test& test, const std::string& text,
   return print(reduce({program, test(program).value()}, test, options).program);
 }
 
+TEST(Reduce, KeepsOnlyTheResultsAndOperandsThatTheFailureNeeds) {
+  const auto has_shift = [](const Call& call) { return call.step.results.back().place == 2; };
+  const Step last = parse(reduced(failing_in("batch_norm_grad", has_shift), R"(
+      x = array shape=2x3x4
+      c = array shape=3
+      db = array shape=3
+      dx, ds = batch_norm_grad x x c c c layout=acb out=-,-,db req=add)"))
+                        .steps.back();
+  EXPECT_TRUE(print(last).starts_with("-,-," + last.result() + " = ")) << print(last);
+  EXPECT_EQ(last.input_at(2), std::nullopt) << print(last);
+}
+
 TEST(Reduce, ShrinksALargeFailureFirstAndKeepsItsKernel) {
   const Program program = parse(R"(
       x = array shape=1x256x56x56 layout=acdb

@@ -22,8 +22,9 @@ double layout_cost(const std::string& tag) {
 std::array<double, 5> cost_of(const Program& program) {
   std::array<double, 5> cost{static_cast<double>(program.steps.size())};
   for (const Step& step : program.steps) {
-    cost[1] +=
-        static_cast<double>(step.uses().size() + step.posts.size()) + (step.op->form == Form::array ? 0 : 1);
+    cost[1] += static_cast<double>(step.uses().size() + step.posts.size() +
+                                   std::max<std::size_t>(step.results.size(), 1)) +
+               (step.op->form == Form::array ? 0 : 1);
     // An earlier operator is worth a few keys, so that a slice is simpler than any other view.
     cost[3] +=
         4 * static_cast<double>(step.op - operators().data()) + (step.request == Request::write ? 0 : 1);

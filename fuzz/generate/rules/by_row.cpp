@@ -113,9 +113,9 @@ Signature draw_shapes(Builder& b, const Shape& x, std::size_t inputs) {
   return signature;
 }
 
-// Changes the inputs' shapes until the shape rule takes them, and gives the result's. Inputs are named by
+// Changes the inputs' shapes until the shape rule takes them, and gives the results'. Inputs are named by
 // their index. Throws `InvalidProgram`.
-Shape fit(Signature& signature) {
+std::vector<Shape> fit(Signature& signature) {
   for (std::size_t round = 0;; ++round) {
     try {
       return signature.step.op->shape(signature);
@@ -146,19 +146,29 @@ void write_by_row(Builder& b) {
   std::string cause = op.name + ": the step is too large";
   for (int draw = 0; draw < most_draws; ++draw) {
     step = {.op = &op};
-    const std::size_t inputs = draw_input_count(b.random(), op);
+    std::size_t inputs = draw_input_count(b.random(), op);
+    const bool is_half_a_pair = inputs <= op.operands.size() && op.operands[inputs - 1].opens_pair;
+    for (std::size_t place = 0; place < std::min(op.least_inputs, op.operands.size()); ++place) {
+      if (op.operands[place].is_optional && offers(b.offer(), Extension::named_operands) &&
+          b.random().percent(b.profile().operands.omitted)) {
+        step.omitted |= 1U << place;
+        --inputs;
+      }
+    }
     for (std::size_t input = 0; input < inputs; ++input) step.inputs.push_back(std::to_string(input));
     for (const Key& key : op.keys) {
       if (!is_builders(key)) draw_key(b, key, x, inputs);
     }
     Signature signature = draw_shapes(b, x, inputs);
+    std::vector<Shape> results;
     try {
-      signature.target = fit(signature);
+      results = fit(signature);
     } catch (const InvalidProgram& error) {
       cause = error.what();
       continue;
     }
-    if (!fits_budget(signature, x, b.scale())) continue;
+    signature.target = results[op.first_result];
+    if (is_half_a_pair || !fits_budget(signature, x, b.scale())) continue;
     step.inputs.clear();
     for (const Shape& shape : signature.shapes) {
       if (step.inputs.size() < op.usage.data_inputs) {
@@ -167,7 +177,7 @@ void write_by_row(Builder& b) {
         b.parameter(shape);
       }
     }
-    return b.finish(*signature.target);
+    return b.finish_some(results);
   }
   throw NotOffered{"no valid step was drawn from the row of " + cause};
 }

@@ -14,7 +14,7 @@ std::pair<Shape, Shape> pick_pooling(Builder& b) {
   while (true) {
     b.step().set("kernel", pick_window(b, x, false, wide));
     try {
-      const Shape y = find_operator("pool")->shape({b.step(), {x}});
+      const Shape y = find_operator("pool")->shape({b.step(), {x}})[0];
       if (bulk(y) <= 6000 + 2 * bulk(x)) return {x, y};
     } catch (const InvalidProgram&) {
       continue;

@@ -9,7 +9,7 @@ namespace {
 
 Shape copy_shape(const Signature& s) {
   if (s.step.integer("zero_point") > 1 << 24) s.fail("zero_point is above 2^24");
-  if (s.target && count(*s.target) != count(s[0]) && s.step.out.empty()) {
+  if (s.target && count(*s.target) != count(s[0]) && s.step.out().empty()) {
     s.fail(fmt::format("'{}' has shape {}, which has not the count of {}", s.step.inputs[0], print(s[0]),
                        print(*s.target)));
   }

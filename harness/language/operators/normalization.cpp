@@ -6,27 +6,38 @@
 namespace layoutfuzz {
 namespace {
 
-using reference::NormGradient;
-
 Index axis_of(const Step& step, const Shape& shape) { return Signature{step, {shape}}.axis(); }
 
-// Inputs from `first` on have one element for each index of `axis`.
-Shape normalized_shape(const Signature& s, std::size_t first, Index axis) {
+using Operands = std::vector<Operator::Operand>;
+
+// `x`, and then a scale and a shift, of which a step may have either.
+Operands with_scale_and_shift(bool as_pair = true) {
+  return {{"x"}, {"scale", true, as_pair}, {"shift", true}};
+}
+
+// `statistics` is the shape of a mean and of a variance. A scale and a shift have an element for each index
+// of `axis`, which counts from the end if it is negative.
+Shape normalized_shape(const Signature& s, Index axis, const std::optional<Shape>& statistics = {}) {
   s.expect_rank(0, 2, 5);
   if (s.step.real("epsilon") < 0) s.fail("epsilon is negative");
-  for (std::size_t input = 1; input < s.shapes.size(); ++input)
-    s.expect(input, input < first ? s[0] : Shape{s[0][axis]});
+  const Shape parameter{s[0][axis < 0 ? s.rank(0) + axis : axis]};
+  for (std::size_t input = 1; input < s.shapes.size(); ++input) {
+    const std::string& name = s.step.op->operands[s.step.place_of_input(input)].name;
+    s.expect(input, name == "dy"                         ? s[0]
+                    : name == "scale" || name == "shift" ? parameter
+                                                         : statistics.value_or(parameter));
+  }
   return s[0];
 }
 
-Shape in_pairs(const Signature& s, Index axis) {
-  if (s.shapes.size() % 2 == 0) s.fail("a scale comes with a shift, and a mean with a variance");
-  return normalized_shape(s, 1, axis);
-}
-
 reference::Normalization given(const Step& step, Inputs in) {
-  return {optional_input(in, 1), optional_input(in, 2), optional_input(in, 3), optional_input(in, 4),
-          step.real("epsilon")};
+  const auto named = [&](const char* name) -> const reference::Tensor* {
+    const Operands& operands = step.op->operands;
+    const auto input =
+        step.input_at(std::ranges::find(operands, name, &Operator::Operand::name) - operands.begin());
+    return input ? &in[*input] : nullptr;
+  };
+  return {named("scale"), named("shift"), named("mean"), named("variance"), step.real("epsilon")};
 }
 
 bool is_within(const Step& step) { return step.word("mode") == "within"; }
@@ -75,53 +86,66 @@ void add_normalization(Table& table) {
   add_softmax(table, "softmax", false);
   add_softmax(table, "log_softmax", true);
   const Key epsilon = Key::number("epsilon", 1e-5).usually({1e-5, 1e-5, 1e-5, 0.001, 0.5, 1});
-  table.push_back({.name = "batch_norm",
-                   .summary = "x [scale shift [mean variance]]: normalized in each channel",
-                   .most_inputs = 5,
-                   .keys = {epsilon},
-                   .shape = [](const Signature& s) { return in_pairs(s, 1); },
-                   .evaluate = [](const Step& step, Inputs in,
-                                  const Shape&) { return reference::batch_norm(in[0], given(step, in)); },
-                   .traits = {.finite_only = true},
-                   .usage = {.least_rank = 2,
-                             .most_rank = 5,
-                             .types = Types::mostly_floats,
-                             .data_inputs = 1,
-                             .domains = {{4, above_zero}},
-                             .in_place = 0,
-                             .may_fuse = {.unary = true}}});
-  for (const auto& [suffix, gradient] : {std::pair{"", NormGradient::data},
-                                         {"_scale", NormGradient::scale},
-                                         {"_shift", NormGradient::shift}}) {
-    table.push_back({.name = std::string("batch_norm_grad") + suffix,
-                     .family = "batch_norm_grad",
-                     .summary = "x dy scale mean variance: a gradient in training",
-                     .least_inputs = 5,
-                     .most_inputs = 5,
-                     .keys = {epsilon},
-                     .shape =
-                         [of = gradient](const Signature& s) {
-                           const Shape shape = normalized_shape(s, 2, 1);
-                           return of == NormGradient::data ? shape : Shape{shape[1]};
-                         },
-                     .evaluate =
-                         [of = gradient](const Step& step, Inputs in, const Shape&) {
-                           return reference::batch_norm_grad(
-                               in[0], in[1], {&in[2], nullptr, &in[3], &in[4], step.real("epsilon")}, of);
-                         },
-                     .traits = {.finite_only = true},
-                     .usage = {.least_rank = 2,
-                               .most_rank = 5,
-                               .types = Types::floats,
-                               .data_inputs = 2,
-                               .domains = {{4, above_zero}},
-                               .in_place = gradient == NormGradient::data ? 1 : -1}});
+  table.push_back(
+      {.name = "batch_norm",
+       .summary = "x [scale] [shift] [mean variance]: normalized in each channel",
+       .most_inputs = 5,
+       .operands = {{"x"}, {"scale", true, true}, {"shift", true}, {"mean", true}, {"variance", true}},
+       .keys = {epsilon},
+       .shape =
+           [](const Signature& s) {
+             if (s.step.input_at(3).has_value() != s.step.input_at(4).has_value())
+               s.fail("a mean comes with a variance");
+             return normalized_shape(s, 1);
+           },
+       .evaluate = [](const Step& step, Inputs in,
+                      const Shape&) { return reference::batch_norm(in[0], given(step, in)); },
+       .traits = {.finite_only = true},
+       .usage = {.least_rank = 2,
+                 .most_rank = 5,
+                 .types = Types::mostly_floats,
+                 .data_inputs = 1,
+                 .domains = {{4, above_zero}},
+                 .in_place = 0,
+                 .may_fuse = {.unary = true}}});
+  const Operator gradient{
+      .name = "batch_norm_grad",
+      .family = "batch_norm_grad",
+      .summary = "x dy [scale] mean variance: the gradients of x, the scale and the shift, in training",
+      .least_inputs = 5,
+      .most_inputs = 5,
+      .operands = {{"x"}, {"dy"}, {"scale", true}, {"mean"}, {"variance"}},
+      .results = 3,
+      .keys = {epsilon},
+      .shape =
+          [](const Signature& s) {
+            const Shape x = normalized_shape(s, 1);
+            return std::vector<Shape>{x, {x[1]}, {x[1]}};
+          },
+      .evaluate = [](const Step& step, Inputs in,
+                     const Shape&) { return reference::batch_norm_grad(in[0], in[1], given(step, in)); },
+      .traits = {.finite_only = true},
+      .usage = {.least_rank = 2,
+                .most_rank = 5,
+                .types = Types::floats,
+                .data_inputs = 2,
+                .domains = {{4, above_zero}},
+                .in_place = 1}};
+  table.push_back(gradient);
+  for (const auto& [place, of] : {std::pair{1, "scale"}, {2, "shift"}}) {
+    Operator& alone = table.emplace_back(gradient);
+    alone.name += std::string("_") + of;
+    alone.summary = std::string("x dy [scale] mean variance: that of the ") + of + " alone";
+    alone.results = 1;
+    alone.first_result = place;
+    alone.usage.in_place = -1;
   }
   table.push_back({.name = "layer_norm",
-                   .summary = "x [scale shift]: normalized along the last axis",
+                   .summary = "x [scale] [shift]: normalized along the last axis",
                    .most_inputs = 3,
+                   .operands = with_scale_and_shift(),
                    .keys = {epsilon},
-                   .shape = [](const Signature& s) { return in_pairs(s, s.rank(0) - 1); },
+                   .shape = [](const Signature& s) { return normalized_shape(s, -1); },
                    .evaluate = [](const Step& step, Inputs in,
                                   const Shape&) { return reference::layer_norm(in[0], given(step, in)); },
                    .traits = {.finite_only = true, .quantized_result = true},
@@ -131,14 +155,16 @@ void add_normalization(Table& table) {
                              .data_inputs = 1,
                              .in_place = 0,
                              .may_fuse = {.unary = true, .binary = true},
-                             .quantizers = result_scales()}});
+                             .quantizers = result_scales(),
+                             .narrow_parameters = true}});
   table.push_back({.name = "group_norm",
-                   .summary = "x [scale shift]: normalized in each group of channels of each image",
+                   .summary = "x [scale] [shift]: normalized in each group of channels of each image",
                    .most_inputs = 3,
+                   .operands = with_scale_and_shift(),
                    .keys = {Key::integer("groups", 1, 1), epsilon},
                    .shape =
                        [](const Signature& s) {
-                         Shape shape = in_pairs(s, 1);
+                         Shape shape = normalized_shape(s, 1);
                          if (shape[1] % s.step.integer("groups") != 0)
                            s.fail("the groups do not divide the channels of " + print(shape));
                          return shape;
@@ -183,8 +209,8 @@ void add_normalization(Table& table) {
   Operator rms =
       *std::find_if(table.begin(), table.end(), [](const Operator& op) { return op.name == "layer_norm"; });
   rms.name = "rms_norm";
-  rms.summary = "x [scale [shift]]: divided by the root mean square of the last axis";
-  rms.shape = [](const Signature& s) { return normalized_shape(s, 1, s.rank(0) - 1); };
+  rms.summary = "x [scale] [shift]: divided by the root mean square of the last axis";
+  rms.operands = with_scale_and_shift(false);
   rms.evaluate = [](const Step& step, Inputs in, const Shape&) {
     return reference::rms_norm(in[0], given(step, in));
   };

@@ -53,14 +53,10 @@ class CoreSubject final : public Subject {
   }
 
   Skip apply(const Call& call) override {
-    const Step& step = call.step;
-    if (!step.op->computes()) {
-      arrange(call);
-    } else if (call.makes_output()) {
-      const auto dtype = step.has("dtype") ? std::optional(core_type(call.output->dtype)) : std::nullopt;
-      keep(*call.output, operation_of(call).result(dtype, step.word("layout")));
+    if (call.step.op->computes()) {
+      compute(call);
     } else {
-      operation_of(call).into(own(*call.output), core_request(step.request));
+      arrange(call);
     }
     return std::nullopt;
   }
@@ -109,14 +105,30 @@ class CoreSubject final : public Subject {
     }
   }
 
+  void compute(const Call& call) {
+    const Step& step = call.step;
+    std::vector<core::Destination> destinations;
+    for (std::size_t i = 0; i < step.results.size(); ++i) {
+      core::Destination& one = destinations.emplace_back(core::Destination{step.place_of_result(i)});
+      if (!call.makes(i)) one.array = own(*call.results[i]);
+      one.request = core_request(call.request_for(i));
+      if (i > 0 || step.has("dtype")) one.dtype = core_type(call.results[i]->dtype);
+    }
+    destinations[0].layout = step.word("layout");
+    const std::vector<core::Array> results = operation_of(call).results(destinations);
+    for (std::size_t i = 0; i < results.size(); ++i) keep(*call.results[i], results[i]);
+  }
+
   core::Operation operation_of(const Call& call) const {
     const Step& step = call.step;
     core::Given given{
         step.op->name,
         {},
         call.output->shape(),
+        step.place_of_result(0),
         [&](std::string_view key) -> std::string_view { return step.word(key); },
-        [&](std::string_view key) -> const std::vector<double>& { return step.value(key).numbers; }};
+        [&](std::string_view key) -> const std::vector<double>& { return step.value(key).numbers; },
+        [&](std::size_t place) { return step.input_at(place); }};
     given.in.reserve(call.inputs.size());
     for (const ArrayInfo* input : call.inputs) given.in.push_back(own(*input));
     core::Operation operation = core::registry().at(step.op->family)(given);

@@ -26,8 +26,10 @@ class Forecaster {
         makers_.back() = &step;
       } else if (step.op->form == Form::relayout) {
         lay_out(*call.inputs[0], checker.storage(*call.inputs[0]));
-      } else if (call.makes_output()) {
-        lay_out(*call.output, checker.storage(*call.output));
+      }
+      for (std::size_t i = 0; i < call.results.size(); ++i) {
+        if (call.makes(i) && !step.op->is_view())
+          lay_out(*call.results[i], checker.storage(*call.results[i]));
       }
       if (step.op->computes()) all.push_back(ask(call, index - 1));
     }
@@ -53,9 +55,10 @@ class Forecaster {
       return {step, unnamed_graph, is_judged};
     executor::Prepared prepared = executor_.prepare(plan.problem, plan.unpacked());
     if (!prepared.refusal.empty()) return {step};
-    if (call.makes_output()) {
-      if (!prepared.outputs[0].layout) return {step};
-      if (is_judged) layouts_[call.output->storage] = std::move(*prepared.outputs[0].layout);
+    for (std::size_t i = 0; i < prepared.outputs.size(); ++i) {
+      if (!call.makes(i)) continue;
+      if (!prepared.outputs[i].layout) return {step};
+      if (is_judged) layouts_[call.results[i]->storage] = std::move(*prepared.outputs[i].layout);
     }
     return {step, std::move(prepared.kernel), is_judged};
   } catch (const Unrunnable&) {

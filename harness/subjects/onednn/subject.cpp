@@ -37,8 +37,11 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
   Skip apply(const Call& call) override try {
     const Step& step = call.step;
     if (step.op->computes() || step.op->form == Form::relayout) {
-      std::optional<Storage> made = execute(lower(call, situation()));
-      if (made) keep(step.op->computes() ? *call.output : *call.inputs[0], std::move(*made));
+      std::vector<Storage> made = execute(lower(call, situation()));
+      for (std::size_t i = 0; i < made.size(); ++i) {
+        if (!step.op->computes() || call.makes(i))
+          keep(step.op->computes() ? *call.results[i] : *call.inputs[0], std::move(made[i]));
+      }
     } else if (step.op->form == Form::reuse) {
       storages_[call.output->storage].reuse(core_type(call.output->dtype), call.output->shape());
       handles_[call.output->storage].insert(call.output->id);
@@ -55,7 +58,7 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
   }
 
   std::optional<std::vector<double>> read(const ArrayInfo& array) override try {
-    return contents_of(execute(lower_read(array, situation()))->raw()).values;
+    return contents_of(execute(lower_read(array, situation()))[0].raw()).values;
   } catch (const Unrunnable&) {
     return std::nullopt;
   }
@@ -154,9 +157,10 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
                        : "oneDNN's docs let int8 saturate on these weights";
   }
 
-  // Gives the output's storage if that is new. Where the docs promise no result but oneDNN takes the problem,
-  // it runs all the same, since it must not crash or stray, and then counts as skipped.
-  std::optional<Storage> execute(const Plan& plan) {
+  // Gives a storage for each output, which is empty unless that is new. Where the docs promise no result but
+  // oneDNN takes the problem, it runs all the same, since it must not crash or stray, and then counts as
+  // skipped.
+  std::vector<Storage> execute(const Plan& plan) {
     const int release = dnn::release_number(executor_->library().release);
     if (release < plan.problem.recipe.kind->since) throw Unrunnable{not_in_this_release};
     std::optional<std::string_view> doubt = dnn::undocumented(plan.problem, release, situation().placer);
@@ -165,17 +169,20 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
     if (!prepared.refusal.empty()) throw Unrunnable{std::string(doubt.value_or(prepared.refusal))};
     if (!doubt) doubt = out_of_range(plan, prepared.kernel);
 
-    const Described& out = plan.operands.back();
-    std::optional<Storage> made;
-    if (out.array == nullptr && !prepared.outputs[0].layout)
-      throw Unrunnable{"oneDNN gives the result the gaps or the offset of an input"};
-    if (out.array == nullptr) made.emplace(out.desc.dtype, *prepared.outputs[0].layout);
+    const Described& out = plan.outputs()[0];
+    std::vector<Storage> made(prepared.outputs.size());
+    for (std::size_t i = 0; i < made.size(); ++i) {
+      if (plan.outputs()[i].array != nullptr) continue;
+      if (!prepared.outputs[i].layout)
+        throw Unrunnable{"oneDNN gives the result the gaps or the offset of an input"};
+      made[i] = {plan.outputs()[i].desc.dtype, *prepared.outputs[i].layout};
+    }
     Storage given;
     std::vector<Storage*> storages;
     for (const Described& x : plan.operands) {
       if (!x.contents.empty()) (given = {x.desc.dtype, *x.desc.layout}).fill(x.contents);
       storages.push_back(x.array != nullptr   ? &storages_[x.array->storage]
-                         : x.contents.empty() ? &*made
+                         : x.contents.empty() ? &made[&x - &out]
                                               : &given);
       if (x.desc.compensation) add_compensation(*storages.back(), x.desc, &x != &out);
     }

@@ -60,6 +60,16 @@ struct Quantization {
   Shape groups = {};  ///< the lengths of a block along the last two axes, or none for 1
 };
 
+/// Where one of an operator's results goes: into `array`, or else into a new one, as `Operation::result`
+/// makes it.
+struct Destination {
+  std::size_t result = 0;  ///< its place among the operator's
+  std::optional<Array> array = {};
+  Request request = Request::write;  ///< for `array`
+  std::optional<DType> dtype = {};   ///< of a new array, as is the next
+  std::string_view layout = {};
+};
+
 struct Definition;
 
 /// An operator with its inputs, which has not run yet. It reads all inputs before it writes, so any
@@ -99,6 +109,11 @@ class [[nodiscard]] Operation {
 
   /// Runs into an existing array.
   void into(const Array& out, Request request = Request::write) const;
+
+  /// Runs once for several results, and gives their arrays. The destinations are in the order of their
+  /// results, and share no element. Post-ops and scales are those of the first. `inplace` need hold for only
+  /// one.
+  std::vector<Array> results(const std::vector<Destination>& destinations) const;
 
   /// For the core's own use.
   explicit Operation(Definition definition);

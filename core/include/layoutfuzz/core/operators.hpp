@@ -105,8 +105,8 @@ Operation softmax_grad(const Array& y, const Array& dy, Index axis, Softmax form
 
 /// Each has one element for each channel.
 struct Affine {
-  Array scale;
-  Array shift;
+  std::optional<Array> scale;
+  std::optional<Array> shift;
 };
 struct Statistics {
   Array mean;
@@ -117,15 +117,16 @@ struct Statistics {
 Operation batch_norm(const Array& x, float epsilon, const std::optional<Affine>& affine = {},
                      const std::optional<Statistics>& statistics = {});
 
-/// A gradient in training, where the statistics are taken to depend on `x`.
+/// The three results of a gradient in training, where the statistics are taken to depend on `x`. `of` is the
+/// one that `result` and `into` give.
 enum class NormGradient { data, scale, shift };
-Operation batch_norm_grad(const Array& x, const Array& dy, const Array& scale, const Statistics& statistics,
-                          float epsilon, NormGradient of = NormGradient::data);
+Operation batch_norm_grad(const Array& x, const Array& dy, const std::optional<Array>& scale,
+                          const Statistics& statistics, float epsilon, NormGradient of = NormGradient::data);
 
 /// Over the last axis.
 Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>& affine = {});
 
-/// Divides by the root mean square of the last axis. A shift needs a scale.
+/// Divides by the root mean square of the last axis.
 Operation rms_norm(const Array& x, float epsilon, const std::optional<Array>& scale = {},
                    const std::optional<Array>& shift = {});
 

@@ -54,6 +54,8 @@ struct ArrayInfo {
   bool is_whole() const;
 };
 
+bool share_elements(const ArrayInfo& a, const ArrayInfo& b);
+
 /// The dims that the tag of a `relayout` of `x` applies to.
 Shape relayout_dims(const Step& step, const ArrayInfo& x);
 
@@ -63,23 +65,33 @@ struct Call {
   std::vector<const ArrayInfo*> inputs;
   std::vector<const ArrayInfo*>
       post_operands;                  ///< of the post-ops, in their order; a condition after its operand
-  const ArrayInfo* output = nullptr;  ///< what it makes or writes
+  const ArrayInfo* output = nullptr;  ///< the first of `results`, if there are any
   std::vector<const ArrayInfo*> attribute_operands = {};  ///< one for each of the step's attributes
+  /// What it makes or writes: an array for each of the step's results, then any scales that it computes.
+  std::vector<const ArrayInfo*> results = {};
 
   /// The array that an attribute applies to.
   const ArrayInfo& target_of(const Attribute& attribute) const {
     return attribute.target == Attribute::of_result ? *output : *inputs[attribute.target];
   }
 
-  /// The array that it writes beside its output, or null.
-  const ArrayInfo* written_scales() const;
+  /// The result that holds the scales which it computes, or null.
+  const ArrayInfo* written_scales() const {
+    return results.size() > step.results.size() ? results.back() : nullptr;
+  }
 
-  bool makes_output() const { return !step.result.empty(); }
+  bool makes(std::size_t result) const { return result < step.results.size() && step.results[result].is_new; }
+  bool makes_output() const { return makes(0); }
 
-  /// Whether the output's old contents have a part in its new ones.
-  bool reads_output() const;
+  /// The step's request for a result that `out=` names, and else `write`.
+  Request request_for(std::size_t result) const {
+    return result < step.results.size() && !makes(result) ? step.request : Request::write;
+  }
 
-  /// The inputs, the operands of post-ops and of attributes, then the output if it is not new.
+  /// Whether the old contents of that result have a part in its new ones.
+  bool reads_output(std::size_t result = 0) const;
+
+  /// The inputs, the operands of post-ops and of attributes, then the step's results that are not new.
   std::vector<const ArrayInfo*> operands() const;
 };
 
@@ -107,9 +119,8 @@ class Checker {
   const ArrayInfo& look_up(const Step& step, const std::string& name) const;
   void check_form(const Step& step) const;
   void charge(const Step& step, double work, double lasting, double passing);
-  const ArrayInfo* bind(const Step& step, ArrayInfo array);
-  const ArrayInfo* add_storage(const Step& step, const Shape& shape, DType dtype, double work,
-                               double passing);
+  const ArrayInfo* bind(const std::string& name, ArrayInfo array);
+  const ArrayInfo* add_storage(const std::string& name, StorageInfo storage);
   const ArrayInfo* add_reuse(const Step& step, const ArrayInfo& x);
   void add_relayout(const Step& step, const ArrayInfo& x);
   void add_computation(Call& call);

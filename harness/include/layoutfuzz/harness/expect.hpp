@@ -24,12 +24,11 @@ struct Expected {
   bool is_defined(Index position) const { return defined.empty() || defined[position]; }
 };
 
-/// What the output of a step that computes should hold afterwards, post-ops and request included.
+/// What the results of a step that computes should hold afterwards, post-ops and request included.
 struct Expectation {
-  reference::Result result;
-  bool wild = false;                             ///< then every number of the result is unspecified
-  std::optional<reference::Result> scales = {};  ///< for `Call::written_scales`
-  bool tight = false;  ///< the tight loop gave it, which is for large sums of products
+  std::vector<reference::Result> results;  ///< one for each of `Call::results`
+  bool wild = false;                       ///< then each of their numbers is unspecified
+  bool tight = false;                      ///< the tight loop gave it, which is for large sums of products
 };
 
 /// `storages` is the state before the step. Nothing if it reads an element that was never written.

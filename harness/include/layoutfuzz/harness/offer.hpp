@@ -40,11 +40,13 @@ enum class Aliasing {
 /// Parts of the language that a subject has only if it says so, since an adapter that does not know one would
 /// take the step for another.
 enum class Extension {
-  operators,  ///< `select`, `group_norm`, `rms_norm`, `attention` and `gated_mlp`, where `operators` is empty
-  attributes,  ///< scales and zero points as arrays: `Step::attributes`
-  modes,       ///< the keys that say how to compute, such as `fpmath`
-  post_ops,    ///< `prelu` and `select`, and the zero point and the type of `sum`
-  infinities,  ///< arrays hold them, and steps that read one are compared
+  operators,       ///< those whose row has `is_extension`, such as `select`, where `operators` is empty
+  attributes,      ///< scales and zero points as arrays: `Step::attributes`
+  modes,           ///< the keys that say how to compute, such as `fpmath`
+  post_ops,        ///< `prelu` and `select`, and the zero point and the type of `sum`
+  infinities,      ///< arrays hold them, and steps that read one are compared
+  results,         ///< a step asks for other results than the first: `Call::results`
+  named_operands,  ///< it leaves out some operands and has others: `Step::input_at`
 };
 
 /// What a subject can do. Generated, mutated and reduced programs keep to it, and the oracle counts any other

@@ -38,6 +38,13 @@ struct Key {
   Key never_drawn() &&;
 };
 
+/// A value for each of an operator's results. An operator with one result just gives that.
+template <class T>
+struct PerResult : std::vector<T> {
+  PerResult(T only) { this->push_back(std::move(only)); }
+  PerResult(std::vector<T> all) : std::vector<T>(std::move(all)) {}
+};
+
 /// What a shape rule sees of a step. Its checks throw `InvalidProgram`.
 struct Signature {
   const Step& step;
@@ -86,6 +93,13 @@ struct Operator {
     }
   };
 
+  /// An operand that a step may give by name.
+  struct Operand {
+    std::string name;
+    bool is_optional = false;
+    bool opens_pair = false;  ///< it usually comes with the next, so without that it is printed by name
+  };
+
   /// Kinds of post-op.
   struct Fusions {
     bool sum = false;
@@ -131,26 +145,30 @@ struct Operator {
     Index most_rank = max_rank;
     Types types = Types::any;
     std::size_t data_inputs = max_steps;    ///< the later ones are parameters, such as a scale and a shift
-    std::map<std::size_t, Domain> domains;  ///< by input: what it must hold for a finite result
+    std::map<std::size_t, Domain> domains;  ///< by place: what it must hold for a finite result
     int in_place = -1;                      ///< the input that oneDNN may overwrite, if any
     Fusions fuses;                          ///< the post-ops that oneDNN's docs list
     Fusions may_fuse;                       ///< and those that only some releases or cases have
     std::vector<Quantizer> quantizers = {};
-    bool quantizes_floats = false;  ///< it has those without any integer operand too
+    bool quantizes_floats = false;   ///< it has those without any integer operand too
+    bool narrow_parameters = false;  ///< they have one type, which may be the 16 bits of the data
   };
 
   std::string name;
   std::string family;   ///< operators that differ only in their formula share one; the first is the simplest
   std::string summary;  ///< its operands and its meaning, for `list ops`
-  std::size_t least_inputs = 1;
+  std::size_t least_inputs = 1;  ///< like the next, it counts those that a step leaves out before its last
   std::size_t most_inputs = 1;
+  std::vector<Operand> operands = {};  ///< all of them by place, or none if they have no names
+  std::size_t results = 1;
+  std::size_t first_result = 0;  ///< above 0 if it names a later result of its family's first operator
   std::vector<Key> keys;
 
-  /// Checks the inputs and the keys, and gives the shape of the result.
-  std::function<Shape(const Signature&)> shape;
+  /// Checks the inputs and the keys, and gives the shape of each result.
+  std::function<PerResult<Shape>(const Signature&)> shape;
 
-  /// What the result should be.
-  std::function<reference::Result(const Step&, Inputs, const Shape&)> evaluate;
+  /// What each result should be. It is told the shape of the first that the step asks for.
+  std::function<PerResult<reference::Result>(const Step&, Inputs, const Shape&)> evaluate;
 
   /// The arithmetic for each element of the result. Absent where reading the inputs is all it takes.
   std::function<double(const Signature&)> cost;
@@ -161,8 +179,8 @@ struct Operator {
 
   const Key* key(std::string_view key_name) const;
 
-  /// What that input must hold, if not any number will do.
-  std::optional<Domain> domain(std::size_t input) const;
+  /// What the operand of that place must hold, if not any number will do.
+  std::optional<Domain> domain(std::size_t place) const;
 
   bool computes() const { return form == Form::compute; }
   bool is_view() const { return form >= Form::slice && form <= Form::expand; }

@@ -80,17 +80,51 @@ struct Attribute {
   bool operator==(const Attribute&) const = default;
 };
 
+/// Where a step puts one of its operator's results.
+struct Destination {
+  std::string name;
+  bool is_new = true;     ///< the step binds the name; else it writes into that array
+  std::size_t place = 0;  ///< among the results of the operator
+};
+
 /// One line of a program.
 struct Step {
   const Operator* op = nullptr;
-  std::string result;  ///< the name that it binds, if any
-  std::vector<std::string> inputs;
+  /// Those that it asks for, by place. Its post-ops, attributes, `dtype`, `layout` and `shape` are the
+  /// first's.
+  std::vector<Destination> results;
+  std::vector<std::string> inputs;  ///< those that it has, by place
   std::map<std::string, Value, NameOrder> keys;
-  std::string out;  ///< the existing array that it writes, if any
-  Request request = Request::write;
+  Request request = Request::write;  ///< for each result that is not new
   std::vector<PostOp> posts;
   int line = 0;
   std::vector<Attribute> attributes = {};
+  unsigned omitted = 0;  ///< a bit for the place of each operand that `inputs` leave out before their last
+
+  /// The name that its first result binds, and the existing array that it goes into. At least one is empty.
+  const std::string& result() const;
+  const std::string& out() const;
+
+  /// These give its first result another destination.
+  Step& bind(std::string name) { return set_first(std::move(name), true); }
+  Step& write_into(std::string name) { return set_first(std::move(name), false); }
+
+  bool makes(std::string_view name) const;
+
+  /// The place of one of `results` among those that its family's formula gives.
+  std::size_t place_of_result(std::size_t result) const;
+
+  /// The place of one of `inputs` among the operator's operands.
+  std::size_t place_of_input(std::size_t input) const;
+
+  /// Which of `inputs` the operand of that place is. Nothing if the step lacks it.
+  std::optional<std::size_t> input_at(std::size_t place) const;
+
+  /// Whether its inputs' order does not tell which operands they are, so that some are given by name.
+  bool names_inputs() const;
+
+  /// Where the operator's operands have names, the others keep their places.
+  void drop_input(std::size_t input);
 
   /// Null if it has none such.
   const Attribute* attribute(Attribute::Role role, int target) const;
@@ -114,9 +148,12 @@ struct Step {
   Step& set_word(const std::string& key, std::string_view word);
 
   /// Each place where it names an earlier array: the inputs, the operands of post-ops and of attributes, then
-  /// `out`.
+  /// the results that are not new.
   std::vector<std::string*> uses();
   std::vector<std::string> uses() const;
+
+ private:
+  Step& set_first(std::string name, bool is_new);
 };
 
 struct Program {

@@ -83,7 +83,7 @@ class Command {
 
   Operands inputs() const {
     Operands operands = all();
-    operands.pop_back();
+    operands.resize(operands.size() - scene_.outputs().size());
     return operands;
   }
 
@@ -273,7 +273,7 @@ class Command {
     for (const Operand* x : named({"scale", "shift", "mean", "variance"})) check_dense(*x);
     const auto [global_stats, scale, shift, rms] = flags_of(scene_.problem);
     if (scale && type_of(*named({"scale"})[0]) != "f32") flag("ss_dt", type_of(*named({"scale"})[0]));
-    if (scale || rms)
+    if (global_stats || scale || shift || rms)
       flag("flags", fmt::format("{}{}{}{}", global_stats ? "G" : "", scale ? "C" : "", shift ? "H" : "",
                                 rms ? "M" : ""));
   }

@@ -25,9 +25,12 @@ class FullFrame final : public Frame {
 
   std::string checks(const std::vector<std::string>& names) const override {
     std::string text;
-    for (const Scene::Written& written : call_.written) text += expectation(written, names[written.buffer]);
+    for (const Scene::Written& written : call_.written) {
+      text += expectation(written, names[written.buffer]);
+      if (call_.wild)
+        text += fmt::format("  t_{}.padding.clear();  // an input is not finite\n", names[written.buffer]);
+    }
     const std::size_t out = call_.output().buffer;
-    if (call_.wild) text += fmt::format("  t_{}.padding.clear();  // an input is not finite\n", names[out]);
     text += fmt::format("  int wrong = t_{}.check({});\n", names[out],
                         count(call_.buffers[out].desc.dims) <= most_shown_in_full ? "true" : "");
     for (std::size_t i = 0; i < names.size(); ++i) {

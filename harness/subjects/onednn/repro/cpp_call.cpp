@@ -149,7 +149,10 @@ class Writer {
     for (const auto& [operand, name, argument] : operands_) {
       const Desc& md = operand->desc;
       // These two take no part in a primitive's creation.
-      if (md.is_open() && (name == "diff_scale" || name == "diff_shift")) continue;
+      if (md.is_open() && (name == "diff_scale" || name == "diff_shift")) {
+        words_[name] = base_expression(md);
+        continue;
+      }
       const int mask = runtime_mask(call_.problem, {operand->argument, md});
       line("const auto {}_md = {};", name,
            mask != 0         ? runtime_expression(operand->flat, mask)
@@ -255,8 +258,10 @@ class Writer {
     text_ += first_release(call_.problem) >= 30000 ? new_lines : by_release(old_lines, new_lines);
     for (int i = 0; i < recipe_.passed_over(); ++i)
       line("if (!pd.next_impl()) throw error(dnnl_unimplemented, \"there is no later implementation\");");
-    if (out.desc.is_open())
-      declare(out.buffer, fmt::format("pd.query_md(query::exec_arg_md, {})", macro_of(out.argument)));
+    for (const Operand& one : call_.outputs()) {
+      if (one.desc.is_open())
+        declare(one.buffer, fmt::format("pd.query_md(query::exec_arg_md, {})", macro_of(one.argument)));
+    }
     text_ += '\n';
   }
 
@@ -292,13 +297,9 @@ class Writer {
            memory_expression(operands_[0]));
       line("    {{DNNL_ARG_DST, memory(forward_dst.md, eng, forward_dst.data)}}}});");
     }
-    if (recipe_.is("batch_norm_grad")) {
-      line("for (const int arg : {{DNNL_ARG_DIFF_SCALE{}}})",
-           call_.output().argument == Argument::diff_src
-               ? ""
-               : ", DNNL_ARG_DIFF_SHIFT, DNNL_ARG_DIFF_SRC, DNNL_ARG_SHIFT");
-      line("  if (const auto md = pd.query_md(query::exec_arg_md, arg); md.get_size() && !args.count(arg))");
-      line("    args[arg] = fresh(\"an argument of no interest\", md);");
+    for (const Argument spare : spare_arguments(call_.problem)) {
+      line("if (const auto md = pd.query_md(query::exec_arg_md, {}); md.get_size())", macro_of(spare));
+      line("  args[{}] = fresh(\"an argument of no interest\", md);", macro_of(spare));
     }
     line("run(pd, args);\n");
   }

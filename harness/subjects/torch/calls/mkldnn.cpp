@@ -219,7 +219,7 @@ class Mkldnn final : public Lowering {
 
   Variants batch_norm(const Call& call) const {
     const bool forward = call.step.op->name == "batch_norm";
-    const int gradient = norm_gradient(call.step);
+    const auto gradient = static_cast<int>(call.step.place_of_result(0));
     const DType data = call.inputs[0]->dtype;
     require(call.inputs.size() > 1, "batch_norm without a scale and a shift");
     require(call.inputs[0]->shape().size() > 3, "batch_norm of fewer than 4 dims");

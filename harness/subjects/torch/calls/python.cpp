@@ -95,7 +95,7 @@ class Script {
     if (const Skip skip = admission_.admit(call))
       throw std::runtime_error(fmt::format("line {} is skipped on {}: {}", step.line, kind_.name, *skip));
     if (call.makes_output()) {
-      names_.push_back(unused_name(step.result));
+      names_.push_back(unused_name(step.result()));
       storages_.resize(std::max<std::size_t>(storages_.size(), call.output->storage + 1));
     }
     const Form form = step.op->form;
@@ -112,7 +112,7 @@ class Script {
     if (!step.op->computes()) return;
     const Expectation expected = *expect(call, storages_);
     if (call.makes_output()) storage.values.resize(size);
-    adopt(call, expected.result);
+    adopt(call, expected.results[0]);
     checked_.clear();
     check_kept(out);
   }

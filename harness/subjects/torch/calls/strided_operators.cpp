@@ -284,7 +284,7 @@ Variants batch_norm(const Call& call) {
 }
 
 Variants batch_norm_grad(const Call& call) {
-  const int gradient = norm_gradient(call.step);
+  const auto gradient = static_cast<int>(call.step.place_of_result(0));
   require_floats(call);
   require_full_precision(call);
   const double epsilon = call.step.real("epsilon");

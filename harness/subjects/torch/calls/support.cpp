@@ -161,8 +161,4 @@ std::vector<Term> pool_arguments(const Step& step, const Window& window, std::ve
   return first;
 }
 
-int norm_gradient(const Step& step) {
-  return step.op->name.ends_with("scale") ? 1 : step.op->name.ends_with("shift") ? 2 : 0;
-}
-
 }  // namespace layoutfuzz::pytorch

@@ -70,7 +70,4 @@ Term convolution_backward(const Call& call, Term dy, Term x, Term w);
 /// The arguments of a pooling operator: `first`, then the window's.
 std::vector<Term> pool_arguments(const Step& step, const Window& window, std::vector<Term> first);
 
-/// Which result of a backward operator a step of the family `batch_norm_grad` is.
-int norm_gradient(const Step& step);
-
 }  // namespace layoutfuzz::pytorch

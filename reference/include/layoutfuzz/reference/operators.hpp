@@ -114,9 +114,9 @@ Result rms_norm(const Tensor& x, const Normalization& given);
 /// Over each of `groups` runs of channels in each image.
 Result group_norm(const Tensor& x, Index groups, const Normalization& given);
 
-/// The gradients in training, where the given mean and variance are taken to depend on `x`.
-enum class NormGradient { data, scale, shift };
-Result batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given, NormGradient of);
+/// The gradients of `x`, the scale and the shift in training, where the given mean and variance are taken to
+/// depend on `x`.
+std::vector<Result> batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given);
 
 /// `x * (k + alpha * mean of squares)^-beta`, over `size` channels or, `within` one, `size` on each spatial
 /// dim.
