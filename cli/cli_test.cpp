@@ -208,12 +208,12 @@ TEST_F(Commands, KnownBugsComeFromAFolderOfProgramsOrOfFindings) {
 }
 
 TEST_F(Commands, TheBuiltInKnownBugsApplyUnlessSwitchedOff) {
+  if (!test::is_listed_here("matmul-ignores-offset")) GTEST_SKIP() << "its bug is not listed here";
   const Words replay{"replay", source_path("corpus/known/matmul-ignores-offset.lf"), "--subject", "onednn",
                      "--json"};
   Words without = replay;
   without.insert(without.end(), {"--known", "none"});
   const Finished bare = layoutfuzz(without);
-  if (bare.status == 0) GTEST_SKIP() << "this oneDNN does not have the bug";
   EXPECT_EQ(bare.status, 1);
   const Finished finished = layoutfuzz(replay);
   EXPECT_EQ(finished.status, 0);

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/process.hpp"
-#include "harness/testing/support.hpp"
+#include "harness/testing/setups.hpp"
 #include "triage/store/files.hpp"
 #include "triage/store/json.hpp"
 #include "triage/test_support.hpp"
@@ -170,10 +170,11 @@ TEST_F(ReportCommand, ACampaignOfFormat1Resumes) {
 }
 
 TEST_F(ReportCommand, ThePageHoldsTheReproducerOfABareFinding) {
-  if (run({"replay", test::source_path("corpus/known/binary-int8-output-layout.lf"), "--subject", "onednn",
-           "--known", "none", "--out", out})
-          .status == 0)
-    GTEST_SKIP() << "this oneDNN does not have the bug";
+  if (!test::is_listed_here("binary-int8-output-layout")) GTEST_SKIP() << "its bug is not listed here";
+  ASSERT_EQ(run({"replay", test::source_path("corpus/known/binary-int8-output-layout.lf"), "--subject",
+                 "onednn", "--known", "none", "--out", out})
+                .status,
+            1);
   ASSERT_EQ(run({"report", out, "--html", scratch / "page.html"}).status, 1);
   EXPECT_THAT(read_file(scratch / "page.html", 1 << 24),
               testing::ContainsRegex(R"("reproducer":".*int main)"));

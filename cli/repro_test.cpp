@@ -247,9 +247,9 @@ TEST_F(Repro, KnownBugsFailOnTheirReleases) {
 }
 
 TEST_F(Repro, OfAWrongValueFitsAScreenAndPassesOnceTheValueIsRight) {
+  if (!test::is_listed_here("matmul-ignores-offset")) GTEST_SKIP() << "its bug is not listed here";
   const std::string file = test::source_path("corpus/known/matmul-ignores-offset.lf");
   const Finished printed = repro_of(file, "cpp");
-  if (has(printed.err, "passes")) GTEST_SKIP() << "this oneDNN lacks the bug";
   EXPECT_LE(std::ranges::count(printed.out, '\n'), 64) << printed.out;
   // The same problem through a moved pointer, which oneDNN gets right.
   std::string mended = printed.out;
@@ -267,11 +267,12 @@ TEST_F(Repro, OfAWrongValueFitsAScreenAndPassesOnceTheValueIsRight) {
 }
 
 TEST_F(Repro, OfAWrongValueGivesFourBitInputsAsBytesThatASoundKernelReadsRight) {
+  if (!test::is_listed_here("matmul-s8-weights-u4-zero-points")) GTEST_SKIP() << "its bug is not listed here";
   const Finished printed = repro(
       "a = array shape=1x1; w = array shape=1x16 dtype=s8; z = array shape=16 dtype=u4;"
       "y = matmul a w weights_zero_points=z:2",
       "cpp", {"--isa", "avx2"});
-  if (!has(printed.out, "in brg_matmul")) GTEST_SKIP() << "this oneDNN lacks the bug";
+  ASSERT_TRUE(test::contains(printed.out, "in brg_matmul"));
   EXPECT_LE(std::ranges::count(printed.out, '\n'), 75) << printed.out;
   std::string lower = printed.out;
   lower.replace(lower.find("\"AVX2\""), 6, "\"AVX\"");
@@ -281,10 +282,10 @@ TEST_F(Repro, OfAWrongValueGivesFourBitInputsAsBytesThatASoundKernelReadsRight) 
 }
 
 TEST_F(Repro, AsAnIssueHasAllThatTheTemplateAsksForAndNothingOfTheUsers) {
+  if (!test::is_listed_here("binary-int8-output-layout")) GTEST_SKIP() << "its bug is not listed here";
   const Finished printed =
       repro("# our secret model;a = array shape=3x5 dtype=s8; b = array shape=3x5; c = add a b layout=ba",
             "issue", {"--isa", "sse41"});
-  if (has(printed.err, "nothing to report")) GTEST_SKIP() << "this oneDNN lacks the bug";
   std::size_t at = 0;
   for (const std::string& part :
        Words{"# Summary\nint8 binary ignores", "# Version\n", "oneDNN v" + release() + " (commit ",
@@ -295,11 +296,13 @@ TEST_F(Repro, AsAnIssueHasAllThatTheTemplateAsksForAndNothingOfTheUsers) {
                                                                   << printed.out << printed.err;
   for (const std::string& own : Words{"secret", "3x5", scratch_.path(), "security"})
     EXPECT_FALSE(has(printed.out, own)) << own;
-
-  const Finished crash = repro_of(test::source_path("corpus/known/deconv-output-gaps.lf"), "issue");
-  EXPECT_TRUE(crash.out.starts_with("> **Read this") || has(crash.err, "nothing to report"))
-      << crash.out << crash.err;
   EXPECT_EQ(repro("x = array shape=2; y = relu x", "issue").status, 2);
+}
+
+TEST_F(Repro, AsAnIssueOfAMemoryErrorStartsWithAWarning) {
+  if (!test::is_listed_here("deconv-output-gaps")) GTEST_SKIP() << "its bug is not listed here";
+  const Finished crash = repro_of(test::source_path("corpus/known/deconv-output-gaps.lf"), "issue");
+  EXPECT_TRUE(crash.out.starts_with("> **Read this")) << crash.out << crash.err;
 }
 
 TEST_F(Repro, StandsAloneAndKeepsTheUsersTextAsText) {
@@ -332,6 +335,7 @@ TEST_F(Repro, TriesAFindingOfTheCoreOnBarePrimitives) {
 }
 
 TEST_F(Repro, ABugOfOnednnThatOnlyTheCoreReachesIsBlamedOnItAndHasAReproducerThatFails) {
+  if (!test::is_listed_here("eltwise-rank-6")) GTEST_SKIP() << "its bug is not listed here";
   const std::string unguarded = test::built_program("layoutfuzz-unguarded"), file = scratch_ / "through.lf",
                     out = scratch_ / "out";
   const auto on_bare = [&](const std::string& program) {
@@ -339,8 +343,6 @@ TEST_F(Repro, ABugOfOnednnThatOnlyTheCoreReachesIsBlamedOnItAndHasAReproducerTha
                         scratch_ / "bare"})
         .status;
   };
-  if (on_bare(test::source_path("corpus/known/eltwise-rank-6.lf")) == 0)
-    GTEST_SKIP() << "this oneDNN lacks the bug";
   // Bare primitives take no expanded view.
   write_file(file,
              "a = array shape=2x1x1x1\nv = expand a shape=2x1x2x1x1x1\nb = array shape=scalar\nc = relu v "

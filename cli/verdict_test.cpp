@@ -227,12 +227,12 @@ TEST_F(Verdicts, PendingFailuresLeaveAReportIncompleteAndCanBeReplayed) {
 
 TEST_F(Verdicts, NoThreadCountIsOfferedForAMemoryError) {
   // The weight gradient of this log overruns its scratchpad, and happens to be right with 16 threads.
-  if (!Processor::of(core_with()).has("avx2")) GTEST_SKIP() << "the bug needs AVX2";
+  if (!is_listed_here("conv-weight-gradient-scratchpad")) GTEST_SKIP() << "its bug is not listed here";
   for (const std::string known : {"builtin", "none"}) {
     const cli::Finished finished =
         shell("LAYOUTFUZZ_KEEP_ONEDNN=1 $lf audit " + shell_quoted(source_path("corpus/logs/shortcut.log")) +
               " --isa avx2 --reduce-time 0 --json --known " + known);
-    if (finished.status != 1) GTEST_SKIP() << "this oneDNN lacks the bug";
+    ASSERT_EQ(finished.status, 1) << finished.err;
     const Summary summary = Json::parse(finished.out);
     Index remedies = 0;
     for (const Audited& problem : summary.workload->problems) {

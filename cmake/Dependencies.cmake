@@ -11,6 +11,7 @@ endif()
 
 if(LAYOUTFUZZ_TESTS)
   find_package(GTest REQUIRED)
+  include(GoogleTest)
   enable_testing()
 endif()
 

@@ -67,10 +67,11 @@ function(layoutfuzz_guides_fuzzer target)
   endif()
 endfunction()
 
-# layoutfuzz_test(NAME library... [ROOMS folder...])
-# One GoogleTest program, and one ctest entry, of every *_test.cpp in the current folder and in those rooms.
+# layoutfuzz_test(NAME library... [ROOMS folder...] [SLOW pattern...])
+# One GoogleTest program of every *_test.cpp in the current folder and in those rooms. ctest lists each test as
+# NAME.SUITE.TEST. Those that fit one of the patterns have the label "slow".
 function(layoutfuzz_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" ROOMS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ROOMS;SLOW")
   list(TRANSFORM arg_ROOMS APPEND "/*_test.cpp")
   file(GLOB sources CONFIGURE_DEPENDS *_test.cpp ${arg_ROOMS})
   if(NOT LAYOUTFUZZ_TESTS OR NOT sources)
@@ -81,7 +82,20 @@ function(layoutfuzz_test name)
   # Optimizing GoogleTest's macros takes longer than running them.
   target_compile_options(${name}_test PRIVATE -O0)
   target_link_libraries(${name}_test PRIVATE ${arg_UNPARSED_ARGUMENTS} GTest::gmock GTest::gtest_main)
-  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT
-    "OMP_NUM_THREADS=1;LAYOUTFUZZ_PROGRAM=$<TARGET_FILE:layoutfuzz>;LAYOUTFUZZ_SOURCE_DIR=${PROJECT_SOURCE_DIR}")
+  set(variables OMP_NUM_THREADS=1 RC_PARAMS=seed=1 "LAYOUTFUZZ_PROGRAM=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/layoutfuzz"
+      "LAYOUTFUZZ_SOURCE_DIR=${PROJECT_SOURCE_DIR}")
+  # A process for each test would take minutes under the sanitizers or an emulator.
+  if(LAYOUTFUZZ_SANITIZE OR CMAKE_CROSSCOMPILING)
+    add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT "${variables}")
+    return()
+  endif()
+  # Both the listing and the tests start through this.
+  set_property(TARGET ${name}_test PROPERTY CROSSCOMPILING_EMULATOR env ${variables})
+  set(discovery TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
+  list(JOIN arg_SLOW ":" slow)
+  gtest_discover_tests(${name}_test ${discovery} TEST_FILTER "*-${slow}" PROPERTIES TIMEOUT 1800)
+  if(slow)
+    gtest_discover_tests(${name}_test ${discovery} TEST_FILTER "${slow}" PROPERTIES TIMEOUT 1800 LABELS slow)
+  endif()
 endfunction()

@@ -6,9 +6,8 @@ endif()
 # Properties over whole programs, and the matrix of array kinds.
 layoutfuzz_test(properties layoutfuzz::fuzz layoutfuzz::subjects layoutfuzz::faulty_core rapidcheck)
 target_sources(properties_test PRIVATE fixtures.cpp)
-set_property(TEST properties APPEND PROPERTY ENVIRONMENT "RC_PARAMS=seed=1")
 
 # At their real size, these take too long under the sanitizers.
 if(NOT LAYOUTFUZZ_SANITIZE)
-  add_test(NAME networks COMMAND layoutfuzz replay "${PROJECT_SOURCE_DIR}/corpus/networks")
+  add_test(NAME networks COMMAND layoutfuzz replay "${PROJECT_SOURCE_DIR}/corpus/networks" --strict)
 endif()

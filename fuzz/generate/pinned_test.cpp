@@ -1,6 +1,6 @@
 // A seed's programs change only on purpose. After such a change, renew corpus/pinned and read its diff:
 //
-//     LAYOUTFUZZ_RENEW_PINS=1 ctest --test-dir build/3.13.4 -R '^fuzz$'
+//     LAYOUTFUZZ_RENEW_PINS=1 ctest --test-dir build/3.13.4 -R Pinned
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 

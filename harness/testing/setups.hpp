@@ -6,6 +6,7 @@
 
 #include "harness/testing/support.hpp"
 #include "harness/worker/worker.hpp"
+#include "triage/known/known.hpp"
 #include "triage/store/files.hpp"
 
 namespace layoutfuzz::test {
@@ -35,6 +36,15 @@ inline Setup core_with(const std::string& fault = "") {
 inline Setup flawed_with(const std::string& fault) {
   static const SubjectType flawed{"flawed"};
   return {.subject = &flawed, .fault = fault, .executable = built_program("layoutfuzz-misbehaving")};
+}
+
+/// Whether a bug of corpus/known is listed for the linked oneDNN, and this CPU has what it needs. A test that
+/// needs the bug skips by this, never by what the program under test says.
+inline bool is_listed_here(const std::string& name) {
+  const fs::path file = source_path("corpus/known/" + name + ".lf");
+  const KnownBug bug = parse_known(file, read_file(file, max_program_bytes));
+  return std::ranges::count(bug.releases, Worker::platform_of(core_with()).onednn) > 0 &&
+         can_show_here(bug, core_with());
 }
 
 /// The faults that have a program in corpus/integration.

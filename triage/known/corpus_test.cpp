@@ -79,14 +79,45 @@ TEST_P(KnownProgram, FailsOnBarePrimitivesOnExactlyItsReleases) {
   }
 }
 
-TEST_P(KnownProgram, HasATrigger) { EXPECT_FALSE(bug_.trigger.empty()); }
-
 TEST_P(KnownProgram, PassesOnTheCore) {
   Worker worker = worker_for(*core_with().subject);
   EXPECT_EQ(verdict(worker, bug_.program), "passes");
 }
 
 INSTANTIATE_TEST_SUITE_P(Corpus, KnownProgram, testing::ValuesIn(known_names()), test_name);
+
+TEST(KnownPrograms, EachHasATrigger) {
+  for (const KnownBug& bug : load_known("builtin")) EXPECT_FALSE(bug.trigger.empty()) << bug.name;
+}
+
+// scripts/test-emulated names an executor for AArch64.
+TEST(KnownPrograms, OfArmAloneFailUnderEmulationAndAreRecognised) {
+  const char* executor = std::getenv("LAYOUTFUZZ_ARM_EXECUTOR");  // NOLINT(concurrency-mt-unsafe)
+  if (executor == nullptr) GTEST_SKIP() << "scripts/test-emulated runs it";
+  const std::vector<KnownBug> bugs = bugs_of_onednn();
+  std::set<std::string> tried;
+  for (const Cpu& cpu : cpus) {
+    const layoutfuzz::Setup setup{.subject = &bare(),
+                                  .executable = layoutfuzz_program(),
+                                  .venue = {.cpu = std::string(cpu.name)},
+                                  .executor = executor};
+    KnownBugs known(bugs, setup);
+    Workers workers(setup);
+    for (const KnownBug& bug : bugs) {
+      if (std::ranges::count(bug.architectures, "x64") > 0 || !can_show_here(bug, setup) ||
+          tried.contains(bug.name))
+        continue;
+      Worker& worker = workers.under("", bug.threads);
+      if (!lists(bug, worker.environment().onednn)) GTEST_SKIP() << "Debian's oneDNN is newer than the list";
+      const auto [outcome, guard] = worker.run_both_ends(bug.program, State::fresh);
+      ASSERT_TRUE(outcome.failure) << bug.name << " on " << cpu.name;
+      EXPECT_NE(known.explain({{bug.program, *outcome.failure}, guard, "", bug.threads}, workers), nullptr)
+          << bug.name;
+      tried.insert(bug.name);
+    }
+  }
+  EXPECT_GT(tried.size(), 20);
+}
 
 // On any release. Only a failure that the list does not explain as it is gets reduced, which keeps this
 // quick.
@@ -95,8 +126,11 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
   const std::vector<KnownBug> bugs = bugs_of_onednn();
   layoutfuzz::Setup setup{.subject = &bare(), .executable = layoutfuzz_program()};
   KnownBugs known(bugs, setup);
+  Workers workers(setup);
   int failures = 0;
   for (const std::string& isa : Processor::of(setup).caps()) {
+    // The list is far from whole for AMX and native f16, so a control may fail there by a bug that it lacks.
+    const bool is_measured = !Processor::of(setup).is_below("avx512_core_bf16", isa);
     for (const int threads : {1, 2, 3, 4, 9}) {
       setup.isa = isa;
       setup.threads = threads;
@@ -107,7 +141,11 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
         if (!outcome.failure) continue;
         ++failures;
         const Failing failing(bug.program, *outcome.failure);
-        if (known.explain(finding_of(session.sighting("", {}), {failing, guard})) != nullptr) continue;
+        if (!is_measured) {
+          EXPECT_TRUE(known.may_explain(failing)) << bug.name << " with --isa " << isa;
+          continue;
+        }
+        if (known.explain({failing, guard, isa, threads}, workers) != nullptr) continue;
         const std::optional<Finding> reduced = session.file(failing, guard, "", {});
         EXPECT_TRUE(!reduced || reduced->is_known()) << bug.name << " with --isa " << isa << " --threads "
                                                      << threads << " is new as " << reduced->signature << "\n"
@@ -148,10 +186,11 @@ TEST(KnownPrograms, AreToldAlikeAtAnySize) {
 }
 
 TEST(KnownPrograms, AnOverrunOfTheLibrarysOwnScratchpadIsCaughtAtItsStep) {
+  if (!is_listed_here("deconv-output-gaps")) GTEST_SKIP() << "its bug is not listed here";
   Worker worker({.subject = &bare(), .executable = layoutfuzz_program()});
   Program program = load_program(source_path("corpus/known/deconv-output-gaps.lf"));
   const std::string guarded = verdict(worker, program);
-  if (guarded == "passes") GTEST_SKIP() << "this release does not overrun it";
+  ASSERT_EQ(guarded, "out-of-bounds");
   program.steps.back().set_word("scratchpad", "library");
   EXPECT_EQ(verdict(worker, program), guarded);
 }
