@@ -44,7 +44,9 @@ if(LAYOUTFUZZ_TESTS)
   target_link_libraries(layoutfuzz-broken PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::harness)
 endif()
 
-layoutfuzz_test(cli layoutfuzz::cli layoutfuzz::torch_calls)
+layoutfuzz_test(cli layoutfuzz::cli layoutfuzz::torch_calls
+                SLOW "Mock/Regression.OfAny*" "Repro.KnownBugs*" "Repro.EveryKind*" "Conform.LeavesABug*"
+                     "Fuzz.ADamagedFile*" "Fuzz.OnBareKernels*" "Fuzz.ReportsASubjectThatHangs*" "Page.*TenThousand*")
 
 # Its tests compile reproducers against this build's oneDNN.
 set_source_files_properties(repro_test.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -336,7 +336,9 @@ TEST_F(Fuzz, AFindingThatHasBecomeKnownNoLongerFailsTheRun) {
 }
 
 TEST_F(Fuzz, ReportsASubjectThatHangsEvenWithNoTimeToReduce) {
-  const Words words = misbehaving({"--subject", "hangs", "--time", "1h"});
+  // Confirming and reducing it takes longer than a signal leaves.
+  const Words words =
+      command("-misbehaving", {"--guided", "0", "--timeout", "2"}, {"--subject", "hangs", "--time", "1h"});
   Running cut_short(words);
   EXPECT_TRUE(comes_true([&] { return !entries_of(out / "pending").empty(); }));
   EXPECT_EQ(cut_short.end(SIGTERM).status, 1);

@@ -347,7 +347,7 @@ TEST_F(Repro, ABugOfOnednnThatOnlyTheCoreReachesIsBlamedOnItAndHasAReproducerTha
   write_file(file,
              "a = array shape=2x1x1x1\nv = expand a shape=2x1x2x1x1x1\nb = array shape=scalar\nc = relu v "
              "post=add:b\n");
-  ASSERT_EQ(on_bare(file), 0);
+  ASSERT_EQ(on_bare(file), 4);
 
   const Finished replayed = run_process({unguarded, "replay", file, "--out", out});
   ASSERT_EQ(replayed.status, 1) << replayed.err;

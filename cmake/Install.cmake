@@ -86,6 +86,6 @@ endif()
 # One build of the three in CI is enough for this test, which compiles.
 if(LAYOUTFUZZ_TESTS AND NOT LAYOUTFUZZ_ONEDNN AND NOT LAYOUTFUZZ_SANITIZE AND NOT LAYOUTFUZZ_COVERAGE)
   add_test(NAME package COMMAND "${PROJECT_SOURCE_DIR}/scripts/package-test" "${PROJECT_BINARY_DIR}")
-  set_tests_properties(package PROPERTIES TIMEOUT 900 ENVIRONMENT
+  set_tests_properties(package PROPERTIES TIMEOUT 900 LABELS slow ENVIRONMENT
                        "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
 endif()

@@ -10,4 +10,5 @@ target_sources(properties_test PRIVATE fixtures.cpp)
 # At their real size, these take too long under the sanitizers.
 if(NOT LAYOUTFUZZ_SANITIZE)
   add_test(NAME networks COMMAND layoutfuzz replay "${PROJECT_SOURCE_DIR}/corpus/networks" --strict)
+  set_tests_properties(networks PROPERTIES LABELS slow)
 endif()

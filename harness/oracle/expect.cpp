@@ -58,9 +58,8 @@ class Reader {
     return {std::move(x), attribute(Role::scales, index), attribute(Role::zero_points, index)};
   }
 
-  // A kernel may apply a product's scales to either factor before it multiplies the two. So a factor that
-  // overflows under all of them leaves the result without one right value.
-  void note_scaled_factors() {
+  // A kernel may apply all of a product's scales to either factor before it multiplies the two.
+  bool may_overflow_under_scales() {
     double scale = 1;
     for (const Attribute& one : call_.step.attributes) {
       if (one.role != Role::output_scales && (one.role != Role::scales || one.target == Attribute::of_result))
@@ -71,12 +70,14 @@ class Reader {
       scale *= greatest;
     }
     const double most = limits_of(DType::f32).high / scale;
-    for (const ArrayInfo* factor : std::span(call_.inputs).first(2)) {
-      if (scale > 1 && limits_of(factor->dtype).high > most) {
-        noted(*factor, factor->view,
-              [=](double value) { return std::isinf(value) || std::fabs(value) <= most; });
-      }
-    }
+    const auto is_beyond = [&](double value) { return std::isfinite(value) && std::fabs(value) > most; };
+    return scale > 1 && std::ranges::any_of(std::span(call_.inputs).first(2), [&](const ArrayInfo* factor) {
+             const Expected& storage = storages_[factor->storage];
+             return limits_of(factor->dtype).high > most &&
+                    (storage.coded ? std::ranges::any_of(storage.coded->numbers, is_beyond)
+                                   : std::ranges::any_of(
+                                         reference::gather(storage.values, factor->view).values, is_beyond));
+           });
   }
 
   bool undefined = false;
@@ -84,15 +85,11 @@ class Reader {
 
  private:
   const Expected& noted(const ArrayInfo& array, const reference::View& view, bool finite_only) {
-    const double greatest = finite_only || !infinities_ ? limits_of(DType::f64).high : reference::infinity;
-    return noted(array, view, [=](double value) { return std::fabs(value) <= greatest; });
-  }
-
-  template <std::predicate<double> Predicate>
-  const Expected& noted(const ArrayInfo& array, const reference::View& view, Predicate is_allowed) {
     const Expected& storage = storages_[array.storage];
     if (!storage.defined.empty())
       view.for_each([&](Index position) { undefined = undefined || !storage.defined[position]; });
+    const double greatest = finite_only || !infinities_ ? limits_of(DType::f64).high : reference::infinity;
+    const auto is_allowed = [=](double value) { return std::fabs(value) <= greatest; };
     bool allowed = !storage.wild;
     if (const Coded* coded = storage.coded.get(); coded == nullptr) {
       view.for_each([&](Index position) { allowed &= is_allowed(storage.values[position]); });
@@ -257,10 +254,12 @@ std::optional<Expectation> expect(const Call& call, const std::vector<Expected>&
 std::optional<Expectation> tight::expect(const Call& call, const std::vector<Expected>& storages,
                                          bool infinities, Bounds bounds, double least) {
   Reader read(call, storages, infinities);
-  if (call.step.op->traits.is_product) read.note_scaled_factors();
   const bool is_large = takes(call, call.output->shape(), least);
   Results results =
       is_large ? PerResult<reference::Result>(tightly(call, read, bounds)) : naively(call, read);
+  if (call.step.op->traits.is_product && read.may_overflow_under_scales()) {
+    for (Number& number : results[0].numbers) number = number.or_overflow();
+  }
   finish(call, results, read);
   if (read.undefined) return std::nullopt;
 

@@ -227,16 +227,19 @@ TEST_F(Oracle, CountsAStepOnANonFiniteInputAsUnchecked) {
   EXPECT_EQ(verdict(with_mistake(text, [&] { subject.floats("y")[1] = 99; })), "value at step 1 in y");
 }
 
-TEST_F(Oracle, AProductIsUncheckedOnlyIfAFactorOverflowsUnderItsScales) {
+TEST_F(Oracle, AProductMayBeInfiniteOnlyIfAFactorOverflowsUnderItsScales) {
   subject.offer = Offer::everything();
   for (const std::string key : {"src_scales", "weights_scales", "output_scales"}) {
     for (const auto& [scale, overflows] : {std::pair{"4", false}, {"5", true}}) {
-      const Outcome outcome =
-          subject.run(fmt::format("a = array shape=1x1 values=4e-8; b = array shape=1x1 values=-8e37; "
-                                  "s = array shape=1 values={}; y = matmul a b {}=s",
-                                  scale, key));
-      EXPECT_EQ(verdict(outcome), "passes");
-      EXPECT_EQ(outcome.records.at(0).unchecked, overflows) << key << " " << scale;
+      const std::string text = fmt::format(
+          "a = array shape=1x1 values=4e-8; b = array shape=1x1 values=-8e37; s = array shape=1 values={}; "
+          "y = matmul a b {}=s",
+          scale, key);
+      const auto passes_with = [&](float y) {
+        return !with_mistake(text, [&] { subject.floats("y")[0] = y; }).failure;
+      };
+      EXPECT_EQ(passes_with(-HUGE_VALF), overflows) << text;
+      EXPECT_FALSE(passes_with(1)) << text;
     }
   }
 }

@@ -208,6 +208,15 @@ TEST(TrustPrograms, PassOnTheCoreWithNoStepSkipped) {
   }
 }
 
+TEST(TrustPrograms, OfAnotherOrderOfArithmeticAreNoFindingOnBarePrimitives) {
+  for (const char* isa : {"", "sse41"}) {
+    Worker worker({.subject = &bare(), .isa = isa, .executable = layoutfuzz_program()});
+    for (const std::string name : {"scale-overflows-in-one-order", "output-scale-overflows-in-one-order",
+                                   "rms-norm-underflows-before-its-scale"})
+      EXPECT_EQ(verdict(worker, load_program(source_path("corpus/trust/" + name + ".lf"))), "passes") << name;
+  }
+}
+
 TEST(TorchPrograms, PassOnTheCore) {
   Worker worker(core_with());
   const std::vector<fs::path> files = inputs_under(source_path("corpus/torch"));
