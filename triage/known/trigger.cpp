@@ -272,7 +272,7 @@ void resize_operands(Editor& editor, const SizeTrigger& size) {
   };
   // All at once, since operands have to agree.
   for (const auto& [name, shape] : shapes()) {
-    if (name == editor.last().result && size.mended(shape).size() != shape.size())
+    if (name == editor.last().result() && size.mended(shape).size() != shape.size())
       editor.last().keys.erase("layout");
     if (size.mended(shape) != shape) resize(editor.program, name, size.mended(shape));
   }
