@@ -1,9 +1,10 @@
 #include "reports/terminal.hpp"
 
 #include <algorithm>
-#include <sstream>
 
 #include <fmt/format.h>
+
+#include <layoutfuzz/harness/lines.hpp>
 
 namespace layoutfuzz {
 namespace {
@@ -38,8 +39,7 @@ std::string describe(const Blame& blame, const std::string& subject) {
     std::string text =
         fmt::format("  The bug is oneDNN's: a primitive that {} ran fails alone too ({} in {}).\n\n", subject,
                     blame.kind, blame.kernel);
-    std::istringstream lines(blame.program);
-    for (std::string line; std::getline(lines, line);) text += "    " + line + "\n";
+    for (const std::string_view line : lines_of(blame.program)) text += fmt::format("    {}\n", line);
     return text + "\n";
   }
   if (blame.untried > 0) {
@@ -85,10 +85,8 @@ std::string describe(const Finding& finding) {
   if (finding.is_known()) text += " (" + finding.known_as + ")";
   if (finding.listing) text += "\n" + finding.listing->title;
   text += "\n\n";
-  std::istringstream lines(finding.program);
-  int step = 0;
-  for (std::string line; std::getline(lines, line); ++step)
-    text += fmt::format("  {} {}\n", step == failure.step ? '>' : ' ', line);
+  for (int step = 0; const std::string_view line : lines_of(finding.program))
+    text += fmt::format("  {} {}\n", step++ == failure.step ? '>' : ' ', line);
   text += "\n  " + failure.message + "\n";
   if (failure.kind == FindingKind::range)
     text += "  mild: within the error bound, but outside the function's range\n";

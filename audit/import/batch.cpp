@@ -8,6 +8,7 @@
 #include <layoutfuzz/harness/lines.hpp>
 
 #include "audit/import/benchdnn.hpp"
+#include "audit/import/decoder.hpp"
 #include "audit/import/fields.hpp"
 #include "harness/support/files.hpp"
 
@@ -184,7 +185,7 @@ class BatchReader {
       return give(word, word.text, "the included files are past the limit of 256 MiB");
     const std::string text = read_file(file, most_batch_bytes);
     included_bytes_ += text.size() + 4096;
-    read(mended(text), file);
+    read(mended(Decoder().decode(text)), file);
   } catch (const BadInput& error) {
     give(word, word.text, printable(error.what()));
   }

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <limits>
 
-#include <layoutfuzz/harness/lines.hpp>
-
 namespace layoutfuzz::imports {
 namespace {
 
@@ -35,21 +33,6 @@ void read_named_sizes(std::string_view text, Description& into) {
 }
 
 }  // namespace
-
-std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> words;
-  for (std::size_t start = 0; (start = text.find_first_not_of(separators, start)) != text.npos;) {
-    words.push_back(text.substr(start, text.find_first_of(separators, start) - start));
-    start += words.back().size();
-  }
-  return words;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = lowered(c);
-  return result;
-}
 
 bool is_among(std::string_view word, std::string_view list) {
   return std::ranges::count(words_of(list), word) > 0;
@@ -97,9 +80,8 @@ Index integer_of(std::string_view text) {
 }
 
 float real_of(std::string_view text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end() || std::isnan(value)) refuse(text, "number");
+  const double value = number_in<double>(text).value_or(NAN);
+  if (std::isnan(value)) refuse(text, "number");
   constexpr double most = std::numeric_limits<float>::max();
   return static_cast<float>(std::clamp(value, -most, most));
 }

@@ -1,6 +1,8 @@
 // The parts of a line that logs and benchdnn spell alike. Each throws `Unrunnable` for text that is none.
 #pragma once
 
+#include <layoutfuzz/harness/lines.hpp>
+
 #include "audit/import/description.hpp"
 #include "core/problem/split.hpp"
 
@@ -11,18 +13,12 @@ using dnn::split;
 /// Stands for a dim that a line gives as `*`.
 inline constexpr Index unknown_dim = -1;
 
-/// The parts between any of the separators, without the empty ones.
-std::vector<std::string_view> words_of(std::string_view text, std::string_view separators = " ");
-
 /// Whether it is one of the words of a list, which has spaces between them.
 bool is_among(std::string_view word, std::string_view list);
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-std::string lower_case(std::string_view text);
-
-/// Without a byte-order mark, Markdown's bold and escapes, a terminal's colours, and the zero bytes of
-/// UTF-16.
+/// Without a byte-order mark, Markdown's bold and escapes, a terminal's colours, and zero bytes.
 std::string mended(std::string_view text);
 
 /// Throws, and names the field that is not understood.

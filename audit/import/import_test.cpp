@@ -180,6 +180,22 @@ TEST(Import, ADamagedLogGivesWhatTheCleanOneDoes) {
   EXPECT_EQ(inventory_of(clean + clean).entries[0].runs, 16);
 }
 
+TEST(Import, Utf16IsDecodedAndHidesNoPlainLineAfterIt) {
+  const std::string line =
+      exec + "reorder,jit,undef,src_f32::blocked:ba:f0 dst_f32::blocked:ab:f0,,,3x4,0.1\n";
+  for (const bool big_endian : {false, true}) {
+    // U+4E0A has the byte of a line feed, and U+D800 is half of a pair. The file takes several reads.
+    std::u16string text = u"\xFEFF\xD800" + std::u16string(200'000, u'\x4E0A') + u'\n';
+    text.append(line.begin(), line.end());
+    std::string bytes;
+    for (const char16_t unit : text) {
+      for (const bool high : {big_endian, !big_endian}) bytes += static_cast<char>(high ? unit >> 8 : unit);
+    }
+    EXPECT_EQ(inventory_of(bytes).entries.at(0).line, 2);
+    EXPECT_EQ(inventory_of(bytes + line).entries.at(0).runs, 2);
+  }
+}
+
 TEST(Import, ALineThatIsCutShortIsNeverTakenForAnotherProblem) {
   const std::string line = exec +
                            "matmul,jit,undef,src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 "

@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "audit/import/batch.hpp"
+#include "audit/import/decoder.hpp"
 #include "audit/import/fields.hpp"
 #include "harness/support/files.hpp"
 
@@ -275,12 +276,12 @@ class Inventory::Reader {
 
 Index Inventory::read(std::FILE* stream, const std::string& name, const std::string& driver) {
   Reader reader(*this, name, driver);
-  std::string buffer(2 * longest_line, '\0');
-  std::size_t held = 0;
+  Decoder decoder;
+  std::string piece(2 * longest_line, '\0'), held;
   Index number = 1;
   while (std::feof(stream) == 0 && std::ferror(stream) == 0) {
-    std::string_view rest(buffer.data(),
-                          held + std::fread(buffer.data() + held, 1, buffer.size() - held, stream));
+    held += decoder.decode({piece.data(), std::fread(piece.data(), 1, piece.size() - held.size(), stream)});
+    std::string_view rest = held;
     for (std::size_t end = 0; (end = rest.find('\n')) != npos; rest.remove_prefix(end + 1))
       reader.take(rest.substr(0, end), number++);
     if (rest.size() > longest_line) {
@@ -291,10 +292,10 @@ Index Inventory::read(std::FILE* stream, const std::string& name, const std::str
       reader.take(rest.substr(0, end), number, false);
       rest.remove_prefix(end);
     }
-    std::memmove(buffer.data(), rest.data(), held = rest.size());
+    held.erase(0, held.size() - rest.size());
   }
   if (std::ferror(stream) != 0) throw BadInput(fmt::format("{}: {}", name, std::strerror(errno)));
-  reader.take({buffer.data(), held}, number);
+  reader.take(held, number);
   return reader.finish();
 }
 

@@ -8,6 +8,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <layoutfuzz/harness/lines.hpp>
+
 #include "fuzz/entry/choices.hpp"
 
 namespace layoutfuzz::target {
@@ -29,10 +31,9 @@ Number positive(const char* variable, Number fallback) {
 }
 
 std::vector<std::string> list_of(const char* variable) {
-  std::vector<std::string> names;
-  std::istringstream list(text_of(variable));
-  for (std::string name; std::getline(list, name, ',');) names.push_back(name);
-  return names;
+  const std::string text = text_of(variable);
+  const std::vector<std::string_view> names = words_of(text, ",");
+  return {names.begin(), names.end()};
 }
 
 // What follows "-fuzz-programs-" in this program's name.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include <layoutfuzz/harness/fill.hpp>
+#include <layoutfuzz/harness/lines.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
 namespace layoutfuzz {
@@ -58,7 +59,7 @@ std::string tag_without(const std::string& tag, Index axis) {
   const char gone = static_cast<char>('a' + axis);
   std::string shorter;
   for (const char c : tag) {
-    const auto letter = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    const char letter = lowered(c);
     if (letter != gone) shorter += letter > gone ? static_cast<char>(c - 1) : c;
     while (letter == gone && !shorter.empty() && shorter.back() <= '9') shorter.pop_back();
   }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -13,12 +12,6 @@
 
 namespace layoutfuzz {
 namespace {
-
-std::string lower(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = lowered(c);
-  return result;
-}
 
 // A piece of the user's text, short and printable enough for a message.
 std::string quoted(std::string_view text) {
@@ -68,7 +61,7 @@ class LineParser {
       at = 2;
     }
     if (at == tokens.size()) fail("an operator must follow '='");
-    step_.op = find_operator(lower(tokens[at]));
+    step_.op = find_operator(lower_case(tokens[at]));
     if (step_.op == nullptr) fail("unknown operator " + quoted(tokens[at]));
     std::vector<std::string> seen;
     for (++at; at < tokens.size(); ++at) {
@@ -76,7 +69,7 @@ class LineParser {
         step_.inputs.push_back(name(tokens[at]));
         continue;
       }
-      const std::string key = lower(tokens[at]);
+      const std::string key = lower_case(tokens[at]);
       at += 2;
       if (at == tokens.size() || (at + 1 < tokens.size() && tokens[at + 1] == "="))
         fail(quoted(key) + " has no value");
@@ -125,10 +118,9 @@ class LineParser {
 
   double number(std::string_view key, std::string_view text) const {
     const std::string_view digits = text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
-    double value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    const double value = number_in<double>(digits).value_or(NAN);
     const bool is_allowed = key == "values" ? !std::isnan(value) : std::isfinite(value);
-    if (error != std::errc() || end != digits.data() + digits.size() || !is_allowed) {
+    if (!is_allowed) {
       fail(fmt::format("{}: {} is not a finite number{}", key, quoted(text),
                        key == "values" ? ", inf or -inf" : ""));
     }
@@ -155,7 +147,7 @@ class LineParser {
 
   Value value(const Key& key, std::string_view text) const {
     using Type = Key::Type;
-    const std::string word = lower(text);
+    const std::string word = lower_case(text);
     if (key.type == Type::word) return {{}, std::string(key.choices[choose(key.name, word, key.choices)])};
     if (key.type == Type::layout) {
       const std::optional<std::string> tag = canonical_tag(text);
@@ -189,7 +181,7 @@ class LineParser {
     if (zero_point > 0x1p24) fail("post: the zero point of sum is above 2^24");
     if (zero_point != 0) post.parameters.push_back(zero_point);
     if (parts.size() > 3)
-      post.old_type = static_cast<DType>(choose("post", lower(parts[3]), reference::dtype_names));
+      post.old_type = static_cast<DType>(choose("post", lower_case(parts[3]), reference::dtype_names));
     return post;
   }
 
@@ -209,7 +201,7 @@ class LineParser {
 
   PostOp post_op(std::string_view text) const {
     const std::vector<std::string_view> parts = split(text, ':');
-    PostOp post{lower(parts[0])};
+    PostOp post{lower_case(parts[0])};
     const Operator* op = find_operator(post.name);
     const Operator::AsPostOp kind = op != nullptr ? op->traits.as_post_op : Operator::AsPostOp::never;
     if (kind == Operator::AsPostOp::binary) {
@@ -237,7 +229,7 @@ class LineParser {
     if (computes && key == "out") {
       add_results(text, false);
     } else if (computes && key == "req") {
-      step_.request = static_cast<Request>(choose(key, lower(text), request_names));
+      step_.request = static_cast<Request>(choose(key, lower_case(text), request_names));
     } else if (computes && key == "post") {
       for (const std::string_view part : split(text, ',')) step_.posts.push_back(post_op(part));
     } else if (const Key* declared = step_.op->key(key)) {
@@ -276,7 +268,7 @@ Program parse(std::string_view text) {
       throw InvalidProgram(number, "the line has a no-break space; use a plain one");
     tokenize(code, tokens);
     if (tokens.empty()) continue;
-    if (lower(tokens[0]) == "format" && (tokens.size() == 1 || tokens[1] != "=")) {
+    if (lower_case(tokens[0]) == "format" && (tokens.size() == 1 || tokens[1] != "=")) {
       if (!program.steps.empty()) throw InvalidProgram(number, "'format' must come before every step");
       if (tokens.size() != 2 || tokens[1] != "1")
         throw InvalidProgram(number, "this release reads only 'format 1'");

@@ -1,7 +1,5 @@
 #include "harness/worker/needs.hpp"
 
-#include <algorithm>
-#include <charconv>
 #include <sstream>
 
 #include <fmt/core.h>
@@ -16,13 +14,6 @@ namespace {
 bool may_name_an_isa(const std::string& word) {
   return word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos &&
          (word.starts_with("sse") || word.starts_with("avx") || word.starts_with("sve") || word == "asimd");
-}
-
-// 0 for any other word.
-int positive_number(const std::string& word) {
-  int number = 0;
-  const char* end = word.data() + word.size();
-  return std::from_chars(word.data(), end, number).ptr == end ? std::max(number, 0) : 0;
 }
 
 }  // namespace
@@ -43,10 +34,11 @@ Needs read_needs(const std::string& source, std::string_view text) {
     for (std::string flag; words >> flag;) {
       std::string value;
       words >> value;
+      const int threads = number_in<int>(value).value_or(0);
       if (flag == "--isa" && may_name_an_isa(value)) {
         needs.isa = value;
-      } else if (flag == "--threads" && positive_number(value) > 0) {
-        needs.threads = positive_number(value);
+      } else if (flag == "--threads" && threads > 0) {
+        needs.threads = threads;
       } else {
         throw BadInput(fmt::format("{}:{}: needs: '{:.40} {:.40}' is not --isa NAME or --threads N", source,
                                    number, flag, value));

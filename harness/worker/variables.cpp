@@ -12,6 +12,8 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include <layoutfuzz/harness/lines.hpp>
+
 #include "harness/support/text.hpp"
 #include "harness/worker/child.hpp"
 #include "harness/worker/fork_servers.hpp"
@@ -83,9 +85,7 @@ std::vector<std::string> inherited() {
 
 std::vector<std::string> conditions_of(const Setup& setup) {
   // An emulated processor has one instruction set.
-  std::string isa = setup.isa.empty() || !setup.venue.cpu.empty() ? "all" : setup.isa;
-  std::transform(isa.begin(), isa.end(), isa.begin(),
-                 [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  const std::string isa = setup.isa.empty() || !setup.venue.cpu.empty() ? "ALL" : upper_case(setup.isa);
   // Threads that spin would starve each other where they outnumber the cores. In oneDNN 3 a cached primitive
   // may hold megabytes, whose fresh pages cost more than building it again.
   return {"ONEDNN_MAX_CPU_ISA=" + isa, fmt::format("OMP_NUM_THREADS={}", setup.threads),

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
-#include <sstream>
 
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <layoutfuzz/harness/lines.hpp>
 
@@ -17,19 +15,6 @@
 
 namespace layoutfuzz {
 namespace {
-
-std::vector<std::string> words_of(const std::string& text, char separator = ' ') {
-  std::string spaced = text;
-  std::replace(spaced.begin(), spaced.end(), separator, ' ');
-  std::istringstream stream(spaced);
-  return {std::istream_iterator<std::string>(stream), {}};
-}
-
-std::string lower_case(std::string word) {
-  std::ranges::transform(word, word.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  return word;
-}
 
 void read_cpus(KnownBug& bug, const std::vector<std::string>& words) {
   for (const std::string& word : words) {
@@ -54,7 +39,7 @@ Harm named_harm(const KnownBug& bug) {
   if (bug.matches.empty()) return Harm::wrong_result;
   for (const std::string& term : terms_about(bug.matches[0], {"kind="})) {
     const auto* kind =
-        std::ranges::find(finding_kind_names, words_of(term, '|')[0].substr(term.find('=') + 1));
+        std::ranges::find(finding_kind_names, words_of(term, "|")[0].substr(term.find('=') + 1));
     if (!term.starts_with('!') && kind != finding_kind_names.end())
       return harm_of(static_cast<FindingKind>(kind - finding_kind_names.begin()));
   }
@@ -89,7 +74,8 @@ void note_passing_releases(std::vector<KnownBug>& bugs) {
 
 std::vector<int> version_of(const std::string& release) {
   std::vector<int> parts;
-  for (const std::string& part : words_of(release, '.')) parts.push_back(std::atoi(part.c_str()));
+  for (const std::string_view part : words_of(release, "."))
+    parts.push_back(number_in<int>(part).value_or(0));
   return parts;
 }
 
@@ -126,17 +112,15 @@ KnownBug parse_known(const std::string& name, const std::string& text) {
   KnownBug bug{.name = fs::path(name).stem().string(), .program = checked_program(name, text)};
   std::vector<std::string> architectures;
   int number = 0;
-  for (const std::string_view piece : lines_of(text)) {
-    const std::string line(piece);
+  for (const std::string_view line : lines_of(text)) {
     ++number;
     const std::size_t hash = line.find('#');
     if (hash == std::string::npos) continue;
     const std::size_t colon = std::min(line.find(':', hash), line.size() - 1);
     const std::string key = fmt::to_string(fmt::join(words_of(line.substr(hash + 1, colon - hash)), " "));
-    const std::vector<std::string> words = words_of(line.substr(colon + 1));
-    const auto is = [&](const char* header) {
-      return strcasecmp(key.c_str(), header) == 0 && !words.empty();
-    };
+    const std::vector<std::string_view> views = words_of(line.substr(colon + 1));
+    const std::vector<std::string> words(views.begin(), views.end());
+    const auto is = [&](const char* header) { return lower_case(key) == header && !words.empty(); };
     if (is("fails on:")) {
       bug.releases = words;
     } else if (is("needs:")) {

@@ -1,18 +1,15 @@
 #include "triage/store/shard.hpp"
 
-#include <charconv>
+#include <layoutfuzz/harness/lines.hpp>
 
 namespace layoutfuzz {
 
 std::optional<Shard> shard_of(const std::string& text) {
-  Shard shard;
-  const char* end = text.data() + text.size();
-  const auto number = std::from_chars(text.data(), end, shard.number);
-  if (number.ec != std::errc() || *number.ptr != '/') return std::nullopt;
-  const auto count = std::from_chars(number.ptr + 1, end, shard.count);
-  if (count.ec != std::errc() || count.ptr != end || shard.number >= shard.count || shard.count > most_shards)
-    return std::nullopt;
-  return shard;
+  const std::size_t slash = text.find('/');
+  const auto number = number_in<std::uint64_t>(text.substr(0, slash)),
+             count = number_in<std::uint64_t>(text.substr(slash + 1));
+  if (!number || !count || *number >= *count || *count > most_shards) return std::nullopt;
+  return Shard{*number, *count};
 }
 
 }  // namespace layoutfuzz

@@ -79,8 +79,7 @@ std::string comment(std::string_view text) {
 
 std::string wrapped(std::string_view code) {
   std::string result;
-  std::istringstream lines{std::string(code)};
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string_view line : lines_of(code)) {
     const std::string continued(std::min(line.find_first_not_of(' '), line.size()) + 4, ' ');
     std::string_view rest = line;
     for (std::size_t room = columns; rest.size() > room; room = columns - continued.size()) {
