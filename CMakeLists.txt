@@ -22,6 +22,7 @@ endif()
 list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Dependencies)
 include(Targets)
+include(Embed)
 include(AddSubject)
 
 # Under the prefix: the sources of the executor, laid out as here.

@@ -1,8 +1,12 @@
-include(page/embed.cmake)
-layoutfuzz_embed_page("${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp")
-
 layoutfuzz_sources(sources . catalogue)
-layoutfuzz_library(reports ${sources} "${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp")
+layoutfuzz_library(reports ${sources})
 target_link_libraries(layoutfuzz_reports PUBLIC layoutfuzz::triage)
+
+# The folder page/ as one page.
+foreach(name page.html page.css elements.js findings.js coverage.js workload.js page.js)
+  layoutfuzz_read(${name} page/${name})
+endforeach()
+string(CONFIGURE "${page.html}" page @ONLY)
+layoutfuzz_embed(layoutfuzz_reports page_template "${page}")
 
 layoutfuzz_test(reports layoutfuzz::reports layoutfuzz::subjects ROOMS catalogue)

@@ -2,6 +2,8 @@
 layoutfuzz_sources(sources onednn/repro)
 layoutfuzz_library(repro ${sources})
 target_link_libraries(layoutfuzz_repro PUBLIC layoutfuzz::lowering)
+layoutfuzz_read(prelude onednn/repro/prelude.inc)
+layoutfuzz_embed(layoutfuzz_repro prelude_sections "${prelude}")
 
 # The only part of the harness that sees the core and oneDNN.
 layoutfuzz_sources(sources . core onednn ../executor)

@@ -118,8 +118,10 @@ std::string as_full_cpp(const Scene& call, const Occasion& occasion) {
       "}\n";
   if (occasion.failure && occasion.failure->kind == FindingKind::illegal_instruction)
     main.insert(0, instruction_trap(occasion.failure->message) + '\n');
-  return heading(occasion) + '\n' +
-         prelude_for(main, guarded ? std::optional(occasion.guard) : std::nullopt) + '\n' + main;
+  const char* form = !guarded                       ? "@full"
+                     : occasion.guard == Guard::end ? "@full @guard-end"
+                                                    : "@full @guard-start";
+  return heading(occasion) + '\n' + prelude_for(main, form) + '\n' + main;
 }
 
 }  // namespace layoutfuzz::repro

@@ -18,27 +18,9 @@ constexpr double unwritten = 77;
 
 constexpr std::size_t most_short_lines = 100;
 
-constexpr std::string_view short_helpers = R"(
-template <class T> struct tensor {  // in the order of memory; the values repeat if they are too few
-  memory::desc md; std::vector<T> all; T *data;
-  tensor(const memory::desc &md, const std::vector<double> &v) : md(md) {
-    while (all.size() * sizeof(T) < md.get_size()) all.push_back(T(v[all.size() % v.size()]));
-    data = all.data();
-  }
-};
-primitive_attr user_scratchpad() { primitive_attr a; a.set_scratchpad_mode(scratchpad_mode::user); return a; }
-void run(const primitive_desc_base &pd, std::unordered_map<int, memory> args) {
-  std::vector<uint16_t> dirty(pd.scratchpad_desc().get_size(), 0x7ff1);
-  if (!dirty.empty()) args[DNNL_ARG_SCRATCHPAD] = memory(pd.scratchpad_desc(), eng, dirty.data());
-  stream strm(eng); primitive(pd.get()).execute(strm, args); strm.wait();
+std::string without_empty_lines(std::string_view text) {
+  return fmt::format("{}\n", fmt::join(words_of(text, "\n"), "\n"));
 }
-)";
-
-constexpr std::string_view short_reordered = R"(memory reordered(const memory &from, const memory::desc &md) {
-  const memory to(md, eng);
-  return run(reorder::primitive_desc(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}), to;
-}
-)";
 
 // `values` are in logical order. The padding is zero.
 std::vector<double> in_memory_order(const core::Layout& layout, const std::vector<double>& values) {
@@ -143,8 +125,7 @@ std::string as_cpp(const Scene& call, const Occasion& occasion) {
   if (uses("runs({") || uses("fresh(\"")) return as_full_cpp(call, occasion);
 
   std::string text = comment(summary_of(occasion) + "c++ -std=c++17 repro.cpp -ldnnl && ./a.out\n") +
-                     short_prelude_for(body) + std::string(short_helpers.substr(1));
-  if (uses(" reordered(")) text += short_reordered;
+                     without_empty_lines(prelude_for(body, "@short"));
   text += fmt::format(
       "\nint main(int, char **argv) try {{\n"
       "  if (!getenv(\"REPRO_RESTARTED\")) {{  // OpenMP reads its variables before main\n"
@@ -154,9 +135,7 @@ std::string as_cpp(const Scene& call, const Occasion& occasion) {
       occasion.platform.architecture != "x64"
           ? ""
           : fmt::format("setenv(\"ONEDNN_MAX_CPU_ISA\", \"{}\", 1), ", upper_case(occasion.cap())));
-  for (const std::string lines = where_offered(call.problem, wrapped(body));
-       const std::string_view line : lines_of(lines))
-    text += line.empty() ? "" : std::string(line) + '\n';
+  text += without_empty_lines(where_offered(call.problem, wrapped(body)));
   text +=
       "  return puts(wrong ? \"FAILED\" : \"PASSED\"), wrong != 0;\n"
       "} catch (const error &e) { return printf(\"REFUSED: %s\\n\", e.what()), 0; }\n";
