@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::string_view data_marker = "{{data}}";
 
-std::string dumped(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
 Json run_to_json(const Run& run) {
   const Summary& summary = run.summary;
   return {{"folder", run.folder.string()},
@@ -104,13 +100,7 @@ Json page_data(const Report& report, const Verdict& verdict, const PageOptions& 
   data["array_kinds"] = array_kind_names;
   data["coverage"] = coverage_of(report, options);
   data["releases"] = report.releases;
-  for (std::size_t i = 0; i < report.runs.size(); ++i) {
-    Json points = Json::array();
-    for (const Milestone& point : report.runs[i].timeline)
-      points.push_back(
-          {{"seconds", point.seconds}, {"programs", point.programs}, {"kernels", point.kernels}});
-    data["runs"][i]["timeline"] = std::move(points);
-  }
+  for (std::size_t i = 0; i < report.runs.size(); ++i) data["runs"][i]["timeline"] = report.runs[i].timeline;
   const auto complete = [&](Json& json, const Finding& finding) {
     // JavaScript's numbers would round a seed.
     if (finding.origin.seed) json["seed"] = std::to_string(*finding.origin.seed);
@@ -137,11 +127,11 @@ Json page_data(const Report& report, const Verdict& verdict, const PageOptions& 
 }  // namespace
 
 std::string to_text(const Summary& summary, const Verdict& verdict) {
-  return dumped(with_verdict(summary, verdict), 2) + "\n";
+  return dumped(with_verdict(summary, verdict));
 }
 
 std::string to_text(const Report& report, const Verdict& verdict) {
-  return dumped(report_to_json(report, verdict), 2) + "\n";
+  return dumped(report_to_json(report, verdict));
 }
 
 std::string to_text(const std::vector<Trial>& releases, const Verdict& verdict) {
@@ -150,7 +140,7 @@ std::string to_text(const std::vector<Trial>& releases, const Verdict& verdict) 
   Json json{{"first", name(first)}, {"fixed_in", name(fixed)}, {"releases", Json::array()}};
   for (const Trial& trial : releases)
     json["releases"].push_back({{"release", trial.change}, {"result", name_of(trial.result)}});
-  return dumped(with_verdict(std::move(json), verdict), 2) + "\n";
+  return dumped(with_verdict(std::move(json), verdict));
 }
 
 std::string to_text(const Comparison& comparison, const Verdict& verdict) {
@@ -163,7 +153,7 @@ std::string to_text(const Comparison& comparison, const Verdict& verdict) {
     json[std::string(name_of(change.effect()))].push_back(change_to_json(change));
   json["not_tried"] = comparison.not_tried;
   if (comparison.workload) json["workload"] = upgrade_to_json(*comparison.workload);
-  return dumped(with_verdict(std::move(json), verdict), 2) + "\n";
+  return dumped(with_verdict(std::move(json), verdict));
 }
 
 std::string to_html(const Report& report, const Verdict& verdict, const PageOptions& options) {

@@ -122,7 +122,8 @@ void Folder::require_target(const Target& own) const {
 
 void Folder::load_state(std::optional<Shard> shard) {
   read_json(path_ / "campaign.json", most_state_bytes, "campaign's file", [&](const Json& json) {
-    check_version(json, "format", campaign_format);
+    Fields field(nullptr, &json);
+    version_field(field, "format", campaign_format);
     require_target({json.at("subject"), json.at("fault").is_null() ? "" : json.at("fault").get<std::string>(),
                     json.at("onednn"), json.value("cpu", "")});
     const std::optional<Shard> own = shard_of(json.at("shard"));
@@ -204,7 +205,7 @@ void Folder::save_state() const {
                    {"seed", seed_},
                    {"shard", fmt::format("{}/{}", shard_.number, shard_.count)},
                    {"spent", spent}};
-  write_file(path_ / "campaign.json", state.dump(2) + "\n", Sync::yes);
+  write_file(path_ / "campaign.json", dumped(state), Sync::yes);
 }
 
 void Folder::save(const Summary& summary, bool last) {

@@ -8,96 +8,111 @@
 namespace layoutfuzz {
 namespace {
 
-Json number_to_json(double value) {
-  if (std::isnan(value)) return "NaN";
-  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
-  return value;
-}
-
-double number_from_json(const Json& json) {
-  if (json == "NaN") return std::nan("");
-  if (json == "Infinity") return HUGE_VAL;
-  return json == "-Infinity" ? -HUGE_VAL : json.get<double>();
+// JSON has no number that is not finite.
+void any_number(Fields& field, const char* key, double& value) {
+  if (const Json* text = field.find(key); text != nullptr && text->is_string()) {
+    if (*text != "NaN" && *text != "Infinity" && *text != "-Infinity") return field(key, value);
+    value = std::stod(text->get<std::string>());
+  } else if (field.reads() || std::isfinite(value)) {
+    field(key, value);
+  } else {
+    field.shown(key, std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+  }
 }
 
 }  // namespace
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-std::string text_from(const Json& json) { return json.is_null() ? "" : json.get<std::string>(); }
-
-void add_failure(Json& json, const Failure& failure) {
-  json["kind"] = name_of(failure.kind);
-  json["kernel"] = failure.kernel;
-  json["step"] = failure.step + 1;
-  json["message"] = failure.message;
-  json["array"] = failure.array;
-  json["shape"] = failure.shape;
-  json["bad_elements"] = failure.bad_elements;
-  Json elements = Json::array(), operands = Json::array();
-  for (const Element& element : failure.elements) {
-    elements.push_back({{"index", element.index},
-                        {"expected", number_to_json(element.expected)},
-                        {"actual", number_to_json(element.actual)},
-                        {"bound", number_to_json(element.bound)}});
-  }
-  for (const OperandLayout& x : failure.operands) {
-    operands.push_back({{"name", x.name},
-                        {"dtype", x.dtype},
-                        {"shape", x.shape},
-                        {"strides", x.strides},
-                        {"offset", x.offset},
-                        {"storage_dims", x.storage_dims},
-                        {"layout", x.layout}});
-  }
-  json["elements"] = std::move(elements);
-  json["map"] = failure.map;
-  json["operands"] = std::move(operands);
-  json["undocumented"] = text_or_null(failure.undocumented);
+Fields Fields::operator[](const char* key) {
+  return reads() ? Fields(nullptr, &read_->at(key)) : Fields(&(*written_)[key], nullptr);
 }
 
-Failure failure_from_json(const Json& json) {
-  const std::string kind = json.at("kind");
-  const auto* const named = std::find(finding_kind_names.begin(), finding_kind_names.end(), kind);
-  if (named == finding_kind_names.end()) throw LaterFormat("'" + kind + "' is no kind of finding");
-  const int step = json.at("step");
-  if (step < 1) throw std::invalid_argument("its step is below 1");
-  Failure failure{static_cast<FindingKind>(named - finding_kind_names.begin()),
-                  step - 1,
-                  json.at("kernel"),
-                  json.at("message"),
-                  json.at("array"),
-                  json.at("shape")};
-  failure.bad_elements = json.at("bad_elements");
-  failure.map = json.at("map");
-  failure.undocumented = text_from(json.value("undocumented", Json()));
-  for (const Json& element : json.at("elements")) {
-    failure.elements.push_back({element.at("index"), number_from_json(element.at("expected")),
-                                number_from_json(element.at("actual")),
-                                number_from_json(element.at("bound"))});
-  }
-  for (const Json& x : json.at("operands")) {
-    failure.operands.push_back({x.at("name"), x.at("dtype"), x.at("shape"), x.at("strides"), x.at("offset"),
-                                x.at("storage_dims"), x.at("layout")});
-  }
-  return failure;
+const Json* Fields::find(const char* key) const {
+  return reads() && read_->contains(key) ? &read_->at(key) : nullptr;
 }
 
-void to_json(Json& json, const Outcome& outcome) {
-  Json records = Json::array();
-  for (const StepRecord& r : outcome.records)
-    records.push_back(Json::array({r.step, r.kernel, r.skipped, r.non_plain, r.unchecked, r.kinds, r.tight}));
-  Json failure;
-  if (outcome.failure) add_failure(failure, *outcome.failure);
-  json = Json::array({outcome.steps, outcome.compared, outcome.triggered, std::move(records),
-                      std::move(failure), outcome.left_out});
+bool Fields::is_null(const char* key) const { return read_->at(key).is_null(); }
+
+void fields(Fields& field, Element& element) {
+  field("index", element.index);
+  any_number(field, "expected", element.expected);
+  any_number(field, "actual", element.actual);
+  any_number(field, "bound", element.bound);
 }
 
-void from_json(const Json& json, Outcome& outcome) {
-  outcome = {.steps = json.at(0), .compared = json.at(1), .triggered = json.at(2), .left_out = json.at(5)};
-  for (const Json& r : json.at(3))
-    outcome.records.push_back({r.at(0), r.at(1), r.at(2), r.at(3), r.at(4), r.at(5), r.at(6)});
-  if (!json.at(4).is_null()) outcome.failure = failure_from_json(json.at(4));
+void fields(Fields& field, OperandLayout& operand) {
+  field("name", operand.name);
+  field("dtype", operand.dtype);
+  field("shape", operand.shape);
+  field("strides", operand.strides);
+  field("offset", operand.offset);
+  field("storage_dims", operand.storage_dims);
+  field("layout", operand.layout);
+}
+
+void fields(Fields& field, Failure& failure) {
+  std::string kind(name_of(failure.kind));
+  int step = failure.step + 1;
+  field("kind", kind);
+  field("kernel", failure.kernel);
+  field("step", step);
+  if (field.reads()) {
+    const auto* const named = std::ranges::find(finding_kind_names, kind);
+    if (named == finding_kind_names.end()) throw LaterFormat("'" + kind + "' is no kind of finding");
+    if (step < 1) throw std::invalid_argument("its step is below 1");
+    failure.kind = static_cast<FindingKind>(named - finding_kind_names.begin());
+    failure.step = step - 1;
+  }
+  field("message", failure.message);
+  field("array", failure.array);
+  field("shape", failure.shape);
+  field("bad_elements", failure.bad_elements);
+  field("elements", failure.elements);
+  field("map", failure.map);
+  field("operands", failure.operands);
+  if (!field.reads() || field.find("undocumented") != nullptr)
+    field.nullable("undocumented", failure.undocumented);
+}
+
+// A record goes as an array, since a program has many.
+void to_json(Json& json, const StepRecord& r) {
+  json = std::tie(r.step, r.kernel, r.skipped, r.non_plain, r.unchecked, r.kinds, r.tight);
+}
+
+void from_json(const Json& r, StepRecord& record) {
+  record = {r.at(0), r.at(1), r.at(2), r.at(3), r.at(4), r.at(5), r.at(6)};
+}
+
+void fields(Fields& field, Outcome& outcome) {
+  field.optional("failure", outcome.failure);
+  field("records", outcome.records);
+  field("steps", outcome.steps);
+  field("compared", outcome.compared);
+  field("triggered", outcome.triggered);
+  field("left_out", outcome.left_out);
+}
+
+void fields(Fields& field, Isa& isa) {
+  field("name", isa.name);
+  field("mask", isa.mask);
+}
+
+void fields(Fields& field, Platform& platform) {
+  field("onednn", platform.onednn);
+  field("isa", platform.isa);
+  field("isas", platform.isas);
+  field("architecture", platform.architecture);
+}
+
+void fields(Fields& field, Occasion& occasion) {
+  std::string program = print(occasion.program);
+  field("program", program);
+  if (field.reads()) occasion.program = parse(program);
+  field("comments", occasion.comments);
+  field.optional("failure", occasion.failure);
+  field("guard", occasion.guard);
+  field("platform", occasion.platform);
+  field("threads", occasion.threads);
+  field("timeout", occasion.timeout);
 }
 
 }  // namespace layoutfuzz

@@ -82,15 +82,9 @@ Outcome run_program(const Json& request, Subject& subject, const Offer& offer) {
 Json reproduce(const Json& request, const SubjectType& type) try {
   const auto is_it = [&](const Reproducer& one) { return one.format == request.at("format"); };
   const Reproducer& reproducer = *std::find_if(type.reproducers.begin(), type.reproducers.end(), is_it);
-  return {
-      {"text", reproducer.print({type.name,
-                                 request.at("comments"),
-                                 parse(request.at("program").get<std::string>()),
-                                 request.at("run").get<Outcome>().failure,
-                                 request.at("guard"),
-                                 {request.at("onednn"), request.at("isa"), {}, request.at("architecture")},
-                                 request.at("threads"),
-                                 request.at("timeout")})}};
+  Occasion occasion = request.at("occasion");
+  occasion.subject = type.name;
+  return {{"text", reproducer.print(occasion)}};
 } catch (const std::runtime_error& none) {
   return {{"refusal", none.what()}};
 }
@@ -171,13 +165,7 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
   const Channel channel(channel_descriptor);
   const pid_t self = getpid();
   int search_children = 0;
-  Json isas = Json::object();
-  for (const auto& [name, mask] : platform.isas) isas[name] = mask;
-  for (Json message{{"onednn", platform.onednn},
-                    {"isa", platform.isa},
-                    {"isas", isas},
-                    {"architecture", platform.architecture}};
-       channel.send(message);) {
+  for (Json message = platform; channel.send(message);) {
     if (type->warm_up && shared->searches && ++search_children == children_before_warm_up) warm_up(*type);
     const pid_t child = fork();
     if (child == 0) answer(*type, arguments[1], run_batch, self);

@@ -80,10 +80,7 @@ class Worker::Process {
       shared_.reset(new (shared) Shared, [](Shared* mapped) { munmap(mapped, sizeof(Shared)); });
       spawn(setup, *theirs, *memory);
     }
-    const std::optional<Json> hello = channel_.receive();
-    if (!hello) return;
-    platform = {hello->at("onednn"), hello->at("isa"), {}, hello->at("architecture")};
-    for (const auto& [name, mask] : hello->at("isas").items()) platform->isas.push_back({name, mask});
+    if (const std::optional<Json> hello = channel_.receive()) platform = hello->get<Platform>();
   }
 
   ~Process() {
@@ -331,16 +328,7 @@ std::vector<std::string> Worker::trace(const Program& program, Guard guard) {
 }
 
 std::string Worker::reproduce(const std::string& format, const Occasion& occasion) {
-  const Json notes = notes_of({{"format", format},
-                               {"comments", occasion.comments},
-                               {"program", print(occasion.program)},
-                               {"run", Outcome{occasion.failure}},
-                               {"guard", occasion.guard},
-                               {"onednn", occasion.platform.onednn},
-                               {"isa", occasion.platform.isa},
-                               {"architecture", occasion.platform.architecture},
-                               {"threads", occasion.threads},
-                               {"timeout", occasion.timeout}});
+  const Json notes = notes_of({{"format", format}, {"occasion", occasion}, {"timeout", occasion.timeout}});
   if (notes.empty()) throw std::invalid_argument("the process died before the step's primitive");
   if (notes[0].contains("refusal")) throw std::invalid_argument(notes[0].at("refusal").get<std::string>());
   return notes[0].at("text");

@@ -20,8 +20,7 @@ struct Measured {
   std::string program;  ///< at a realistic size, or empty if none was found
 };
 
-void to_json(Json& json, const Measured& measured);
-void from_json(const Json& json, Measured& measured);
+void fields(Fields& field, Measured& measured);
 
 /// From corpus/catalogue/measured.json, as it was at the build. Null if that lacks the name.
 const Measured* measured_of(const std::string& name);

@@ -1,208 +1,190 @@
 #include "triage/store/json.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "triage/store/json_file.hpp"
-
 namespace layoutfuzz {
-namespace {
 
-Json seed_to_json(std::optional<std::uint64_t> seed) { return seed ? Json(*seed) : Json(); }
-
-std::optional<std::uint64_t> seed_from_json(const Json& json) {
-  return json.is_null() ? std::nullopt : std::optional(json.get<std::uint64_t>());
-}
-
-Json environment_to_json(const Environment& environment) {
-  Json json{{"onednn", environment.onednn},
-            {"isa", environment.isa},
-            {"threads", environment.threads},
-            {"cpu", environment.cpu},
-            {"architecture", environment.architecture}};
-  const Venue& venue = environment.venue;
-  for (const auto& [key, value] : {std::pair{"library", venue.library},
-                                   {"emulated", venue.cpu},
-                                   {"emulator", environment.emulator},
-                                   {"launcher", venue.launcher}}) {
-    if (!value.empty()) json[key] = value;
-  }
-  return json;
-}
-
-Environment environment_from_json(const Json& json) {
-  return {json.at("onednn"),
-          json.at("isa"),
-          json.at("threads"),
-          json.at("cpu"),
-          {json.value("library", ""), json.value("emulated", ""), json.value("launcher", "")},
-          json.value("architecture", "x64"),
-          json.value("emulator", "")};
-}
-
-std::string dumped(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-}  // namespace
-
-double seconds_from_json(const Json& json) {
-  const double seconds = json;
-  if (seconds < 0 || seconds > 1e11)
+void seconds_field(Fields& field, double& seconds) {
+  field("seconds", seconds);
+  if (field.reads() && (seconds < 0 || seconds > 1e11))
     throw std::invalid_argument(fmt::format("no run lasts {} seconds", seconds));
-  return seconds;
 }
 
-Result result_from_json(const Json& json) {
+void version_field(Fields& field, const char* key, int version) {
+  int own = version;
+  field(key, own);
+  if (own == version) return;
+  const std::string cause = fmt::format("its {} is {}, and this release reads {}", key, own, version);
+  if (own > version) throw LaterFormat(cause);
+  throw std::invalid_argument(cause);
+}
+
+void to_json(Json& json, const Result& result) { json = name_of(result); }
+
+void from_json(const Json& json, Result& result) {
   const std::string name = json;
-  if (const std::optional<Result> result = result_named(name)) return *result;
-  throw LaterFormat("'" + name + "' is no result");
+  if (!result_named(name)) throw LaterFormat("'" + name + "' is no result");
+  result = *result_named(name);
 }
 
-void to_json(Json& json, const Trial& trial) {
-  json = {{"change", trial.change}, {"result", name_of(trial.result)}};
+void to_json(Json& json, Reach reach) { json = name_of(reach); }
+void from_json(const Json& json, Reach& reach) { reach = reach_named(json.get<std::string>()); }
+
+void fields(Fields& field, Severity& severity) {
+  std::string harm(name_of(severity.harm));
+  field("reach", severity.reach);
+  field("harm", harm);
+  field("only_below_avx2", severity.is_dated);
+  if (field.reads()) severity.harm = harm_named(harm);
 }
 
-void from_json(const Json& json, Trial& trial) {
-  trial = {json.at("change"), result_from_json(json.at("result"))};
+void fields(Fields& field, Environment& where) {
+  field("onednn", where.onednn);
+  field("isa", where.isa);
+  field("threads", where.threads);
+  field("cpu", where.cpu);
+  field.added("architecture", where.architecture);
+  field.optional("library", where.venue.library);
+  field.optional("emulated", where.venue.cpu);
+  field.optional("emulator", where.emulator);
+  field.optional("launcher", where.venue.launcher);
 }
 
-void to_json(Json& json, const Finding& finding) {
-  json = {{"schema", report_schema},
-          {"signature", finding.signature},
-          {"subject", finding.subject},
-          {"fault", text_or_null(finding.fault)},
-          {"op", finding.op}};
-  add_failure(json, finding.failure);
-  json.update({{"features", finding.features},
-               {"program", finding.program},
-               {"original_program", finding.original_program},
-               {"file", text_or_null(finding.origin.file)},
-               {"seed", seed_to_json(finding.origin.seed)},
-               {"index", finding.origin.index},
-               {"count", finding.count},
-               {"known", finding.is_known()},
-               {"known_as", text_or_null(finding.known_as)},
-               {"upstream", text_or_null(finding.upstream)},
-               {"reproduced", {{"k", finding.reproduced}, {"n", finding.attempts}}},
-               {"guard", finding.guard == Guard::end ? "end" : "start"},
-               {"environment", environment_to_json(finding.environment)},
-               {"trials", finding.trials},
-               {"seconds", finding.seconds},
-               {"replay", finding.replay}});
-  if (const std::optional<Listing>& listing = finding.listing) {
-    json["listing"] = {{"title", listing->title},
-                       {"releases", listing->releases},
-                       {"reach", name_of(listing->severity.reach)},
-                       {"only_below_avx2", listing->severity.is_dated},
-                       {"harm", name_of(listing->severity.harm)}};
-  }
-  if (finding.in_baseline) json["in_baseline"] = true;
-  if (const std::optional<Blame>& blame = finding.blame) {
-    json["blame"] = {{"passed", blame->passed},
-                     {"untried", blame->untried},
-                     {"program", text_or_null(blame->program)},
-                     {"kind", text_or_null(blame->kind)},
-                     {"kernel", text_or_null(blame->kernel)}};
-  }
+void fields(Fields& field, Trial& trial) {
+  field("change", trial.change);
+  field("result", trial.result);
 }
 
-void from_json(const Json& json, Finding& finding) {
-  check_version(json, "schema", report_schema);
-  finding = {.signature = json.at("signature"),
-             .subject = json.at("subject"),
-             .fault = text_from(json.at("fault")),
-             .op = json.at("op"),
-             .failure = failure_from_json(json),
-             .features = json.at("features"),
-             .program = json.at("program"),
-             .original_program = json.at("original_program"),
-             .origin = {text_from(json.at("file")), seed_from_json(json.at("seed")), json.at("index")},
-             .count = json.at("count"),
-             .known_as = text_from(json.at("known_as")),
-             .upstream = text_from(json.at("upstream")),
-             .reproduced = json.at("reproduced").at("k"),
-             .attempts = json.at("reproduced").at("n"),
-             .guard = json.at("guard") == "start" ? Guard::start : Guard::end,
-             .environment = environment_from_json(json.at("environment")),
-             .trials = json.at("trials"),
-             .replay = json.at("replay"),
-             .seconds = seconds_from_json(json.at("seconds"))};
-  if (const auto listing = json.find("listing"); listing != json.end()) {
-    finding.listing = {listing->at("title"),
-                       listing->at("releases"),
-                       {reach_named(listing->at("reach").get<std::string>()), listing->at("only_below_avx2"),
-                        harm_named(listing->at("harm").get<std::string>())}};
-  }
-  if (const auto blame = json.find("blame"); blame != json.end()) {
-    finding.blame = {blame->at("passed"), blame->at("untried"), text_from(blame->at("program")),
-                     text_from(blame->at("kind")), text_from(blame->at("kernel"))};
-  }
+void fields(Fields& field, Listing& listing) {
+  field("title", listing.title);
+  field("releases", listing.releases);
+  fields(field, listing.severity);
 }
 
-void to_json(Json& json, const Summary& summary) {
-  const Tally& tally = summary.tally;
-  Json operators = Json::object();
-  for (const auto& [name, of] : tally.operators) {
-    operators[name] = {{"steps", of.steps},       {"kernel", of.kernel},   {"non_plain", of.non_plain},
-                       {"fallback", of.fallback}, {"skipped", of.skipped}, {"kinds", of.kinds}};
-  }
-  json = {{"schema", report_schema},
-          {"programs", tally.programs},
-          {"steps", tally.steps},
-          {"skipped", tally.skipped},
-          {"unchecked", tally.unchecked},
-          {"compared", tally.compared},
-          {"left_out", tally.left_out},
-          {"tight", tally.tight},
-          {"seconds", summary.seconds},
-          {"subject", summary.subject},
-          {"fault", text_or_null(summary.fault)},
-          {"seed", seed_to_json(summary.seed)},
-          {"environment", environment_to_json(summary.environment)},
-          {"findings", summary.findings},
-          {"no_longer_fail", summary.no_longer_fail},
-          {"operators", operators},
-          {"kernels", tally.kernels},
-          {"skip_reasons", tally.skip_reasons}};
-  if (const auto unreached = tally.unreached(); !unreached.empty()) json["unreached"] = unreached;
-  if (!summary.ops.empty()) json["ops"] = summary.ops;
-  if (!summary.asked.empty()) json["asked"] = summary.asked;
-  if (!summary.replayed.empty()) json["replayed"] = summary.replayed;
-  if (summary.workload) json["workload"] = *summary.workload;
+void fields(Fields& field, Blame& blame) {
+  field("passed", blame.passed);
+  field("untried", blame.untried);
+  field.nullable("program", blame.program);
+  field.nullable("kind", blame.kind);
+  field.nullable("kernel", blame.kernel);
 }
 
-void from_json(const Json& json, Summary& summary) {
-  check_version(json, "schema", report_schema);
-  summary = {json.at("subject"),
-             text_from(json.at("fault")),
-             seed_from_json(json.at("seed")),
-             environment_from_json(json.at("environment")),
-             seconds_from_json(json.at("seconds")),
-             {json.at("programs"),
-              json.at("steps"),
-              json.at("skipped"),
-              json.at("unchecked"),
-              json.at("compared"),
-              {},
-              json.at("kernels"),
-              json.at("skip_reasons"),
-              json.value("left_out", Index{0}),
-              json.value("tight", Index{0})},
-             json.at("findings"),
-             json.at("no_longer_fail")};
-  summary.tally.runners_up = json.value("unreached", std::set<std::string>());
-  summary.ops = json.value("ops", std::vector<std::string>());
-  summary.asked = json.value("asked", std::vector<std::string>());
-  summary.replayed = json.value("replayed", std::vector<Audited>());
-  if (json.contains("workload")) summary.workload = json.at("workload").get<Workload>();
-  for (const auto& [name, of] : json.at("operators").items()) {
-    summary.tally.operators[name] = {of.at("steps"),     of.at("fallback"), of.at("kernel"),
-                                     of.at("non_plain"), of.at("skipped"),  of.at("kinds")};
+void fields(Fields& field, Finding& finding) {
+  version_field(field, "schema", report_schema);
+  field("signature", finding.signature);
+  field("subject", finding.subject);
+  field.nullable("fault", finding.fault);
+  field("op", finding.op);
+  fields(field, finding.failure);
+  field("features", finding.features);
+  field("program", finding.program);
+  field("original_program", finding.original_program);
+  field.nullable("file", finding.origin.file);
+  field.nullable("seed", finding.origin.seed);
+  field("index", finding.origin.index);
+  field("count", finding.count);
+  field.shown("known", finding.is_known());
+  field.nullable("known_as", finding.known_as);
+  field.nullable("upstream", finding.upstream);
+  field["reproduced"]("k", finding.reproduced);
+  field["reproduced"]("n", finding.attempts);
+  std::string guard = finding.guard == Guard::end ? "end" : "start";
+  field("guard", guard);
+  if (field.reads()) finding.guard = guard == "start" ? Guard::start : Guard::end;
+  field("environment", finding.environment);
+  field("trials", finding.trials);
+  seconds_field(field, finding.seconds);
+  field("replay", finding.replay);
+  field.optional("listing", finding.listing);
+  if (finding.in_baseline) field.shown("in_baseline", true);
+  field.optional("blame", finding.blame);
+}
+
+void fields(Fields& field, Audited& problem) {
+  field("file", problem.file);
+  field("line", problem.line);
+  field("runs", problem.runs);
+  field("text", problem.text);
+  field("title", problem.title);
+  field("change", problem.change);
+  field("result", problem.result);
+  field("reason", problem.reason);
+  field("isa", problem.isa);
+  field("threads", problem.threads);
+  field("logged_kernel", problem.logged_kernel);
+  field("kernel", problem.kernel);
+  field("notes", problem.notes);
+  field("program", problem.program);
+  field("signature", problem.signature);
+  field("known_as", problem.known_as);
+  field("bug", problem.bug);
+  field("releases", problem.releases);
+  field("trials", problem.trials);
+  field.added("logged_release", problem.logged_release);
+  field.added("release", problem.release);
+}
+
+void fields(Fields& field, Workload& workload) {
+  Json unchecked = Json::array();
+  for (const Audited& one : workload.problems) {
+    if (!one.is_checked())
+      unchecked.push_back(
+          {{"file", one.file}, {"line", one.line}, {"text", one.text}, {"reason", one.reason}});
   }
+  field.shown("headline", headline_of(workload));
+  field.shown("problems", workload.problems.size());
+  field.shown("checked", workload.checked());
+  field.shown("failed", workload.failed());
+  field.shown("unchecked", unchecked);
+  field("as_logged", workload.problems);
+  field["neighbours"]("checked", workload.neighbours_checked);
+  field["neighbours"]("skipped", workload.neighbours_skipped);
+  field["neighbours"]("failed", workload.neighbours_failed);
+  field["neighbours"]("failures", workload.neighbours);
+  field("notes", workload.notes);
+}
+
+void fields(Fields& field, OperatorTally& tally) {
+  field("steps", tally.steps);
+  field("kernel", tally.kernel);
+  field("non_plain", tally.non_plain);
+  field("fallback", tally.fallback);
+  field("skipped", tally.skipped);
+  field("kinds", tally.kinds);
+}
+
+void fields(Fields& field, Summary& summary) {
+  Tally& tally = summary.tally;
+  version_field(field, "schema", report_schema);
+  field("programs", tally.programs);
+  field("steps", tally.steps);
+  field("skipped", tally.skipped);
+  field("unchecked", tally.unchecked);
+  field("compared", tally.compared);
+  field.added("left_out", tally.left_out);
+  field.added("tight", tally.tight);
+  seconds_field(field, summary.seconds);
+  field("subject", summary.subject);
+  field.nullable("fault", summary.fault);
+  field.nullable("seed", summary.seed);
+  field("environment", summary.environment);
+  field("findings", summary.findings);
+  field("no_longer_fail", summary.no_longer_fail);
+  field("operators", tally.operators);
+  field("kernels", tally.kernels);
+  field("skip_reasons", tally.skip_reasons);
+  std::vector<std::string> unreached = tally.unreached();
+  field.optional("unreached", unreached);
+  if (field.reads()) tally.runners_up = {unreached.begin(), unreached.end()};
+  field.optional("ops", summary.ops);
+  field.optional("asked", summary.asked);
+  field.optional("replayed", summary.replayed);
+  field.optional("workload", summary.workload);
+}
+
+std::string dumped(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + (indent < 0 ? "" : "\n");
 }
 
 std::string to_text(const Finding& finding) { return dumped(finding); }

@@ -13,23 +13,23 @@ namespace layoutfuzz {
 /// those, also for more than 16 levels or 8 million values.
 Json parse_json(std::string_view text);
 
-/// A length of time that a run can have had.
-double seconds_from_json(const Json& json);
+/// A length of time that a run can have had, in the field "seconds".
+void seconds_field(Fields& field, double& seconds);
 
-Result result_from_json(const Json& json);
+/// The version of a file's format. Reading throws `std::invalid_argument` unless it is this one.
+void version_field(Fields& field, const char* key, int version);
 
-void to_json(Json& json, const Trial& trial);
-void from_json(const Json& json, Trial& trial);
-void to_json(Json& json, const Finding& finding);
-void from_json(const Json& json, Finding& finding);
-void to_json(Json& json, const Summary& summary);
-void from_json(const Json& json, Summary& summary);
-void to_json(Json& json, const Audited& audited);
-void from_json(const Json& json, Audited& audited);
-void to_json(Json& json, const Workload& workload);
-void from_json(const Json& json, Workload& workload);
+void to_json(Json& json, Reach reach);
+void from_json(const Json& json, Reach& reach);
+void fields(Fields& field, Severity& severity);
+void fields(Fields& field, Trial& trial);
+void fields(Fields& field, Finding& finding);
+void fields(Fields& field, Audited& problem);
+void fields(Fields& field, Workload& workload);
+void fields(Fields& field, Summary& summary);
 
-/// Indented, with any bytes that are not UTF-8 replaced.
+/// With any bytes that are not UTF-8 replaced. It is indented and ends its last line, unless `indent` is -1.
+std::string dumped(const Json& json, int indent = 2);
 std::string to_text(const Finding& finding);
 std::string to_text(const Summary& summary);
 

@@ -34,12 +34,4 @@ void read_json(const fs::path& file, std::size_t most_bytes, std::string_view wh
   }
 }
 
-void check_version(const Json& json, const char* field, int version) {
-  const int own = json.at(field);
-  if (own == version) return;
-  const std::string cause = fmt::format("its {} is {}, and this release reads {}", field, own, version);
-  if (own > version) throw LaterFormat(cause);
-  throw std::invalid_argument(cause);
-}
-
 }  // namespace layoutfuzz

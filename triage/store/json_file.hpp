@@ -13,7 +13,4 @@ namespace layoutfuzz {
 void read_json(const fs::path& file, std::size_t most_bytes, std::string_view what,
                const std::function<void(const Json&)>& take);
 
-/// Throws `std::invalid_argument` unless that field has the version which this release reads.
-void check_version(const Json& json, const char* field, int version);
-
 }  // namespace layoutfuzz

@@ -14,6 +14,13 @@ constexpr std::size_t most_bytes = 64 << 20;
 
 }  // namespace
 
+void fields(Fields& field, Milestone& point) {
+  seconds_field(field, point.seconds);
+  field("programs", point.programs);
+  field("kernels", point.kernels);
+  field("findings", point.findings);
+}
+
 void thin(Timeline& timeline) {
   if (timeline.size() <= most_points) return;
   const double gap = 2 * (timeline.back().seconds - timeline.front().seconds) / most_points;
@@ -29,24 +36,15 @@ Timeline load_timeline(const fs::path& out) {
   Timeline timeline;
   if (!fs::exists(out / file_name)) return timeline;
   read_json(out / file_name, most_bytes, "timeline", [&](const Json& json) {
-    check_version(json, "format", timeline_format);
-    for (const Json& point : json.at("points"))
-      timeline.push_back({seconds_from_json(point.at("seconds")), point.at("programs"), point.at("kernels"),
-                          point.at("findings")});
+    Fields field(nullptr, &json);
+    version_field(field, "format", timeline_format);
+    field("points", timeline);
   });
   return timeline;
 }
 
 void save_timeline(const fs::path& out, const Timeline& timeline) {
-  Json points = Json::array();
-  for (const Milestone& point : timeline) {
-    points.push_back({{"seconds", point.seconds},
-                      {"programs", point.programs},
-                      {"kernels", point.kernels},
-                      {"findings", point.findings}});
-  }
-  write_file(out / file_name, Json{{"format", timeline_format}, {"points", points}}.dump(2) + "\n",
-             Sync::yes);
+  write_file(out / file_name, dumped({{"format", timeline_format}, {"points", timeline}}), Sync::yes);
 }
 
 }  // namespace layoutfuzz

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "triage/store/files.hpp"
+#include "triage/store/json.hpp"
 
 namespace layoutfuzz {
 
@@ -11,6 +12,8 @@ struct Milestone {
   Index kernels = 0;
   Index findings = 0;
 };
+
+void fields(Fields& field, Milestone& point);
 
 /// The earliest first.
 using Timeline = std::vector<Milestone>;
