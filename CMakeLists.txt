@@ -4,7 +4,7 @@ project(layoutfuzz VERSION 0.1.0 LANGUAGES C CXX
 
 include(CMakeDependentOption)
 option(LAYOUTFUZZ_CORE "Build the core, which needs oneDNN" ON)
-option(LAYOUTFUZZ_HARNESS "Build the harness, which needs fmt, nlohmann/json, CLI11 and RapidCheck" ON)
+option(LAYOUTFUZZ_HARNESS "Build the harness, which needs fmt, nlohmann/json, pugixml, CLI11 and RapidCheck" ON)
 cmake_dependent_option(LAYOUTFUZZ_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL}
                        "LAYOUTFUZZ_CORE;LAYOUTFUZZ_HARNESS" OFF)
 option(LAYOUTFUZZ_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})

@@ -306,7 +306,7 @@ TEST_F(Commands, ABaselineExcusesWhatItHadAndNothingElse) {
 
   EXPECT_EQ(layoutfuzz({"report", "same"}).status, 1) << "a baseline is not stored";
   EXPECT_EQ(layoutfuzz({"report", "same", "--baseline", "old", "--junit", "same.xml"}).status, 0);
-  EXPECT_TRUE(contains(read_file(scratch_ / "same.xml", 1 << 20), "<skipped message=\"in the baseline\"/>"));
+  EXPECT_TRUE(contains(read_file(scratch_ / "same.xml", 1 << 20), "<skipped message=\"in the baseline\" />"));
   EXPECT_EQ(layoutfuzz({"report", "same", "other", "--baseline", "old"}).status, 1);
   EXPECT_EQ(layoutfuzz({"report", "same", "--baseline", "nowhere"}).status, 2);
 }

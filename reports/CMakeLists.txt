@@ -1,6 +1,6 @@
 layoutfuzz_sources(sources . catalogue)
 layoutfuzz_library(reports ${sources})
-target_link_libraries(layoutfuzz_reports PUBLIC layoutfuzz::triage)
+target_link_libraries(layoutfuzz_reports PUBLIC layoutfuzz::triage PRIVATE pugixml::pugixml)
 
 # The folder page/ as one page.
 foreach(name page.html page.css elements.js findings.js coverage.js workload.js page.js)

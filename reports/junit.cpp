@@ -1,8 +1,10 @@
 #include "reports/junit.hpp"
 
 #include <algorithm>
+#include <sstream>
 
 #include <fmt/format.h>
+#include <pugixml.hpp>
 
 #include "reports/documents.hpp"
 #include "reports/terminal.hpp"
@@ -10,67 +12,64 @@
 namespace layoutfuzz {
 namespace {
 
-// For an attribute and for an element's text alike.
-std::string escaped(const std::string& raw) {
-  const std::string text = valid_utf8(raw);
-  std::string safe;
+// XML has no way to write most control characters, U+FFFE and U+FFFF.
+std::string legal(const std::string& raw) {
+  std::string text = valid_utf8(raw);
   for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
     const std::string_view rest = std::string_view(text).substr(i);
-    if (c == '<' || c == '>' || c == '&' || c == '"' || c == '\r') {
-      safe += fmt::format("&#{};", static_cast<int>(c));
-    } else if (static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t') {
-      safe += "\uFFFD";
-    } else if (rest.starts_with("\xEF\xBF\xBE") || rest.starts_with("\xEF\xBF\xBF")) {
-      safe += "\uFFFD";
-      i += 2;
-    } else {
-      safe += c;
-    }
+    if (static_cast<unsigned char>(rest[0]) < ' ' && rest.find_first_of("\t\n\r") != 0)
+      text.replace(i, 1, "\uFFFD");
+    else if (rest.starts_with("\uFFFE") || rest.starts_with("\uFFFF"))
+      text.replace(i, 3, "\uFFFD");
   }
-  return safe;
+  return text;
+}
+
+using Attributes = std::initializer_list<std::pair<const char*, std::string>>;
+
+pugi::xml_node add(pugi::xml_node parent, const char* name, Attributes attributes = {}) {
+  pugi::xml_node element = parent.append_child(name);
+  for (const auto& [key, value] : attributes) element.append_attribute(key) = legal(value).c_str();
+  return element;
 }
 
 std::string text_of(const std::string& text) { return text; }
 std::string text_of(const auto& failure) { return describe(failure); }
 
-std::string test_case(const Verdict::Item& item) {
+void add_case(pugi::xml_node suite, const Verdict::Item& item) {
   using enum Verdict::Mark;
-  const std::string message = escaped(item.message),
-                    detail = escaped(std::visit([](const auto&one) { return text_of(one); }, item.detail));
-  std::string elements;
-  if (item.mark == failed) {
-    elements =
-        fmt::format("      <failure type=\"{}\" message=\"{}\">{}</failure>\n", item.kind, message, detail);
-  } else {
-    if (item.mark == accepted) elements = fmt::format("      <skipped message=\"{}\"/>\n", message);
-    if (item.mark == unchecked)
-      elements = fmt::format("      <error type=\"incomplete\" message=\"{}\"/>\n", message);
-    if (!detail.empty()) elements += fmt::format("      <system-out>{}</system-out>\n", detail);
-  }
-  return fmt::format(
-      "    <testcase classname=\"layoutfuzz.{}\" name=\"{}\" time=\"{:.3f}\">\n{}    </testcase>\n",
-      escaped(item.group), escaped(item.name), item.seconds, elements);
+  const pugi::xml_node test = add(suite, "testcase",
+                                  {{"classname", "layoutfuzz." + item.group},
+                                   {"name", item.name},
+                                   {"time", fmt::format("{:.3f}", item.seconds)}});
+  const std::string detail = legal(std::visit([](const auto& one) { return text_of(one); }, item.detail));
+  if (item.mark == failed)
+    add(test, "failure", {{"type", std::string(item.kind)}, {"message", item.message}}).text() =
+        detail.c_str();
+  if (item.mark == accepted) add(test, "skipped", {{"message", item.message}});
+  if (item.mark == unchecked) add(test, "error", {{"type", "incomplete"}, {"message", item.message}});
+  if (item.mark != failed && !detail.empty()) add(test, "system-out").text() = detail.c_str();
 }
 
 }  // namespace
 
 std::string to_junit(const Verdict& verdict) {
   using enum Verdict::Mark;
-  std::string cases;
+  pugi::xml_document document;
+  pugi::xml_node suite = add(add(document, "testsuites"), "testsuite", {{"name", "layoutfuzz"}});
+  suite.append_attribute("tests") = verdict.items.size();
+  for (const auto& [name, mark] :
+       {std::pair{"failures", failed}, {"errors", unchecked}, {"skipped", accepted}})
+    suite.append_attribute(name) = std::ranges::count(verdict.items, mark, &Verdict::Item::mark);
   double seconds = 0;
   for (const Verdict::Item& item : verdict.items) {
-    cases += test_case(item);
+    add_case(suite, item);
     seconds += item.seconds;
   }
-  const auto number = [&](Verdict::Mark mark) {
-    return std::ranges::count(verdict.items, mark, &Verdict::Item::mark);
-  };
-  return fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-      "  <testsuite name=\"layoutfuzz\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "
-      "time=\"{:.3f}\">\n{}  </testsuite>\n</testsuites>\n",
-      verdict.items.size(), number(failed), number(unchecked), number(accepted), seconds, cases);
+  suite.append_attribute("time") = fmt::format("{:.3f}", seconds).c_str();
+  std::ostringstream text;
+  document.save(text, "  ");
+  return text.str();
 }
 
 }  // namespace layoutfuzz

@@ -74,7 +74,7 @@ install_packages() {
 
 # All that a build needs, and the packages given.
 install_build_packages() {
-  local packages=(clang llvm g++ cmake ninja-build ccache libfmt-dev nlohmann-json3-dev libcli11-dev
+  local packages=(clang llvm g++ cmake ninja-build ccache libfmt-dev nlohmann-json3-dev libpugixml-dev libcli11-dev
     libgtest-dev libgmock-dev librapidcheck-dev libmimalloc-dev libzydis-dev "$@")
   # The CMake package of Debian's oneDNN needs OpenCL, which apt only recommends.
   if [[ -z $onednn_prefix ]]; then packages+=(libdnnl-dev ocl-icd-opencl-dev); fi
