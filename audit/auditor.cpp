@@ -8,6 +8,7 @@
 #include "audit/neighbours.hpp"
 #include "audit/remedies.hpp"
 #include "harness/language/edit.hpp"
+#include "harness/support/isas.hpp"
 #include "harness/worker/processor.hpp"
 
 namespace layoutfuzz::audit {
@@ -116,8 +117,7 @@ Setup Auditor::setup_for(const Entry& entry, std::vector<std::string>& notes) {
 }
 
 imports::Target Auditor::target_on(const std::string& release, const std::string& isa) const {
-  const bool is_wide = isa.starts_with("avx512") || isa.starts_with("avx10") || isa == "sve_512";
-  return {release, is_wide ? 16 : isa == "asimd" || isa == "sve_128" ? 4 : 8, options_.triage.limits};
+  return {release, lanes_of(isa), options_.triage.limits};
 }
 
 Session& Auditor::session_in(Seat& seat, const Setup& setup, Site& site) {

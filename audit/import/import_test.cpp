@@ -180,6 +180,24 @@ TEST(Import, ADamagedLogGivesWhatTheCleanOneDoes) {
   EXPECT_EQ(inventory_of(clean + clean).entries[0].runs, 16);
 }
 
+TEST(Import, TheHeaderNamesTheInstructionSet) {
+  for (const auto& [words, isa] : std::initializer_list<std::pair<std::string, std::string>>{
+           {"Intel SSE4.1", "sse41"},
+           {"Intel AVX", "avx"},
+           {"Intel AVX2 with Intel DL Boost", "avx2_vnni"},
+           {"Intel AVX2 with Intel DL Boost, float16 and bfloat16 support", "avx2_vnni_2"},
+           {"Intel AVX-512 with AVX512BW, AVX512VL, and AVX512DQ extensions", "avx512_core"},
+           {"Intel AVX-512 with Intel DL Boost and bfloat16 support", "avx512_core_bf16"},
+           {"Intel AVX-512 with float16, Intel DL Boost and bfloat16 support", "avx512_core_fp16"},
+           {"Intel AVX 10.1", "avx512_core_fp16"},
+           {"Intel AVX10.1 and Intel AMX with bfloat16 and 8-bit integer support", "avx512_core_amx"},
+           {"AArch64 SVE (256 bits)", "sve_256"},
+           {"Generic", "Generic"}}) {
+    const std::string log = "onednn_verbose,info,cpu,isa:" + words + "\n" + exec + "sum\n";
+    EXPECT_EQ(inventory_of(log).entries.at(0).conditions.isa, isa);
+  }
+}
+
 TEST(Import, Utf16IsDecodedAndHidesNoPlainLineAfterIt) {
   const std::string line =
       exec + "reorder,jit,undef,src_f32::blocked:ba:f0 dst_f32::blocked:ab:f0,,,3x4,0.1\n";

@@ -9,11 +9,13 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include "audit/import/batch.hpp"
 #include "audit/import/decoder.hpp"
 #include "audit/import/fields.hpp"
 #include "harness/support/files.hpp"
+#include "harness/support/isas.hpp"
 
 namespace layoutfuzz::imports {
 namespace {
@@ -84,33 +86,13 @@ Operation operation_named(std::string_view word) {
   return unknown;
 }
 
-// The first row that fits counts.
 std::string isa_named(std::string_view words) {
-  static constexpr std::array<std::array<std::string_view, 3>, 19> rows{{
-      {"AArch64", "512", "sve_512"},
-      {"AArch64", "256", "sve_256"},
-      {"AArch64", "128", "sve_128"},
-      {"AArch64", "SIMD", "asimd"},
-      {"AVX10.2", "AMX", "avx10_2_512_amx_2"},
-      {"AVX10.2", "", "avx10_2_512"},
-      {"AMX with bfloat16, float16", "", "avx512_core_amx_fp16"},
-      {"AMX", "", "avx512_core_amx"},
-      {"10.1", "AVX", "avx512_core_fp16"},
-      {"AVX-512 with float16", "", "avx512_core_fp16"},
-      {"AVX-512", "bfloat16", "avx512_core_bf16"},
-      {"AVX-512", "Boost", "avx512_core_vnni"},
-      {"AVX512BW", "", "avx512_core"},
-      {"AVX2", "bfloat16", "avx2_vnni_2"},
-      {"AVX2", "Boost", "avx2_vnni"},
-      {"AVX2", "", "avx2"},
-      {"AVX-512", "", "avx512_common"},
-      {"AVX", "", "avx"},
-      {"SSE4.", "", "sse41"},
-  }};
-  for (const auto& [first, second, name] : rows) {
-    if (words.find(first) != npos && words.find(second) != npos) return std::string(name);
+  const std::string start(words.substr(0, 300));
+  std::string name = printable(words.substr(0, 60));
+  for (const InstructionSet& set : instruction_sets) {
+    if (fnmatch(fmt::format("*{}*", set.logged).c_str(), start.c_str(), FNM_EXTMATCH) == 0) name = set.name;
   }
-  return printable(words.substr(0, 60));
+  return name;
 }
 
 // Where a line's time starts, after its comma, or npos if it has none.

@@ -1,5 +1,6 @@
 #include "harness/worker/needs.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 #include <fmt/core.h>
@@ -7,13 +8,16 @@
 #include <layoutfuzz/harness/lines.hpp>
 
 #include "harness/support/files.hpp"
+#include "harness/support/isas.hpp"
 
 namespace layoutfuzz {
 namespace {
 
+// A later release may have further sets of a family.
 bool may_name_an_isa(const std::string& word) {
+  const auto is_related = [&](const InstructionSet& set) { return word.starts_with(set.name.substr(0, 3)); };
   return word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos &&
-         (word.starts_with("sse") || word.starts_with("avx") || word.starts_with("sve") || word == "asimd");
+         std::ranges::any_of(instruction_sets, is_related);
 }
 
 }  // namespace

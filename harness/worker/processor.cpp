@@ -4,28 +4,11 @@
 #include <fstream>
 #include <set>
 
+#include "harness/support/isas.hpp"
 #include "harness/worker/worker.hpp"
 
 namespace layoutfuzz {
 namespace {
-
-// With the masks of oneDNN 3, and the flag that Linux shows.
-struct Usual {
-  const char* name;
-  unsigned mask;
-  const char* flag;
-};
-constexpr std::array<Usual, 9> usual{{
-    {"sse41", 0x1, "sse4_1"},
-    {"avx", 0x3, "avx"},
-    {"avx2", 0x7, "avx2"},
-    {"avx2_vnni", 0xf, "avx_vnni"},
-    {"avx512_core", 0x27, "avx512bw"},
-    {"avx512_core_vnni", 0x67, "avx512_vnni"},
-    {"avx512_core_bf16", 0xe7, "avx512_bf16"},
-    {"avx512_core_fp16", 0x1ef, "avx512_fp16"},
-    {"avx512_core_amx", 0xfef, "amx_tile"},
-}};
 
 bool includes(const Isa& upper, const Isa& lower) { return (lower.mask & ~upper.mask) == 0; }
 
@@ -63,15 +46,15 @@ Processor::Processor(const Platform& platform, std::function<std::string(const s
       best_(platform.isa),
       isa_under_(std::move(isa_under)) {
   for (const Isa& isa : isas_) listed_.push_back(isa.name);
-  for (const Usual& isa : usual) {
-    if (architecture_ == "x64" && find(isa.name) == nullptr) isas_.push_back({isa.name, isa.mask});
+  for (const InstructionSet& set : instruction_sets) {
+    if (architecture_ == "x64" && set.mask != 0 && find(set.name) == nullptr)
+      isas_.push_back({std::string(set.name), set.mask});
   }
   std::stable_sort(isas_.begin(), isas_.end(), [](const Isa& a, const Isa& b) { return a.mask < b.mask; });
 }
 
 const Isa* Processor::find(std::string_view name) const {
-  const auto found =
-      std::find_if(isas_.begin(), isas_.end(), [&](const Isa& isa) { return isa.name == name; });
+  const auto found = std::ranges::find(isas_, name, &Isa::name);
   return found == isas_.end() ? nullptr : &*found;
 }
 
@@ -82,11 +65,9 @@ std::vector<std::string> Processor::names() const {
 }
 
 bool Processor::has(std::string_view isa) const {
-  if (std::find(listed_.begin(), listed_.end(), isa) == listed_.end()) {
-    return find(isa) != nullptr && std::any_of(usual.begin(), usual.end(), [&](const Usual& row) {
-             return row.name == isa && cpu_has_flag(row.flag);
-           });
-  }
+  if (std::ranges::count(listed_, isa) == 0)
+    return find(isa) != nullptr &&
+           cpu_has_flag(std::ranges::find(instruction_sets, isa, &InstructionSet::name)->flag);
   const Isa &wanted = *find(isa), *best = find(best_);
   if (best != nullptr && includes(*best, wanted)) return true;
   // The best set need not include every other, as AVX-512 does not include AVX2's own VNNI.

@@ -8,19 +8,19 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/language/edit.hpp"
+#include "harness/support/isas.hpp"
 
 namespace layoutfuzz::catalogue {
 namespace {
 
-// Each includes those before it.
-constexpr std::array<std::string_view, 8> ladder{"sse41",
-                                                 "avx",
-                                                 "avx2",
-                                                 "avx512_core",
-                                                 "avx512_core_vnni",
-                                                 "avx512_core_bf16",
-                                                 "avx512_core_fp16",
-                                                 "avx512_core_amx"};
+// Each includes those before it, which AVX2's own VNNI would not let it.
+const std::vector<std::string_view> ladder = [] {
+  std::vector<std::string_view> names;
+  for (const InstructionSet& set : instruction_sets) {
+    if (set.mask != 0 && set.name != "avx2_vnni") names.push_back(set.name);
+  }
+  return names;
+}();
 
 // The emulated processors come after the ladder.
 std::ptrdiff_t rung_of(std::string_view processor) {
