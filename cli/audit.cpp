@@ -13,7 +13,7 @@ namespace layoutfuzz::cli {
 namespace {
 
 // The executor builds with no earlier one.
-const std::vector<int> oldest_release{2, 6};
+constexpr Release oldest_release = "2.6";
 
 // Only the bare subject can run on another oneDNN, so any other subject is a choice of the linked one.
 bool chooses_release(const Context& context, const Setup& setup) {
@@ -24,7 +24,7 @@ bool chooses_release(const Context& context, const Setup& setup) {
 // Throws `std::runtime_error` with the cause if it cannot be had.
 Setup setup_on(Context context, const std::string& release) {
   // A log must not name a folder to build against.
-  if (release.find_first_not_of("0123456789.") != std::string::npos || version_of(release) < oldest_release)
+  if (release.find_first_not_of("0123456789.") != std::string::npos || Release(release) < oldest_release)
     throw BadInput("layoutfuzz runs on 2.6 and later releases");
   context.options.library = release;
   Setup setup = context.setup();

@@ -42,19 +42,20 @@ TEST(Benchdnn, LinesKeepToWhatItsDriversReallyRun) {
 TEST(Benchdnn, APolicyIsOneThatTheReleaseTakesForThatMask) {
   using namespace core::onednn;
   const Problem matmul{Recipe("matmul")}, reorder{Recipe("reorder")};
-  const auto policy = [](const Problem& problem, Argument argument, std::size_t rank, int mask, int release) {
+  const auto policy = [](const Problem& problem, Argument argument, std::size_t rank, int mask,
+                         Release release) {
     return lowering::policy_of_mask(mask, -1, {problem, argument, rank}, release).value_or("none");
   };
-  EXPECT_EQ(policy(matmul, Argument::weights, 3, 4, 31304), "per_oc");
-  EXPECT_EQ(policy(matmul, Argument::weights, 3, 2, 31304), "none");
-  EXPECT_EQ(policy(matmul, Argument::weights, 2, 1, 31304), "none");
-  EXPECT_EQ(policy(matmul, Argument::weights, 3, 6, 30400), "per_ocic");
-  EXPECT_EQ(policy(matmul, Argument::weights, 3, 7, 30600), "none");
-  EXPECT_EQ(policy(matmul, Argument::weights, 3, 7, 30700), "per_tensor");
-  EXPECT_EQ(policy(matmul, Argument::post, 3, 2, 31304), "per_oc");
-  EXPECT_EQ(policy(reorder, Argument::src, 4, 2, 31304), "per_dim_1");
-  EXPECT_EQ(policy(reorder, Argument::src, 4, 9, 30200), "per_dim_03");
-  EXPECT_EQ(policy(reorder, Argument::src, 4, 9, 30300), "none");
+  EXPECT_EQ(policy(matmul, Argument::weights, 3, 4, "3.13.4"), "per_oc");
+  EXPECT_EQ(policy(matmul, Argument::weights, 3, 2, "3.13.4"), "none");
+  EXPECT_EQ(policy(matmul, Argument::weights, 2, 1, "3.13.4"), "none");
+  EXPECT_EQ(policy(matmul, Argument::weights, 3, 6, "3.4"), "per_ocic");
+  EXPECT_EQ(policy(matmul, Argument::weights, 3, 7, "3.6"), "none");
+  EXPECT_EQ(policy(matmul, Argument::weights, 3, 7, "3.7"), "per_tensor");
+  EXPECT_EQ(policy(matmul, Argument::post, 3, 2, "3.13.4"), "per_oc");
+  EXPECT_EQ(policy(reorder, Argument::src, 4, 2, "3.13.4"), "per_dim_1");
+  EXPECT_EQ(policy(reorder, Argument::src, 4, 9, "3.2"), "per_dim_03");
+  EXPECT_EQ(policy(reorder, Argument::src, 4, 9, "3.3"), "none");
 }
 
 TEST(Benchdnn, WhatItCannotSayHasAReasonAndNoLine) {

@@ -62,7 +62,7 @@ class Regression : public testing::TestWithParam<std::string> {
         << finished.out;
   }
 
-  static int major_release() { return version_of(Worker::platform_of(core_with()).onednn).at(0); }
+  static int major_release() { return Release(Worker::platform_of(core_with()).onednn).numbers[0]; }
 };
 
 TEST_P(Regression, OfAnyPrimitiveIsNew) {

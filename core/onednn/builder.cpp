@@ -72,7 +72,7 @@ class Builder {
                  : which == 0                    ? macro
                                                  : DNNL_ARG_SRC_2);
       } else if (attribute) {
-        const std::optional<Told> told = told_to(release_number(), problem_, operand(i));
+        const std::optional<Told> told = told_to(linked_release(), problem_, operand(i));
         if (!told) return refuse("this release of oneDNN has no scales or zero points of that meaning");
         macro = told->is_constant ? 0 : release::macro_of(*told);
         if (told->is_constant) constant_input_ = i;
@@ -98,7 +98,7 @@ class Builder {
     // Past this, the numbers of the sources would run into those of other arguments.
     if (problem_.inputs.size() > DNNL_ARG_MULTIPLE_DST - DNNL_ARG_MULTIPLE_SRC)
       return refuse("oneDNN takes at most 1024 inputs");
-    if (release_number() < first_release(problem_))
+    if (linked_release() < first_release(problem_))
       return refuse("this release of oneDNN lacks a type, a mode or an attribute of the step");
     if (problem_.recipe.passed_over() > 0 && !problem_.recipe.kind->lists_implementations())
       return refuse("oneDNN gives only the first implementation of this primitive");

@@ -36,8 +36,9 @@ std::string release_name() {
          std::to_string(version.patch);
 }
 
-int release_number() {
-  return dnnl_version()->major * 10000 + dnnl_version()->minor * 100 + dnnl_version()->patch;
+Release linked_release() {
+  static const Release linked(release_name());
+  return linked;
 }
 
 int thread_count() {

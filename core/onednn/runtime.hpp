@@ -5,6 +5,8 @@
 
 #include <oneapi/dnnl/dnnl.h>
 
+#include "core/problem/release.hpp"
+
 namespace layoutfuzz::core::onednn {
 
 /// The process's CPU engine.
@@ -13,9 +15,9 @@ dnnl_engine_t engine();
 /// This thread's stream.
 dnnl_stream_t stream();
 
-/// The linked release, as "3.13.4" and as 31304.
+/// Of the linked release, as "3.13.4".
 std::string release_name();
-int release_number();
+Release linked_release();
 
 /// The threads that a primitive built now would use, or 0 if oneDNN does not run on OpenMP.
 int thread_count();

@@ -43,21 +43,21 @@ std::optional<Told> told_to_2(const Problem& problem, const Operand& operand) {
   return Told{Argument::dst, {Role::output_scales, *mask}, !recipe.is("matmul") && !recipe.is("reorder")};
 }
 
-int first_release(DType type) {
-  if (type == DType::f4_e2m1) return 30700;
-  return type == DType::e8m0 ? 30600 : has_four_bits(type) ? 30500 : is_tiny(type) ? 30400 : 0;
+Release first_release(DType type) {
+  if (type == DType::f4_e2m1) return "3.7";
+  return type == DType::e8m0 ? "3.6" : has_four_bits(type) ? "3.5" : is_tiny(type) ? "3.4" : always;
 }
 
-int first_release(const Operand& operand) {
-  const int of_type = first_release(operand.desc.dtype);
+Release first_release(const Operand& operand) {
+  const Release of_type = first_release(operand.desc.dtype);
   if (operand.argument == Argument::scale && operand.desc.dtype != DType::f32)
-    return std::max(of_type, 30400);
+    return std::max<Release>(of_type, "3.4");
   if (!operand.attribute) return of_type;
   const Role role = operand.attribute->role;
-  if (role == Role::mx_scales || role == Role::reductions) return role == Role::mx_scales ? 31100 : 31000;
+  if (role == Role::mx_scales || role == Role::reductions) return role == Role::mx_scales ? "3.11" : "3.10";
   const bool is_usual = operand.attribute->groups.empty() &&
                         operand.desc.dtype == (role == Role::zero_points ? DType::s32 : DType::f32);
-  return std::max(of_type, is_usual ? 0 : 30500);
+  return std::max(of_type, is_usual ? always : "3.5");
 }
 
 }  // namespace
@@ -77,29 +77,29 @@ std::optional<Attribute> seen_under(Attribute attribute, const Shape& from, cons
   return attribute;
 }
 
-std::optional<Told> told_to(int release, const Problem& problem, const Operand& attribute) {
+std::optional<Told> told_to(Release release, const Problem& problem, const Operand& attribute) {
   const Recipe& recipe = problem.recipe;
   const Role role = attribute.attribute->role;
   // A reorder's own numbers take the same places.
   if (recipe.is("reorder") && (recipe.real("scale") != 1 || recipe.integer("zero_point") != 0))
     return std::nullopt;
-  if (release < 30000) return told_to_2(problem, attribute);
+  if (release < "3.0") return told_to_2(problem, attribute);
   if (release < first_release(attribute)) return std::nullopt;
   if (role != Role::output_scales) return Told{attribute.argument, *attribute.attribute};
   if (recipe.kind->quantization != Kind::Quantization::of_result) return std::nullopt;
   return Told{Argument::src, {Role::scales, attribute.attribute->mask, attribute.attribute->groups}};
 }
 
-int first_release(const Problem& problem) {
+Release first_release(const Problem& problem) {
   const Recipe& recipe = problem.recipe;
-  int first = recipe.kind->since;
+  Release first = recipe.kind->since;
   for (const std::vector<Operand>* operands : {&problem.inputs, &problem.outputs}) {
     for (const Operand& operand : *operands) first = std::max(first, first_release(operand));
   }
-  for (const Post& post : problem.posts) first = std::max(first, post.is_select() ? 30900 : 0);
+  for (const Post& post : problem.posts) first = std::max(first, post.is_select() ? "3.9" : always);
   if (!recipe.has_modes()) return first;
-  return std::max({first, recipe.mode("accumulation") != "strict" ? 30400 : 0,
-                   recipe.mode("fpmath") == "tf32" ? 30000 : 0});
+  return std::max({first, recipe.mode("accumulation") != "strict" ? "3.4" : always,
+                   recipe.mode("fpmath") == "tf32" ? "3.0" : always});
 }
 
 int runtime_mask(const Problem& problem, const Operand& operand) {

@@ -17,10 +17,10 @@ struct Told {
 };
 
 /// Nothing if that release has no attribute that means the same.
-std::optional<Told> told_to(int release, const Problem& problem, const Operand& attribute);
+std::optional<Told> told_to(Release release, const Problem& problem, const Operand& attribute);
 
 /// The first release that has every type, attribute, mode and post-op of a problem, and its kind.
-int first_release(const Problem& problem);
+Release first_release(const Problem& problem);
 
 /// The dims of a matmul's operand that only a run is told, as a mask.
 int runtime_mask(const Problem& problem, const Operand& operand);

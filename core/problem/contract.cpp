@@ -54,7 +54,7 @@ bool names_tiny_types(const std::vector<Term>& terms, const Problem& problem) {
          std::all_of(problem.outputs.begin(), problem.outputs.end(), is_named);
 }
 
-bool has_listed_types(const Problem& problem, int release) {
+bool has_listed_types(const Problem& problem, Release release) {
   // The docs show these with any floats, outside the table.
   if (problem.find(Argument::dst, Attribute::Role::mx_scales) != nullptr) return true;
   const std::vector<Kind::Types>& rows = problem.recipe.kind->types;
@@ -65,7 +65,7 @@ bool has_listed_types(const Problem& problem, int release) {
   });
 }
 
-bool is_listed(const Post& post, const Recipe& recipe, int release) {
+bool is_listed(const Post& post, const Recipe& recipe, Release release) {
   const Kind::Posts& since = recipe.kind->posts;
   if (recipe.is("batch_norm") && post.algorithm != "eltwise_relu") return false;
   return release >= (post.is_sum()       ? since.sum
@@ -141,14 +141,14 @@ std::optional<std::string_view> undocumented_matrices(const Problem& problem, co
 
 }  // namespace
 
-std::optional<std::string_view> undocumented(const Problem& problem, int release, const Placer& place) {
+std::optional<std::string_view> undocumented(const Problem& problem, Release release, const Placer& place) {
   const Recipe& recipe = problem.recipe;
   if (!std::all_of(problem.posts.begin(), problem.posts.end(),
                    [&](const Post& post) { return is_listed(post, recipe, release); })) {
     return "oneDNN's docs list no such post-op for the primitive";
   }
   if (!has_listed_types(problem, release)) return "oneDNN's docs list no such types for the primitive";
-  if (release < 30200 && scales_a_sum(problem) && !recipe.is("reorder") &&
+  if (release < "3.2" && scales_a_sum(problem) && !recipe.is("reorder") &&
       !is_int8(problem.inputs[0].desc.dtype))
     return "oneDNN's docs let a sum post-op have a scale only in int8";
   if (const auto reason = undocumented_quantization(problem)) return reason;
@@ -159,7 +159,7 @@ std::optional<std::string_view> undocumented(const Problem& problem, int release
   if (recipe.is("lrn") && recipe.integer("size") % 2 == 0)
     return "oneDNN's docs do not say where a window of even size lies";
   // Softmax's page promises f32 for the exponentials only later. 2.6 parks them in the result.
-  if (release < 30000 && recipe.is("softmax") && problem.output().dtype == DType::bf16)
+  if (release < "3.0" && recipe.is("softmax") && problem.output().dtype == DType::bf16)
     return "oneDNN's docs promise no precision for this softmax";
   return std::nullopt;
 }

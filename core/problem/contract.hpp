@@ -11,7 +11,7 @@ using Placer = std::function<std::optional<Place>(const Desc&)>;
 
 /// What about a problem the docs of that release do not offer, if anything. oneDNN accepts some such
 /// problems and then computes nonsense, which is no bug of its own.
-std::optional<std::string_view> undocumented(const Problem& problem, int release, const Placer& place);
+std::optional<std::string_view> undocumented(const Problem& problem, Release release, const Placer& place);
 
 /// Whether it is a product of floats with integer weights, which oneDNN converts only when told to.
 bool decompresses_weights(const Problem& problem);
@@ -20,6 +20,6 @@ bool decompresses_weights(const Problem& problem);
 std::string_view fpmath_of(const Problem& problem);
 
 /// The first release whose docs say that a buffer on x64 needs no alignment.
-inline constexpr int unaligned_since = 30900;
+inline constexpr Release unaligned_since = "3.9";
 
 }  // namespace layoutfuzz::core::onednn

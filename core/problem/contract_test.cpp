@@ -14,30 +14,30 @@ std::optional<Place> as_given(const Desc& desc) {
 TEST(Contract, FollowsTheDocsReleaseByRelease) {
   const struct {
     const char* problem;
-    int since;
+    Release since;
   } cases[] = {
       {"matmul src=f32:2x3:ab weights=f32:3x4:ba -> dst=f32:2x4:ab", 0},
-      {"matmul src=f32:2x3:ab weights=s8:3x4:ab -> dst=f32:2x4:ab", 30400},
+      {"matmul src=f32:2x3:ab weights=s8:3x4:ab -> dst=f32:2x4:ab", "3.4"},
       {"matmul src=f32:2x3:ab weights=f32:3x4:ab -> dst=s8:2x4:ab", never},
       {"matmul src=f32:2x3:ab weights=bf16:3x4:ab -> dst=bf16:2x4:ab", never},
       {"matmul src=f32:2x3:@12x2 weights=f32:3x4:ab -> dst=f32:2x4:ab", never},
       {"matmul src=f32:2x2x3:abc weights=f32:2x3x4:bca -> dst=f32:2x2x4:abc", never},
       {"matmul src=f32:2x3:@12x1 weights=f32:3x4:any -> dst=f32:2x4:any", 0},
       {"matmul src=f32:2x3:ab weights=f32:3x4:ab -> dst=f32:2x4:ba", never},
-      {"matmul src=f32:2x3:ab weights=f32:3x4:ab -> dst=f32:2x4:ab +sum:2:0", 30200},
+      {"matmul src=f32:2x3:ab weights=f32:3x4:ab -> dst=f32:2x4:ab +sum:2:0", "3.2"},
       {"matmul src=u8:2x3:ab weights=s8:3x4:ab -> dst=f32:2x4:ab +sum:2:0", 0},
-      {"conv src=f32:1x1x3:abc weights=f32:1x1x1:abc -> dst=s8:1x1x3:abc", 30100},
-      {"layer_norm src=f32:2x3:ab post=f32:2x3:ab -> dst=f32:2x3:ab +binary_add:0:0", 30500},
-      {"layer_norm src=f32:2x3:ab -> dst=f32:2x3:ab +eltwise_relu:0:0", 31300},
+      {"conv src=f32:1x1x3:abc weights=f32:1x1x1:abc -> dst=s8:1x1x3:abc", "3.1"},
+      {"layer_norm src=f32:2x3:ab post=f32:2x3:ab -> dst=f32:2x3:ab +binary_add:0:0", "3.5"},
+      {"layer_norm src=f32:2x3:ab -> dst=f32:2x3:ab +eltwise_relu:0:0", "3.13"},
       {"batch_norm src=f32:2x3:ab -> dst=f32:2x3:ab +eltwise_tanh:0:0", never},
-      {"eltwise src=f16:2:a -> dst=f16:2:a", 30000},
+      {"eltwise src=f16:2:a -> dst=f16:2:a", "3.0"},
       {"eltwise src=s8:2:a -> dst=u8:2:a", never},
-      {"sum multiple_src=f32:2:a multiple_src=f16:2:a -> dst=f32:2:a", 30000},
+      {"sum multiple_src=f32:2:a multiple_src=f16:2:a -> dst=f32:2:a", "3.0"},
   };
   for (const auto& [text, since] : cases) {
-    for (const int release : {20603, 30000, 30100, 30200, 30300, 30400, 30500, 31201, 31304})
+    for (const Release release : {"2.6.3", "3.0", "3.1", "3.2", "3.3", "3.4", "3.5", "3.12.1", "3.13.4"})
       EXPECT_EQ(undocumented(parse_problem(text), release, as_given).has_value(), release < since)
-          << text << " on " << release;
+          << text << " on " << testing::PrintToString(release.numbers);
   }
 }
 
@@ -66,20 +66,21 @@ TEST(Contract, OnlyOverlappingWindowsMayRoundAGradient) {
 }
 
 TEST(Contract, ConvolutionHasGradientsInF8) {
-  const auto is_listed = [](const char* text, int release) {
+  const auto is_listed = [](const char* text, Release release) {
     return !undocumented(parse_problem(text), release, [](const Desc&) { return std::nullopt; });
   };
   for (const char* text :
        {"conv_grad_data diff_dst=f8_e5m2:1x1x1:abc weights=f8_e4m3:1x1x1:abc -> diff_src=f8_e5m2:1x1x1:abc",
         "conv_grad_weights src=f8_e4m3:1x1x1:abc diff_dst=f8_e5m2:1x1x1:abc -> diff_weights=f32:1x1x1:abc"}) {
-    EXPECT_TRUE(is_listed(text, 30400)) << text;
-    EXPECT_FALSE(is_listed(text, 30300)) << text;
+    EXPECT_TRUE(is_listed(text, "3.4")) << text;
+    EXPECT_FALSE(is_listed(text, "3.3")) << text;
   }
 }
 
 TEST(Contract, ReleasesAreNumbers) {
-  EXPECT_EQ(release_number("3.13.4"), 31304);
-  EXPECT_EQ(release_number("2.6"), 20600);
+  EXPECT_EQ(Release("3.13.4").numbers, (std::array{3, 13, 4}));
+  EXPECT_EQ(Release("2.6").numbers, (std::array{2, 6, 0}));
+  EXPECT_LT(Release("3.9.2"), "3.12");
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "core/problem/refuse.hpp"
 
@@ -52,17 +51,6 @@ DType dtype_named(std::string_view name) {
     if (core::name_of(type) == name) return type;
   }
   refuse(name, "type");
-}
-
-int release_number(std::string_view release) {
-  int number = 0;
-  for (int part = 0; part < 3; ++part) {
-    int value = 0;
-    const char* end = std::from_chars(release.begin(), release.end(), value).ptr;
-    release.remove_prefix(std::min<std::size_t>(end + 1 - release.begin(), release.size()));
-    number = 100 * number + value;
-  }
-  return number;
 }
 
 const Kind& kind_named(std::string_view name) {

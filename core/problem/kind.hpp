@@ -1,12 +1,13 @@
 #pragma once
 
-#include <limits>
 #include <span>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 #include <layoutfuzz/core/dtype.hpp>
+
+#include "core/problem/release.hpp"
 
 namespace layoutfuzz::core::onednn {
 
@@ -39,12 +40,6 @@ std::string_view name_of(Argument argument);
 Argument argument_named(std::string_view name);
 DType dtype_named(std::string_view name);
 
-/// A release is a number, as 31304 for 3.13.4. This one is later than all.
-inline constexpr int never = std::numeric_limits<int>::max();
-
-/// Of a release such as "3.13.4".
-int release_number(std::string_view release);
-
 using Parameter = std::variant<Index, float, Shape, std::vector<float>>;
 
 /// A parameter with its name. In a kind, the value is the default, and gives the type.
@@ -58,17 +53,17 @@ struct Named {
 struct Kind {
   /// The first release whose docs list each post-op.
   struct Posts {
-    int sum = never;
-    int eltwise = never;
-    int binary = never;
-    int prelu = never;
+    Release sum = never;
+    Release eltwise = never;
+    Release binary = never;
+    Release prelu = never;
   };
   /// A row of the docs' table of types, as "src=f32,bf16 dst=src". An argument that it leaves out is free,
   /// but for the tiny types.
   struct Types {
     std::string_view row;
-    int since = 0;
-    int until = never;
+    Release since = always;
+    Release until = never;
   };
   /// How oneDNN's C++ API spells it. `{src}`, `{alpha}` and so on stand for arguments and parameters.
   struct Cpp {
@@ -92,7 +87,7 @@ struct Kind {
   std::vector<Named> parameters;
   std::string_view forward;  ///< the kind of a gradient's hint
   int in_place = -1;         ///< the input that the first output may overwrite
-  int since = 0;             ///< the first release that has it
+  Release since = always;    ///< the first release that has it
   Posts posts;
   std::vector<Types> types;  ///< none if the docs allow all
   Cpp cpp;

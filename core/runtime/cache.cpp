@@ -37,7 +37,7 @@ std::shared_ptr<Primitive> cached_primitive(const Problem& problem) {
   Primitives& primitives = caches().primitives[thread_count()];
   const Problem& key = mistake::with_key(problem);
   if (const auto found = primitives.find(key); found != primitives.end()) return found->second;
-  const bool offered = !undocumented(problem, release_number(), place_of);
+  const bool offered = !undocumented(problem, linked_release(), place_of);
   return primitives.emplace(key, offered ? Primitive::create(problem).primitive : nullptr).first->second;
 }
 

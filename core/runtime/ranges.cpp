@@ -75,7 +75,7 @@ double lowest_of(DType type) {
 bool gelu_overflows() {
   static const bool overflows = [] {
     const std::string isa = onednn::effective_isa();
-    return onednn::release_number() >= 30000 && (isa.starts_with("avx512") || isa.starts_with("avx10"));
+    return onednn::linked_release() >= "3.0" && (isa.starts_with("avx512") || isa.starts_with("avx10"));
   }();
   return overflows;
 }

@@ -23,26 +23,24 @@ std::span<const Workaround> workarounds() {
   using S = const Suspect&;
   using onednn::Argument;
   using Role = onednn::Attribute::Role;
-  constexpr int always = 0, v3 = 30000, v3_10 = 31000, v3_12_2 = 31202, v3_13 = 31300, unfixed = 1 << 30;
   constexpr auto has_amx_zero_point_in_padding = [](S s) {
     return s.runs("jit:") && s.runs("amx") && s.has_source_zero_points() && s.has_padding() && s.is_cramped();
   };
   static const std::vector<Workaround> table{
       // Post-ops
-      {"two-sum-post-ops", always, v3, [](S s) { return s.posts("sum") > 1; }},
-      {"zero-sum-post-op", always, unfixed,
+      {"two-sum-post-ops", always, "3.0", [](S s) { return s.posts("sum") > 1; }},
+      {"zero-sum-post-op", always, never,
        [](S s) {
          return (s.is(reduction) || s.is(resample)) && s.posts("sum") > 0 &&
                 (s.posts("sum") > 1 || s.has_zero_sum());
        }},
-      {"sum-post-ops-of-two-types", always, unfixed, [](S s) { return s.has_sums_of_two_types(); }},
-      {"two-prelu-post-ops", v3, unfixed, [](S s) { return s.posts("binary_prelu") > 1; }},
-      {"eltwise-post-ops-share-parameters", always, v3, [](S s) { return s.repeats_a_function(); }},
-      {"comparing-post-op-tail", always, unfixed,
-       [](S s) { return s.has_comparing_post() && !s.runs("ref"); }},
-      {"select-post-op-negative-condition", v3, unfixed,
+      {"sum-post-ops-of-two-types", always, never, [](S s) { return s.has_sums_of_two_types(); }},
+      {"two-prelu-post-ops", "3.0", never, [](S s) { return s.posts("binary_prelu") > 1; }},
+      {"eltwise-post-ops-share-parameters", always, "3.0", [](S s) { return s.repeats_a_function(); }},
+      {"comparing-post-op-tail", always, never, [](S s) { return s.has_comparing_post() && !s.runs("ref"); }},
+      {"select-post-op-negative-condition", "3.0", never,
        [](S s) { return s.posts("binary_select") > 0 && !s.runs("ref"); }},
-      {"conv-avx-vnni-post-op-tail", v3, unfixed,
+      {"conv-avx-vnni-post-op-tail", "3.0", never,
        [](S s) {
          // The kernel has no code of its own for post-ops, and borrows the best that the processor runs.
          if (!s.runs("brg") || !s.kernel_ends_with("avx2_vnni") || s.is_under("avx2_vnni")) return false;
@@ -50,128 +48,128 @@ std::span<const Workaround> workarounds() {
          return s.has_array_post() && (s.has_groups() ? s.input(1).dims[1] : across) % 8 != 0;
        }},
       // Binary, eltwise and PReLU
-      {"compare-inplace-tail", always, v3,
+      {"compare-inplace-tail", always, "3.0",
        [](S s) {
          return s.is(binary, "jit") && s.may_fill_vectors_partly() && s.compares(s.recipe().algorithm);
        }},
-      {"binary-post-op-on-blocks", always, v3,
+      {"binary-post-op-on-blocks", always, "3.0",
        [](S s) { return s.is(binary, "jit") && s.may_fill_vectors_partly() && s.posts() > 0; }},
-      {"binary-post-op-dirty-batch-padding", v3, unfixed,
+      {"binary-post-op-dirty-batch-padding", "3.0", never,
        [](S s) { return s.is(binary, "jit") && s.may_fill_vectors_partly() && s.posts() > 0; }},
-      {"binary-per-channel-post-op", always, unfixed,
+      {"binary-per-channel-post-op", always, never,
        [](S s) { return s.is(binary, "jit") && s.has_broadcast_post(); }},
-      {"div-int8-dirty-padding", always, unfixed,
+      {"div-int8-dirty-padding", always, never,
        [](S s) { return s.is(binary, "jit") && s.is_padded() && s.recipe().algorithm == "binary_div"; }},
-      {"bf16-add-illegal-instruction", v3, unfixed,
+      {"bf16-add-illegal-instruction", "3.0", never,
        [](S s) {
          return s.is(binary, "jit") && s.output().dtype == DType::bf16 && s.has_block(4) && s.emulates_bf16();
        }},
-      {"eltwise-bf16-sse41-illegal-instruction", v3, unfixed,
+      {"eltwise-bf16-sse41-illegal-instruction", "3.0", never,
        [](S s) {
          return (s.is(eltwise, "jit") || s.is(eltwise_grad, "jit")) && !s.runs("avx512") &&
                 s.input().dtype == DType::bf16 && s.emulates_bf16();
        }},
-      {"prelu-int8-slope-illegal-instruction", always, unfixed,
+      {"prelu-int8-slope-illegal-instruction", always, never,
        [](S s) {
          return s.is(prelu, "jit") && s.input().dtype == DType::f32 && s.input(1).dtype != DType::f32 &&
                 (s.is_under("avx2") || s.is_under("avx2_vnni") || s.is_under("avx2_vnni_2"));
        }},
-      {"eltwise-post-op-writes-nothing", always, v3,
+      {"eltwise-post-op-writes-nothing", always, "3.0",
        [](S s) { return s.is(eltwise, "ref") && s.rank() == 1 && s.posts() > 0; }},
-      {"eltwise-rank-6", always, unfixed,
+      {"eltwise-rank-6", always, never,
        [](S s) { return (s.is(eltwise, "ref") || s.is(eltwise_grad, "ref")) && s.rank() > 5; }},
-      {"prelu-reads-past-block", always, unfixed, [](S s) { return s.is(prelu, "jit") && s.is_blocked(); }},
-      {"compare-dirty-padding", v3, unfixed,
+      {"prelu-reads-past-block", always, never, [](S s) { return s.is(prelu, "jit") && s.is_blocked(); }},
+      {"compare-dirty-padding", "3.0", never,
        [](S s) { return s.is(binary, "jit") && s.is_padded() && s.compares(s.recipe().algorithm); }},
-      {"eltwise-int8-dirty-padding", always, unfixed,
+      {"eltwise-int8-dirty-padding", always, never,
        [](S s) { return s.is(eltwise, "jit_int") && s.is_padded(); }},
-      {"clip-u8-negative-limit", v3, unfixed,
+      {"clip-u8-negative-limit", "3.0", never,
        [](S s) {
          return s.is(eltwise, "jit_int") && s.recipe().algorithm == "eltwise_clip" &&
                 s.recipe().real("beta") < 0;
        }},
-      {"eltwise-s32-no-saturation", always, unfixed,
+      {"eltwise-s32-no-saturation", always, never,
        [](S s) {
          return s.is(eltwise, "jit_int") && s.output().dtype == DType::s32 &&
                 s.recipe().algorithm != "eltwise_linear";
        }},
       // Convolution
-      {"conv-sum-post-op-in-padding", always, v3,
+      {"conv-sum-post-op-in-padding", always, "3.0",
        [](S s) { return s.runs("brg") && s.may_miss_the_image(); }},
-      {"conv-block-in-padding", v3, v3_13, [](S s) { return s.runs("brg") && s.may_miss_the_image(); }},
-      {"conv-int8-bf16-bias", always, unfixed,
+      {"conv-block-in-padding", "3.0", "3.13", [](S s) { return s.runs("brg") && s.may_miss_the_image(); }},
+      {"conv-int8-bf16-bias", always, never,
        [](S s) { return s.runs("gemm_s8") && s.has_bias(DType::bf16); }},
-      {"conv-3d-padding-unwritten", v3, unfixed,
+      {"conv-3d-padding-unwritten", "3.0", never,
        [](S s) {
          if (!s.runs("brg_conv") || s.kernel_ends_with("avx2")) return false;
          return s.may_miss_the_image() ||
                 (s.rank() == 5 && s.has_padding() && (s.may_be_lowered() || s.is_cramped()));
        }},
-      {"conv-many-channels-reads-past", v3, unfixed,
+      {"conv-many-channels-reads-past", "3.0", never,
        [](S s) {
          return s.runs("brg") && s.recipe().has("stride") && s.channels_in() > 256 &&
                 s.channels_in() % 16 != 0;
        }},
-      {"conv-int8-signed-depthwise", always, v3,
+      {"conv-int8-signed-depthwise", always, "3.0",
        [](S s) { return (s.is(conv) || s.is(deconv)) && s.input().dtype == DType::s8 && s.has_groups(); }},
-      {"conv-weight-gradient-bf16-padding", always, unfixed,
+      {"conv-weight-gradient-bf16-padding", always, never,
        [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.has_padding(); }},
-      {"conv-weight-gradient-bf16-stride", always, unfixed,
+      {"conv-weight-gradient-bf16-stride", always, never,
        [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.is_strided(); }},
-      {"conv-weight-gradient-dilated-padding", always, unfixed,
+      {"conv-weight-gradient-dilated-padding", always, never,
        [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.has_wide_or_dilated_padding(); }},
-      {"conv-weight-gradient-amx-padding", always, unfixed,
+      {"conv-weight-gradient-amx-padding", always, never,
        [](S s) {
          return s.is(conv_grad_weights, "amx") && s.has_padding() && s.is_strided() && s.is_cramped();
        }},
-      {"conv-weight-gradient-amx-dilated", always, unfixed,
+      {"conv-weight-gradient-amx-dilated", always, never,
        [](S s) {
          return s.is(conv_grad_weights, "jit:") && s.runs("amx") && s.channels_in() > 32 &&
                 s.any_axis([](Suspect::Axis a) { return a.dilation > 1; });
        }},
-      {"conv-int8-1x1-tail", always, v3,
+      {"conv-int8-1x1-tail", always, "3.0",
        [](S s) { return s.runs("jit_int8_1x1") && (s.input().dtype == DType::s8 || !s.runs("vnni")); }},
-      {"conv-int8-depthwise-post-op-tail", always, v3,
+      {"conv-int8-depthwise-post-op-tail", always, "3.0",
        [](S s) { return s.runs("jit_uni_int8") && s.posts("binary") > 0; }},
-      {"conv-weight-gradient-scratchpad", always, unfixed,
+      {"conv-weight-gradient-scratchpad", always, never,
        [](S s) {
          // The scratchpad has room for the channels that there are, and the kernel fills a whole block.
          return s.is(conv_grad_weights, "1x1") && s.is_strided() &&
                 (s.runs("avx2") ? s.channels_in() < 8 : s.channels_in() % 16 != 0);
        }},
-      {"conv-weight-gradient-depth-padding", always, unfixed,
+      {"conv-weight-gradient-depth-padding", always, never,
        [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.is_shallow_and_padded(); }},
-      {"deconv-many-channels-reads-past", always, unfixed,
+      {"deconv-many-channels-reads-past", always, never,
        [](S s) {
          return (s.is(deconv) || s.recipe().is("conv_grad_data")) && s.kernel_ends_with("jit:avx512_core") &&
                 s.channels_in() > 256 && s.channels_in() % 16 != 0;
        }},
-      {"deconv-int8-stride-gap", always, v3, [](S s) { return s.is(deconv, "deconv") && s.is_strided(); }},
-      {"deconv-int8-reads-past-source", v3, unfixed,
+      {"deconv-int8-stride-gap", always, "3.0", [](S s) { return s.is(deconv, "deconv") && s.is_strided(); }},
+      {"deconv-int8-reads-past-source", "3.0", never,
        [](S s) {
          return s.is(deconv) && is_int8(s.input().dtype) &&
                 s.any_axis([](Suspect::Axis a) { return a.stride > a.kernel; });
        }},
-      {"deconv-int8-strided-doubles", v3_12_2, unfixed,
+      {"deconv-int8-strided-doubles", "3.12.2", never,
        [](S s) { return s.is(deconv, "brgconv_strided") && s.input().dtype == DType::s8; }},
-      {"deconv-amx-gaps-lose-bias", v3_12_2, unfixed,
+      {"deconv-amx-gaps-lose-bias", "3.12.2", never,
        [](S s) {
          return s.is(deconv, "brgconv_strided") && s.runs("amx") &&
                 s.any_axis([](Suspect::Axis a) { return a.stride > a.kernel; });
        }},
-      {"deconv-strided-post-op-reads-past", v3_12_2, unfixed,
+      {"deconv-strided-post-op-reads-past", "3.12.2", never,
        [](S s) {
          return s.runs("brgconv_strided") && s.has_array_post() &&
                 s.output().dims.back() < s.recipe().dims("stride").back();
        }},
-      {"conv-strided-one-column", v3, v3_13,
+      {"conv-strided-one-column", "3.0", "3.13",
        [](S s) {
          if (s.runs("brg_conv_fwd") && s.has_wide_vectors() && s.is_strided() && s.output().dims.back() == 1)
            return true;
          return s.runs("brg_conv_fwd") && s.any_axis([](Suspect::Axis a) { return a.stride > a.extent; }) &&
                 onednn::thread_count() > 1;
        }},
-      {"conv-unused-columns", v3, unfixed,
+      {"conv-unused-columns", "3.0", never,
        [](S s) {
          if (!s.is(conv, "brg_conv_fwd") || !s.has_wide_vectors() || s.input().dtype == DType::f32)
            return false;
@@ -180,70 +178,70 @@ std::span<const Workaround> workarounds() {
          return (s.output().dims.back() - 1) * a.stride + a.extent < before + a.image &&
                 (before > 0 || s.may_be_lowered()) && onednn::thread_count() > 1;
        }},
-      {"conv-gradient-bf16-1x1", always, unfixed,
+      {"conv-gradient-bf16-1x1", always, never,
        [](S s) { return s.runs("jit_bf16_1x1") && (s.recipe().is("conv_grad_data") || s.is(deconv)); }},
-      {"conv-bf16-1x1-emulated", always, unfixed,
+      {"conv-bf16-1x1-emulated", always, never,
        [](S s) { return s.is(conv, "jit_bf16_1x1") && !s.runs("core_bf16"); }},
-      {"conv-int8-depthwise-row-in-padding", v3, unfixed,
+      {"conv-int8-depthwise-row-in-padding", "3.0", never,
        [](S s) { return s.runs("brdgmm") && s.is_compensated() && s.may_miss_the_image(); }},
-      {"conv-int8-depthwise-bf16-emulated", always, unfixed,
+      {"conv-int8-depthwise-bf16-emulated", always, never,
        [](S s) {
          return s.is(conv, "jit_int8:") && s.has_groups() && s.output().dtype == DType::bf16 &&
                 s.emulates_bf16();
        }},
-      {"conv-int8-1x1-groups-jit-fails", always, v3,
+      {"conv-int8-1x1-groups-jit-fails", always, "3.0",
        [](S s) {
          return s.runs("jit_int8") && s.has_groups() && s.input(1).dims[2] > 1 &&
                 s.input(1).dims[2] % 16 != 0 && s.posts("eltwise") > 0;
        }},
-      {"conv-bf16-groups-jit-fails", always, v3,
+      {"conv-bf16-groups-jit-fails", always, "3.0",
        [](S s) {
          return s.runs("jit_bf16:") && s.has_groups() && s.is_blocked() && !s.has_block(16) &&
                 s.posts("eltwise") > 0;
        }},
-      {"conv-int8-groups-reads-past-sums", v3, unfixed,
+      {"conv-int8-groups-reads-past-sums", "3.0", never,
        [](S s) {
          return s.runs("brg_conv_fwd") && s.has_wide_vectors() && is_int8(s.input().dtype) &&
                 s.has_groups() && s.may_be_lowered() && s.input(1).dims[1] > 32;
        }},
-      {"conv-groups-post-op-reads-past", always, unfixed,
+      {"conv-groups-post-op-reads-past", always, never,
        [](S s) {
          return s.is(conv, "jit:avx512") && s.has_groups() && s.is_blocked() && !s.has_block(16) &&
                 s.has_array_post();
        }},
-      {"conv-int8-groups-threads", v3, unfixed,
+      {"conv-int8-groups-threads", "3.0", never,
        [](S s) {
          return s.runs("brg_conv_fwd") && s.has_wide_vectors() && s.is_compensated() && s.has_groups() &&
                 s.may_be_lowered() && s.has_padding() && onednn::thread_count() > 1;
        }},
-      {"conv-sum-sse41-unaligned", always, unfixed,
+      {"conv-sum-sse41-unaligned", always, never,
        [](S s) { return s.is(conv, "sse41") && s.posts("sum") > 0; }},
-      {"conv-gemm-post-op-index", always, v3,
+      {"conv-gemm-post-op-index", always, "3.0",
        [](S s) { return (s.is(conv, "gemm") || s.is(deconv, "gemm")) && s.posts("binary") > 0; }},
-      {"conv-int8-1x1-strided-reads-past", always, unfixed,
+      {"conv-int8-1x1-strided-reads-past", always, never,
        [](S s) {
          // The copy that drops the skipped pixels moves 16 channels at a time.
          return s.runs("int8_1x1") && s.is_strided() && s.channels_in() % 16 != 0;
        }},
       // Products
-      {"matmul-broadcast-reads-past", v3, v3_13,
+      {"matmul-broadcast-reads-past", "3.0", "3.13",
        [](S s) {
          const Shape &a = s.input().dims, &b = s.input(1).dims;
          return s.runs("brg_matmul") && s.rank() > 3 && !std::equal(a.begin(), a.end() - 2, b.begin());
        }},
-      {"matmul-amx-int8-stale-scratchpad", v3, unfixed,
+      {"matmul-amx-int8-stale-scratchpad", "3.0", never,
        [](S s) {
          const Index terms = s.input().dims.back();
          const std::optional<Layout>& weights = s.input(1).layout;
          return s.runs("brg_matmul") && s.runs("amx") && is_int8(s.input().dtype) && terms > 64 &&
                 terms % 64 != 0 && (!weights || weights->blocks.empty());
        }},
-      {"matmul-amx-tail-crash", always, v3,
+      {"matmul-amx-tail-crash", always, "3.0",
        [](S s) {
          const Index row_bytes = s.input().dims.back() * size_of(s.input().dtype);
          return s.is(matmul, "amx") && row_bytes > 124 && row_bytes < 128;
        }},
-      {"matmul-permuted-batch", v3, unfixed,
+      {"matmul-permuted-batch", "3.0", never,
        [](S s) {
          const std::optional<Layout>& source = s.input().layout;
          if (!s.is(matmul) || s.rank() < 3 || !source || source->is_row_major()) return false;
@@ -251,59 +249,59 @@ std::span<const Workaround> workarounds() {
          const bool is_usual = source->tag == "acb" || source->tag == "acbd" || source->tag == "abdc";
          return !is_usual || std::count(source->dims.begin() + 1, source->dims.end(), 1) > 0;
        }},
-      {"matmul-batched-post-op-index", v3_12_2, unfixed,
+      {"matmul-batched-post-op-index", "3.12.2", never,
        [](S s) {
          return s.is(matmul, "brg") && s.rank() > 2 && s.has_array_post() && s.has_one_row_or_column();
        }},
-      {"matmul-permuted-post-op-operand", v3, unfixed,
+      {"matmul-permuted-post-op-operand", "3.0", never,
        [](S s) {
          return s.runs("brg_matmul") && std::ranges::any_of(s.problem.inputs, [](const onednn::Operand& x) {
                   return x.argument == Argument::post && !x.desc.layout->is_row_major();
                 });
        }},
-      {"dense-spatial-weights", v3, unfixed,
+      {"dense-spatial-weights", "3.0", never,
        [](S s) {
          return s.is(dense) && s.input().dims.size() > 2 && (s.channels_out() == 1 || s.runs("gemm:jit"));
        }},
-      {"dense-gradient-threads-crash", always, v3,
+      {"dense-gradient-threads-crash", always, "3.0",
        [](S s) {
          return s.is(dense_grad_data, "brgemm") && s.channels_in() > 256 && onednn::thread_count() > 1;
        }},
-      {"matmul-gemm-post-op-split-row", always, v3,
+      {"matmul-gemm-post-op-split-row", always, "3.0",
        [](S s) { return s.is(matmul, "gemm:jit") && s.has_array_post() && onednn::thread_count() > 1; }},
-      {"matmul-long-row-scratchpad", v3, v3_13,
+      {"matmul-long-row-scratchpad", "3.0", "3.13",
        [](S s) {
          return s.runs("brg_matmul") && s.posts("sum") > 0 && s.input().dims.back() > 1024 &&
                 s.has_one_row_or_column();
        }},
-      {"matmul-runtime-rows-post-op-crash", always, unfixed,
+      {"matmul-runtime-rows-post-op-crash", always, never,
        [](S s) { return s.is(matmul) && s.recipe().mode("runtime") != "none" && s.has_array_post(); }},
-      {"matmul-runtime-k-scratchpad", always, v3,
+      {"matmul-runtime-k-scratchpad", always, "3.0",
        [](S s) { return s.is(matmul, "gemm") && s.recipe().mode("runtime") == "k" && s.rank() > 2; }},
       // Scales, zero points and tiny types
-      {"matmul-decompress-drops-src-scale", v3, v3_13,
+      {"matmul-decompress-drops-src-scale", "3.0", "3.13",
        [](S s) { return s.decompresses() && s.mask(Argument::src, Role::scales) >= 0; }},
-      {"matmul-zero-points-illegal-instruction", v3, unfixed,
+      {"matmul-zero-points-illegal-instruction", "3.0", never,
        [](S s) { return s.decompresses() && s.runs("brg") && s.has(Role::zero_points); }},
-      {"matmul-int4-odd-count", v3, unfixed,
+      {"matmul-int4-odd-count", "3.0", never,
        [](S s) {
          return s.runs("brg_matmul") && is_tiny(s.input(1).dtype) &&
                 (s.input().dims.back() % 2 != 0 || s.output().dims.back() % 2 != 0);
        }},
-      {"matmul-dst-scales-per-channel", v3, unfixed,
+      {"matmul-dst-scales-per-channel", "3.0", never,
        [](S s) { return s.is(matmul) && s.mask(Argument::dst, Role::scales) > 0; }},
-      {"matmul-scales-along-k", v3, unfixed,
+      {"matmul-scales-along-k", "3.0", never,
        [](S s) {
          return s.is(matmul) && !s.decompresses() && (is_int8(s.input().dtype) || !s.runs("ref")) &&
                 s.varies_before_the_last_axis(Argument::weights, Role::scales);
        }},
-      {"matmul-int8-int4-writes-integers", v3_12_2, unfixed,
+      {"matmul-int8-int4-writes-integers", "3.12.2", never,
        [](S s) { return s.runs("brg_matmul") && is_int8(s.input().dtype) && is_tiny(s.input(1).dtype); }},
-      {"reorder-dst-scale-skips-sum", v3, unfixed,
+      {"reorder-dst-scale-skips-sum", "3.0", never,
        [](S s) { return s.is(reorder) && s.posts("sum") > 0 && s.mask(Argument::dst, Role::scales) >= 0; }},
-      {"reorder-4-bit-ignores-attributes", v3, unfixed,
+      {"reorder-4-bit-ignores-attributes", "3.0", never,
        [](S s) { return s.is(reorder) && (is_tiny(s.input().dtype) || is_tiny(s.output().dtype)); }},
-      {"reorder-scales-mask-gap", always, unfixed,
+      {"reorder-scales-mask-gap", always, never,
        [](S s) {
          // Adding its lowest bit clears a mask of adjacent axes.
          const auto has_gap = [](int mask) { return mask > 0 && (mask & (mask + (mask & -mask))) != 0; };
@@ -311,27 +309,27 @@ std::span<const Workaround> workarounds() {
                   return x.attribute && has_gap(x.attribute->mask);
                 });
        }},
-      {"matmul-output-scales-mask", always, v3,
+      {"matmul-output-scales-mask", always, "3.0",
        [](S s) { return s.is(matmul) && s.varies_before_the_last_axis(Argument::dst, Role::output_scales); }},
-      {"conv-1x1-s32-drops-zero-point", v3, unfixed,
+      {"conv-1x1-s32-drops-zero-point", "3.0", never,
        [](S s) {
          return s.runs("brgconv_1x1") && s.output().dtype == DType::s32 &&
                 s.mask(Argument::dst, Role::zero_points) >= 0;
        }},
-      {"matmul-batched-zero-point-mask", always, v3,
+      {"matmul-batched-zero-point-mask", always, "3.0",
        [](S s) {
          return s.is(matmul) && s.rank() > 2 &&
                 std::max(s.mask(Argument::src, Role::zero_points), s.mask(Argument::dst, Role::zero_points)) >
                     0;
        }},
-      {"conv-one-channel-zero-point", v3, unfixed,
+      {"conv-one-channel-zero-point", "3.0", never,
        [](S s) {
          return s.runs("brg_conv_fwd") && s.input().dtype == DType::s8 && s.channels_in() == 1 &&
                 s.has_source_zero_points();
        }},
-      {"dense-bf16-prelu-post-op", always, unfixed,
+      {"dense-bf16-prelu-post-op", always, never,
        [](S s) { return s.is(dense, "gemm") && s.reads(DType::bf16) && s.posts("binary_prelu") > 0; }},
-      {"matmul-src-scales-groups-of-rows", v3, unfixed,
+      {"matmul-src-scales-groups-of-rows", "3.0", never,
        [](S s) {
          return s.is(matmul) && std::ranges::any_of(s.problem.inputs, [](const onednn::Operand& x) {
                   return x.argument == Argument::src && x.attribute &&
@@ -339,52 +337,52 @@ std::span<const Workaround> workarounds() {
                          x.attribute->groups[0] > 1;
                 });
        }},
-      {"conv-1x1-groups-zero-point", v3, unfixed,
+      {"conv-1x1-groups-zero-point", "3.0", never,
        [](S s) {
          return s.kernel_ends_with("jit_int8_1x1:avx512_core") && s.input().dtype == DType::s8 &&
                 s.has_source_zero_points();
        }},
-      {"deconv-strided-zero-point", v3_12_2, unfixed,
+      {"deconv-strided-zero-point", "3.12.2", never,
        [](S s) { return s.is(deconv, "brgconv_strided") && s.has_source_zero_points(); }},
-      {"conv-output-scales-mask", always, v3,
+      {"conv-output-scales-mask", always, "3.0",
        [](S s) {
          return (s.runs("amx") || s.runs("brdgmm")) && s.recipe().has("stride") &&
                 (std::max(s.mask(Argument::dst, Role::output_scales), 0) & ~2) != 0;
        }},
-      {"conv-amx-zero-point-padding", v3, unfixed, has_amx_zero_point_in_padding},
-      {"conv-amx-zero-point-window", always, v3, has_amx_zero_point_in_padding},
-      {"deconv-src-zero-point-mask", always, v3,
+      {"conv-amx-zero-point-padding", "3.0", never, has_amx_zero_point_in_padding},
+      {"conv-amx-zero-point-window", always, "3.0", has_amx_zero_point_in_padding},
+      {"deconv-src-zero-point-mask", always, "3.0",
        [](S s) {
          return (s.is(deconv, "gemm") || s.is(deconv, "ref_int8")) &&
                 s.mask(Argument::src, Role::zero_points) > 0;
        }},
-      {"matmul-decompress-scales-along-k", v3, unfixed,
+      {"matmul-decompress-scales-along-k", "3.0", never,
        [](S s) {
          const int mask = s.mask(Argument::weights, Role::scales);
          return s.decompresses() && s.runs("brg") && mask > 0 && (mask >> (s.rank() - 1) & 1) == 0;
        }},
-      {"matmul-scales-skip-a-batch-axis", v3_12_2, unfixed,
+      {"matmul-scales-skip-a-batch-axis", "3.12.2", never,
        [](S s) {
          return s.runs("brg_matmul") &&
                 (s.skips_a_batch_axis(Role::scales) || s.skips_a_batch_axis(Role::zero_points));
        }},
-      {"reorder-zero-point-mask", always, unfixed,
+      {"reorder-zero-point-mask", always, never,
        [](S s) {
-         return (s.is(reorder, onednn::release_number() < v3 ? "" : "jit") &&
+         return (s.is(reorder, onednn::linked_release() < "3.0" ? "" : "jit") &&
                  s.mask(Argument::src, Role::zero_points) > 0) ||
                 (s.is(reorder) && s.mask(Argument::dst, Role::zero_points) > 0);
        }},
       // Pooling and resampling
-      {"pool-int8-reads-before", always, unfixed,
+      {"pool-int8-reads-before", always, never,
        [](S s) { return s.is(pool, "jit_int:avx2") && s.channels_out() < 32; }},
-      {"pool-u8-post-op-wraps", always, unfixed,
+      {"pool-u8-post-op-wraps", always, never,
        [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dtype == DType::u8 && s.posts() > 0; }},
-      {"pool-average-sse41-unaligned", always, v3,
+      {"pool-average-sse41-unaligned", always, "3.0",
        [](S s) {
          return s.is(pool, "sse41") && s.recipe().algorithm != "pooling_max" && !s.is_blocked() &&
                 s.channels_out() % 4 == 0;
        }},
-      {"resample-ambiguous-layout", v3, unfixed,
+      {"resample-ambiguous-layout", "3.0", never,
        [](S s) {
          // The kernel looks for blocks and for channels last before it looks for row-major.
          const auto is_ambiguous = [](const onednn::Desc& x) {
@@ -392,72 +390,72 @@ std::span<const Workaround> workarounds() {
          };
          return s.is(resample, "jit") && (is_ambiguous(s.input()) || is_ambiguous(s.output()));
        }},
-      {"resample-plain-post-op-channel", always, unfixed,
+      {"resample-plain-post-op-channel", always, never,
        [](S s) { return s.is(resample, "jit") && s.has_array_post(); }},
-      {"resample-binary-post-op", always, v3, [](S s) { return s.is(resample) && s.posts("binary") > 0; }},
-      {"resample-sum-post-op-layout", always, v3,
+      {"resample-binary-post-op", always, "3.0", [](S s) { return s.is(resample) && s.posts("binary") > 0; }},
+      {"resample-sum-post-op-layout", always, "3.0",
        [](S s) { return s.is(resample, "ref") && s.posts("sum") > 0; }},
-      {"resample-post-op-dirty-padding", always, v3,
+      {"resample-post-op-dirty-padding", always, "3.0",
        [](S s) { return s.is(resample, "simple") && s.is_padded() && s.posts() > 0; }},
-      {"resample-linear-post-op-jit-fails", always, unfixed,
+      {"resample-linear-post-op-jit-fails", always, never,
        [](S s) {
          return s.is(resample, "jit") && s.recipe().algorithm == "resampling_linear" && s.posts() > 0;
        }},
-      {"pool-max-unsigned", v3, unfixed,
+      {"pool-max-unsigned", "3.0", never,
        [](S s) { return s.is(pool, "ref") && s.output().dtype != s.input().dtype; }},
-      {"pool-plain-post-op-reads-past", v3, unfixed,
+      {"pool-plain-post-op-reads-past", "3.0", never,
        [](S s) { return s.is(pool, "jit") && !s.runs("avx2") && s.has_array_post(); }},
-      {"pool-gradient-f16-sums", v3, unfixed,
+      {"pool-gradient-f16-sums", "3.0", never,
        [](S s) {
          return s.is(pool_grad, "jit") && s.output().dtype == DType::f16 &&
                 s.any_axis([](Suspect::Axis a) { return a.stride < a.extent; });
        }},
       // The rest
-      {"reorder-zero-point-permuted", always, unfixed,
+      {"reorder-zero-point-permuted", always, never,
        [](S s) {
          return s.is(reorder, "jit") && (s.recipe().integer("zero_point") != 0 ||
                                          (s.has(Role::zero_points) && s.input().layout != s.output().layout));
        }},
-      {"reorder-direct-copy-tail", v3, unfixed,
+      {"reorder-direct-copy-tail", "3.0", never,
        [](S s) {
          return s.is(reorder, "direct_copy") && s.is_padded() && s.output().layout->span() % 16 != 0;
        }},
-      {"reorder-s32-no-saturation", always, v3,
+      {"reorder-s32-no-saturation", always, "3.0",
        [](S s) {
          return s.output().dtype == DType::s32 &&
                 (s.is(sum) || ((s.is(reorder) || s.is(concat)) && s.reads_floats()));
        }},
-      {"reorder-bf16-int8-no-saturation", always, unfixed,
+      {"reorder-bf16-int8-no-saturation", always, never,
        [](S s) {
          return (s.is(reorder, "jit:uni") || s.is(concat, "ref") || s.is(sum, "ref")) &&
                 s.reads(DType::bf16) && is_int8(s.output().dtype);
        }},
-      {"concat-many-inputs", v3_10, unfixed, [](S s) { return s.problem.inputs.size() > 512; }},
-      {"shuffle-bf16-overrun", always, v3,
+      {"concat-many-inputs", "3.10", never, [](S s) { return s.problem.inputs.size() > 512; }},
+      {"shuffle-bf16-overrun", always, "3.0",
        [](S s) { return s.is(shuffle, "jit") && s.output().dtype == DType::bf16; }},
-      {"softmax-binary-post-op-layout", v3, unfixed,
+      {"softmax-binary-post-op-layout", "3.0", never,
        [](S s) { return s.is(softmax) && s.posts("binary") > 0 && !s.is_row_major(); }},
-      {"softmax-unit-inner-post-op", v3, unfixed,
+      {"softmax-unit-inner-post-op", "3.0", never,
        [](S s) {
          return s.is(softmax, "jit") && s.has_broadcast_post() &&
                 s.recipe().integer("axis") + 1 != std::ssize(s.output().dims);
        }},
-      {"softmax-gradient-clears-too-much", always, unfixed,
+      {"softmax-gradient-clears-too-much", always, never,
        [](S s) {
          return s.is(softmax_grad, "ref") && s.is_padded() && s.input(1).dtype != s.output().dtype;
        }},
-      {"softmax-int8-blocks-jit-fails", v3, unfixed,
+      {"softmax-int8-blocks-jit-fails", "3.0", never,
        [](S s) { return s.is(softmax, "jit") && s.is_blocked() && is_int8(s.output().dtype); }},
-      {"reorder-sum-sse41-unaligned", always, unfixed,
+      {"reorder-sum-sse41-unaligned", always, never,
        [](S s) { return s.is(reorder, "jit") && s.posts() > 0 && s.output().dtype == DType::s32; }},
-      {"batch-norm-dirty-padding", always, unfixed,
+      {"batch-norm-dirty-padding", always, never,
        [](S s) {
          return s.recipe().kind->name.starts_with("batch_norm") && s.is_padded() &&
                 s.recipe().real("epsilon") == 0;
        }},
-      {"batch-norm-leaky-illegal-instruction", always, unfixed,
+      {"batch-norm-leaky-illegal-instruction", always, never,
        [](S s) { return s.runs("bnorm_s8_jit:sse41") && s.posts() > 0 && s.problem.posts[0].alpha != 0; }},
-      {"group-norm-rank-2", v3, unfixed, [](S s) { return s.is(group_norm) && s.rank() == 2; }},
+      {"group-norm-rank-2", "3.0", never, [](S s) { return s.is(group_norm) && s.rank() == 2; }},
   };
   return table;
 }

@@ -10,8 +10,8 @@ namespace layoutfuzz::core {
 /// A oneDNN bug that the core routes around, by refusing the primitive and trying another way.
 struct Workaround {
   std::string_view name;                    ///< its program is corpus/known/NAME.lf
-  int since;                                ///< the first release that may have it, as 30400 for 3.4.0
-  int fixed;                                ///< the first release known not to
+  Release since;                            ///< the first release that may have it
+  Release fixed;                            ///< the first release known not to
   bool (*applies)(const Suspect& suspect);  ///< may take in more than the bug does
 };
 

@@ -11,7 +11,7 @@ std::vector<Workaround> workarounds_in_force() {
   std::vector<Workaround> rows(workarounds().begin(), workarounds().end());
   if (onednn::architecture() == "aarch64")
     rows.insert(rows.end(), aarch64_workarounds().begin(), aarch64_workarounds().end());
-  const int release = onednn::release_number();
+  const Release release = onednn::linked_release();
   std::erase_if(rows, [&](const Workaround& row) { return release < row.since || release >= row.fixed; });
   return rows;
 }

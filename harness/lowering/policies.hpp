@@ -20,6 +20,6 @@ struct PolicyUse {
 std::optional<int> mask_of_policy(std::string_view policy, const PolicyUse& use);
 
 /// A policy that this release's benchdnn takes for the mask, of which only the bits of `counted` matter.
-std::optional<std::string_view> policy_of_mask(int mask, int counted, const PolicyUse& use, int release);
+std::optional<std::string_view> policy_of_mask(int mask, int counted, const PolicyUse& use, Release release);
 
 }  // namespace layoutfuzz::lowering

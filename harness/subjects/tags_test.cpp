@@ -11,7 +11,8 @@ namespace layoutfuzz {
 namespace {
 
 TEST(Tags, TheLanguageHasEveryTagOfTheLinkedRelease) {
-  if (core::onednn::release_number() >= 31400) GTEST_SKIP() << "the harness lists the tags up to oneDNN 3.13";
+  if (core::onednn::linked_release() >= "3.14")
+    GTEST_SKIP() << "the harness lists the tags up to oneDNN 3.13";
   const std::vector<std::string> tags = core::onednn::listed_tags();
   ASSERT_GT(tags.size(), 500);
   for (const std::string& tag : tags) EXPECT_EQ(canonical_tag(tag), tag);

@@ -1,7 +1,6 @@
 #include "reports/catalogue/catalogue.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 
 #include <fmt/format.h>
@@ -106,8 +105,8 @@ bool shows_on(const KnownBug& bug, const std::string& processor) {
 // Among equals, what a newer release has comes first, then what takes fewer features, then what more
 // processors and types have.
 auto rank_of(const KnownBug& bug) {
-  std::vector<int> age = version_of(bug.releases.empty() ? "" : bug.releases.back());
-  for (int& number : age) number = -number;
+  Release age(bug.releases.empty() ? "" : bug.releases.back());
+  for (int& number : age.numbers) number = -number;
   const Measured none, &measured = bug.measured != nullptr ? *bug.measured : none;
   const Program program = measured.program.empty() ? bug.program : parse(measured.program);
   const std::size_t features =
@@ -150,8 +149,7 @@ std::string range_of(const std::vector<std::string>& processors) {
 std::vector<std::string> Cause::releases() const {
   std::vector<std::string> all;
   for (const KnownBug& bug : programs) all.insert(all.end(), bug.releases.begin(), bug.releases.end());
-  std::ranges::sort(
-      all, [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  std::ranges::sort(all, {}, [](const std::string& name) { return std::pair(Release(name), name); });
   all.erase(std::unique(all.begin(), all.end()), all.end());
   return all;
 }

@@ -72,13 +72,6 @@ void note_passing_releases(std::vector<KnownBug>& bugs) {
 
 }  // namespace
 
-std::vector<int> version_of(const std::string& release) {
-  std::vector<int> parts;
-  for (const std::string_view part : words_of(release, "."))
-    parts.push_back(number_in<int>(part).value_or(0));
-  return parts;
-}
-
 std::string needs_of(const KnownBug& bug) {
   std::vector<std::string> flags;
   if (!bug.isa.empty()) flags.push_back("--isa " + bug.isa);
@@ -189,11 +182,10 @@ std::vector<KnownBug> load_known(const std::string& source) {
 
 bool is_mended_in(const KnownBug& bug, const Environment& where) {
   if (where.architecture != "x64") return false;
-  const std::vector<int> release = version_of(where.onednn);
+  const Release release(where.onednn);
   const auto is_mended_by = [&](const std::string& passing) {
-    return version_of(passing) <= release &&
-           std::ranges::none_of(bug.releases, [&](const std::string& failing) {
-             return version_of(failing) > version_of(passing);
+    return Release(passing) <= release && std::ranges::none_of(bug.releases, [&](const std::string& failing) {
+             return Release(failing) > Release(passing);
            });
   };
   return std::ranges::any_of(bug.passes_on, is_mended_by);

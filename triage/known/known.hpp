@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/problem/release.hpp"
 #include "harness/worker/cpus.hpp"
 #include "harness/worker/worker.hpp"
 #include "triage/known/match.hpp"
@@ -33,9 +34,6 @@ struct KnownBug {
 
 /// Its `# needs:`, as flags.
 std::string needs_of(const KnownBug& bug);
-
-/// The numbers of a release's name.
-std::vector<int> version_of(const std::string& release);
 
 /// Marks a finding as that bug's.
 void attribute(Finding& finding, const KnownBug& bug);

@@ -93,7 +93,7 @@ KnownBugs::KnownBugs(std::vector<KnownBug> bugs, Setup setup)
                         [&](const KnownBug& bug) { return is_of_architecture(bug, setup_); });
   for (const KnownBug& bug : bugs_) {
     for (const std::string& release : bug.releases) {
-      if (version_of(release) > version_of(newest_)) newest_ = release;
+      if (Release(release) > Release(newest_)) newest_ = release;
     }
   }
 }
@@ -278,8 +278,8 @@ std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release
     };
     if (!operators.empty() && std::ranges::none_of(bug.program.steps, is_asked_for)) continue;
     const auto lists = [&](const std::string& one) { return std::ranges::count(bug.releases, one) > 0; };
-    const bool expected = bug.releases.empty() || lists(release) ||
-                          (lists(newest_) && version_of(release) > version_of(newest_));
+    const bool expected =
+        bug.releases.empty() || lists(release) || (lists(newest_) && Release(release) > Release(newest_));
     const std::optional<Conditions> needs = expected ? needs_here(bug) : std::nullopt;
     const auto fails = [&](const Conditions& conditions) {
       return status_of(bug, conditions, workers).failure.has_value();

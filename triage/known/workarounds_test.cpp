@@ -32,8 +32,8 @@ TEST_P(WorkaroundRow, IsInForceOnlyOnReleasesThatHaveItsBug) {
   const core::Workaround& row = *std::ranges::find(core::workarounds(), GetParam(), &core::Workaround::name);
   std::vector<std::string> failing = bug_in("known").releases;
   std::ranges::copy(witness().releases, std::back_inserter(failing));
-  for (const auto& [name, number] : {std::pair{"2.6.3", 20603}, {"3.12.1", 31201}, {"3.13.4", 31304}})
-    EXPECT_TRUE(number < row.since || number >= row.fixed || std::ranges::count(failing, name) > 0) << name;
+  for (const char* name : {"2.6.3", "3.12.1", "3.13.4"})
+    EXPECT_TRUE(row.since > name || row.fixed <= name || std::ranges::count(failing, name) > 0) << name;
 }
 
 TEST_P(WorkaroundRow, IsAllThatKeepsTheCoreRightOnSomeProgram) {

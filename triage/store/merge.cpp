@@ -1,11 +1,12 @@
 #include "triage/store/merge.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 #include <tuple>
 
 #include <fmt/format.h>
+
+#include "core/problem/release.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -15,8 +16,7 @@ constexpr std::size_t most_described = 20;
 // Each once, with 3.9 before 3.12.
 std::vector<std::string> distinct(std::vector<std::string> names) {
   std::erase(names, "");
-  std::sort(names.begin(), names.end(),
-            [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  std::ranges::sort(names, {}, [](const std::string& name) { return std::pair(Release(name), name); });
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }

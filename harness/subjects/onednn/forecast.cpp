@@ -67,7 +67,7 @@ class Forecaster {
 
   executor::Executor& executor_;
   Graphs graphs_;
-  int release_ = dnn::release_number(executor_.library().release);
+  Release release_{executor_.library().release};
   std::vector<core::Layout> layouts_;  // of each storage
   std::vector<const Step*> makers_;    // of each view, by its id
 };

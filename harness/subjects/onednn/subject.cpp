@@ -161,7 +161,7 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
   // oneDNN takes the problem, it runs all the same, since it must not crash or stray, and then counts as
   // skipped.
   std::vector<Storage> execute(const Plan& plan) {
-    const int release = dnn::release_number(executor_->library().release);
+    const Release release{executor_->library().release};
     if (release < plan.problem.recipe.kind->since) throw Unrunnable{not_in_this_release};
     std::optional<std::string_view> doubt = dnn::undocumented(plan.problem, release, situation().placer);
     note_undocumented(doubt.value_or(""));
@@ -199,7 +199,7 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
     throw Unrunnable{std::string(*doubt) + "; only its memory accesses were checked"};
   }
 
-  void launch(const Plan& plan, std::span<Storage* const> storages, int release) {
+  void launch(const Plan& plan, std::span<Storage* const> storages, Release release) {
     std::vector<std::span<std::byte>> buffers;
     std::vector<executor::Handle> handles;
     bool aligned = true;

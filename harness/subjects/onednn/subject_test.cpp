@@ -56,13 +56,13 @@ TEST(BareSubject, ForecastsTheKernelsThatARunThenHas) {
 }
 
 TEST(BareSubject, ComparesANormWithANarrowScaleAndAReorderOfRunTimeDims) {
-  const int release = core::onednn::release_number(executor::local()->library().release);
+  const Release release{executor::local()->library().release};
   const Outcome outcome = run(parse("x = array shape=3x8\ns = array shape=8 dtype=bf16\n"
                                     "y = layer_norm x s s\nz = copy x layout=ba runtime=all"),
                               *make_bare(executor::local()));
   EXPECT_FALSE(outcome.failure);
   ASSERT_EQ(outcome.records.size(), 2);
-  EXPECT_EQ(outcome.records[0].skipped.empty(), release >= 30400) << outcome.records[0].skipped;
+  EXPECT_EQ(outcome.records[0].skipped.empty(), release >= "3.4") << outcome.records[0].skipped;
   EXPECT_EQ(outcome.records[1].skipped, "");
 }
 

@@ -24,7 +24,7 @@ using dnn::Argument;
 // Spells one scene, with the flags of a release.
 class Command {
  public:
-  Command(const Scene& scene, int release)
+  Command(const Scene& scene, Release release)
       : scene_(scene), recipe_(scene.problem.recipe), release_(release) {}
 
   std::string text() && {
@@ -64,7 +64,7 @@ class Command {
         (this->*adders.at(word))();
       }
     }
-    if (release_ >= 30400 || !recipe_.is("reduction")) flag("attr-scratchpad", recipe_.mode("scratchpad"));
+    if (release_ >= "3.4" || !recipe_.is("reduction")) flag("attr-scratchpad", recipe_.mode("scratchpad"));
     flags_ += attribute_flags(scene_, release_);
     const std::string problem = filled(words.back());
     if (recipe_.is("select") || std::ranges::any_of(scene_.problem.posts, &dnn::Post::is_select))
@@ -186,7 +186,7 @@ class Command {
   void flag(std::string_view name, std::string_view value) { flags_ += fmt::format(" --{}={}", name, value); }
 
   [[noreturn]] void lacks_here(const std::string& what) const {
-    lacks(fmt::format("{} in {}.{}", what, release_ / 10000, release_ / 100 % 100));
+    lacks(fmt::format("{} in {}.{}", what, release_.numbers[0], release_.numbers[1]));
   }
 
   void algorithm() {
@@ -221,7 +221,7 @@ class Command {
   }
 
   void paired() {
-    if (release_ < 20700) return one_for_all();
+    if (release_ < "2.7") return one_for_all();
     flag("dt", each(named({"src", "dst"}), type_of));
     flag("tag", each(named({"src", "dst"}), tag_of));
   }
@@ -231,7 +231,7 @@ class Command {
     flag("ddt", shared(named({"dst"}), type_of));
   }
 
-  void two_tags() { layouts(all(), {"stag", "dtag"}, dnn::never); }
+  void two_tags() { layouts(all(), {"stag", "dtag"}, never); }
 
   // oneDNN lays the result out like the source, whose dims of 1 may make it take the tag for another.
   void tag_of_source() {
@@ -242,7 +242,7 @@ class Command {
   }
 
   // A tag for each operand, or else its strides, from the release on in which the driver takes them.
-  void layouts(const Operands& operands, std::initializer_list<const char*> names, int strides_since) {
+  void layouts(const Operands& operands, std::initializer_list<const char*> names, Release strides_since) {
     std::vector<std::string> strides;
     bool strided = false;
     for (const char* name : names) {
@@ -256,7 +256,7 @@ class Command {
   }
 
   // The types of a product. Before `since`, only some combinations have a name.
-  void product_types(int since) {
+  void product_types(Release since) {
     static const std::set<std::string> configurations{
         "f32",       "f16",       "bf16bf16bf16", "bf16bf16f32", "bf16f32bf16", "f32bf16bf16", "f16f16f32",
         "f16f32f16", "f32f16f16", "s8s8bf16",     "s8s8f32",     "s8s8s32",     "s8s8s8",      "s8s8u8",
@@ -293,15 +293,15 @@ class Command {
   // The flags of one driver each
 
   void reorder() {
-    layouts(all(), {"stag", "dtag"}, 30400);
+    layouts(all(), {"stag", "dtag"}, "3.4");
     const float scale = recipe_.real("scale");
     const Index zero_point = recipe_.integer("zero_point");
-    const char* at_run_time = release_ / 100 == 300 ? "\\*" : "";
+    const char* at_run_time = release_ >= "3.0" && release_ < "3.1" ? "\\*" : "";
     if (scale < 0) lacks("negative scales");
     if (const int mask = runtime_mask(scene_.problem, scene_.problem.inputs[0]))
       flag("runtime-dim-mask", std::to_string(mask));
-    if (scale != 1 && release_ < 30000) flag("attr-oscale", fmt::format("common:{}", scale));
-    if (scale != 1 && release_ >= 30000)
+    if (scale != 1 && release_ < "3.0") flag("attr-oscale", fmt::format("common:{}", scale));
+    if (scale != 1 && release_ >= "3.0")
       flag("attr-scales", fmt::format("src:common:{}{}", scale, at_run_time));
     if (zero_point != 0) flag("attr-zero-points", fmt::format("src:common:{}{}", zero_point, at_run_time));
   }
@@ -321,7 +321,7 @@ class Command {
       lacks("sum post-op in place, or with a first operand that is broadcast");
     flag("sdt", each(listed_inputs(), type_of));
     flag("ddt", type_of(dst()));
-    if (release_ >= 31100 && recipe_.is("binary") &&
+    if (release_ >= "3.11" && recipe_.is("binary") &&
         (has_no_tag(src()) || has_no_tag(*inputs()[1]) || has_no_tag(dst()))) {
       flag("strides", each(all(), strides_of));
     } else {
@@ -342,9 +342,9 @@ class Command {
   // Before 3.8 the direction says whether there is a bias, whose type follows from the others.
   void product() {
     if (bias() != nullptr) check_dense(*bias());
-    if (bias() != nullptr && release_ < 30800) {
+    if (bias() != nullptr && release_ < "3.8") {
       const bool like_weights =
-          !core::is_int8(weights().flat.dtype) && (release_ >= 30200 || type_of(dst()) != "f32");
+          !core::is_int8(weights().flat.dtype) && (release_ >= "3.2" || type_of(dst()) != "f32");
       if (type_of(*bias()) != (like_weights ? type_of(weights()) : "f32"))
         lacks_here("flag for the type of this driver's bias");
       flag("dir", "FWD_B");
@@ -352,26 +352,26 @@ class Command {
       direction();
       if (bias() != nullptr) flag("bia-dt", type_of(*bias()));
     }
-    product_types(30200);
+    product_types("3.2");
     const bool takes_strides = recipe_.kind->name.starts_with("conv");
-    layouts({&src(), &weights(), &dst()}, {"stag", "wtag", "dtag"}, takes_strides ? 30600 : dnn::never);
+    layouts({&src(), &weights(), &dst()}, {"stag", "wtag", "dtag"}, takes_strides ? "3.6" : never);
   }
 
   void matmul() {
-    product_types(20700);
-    layouts({&src(), &weights(), &dst()}, {"stag", "wtag", "dtag"}, 0);
+    product_types("2.7");
+    layouts({&src(), &weights(), &dst()}, {"stag", "wtag", "dtag"}, always);
     const dnn::Problem& problem = scene_.problem;
     if (recipe_.mode("runtime") != "none")
       flag("runtime_dims_masks", fmt::format("{}:{}", runtime_mask(problem, problem.inputs[0]),
                                              runtime_mask(problem, problem.inputs[1])));
     if (bias() == nullptr) return;
     check_dense(*bias());
-    flag(release_ < 30800 ? "bia_dt" : "bia-dt", type_of(*bias()));
+    flag(release_ < "3.8" ? "bia_dt" : "bia-dt", type_of(*bias()));
     flag("bia_mask", std::to_string(mask_of(*bias())));
   }
 
   void pool() {
-    const bool named_types = release_ < 30200;
+    const bool named_types = release_ < "3.2";
     const std::string from = shared(named({"src"}), type_of), to = type_of(dst());
     flag(named_types ? "cfg" : "dt", from == to ? from : from + (named_types ? "" : ":") + to);
     tag_of_source();
@@ -391,7 +391,7 @@ class Command {
 
   const Scene& scene_;
   const dnn::Recipe& recipe_;
-  int release_;
+  Release release_;
   std::string flags_;
   std::vector<std::string> notes_;  // how benchdnn's problem differs all the same
 };
@@ -400,7 +400,7 @@ class Command {
 
 std::string as_benchdnn(const Scene& scene, const Occasion& occasion) {
   return fmt::format("ONEDNN_MAX_CPU_ISA={} OMP_NUM_THREADS={} {}", upper_case(occasion.cap()),
-                     occasion.threads, Command(scene, dnn::release_number(occasion.platform.onednn)).text());
+                     occasion.threads, Command(scene, Release(occasion.platform.onednn)).text());
 }
 
 }  // namespace layoutfuzz::repro

@@ -13,16 +13,18 @@ namespace {
 using Role = dnn::Attribute::Role;
 
 // The first releases whose benchdnn takes a number for a mask.
-constexpr int operand_masks_since = 30300, all_masks_since = 31200;
+constexpr Release operand_masks_since = "3.3", all_masks_since = "3.12";
 
 // A policy that means the mask, of which only the bits of `counted` matter, or else its number.
-std::string spelled(int mask, int counted, const lowering::PolicyUse& use, int release, const char* what) {
+std::string spelled(int mask, int counted, const lowering::PolicyUse& use, Release release,
+                    const char* what) {
   if (const auto policy = lowering::policy_of_mask(mask, counted, use, release)) return std::string(*policy);
   if (release < all_masks_since) lacks(std::string("policy for ") + what + " in this release");
   return std::to_string(mask);
 }
 
-std::string post_op(const Scene& scene, const dnn::Post& post, const Operand* const* operands, int release) {
+std::string post_op(const Scene& scene, const dnn::Post& post, const Operand* const* operands,
+                    Release release) {
   const std::string name = post.algorithm.substr(post.algorithm.find('_') + 1);
   const auto [alpha, beta] = dnn::eltwise_parameters(post.algorithm, post.alpha, post.beta);
   if (post.is_eltwise()) return fmt::format("{}:{}:{}", name, alpha, beta);
@@ -46,7 +48,7 @@ std::string post_op(const Scene& scene, const dnn::Post& post, const Operand* co
 }
 
 // What follows the argument. benchdnn has one value for a mask of 0, and its own numbers for any other.
-std::string entry(const Scene& scene, std::size_t input, const dnn::Told& told, int release) {
+std::string entry(const Scene& scene, std::size_t input, const dnn::Told& told, Release release) {
   const Operand& x = scene.operands[input];
   const auto& [role, mask, groups, source] = told.attribute;
   const dnn::Problem& problem = scene.problem;
@@ -67,7 +69,7 @@ std::string entry(const Scene& scene, std::size_t input, const dnn::Told& told, 
   } else {
     text = spelled(mask, -1, {problem, told.argument, dims.size()}, release, "these scales or zero points");
   }
-  if (release < 30100) return text + (mask != 0 ? ":2" : "") + (told.is_constant ? "" : "\\*");
+  if (release < "3.1") return text + (mask != 0 ? ":2" : "") + (told.is_constant ? "" : "\\*");
   const bool has_usual_type =
       x.desc.dtype == (role == Role::zero_points ? core::DType::s32 : core::DType::f32);
   if (!has_usual_type || !groups.empty()) text += ":" + type_of(x);
@@ -86,7 +88,7 @@ std::string argument_of(const dnn::Told& told) {
 
 }  // namespace
 
-std::string attribute_flags(const Scene& scene, int release) {
+std::string attribute_flags(const Scene& scene, Release release) {
   const dnn::Problem& problem = scene.problem;
   std::map<std::string_view, std::vector<std::string>> lists;
   if (decompresses_weights(problem) || fpmath_of(problem) != "strict")

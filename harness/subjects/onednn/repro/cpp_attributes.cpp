@@ -10,7 +10,7 @@ namespace {
 using Role = dnn::Attribute::Role;
 
 // A release of each API, for which `told_to` is asked.
-constexpr int old_release = 20600, new_release = dnn::never;
+constexpr Release old_release = "2.6", new_release = never;
 
 constexpr std::string_view refusal =
     "  throw error(dnnl_unimplemented, \"no such scales or zero points\");\n";
@@ -78,7 +78,7 @@ std::string for_each_attribute(const dnn::Problem& problem, std::string_view oth
       own += line(*told, old, i);
     }
   }
-  return first_release(problem) >= 30000 ? lines[1] : by_release(lines[0], lines[1]);
+  return first_release(problem) >= "3.0" ? lines[1] : by_release(lines[0], lines[1]);
 }
 
 std::string mode_lines(const dnn::Problem& problem) {
@@ -131,7 +131,7 @@ std::string post_line(const dnn::Problem& problem, std::size_t index, const dnn:
   const std::string rest =
       fmt::format("algorithm::{}, {}, {});\n", post.algorithm, float_literal(alpha), float_literal(beta));
   const std::string line = "  ops.append_eltwise(" + rest;
-  return first_release(problem) >= 30000 ? line : by_release("  ops.append_eltwise(1.f, " + rest, line);
+  return first_release(problem) >= "3.0" ? line : by_release("  ops.append_eltwise(1.f, " + rest, line);
 }
 
 }  // namespace

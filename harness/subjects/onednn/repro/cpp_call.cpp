@@ -255,7 +255,7 @@ class Writer {
           "    throw error(dnnl_unimplemented, \"oneDNN 2 takes no separate {0} descriptor\");\n",
           name_of(out.argument), out.desc.is_open() ? ".data_type()" : "");
     }
-    text_ += first_release(call_.problem) >= 30000 ? new_lines : by_release(old_lines, new_lines);
+    text_ += first_release(call_.problem) >= "3.0" ? new_lines : by_release(old_lines, new_lines);
     for (int i = 0; i < recipe_.passed_over(); ++i)
       line("if (!pd.next_impl()) throw error(dnnl_unimplemented, \"there is no later implementation\");");
     for (const Operand& one : call_.outputs()) {
@@ -338,13 +338,13 @@ std::string compensation_call(const Operand& operand, const std::string& name, b
 std::string call_lines(const Scene& call, const Frame& frame) { return Writer(call, frame).body(); }
 
 std::string where_offered(const dnn::Problem& problem, const std::string& lines) {
-  const int since = first_release(problem);
-  if (since == 0) return '\n' + lines;
+  const Release since = first_release(problem);
+  if (since == always) return '\n' + lines;
   return fmt::format(
       "#if DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR < {}\n"
       "  int wrong = 0;\n  throw error(dnnl_unimplemented, \"the release is too old for "
       "this\");\n#else\n{}#endif\n",
-      since / 100, lines);
+      since.numbers[0] * 100 + since.numbers[1], lines);
 }
 
 }  // namespace layoutfuzz::repro
