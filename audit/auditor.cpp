@@ -283,12 +283,12 @@ void Auditor::run(Session& session, const Program& program, const Description* d
 
 // Many layers of a model fail by one bug, and reducing each would take minutes.
 std::optional<Auditor::Precedent> Auditor::precedent_of(const Failing& failing) {
-  const bool bare = options_.setup.subject->offer.bare;
-  if (!ledger_.explains(failing, bare)) return std::nullopt;
+  const bool by_kernel = options_.setup.subject->offer.kernel_identifies_bug;
+  if (!ledger_.explains(failing, by_kernel)) return std::nullopt;
   const std::lock_guard lock(mutex_);
   const Precedent* found = nullptr;
   for (const Precedent& one : precedents_) {
-    if (!fails_alike(failing, one.failing, bare)) continue;
+    if (!fails_alike(failing, one.failing, by_kernel)) continue;
     if (found != nullptr && found->finding.signature != one.finding.signature) return std::nullopt;
     if (found == nullptr) found = &one;
   }

@@ -170,7 +170,7 @@ Suspect suspect_of(const Context& context, const KnownBug& bug, const fs::path& 
 }
 
 // A finding that fares otherwise than the known bug which it was taken for is a bug of its own.
-void separate_from_known(Change& change, const std::vector<Change>& known, bool bare) {
+void separate_from_known(Change& change, const std::vector<Change>& known, bool by_kernel) {
   Finding& finding = change.finding;
   const bool agrees = std::any_of(known.begin(), known.end(), [&](const Change& bug) {
     return bug.finding.signature == finding.signature && bug.effect() == change.effect();
@@ -179,7 +179,7 @@ void separate_from_known(Change& change, const std::vector<Change>& known, bool 
   finding.known_as.clear();
   finding.upstream.clear();
   finding.listing.reset();
-  finding.signature = signature_of(finding, bare);
+  finding.signature = signature_of(finding, by_kernel);
 }
 
 // Replays the known bugs, and what either campaign has found.
@@ -187,7 +187,7 @@ void compare_campaigns(const Context& context, const std::array<Build, 2>& build
                        const std::array<Run, 2>& runs, const std::vector<KnownBug>& bugs,
                        const fs::path& scratch, Comparison& comparison) {
   const Options& options = context.options;
-  const bool bare = context.offer().bare;
+  const bool by_kernel = context.offer().kernel_identifies_bug;
   std::vector<Suspect> suspects;
   for (const KnownBug& bug : bugs) {
     if (!bug.subject.empty() && bug.subject != *options.subject) continue;
@@ -214,7 +214,7 @@ void compare_campaigns(const Context& context, const std::array<Build, 2>& build
     std::optional<Change>& change = changes[i];
     if (!change) continue;
     if (suspects[i].finding) {
-      separate_from_known(*change, known, bare);
+      separate_from_known(*change, known, by_kernel);
     } else {
       known.push_back(*change);
     }

@@ -80,7 +80,7 @@ Offer Context::offer() const { return chosen_offer(*setup().subject, options.ope
 
 Source Context::source(int edited_percent) const {
   if (options.kernel.empty()) return {offer(), 0, edited_percent};
-  if (!offer().bare) throw BadInput("--kernel: only the subject onednn can be aimed at a kernel");
+  if (!offer().single_kernels) throw BadInput("--kernel: only the subject onednn can be aimed at a kernel");
   return {offer(), 0, aimed_edit_percent, {}, "*" + options.kernel + "*"};
 }
 

@@ -73,23 +73,24 @@ class Console {
 
 Plan plan_of(const Context& context) {
   const Options& options = context.options;
-  Plan plan{.setup = context.setup(),
-            .keep_threads = options.threads.has_value(),
-            .source = context.source(options.feedback.value_or(usual_feedback_percent)),
-            .operators = options.operators,
-            .seed = options.seed,
-            .shard = options.shard ? std::optional(parse_shard(*options.shard)) : std::nullopt,
-            .seconds = options.time.value_or(0),
-            .jobs = options.jobs,
-            // By this program's name, since one with other subjects needs a libFuzzer program of its own.
-            .fuzzer = fs::read_symlink("/proc/self/exe") += "-fuzz-programs",
-            .guided_percent = options.guided.value_or(context.offer().bare ? 0 : usual_guided_percent),
-            .max_findings = options.max_findings,
-            .triage = context.triage(),
-            .known = context.known(),
-            .out = context.out(),
-            .baseline = context.baseline};
-  plan.source.sifts = plan.source.offer.bare && options.kernel.empty() && !options.unsifted;
+  Plan plan{
+      .setup = context.setup(),
+      .keep_threads = options.threads.has_value(),
+      .source = context.source(options.feedback.value_or(usual_feedback_percent)),
+      .operators = options.operators,
+      .seed = options.seed,
+      .shard = options.shard ? std::optional(parse_shard(*options.shard)) : std::nullopt,
+      .seconds = options.time.value_or(0),
+      .jobs = options.jobs,
+      // By this program's name, since one with other subjects needs a libFuzzer program of its own.
+      .fuzzer = fs::read_symlink("/proc/self/exe") += "-fuzz-programs",
+      .guided_percent = options.guided.value_or(context.offer().single_kernels ? 0 : usual_guided_percent),
+      .max_findings = options.max_findings,
+      .triage = context.triage(),
+      .known = context.known(),
+      .out = context.out(),
+      .baseline = context.baseline};
+  plan.source.sifts = plan.source.offer.single_kernels && options.kernel.empty() && !options.unsifted;
   if (plan.guided_percent > 0 && !fs::exists(plan.fuzzer)) {
     fmt::print(stderr, "note: there is no {}, which Clang builds, so the campaign only generates\n",
                plan.fuzzer.string());

@@ -126,7 +126,7 @@ std::string printed(const Setup& setup, const Occasion& occasion, const std::str
 std::optional<Program> culprit(const Context& context, const Case& given) {
   Setup framework = given.setup;
   framework.subject = context.subjects.data();
-  if (framework.subject->offer.bare || !framework.venue.is_linked() ||
+  if (framework.subject->offer.single_kernels || !framework.venue.is_linked() ||
       Worker(given.setup).run_both_ends(given.program, State::fresh).first.failure)
     return std::nullopt;
   const auto [outcome, guard] = Worker(framework).run_both_ends(given.program, State::fresh);

@@ -32,13 +32,13 @@ std::string Finding::cap() const {
   return name == "all" ? "" : name;
 }
 
-std::string signature_of(const Finding& finding, bool bare) {
+std::string signature_of(const Finding& finding, bool by_kernel) {
   const std::string subject = finding.fault.empty() ? finding.subject : finding.subject + "+" + finding.fault;
   if (finding.is_known()) return fmt::format("{} known {}", subject, finding.known_as);
   const FailureKey key = finding.key();
   std::string signature = fmt::format("{} {} {}", subject, key.family, name_of(key.kind));
   if (finding.reproduced == 0) return signature + " unrepeatable";
-  if (!bare) return signature;
+  if (!by_kernel) return signature;
   // All kernels load the operands of post-ops with the same code, so a type that it gets wrong is one bug.
   for (const std::string_view type : reference::dtype_names) {
     const std::string suffix = fmt::format(":{}", type);

@@ -88,9 +88,9 @@ struct Finding {
   std::string cap() const;
 };
 
-/// The signature of a reduced finding, from its other members. For a `bare` subject, the kernel and the
-/// features tell bugs apart. Any other subject picks its kernels by the CPU, so they would split one bug.
-std::string signature_of(const Finding& finding, bool bare);
+/// The signature of a reduced finding, from its other members. With `by_kernel`, which is the offer's
+/// `kernel_identifies_bug`, the kernel and the features tell bugs apart.
+std::string signature_of(const Finding& finding, bool by_kernel);
 
 /// A file name for a signature: its start, and a hash of it all.
 std::string folder_name(const std::string& signature);

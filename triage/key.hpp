@@ -18,7 +18,7 @@ struct FailureKey {
   /// How much of a failure counts. Each level includes those before it.
   enum class Level {
     symptom,   ///< the kind, the family of the operator, and whether the step is documented
-    kernel,    ///< which only a bare subject does not choose by the CPU
+    kernel,    ///< where the offer has `kernel_identifies_bug`
     features,  ///< which say something of the bug only once the program is reduced
   };
 

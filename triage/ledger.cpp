@@ -63,27 +63,27 @@ void Ledger::count(Index programs) {
   tally_.programs += programs;
 }
 
-Ledger::Precedent* Ledger::precedent_of(const FailureKey& key, bool bare) {
+Ledger::Precedent* Ledger::precedent_of(const FailureKey& key, bool by_kernel) {
   const auto found = std::ranges::find_if(precedents_, [&](Precedent one) {
-    if (!bare) one.needs.kernel = key.kernel;
+    if (!by_kernel) one.needs.kernel = key.kernel;
     return one.needs.is_within(key);
   });
   return found != precedents_.end() ? &*found : nullptr;
 }
 
-bool Ledger::absorb(const Failing& failing, bool bare) {
+bool Ledger::absorb(const Failing& failing, bool by_kernel) {
   const FailureKey key = key_of(failing);
   const std::lock_guard lock(mutex_);
-  Precedent* precedent = precedent_of(key, bare);
+  Precedent* precedent = precedent_of(key, by_kernel);
   if (precedent == nullptr || is_due_for_second_look(++precedent->hits)) return false;
   ++precedent->entry->finding.count;
   return true;
 }
 
-bool Ledger::explains(const Failing& failing, bool bare) {
+bool Ledger::explains(const Failing& failing, bool by_kernel) {
   const FailureKey key = key_of(failing);
   const std::lock_guard lock(mutex_);
-  return precedent_of(key, bare) != nullptr;
+  return precedent_of(key, by_kernel) != nullptr;
 }
 
 bool Ledger::has(const std::string& signature) const {

@@ -35,10 +35,10 @@ class Ledger {
   /// Counts a failure for an earlier finding, and gives true, if that explains it: it came from a failure
   /// like this one, and all that it needs is here too. Now and then the answer is no all the same, so that
   /// reducing the failure shows whether another bug hides behind the first.
-  bool absorb(const Failing& failing, bool bare);
+  bool absorb(const Failing& failing, bool by_kernel);
 
   /// Whether an earlier finding explains a failure. It counts nothing.
-  bool explains(const Failing& failing, bool bare);
+  bool explains(const Failing& failing, bool by_kernel);
 
   bool has(const std::string& signature) const;
 
@@ -82,7 +82,7 @@ class Ledger {
     Index hits = 0;
   };
 
-  Precedent* precedent_of(const FailureKey& key, bool bare);
+  Precedent* precedent_of(const FailureKey& key, bool by_kernel);
   void save(Entry& entry);
 
   fs::path out_;

@@ -33,13 +33,13 @@ Result result_of(const Outcome& outcome, const Failing& failing) {
 }
 
 // A stray access that spoils values or a canary while the guard pages are at the start hits one at the end.
-bool shows_the_same(const Failing& at_end, const Failing& at_start, bool bare) {
+bool shows_the_same(const Failing& at_end, const Failing& at_start, bool by_kernel) {
   using enum FindingKind;
   Failing stray = at_start;
   for (const FindingKind kind : {value, bystander, padding, range, crash}) {
     if (at_start.failure.kind == kind) stray.failure.kind = out_of_bounds;
   }
-  return fails_alike(at_end, at_start, bare) || fails_alike(at_end, stray, bare);
+  return fails_alike(at_end, at_start, by_kernel) || fails_alike(at_end, stray, by_kernel);
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ std::string Session::signature_for(const KnownBug& bug) const {
 bool Session::count_duplicate(const Failing& failing, Guard guard) {
   if (const KnownBug* bug = known_.recognize(occurrence(failing, guard), workers_))
     return ledger_.count_again(signature_for(*bug)).has_value();
-  return ledger_.absorb(failing, worker_.setup().subject->offer.bare);
+  return ledger_.absorb(failing, worker_.setup().subject->offer.kernel_identifies_bug);
 }
 
 Outcome Session::run(const Program& program, Guard guard, double timeout) {
@@ -141,7 +141,7 @@ Replayed Session::replay(const Program& program, const std::string& text, const 
 // A known bug at one end must not hide what a campaign has found at the other.
 void Session::look_behind(const Failing& at_end, const std::string& text, const Origin& origin) {
   const std::optional<Failing> at_start = run_fresh(at_end.program, Guard::start);
-  if (at_start && !shows_the_same(at_end, *at_start, worker_.setup().subject->offer.bare))
+  if (at_start && !shows_the_same(at_end, *at_start, worker_.setup().subject->offer.kernel_identifies_bug))
     file(*at_start, Guard::start, text, origin);
 }
 
@@ -177,7 +177,8 @@ Confirmed Session::confirm(const Failing& failing, Guard guard, const Filter& ke
   if (guard == Guard::end || confirmed.reproduced == 0 || confirmed.failing.failure.kind == FindingKind::hang)
     return confirmed;
   const std::optional<Failing> at_end = run_fresh(confirmed.failing.program, Guard::end);
-  if (!at_end || !shows_the_same(*at_end, confirmed.failing, worker_.setup().subject->offer.bare) ||
+  if (!at_end ||
+      !shows_the_same(*at_end, confirmed.failing, worker_.setup().subject->offer.kernel_identifies_bug) ||
       (keeps && !keeps(occurrence(*at_end, Guard::end))))
     return confirmed;
   Confirmed further = confirm_at(*at_end, Guard::end, keeps);
@@ -188,7 +189,8 @@ Confirmed Session::confirm_at(const Failing& failing, Guard guard, const Filter&
   const std::optional<Failing> repeated = isolate(failing, guard);
   if (!repeated) return {failing, guard, 0, fresh_runs};
 
-  const bool bare = worker_.setup().subject->offer.bare, hangs = repeated->failure.kind == FindingKind::hang;
+  const bool by_kernel = worker_.setup().subject->offer.kernel_identifies_bug,
+             hangs = repeated->failure.kind == FindingKind::hang;
   const double timeout = hangs ? hang_share * worker_.setup().timeout : 0;
   const int attempts = hangs ? 1 : fresh_runs;
   // One process for all candidates is much faster. If its state misled the search, each gets its own.
@@ -198,13 +200,13 @@ Confirmed Session::confirm_at(const Failing& failing, Guard guard, const Filter&
       if (failure && keeps && !keeps(occurrence({program, *failure}, guard))) failure.reset();
       return failure;
     };
-    Confirmed confirmed{
-        layoutfuzz::reduce(*repeated, test,
-                           {bare, options_.reduce_seconds, options_.limits, &worker_.setup().subject->offer}),
-        guard, 0, attempts};
+    Confirmed confirmed{layoutfuzz::reduce(*repeated, test,
+                                           {by_kernel, options_.reduce_seconds, options_.limits,
+                                            &worker_.setup().subject->offer}),
+                        guard, 0, attempts};
     for (int run = 0; run < attempts; ++run) {
       const std::optional<Failing> again = run_fresh(confirmed.failing.program, guard);
-      if (!again || !fails_alike(*again, confirmed.failing, bare)) continue;
+      if (!again || !fails_alike(*again, confirmed.failing, by_kernel)) continue;
       ++confirmed.reproduced;
       confirmed.failing = *again;
     }
@@ -261,8 +263,8 @@ std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
 void Session::add_blame(Finding& finding, const Confirmed& confirmed) const {
   const Setup& own = worker_.setup();
   const auto bare = std::find_if(options_.others.begin(), options_.others.end(),
-                                 [](const SubjectType* other) { return other->offer.bare; });
-  if (own.subject->offer.bare || bare == options_.others.end()) return;
+                                 [](const SubjectType* other) { return other->offer.single_kernels; });
+  if (own.subject->offer.single_kernels || bare == options_.others.end()) return;
   finding.blame = blame(own, **bare, confirmed.failing.program, confirmed.guard, options_);
   // The program as it is written may not reach the primitive that it reached here.
   if (finding.blame && !finding.blame->program.empty())
@@ -318,7 +320,7 @@ std::optional<Finding> Session::file(const Failing& failing, Guard guard, const 
     return std::nullopt;
   }
   if (known != nullptr) attribute(finding, *known);
-  finding.signature = signature_of(finding, worker_.setup().subject->offer.bare);
+  finding.signature = signature_of(finding, worker_.setup().subject->offer.kernel_identifies_bug);
   if (confirmed.reproduced > 0 && !ledger_.has(finding.signature)) {
     finding.trials = trials(confirmed.failing, confirmed.guard);
     add_blame(finding, confirmed);

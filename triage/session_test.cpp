@@ -103,7 +103,7 @@ TEST(Session, ReplaysPastAKnownBugToTheOtherEnd) {
 }
 
 TEST(Session, KeepsWhatIsDocumentedApartFromWhatIsNot) {
-  const SubjectType bare{.name = "flawed", .offer = {.bare = true}};
+  const SubjectType bare{.name = "flawed", .offer = {.kernel_identifies_bug = true}};
   auto setup = flawed_with("undocumented");
   setup.subject = &bare;
   Hunt hunt(setup, {parse_known("unlisted.lf", std::string("# match: undocumented\n") + flips_s8)});
@@ -263,7 +263,7 @@ TEST(KnownBugs, AreNotCalledFixedUnlessTheirProgramWasTried) {
   const auto entry = [](const std::string& name, const std::string& header, const std::string& step) {
     return parse_known(name, "# fails on: 1.2.0\n" + header + "\nx = array shape=4\n" + step);
   };
-  const SubjectType bare{.name = "onednn", .offer = {.bare = true}};
+  const SubjectType bare{.name = "onednn", .offer = {.kernel_identifies_bug = true}};
   KnownBugs known(
       {entry("tried", "# match: kernel=none\n# match: kernel=?* kind=value", "y = relu x"),
        entry("other-kernel", "# match: kernel=none", "y = relu x"),

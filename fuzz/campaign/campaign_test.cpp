@@ -94,7 +94,7 @@ TEST(Rotation, ReachesEveryPairUnlessToldOne) {
     for (int threads = 1; threads <= 4; ++threads)
       EXPECT_EQ(pairs.contains({isa, threads}), isa_or_best(test::core_with(), isa) == isa) << isa;
   }
-  const SubjectType bare{.offer = {.bare = true}};
+  const SubjectType bare{.offer = {.single_kernels = true}};
   EXPECT_EQ(rotated({.subject = &bare, .isa = "sse41"}, false, 12).threads, 9);
   EXPECT_EQ(rotated({.subject = &bare, .isa = "sse41"}, true, 12).threads, 1);
 }

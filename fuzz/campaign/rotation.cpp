@@ -13,7 +13,7 @@ Setup rotated(Setup setup, bool keep_threads, std::uint64_t turn) {
   if (setup.isa.empty()) setup.isa = isa_or_best(setup, std::string(isa));
   if (!keep_threads) setup.threads = threads[turn % threads.size()];
   // Some kernels split a sum between threads only when they have many.
-  if (!keep_threads && setup.subject->offer.bare && turn % 13 == 12) setup.threads = 9;
+  if (!keep_threads && setup.subject->offer.single_kernels && turn % 13 == 12) setup.threads = 9;
   return setup;
 }
 

@@ -120,7 +120,7 @@ bool Triage::reclassify(const Finding& earlier) {
     if (bug == nullptr) return false;
     Finding finding = earlier;
     attribute(finding, *bug);
-    finding.signature = signature_of(finding, setup_.subject->offer.bare);
+    finding.signature = signature_of(finding, setup_.subject->offer.kernel_identifies_bug);
     ledger_.file(finding, nullptr);
   }
   ledger_.withdraw(earlier);

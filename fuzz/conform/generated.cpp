@@ -187,8 +187,8 @@ class Survey {
       ++tries;
       run(program);
     }
-    // The generator spares a bare subject some of what it offers.
-    if (record.works || (offer.bare && record.trouble.empty())) return "";
+    // The generator spares single kernels some of what they offer.
+    if (record.works || (offer.single_kernels && record.trouble.empty())) return "";
     return !record.trouble.empty()
                ? record.trouble
                : "no generated program gets to it. Take it out, or widen the ranks and `refuses`.";

@@ -137,7 +137,7 @@ TEST(Generate, RepeatsAStepWithAnyOneOfItsOwnKeysChanged) {
 TEST(Generate, GivesPaddingsAndStridesLongTails) {
   Index widest = 0, longest = 0;
   for (std::uint64_t seed = 0; seed < 3000 && (widest < 64 || longest < 8); ++seed) {
-    for (const Step& step : generate({.operators = {"conv"}, .bare = true}, seed, 0).steps) {
+    for (const Step& step : generate({.operators = {"conv"}, .single_kernels = true}, seed, 0).steps) {
       if (step.op->name != "conv") continue;
       for (const Index pad : step.integers("pad")) widest = std::max(widest, pad);
       for (const Index stride : step.integers("stride")) longest = std::max(longest, stride);
@@ -194,7 +194,7 @@ TEST(Generate, GivesOtherProgramsForOtherSeedsAndIndices) {
 
 TEST(Profiles, WeighOnlyFamiliesThatExist) {
   for (const bool bare : {false, true}) {
-    for (const auto& row : profile_for({.bare = bare}).steps.families) {
+    for (const auto& row : profile_for({.single_kernels = bare}).steps.families) {
       EXPECT_TRUE(std::any_of(operators().begin(), operators().end(), [&](const Operator& op) {
         return op.family == row.first;
       })) << row.first;

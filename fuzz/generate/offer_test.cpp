@@ -32,7 +32,7 @@ Offer any_offer(std::uint64_t seed) {
   offer.most_rank = offer.least_rank + random.pick({0, 1, 3, 8});
   offer.aliasing = static_cast<Aliasing>(random.below(2));
   offer.overlap = static_cast<Overlap>(random.below(4));
-  offer.bare = random.percent(15);
+  offer.single_kernels = random.percent(15);
   if (random.percent(30))
     offer.refuses = [](const Call& call) { return call.step.has("dilation") ? Skip("dilated") : Skip(); };
   return offer;

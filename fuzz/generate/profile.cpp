@@ -102,7 +102,7 @@ Profile bare_profile() {
 
 const Profile& profile_for(const Offer& offer) {
   static const Profile framework = framework_profile(), bare = bare_profile();
-  return offer.bare ? bare : framework;
+  return offer.single_kernels ? bare : framework;
 }
 
 }  // namespace layoutfuzz

@@ -250,7 +250,7 @@ struct Profile {
   Modes modes;
 };
 
-/// The bare profile if the offer is bare, and else the framework-like one.
+/// The bare profile for an offer of single kernels, and else the framework-like one.
 const Profile& profile_for(const Offer& offer);
 
 }  // namespace layoutfuzz

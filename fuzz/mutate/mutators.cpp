@@ -77,7 +77,7 @@ void embed(Site& site) {
               end = begin + length * step;
   Step slice = make_step("slice", {"parent"});
   slice.set("axis", Shape{axis}).set("begin", Shape{begin}).set("end", Shape{end}).set("step", Shape{step});
-  if (step == 1 && site.offer.bare && random.percent(50)) slice.set_word("via", "pointer");
+  if (step == 1 && site.offer.single_kernels && random.percent(50)) slice.set_word("via", "pointer");
   slice.results = std::exchange(array.results, {{"parent"}});
   shape[axis] = end + (begin == 0 ? block : 0);
   array.set("shape", shape);

@@ -111,7 +111,8 @@ void Recorder::record(const Program& program, Guard guard, const Failure& failur
   // It was not tried again, so it must not get the signature of one that does not repeat.
   Finding seen = finding;
   seen.reproduced = 1;
-  finding.signature = signature_of(seen, settings_.subject.offer.bare || !settings_.spool.empty());
+  finding.signature =
+      signature_of(seen, settings_.subject.offer.kernel_identifies_bug || !settings_.spool.empty());
   if (settings_.spool.empty()) return save(std::move(finding));
   spool(finding);
 }

@@ -67,7 +67,7 @@ TEST(Text, CarriesThePlaceOfEveryReshapeOfEveryBlockedLayout) {
 
 TEST(Text, CarriesGeneratedProgramsAndAllTheirProblems) {
   Offer offer = builtin_subjects().at(1).offer;
-  ASSERT_TRUE(offer.bare);
+  ASSERT_TRUE(offer.single_kernels);
   // These are quick to describe, and nothing in their descriptions crashes oneDNN.
   offer.operators = {"lrn", "relu", "add", "softmax", "concat"};
   ThroughText executor;

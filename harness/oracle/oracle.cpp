@@ -258,9 +258,9 @@ class Oracle {
     return raw;
   }
 
-  // A bare subject moves elements with a kernel, which oneDNN documents to convert them through f32.
+  // oneDNN documents that a reorder may convert elements through f32.
   bool may_round(const ArrayInfo& array) const {
-    return offer_.bare && is_integer(array.dtype) && limits_of(array.dtype).high > 0x1p24;
+    return offer_.moves_through_f32 && is_integer(array.dtype) && limits_of(array.dtype).high > 0x1p24;
   }
 
   static void adopt_rounded(Expected& storage, const ArrayInfo& array, const std::vector<double>& values) {

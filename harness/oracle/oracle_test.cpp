@@ -128,11 +128,11 @@ TEST_F(Oracle, ChecksTheSubjectsOwnWayOut) {
   EXPECT_EQ(verdict(subject.run(text)), "error at step 2");
 }
 
-TEST_F(Oracle, OnlyABareSubjectMayMoveS32ThroughF32) {
+TEST_F(Oracle, OnlyASubjectThatSaysSoMayMoveS32ThroughF32) {
   subject.on_read = [](std::vector<double>& values) { values[0] -= 1; };
   const std::string large = "x = array shape=1 dtype=s32 values=16777217; read x";
   EXPECT_EQ(verdict(subject.run(large)), "value at step 1 in x");
-  subject.offer.bare = true;
+  subject.offer.moves_through_f32 = true;
   EXPECT_EQ(verdict(subject.run(large)), "passes");
   EXPECT_EQ(verdict(subject.run("x = array shape=1 dtype=s32 values=16777215; read x")),
             "value at step 1 in x");

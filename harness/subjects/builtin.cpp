@@ -56,7 +56,9 @@ SubjectType bare_subject() {
       .reproducers = {reproducer("cpp", repro::as_cpp), reproducer("cpp-full", repro::as_full_cpp),
                       reproducer("benchdnn", repro::as_benchdnn)},
       .warm_up = warm_up_linked};
-  type.offer.bare = true;
+  type.offer.single_kernels = true;
+  type.offer.moves_through_f32 = true;
+  type.offer.kernel_identifies_bug = true;
   std::erase(type.offer.dtypes, DType::f64);
   for (const Operator& op : operators()) {
     if (!op.computes() || lowering::bridge_of(op) != nullptr) type.offer.operators.push_back(op.name);

@@ -225,7 +225,8 @@ const KnownBugs::Status& KnownBugs::status_of(const KnownBug& bug, const Conditi
     const Test test = [&](const Program& program) {
       return worker.run(program, own.guard, State::forgotten).failure;
     };
-    if (bug.trigger.empty()) own.failing = reduce(own.failing, test, {setup_.subject->offer.bare});
+    if (bug.trigger.empty())
+      own.failing = reduce(own.failing, test, {setup_.subject->offer.kernel_identifies_bug});
     if (conditions == needs_here(bug) ||
         resembles(bug, words_of(own), {"op=", "family=", "kind=", "kernel="})) {
       status.control_passes = experiment(bug, own, workers).result == Experiment::Result::passes;

@@ -54,7 +54,7 @@ class Reducer {
   Reducer(Failing failing, const Test& test, const ReduceOptions& options)
       : best_(std::move(failing)),
         test_(test),
-        bare_(options.bare),
+        by_kernel_(options.by_kernel),
         offer_(options.offer),
         sieve_(limits_near(best_.program, options.limits)),
         deadline_(Clock::now() + std::chrono::duration_cast<Clock::duration>(
@@ -74,7 +74,7 @@ class Reducer {
         progress = false;
         for (const Pass pass : passes()) progress |= sweep(pass);
       }
-    } while (!bare_ && sweep(replace_operator));
+    } while (!by_kernel_ && sweep(replace_operator));
     return std::move(best_);
   }
 
@@ -102,7 +102,7 @@ class Reducer {
     const std::optional<Failure> failure = program ? test_(*program) : std::nullopt;
     if (!failure) return false;
     Failing failing(std::move(*program), *failure);
-    if (any_operator ? failure->kind != best_.failure.kind : !fails_alike(failing, best_, bare_))
+    if (any_operator ? failure->kind != best_.failure.kind : !fails_alike(failing, best_, by_kernel_))
       return false;
     best_ = std::move(failing);
     return true;
@@ -110,7 +110,7 @@ class Reducer {
 
   Failing best_;
   const Test& test_;
-  bool bare_;
+  bool by_kernel_;
   const Offer* offer_;
   Sieve sieve_;
   Clock::time_point deadline_;
@@ -126,10 +126,10 @@ FailureKey key_of(const Failing& failing) {
   return {failing.failure, *failing.step().op, features_of(failing.program, failing.failure.step)};
 }
 
-bool fails_alike(const Failing& a, const Failing& b, bool bare) {
+bool fails_alike(const Failing& a, const Failing& b, bool by_kernel) {
   const auto key = [&](const Failing& one) {
     return FailureKey(one.failure, *one.step().op)
-        .at(bare ? FailureKey::Level::kernel : FailureKey::Level::symptom);
+        .at(by_kernel ? FailureKey::Level::kernel : FailureKey::Level::symptom);
   };
   return key(a).is_within(key(b));
 }

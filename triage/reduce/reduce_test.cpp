@@ -83,7 +83,7 @@ TEST(Reduce, ShrinksALargeFailureFirstAndKeepsItsKernel) {
     return Failure{.step = static_cast<int>(candidate.steps.size()) - 1,
                    .kernel = is_wide ? "wide" : "narrow"};
   };
-  const Failing least = reduce({program, test(program).value()}, test, {.bare = true});
+  const Failing least = reduce({program, test(program).value()}, test, {.by_kernel = true});
   EXPECT_EQ(least.failure.kernel, "wide");
   EXPECT_NE(print(least.program).find("shape=1x41x1\n"), std::string::npos) << print(least.program);
   EXPECT_LT(work, 3 * validate(program));
@@ -117,7 +117,7 @@ TEST(Reduce, DoesNotSlipToAnotherKernelOfABareSubject) {
   const layoutfuzz::Test test = failing_in("flip", [](const Call& /*call*/) { return true; });
   const char* const text = "x = array shape=4x5 dtype=s8\ny = flip x";
   EXPECT_EQ(reduced(test, text), "a = array shape=1\nb = flip a\n");
-  EXPECT_EQ(reduced(test, text, {.bare = true}), "a = array shape=1 dtype=s8\nb = flip a\n");
+  EXPECT_EQ(reduced(test, text, {.by_kernel = true}), "a = array shape=1 dtype=s8\nb = flip a\n");
 }
 
 TEST(Reduce, FindsTheEdgeOfALongDim) {

@@ -27,7 +27,7 @@ void note(Tally& tally, const Call& call) {
 }
 
 Tally tally_of(const Operator& op, bool bare, std::uint64_t tries) {
-  Offer offer{.bare = bare};
+  Offer offer{.single_kernels = bare};
   offer.extensions = {Extension::operators};
   Tally tally;
   for (std::uint64_t seed = 0; seed < tries; ++seed) {

@@ -87,8 +87,12 @@ struct Offer {
   std::function<Skip(const Call&)> refuses;
 
   /// Each step is one kernel that takes its operands as they are. Programs then keep mostly to what such a
-  /// kernel accepts, and a finding is a bug of that kernel, which is part of its signature.
-  bool bare = false;
+  /// kernel accepts, and the primitives of another subject's failure are tried here.
+  bool single_kernels = false;
+  bool moves_through_f32 = false;  ///< `relayout` and `read` may round an s32 to the nearest f32
+
+  /// Failures in two kernels are two bugs. Not for a subject that picks its kernels by the CPU.
+  bool kernel_identifies_bug = false;
 
   std::vector<Extension> extensions = {};
 
