@@ -6,8 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "reports/terminal.hpp"
-
 namespace layoutfuzz {
 namespace {
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <layoutfuzz/harness/probe.hpp>
-
 namespace layoutfuzz {
 bool Summary::has_new_finding() const {
   return std::any_of(findings.begin(), findings.end(),

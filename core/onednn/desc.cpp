@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <unordered_map>
 
 #include <oneapi/dnnl/dnnl_debug.h>

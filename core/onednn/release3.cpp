@@ -1,5 +1,4 @@
 #include <cstring>
-#include <utility>
 
 #include "core/onednn/names.hpp"
 #include "core/onednn/release.hpp"

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <new>
-#include <stdexcept>
-#include <string>
 
 #include <oneapi/dnnl/dnnl_debug.h>
 

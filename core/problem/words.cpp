@@ -1,7 +1,6 @@
 #include "core/problem/words.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <tuple>
 
 namespace layoutfuzz::core::onednn {

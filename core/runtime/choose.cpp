@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include "core/faults/faults.hpp"
 #include "core/onednn/runtime.hpp"

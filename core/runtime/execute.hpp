@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "core/runtime/cache.hpp"
 #include "core/runtime/definition.hpp"

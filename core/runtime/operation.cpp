@@ -6,7 +6,6 @@
 
 #include "core/faults/faults.hpp"
 #include "core/runtime/execute.hpp"
-#include "core/runtime/locate.hpp"
 #include "core/runtime/quantization.hpp"
 #include "core/runtime/storage.hpp"
 

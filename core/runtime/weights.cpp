@@ -1,5 +1,4 @@
 #include "core/faults/faults.hpp"
-#include "core/runtime/cache.hpp"
 #include "core/runtime/execute.hpp"
 #include "core/runtime/storage.hpp"
 #include "core/runtime/workarounds.hpp"

@@ -8,7 +8,6 @@
 
 #include "harness/worker/processor.hpp"
 #include "triage/store/json.hpp"
-#include "triage/store/marks.hpp"
 
 namespace layoutfuzz {
 namespace {

@@ -1,6 +1,5 @@
 #include "fuzz/generate/generate.hpp"
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "fuzz/generate/rules/rules.hpp"

@@ -1,7 +1,6 @@
 #include "fuzz/mutate/mutators.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include <layoutfuzz/harness/tags.hpp>

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 
 #include <layoutfuzz/harness/oracle.hpp>
 

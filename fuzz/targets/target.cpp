@@ -9,7 +9,6 @@
 #include <layoutfuzz/harness/random.hpp>
 
 #include "fuzz/entry/entry.hpp"
-#include "fuzz/generate/generate.hpp"
 #include "fuzz/mutate/mutate.hpp"
 #include "fuzz/targets/counters.hpp"
 #include "fuzz/targets/recorder.hpp"

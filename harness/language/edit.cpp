@@ -1,7 +1,6 @@
 #include "harness/language/edit.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <set>
 

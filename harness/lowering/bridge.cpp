@@ -1,6 +1,5 @@
 #include "harness/lowering/bridge.hpp"
 
-#include <algorithm>
 #include <map>
 
 namespace layoutfuzz::lowering {

@@ -2,7 +2,6 @@
 // The core against bare primitives on whole networks. A path is one network: a program, or a folder of them.
 // Each step that computes is a layer.
 #include <filesystem>
-#include <set>
 
 #include <fmt/core.h>
 

@@ -1,7 +1,6 @@
 #include "triage/known/known.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 
 #include <fmt/format.h>
@@ -11,7 +10,6 @@
 #include "harness/worker/needs.hpp"
 #include "harness/worker/processor.hpp"
 #include "triage/known/trigger.hpp"
-#include "triage/store/marks.hpp"
 
 namespace layoutfuzz {
 namespace {
