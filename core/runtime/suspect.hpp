@@ -208,6 +208,12 @@ struct Suspect {
     return any_axis([](Axis a) { return a.pad >= (a.is_dilated() ? 1 : a.extent); });
   }
 
+  /// How many columns at the end of a convolution's source no window reaches.
+  Index unused_columns() const {
+    const Axis a = axis(rank() - 3);
+    return recipe().dims("pad").back() + a.image - (output().dims.back() - 1) * a.stride - a.extent;
+  }
+
   /// Whether all taps of a window can lie in the padding.
   bool may_miss_the_image() const {
     return any_axis([](Axis a) { return a.pad >= (a.is_dilated() && a.image < a.extent ? 1 : a.extent); });

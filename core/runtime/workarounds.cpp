@@ -173,10 +173,13 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          if (!s.is(conv, "brg_conv_fwd") || !s.has_wide_vectors() || s.input().dtype == DType::f32)
            return false;
-         const Suspect::Axis a = s.axis(s.rank() - 3);
-         const Index before = s.recipe().dims("pad").back();
-         return (s.output().dims.back() - 1) * a.stride + a.extent < before + a.image &&
-                (before > 0 || s.may_be_lowered()) && onednn::thread_count() > 1;
+         return s.unused_columns() > 0 && (s.recipe().dims("pad").back() > 0 || s.may_be_lowered()) &&
+                onednn::thread_count() > 1;
+       }},
+      {"conv-sum-unused-columns", always, unfixed,
+       [](S s) {
+         return s.is(conv, "brg") && s.posts("sum") > 0 && s.unused_columns() > 1 &&
+                s.recipe().dims("pad").back() > 1;
        }},
       {"conv-gradient-bf16-1x1", always, never,
        [](S s) { return s.runs("jit_bf16_1x1") && (s.recipe().is("conv_grad_data") || s.is(deconv)); }},
