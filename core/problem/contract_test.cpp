@@ -16,16 +16,16 @@ TEST(Contract, FollowsTheDocsReleaseByRelease) {
     const char* problem;
     Release since;
   } cases[] = {
-      {"matmul src=f32:2x3:ab weights=f32:3x4:ba -> dst=f32:2x4:ab", 0},
+      {"matmul src=f32:2x3:ab weights=f32:3x4:ba -> dst=f32:2x4:ab", always},
       {"matmul src=f32:2x3:ab weights=s8:3x4:ab -> dst=f32:2x4:ab", "3.4"},
       {"matmul src=f32:2x3:ab weights=f32:3x4:ab -> dst=s8:2x4:ab", never},
       {"matmul src=f32:2x3:ab weights=bf16:3x4:ab -> dst=bf16:2x4:ab", never},
       {"matmul src=f32:2x3:@12x2 weights=f32:3x4:ab -> dst=f32:2x4:ab", never},
       {"matmul src=f32:2x2x3:abc weights=f32:2x3x4:bca -> dst=f32:2x2x4:abc", never},
-      {"matmul src=f32:2x3:@12x1 weights=f32:3x4:any -> dst=f32:2x4:any", 0},
+      {"matmul src=f32:2x3:@12x1 weights=f32:3x4:any -> dst=f32:2x4:any", always},
       {"matmul src=f32:2x3:ab weights=f32:3x4:ab -> dst=f32:2x4:ba", never},
       {"matmul src=f32:2x3:ab weights=f32:3x4:ab -> dst=f32:2x4:ab +sum:2:0", "3.2"},
-      {"matmul src=u8:2x3:ab weights=s8:3x4:ab -> dst=f32:2x4:ab +sum:2:0", 0},
+      {"matmul src=u8:2x3:ab weights=s8:3x4:ab -> dst=f32:2x4:ab +sum:2:0", always},
       {"conv src=f32:1x1x3:abc weights=f32:1x1x1:abc -> dst=s8:1x1x3:abc", "3.1"},
       {"layer_norm src=f32:2x3:ab post=f32:2x3:ab -> dst=f32:2x3:ab +binary_add:0:0", "3.5"},
       {"layer_norm src=f32:2x3:ab -> dst=f32:2x3:ab +eltwise_relu:0:0", "3.13"},
