@@ -2,13 +2,12 @@
 // them.
 #include <gmock/gmock.h>
 
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {
 
-using cli::Finished;
 using Words = std::vector<std::string>;
 
 const std::string header =
@@ -28,7 +27,7 @@ class Audit : public testing::Test {
   Finished run(const Words& arguments, const Words& more = {}) const {
     Words words{"env", "-C", scratch_.path(), layoutfuzz_program()};
     for (const Words* part : {&arguments, &more}) words.insert(words.end(), part->begin(), part->end());
-    return cli::run_process(words);
+    return run_process(words);
   }
 
   Workload workload_of(const Finished& finished) const {
@@ -37,7 +36,7 @@ class Audit : public testing::Test {
   }
 
   void expect_valid(const std::string& file) const {
-    const Finished checked = cli::run_process(
+    const Finished checked = run_process(
         {"/usr/bin/python3", "-m", "jsonschema", "-i", scratch_ / file, source_path("reports/schema.json")});
     if (checked.err.find("No module named") == std::string::npos) {
       EXPECT_EQ(checked.status, 0) << checked.err;
@@ -50,7 +49,7 @@ class Audit : public testing::Test {
 
 TEST_F(Audit, ChecksUnderTheLogsConditionsAndListsWhatItCannot) {
   write_file(scratch_ / "model.log", header + reorder("") + lstm + reorder(""));
-  const Finished finished = cli::run_process(
+  const Finished finished = run_process(
       {"sh", "-c", R"("$0" audit - --json < "$1")", layoutfuzz_program(), scratch_ / "model.log"});
   ASSERT_EQ(finished.status, 4) << finished.err;
   const Workload workload = workload_of(finished);

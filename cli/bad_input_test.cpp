@@ -1,5 +1,5 @@
 // Files that are damaged or too large get a quick and short refusal, within a cap on memory and time.
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/setups.hpp"
 
 namespace layoutfuzz::test {
@@ -26,7 +26,7 @@ class BadFile : public testing::Test {
     Words words{"sh",  "-c", limits + "; exec \"$@\"", "sh",
                 "env", "-C", scratch_.path(),          layoutfuzz_program()};
     words.insert(words.end(), arguments.begin(), arguments.end());
-    const cli::Finished finished = cli::run_process(words);
+    const Finished finished = run_process(words);
     EXPECT_EQ(finished.status, 2) << file << ": " << cause;
     EXPECT_EQ(finished.err.find("json.exception"), std::string::npos);
     EXPECT_LT(finished.err.size(), 1000);

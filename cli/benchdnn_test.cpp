@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "cli/process.hpp"
 #include "harness/lowering/policies.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/support.hpp"
 #include "triage/store/files.hpp"
 

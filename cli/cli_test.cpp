@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/setups.hpp"
 #include "harness/worker/needs.hpp"
 #include "triage/store/json.hpp"
@@ -13,7 +13,6 @@
 namespace layoutfuzz::test {
 namespace {
 
-using cli::Finished;
 using Words = std::vector<std::string>;
 
 const char* const flips = "x = array shape=2x4\ny = relu x\nz = flip y\n";
@@ -24,7 +23,7 @@ class Commands : public testing::Test {
   Finished start(const std::string& program, const Words& arguments) const {
     Words words{"env", "-C", scratch_.path(), built_program(program)};
     words.insert(words.end(), arguments.begin(), arguments.end());
-    return cli::run_process(words);
+    return run_process(words);
   }
   Finished layoutfuzz(const Words& arguments) const { return start("layoutfuzz", arguments); }
   Finished misbehaving(const Words& arguments) const { return start("layoutfuzz-misbehaving", arguments); }
@@ -320,7 +319,7 @@ TEST_F(Commands, TheManPageAndTheCompletionKnowTheCommandsAndTheirFlags) {
     Words words{"bash", "-c", script, scratch_ / "completion", layoutfuzz_program()};
     std::istringstream typed(line);
     std::copy(std::istream_iterator<std::string>(typed), {}, std::back_inserter(words));
-    return cli::run_process(words).out;
+    return run_process(words).out;
   };
   EXPECT_EQ(completed("rep"), "replay repro report\n");
   EXPECT_EQ(completed("fuzz --time 1m --base"), "--baseline\n");

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "cli/library.hpp"
-#include "cli/process.hpp"
 #include "cli/report.hpp"
+#include "harness/support/process.hpp"
 #include "harness/worker/processor.hpp"
 #include "reports/documents.hpp"
 #include "reports/terminal.hpp"

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/support.hpp"
 #include "triage/store/files.hpp"
 #include "triage/store/json.hpp"

@@ -1,29 +1,29 @@
 // `conform` on sound adapters, and on those of targets/broken.cpp.
-#include "cli/process.hpp"
 #include "fuzz/entry/entry.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {
 
-cli::Finished conform(const std::string& flaw) {
-  return cli::run_process({built_program("layoutfuzz-broken"), "conform", "--subject", flaw, "--timeout",
-                           flaw == "hangs" ? "3" : "60"});
+Finished conform(const std::string& flaw) {
+  return run_process({built_program("layoutfuzz-broken"), "conform", "--subject", flaw, "--timeout",
+                      flaw == "hangs" ? "3" : "60"});
 }
 
 TEST(Conform, PassesTheBuiltInSubjects) {
-  const cli::Finished finished = cli::run_process({layoutfuzz_program(), "conform"});
+  const Finished finished = run_process({layoutfuzz_program(), "conform"});
   EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
   EXPECT_TRUE(contains(finished.out, "core conforms"));
   EXPECT_TRUE(contains(finished.out, "onednn conforms"));
 }
 
 TEST(Conform, LeavesABugOfTheLibraryToTheFuzzer) {
-  const cli::Finished finished = conform("has-a-bug");
+  const Finished finished = conform("has-a-bug");
   EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
   const Scratch scratch;
-  const cli::Finished found = cli::run_process({built_program("layoutfuzz-broken"), "check", "--seed", "1",
-                                                "--max-findings", "1", "--out", scratch.path()});
+  const Finished found = run_process({built_program("layoutfuzz-broken"), "check", "--seed", "1",
+                                      "--max-findings", "1", "--out", scratch.path()});
   EXPECT_EQ(found.status, 1) << found.out << found.err;
   EXPECT_TRUE(contains(found.out, "replay: layoutfuzz-broken replay "));
 }
@@ -60,7 +60,7 @@ TEST(Conform, NamesEachMistakeAndItsCure) {
       {"no-room", "declared is offered", "declares `conv`, but no generated program gets to it"},
   };
   for (const auto& one : cases) {
-    const cli::Finished finished = conform(one.flaw);
+    const Finished finished = conform(one.flaw);
     SCOPED_TRACE(one.flaw + ("\n" + finished.out) + finished.err);
     EXPECT_EQ(finished.status, 1);
     std::string line = one.check;

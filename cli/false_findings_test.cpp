@@ -4,7 +4,7 @@
 #include <future>
 #include <thread>
 
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/setups.hpp"
 #include "harness/worker/variables.hpp"
 #include "triage/store/marks.hpp"
@@ -12,7 +12,6 @@
 namespace layoutfuzz::test {
 namespace {
 
-using cli::Finished;
 using Words = std::vector<std::string>;
 
 const char* const one_flip = "x = array shape=4\ny = flip x\n";
@@ -34,7 +33,7 @@ class FalseFindings : public testing::Test {
     Words words{
         "env", "-C", scratch_.path(), "sh", "-c", first + "; exec \"$@\"", "sh", built_program(program)};
     words.insert(words.end(), arguments.begin(), arguments.end());
-    return cli::run_process(words);
+    return run_process(words);
   }
 
   Finished replay(const std::string& first, const std::string& program, const std::string& text,

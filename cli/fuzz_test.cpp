@@ -14,10 +14,10 @@
 
 #include <layoutfuzz/harness/random.hpp>
 
-#include "cli/process.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/triage.hpp"
 #include "fuzz/search/series.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/support.hpp"
 #include "triage/store/json.hpp"
 

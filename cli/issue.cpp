@@ -10,8 +10,8 @@
 
 #include "cli/bisect.hpp"
 #include "cli/library.hpp"
-#include "cli/process.hpp"
 #include "cli/repro.hpp"
+#include "harness/support/process.hpp"
 
 namespace layoutfuzz::cli {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/worker/cpus.hpp"
 #include "harness/worker/worker.hpp"
 #include "triage/store/files.hpp"

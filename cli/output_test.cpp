@@ -1,13 +1,11 @@
 // What a pass means, and what becomes of results when the folder is used, or nothing can be written.
 #include <unistd.h>
 
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {
-
-using cli::Finished;
 
 const std::string faulty = " --inject copy-into-view ";
 const std::string failing_check = "$lf check --seed 1 --max-findings 1 --out out" + faulty;
@@ -22,8 +20,8 @@ class Results : public testing::Test {
 
   // In the scratch folder, where $lf is the program.
   Finished shell(const std::string& command) const {
-    return cli::run_process({"env", "-C", scratch_.path(), "lf=./lf", "bash", "-c",
-                             "ln -sf " + shell_quoted(layoutfuzz_program()) + " lf; " + command});
+    return run_process({"env", "-C", scratch_.path(), "lf=./lf", "bash", "-c",
+                        "ln -sf " + shell_quoted(layoutfuzz_program()) + " lf; " + command});
   }
 
   std::string text_of(const std::string& file) const { return read_file(scratch_ / file, 1 << 24); }

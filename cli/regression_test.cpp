@@ -1,5 +1,5 @@
 // The known list hides no regression: with a mock of one preloaded, a run on bare oneDNN fails.
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/setups.hpp"
 #include "triage/known/known.hpp"
 #include "triage/store/json.hpp"
@@ -50,7 +50,7 @@ class Regression : public testing::TestWithParam<std::string> {
                  {"env", "LD_PRELOAD=" + built_program("liblayoutfuzz-regression.so"),
                   "LAYOUTFUZZ_REGRESSION=" + primitive + " " + GetParam(), layoutfuzz_program()});
     words.insert(words.end(), {"--subject", "onednn", "--reduce-time", "0.05", "--out", out.path()});
-    const cli::Finished finished = cli::run_process(words);
+    const Finished finished = run_process(words);
     EXPECT_EQ(finished.status, 1) << primitive << "\n" << finished.out << finished.err;
     const std::vector<Finding> findings = findings_in(out.path());
     EXPECT_TRUE(std::ranges::any_of(findings,

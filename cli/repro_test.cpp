@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/setups.hpp"
 #include "harness/testing/support.hpp"
 #include "harness/worker/processor.hpp"

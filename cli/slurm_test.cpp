@@ -1,5 +1,5 @@
 // The Slurm scripts, with stand-ins for sbatch and for the build. scripts/slurm-test uses a real Slurm.
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/setups.hpp"
 
 namespace layoutfuzz::test {
@@ -19,9 +19,9 @@ class Slurm : public testing::Test {
     fs::permissions(scratch_ / name, fs::perms::owner_all);
   }
 
-  cli::Finished shell(const std::string& command) const {
-    return cli::run_process({"env", "-C", scratch_.path(), "-u", "SBATCH_TIMELIMIT", "-u", "SBATCH_SIGNAL",
-                             "bash", "-c", "PATH=$PWD:$PATH; " + command});
+  Finished shell(const std::string& command) const {
+    return run_process({"env", "-C", scratch_.path(), "-u", "SBATCH_TIMELIMIT", "-u", "SBATCH_SIGNAL", "bash",
+                        "-c", "PATH=$PWD:$PATH; " + command});
   }
 
   Scratch scratch_;
@@ -33,14 +33,14 @@ TEST_F(Slurm, TheArrayAsksForItsTimeAndForAWarning) {
     EXPECT_TRUE(
         contains(shell(submit + time).err, std::string("--time=") + minutes + " --signal=B:TERM@60 "));
   EXPECT_TRUE(contains(shell("SBATCH_TIMELIMIT=5 " + submit + "8h").err, "--array=0-1 --signal="));
-  const cli::Finished refused = shell(submit + "8:00");
+  const Finished refused = shell(submit + "8:00");
   EXPECT_EQ(refused.status, 2);
   EXPECT_TRUE(contains(refused.err, "--time: '8:00' is not a time"));
 }
 
 TEST_F(Slurm, AShardThatNeverStartsIsAnError) {
   ASSERT_EQ(shell("bash slurm-submit --shards 2 --out night --time 1h").status, 0);
-  cli::run_process({layoutfuzz_program(), "report", scratch_ / "night", "--junit", scratch_ / "report.xml"});
+  run_process({layoutfuzz_program(), "report", scratch_ / "night", "--junit", scratch_ / "report.xml"});
   EXPECT_TRUE(contains(read_file(scratch_ / "report.xml", 1 << 20), "errors=\"2\""));
 }
 
@@ -49,8 +49,8 @@ TEST_F(Slurm, AJobPassesOnSigtermAndWaitsForTheCampaign) {
          "trap 'sleep 0.2; touch saved; exit 1' TERM\nkill -TERM $PPID\n"
          "for _ in {1..600}; do sleep 0.1; done");
   fs::create_directories(scratch_ / "night/logs");
-  const cli::Finished job = shell("SLURM_ARRAY_TASK_ID=1 " + shell_quoted(source_path("scripts/slurm-job")) +
-                                  " campaign night 2 fuzz");
+  const Finished job = shell("SLURM_ARRAY_TASK_ID=1 " + shell_quoted(source_path("scripts/slurm-job")) +
+                             " campaign night 2 fuzz");
   EXPECT_EQ(job.status, 1) << job.err;
   EXPECT_TRUE(contains(job.err, "shard 1 was stopped"));
   for (const char* file : {"saved", "night/logs/shard-1.done"})

@@ -1,7 +1,7 @@
 // Green means checked: the exit status, the last line, the JSON and JUnit agree, and none is stale.
 #include <nlohmann/json.hpp>
 
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/setups.hpp"
 #include "harness/worker/needs.hpp"
 #include "harness/worker/processor.hpp"
@@ -35,10 +35,10 @@ class Verdicts : public testing::Test {
   }
 
   // In the scratch folder, where $lf is the program.
-  cli::Finished shell(const std::string& command) const {
-    return cli::run_process({"env", "-C", scratch_.path(), "-u", "LAYOUTFUZZ_KEEP_ONEDNN", "lf=./lf",
-                             "faulty=--subject core --inject copy-into-view --reduce-time 1", "bash", "-c",
-                             "ln -sf " + shell_quoted(layoutfuzz_program()) + " lf; " + command});
+  Finished shell(const std::string& command) const {
+    return run_process({"env", "-C", scratch_.path(), "-u", "LAYOUTFUZZ_KEEP_ONEDNN", "lf=./lf",
+                        "faulty=--subject core --inject copy-into-view --reduce-time 1", "bash", "-c",
+                        "ln -sf " + shell_quoted(layoutfuzz_program()) + " lf; " + command});
   }
 
   int status_of(const std::string& command) const { return shell("$lf " + command).status; }
@@ -68,12 +68,12 @@ TEST_F(Verdicts, EveryFormOfOneSaysTheSame) {
            {"check --seed 1 --programs 1 --ops relu,flip,concat,softmax,sum,shuffle,cumsum,lrn,tanh,exp",
             4}}) {
     SCOPED_TRACE(command);
-    const cli::Finished run = shell("rm -rf out; $lf " + command + " --out out");
+    const Finished run = shell("rm -rf out; $lf " + command + " --out out");
     EXPECT_EQ(run.status, status) << run.out << run.err;
     const Json verdict = Json::parse(text_of("out/summary.json")).at("verdict");
     EXPECT_EQ(verdict.at("exit_status"), status);
     const std::string last_line = "\n" + verdict.at("headline").get<std::string>() + ".\n";
-    const cli::Finished report = shell("$lf report out --junit out.xml --html out.html");
+    const Finished report = shell("$lf report out --junit out.xml --html out.html");
     EXPECT_EQ(report.status, status);
     for (const std::string& out : {run.out, report.out}) EXPECT_TRUE(out.ends_with(last_line)) << out;
     EXPECT_TRUE(contains(text_of("out.html"), verdict.dump()));
@@ -93,7 +93,7 @@ TEST_F(Verdicts, APassingAuditSaysWhatItSaw) {
 TEST_F(Verdicts, ALoggedKernelThatThisMachineLacksWasNotChecked) {
   // No processor has both.
   write_file(scratch_ / "other.log", copy_line("jit:sve_512", "") + copy_line("jit:avx512_core", ""));
-  const cli::Finished finished = shell("$lf audit other.log");
+  const Finished finished = shell("$lf audit other.log");
   EXPECT_EQ(finished.status, 4);
   EXPECT_TRUE(contains(finished.out, "this machine lacks the logged kernel"));
   EXPECT_EQ(status_of("audit other.log --isa " + Processor::of(core_with()).caps().at(0)), 0);
@@ -108,7 +108,7 @@ TEST_F(Verdicts, AnAuditAsksForTheLogsReleaseUnlessOneWasChosen) {
   const std::string both =
       "on oneDNN " + Worker::platform_of(core_with()).onednn + ", though the log is of 3.0.99.\n";
   for (const auto& [choice, status] : {std::pair{"LAYOUTFUZZ_KEEP_ONEDNN=1", 0}, {"", 4}}) {
-    const cli::Finished finished =
+    const Finished finished =
         shell(std::string("PATH=$PWD/bin:$PATH XDG_CACHE_HOME=$PWD/cache ") + choice + " $lf audit old.log");
     EXPECT_EQ(finished.status, status) << finished.err;
     EXPECT_TRUE(finished.out.ends_with(both)) << finished.out;
@@ -182,8 +182,8 @@ TEST_F(Verdicts, AnAuditKeepsItsFolderAndItsFailure) {
 TEST_F(Verdicts, AKilledAuditLeavesNoEarlierPassAndLosesNoBaseline) {
   ASSERT_EQ(status_of("audit partly.log --out layoutfuzz-out"), 4);
   ASSERT_EQ(status_of("report layoutfuzz-out --baseline layoutfuzz-out"), 0);
-  const cli::Finished second = shell(waiting("audit pipe", "layoutfuzz-out/.earlier-summary.json") +
-                                     "$lf audit passes.log; status=$?; kill -KILL $!; wait; exit $status");
+  const Finished second = shell(waiting("audit pipe", "layoutfuzz-out/.earlier-summary.json") +
+                                "$lf audit passes.log; status=$?; kill -KILL $!; wait; exit $status");
   EXPECT_EQ(second.status, 2);
   EXPECT_TRUE(contains(second.err, "another command is running"));
   EXPECT_EQ(status_of("report layoutfuzz-out --baseline layoutfuzz-out"), 4);
@@ -204,7 +204,7 @@ TEST_F(Verdicts, AProblemThatNoLongerRunsIsBrokenAndOneThatNeverRanIsUnchecked) 
     return status_of("compare --subject core --out out " + rest);
   };
   EXPECT_EQ(compare("./whole ./lacking --workload flip.lf"), 1);
-  const cli::Finished report = shell("$lf report out");
+  const Finished report = shell("$lf report out");
   EXPECT_EQ(report.status, 1);
   EXPECT_TRUE(report.out.ends_with("an upgrade breaks something.\n")) << report.out;
   EXPECT_EQ(compare("./whole ./whole --workload partly.log"), 4);
@@ -229,7 +229,7 @@ TEST_F(Verdicts, NoThreadCountIsOfferedForAMemoryError) {
   // The weight gradient of this log overruns its scratchpad, and happens to be right with 16 threads.
   if (!is_listed_here("conv-weight-gradient-scratchpad")) GTEST_SKIP() << "its bug is not listed here";
   for (const std::string known : {"builtin", "none"}) {
-    const cli::Finished finished =
+    const Finished finished =
         shell("LAYOUTFUZZ_KEEP_ONEDNN=1 $lf audit " + shell_quoted(source_path("corpus/logs/shortcut.log")) +
               " --isa avx2 --reduce-time 0 --json --known " + known);
     ASSERT_EQ(finished.status, 1) << finished.err;
@@ -249,7 +249,7 @@ TEST_F(Verdicts, ALackOfMemoryIsNoFindingAndNoCrash) {
   if (is_sanitized) GTEST_SKIP() << "AddressSanitizer reserves more addresses than any cap allows";
   Index shortages = 0;
   for (int kib = 60'000; kib <= 220'000; kib += 5'000) {
-    const cli::Finished finished = shell("ulimit -v " + std::to_string(kib) + "; $lf audit passes.log");
+    const Finished finished = shell("ulimit -v " + std::to_string(kib) + "; $lf audit passes.log");
     // 127 is the loader's, which then runs nothing of the program.
     EXPECT_TRUE(finished.status == 0 || finished.status == 3 || finished.status == 127)
         << kib << " gives " << finished.status << ": " << finished.err;

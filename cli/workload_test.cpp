@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/support.hpp"
 #include "triage/store/files.hpp"
 

@@ -5,30 +5,30 @@
 #include <fstream>
 #include <thread>
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "fuzz/campaign/folder.hpp"
-#include "harness/worker/child.hpp"
+#include "harness/support/process.hpp"
 #include "harness/worker/variables.hpp"
 
 namespace layoutfuzz {
 namespace {
 
-// In a process group of its own, so that only the campaign decides what Ctrl-C does to it.
 pid_t start_logged(std::vector<std::string> arguments, std::vector<std::string> variables,
                    const fs::path& log) {
-  const auto prepare = [&] {
-    setpgid(0, 0);
-    const rlimit no_core{0, 0};
-    setrlimit(RLIMIT_CORE, &no_core);
-    const int file = open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (dup2(file, STDOUT_FILENO) < 0 || dup2(file, STDERR_FILENO) < 0) _exit(127);
-  };
-  return start_tied(std::move(arguments), std::move(variables), SIGKILL, prepare).pid;
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(log.c_str(), "we"), std::fclose);
+  const int output = file ? fileno(file.get()) : -1;
+  const pid_t child = start_process({std::move(arguments),
+                                     std::move(variables),
+                                     {{output, STDOUT_FILENO}, {output, STDERR_FILENO}},
+                                     true,
+                                     SIGKILL});
+  const rlimit no_core{0, 0};
+  prlimit(child, RLIMIT_CORE, &no_core, nullptr);
+  return child;
 }
 
 }  // namespace

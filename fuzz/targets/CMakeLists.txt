@@ -64,4 +64,4 @@ endforeach()
 file(GLOB logs CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/corpus/logs/*.*")
 add_test(NAME fuzz-logs-corpus COMMAND layoutfuzz-fuzz-logs ${logs})
 
-layoutfuzz_test(targets layoutfuzz::cli layoutfuzz::subjects)
+layoutfuzz_test(targets layoutfuzz::fuzz layoutfuzz::subjects)

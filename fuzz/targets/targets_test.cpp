@@ -1,11 +1,10 @@
 // The libFuzzer target over programs, as a process of its own.
-#include "cli/process.hpp"
+#include "harness/support/process.hpp"
 #include "harness/testing/setups.hpp"
 
 namespace layoutfuzz::test {
 namespace {
 
-using cli::Finished;
 using Words = std::vector<std::string>;
 
 const char* const flips = "x = array shape=4\ny = flip x\n";
@@ -23,7 +22,7 @@ class Target : public testing::Test {
     words.insert(words.end(), variables.begin(), variables.end());
     words.insert(words.end(), {built_program("layoutfuzz-fuzz-" + target), "-seed=1", "-entropic=0"});
     words.insert(words.end(), arguments.begin(), arguments.end());
-    return cli::run_process(words);
+    return run_process(words);
   }
 
   Finished on_flips(const std::string& fault, Words variables) const {
@@ -76,7 +75,7 @@ TEST_F(Target, SavesAFindingThatReplays) {
   EXPECT_EQ(fuzz("programs", {"LAYOUTFUZZ_INJECT=view-as-output", "OMP_NUM_THREADS=2"}, {"input"}).status,
             77);
   const Finished replayed =
-      cli::run_process({layoutfuzz_program(), "replay", scratch_ / "out", "--out", scratch_ / "again"});
+      run_process({layoutfuzz_program(), "replay", scratch_ / "out", "--out", scratch_ / "again"});
   EXPECT_EQ(replayed.status, 1) << replayed.err;
   EXPECT_EQ(findings_in(scratch_ / "again").at(0).environment.threads, 2);
 }

@@ -11,9 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "harness/support/process.hpp"
 #include "harness/worker/channel.hpp"
-#include "harness/worker/child.hpp"
-#include "harness/worker/worker.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -32,23 +31,20 @@ Hatchery start_hatchery(const std::vector<std::string>& command, std::vector<std
   std::array ends{-1, -1};
   socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
   const int log = memfd_create("log", MFD_CLOEXEC);
-  // In a group of its own, so that an interrupt from the terminal is not taken for a crash.
-  const Child child = start_tied(command, std::move(variables), 0, [&] {
-    setpgid(0, 0);
-    dup2(ends[1], STDIN_FILENO);
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    dup2(log, STDERR_FILENO);
-  });
+  const pid_t child =
+      start_process({command,
+                     std::move(variables),
+                     {{ends[1], STDIN_FILENO}, {STDERR_FILENO, STDOUT_FILENO}, {log, STDERR_FILENO}}});
   close(ends[1]);
   char ready = 0;
   const bool has_started = TEMP_FAILURE_RETRY(read(ends[0], &ready, 1)) == 1;
-  const Hatchery hatchery{child.pid, has_started ? fcntl(ends[0], F_DUPFD, progress_descriptor + 1) : -1};
+  const Hatchery hatchery{child, has_started ? fcntl(ends[0], F_DUPFD, progress_descriptor + 1) : -1};
   std::string words(1000, '\0');
   words.resize(std::max<ssize_t>(pread(log, words.data(), words.size(), 0), 0));
   close(log);
   close(ends[0]);
   if (hatchery.socket >= 0) return hatchery;
-  waitpid(child.pid, nullptr, WNOHANG);
+  waitpid(child, nullptr, WNOHANG);
   throw HarnessFailure(fmt::format("the executor {} does not start: {}", command.back(),
                                    words.empty() ? "it ended without a word" : words));
 }

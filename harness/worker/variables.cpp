@@ -14,8 +14,8 @@
 
 #include <layoutfuzz/harness/lines.hpp>
 
+#include "harness/support/process.hpp"
 #include "harness/support/text.hpp"
-#include "harness/worker/child.hpp"
 #include "harness/worker/fork_servers.hpp"
 #include "harness/worker/memory.hpp"
 
@@ -77,12 +77,6 @@ const Rule* rule_against(const std::string& variable) {
   return nullptr;
 }
 
-std::vector<std::string> inherited() {
-  std::vector<std::string> variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
-  return variables;
-}
-
 std::vector<std::string> conditions_of(const Setup& setup) {
   // An emulated processor has one instruction set.
   const std::string isa = setup.isa.empty() || !setup.venue.cpu.empty() ? "ALL" : upper_case(setup.isa);
@@ -123,7 +117,7 @@ std::vector<std::string> under(const Setup& setup, std::vector<std::string> more
   std::ranges::copy(allocator_tuning(), std::back_inserter(variables));
   std::set<std::string> own;
   for (const std::string& variable : variables) own.insert(name_of(variable));
-  for (std::string& variable : inherited()) {
+  for (std::string& variable : own_variables()) {
     if (!own.contains(name_of(variable)) && rule_against(variable) == nullptr)
       variables.push_back(std::move(variable));
   }
@@ -140,7 +134,7 @@ std::vector<std::string> variables_for(const Setup& setup, std::vector<std::stri
 
 void note_ignored_variables(const Setup& setup) {
   const std::vector<std::string> conditions = conditions_of(setup);
-  for (const std::string& variable : inherited()) {
+  for (const std::string& variable : own_variables()) {
     const Rule* rule = rule_against(variable);
     if (rule != nullptr && !agrees(variable, conditions)) note_once(variable, *rule);
   }
@@ -148,7 +142,7 @@ void note_ignored_variables(const Setup& setup) {
 
 void restart_without_ignored_variables(char** argv) {
   const std::vector<std::string> conditions = conditions_of({});
-  std::vector<std::string> variables = inherited();
+  std::vector<std::string> variables = own_variables();
   const auto is_ignored = [&](const std::string& variable) {
     const Rule* rule = rule_against(variable);
     if (rule == nullptr || rule->use == Use::condition || agrees(variable, conditions)) return false;

@@ -8,14 +8,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "harness/worker/channel.hpp"
-#include "harness/worker/child.hpp"
 #include "harness/worker/death.hpp"
 #include "harness/worker/memory.hpp"
 #include "harness/worker/variables.hpp"
@@ -78,7 +76,14 @@ class Worker::Process {
                          : MAP_FAILED;
       if (shared == MAP_FAILED) throw HarnessFailure("cannot start a worker: no shared memory");
       shared_.reset(new (shared) Shared, [](Shared* mapped) { munmap(mapped, sizeof(Shared)); });
-      spawn(setup, *theirs, *memory);
+      // Standard output is for the summary alone, so what the subject prints goes to standard error.
+      pid_ = start_process({.arguments = {"layoutfuzz", "worker", setup.subject->name, setup.fault},
+                            .variables = variables_for(setup),
+                            .descriptors = {{STDERR_FILENO, STDOUT_FILENO},
+                                            {*log_, STDERR_FILENO},
+                                            {*theirs, channel_descriptor},
+                                            {*memory, progress_descriptor}},
+                            .program = setup.executable});
     }
     if (const std::optional<Json> hello = channel_.receive()) platform = hello->get<Platform>();
   }
@@ -226,29 +231,6 @@ class Worker::Process {
   bool replace_child() {
     const std::optional<Json> reply = channel_.send({{"quit", true}}) ? channel_.receive() : std::nullopt;
     return reply && reply->value("ended", -1) == 0;
-  }
-
-  void spawn(const Setup& setup, int socket, int memory) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    // Standard output is for the summary alone, so what the subject prints goes to standard error.
-    for (const auto& [from, to] : {std::pair{STDERR_FILENO, STDOUT_FILENO},
-                                   {*log_, STDERR_FILENO},
-                                   {socket, channel_descriptor},
-                                   {memory, progress_descriptor}}) {
-      posix_spawn_file_actions_adddup2(&actions, from, to);
-    }
-    // In a group of its own, so that an interrupt from the terminal is not taken for a crash.
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    std::vector<std::string> arguments{"layoutfuzz", "worker", setup.subject->name, setup.fault},
-        variables = variables_for(setup);
-    const int error = posix_spawn(&pid_, setup.executable.c_str(), &actions, &attributes,
-                                  pointers(arguments).data(), pointers(variables).data());
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) throw HarnessFailure(fmt::format("cannot start a worker: {}", std::strerror(error)));
   }
 
   Descriptor socket_;

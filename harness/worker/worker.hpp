@@ -6,6 +6,7 @@
 #include <layoutfuzz/harness/probe.hpp>
 #include <layoutfuzz/harness/reproducer.hpp>
 
+#include "harness/support/process.hpp"
 #include "harness/worker/batch.hpp"
 #include "harness/worker/json.hpp"
 #include "harness/worker/setup.hpp"
@@ -15,12 +16,6 @@ namespace layoutfuzz {
 
 /// What a worker throws when its setup says to stop.
 class Stopped : public std::exception {};
-
-/// The harness itself failed, not the subject.
-class HarnessFailure : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 /// What a program finds left over from those before it.
 enum class State {
