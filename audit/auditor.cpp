@@ -9,6 +9,7 @@
 #include "audit/remedies.hpp"
 #include "harness/language/edit.hpp"
 #include "harness/support/isas.hpp"
+#include "harness/support/jobs.hpp"
 #include "harness/worker/processor.hpp"
 
 namespace layoutfuzz::audit {
@@ -24,6 +25,9 @@ constexpr int most_threads_anywhere = 64;
 
 // A neighbour may cost this many times its problem, or else this much.
 constexpr double most_growth = 4, work_of_any_neighbour = 2e8;
+
+// For reducing a neighbour that fails, and trying its remedies, once the time is up.
+constexpr std::chrono::seconds grace_for_a_failure(2);
 
 // The search ends early after so many rounds without a neighbour that is new.
 constexpr std::size_t most_idle_rounds = 200;
@@ -68,21 +72,77 @@ void move_pointers(Program& program) {
 
 }  // namespace
 
-Auditor::Auditor(const std::vector<Entry>& entries, Ledger& ledger, AuditOptions options)
-    : entries_(entries), ledger_(ledger), options_(std::move(options)) {
-  sites_.try_emplace("", options_.setup, options_.bugs);
-  for (const auto& [release, setup] : options_.releases) sites_.try_emplace(release, setup, options_.bugs);
-  for (const Entry& entry : entries) {
+Summary check_workload(const Choices& choices, const imports::Inventory& inventory, double seconds,
+                       std::uint64_t seed, Ledger& ledger) {
+  return Auditor(choices, inventory, ledger).check(seconds, seed);
+}
+
+Auditor::Auditor(const Choices& choices, const imports::Inventory& inventory, Ledger& ledger)
+    : entries_(inventory.entries), ledger_(ledger), choices_(choices), workload_{.notes = inventory.notes} {
+  const Setup& own = sites_.try_emplace("", choices.setup(), bugs_).first->second.setup;
+  const char* keep = std::getenv(keep_onednn_variable);  // NOLINT(concurrency-mt-unsafe)
+  // Only the bare subject can run on another oneDNN, so any other subject is a choice of the linked one.
+  keeps_release_ =
+      !own.venue.library.empty() || (keep != nullptr && *keep != '\0') || own.subject->name != bare_subject;
+  if (!keeps_release_) add_logged_releases();
+  for (const Entry& entry : entries_) {
     const bool is_program = entry.form == Entry::Form::program;
-    workload_.problems.push_back({.file = entry.file,
-                                  .line = entry.line,
-                                  .runs = entry.runs,
-                                  .text = is_program ? "" : entry.text,
-                                  .title = is_program ? "" : title_of(entry),
-                                  .reason = "the run stopped at --max-findings",
-                                  .logged_release = entry.conditions.release,
-                                  .program = is_program ? entry.text : ""});
+    workload_.problems.push_back(
+        {.file = entry.file,
+         .line = entry.line,
+         .runs = entry.runs,
+         .text = is_program ? "" : entry.text,
+         .title = is_program ? "" : title_of(entry),
+         .reason = "the run stopped at --max-findings",
+         .logged_release = is_program ? entry.imported_from : entry.conditions.release,
+         .program = is_program ? entry.text : ""});
   }
+}
+
+void Auditor::add_logged_releases() {
+  const std::string& linked = sites_.at("").release;
+  std::set<std::string> tried{"", linked};
+  Choices choices = choices_;
+  for (const Entry& entry : entries_) {
+    const std::string& release = choices.venue.library = entry.conditions.release;
+    if (!tried.insert(release).second) continue;
+    try {
+      // A log must not name a folder to build against, and the executor builds with no earlier release.
+      if (release.find_first_not_of("0123456789.") != std::string::npos || Release(release) < Release("2.6"))
+        throw BadInput("layoutfuzz runs on 2.6 and later releases");
+      const Setup setup = choices.setup();
+      if (const std::string got = Worker::platform_of(setup).onednn; got != release)
+        throw BadInput("the library of that name is " + got);
+      sites_.try_emplace(release, setup, bugs_);
+    } catch (const std::runtime_error& cause) {
+      workload_.notes.push_back(fmt::format(
+          "the log's oneDNN {} cannot be had, so its problems ran on {}: {}", release, linked, cause.what()));
+    }
+  }
+}
+
+Summary Auditor::check(double seconds, std::uint64_t seed) {
+  Environment environment;
+  std::once_flag first;
+  std::atomic<bool> stop = false;
+  // A worker ends with the thread that made it.
+  const auto in_jobs = [&](const std::function<bool(Seat&)>& work) {
+    run_jobs(choices_.jobs, stop, [&](int) {
+      for (Seat seat; !stop && !choices_.has_enough(ledger_) && work(seat);)
+        std::call_once(first, [&] { environment = seat->worker().environment(); });
+    });
+  };
+  in_jobs([&](Seat& seat) { return check_entry(seat); });
+  const auto end = Clock::now() + std::chrono::duration<double>(seconds);
+  triage_.deadline = end + grace_for_a_failure;
+  in_jobs([&](Seat& seat) { return Clock::now() < end && check_neighbour(seat, seed); });
+
+  Summary summary = ledger_.summary();
+  summary.subject = sites_.at("").setup.subject->name;
+  summary.fault = sites_.at("").setup.fault;
+  summary.environment = environment;
+  summary.workload = workload_;
+  return summary;
 }
 
 Auditor::Site& Auditor::site_of(const Entry& entry) {
@@ -91,14 +151,14 @@ Auditor::Site& Auditor::site_of(const Entry& entry) {
 
 bool Auditor::lacks_isa(const Entry& entry) {
   const std::string& isa = entry.conditions.isa;
-  return !options_.keeps_isa && !isa.empty() && !Processor::of(site_of(entry).setup).has(isa);
+  return !choices_.isa && !isa.empty() && !Processor::of(site_of(entry).setup).has(isa);
 }
 
 Setup Auditor::setup_for(const Entry& entry, std::vector<std::string>& notes) {
   const imports::Conditions& logged = entry.conditions;
   Setup setup = site_of(entry).setup;
   const Processor& processor = Processor::of(setup);
-  if (!options_.keeps_isa && processor.has(logged.isa)) {
+  if (!choices_.isa && processor.has(logged.isa)) {
     setup.isa = logged.isa;
   } else if (lacks_isa(entry)) {
     for (const std::string& cap : processor.caps()) {
@@ -106,7 +166,7 @@ Setup Auditor::setup_for(const Entry& entry, std::vector<std::string>& notes) {
     }
     notes.push_back(fmt::format("the log is of {}, which this CPU or this oneDNN lacks", logged.isa));
   }
-  if (!options_.keeps_threads && logged.threads > 0) {
+  if (!choices_.threads && logged.threads > 0) {
     setup.threads = std::min(logged.threads, std::max(most_threads_anywhere,
                                                       static_cast<int>(std::thread::hardware_concurrency())));
     if (setup.threads < logged.threads)
@@ -117,13 +177,13 @@ Setup Auditor::setup_for(const Entry& entry, std::vector<std::string>& notes) {
 }
 
 imports::Target Auditor::target_on(const std::string& release, const std::string& isa) const {
-  return {release, lanes_of(isa), options_.triage.limits};
+  return {release, lanes_of(isa), triage_.limits};
 }
 
 Session& Auditor::session_in(Seat& seat, const Setup& setup, Site& site) {
   const auto conditions = [](const Setup& one) { return std::tie(one.executor, one.isa, one.threads); };
   if (!seat || conditions(seat->worker().setup()) != conditions(setup))
-    seat.emplace(setup, ledger_, site.known, options_.triage);
+    seat.emplace(setup, ledger_, site.known, triage_);
   return *seat;
 }
 
@@ -132,7 +192,7 @@ std::string Auditor::why_not_as_logged(const Entry& entry, const Audited& passed
   const Site& site = site_of(entry);
   const std::string& logged = entry.conditions.release;
   if (!logged.empty() && logged != site.release) {
-    return options_.keeps_release
+    return keeps_release_
                ? ""
                : fmt::format("the log's oneDNN {} cannot be had, and it passes on {}", logged, site.release);
   }
@@ -141,7 +201,7 @@ std::string Auditor::why_not_as_logged(const Entry& entry, const Audited& passed
                                           entry.conditions.isa, passed.isa)
                             : "";
   }
-  if (options_.keeps_isa || passed.kernel == passed.logged_kernel ||
+  if (choices_.isa || passed.kernel == passed.logged_kernel ||
       !(lacks_isa(entry) || is_foreign(passed.logged_kernel, Processor::of(site.setup))))
     return "";
   return fmt::format("this machine lacks the logged kernel {}, and it passes on {}", passed.logged_kernel,
@@ -160,7 +220,7 @@ bool Auditor::check_entry(Seat& seat) {
   Session& session = session_in(seat, setup_for(entry, audited.notes), site);
   // A subject that names no instruction set has no oneDNN of ours.
   if (!session.worker().environment().isa.empty()) audited.release = site.release;
-  if (entry.form == Entry::Form::primitive && entry.conditions.isa.empty() && !options_.keeps_isa)
+  if (entry.form == Entry::Form::primitive && entry.conditions.isa.empty() && !choices_.isa)
     audited.notes.emplace_back("the log has no header, so it ran on this CPU's best instruction set");
   try {
     if (entry.form == Entry::Form::program) {
@@ -201,7 +261,7 @@ bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
   Setup setup = site.setup;
   Surroundings around{{}, own.threads, has_submemories_};
   for (const std::string& cap : Processor::of(setup).caps()) {
-    if (cap != own.isa && !options_.keeps_isa) around.other_isas.insert(around.other_isas.begin(), cap);
+    if (cap != own.isa && !choices_.isa) around.other_isas.insert(around.other_isas.begin(), cap);
   }
   Audited audited{
       .file = own.file, .line = own.line, .runs = own.runs, .text = own.text, .release = own.release};
@@ -213,7 +273,7 @@ bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
     Random random(seed, turn);
     const Neighbour neighbour =
         neighbour_of(description ? &*description : nullptr, logged, around, turn / passed_.size(), random);
-    if (neighbour.threads > 0 && options_.keeps_threads) return true;
+    if (neighbour.threads > 0 && choices_.threads) return true;
     setup.isa = neighbour.isa.empty() ? isa_or_best(setup, own.isa) : neighbour.isa;
     setup.threads = neighbour.threads > 0 ? neighbour.threads : own.threads;
     imports::Target target = target_on(site.release, setup.isa);
@@ -281,50 +341,32 @@ void Auditor::run(Session& session, const Program& program, const Description* d
   audited.reason = "it outlasted --timeout twice, but in no fresh process";
 }
 
-// Many layers of a model fail by one bug, and reducing each would take minutes.
-std::optional<Auditor::Precedent> Auditor::precedent_of(const Failing& failing) {
-  const bool by_kernel = options_.setup.subject->offer.kernel_identifies_bug;
-  if (!ledger_.explains(failing, by_kernel)) return std::nullopt;
-  const std::lock_guard lock(mutex_);
-  const Precedent* found = nullptr;
-  for (const Precedent& one : precedents_) {
-    if (!fails_alike(failing, one.failing, by_kernel)) continue;
-    if (found != nullptr && found->finding.signature != one.finding.signature) return std::nullopt;
-    if (found == nullptr) found = &one;
-  }
-  return found != nullptr ? std::optional(*found) : std::nullopt;
-}
-
 bool Auditor::explain(Session& session, const Failing& failing, Guard guard, const Description* description,
                       Audited& audited) {
-  std::optional<Precedent> precedent = precedent_of(failing);
-  if (precedent && precedent->finding.environment.onednn != session.worker().environment().onednn)
-    precedent.reset();
   const Origin origin{audited.place() + (audited.change.empty() ? "" : ", with " + audited.change)};
-  const std::optional<Finding> finding =
-      precedent ? precedent->finding : session.file(failing, guard, print(failing.program), origin);
+  const std::optional<Finding> finding = session.settle({failing.program, guard, origin, failing.failure});
   if (!finding) return false;
-  if (precedent) ledger_.file(*finding, &precedent->failing);
   if (audited.program.empty()) audited.program = print(failing.program);
   audited.signature = finding->signature;
   audited.known_as = finding->known_as;
-  if (const auto bug = std::ranges::find(options_.bugs, finding->known_as, &KnownBug::name);
-      bug != options_.bugs.end()) {
+  if (const auto bug = std::ranges::find(bugs_, finding->known_as, &KnownBug::name); bug != bugs_.end()) {
     audited.bug = bug->title;
     audited.releases = bug->releases;
   }
-  if (const std::lock_guard lock(mutex_); precedent && is_listed(audited)) return true;
+  std::unique_lock lock(mutex_);
   // A change that passes proves nothing of a failure that does not repeat.
-  if (finding->reproduced > 0) {
-    const imports::Target target = target_on(session.worker().environment().onednn, audited.isa);
-    audited.trials = try_remedies(
-        failing, session.worker().setup(),
-        {audited.isa, target.limits, other_sizes(description, failing.program, target),
-         finding->severity().harm == Harm::memory || harm_of(finding->failure.kind) == Harm::memory,
-         precedent ? &precedent->trials : nullptr});
-  }
-  const std::lock_guard lock(mutex_);
-  if (!precedent) precedents_.push_back({failing, *finding, audited.trials});
+  if (is_listed(audited) || finding->reproduced == 0) return true;
+  std::vector<Trial>& tried = tried_[finding->signature];
+  const std::vector<Trial> earlier = tried;
+  lock.unlock();
+  const imports::Target target = target_on(session.worker().environment().onednn, audited.isa);
+  audited.trials = try_remedies(
+      failing, session.worker().setup(),
+      {audited.isa, target.limits, other_sizes(description, failing.program, target),
+       finding->severity().harm == Harm::memory || harm_of(finding->failure.kind) == Harm::memory, earlier,
+       triage_.deadline});
+  lock.lock();
+  tried.insert(tried.end(), audited.trials.begin(), audited.trials.end());
   return true;
 }
 

@@ -2,48 +2,22 @@
 
 #include <set>
 
-#include "audit/import/inventory.hpp"
+#include "audit/audit.hpp"
 #include "audit/import/statement.hpp"
-#include "triage/session.hpp"
 
 namespace layoutfuzz::audit {
 
-struct AuditOptions {
-  Setup setup;
-  bool keeps_isa = false;  ///< the setup's, whatever a log says
-  bool keeps_threads = false;
-  bool keeps_release = false;
-  std::map<std::string, Setup> releases;  ///< the logged ones that can be had, other than the setup's
-  TriageOptions triage;
-  std::vector<KnownBug> bugs;
-};
-
-/// Checks the entries of a workload, and then their neighbours. Any number of threads may share the work,
-/// each with a seat of its own.
+/// The state of `check_workload`. Its jobs share it, each with a seat of its own.
 class Auditor {
  public:
-  /// A thread's worker, which it keeps while the conditions stay the same.
-  using Seat = std::optional<Session>;
-
-  Auditor(const std::vector<imports::Entry>& entries, Ledger& ledger, AuditOptions options);
-
-  /// Checks the next entry. False if there is none.
-  bool check_entry(Seat& seat);
-
-  /// Once all entries are checked, checks the next neighbour of the next one that passed. False if none is
-  /// left.
-  bool check_neighbour(Seat& seat, std::uint64_t seed);
-
-  /// Once no thread works on it. An entry that was never reached is skipped.
-  const Workload& workload() const { return workload_; }
+  Auditor(const Choices& choices, const imports::Inventory& inventory, Ledger& ledger);
+  Summary check(double seconds, std::uint64_t seed);
 
  private:
-  // A failure that was reduced.
-  struct Precedent {
-    Failing failing;
-    Finding finding;
-    std::vector<Trial> trials;
-  };
+  using Clock = std::chrono::steady_clock;
+
+  // A thread's worker, which it keeps while the conditions stay the same.
+  using Seat = std::optional<Session>;
 
   // A release of oneDNN that problems run on.
   struct Site {
@@ -55,6 +29,11 @@ class Auditor {
     KnownBugs known;
   };
 
+  // Each checks the next one, and gives false if none is left.
+  bool check_entry(Seat& seat);
+  bool check_neighbour(Seat& seat, std::uint64_t seed);
+
+  void add_logged_releases();
   Site& site_of(const imports::Entry& entry);
   Setup setup_for(const imports::Entry& entry, std::vector<std::string>& notes);
   imports::Target target_on(const std::string& release, const std::string& isa) const;
@@ -65,19 +44,21 @@ class Auditor {
            Audited& audited, bool may_be_skipped = false);
   bool explain(Session& session, const Failing& failing, Guard guard, const imports::Description* description,
                Audited& audited);
-  std::optional<Precedent> precedent_of(const Failing& failing);
   bool is_listed(const Audited& neighbour) const;
   void record_neighbour(Audited audited);
 
   const std::vector<imports::Entry>& entries_;
   Ledger& ledger_;
-  AuditOptions options_;
+  const Choices& choices_;
+  std::vector<KnownBug> bugs_ = choices_.known_bugs();
+  TriageOptions triage_ = choices_.triage();
+  bool keeps_release_ = false;         // whatever a log says
   std::map<std::string, Site> sites_;  // by the logged release, or under the empty name for any other
   std::atomic<bool> has_submemories_ = false;
 
   std::mutex mutex_;
   Workload workload_;
-  std::vector<Precedent> precedents_;
+  std::map<std::string, std::vector<Trial>> tried_;  // the remedies so far, by the signature of their finding
   std::size_t next_entry_ = 0;
   std::vector<std::size_t> passed_;  // the entries that have neighbours
   std::size_t next_neighbour_ = 0;   // counts through those, round after round

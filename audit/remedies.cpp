@@ -18,9 +18,6 @@ namespace {
 // No further change is tried after this.
 constexpr std::chrono::seconds time_for_remedies(20);
 
-// A race, or whatever lies beside a buffer, may spare one run.
-constexpr int runs_for_a_remedy = 3;
-
 struct Remedy {
   std::string change;
   Program program;
@@ -146,7 +143,7 @@ Result try_remedy(const Remedy& remedy, Sort sort, const Setup& setup, const Cir
   const auto run = [&](const Program& program) {
     return result_of(program, worker.run_both_ends(program, State::fresh).first);
   };
-  for (int i = 0; i < runs_for_a_remedy; ++i) {
+  for (int i = 0; i < runs_for_a_pass; ++i) {
     if (const Result result = run(remedy.program); !result.passes()) return result;
   }
   for (const Program& resized : known.other_sizes) {
@@ -167,7 +164,8 @@ bool is_of_memory(Result result) {
 }  // namespace
 
 std::vector<Trial> try_remedies(const Failing& failing, const Setup& setup, const Circumstances& known) {
-  const auto deadline = std::chrono::steady_clock::now() + time_for_remedies;
+  const Instant deadline =
+      std::min<Instant>(std::chrono::steady_clock::now() + time_for_remedies, known.deadline);
   std::vector<Trial> trials;
   for (const Sort sort : {Sort::posts, Sort::layouts, Sort::isas, Sort::threads}) {
     // Another number of threads only moves a stray access to where it may go unseen.
@@ -180,7 +178,9 @@ std::vector<Trial> try_remedies(const Failing& failing, const Setup& setup, cons
         return trial.change == remedy.change && trial.result.passes();
       };
       if (std::chrono::steady_clock::now() > deadline || strays()) return trials;
-      if (known.earlier != nullptr && std::ranges::none_of(*known.earlier, has_helped)) continue;
+      if (std::ranges::count(known.earlier, remedy.change, &Trial::change) > 0 &&
+          std::ranges::none_of(known.earlier, has_helped))
+        continue;
       trials.push_back({remedy.change, try_remedy(remedy, sort, setup, known)});
       if (trials.back().result.passes()) break;
     }

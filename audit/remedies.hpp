@@ -1,7 +1,6 @@
 #pragma once
 
-#include "harness/worker/setup.hpp"
-#include "triage/reduce/reduce.hpp"
+#include "audit/audit.hpp"
 
 namespace layoutfuzz::audit {
 
@@ -12,8 +11,9 @@ struct Circumstances {
   std::vector<Program> other_sizes;  ///< of the same problem
   bool corrupts_memory = false;      ///< its bug does, however the failure shows
 
-  /// Of a failure by the same bug. Only those changes are tried that passed there.
-  const std::vector<Trial>* earlier = nullptr;
+  /// Of other failures by the same bug. A change that was tried there, and never passed, is left out.
+  std::vector<Trial> earlier;
+  Instant deadline = Instant::max();
 };
 
 /// Tries changes that a user could make to avoid a failure, on the program at its real size: other layouts,

@@ -5,8 +5,6 @@ add_library(layoutfuzz::cli ALIAS layoutfuzz_cli)
 layoutfuzz_options(layoutfuzz_cli)
 target_link_libraries(layoutfuzz_cli PUBLIC layoutfuzz::audit layoutfuzz::fuzz PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 target_compile_definitions(layoutfuzz_cli PRIVATE LAYOUTFUZZ_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(library.cpp PROPERTIES COMPILE_DEFINITIONS
-  "LAYOUTFUZZ_LINKED_ONEDNN=\"$<IF:$<BOOL:${LAYOUTFUZZ_ONEDNN}>,${LAYOUTFUZZ_ONEDNN},system>\"")
 
 layoutfuzz_entry(cli_main SOURCES main.cpp LIBRARIES layoutfuzz::cli)
 

@@ -100,6 +100,20 @@ TEST_F(Audit, AKnownBugFailsTheRunAndComesWithAChangeThatAvoidsIt) {
   EXPECT_EQ(run({"report", "out"}).status, 0);
 }
 
+TEST_F(Audit, LayersThatFailByOneBugShareItsFindingAndWhatAvoidsIt) {
+  std::string wider = reorder("0");
+  wider.replace(wider.find("3x4"), 3, "3x5");
+  write_file(scratch_ / "model.log", reorder("0") + wider);
+  run({"audit", "model.log", "--out", "out"}, faulty_);
+  const Summary summary = load_summary(scratch_ / "out/summary.json");
+  ASSERT_EQ(summary.findings.size(), 1);
+  EXPECT_EQ(summary.findings[0].count, 2);
+  const std::vector<Trial>&first = summary.workload->problems[0].trials,
+        &second = summary.workload->problems[1].trials;
+  EXPECT_LT(second.size(), first.size());
+  EXPECT_THAT(second, testing::Contains(testing::Field(&Trial::result, Result::pass())));
+}
+
 TEST_F(Audit, ANeighbourThatFailsIsKeptApartAndNamesItsChange) {
   write_file(scratch_ / "model.log", reorder(""));
   const Finished finished = run({"audit", "model.log", "--time", "10m", "--max-findings", "1", "--threads",
@@ -121,15 +135,18 @@ TEST_F(Audit, AFileWithoutAProblemSaysHowToMakeALog) {
 
 TEST_F(Audit, ImportedProgramsAreTheSameProblemsUnderTheSameConditions) {
   // Its name must not end the comment that quotes it.
-  write_file(scratch_ / "logs/a\nb = c.log", header + reorder("") + lstm);
+  write_file(scratch_ / "logs/a\nb = c.log",
+             "onednn_verbose,info,oneDNN v1.2.3 (commit N/A)\n" + header + reorder("") + lstm);
   const Finished imported = run({"import", "logs", "--out", "suite"});
   EXPECT_EQ(imported.status, 0) << imported.err;
-  EXPECT_TRUE(contains(imported.out, ":4: not imported: the language has no recurrent networks"));
+  EXPECT_TRUE(contains(imported.out, ":5: not imported: the language has no recurrent networks"));
   const Workload workload = workload_of(run({"audit", "suite", "--json"}));
   ASSERT_EQ(workload.problems.size(), 1);
   const Audited& copy = workload.problems[0];
   EXPECT_EQ(std::tie(copy.result, copy.title, copy.isa, copy.threads),
             std::tuple(Result::pass(), "copy f32 3x4", "sse41", 2));
+  EXPECT_EQ(copy.logged_release, "1.2.3");
+  EXPECT_TRUE(copy.is_checked());
 }
 
 TEST_F(Audit, CompareSaysWhichOfTheModelsProblemsAnUpgradeBreaks) {

@@ -1,8 +1,6 @@
 #include "fuzz/conform/conform.hpp"
 
-#include <fmt/core.h>
-
-#include "cli/context.hpp"
+#include "cli/command.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
@@ -28,17 +26,30 @@ bool conforms(const Setup& setup) {
   return passed;
 }
 
+struct ConformCommand {
+  Choices choices;
+
+  void add_flags(CLI::App& command) {
+    command.add_option("--subject", choices.subject, "Only this one [all]");
+    add_timeout_flag(command, choices);
+  }
+
+  int run() {
+    if (choices.subject) return conforms(choices.setup()) ? 0 : 1;
+    int status = 0;
+    for (const SubjectType& type : choices.subjects) {
+      if (&type != choices.subjects.data()) fmt::print("\n");
+      choices.subject = type.name;
+      if (!conforms(choices.setup())) status = 1;
+    }
+    return status;
+  }
+};
+
 }  // namespace
 
-int conform(Context& context) {
-  if (context.options.subject) return conforms(context.setup()) ? 0 : 1;
-  int status = 0;
-  for (const SubjectType& type : context.subjects) {
-    if (&type != context.subjects.data()) fmt::print("\n");
-    context.options.subject = type.name;
-    if (!conforms(context.setup())) status = 1;
-  }
-  return status;
+void add_conform(Commands& commands) {
+  commands.add<ConformCommand>("conform", "Tell an adapter's own mistakes from findings");
 }
 
 }  // namespace layoutfuzz::cli

@@ -4,20 +4,20 @@
 #include <thread>
 #include <utility>
 
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli/context.hpp"
-#include "cli/report.hpp"
+#include "cli/command.hpp"
 #include "fuzz/campaign/campaign.hpp"
 #include "fuzz/campaign/duration.hpp"
-#include "reports/documents.hpp"
+#include "harness/support/jobs.hpp"
 #include "reports/first_run.hpp"
-#include "reports/terminal.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
+
+// docs/campaigns.md has the measurements behind these shares.
+constexpr int usual_guided_percent = 10, usual_feedback_percent = 0;
 
 constexpr double tour_seconds = 30;
 constexpr std::size_t toured_subjects = 2;
@@ -71,26 +71,65 @@ class Console {
   bool has_line_ = false;
 };
 
-Plan plan_of(const Context& context) {
-  const Options& options = context.options;
-  Plan plan{
-      .setup = context.setup(),
-      .keep_threads = options.threads.has_value(),
-      .source = context.source(options.feedback.value_or(usual_feedback_percent)),
-      .operators = options.operators,
-      .seed = options.seed,
-      .shard = options.shard ? std::optional(parse_shard(*options.shard)) : std::nullopt,
-      .seconds = options.time.value_or(0),
-      .jobs = options.jobs,
-      // By this program's name, since one with other subjects needs a libFuzzer program of its own.
-      .fuzzer = fs::read_symlink("/proc/self/exe") += "-fuzz-programs",
-      .guided_percent = options.guided.value_or(context.offer().single_kernels ? 0 : usual_guided_percent),
-      .max_findings = options.max_findings,
-      .triage = context.triage(),
-      .known = context.known(),
-      .out = context.out(),
-      .baseline = context.baseline};
-  plan.source.sifts = plan.source.offer.single_kernels && options.kernel.empty() && !options.unsifted;
+struct FuzzCommand {
+  Choices choices;
+  GeneratorFlags generator;
+  OutputFlags output;
+  std::optional<double> seconds;
+  std::optional<std::string> shard;
+  std::optional<int> guided;
+  int feedback = usual_feedback_percent;
+  bool unsifted = false;
+
+  void add_flags(CLI::App& command) {
+    add_time_flag(command, seconds, "How long")->required();
+    generator.add_to(command);
+    command.add_option("--shard", shard, "Part K, from 0, of N that share a seed and no program [0/1]")
+        ->type_name("K/N");
+    command
+        .add_option("--guided", guided,
+                    fmt::format("Percent of the search that libFuzzer guides [{}, and 0 on onednn]",
+                                usual_guided_percent))
+        ->check(CLI::Range(0, 100));
+    command
+        .add_option("--feedback", feedback,
+                    "Percent of the other programs that are edits of ones that did something new")
+        ->check(CLI::Range(0, 100))
+        ->capture_default_str();
+    command.add_flag("--no-sift", unsifted, "On onednn, run every generated program, whatever its kernels");
+    generator.add_kernel_to(command)->excludes("--guided", "--feedback");
+    add_run_flags(command, choices);
+    output.add_to(command);
+    command.get_option("--out")->description("The campaign's folder [layoutfuzz-out/campaign]");
+    command.get_option("--isa")->description(
+        "The highest instruction set that oneDNN may use [each in turn]");
+    command.get_option("--threads")
+        ->description("oneDNN's threads in each job [1 to 4 in turn, and on onednn 9 too]");
+  }
+
+  Plan plan();
+  int run();
+};
+
+Plan FuzzCommand::plan() {
+  const Source source = generator.source(choices, feedback);
+  Plan plan{.setup = choices.setup(),
+            .keep_threads = choices.threads.has_value(),
+            .source = source,
+            .operators = generator.operators,
+            .seed = generator.seed,
+            .shard = shard ? std::optional(parse_shard(*shard)) : std::nullopt,
+            .seconds = *seconds,
+            .jobs = choices.jobs,
+            // By this program's name, since one with other subjects needs a libFuzzer program of its own.
+            .fuzzer = fs::read_symlink("/proc/self/exe") += "-fuzz-programs",
+            .guided_percent = guided.value_or(source.offer.single_kernels ? 0 : usual_guided_percent),
+            .max_findings = choices.max_findings,
+            .triage = choices.triage(),
+            .known = choices.known_bugs(),
+            .out = output.folder(),
+            .baseline = output.baseline};
+  plan.source.sifts = plan.source.offer.single_kernels && generator.kernel.empty() && !unsifted;
   if (plan.guided_percent > 0 && !fs::exists(plan.fuzzer)) {
     fmt::print(stderr, "note: there is no {}, which Clang builds, so the campaign only generates\n",
                plan.fuzzer.string());
@@ -116,13 +155,13 @@ struct Ended {
   Verdict verdict;
 };
 
-Ended run_campaign(const Context& context, const Plan& plan) {
+Ended run_campaign(const OutputFlags& output, const Plan& plan) {
   Console console;
   std::atomic<bool> stop = false;
   Campaign campaign(
       plan, stop,
       [&](const Finding& finding) {
-        if (context.fails_on(finding)) console.print(context.prose(), describe(finding) + "\n");
+        if (output.fails_on(finding)) console.print(output.prose(), describe(finding) + "\n");
       },
       [&](const std::string& text) { console.print(stderr, "note: " + text + "\n"); });
   remove_page(plan.out);
@@ -141,75 +180,82 @@ Ended run_campaign(const Context& context, const Plan& plan) {
   const Campaign::Result result = campaign.finish();
   if (result.harness_failures > 0)
     mark_unfinished(plan.out, "the harness itself failed " + counted(result.harness_failures, "time"));
-  Ended ended{.summary = result.summary, .rules = {context.options.strict, breakage_of(result)}};
+  Ended ended{.summary = result.summary, .rules = {output.strict, breakage_of(result)}};
   if (!ended.rules.breakage.empty())
     console.print(stderr, program_name() + ": " + ended.rules.breakage + "\n");
   ended.summary.asked = plan.operators;
-  context.baseline.mark(ended.summary);
-  ended.report = context.report_on({run_of(plan.out, "fuzz", ended.summary)});
+  output.baseline.mark(ended.summary);
+  ended.report = output.report_on({run_of(plan.out, "fuzz", ended.summary)});
   ended.verdict = judge(ended.report, ended.rules);
   write_file(plan.out / "summary.json", to_text(ended.summary, ended.verdict), Sync::yes);
   return ended;
 }
 
-Glossary glossary_of(const Context& context) {
+Glossary glossary_of(const Choices& choices) {
   Glossary glossary{.program = program_name()};
-  for (const SubjectType& subject : context.subjects) glossary.subjects[subject.name] = subject.summary;
-  for (const KnownBug& bug : context.known()) glossary.bugs[bug.name] = bug.title;
+  for (const SubjectType& subject : choices.subjects) glossary.subjects[subject.name] = subject.summary;
+  for (const KnownBug& bug : choices.known_bugs()) glossary.bugs[bug.name] = bug.title;
   return glossary;
 }
 
 // Gives the line that names the page.
-std::string publish(const Context& context, const Report& report, const Verdict& verdict,
+std::string publish(std::span<const SubjectType> subjects, const Report& report, const Verdict& verdict,
                     const fs::path& folder) {
   const fs::path page = folder / "report.html";
-  write_page(context, report, verdict, page);
+  write_page(subjects, report, verdict, page);
   return fmt::format("report: {}\n", page.string());
+}
+
+int FuzzCommand::run() {
+  handle_signals();
+  if (!output.out) output.out = output.folder() / "campaign";
+  // A campaign takes up the findings of a `check` or a `replay`, but would lose what an audit knows.
+  if (command_of(output.folder()) == "audit") output.out = output.folder() / "fuzz";
+  const auto [summary, report, rules, verdict] = run_campaign(output, plan());
+  const std::string page = publish(choices.subjects, report, verdict, output.folder());
+  if (output.json) fmt::print(stderr, "{}", page);
+  return output.conclude(verdict, to_text(summary, verdict), describe(summary, verdict.doubts) + page);
 }
 
 }  // namespace
 
-int fuzz(Context& context) {
-  handle_signals();
-  if (!context.options.out) context.options.out = context.out() / "campaign";
-  // A campaign takes up the findings of a `check` or a `replay`, but would lose what an audit knows.
-  if (command_of(context.out()) == "audit") context.options.out = context.out() / "fuzz";
-  const auto [summary, report, rules, verdict] = run_campaign(context, plan_of(context));
-  const std::string page = publish(context, report, verdict, context.out());
-  if (context.options.json) fmt::print(stderr, "{}", page);
-  return context.conclude(verdict, to_text(summary, verdict), describe(summary, verdict.doubts) + page);
+void add_fuzz(Commands& commands) {
+  commands.add<FuzzCommand>("fuzz", "A long campaign; the same --out resumes it");
 }
 
-int tour(Context& context) {
+int tour(std::span<const SubjectType> subjects) {
   handle_signals();
-  const std::size_t subjects = std::min(context.subjects.size(), toured_subjects);
-  context.options.time = tour_seconds / static_cast<double>(subjects);
-  context.options.jobs = std::thread::hardware_concurrency() > 1 ? 2 : 1;
+  const std::size_t toured = std::min(subjects.size(), toured_subjects);
+  FuzzCommand fuzz{.choices = {.subjects = subjects, .jobs = std::thread::hardware_concurrency() > 1 ? 2 : 1},
+                   .seconds = tour_seconds / static_cast<double>(toured)};
+  const OutputFlags& output = fuzz.output;
   // The page of an audit is not this run's to replace.
-  const fs::path page_folder = command_of(context.out()) == "audit" ? context.out() / "fuzz" : context.out();
+  const fs::path page_folder =
+      command_of(output.folder()) == "audit" ? output.folder() / "fuzz" : output.folder();
   remove_page(page_folder);
   std::vector<Run> runs;
   Rules rules;
-  for (std::size_t i = 0; i < subjects && !interrupted; ++i) {
-    context.options.subject = context.subjects[i].name;
-    Plan plan = plan_of(context);
-    if (plan.guided_percent == 0) context.options.guided = 0;
-    plan.out /= context.subjects[i].name;
+  for (std::size_t i = 0; i < toured && !interrupted; ++i) {
+    fuzz.choices.subject = subjects[i].name;
+    Plan plan = fuzz.plan();
+    if (plan.guided_percent == 0) fuzz.guided = 0;
+    plan.out /= subjects[i].name;
     Ended ended;
     try {
-      ended = run_campaign(context, plan);
+      ended = run_campaign(output, plan);
     } catch (const OtherTarget&) {
       plan.out += "-" + Worker(plan.setup).environment().onednn;
-      ended = run_campaign(context, plan);
+      ended = run_campaign(output, plan);
     }
     runs.push_back(std::move(ended.report.runs[0]));
     if (!ended.rules.breakage.empty()) rules = ended.rules;
   }
-  const Report report = context.report_on(std::move(runs));
+  const Report report = output.report_on(std::move(runs));
   const Verdict verdict = judge(report, rules);
-  return context.conclude(verdict, "",
-                          fmt::format("\n{}\n{}", describe_first_run(report, verdict, glossary_of(context)),
-                                      publish(context, report, verdict, page_folder)));
+  return output.conclude(
+      verdict, "",
+      fmt::format("\n{}\n{}", describe_first_run(report, verdict, glossary_of(fuzz.choices)),
+                  publish(subjects, report, verdict, page_folder)));
 }
 
 }  // namespace layoutfuzz::cli

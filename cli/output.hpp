@@ -2,23 +2,22 @@
 
 #include <exception>
 
-#include "cli/context.hpp"
-#include "triage/store/marks.hpp"
+#include "cli/command.hpp"
+#include "triage/store/output_folder.hpp"
 
 namespace layoutfuzz::cli {
 
-/// The output folder of `check`, `replay` or `audit`. A folder belongs to the command that first wrote there,
-/// and any other gets a folder of its own name inside it. While a run has the folder it is locked, and marked
-/// as unfinished. What cannot be saved is still printed, and the error waits for the end of the run.
+/// Shows and saves a run of `check`, `replay` or `audit`. What cannot be saved is still printed, and the
+/// error waits for the end of the run.
 class Output {
  public:
   /// The run takes the folder at once if `--out` names it, or if it has an earlier audit that this one
   /// replaces, and otherwise at its first finding. Throws `BadInput` if another run has it.
-  Output(const Context& context, std::string command);
+  Output(const OutputFlags& flags, std::span<const SubjectType> subjects, std::string command);
   Output(const Output&) = delete;
 
   /// Takes the folder now. Throws `fs::filesystem_error` if it cannot be written.
-  void require_folder();
+  void require_folder() { folder_.take(); }
 
   /// Saves and shows each finding as it comes.
   Ledger& ledger() { return ledger_; }
@@ -28,15 +27,12 @@ class Output {
   int conclude(Summary summary);
 
  private:
-  void take_folder(bool waits);
   void keep(Finding& finding);
-  void supersede_others(const Summary& summary) const;
 
-  const Context& context_;
+  const OutputFlags& flags_;
+  std::span<const SubjectType> subjects_;
   std::string command_;
-  fs::path folder_;
-  std::optional<FolderLock> lock_;
-  std::vector<fs::path> earlier_;
+  OutputFolder folder_{flags_.folder(), command_};
   Ledger ledger_;
   std::exception_ptr error_;
 };

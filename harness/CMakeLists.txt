@@ -11,6 +11,8 @@ layoutfuzz_library(worker ${sources})
 target_link_libraries(layoutfuzz_worker PUBLIC layoutfuzz::harness Threads::Threads
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 set_source_files_properties(worker/setup.cpp PROPERTIES COMPILE_DEFINITIONS LAYOUTFUZZ_EXECUTOR_HOME="${executor_home}")
+set_source_files_properties(worker/library.cpp PROPERTIES COMPILE_DEFINITIONS
+  "LAYOUTFUZZ_LINKED_ONEDNN=\"$<IF:$<BOOL:${LAYOUTFUZZ_ONEDNN}>,${LAYOUTFUZZ_ONEDNN},system>\"")
 
 if(LAYOUTFUZZ_CORE)
   add_subdirectory(subjects)

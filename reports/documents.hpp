@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include <layoutfuzz/harness/operator.hpp>
+#include <layoutfuzz/harness/subject.hpp>
 
 #include "triage/verdict.hpp"
 
@@ -28,6 +30,10 @@ std::string to_text(const std::vector<Trial>& releases, const Verdict& verdict);
 
 /// One HTML page that needs no other file.
 std::string to_html(const Report& report, const Verdict& verdict, const PageOptions& options = {});
+
+/// Writes that page, with the reproducers that these subjects give. Throws `fs::filesystem_error`.
+void write_page(std::span<const SubjectType> subjects, const Report& report, const Verdict& verdict,
+                const fs::path& html, const Comparison* comparison = nullptr);
 
 /// The files of reports/page as one, as they were at the build.
 std::string_view page_template();

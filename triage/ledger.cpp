@@ -71,19 +71,13 @@ Ledger::Precedent* Ledger::precedent_of(const FailureKey& key, bool by_kernel) {
   return found != precedents_.end() ? &*found : nullptr;
 }
 
-bool Ledger::absorb(const Failing& failing, bool by_kernel) {
+std::optional<Finding> Ledger::absorb(const Failing& failing, bool by_kernel) {
   const FailureKey key = key_of(failing);
   const std::lock_guard lock(mutex_);
   Precedent* precedent = precedent_of(key, by_kernel);
-  if (precedent == nullptr || is_due_for_second_look(++precedent->hits)) return false;
+  if (precedent == nullptr || is_due_for_second_look(++precedent->hits)) return std::nullopt;
   ++precedent->entry->finding.count;
-  return true;
-}
-
-bool Ledger::explains(const Failing& failing, bool by_kernel) {
-  const FailureKey key = key_of(failing);
-  const std::lock_guard lock(mutex_);
-  return precedent_of(key, by_kernel) != nullptr;
+  return precedent->entry->finding;
 }
 
 bool Ledger::has(const std::string& signature) const {

@@ -32,13 +32,10 @@ class Ledger {
   /// Counts programs that ran elsewhere, and of which no more is known.
   void count(Index programs);
 
-  /// Counts a failure for an earlier finding, and gives true, if that explains it: it came from a failure
+  /// Counts a failure for an earlier finding, and gives it, if that explains it: it came from a failure
   /// like this one, and all that it needs is here too. Now and then the answer is no all the same, so that
   /// reducing the failure shows whether another bug hides behind the first.
-  bool absorb(const Failing& failing, bool by_kernel);
-
-  /// Whether an earlier finding explains a failure. It counts nothing.
-  bool explains(const Failing& failing, bool by_kernel);
+  std::optional<Finding> absorb(const Failing& failing, bool by_kernel);
 
   bool has(const std::string& signature) const;
 

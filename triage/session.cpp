@@ -59,10 +59,10 @@ bool Session::test(Batch& batch) {
   return !failed;
 }
 
-void Session::settle(const Failed& failed) {
+std::optional<Finding> Session::settle(const Failed& failed) {
   const Failing failing(failed.program, failed.failure);
-  if (!count_duplicate(failing, failed.guard))
-    file(failing, failed.guard, print(failed.program), failed.origin);
+  if (std::optional<Finding> earlier = count_duplicate(failing, failed.guard)) return earlier;
+  return file(failing, failed.guard, print(failed.program), failed.origin);
 }
 
 Occurrence Session::occurrence(const Failing& failing, Guard guard) const {
@@ -74,9 +74,9 @@ std::string Session::signature_for(const KnownBug& bug) const {
   return signature_of({.subject = setup.subject->name, .fault = setup.fault, .known_as = bug.name}, false);
 }
 
-bool Session::count_duplicate(const Failing& failing, Guard guard) {
+std::optional<Finding> Session::count_duplicate(const Failing& failing, Guard guard) {
   if (const KnownBug* bug = known_.recognize(occurrence(failing, guard), workers_))
-    return ledger_.count_again(signature_for(*bug)).has_value();
+    return ledger_.count_again(signature_for(*bug));
   return ledger_.absorb(failing, worker_.setup().subject->offer.kernel_identifies_bug);
 }
 
@@ -200,10 +200,12 @@ Confirmed Session::confirm_at(const Failing& failing, Guard guard, const Filter&
       if (failure && keeps && !keeps(occurrence({program, *failure}, guard))) failure.reset();
       return failure;
     };
-    Confirmed confirmed{layoutfuzz::reduce(*repeated, test,
-                                           {by_kernel, options_.reduce_seconds, options_.limits,
-                                            &worker_.setup().subject->offer}),
-                        guard, 0, attempts};
+    const double seconds = std::clamp((options_.deadline - std::chrono::steady_clock::now()).count(), 0.0,
+                                      options_.reduce_seconds);
+    Confirmed confirmed{
+        layoutfuzz::reduce(*repeated, test,
+                           {by_kernel, seconds, options_.limits, &worker_.setup().subject->offer}),
+        guard, 0, attempts};
     for (int run = 0; run < attempts; ++run) {
       const std::optional<Failing> again = run_fresh(confirmed.failing.program, guard);
       if (!again || !fails_alike(*again, confirmed.failing, by_kernel)) continue;

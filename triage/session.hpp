@@ -7,12 +7,16 @@
 
 namespace layoutfuzz {
 
+using Instant = std::chrono::time_point<std::chrono::steady_clock, std::chrono::duration<double>>;
+
 struct TriageOptions {
   double reduce_seconds = ReduceOptions().seconds;
   Limits limits;
 
   /// The subjects that a new finding is also tried on, to say whose bug it is.
   std::vector<const SubjectType*> others;
+
+  Instant deadline = Instant::max();  ///< at which any reduction gives the best so far
 };
 
 /// A program that has just failed, before anything was done about it.
@@ -48,10 +52,10 @@ class Session {
   std::optional<Failing> isolate(const Failing& failing, Guard guard);
 
   /// Counts a failure for a finding that is filed already, if it is that bug. That takes a few runs at most.
-  bool count_duplicate(const Failing& failing, Guard guard);
+  std::optional<Finding> count_duplicate(const Failing& failing, Guard guard);
 
-  /// Files a failure that `run` has just given, unless an earlier finding explains it.
-  void settle(const Failed& failed);
+  /// Files a failure that `run` has just given, unless an earlier finding explains it. Gives either.
+  std::optional<Finding> settle(const Failed& failed);
 
   /// Confirms, reduces and files a failure of the program `text`, and gives the finding. Nothing for a hang
   /// that does not repeat.

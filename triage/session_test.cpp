@@ -119,8 +119,8 @@ TEST(Session, KeepsWhatIsDocumentedApartFromWhatIsNot) {
   EXPECT_TRUE(fails_alike(listed, unlisted, true));
   Ledger ledger({});
   ledger.file(finding_of({}, {unlisted, Guard::end, 1, 1}), &unlisted);
-  EXPECT_TRUE(ledger.explains(unlisted, true));
-  EXPECT_FALSE(ledger.explains(listed, true));
+  EXPECT_TRUE(ledger.absorb(unlisted, true));
+  EXPECT_FALSE(ledger.absorb(listed, true));
 }
 
 TEST(Ledger, FilesOneBugOnceAndCountsEveryFailure) {
@@ -182,8 +182,8 @@ TEST(Ledger, AFeatureThatReducingReplacedIsStillNeeded) {
   Ledger ledger({});
   const Failing reduced = flip_of("dtype=s8"), origin = flip_of("dtype=u8 layout=ba");
   ledger.file({.signature = "bytes", .features = features_of(reduced.program, 1), .reproduced = 1}, &origin);
-  EXPECT_TRUE(ledger.explains(flip_of("dtype=u8"), true));
-  EXPECT_FALSE(ledger.explains(flip_of("layout=ba"), true));
+  EXPECT_TRUE(ledger.absorb(flip_of("dtype=u8"), true));
+  EXPECT_FALSE(ledger.absorb(flip_of("layout=ba"), true));
 }
 
 TEST(KnownBugs, DoNotHideAnotherBugInTheSameKernel) {

@@ -31,7 +31,12 @@ struct Entry {
   Index runs = 0;  ///< 0 if it was only created
   Conditions conditions;
   std::string reason;
+  std::string
+      imported_from;  ///< of a program: the release of its log, which need not be the one to run it on
 };
+
+/// Starts the line of an imported program that names that release.
+inline constexpr std::string_view release_comment = "# The log is of oneDNN ";
 
 /// For any form but a program. Throws `Unrunnable`.
 Description description_of(const Entry& entry);

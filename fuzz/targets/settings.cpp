@@ -10,7 +10,7 @@
 
 #include <layoutfuzz/harness/lines.hpp>
 
-#include "fuzz/entry/choices.hpp"
+#include "triage/choices.hpp"
 
 namespace layoutfuzz::target {
 namespace {

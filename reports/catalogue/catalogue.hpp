@@ -54,4 +54,7 @@ std::string as_markdown(const std::vector<Cause>& causes);
 /// For a terminal. `bug` is one of its programs.
 std::string story_of(const Cause& cause, const KnownBug& bug);
 
+/// The same as JSON, which also says whether the bug can show under `setup`.
+Json json_of(const Cause& cause, const KnownBug& bug, const Setup& setup);
+
 }  // namespace layoutfuzz::catalogue

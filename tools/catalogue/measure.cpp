@@ -7,7 +7,7 @@
 
 #include "audit/neighbours.hpp"
 #include "audit/remedies.hpp"
-#include "cli/context.hpp"
+#include "fuzz/entry/entry.hpp"
 #include "harness/language/edit.hpp"
 #include "harness/subjects/builtin.hpp"
 #include "harness/worker/processor.hpp"
@@ -201,7 +201,7 @@ class Bench {
 
 int measure_all(const std::vector<SubjectType>& subjects, const std::vector<std::string>& names) {
   const std::vector<KnownBug> bugs = load_known("builtin");
-  cli::Context linked{subjects, {.subject = "onednn"}};
+  const Choices linked{subjects, bare_subject};
   const std::string own_release = Worker::platform_of(linked.setup()).onednn;
   std::map<std::pair<std::string, std::string>, Bench> benches;
   for (const KnownBug& bug : bugs) {
@@ -211,14 +211,14 @@ int measure_all(const std::vector<SubjectType>& subjects, const std::vector<std:
       continue;
     const std::string& release = bug.releases.back();
     const std::string cpu = is_x64 ? "" : std::string((bug.cpus.empty() ? cpus[1] : *bug.cpus[0]).name);
-    cli::Context context = linked;
+    Choices choices = linked;
     if (!is_x64) {
-      context.options.cpu = cpu;
+      choices.venue.cpu = cpu;
     } else if (release != own_release) {
-      context.options.library = release.starts_with("2.") ? "system" : release;
+      choices.venue.library = release.starts_with("2.") ? "system" : release;
     }
     const std::optional<Measured> measured =
-        benches.try_emplace({release, cpu}, context.setup(), bugs).first->second.measure(bug);
+        benches.try_emplace({release, cpu}, choices.setup(), bugs).first->second.measure(bug);
     if (measured && measured->release == release) {
       fmt::print("{}\n", Json{{bug.name, *measured}}.dump());
       std::fflush(stdout);

@@ -83,4 +83,11 @@ std::vector<fs::path> inputs_under(const fs::path& path) {
   return found;
 }
 
+fs::path only_input_under(const fs::path& path) {
+  const std::vector<fs::path> files = inputs_under(path);
+  if (files.size() > 1)
+    throw BadInput(fmt::format("{}: the folder has {} programs; name one", path.string(), files.size()));
+  return files[0];
+}
+
 }  // namespace layoutfuzz

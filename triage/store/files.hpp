@@ -32,4 +32,7 @@ void save_finding(const fs::path& out, const Finding& finding);
 /// files. Throws `BadInput` if there is none.
 std::vector<fs::path> inputs_under(const fs::path& path);
 
+/// The same, but it throws `BadInput` if there are several.
+fs::path only_input_under(const fs::path& path);
+
 }  // namespace layoutfuzz

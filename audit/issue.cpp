@@ -1,6 +1,4 @@
-// `repro --as issue` gathers what a maintainer asks for. It sends nothing anywhere.
-#include "reports/issue.hpp"
-
+// Gathers what a maintainer asks for.
 #include <fstream>
 
 #include <fmt/core.h>
@@ -8,39 +6,28 @@
 
 #include <layoutfuzz/harness/lines.hpp>
 
-#include "cli/bisect.hpp"
-#include "cli/library.hpp"
-#include "cli/repro.hpp"
-#include "harness/support/process.hpp"
+#include "audit/audit.hpp"
+#include "triage/reproduce.hpp"
 
-namespace layoutfuzz::cli {
+namespace layoutfuzz::audit {
 namespace {
 
 // oneDNN reads its variable once, so it takes another process. Only its first worker's lines count: the later
 // ones try other conditions.
-std::vector<std::string> verbose_of(const Context& context, const Case& given, const fs::path& folder) {
+std::vector<std::string> verbose_of(const Case& given, double timeout, const fs::path& folder) {
   const fs::path file = folder / "program.lf";
-  write_file(file, print(given.program));
   const Setup& setup = given.setup;
-  std::vector<std::string> command{"env",
-                                   "ONEDNN_VERBOSE=2",
-                                   fs::read_symlink("/proc/self/exe"),
-                                   "replay",
-                                   file,
-                                   "--subject",
-                                   bare_subject,
-                                   "--known",
-                                   "none",
-                                   "--reduce-time",
-                                   "0",
-                                   "--out",
-                                   folder,
-                                   "--threads",
-                                   std::to_string(setup.threads),
-                                   "--timeout",
-                                   fmt::format("{}", context.options.timeout)};
-  if (!setup.isa.empty()) command.insert(command.end(), {"--isa", setup.isa});
-  std::ranges::copy(setup.venue.flags(), std::back_inserter(command));
+  write_file(file, print(given.program));
+  const Choices once{.subject = bare_subject,
+                     .isa = setup.isa.empty() ? std::nullopt : std::optional(setup.isa),
+                     .threads = setup.threads,
+                     .venue = setup.venue,
+                     .timeout = timeout,
+                     .reduce_seconds = 0,
+                     .known = {"none"}};
+  std::vector<std::string> command{
+      "env", "ONEDNN_VERBOSE=2", fs::read_symlink("/proc/self/exe"), "replay", file, "--out", folder};
+  std::ranges::copy(once.flags(), std::back_inserter(command));
   const std::string log = run_process(command).err;
   std::vector<std::string> lines;
   for (const std::string_view line : lines_of(log)) {
@@ -81,10 +68,10 @@ std::string compiler_name() {
 
 }  // namespace
 
-std::string issue_of(const Context& context, Case given) {
+Issue issue_of(const Choices& choices, Case given, const std::vector<std::string>& libraries) {
   Ledger ledger({});
-  KnownBugs known(context.known(), given.setup);
-  TriageOptions options = context.triage();
+  KnownBugs known(choices.known_bugs(), given.setup);
+  TriageOptions options = choices.triage();
   options.others.clear();
   if (!Session(given.setup, ledger, known, options).replay(given.program, given.text, given.origin).finding)
     throw BadInput("the program passes on bare oneDNN here, so there is nothing to report");
@@ -96,21 +83,22 @@ std::string issue_of(const Context& context, Case given) {
   // The user's own comments may name a model or a path.
   given.text.clear();
   given.program = parse(finding.program);
-  issue.cpp = reproducer(context, given, "cpp");
+  given.guard = finding.guard;
+  issue.cpp = reproducer(given, "cpp");
   try {
-    issue.benchdnn = reproducer(context, given, "benchdnn");
+    issue.benchdnn = reproducer(given, "benchdnn");
   } catch (const BadInput& none) {
     const std::string_view reason = none.what();
     issue.why_no_benchdnn = reason.substr(reason.find(": ") + 2);
   }
   const TemporaryFolder folder(fs::temp_directory_path());
-  issue.verbose = verbose_of(context, given, folder.path());
+  issue.verbose = verbose_of(given, choices.timeout, folder.path());
   issue.releases.push_back({finding.environment.onednn, finding.failure.kind});
   save_finding(folder.path(), finding);
-  for (Trial& trial : try_libraries(context, finding_folder(folder.path(), finding) / "finding.json",
-                                    context.options.libraries))
+  for (Trial& trial :
+       try_libraries(choices, finding_folder(folder.path(), finding) / "finding.json", libraries))
     issue.releases.push_back(std::move(trial));
-  return to_markdown(issue);
+  return issue;
 }
 
-}  // namespace layoutfuzz::cli
+}  // namespace layoutfuzz::audit

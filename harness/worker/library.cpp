@@ -1,16 +1,15 @@
-#include "cli/library.hpp"
+#include "harness/worker/library.hpp"
 
 #include <map>
 #include <mutex>
 
 #include <fmt/format.h>
 
+#include "harness/support/files.hpp"
 #include "harness/support/process.hpp"
 #include "harness/worker/cpus.hpp"
-#include "harness/worker/worker.hpp"
-#include "triage/store/files.hpp"
 
-namespace layoutfuzz::cli {
+namespace layoutfuzz {
 namespace {
 
 bool names_a_release(const std::string& word) {
@@ -37,12 +36,10 @@ std::string answer_of(std::vector<std::string> command) {
 
 bool names_a_library(const std::string& word) { return names_a_release(word) || fs::is_directory(word); }
 
-std::string full_name_of_library(const std::string& library) {
-  return names_a_release(library) || !fs::is_directory(library) ? library : fs::canonical(library).string();
-}
-
 void equip(Setup& setup) {
-  const Venue& venue = setup.venue;
+  Venue& venue = setup.venue;
+  if (!names_a_release(venue.library) && fs::is_directory(venue.library))
+    venue.library = fs::canonical(venue.library);
   if (venue.cpu.empty()) {
     setup.executor =
         answer_of({"build-executor", venue.library.empty() ? LAYOUTFUZZ_LINKED_ONEDNN : venue.library});
@@ -55,4 +52,4 @@ void equip(Setup& setup) {
                               venue.library.empty() ? "system" : venue.library});
 }
 
-}  // namespace layoutfuzz::cli
+}  // namespace layoutfuzz

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "harness/worker/setup.hpp"
+
+namespace layoutfuzz {
+
+/// The subject that runs on any oneDNN.
+inline const std::string bare_subject = "onednn";
+
+/// Whether a word names a oneDNN, by a version, a prefix or "system", and not a program.
+bool names_a_library(const std::string& word);
+
+/// Gives a setup the executor and the emulator that its venue asks for, and its library a name that holds in
+/// any working folder. They are installed and built if need be. Throws `BadInput` if it names no oneDNN or no
+/// processor, and `HarnessFailure`.
+void equip(Setup& setup);
+
+}  // namespace layoutfuzz

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "triage/choices.hpp"
+
+namespace layoutfuzz {
+// A format is one of a subject's `Reproducer`s. These throw `BadInput`, with the reason, if there is none.
+
+Reproducer reproducer_of(std::span<const SubjectType> subjects, std::string_view format);
+
+/// Of the step of `given` that fails. With `may_pass`, a program that passes gives its last primitive, and a
+/// note.
+std::string reproducer(const Case& given, const std::string& format, bool may_pass = false);
+
+/// For a format that does not run the program, so its subject need not be among the choices.
+std::string reproducer_without_running(const Choices& choices, const fs::path& path,
+                                       const std::string& format);
+
+/// The primitive of oneDNN's that makes a program fail on the default subject, if it passes on the bare one.
+std::optional<Program> culprit(const Choices& choices, const Case& on_bare);
+
+}  // namespace layoutfuzz
