@@ -176,7 +176,7 @@ std::span<const Workaround> workarounds() {
          return s.unused_columns() > 0 && (s.recipe().dims("pad").back() > 0 || s.may_be_lowered()) &&
                 onednn::thread_count() > 1;
        }},
-      {"conv-sum-unused-columns", always, unfixed,
+      {"conv-sum-unused-columns", always, never,
        [](S s) {
          return s.is(conv, "brg") && s.posts("sum") > 0 && s.unused_columns() > 1 &&
                 s.recipe().dims("pad").back() > 1;
