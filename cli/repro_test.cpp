@@ -132,6 +132,8 @@ const std::vector<Example> examples{
     {"y = batch_norm x mean=c variance=c", "use_global_stats", "--flags=G "},
     {"y = batch_norm_grad_shift x dx c c c", "DNNL_ARG_DIFF_SHIFT", "--bnorm --dir=BWD_DW"},
     {"y = layer_norm a c c", "layer_normalization_forward::", "--flags=CH"},
+    {"m = array shape=2 range=1,9; y, ds, db = layer_norm_grad a a c m m",
+     "layer_normalization_backward::", "--lnorm --dir=BWD_DW --dt=f32 --tag=ab --stat_tag=abx --flags=CH"},
     {"y = lrn x size=3", "lrn_forward::", "mb2ic4ih3iw3_ls3_alpha0.0001_beta0.75_k1"},
     {"y = prelu a c", "prelu_forward::", "2x4:1x4"},
     {"y = resample x shape=2x4x6x6", "resampling_forward::", "mb2ic4ih3iw3_oh6ow6"},

@@ -72,6 +72,7 @@ const std::vector<Row> other_rows{
     {"batch_norm", "batch_norm", {image, channels, channels, channels, channels}, "", {}, true},
     {"batch_norm_grad", "batch_norm_grad", {image, image, channels, channels, channels}, "", {}, true},
     {"layer_norm", "layer_norm", {{2, 8, 2, 8}, channels, channels}},
+    {"layer_norm_grad", "layer_norm_grad", {matrix, matrix, channels, channels, channels}, "", {}, true},
     {"group_norm", "group_norm", {image, channels, channels}, "groups=2"},
     {"lrn", "lrn", {image}, "size=3"},
     {"select", "select", {image, {1, 8, 1, 3}, image}},

@@ -136,5 +136,22 @@ TEST(Gradient, BatchNormInTraining) {
   expect_gradient(gradients[2], shift, dy, [&](const Tensor& at) { return forward(x, scale, at); });
 }
 
+TEST(Gradient, LayerNorm) {
+  const Tensor x = scattered({2, 3, 4}, 1), dy = scattered(x.shape, 2);
+  const Tensor scale = scattered({4}, 3.5), shift = scattered({4}, 4);
+  Tensor mean{{2, 3}, std::vector<double>(6)}, variance = mean;
+  for (std::size_t i = 0; i < 24; ++i) mean.values[i / 4] += x.values[i] / 4;
+  for (std::size_t i = 0; i < 24; ++i)
+    variance.values[i / 4] += std::pow(x.values[i] - mean.values[i / 4], 2) / 4;
+
+  const std::vector<Result> gradients = layer_norm_grad(x, dy, {&scale, nullptr, &mean, &variance, 0.125});
+  const auto forward = [](const Tensor& data, const Tensor& times, const Tensor& plus) {
+    return layer_norm(data, {&times, &plus, nullptr, nullptr, 0.125});
+  };
+  expect_gradient(gradients[0], x, dy, [&](const Tensor& at) { return forward(at, scale, shift); });
+  expect_gradient(gradients[1], scale, dy, [&](const Tensor& at) { return forward(x, at, shift); });
+  expect_gradient(gradients[2], shift, dy, [&](const Tensor& at) { return forward(x, scale, at); });
+}
+
 }  // namespace
 }  // namespace layoutfuzz::reference

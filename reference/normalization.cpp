@@ -167,6 +167,41 @@ std::vector<Result> batch_norm_grad(const Tensor& x, const Tensor& dy, const Nor
   return {std::move(gradient), std::move(of_scales), std::move(of_shifts)};
 }
 
+std::vector<Result> layer_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given) {
+  const Lanes rows(x.shape, std::ssize(x.shape) - 1);
+  Result gradient(x.shape, rows.length), of_scales({rows.length}, rows.outer), of_shifts = of_scales;
+  const auto centred = [&](Index i) { return x[i] - (*given.mean)[i / rows.length]; };
+  const auto deviation = [&](Index i) { return sqrt((*given.variance)[i / rows.length] + given.epsilon); };
+  const auto standard = [&](Index i) { return ratio(centred(i), deviation(i)); };
+  const auto scaled = [&](Index i) { return dy[i] * entry(given.scale, i % rows.length, 1); };
+  // Kernels take the terms and the factors in any order, and may divide by the deviation last.
+  const auto fits = [](std::initializer_list<Number> partial_results) {
+    return std::ranges::all_of(partial_results, &Number::specified);
+  };
+  for (Index c = 0; c < rows.length; ++c) {
+    const View column{{rows.outer}, {rows.length}, c};
+    const Number total = total_over(column, [&](Index i) { return dy[i] * standard(i); });
+    const bool is_safe = fits({total_over(column, [&](Index i) { return dy[i] * centred(i); }),
+                               total_over(column, [&](Index i) { return ratio(dy[i], deviation(i)); })});
+    of_scales[c] = is_safe ? total : total.or_overflow();
+    of_shifts[c] = total_over(column, [&](Index i) { return dy[i]; });
+  }
+  rows.for_each([&](Index o, Index n) {
+    const View row = lane(rows, o, n);
+    const auto size = static_cast<double>(rows.length);
+    const Number level = ratio(total_over(row, scaled), size);
+    const Number weighted = total_over(row, [&](Index i) { return scaled(i) * standard(i); });
+    const bool is_safe = fits({total_over(row, [&](Index i) { return scaled(i) * centred(i); })});
+    row.for_each([&](Index i) {
+      const Number slope = standard(i) * ratio(weighted, size);
+      gradient[i] = ratio(scaled(i) - level - slope, deviation(i));
+      if (!is_safe || !fits({level + slope, centred(i) * weighted, standard(i) * weighted}))
+        gradient[i] = gradient[i].or_overflow();
+    });
+  });
+  return {std::move(gradient), std::move(of_scales), std::move(of_shifts)};
+}
+
 Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, double k) {
   Result y(x.shape);
   const Index half = (size - 1) / 2;

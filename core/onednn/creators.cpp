@@ -197,6 +197,10 @@ const Creators& creators() {
                          c.real("epsilon"), c.flags());
        }},
       {"layer_norm", [](C c) { return layer_normalization(c, c.flags()); }},
+      {"layer_norm_grad", [](C c) {
+         return backward(c, TYPED_CREATOR(layer_normalization_backward), dnnl_backward, gradient_of_source(c),
+                         c[diff_dst], c[src], c[mean], scale_type(c), scale_type(c), c.real("epsilon"), c.flags());
+       }},
       {"lrn", [](C c) {
          return forward(c, CREATOR(lrn_forward), c.direction(), c.algorithm(), c[src], since<300>(c[dst]),
                         c.integer("size"), c.real("alpha"), c.real("beta"), c.real("k"));

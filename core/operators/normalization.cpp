@@ -270,6 +270,18 @@ Operation batch_norm_grad(const Array& x, const Array& dy, const std::optional<A
   return normalization_grad(name, inputs, given, channels, channels, epsilon, of);
 }
 
+Operation layer_norm_grad(const Array& x, const Array& dy, const std::optional<Array>& scale,
+                          const Statistics& statistics, float epsilon, NormGradient of) {
+  const char* name = "layer_norm_grad";
+  check_rank(name, x.shape(), 2, 5);
+  const Index length = x.shape().back();
+  const Shape rows(x.shape().begin(), x.shape().end() - 1);
+  std::vector<Operand> inputs{{x}, {dy}};
+  const Parameters given(name, inputs, length, Affine{scale}, statistics, rows);
+  return normalization_grad(name, inputs, given, {x.shape(), length, count(rows)}, {x.shape(), 1, length},
+                            epsilon, of);
+}
+
 Operation lrn(const Array& x, const LocalResponse& response) {
   check_rank("lrn", x.shape(), response.within ? 3 : 2, 5);
   if (response.size < 1) throw Error("lrn", "size " + std::to_string(response.size) + " is below 1");
@@ -304,6 +316,10 @@ void add_normalization(Registry& registry) {
   };
   registry["layer_norm"] = [](const Given& g) {
     return layer_norm(g.in[0], g.real("epsilon"), affine_of(g));
+  };
+  registry["layer_norm_grad"] = [](const Given& g) {
+    return layer_norm_grad(g.in[0], g.in[1], g.optional(2), *statistics_of(g), g.real("epsilon"),
+                           static_cast<NormGradient>(g.result));
   };
   registry["rms_norm"] = [](const Given& g) {
     return rms_norm(g.in[0], g.real("epsilon"), g.optional(1), g.optional(2));

@@ -274,6 +274,26 @@ std::vector<Kind> rows() {
                "{prop}, {src}, {epsilon}, {flags}"},
        .benchdnn = "lnorm direction paired normalization in_place own_epsilon {dims}",
        .quantization = of_result},
+      {.name = "layer_norm_grad",
+       .inputs = {src, diff_dst, scale, mean, variance},
+       .outputs = {diff_src, diff_scale, diff_shift},
+       .parameters = {{"epsilon", real}},
+       .forward = "layer_norm",
+       .in_place = 1,
+       .types =
+           {{"src=f32,bf16 diff_dst=src diff_src=src mean=f32 variance=f32 scale=f32 diff_scale=f32 "
+             "diff_shift=f32"},
+            {"src=f32,bf16,f16 diff_dst=f32,bf16,f16 diff_src=f32,bf16,f16 mean=f32 variance=f32 scale=f32 "
+             "diff_scale=f32 diff_shift=f32",
+             "3.0"},
+            {"src=f32,bf16,f16 diff_dst=f32,bf16,f16 diff_src=f32,bf16,f16 mean=f32 variance=f32 "
+             "scale=f32,bf16,f16 "
+             "diff_scale=f32,bf16,f16 diff_shift=f32,bf16,f16",
+             "3.4"}},
+       .cpp = {"layer_normalization_backward",
+               "{prop}, {diff_src}, {diff_dst}, {src}, {mean}, {scale_type}{scale_type}{epsilon}, {flags}",
+               "{prop}, {diff_dst}, {src}, {mean}, {epsilon}, {flags}"},
+       .benchdnn = "lnorm direction shared --stat_tag=abx normalization in_place own_epsilon {dims}"},
       {.name = "rms_norm",
        .inputs = {src, scale, shift},
        .parameters = {{"epsilon", real}},

@@ -39,6 +39,7 @@ const std::map<std::string, std::vector<std::string>> operands_by_family{
     {"batch_norm", {"x", "x scale shift", "x scale shift mean variance"}},
     {"batch_norm_grad", {"x dy scale mean variance"}},
     {"layer_norm", {"x", "square scale shift"}},
+    {"layer_norm_grad", {"square square scale mean variance", "square square mean=mean variance=variance"}},
     {"group_norm", {"x", "x scale shift groups=2"}},
     {"select", {"x dy even"}},
     {"rms_norm", {"x", "square scale", "square scale shift"}},

@@ -216,6 +216,17 @@ void add_normalization(Table& table) {
   };
   rms.traits.is_extension = true;
   table.push_back(std::move(rms));
+  Operator& of_layers = table.emplace_back(gradient);
+  of_layers.name = of_layers.family = "layer_norm_grad";
+  of_layers.shape = [](const Signature& s) {
+    s.expect_rank(0, 2, 5);
+    const Shape x = normalized_shape(s, -1, Shape(s[0].begin(), s[0].end() - 1));
+    return std::vector<Shape>{x, {x.back()}, {x.back()}};
+  };
+  of_layers.evaluate = [](const Step& step, Inputs in, const Shape&) {
+    return reference::layer_norm_grad(in[0], in[1], given(step, in));
+  };
+  of_layers.traits.is_extension = true;
 }
 
 }  // namespace layoutfuzz

@@ -126,6 +126,10 @@ Operation batch_norm_grad(const Array& x, const Array& dy, const std::optional<A
 /// Over the last axis.
 Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>& affine = {});
 
+/// As `batch_norm_grad`. The statistics have the shape of `x` without its last axis.
+Operation layer_norm_grad(const Array& x, const Array& dy, const std::optional<Array>& scale,
+                          const Statistics& statistics, float epsilon, NormGradient of = NormGradient::data);
+
 /// Divides by the root mean square of the last axis.
 Operation rms_norm(const Array& x, float epsilon, const std::optional<Array>& scale = {},
                    const std::optional<Array>& shift = {});

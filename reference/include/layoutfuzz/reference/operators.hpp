@@ -118,6 +118,9 @@ Result group_norm(const Tensor& x, Index groups, const Normalization& given);
 /// depend on `x`.
 std::vector<Result> batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given);
 
+/// The same, with a mean and a variance for each row of the last axis.
+std::vector<Result> layer_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given);
+
 /// `x * (k + alpha * mean of squares)^-beta`, over `size` channels or, `within` one, `size` on each spatial
 /// dim.
 Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, double k);
