@@ -22,13 +22,11 @@ struct ExplainCommand {
   }
 
   int run() {
-    std::string name = topic;
-    std::ranges::transform(name, name.begin(), lowered);
+    const std::string name = lower_case(topic);
     const std::vector<Cause> causes = catalogue::causes_of(catalogue::ranked(choices.bugs_of_own_subjects()));
     const auto tell = [&](const Cause& cause, const KnownBug& bug) {
       if (json) {
-        fmt::print("{}\n",
-                   json_of(cause, bug, choices.setup()).dump(2, ' ', false, Json::error_handler_t::replace));
+        fmt::print("{}", dumped(json_of(cause, bug, choices.setup())));
       } else {
         fmt::print("{}", catalogue::story_of(cause, bug));
       }

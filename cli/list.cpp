@@ -45,7 +45,7 @@ struct ListCommand {
       Json all = Json::array();
       for (const KnownBug& bug : bugs)
         all.push_back(json_of(*std::ranges::find(causes, bug.cause, &catalogue::Cause::name), bug, setup));
-      fmt::print("{}\n", all.dump(2, ' ', false, Json::error_handler_t::replace));
+      fmt::print("{}", dumped(all));
     } else {
       for (const KnownBug& bug : bugs) {
         const bool is_usual = bug.architectures == KnownBug().architectures;

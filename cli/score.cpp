@@ -95,7 +95,7 @@ struct ScoreCommand {
                  spread(runs, &Hunt::detected), misses, fmt::join(kinds, ", "));
       std::fflush(stdout);
     }
-    if (json) fmt::print("{}\n", Json{{"schema", report_schema}, {"faults", table}}.dump(2));
+    if (json) fmt::print("{}", dumped({{"schema", report_schema}, {"faults", table}}));
     return missed ? 1 : 0;
   }
 };

@@ -3,10 +3,6 @@
 #include <algorithm>
 
 namespace layoutfuzz {
-bool Summary::has_new_finding() const {
-  return std::any_of(findings.begin(), findings.end(),
-                     [](const Finding& finding) { return finding.is_new(); });
-}
 
 void sort_findings(std::vector<Finding>& findings) {
   const auto rank = [](const Finding& one) {

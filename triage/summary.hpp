@@ -21,8 +21,6 @@ struct Summary {
   std::vector<std::string> ops = {};        ///< the operators that `--ops` left it, or none for all
   std::vector<std::string> asked = {};      ///< the operators and families that `--ops` named
   std::vector<Audited> replayed = {};       ///< of a replay's programs, those that do not pass
-
-  bool has_new_finding() const;
 };
 
 /// New before known, and each the worst first.

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <layoutfuzz/harness/lines.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
 #include "fuzz/generate/history.hpp"
@@ -56,7 +57,7 @@ const ArrayInfo& History::slice(const Wish& wish, int depth) {
 
   Step made = make_step("slice", {view(parent, depth + 1).name});
   made.set("axis", Shape{axis}).set("begin", Shape{begin}).set("end", Shape{end}).set("step", Shape{step});
-  const bool has_gaps = blocked && axis != std::tolower(parent.layout->front()) - 'a';
+  const bool has_gaps = blocked && axis != lowered(parent.layout->front()) - 'a';
   if (step == 1 && random_.percent(has_gaps ? views.via_pointer_with_gaps : views.via_pointer))
     made.set_word("via", "pointer");
   return *append(std::move(made));

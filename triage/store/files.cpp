@@ -1,11 +1,7 @@
 #include "triage/store/files.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstdio>
 #include <cstring>
-#include <memory>
 
 #include <fmt/core.h>
 
