@@ -33,11 +33,6 @@ Key Key::usually(std::vector<double> numbers) && {
   return std::move(*this);
 }
 
-Key Key::factor() && {
-  is_factor = true;
-  return std::move(*this);
-}
-
 Key Key::mode() && {
   is_mode = true;
   return std::move(*this);

@@ -187,7 +187,11 @@ void add_old(reference::Result& y, const Tensor& old, const PostOp& sum, DType o
     if (sum.old_type && !limits.contains(value.value) && is_int8(own_type))
       value = value.value + (value.value < 0 ? 256 : -256);
     y[i] = accumulate(y[i], value * scale, y.terms);
-    if (zero_point != 0) y[i] = accumulate(y[i], Number(-zero_point) * scale, y.terms);
+    if (zero_point == 0) continue;
+    y[i] = accumulate(y[i], Number(-zero_point) * scale, y.terms);
+    // Others subtract the zero point first, and that difference may round.
+    if (const Number shifted = value - zero_point; shifted.specified() && shifted.bound > 0)
+      y[i] = y[i].plus_error(shifted.bound * std::fabs(scale));
   }
 }
 
@@ -225,6 +229,9 @@ void finish(const Call& call, Results& results, Reader& read) {
       if (y[i].specified()) y[i].reach = reach * static_cast<float>(std::fabs(factors->values[i]));
     }
   }
+  if (call.step.op->traits.is_product && read.may_overflow_under_scales()) {
+    for (Number& number : y.numbers) number = number.or_overflow();
+  }
   apply_posts(call, y, read);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const ArrayInfo& out = *call.results[i];
@@ -257,9 +264,6 @@ std::optional<Expectation> tight::expect(const Call& call, const std::vector<Exp
   const bool is_large = takes(call, call.output->shape(), least);
   Results results =
       is_large ? PerResult<reference::Result>(tightly(call, read, bounds)) : naively(call, read);
-  if (call.step.op->traits.is_product && read.may_overflow_under_scales()) {
-    for (Number& number : results[0].numbers) number = number.or_overflow();
-  }
   finish(call, results, read);
   if (read.undefined) return std::nullopt;
 

@@ -233,8 +233,8 @@ TEST_F(Oracle, AProductMayBeInfiniteOnlyIfAFactorOverflowsUnderItsScales) {
     for (const auto& [scale, overflows] : {std::pair{"4", false}, {"5", true}}) {
       const std::string text = fmt::format(
           "a = array shape=1x1 values=4e-8; b = array shape=1x1 values=-8e37; s = array shape=1 values={}; "
-          "y = matmul a b {}=s",
-          scale, key);
+          "y = matmul {} {}=s",
+          scale, key == "weights_scales" ? "b a" : "a b", key);
       const auto passes_with = [&](float y) {
         return !with_mistake(text, [&] { subject.floats("y")[0] = y; }).failure;
       };

@@ -9,7 +9,7 @@ target_link_libraries(timed_layoutfuzz PRIVATE layoutfuzz::cli layoutfuzz::subje
 
 add_executable(network_benchmark EXCLUDE_FROM_ALL networks.cpp)
 layoutfuzz_options(network_benchmark)
-target_link_libraries(network_benchmark PRIVATE layoutfuzz::subjects layoutfuzz::faulty_core layoutfuzz::worker)
+target_link_libraries(network_benchmark PRIVATE layoutfuzz::subjects layoutfuzz::faulty_core layoutfuzz::triage)
 
 find_package(benchmark QUIET)
 if(benchmark_FOUND)

@@ -14,8 +14,8 @@
 #include "core/onednn/runtime.hpp"
 #include "harness/subjects/core/subject.hpp"
 #include "harness/subjects/onednn/subject.hpp"
-#include "harness/support/files.hpp"
 #include "tools/benchmarks/race.hpp"
+#include "triage/store/files.hpp"
 
 namespace layoutfuzz {
 namespace {

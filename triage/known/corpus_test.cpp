@@ -212,7 +212,7 @@ TEST(TrustPrograms, OfAnotherOrderOfArithmeticAreNoFindingOnBarePrimitives) {
   for (const char* isa : {"", "sse41"}) {
     Worker worker({.subject = &bare(), .isa = isa, .executable = layoutfuzz_program()});
     for (const std::string name : {"scale-overflows-in-one-order", "output-scale-overflows-in-one-order",
-                                   "rms-norm-underflows-before-its-scale"})
+                                   "rms-norm-underflows-before-its-scale", "sum-zero-point-rounds-first"})
       EXPECT_EQ(verdict(worker, load_program(source_path("corpus/trust/" + name + ".lf"))), "passes") << name;
   }
 }

@@ -55,7 +55,7 @@ void add_movement(Table& table) {
   table.push_back(
       {.name = "copy",
        .summary = "x: (x - zero_point) * scale, into any shape of equal count",
-       .keys = {Key::number("scale", 1).factor(), Key::integer("zero_point", 0, -0x1p24), shape_key(),
+       .keys = {Key::number("scale", 1), Key::integer("zero_point", 0, -0x1p24), shape_key(),
                 compensation("src_compensation"), compensation("dst_compensation"),
                 Key::integer("compensation_mask", 1, 1).mode().never_drawn(),
                 Key::word("runtime", {"none", "all"}).mode().never_drawn()},

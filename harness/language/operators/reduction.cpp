@@ -38,7 +38,7 @@ void add_reduction(Table& table) {
   table.push_back({.name = "sum",
                    .summary = "a b ...: the sum of arrays of one shape, each times its scale",
                    .most_inputs = max_steps,
-                   .keys = {Key{"scales", Key::Type::numbers}.factor()},
+                   .keys = {Key{"scales", Key::Type::numbers}},
                    .shape = sum_shape,
                    .evaluate = evaluate_sum,
                    .traits = {.elementwise = true},

@@ -20,7 +20,6 @@ struct Key {
   std::vector<std::string_view> choices;
   std::string defaults_to;    ///< the key whose value it has by default
   std::vector<double> usual;  ///< the numbers worth trying, where its type does not say; repeats add weight
-  bool is_factor = false;     ///< it scales an input, so any number is valid and no shape depends on it
   bool is_mode = false;       ///< it says how to compute, and a subject must offer `Extension::modes` for it
   bool is_drawn = true;       ///< else only a user or a log knows which of its values make sense
 
@@ -33,7 +32,6 @@ struct Key {
 
   Key needed() &&;
   Key usually(std::vector<double> numbers) &&;
-  Key factor() &&;
   Key mode() &&;
   Key never_drawn() &&;
 };
