@@ -20,7 +20,7 @@ imports::Inventory inventory_of(const Choices& choices, const std::vector<std::s
 
 /// Checks the problems, and then for `seconds` their neighbours, which `seed` draws.
 Summary check_workload(const Choices& choices, const imports::Inventory& inventory, double seconds,
-                       std::uint64_t seed, Ledger& ledger);
+                       std::uint64_t seed, FindingStore& store);
 
 struct Suite {
   std::set<std::string> files;
@@ -31,7 +31,7 @@ struct Suite {
 Suite write_suite(const Choices& choices, const imports::Inventory& inventory, const fs::path& folder);
 
 Summary replay(const Choices& choices, const std::vector<std::pair<fs::path, Case>>& cases,
-               const std::vector<KnownBug>& bugs, Ledger& ledger);
+               const std::vector<KnownBug>& bugs, FindingStore& store);
 
 /// What becomes of a program or a saved finding on bare oneDNN, on each library as `--library` names one. A
 /// trial's `change` is the release, with the library's name if that says more.

@@ -73,20 +73,20 @@ void move_pointers(Program& program) {
 }  // namespace
 
 Summary check_workload(const Choices& choices, const imports::Inventory& inventory, double seconds,
-                       std::uint64_t seed, Ledger& ledger) {
-  return Auditor(choices, inventory, ledger).check(seconds, seed);
+                       std::uint64_t seed, FindingStore& store) {
+  return Auditor(choices, inventory, store).check(seconds, seed);
 }
 
-Auditor::Auditor(const Choices& choices, const imports::Inventory& inventory, Ledger& ledger)
-    : entries_(inventory.entries), ledger_(ledger), choices_(choices), workload_{.notes = inventory.notes} {
+Auditor::Auditor(const Choices& choices, const imports::Inventory& inventory, FindingStore& store)
+    : entries_(inventory.entries), store_(store), choices_(choices), workload_{.notes = inventory.notes} {
   const Setup& own = sites_.try_emplace("", choices.setup(), bugs_).first->second.setup;
   const char* keep = std::getenv(keep_onednn_variable);  // NOLINT(concurrency-mt-unsafe)
   // Only the bare subject can run on another oneDNN, so any other subject is a choice of the linked one.
   keeps_release_ =
-      !own.venue.library.empty() || (keep != nullptr && *keep != '\0') || own.subject->name != bare_subject;
+      !own.target.library.empty() || (keep != nullptr && *keep != '\0') || own.subject->name != bare_subject;
   if (!keeps_release_) add_logged_releases();
   for (const Entry& entry : entries_) {
-    const bool is_program = entry.form == Entry::Form::program;
+    const bool is_program = entry.form == Entry::Syntax::program;
     workload_.problems.push_back(
         {.file = entry.file,
          .line = entry.line,
@@ -104,7 +104,7 @@ void Auditor::add_logged_releases() {
   std::set<std::string> tried{"", linked};
   Choices choices = choices_;
   for (const Entry& entry : entries_) {
-    const std::string& release = choices.venue.library = entry.conditions.release;
+    const std::string& release = choices.target.library = entry.conditions.release;
     if (!tried.insert(release).second) continue;
     try {
       // A log must not name a folder to build against, and the executor builds with no earlier release.
@@ -128,7 +128,7 @@ Summary Auditor::check(double seconds, std::uint64_t seed) {
   // A worker ends with the thread that made it.
   const auto in_jobs = [&](const std::function<bool(Seat&)>& work) {
     run_jobs(choices_.jobs, stop, [&](int) {
-      for (Seat seat; !stop && !choices_.has_enough(ledger_) && work(seat);)
+      for (Seat seat; !stop && !choices_.has_enough(store_) && work(seat);)
         std::call_once(first, [&] { environment = seat->worker().environment(); });
     });
   };
@@ -137,7 +137,7 @@ Summary Auditor::check(double seconds, std::uint64_t seed) {
   triage_.deadline = end + grace_for_a_failure;
   in_jobs([&](Seat& seat) { return Clock::now() < end && check_neighbour(seat, seed); });
 
-  Summary summary = ledger_.summary();
+  Summary summary = store_.summary();
   summary.subject = sites_.at("").setup.subject->name;
   summary.fault = sites_.at("").setup.fault;
   summary.environment = environment;
@@ -176,14 +176,14 @@ Setup Auditor::setup_for(const Entry& entry, std::vector<std::string>& notes) {
   return setup;
 }
 
-imports::Target Auditor::target_on(const std::string& release, const std::string& isa) const {
+imports::ImportTarget Auditor::target_on(const std::string& release, const std::string& isa) const {
   return {release, lanes_of(isa), triage_.limits};
 }
 
 Session& Auditor::session_in(Seat& seat, const Setup& setup, Site& site) {
   const auto conditions = [](const Setup& one) { return std::tie(one.executor, one.isa, one.threads); };
   if (!seat || conditions(seat->worker().setup()) != conditions(setup))
-    seat.emplace(setup, ledger_, site.known, triage_);
+    seat.emplace(setup, store_, site.known, triage_);
   return *seat;
 }
 
@@ -196,7 +196,7 @@ std::string Auditor::why_not_as_logged(const Entry& entry, const Audited& passed
                ? ""
                : fmt::format("the log's oneDNN {} cannot be had, and it passes on {}", logged, site.release);
   }
-  if (entry.form == Entry::Form::program) {
+  if (entry.form == Entry::Syntax::program) {
     return lacks_isa(entry) ? fmt::format("it needs {}, which this machine lacks, and it passes on {}",
                                           entry.conditions.isa, passed.isa)
                             : "";
@@ -220,21 +220,21 @@ bool Auditor::check_entry(Seat& seat) {
   Session& session = session_in(seat, setup_for(entry, audited.notes), site);
   // A subject that names no instruction set has no oneDNN of ours.
   if (!session.worker().environment().isa.empty()) audited.release = site.release;
-  if (entry.form == Entry::Form::primitive && entry.conditions.isa.empty() && !choices_.isa)
+  if (entry.form == Entry::Syntax::primitive && entry.conditions.isa.empty() && !choices_.isa)
     audited.notes.emplace_back("the log has no header, so it ran on this CPU's best instruction set");
   try {
-    if (entry.form == Entry::Form::program) {
+    if (entry.form == Entry::Syntax::program) {
       run(session, parse(entry.text), nullptr, audited);
     } else {
       const Description description = description_of(entry);
-      const imports::Target target = target_on(site.release, session.worker().environment().isa);
+      const imports::ImportTarget target = target_on(site.release, session.worker().environment().isa);
       const std::optional<Description> open = with_open_weights(description);
       audited.logged_kernel = description.kernel;
       if (std::ranges::any_of(description.memories, &imports::Memory::has_offset)) has_submemories_ = true;
-      imports::Statement statement = state(description, target);
+      imports::Statement statement = import_problem(description, target);
       run(session, statement.program, &description, audited, open.has_value());
       if (open && audited.result.is_skipped())
-        run(session, (statement = state(*open, target)).program, &*open, audited);
+        run(session, (statement = import_problem(*open, target)).program, &*open, audited);
       audited.notes.insert(audited.notes.end(), statement.notes.begin(), statement.notes.end());
     }
     if (audited.result.passes()) audited.reason = why_not_as_logged(entry, audited);
@@ -267,20 +267,22 @@ bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
       .file = own.file, .line = own.line, .runs = own.runs, .text = own.text, .release = own.release};
   try {
     const std::optional<Description> description =
-        entry.form == Entry::Form::program ? std::nullopt : std::optional(description_of(entry));
-    const Program logged =
-        description ? state(*description, target_on(site.release, own.isa)).program : parse(entry.text);
+        entry.form == Entry::Syntax::program ? std::nullopt : std::optional(description_of(entry));
+    const Program logged = description
+                               ? import_problem(*description, target_on(site.release, own.isa)).program
+                               : parse(entry.text);
     Random random(seed, turn);
     const Neighbour neighbour =
         neighbour_of(description ? &*description : nullptr, logged, around, turn / passed_.size(), random);
     if (neighbour.threads > 0 && choices_.threads) return true;
     setup.isa = neighbour.isa.empty() ? isa_or_best(setup, own.isa) : neighbour.isa;
     setup.threads = neighbour.threads > 0 ? neighbour.threads : own.threads;
-    imports::Target target = target_on(site.release, setup.isa);
+    imports::ImportTarget target = target_on(site.release, setup.isa);
     target.limits.work = std::min(
         target.limits.work, std::max(most_growth * validate(logged, target.limits), work_of_any_neighbour));
-    Program program = description ? state(neighbour.description.value_or(*description), target).program
-                                  : neighbour.program.value_or(logged);
+    Program program = description
+                          ? import_problem(neighbour.description.value_or(*description), target).program
+                          : neighbour.program.value_or(logged);
     if (neighbour.moves_pointers) move_pointers(program);
     validate(program, target.limits);
     const auto hash_of = [](const Program& one, const std::string& isa, int threads) {
@@ -334,7 +336,7 @@ void Auditor::run(Session& session, const Program& program, const Description* d
                                                : outcome.records.back().kernel;
     if (outcome.failure && !explain(session, {program, *outcome.failure}, guard, description, audited))
       continue;
-    if (audited.is_checked() || !may_be_skipped) ledger_.count(program, outcome);
+    if (audited.is_checked() || !may_be_skipped) store_.count(program, outcome);
     return;
   }
   audited.result = Result::skip();
@@ -344,7 +346,7 @@ void Auditor::run(Session& session, const Program& program, const Description* d
 bool Auditor::explain(Session& session, const Failing& failing, Guard guard, const Description* description,
                       Audited& audited) {
   const Origin origin{audited.place() + (audited.change.empty() ? "" : ", with " + audited.change)};
-  const std::optional<Finding> finding = session.settle({failing.program, guard, origin, failing.failure});
+  const std::optional<Finding> finding = session.triage({failing.program, guard, origin, failing.failure});
   if (!finding) return false;
   if (audited.program.empty()) audited.program = print(failing.program);
   audited.signature = finding->signature;
@@ -359,7 +361,7 @@ bool Auditor::explain(Session& session, const Failing& failing, Guard guard, con
   std::vector<Trial>& tried = tried_[finding->signature];
   const std::vector<Trial> earlier = tried;
   lock.unlock();
-  const imports::Target target = target_on(session.worker().environment().onednn, audited.isa);
+  const imports::ImportTarget target = target_on(session.worker().environment().onednn, audited.isa);
   audited.trials = try_remedies(
       failing, session.worker().setup(),
       {audited.isa, target.limits, other_sizes(description, failing.program, target),

@@ -10,7 +10,7 @@ namespace layoutfuzz::audit {
 /// The state of `check_workload`. Its jobs share it, each with a seat of its own.
 class Auditor {
  public:
-  Auditor(const Choices& choices, const imports::Inventory& inventory, Ledger& ledger);
+  Auditor(const Choices& choices, const imports::Inventory& inventory, FindingStore& store);
   Summary check(double seconds, std::uint64_t seed);
 
  private:
@@ -36,7 +36,7 @@ class Auditor {
   void add_logged_releases();
   Site& site_of(const imports::Entry& entry);
   Setup setup_for(const imports::Entry& entry, std::vector<std::string>& notes);
-  imports::Target target_on(const std::string& release, const std::string& isa) const;
+  imports::ImportTarget target_on(const std::string& release, const std::string& isa) const;
   Session& session_in(Seat& seat, const Setup& setup, Site& site);
   bool lacks_isa(const imports::Entry& entry);
   std::string why_not_as_logged(const imports::Entry& entry, const Audited& passed);
@@ -48,7 +48,7 @@ class Auditor {
   void record_neighbour(Audited audited);
 
   const std::vector<imports::Entry>& entries_;
-  Ledger& ledger_;
+  FindingStore& store_;
   const Choices& choices_;
   std::vector<KnownBug> bugs_ = choices_.known_bugs();
   TriageOptions triage_ = choices_.triage();

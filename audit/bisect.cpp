@@ -13,7 +13,7 @@ std::vector<Trial> try_libraries(Choices choices, const fs::path& file,
   choices.subject = bare_subject;
   std::vector<Trial> trials;
   for (const std::string& library : libraries) {
-    choices.venue.library = library;
+    choices.target.library = library;
     const Case given = choices.load(file);
     Worker worker(given.setup);
     const std::string& release = worker.environment().onednn;

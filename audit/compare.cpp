@@ -72,8 +72,8 @@ Build open_build(const ComparisonPlan& plan, const std::string& program, const c
           program +
           ": only the subject onednn runs on a library; for another, name two builds of this program");
     build.program = fs::read_symlink("/proc/self/exe");
-    build.choices.venue.library = program;
-    build.choices.venue = build.choices.setup().venue;
+    build.choices.target.library = program;
+    build.choices.target = build.choices.setup().target;
   }
   const Contender trivial{scratch / "trivial.lf"};
   write_file(trivial.file, "x = array shape=1\n");
@@ -127,7 +127,7 @@ std::optional<Change> change_of(const ComparisonPlan& plan, const std::array<Bui
                 result_of(results[1])};
   Finding& finding = change.finding;
   if (contender.finding) {
-    finding.replay = replay_command(contender.file, builds[shown].program, builds[shown].choices.venue);
+    finding.replay = replay_command(contender.file, builds[shown].program, builds[shown].choices.target);
     return change;
   }
   attribute(finding, *contender.bug);
@@ -135,7 +135,7 @@ std::optional<Change> change_of(const ComparisonPlan& plan, const std::array<Bui
   finding.origin = {};
   const fs::path out = plan.out / "known";
   finding.replay = replay_command(finding_folder(out, finding) / "finding.json", builds[shown].program,
-                                  builds[shown].choices.venue);
+                                  builds[shown].choices.target);
   save_finding(out, finding);
   return change;
 }

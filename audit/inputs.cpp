@@ -38,8 +38,8 @@ std::string logged_release_in(const std::string& text) {
 void add_program(Reading& reading, const fs::path& file) {
   const Case given = reading.choices.load(file);
   const imports::Conditions needs{given.needs.isa, given.needs.threads};
-  reading.inventory.entries.push_back({Entry::Form::program, print(given.program), file.string(), 0, 1, needs,
-                                       "", logged_release_in(given.text)});
+  reading.inventory.entries.push_back({Entry::Syntax::program, print(given.program), file.string(), 0, 1,
+                                       needs, "", logged_release_in(given.text)});
 }
 
 // benchdnn keeps each driver's files in a folder of its name.
@@ -88,7 +88,7 @@ void add_files(const fs::path& folder, std::set<fs::path>& files, std::set<fs::p
 }
 
 void add_empty(Inventory& inventory, const fs::path& file) {
-  inventory.entries.push_back({Entry::Form::refused,
+  inventory.entries.push_back({Entry::Syntax::refused,
                                imports::printable(file.filename().string()),
                                file.string(),
                                0,

@@ -21,7 +21,7 @@ std::vector<std::string> verbose_of(const Case& given, double timeout, const fs:
   const Choices once{.subject = bare_subject,
                      .isa = setup.isa.empty() ? std::nullopt : std::optional(setup.isa),
                      .threads = setup.threads,
-                     .venue = setup.venue,
+                     .target = setup.target,
                      .timeout = timeout,
                      .reduce_seconds = 0,
                      .known = {"none"}};
@@ -69,13 +69,13 @@ std::string compiler_name() {
 }  // namespace
 
 Issue issue_of(const Choices& choices, Case given, const std::vector<std::string>& libraries) {
-  Ledger ledger({});
+  FindingStore store({});
   KnownBugs known(choices.known_bugs(), given.setup);
   TriageOptions options = choices.triage();
   options.others.clear();
-  if (!Session(given.setup, ledger, known, options).replay(given.program, given.text, given.origin).finding)
+  if (!Session(given.setup, store, known, options).replay(given.program, given.text, given.origin).finding)
     throw BadInput("the program passes on bare oneDNN here, so there is nothing to report");
-  Issue issue{.finding = ledger.summary().findings.at(0),
+  Issue issue{.finding = store.summary().findings.at(0),
               .cpu_flags = given.setup.launcher().empty() ? vector_flags() : "",
               .system = system_name(),
               .compiler = compiler_name()};

@@ -252,7 +252,7 @@ Neighbour neighbour_of(const Description* description, const Program& program, c
 }
 
 std::vector<Program> other_sizes(const Description* description, const Program& program,
-                                 imports::Target target) {
+                                 imports::ImportTarget target) {
   constexpr double most_growth = 8, work_of_any_size = 4e8;
   target.limits.work = std::min(
       target.limits.work, std::max(most_growth * validate(program, {HUGE_VAL, HUGE_VAL}), work_of_any_size));
@@ -265,8 +265,8 @@ std::vector<Program> other_sizes(const Description* description, const Program& 
   for (std::size_t i = 0; i < all.size(); ++i) {
     try {
       const Neighbour made = all[i];
-      Program resized =
-          made.description ? state(*made.description, target).program : made.program.value_or(program);
+      Program resized = made.description ? import_problem(*made.description, target).program
+                                         : made.program.value_or(program);
       validate(resized, target.limits);
       if (print(resized) != print(program)) programs.push_back(std::move(resized));
     } catch (const imports::Unrunnable&) {  // there is no such problem, or it is too large

@@ -36,6 +36,6 @@ Neighbour neighbour_of(const imports::Description* description, const Program& p
 
 /// The valid programs of a problem at a few other sizes, the largest batch first.
 std::vector<Program> other_sizes(const imports::Description* description, const Program& program,
-                                 imports::Target target);
+                                 imports::ImportTarget target);
 
 }  // namespace layoutfuzz::audit

@@ -10,13 +10,13 @@ namespace {
 // The programs of a problem's first neighbours, by their change. One that is not valid is left out.
 std::map<std::string, std::string> neighbours_of(const std::string& line) {
   const imports::Description description = imports::read_benchdnn(line);
-  const Program program = state(description, {}).program;
+  const Program program = import_problem(description, {}).program;
   std::map<std::string, std::string> all;
   Random random(1);
   for (std::size_t number = 0; number < 30; ++number) {
     const Neighbour one = neighbour_of(&description, program, {{"avx"}, 1, true}, number, random);
     try {
-      all.emplace(one.change, print(state(one.description.value_or(description), {}).program));
+      all.emplace(one.change, print(import_problem(one.description.value_or(description), {}).program));
     } catch (const imports::Unrunnable&) {
     }
   }
@@ -24,7 +24,7 @@ std::map<std::string, std::string> neighbours_of(const std::string& line) {
 }
 
 std::string program_of(const std::string& line) {
-  return print(state(imports::read_benchdnn(line), {}).program);
+  return print(import_problem(imports::read_benchdnn(line), {}).program);
 }
 
 TEST(Neighbours, AnImageOfAnotherSizeKeepsItsWindow) {

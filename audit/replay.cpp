@@ -8,7 +8,7 @@ namespace layoutfuzz::audit {
 namespace {
 
 auto conditions(const Setup& setup) {
-  return std::tie(setup.subject, setup.fault, setup.isa, setup.threads, setup.venue.cpu);
+  return std::tie(setup.subject, setup.fault, setup.isa, setup.threads, setup.target.cpu);
 }
 
 // Nothing if it passes. A saved finding that fails again is that finding, and no problem of the user's own.
@@ -34,7 +34,7 @@ std::optional<Audited> record_of(const fs::path& file, const Case& given, const 
 }  // namespace
 
 Summary replay(const Choices& choices, const std::vector<std::pair<fs::path, Case>>& cases,
-               const std::vector<KnownBug>& bugs, Ledger& ledger) {
+               const std::vector<KnownBug>& bugs, FindingStore& store) {
   std::vector<std::optional<Audited>> records(cases.size());
   for (std::size_t i = 0; i < cases.size(); ++i)
     records[i] = {.file = cases[i].first.string(), .reason = "the run stopped at --max-findings"};
@@ -47,15 +47,15 @@ Summary replay(const Choices& choices, const std::vector<std::pair<fs::path, Cas
       const auto& [file, given] = cases[i];
       if (!session || conditions(session->worker().setup()) != conditions(given.setup)) {
         session.reset();
-        session.emplace(given.setup, ledger, known.emplace(bugs, given.setup), choices.triage());
+        session.emplace(given.setup, store, known.emplace(bugs, given.setup), choices.triage());
       }
       if (i == 0) environment = session->worker().environment();
       records[i] = record_of(file, given, session->replay(given.program, given.text, given.origin), bugs);
-      if (choices.has_enough(ledger)) stop = true;
+      if (choices.has_enough(store)) stop = true;
     }
   });
 
-  Summary summary = ledger.summary();
+  Summary summary = store.summary();
   summary.subject = cases[0].second.setup.subject->name;
   summary.fault = cases[0].second.setup.fault;
   summary.environment = environment;

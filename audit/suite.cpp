@@ -24,14 +24,14 @@ std::string header_of(const Entry& entry, const std::vector<std::string>& notes)
 }  // namespace
 
 Suite write_suite(const Choices& choices, const Inventory& inventory, const fs::path& folder) {
-  const imports::Target target{.release = Worker::platform_of(choices.setup()).onednn,
-                               .limits = choices.limits};
+  const imports::ImportTarget target{.release = Worker::platform_of(choices.setup()).onednn,
+                                     .limits = choices.limits};
   Suite suite;
   for (const Entry& entry : inventory.entries) {
     try {
-      const bool is_program = entry.form == Entry::Form::program;
+      const bool is_program = entry.form == Entry::Syntax::program;
       const imports::Statement made =
-          is_program ? imports::Statement{parse(entry.text)} : state(description_of(entry), target);
+          is_program ? imports::Statement{parse(entry.text)} : import_problem(description_of(entry), target);
       // The name stays as long as the problem does, whatever else the log gains or loses.
       const std::string text = print(made.program),
                         conditions = entry.conditions.isa + std::to_string(entry.conditions.threads);

@@ -33,7 +33,7 @@ struct AuditCommand {
     Output results(output, choices.subjects, "audit");
     Summary summary =
         audit::check_workload(choices, audit::inventory_of(choices, paths, driver), seconds.value_or(0),
-                              seconds ? generator.fixed_seed() : 0, results.ledger());
+                              seconds ? generator.fixed_seed() : 0, results.store());
     summary.seed = generator.seed;
     return results.conclude(std::move(summary));
   }

@@ -26,7 +26,7 @@ struct CheckCommand {
     Output results(output, choices.subjects, "check");
     results.require_folder();
     return results.conclude(
-        run_check(choices, source, generator.operators, programs, std::move(bugs), results.ledger()));
+        run_check(choices, source, generator.operators, programs, std::move(bugs), results.store()));
   }
 };
 

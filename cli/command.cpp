@@ -111,15 +111,15 @@ void add_limit_flags(CLI::App& command, Limits& limits) {
       ->capture_default_str();
 }
 
-void add_venue_flags(CLI::App& command, Venue& venue) {
-  command.add_option("--library", venue.library, "Use another oneDNN: a version, a prefix or system");
+void add_target_flags(CLI::App& command, ExecutionTarget& target) {
+  command.add_option("--library", target.library, "Use another oneDNN: a version, a prefix or system");
   std::vector<std::string> names;
   names.reserve(cpus.size());
   for (const Cpu& cpu : cpus) names.emplace_back(cpu.name);
-  CLI::Option* emulated = command.add_option("--cpu", venue.cpu, "Run oneDNN on an emulated processor")
+  CLI::Option* emulated = command.add_option("--cpu", target.cpu, "Run oneDNN on an emulated processor")
                               ->transform(CLI::IsMember(names, CLI::ignore_case));
   command
-      .add_option("--launcher", venue.launcher, "Run oneDNN under this shell command, such as an emulator's")
+      .add_option("--launcher", target.launcher, "Run oneDNN under this shell command, such as an emulator's")
       ->excludes(emulated);
 }
 
@@ -128,7 +128,7 @@ void add_setup_flags(CLI::App& command, Choices& choices) {
   command.add_option("--inject", choices.fault, "Put a fault into the subject; see `list faults`");
   command.add_option("--isa", choices.isa, "The highest instruction set that oneDNN may use")
       ->transform([](const std::string& name) { return CLI::detail::to_lower(name); });
-  add_venue_flags(command, choices.venue);
+  add_target_flags(command, choices.target);
   command.add_option("--threads", choices.threads, "oneDNN's threads in each job [1]")
       ->check(CLI::Range(1, most_threads));
   add_timeout_flag(command, choices);

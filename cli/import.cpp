@@ -13,7 +13,7 @@ struct ImportCommand {
   void add_flags(CLI::App& command) {
     add_workload_flags(command, paths, driver);
     command.add_option("--out", out, "The folder for them")->required();
-    add_venue_flags(command, choices.venue);
+    add_target_flags(command, choices.target);
     add_limit_flags(command, choices.limits);
   }
 

@@ -6,7 +6,7 @@ Output::Output(const OutputFlags& flags, std::span<const SubjectType> subjects, 
     : flags_(flags),
       subjects_(subjects),
       command_(std::move(command)),
-      ledger_(
+      store_(
           {},
           [this](Finding finding) {
             keep(finding);

@@ -20,7 +20,7 @@ class Output {
   void require_folder() { folder_.take(); }
 
   /// Saves and shows each finding as it comes.
-  Ledger& ledger() { return ledger_; }
+  FindingStore& store() { return store_; }
 
   /// Judges the run, saves it if it has a folder, prints it, and gives the exit status. Then throws
   /// `fs::filesystem_error` if something could not be saved.
@@ -33,7 +33,7 @@ class Output {
   std::span<const SubjectType> subjects_;
   std::string command_;
   OutputFolder folder_{flags_.folder(), command_};
-  Ledger ledger_;
+  FindingStore store_;
   std::exception_ptr error_;
 };
 

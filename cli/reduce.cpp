@@ -14,10 +14,10 @@ struct ReduceCommand {
 
   int run() {
     const Case given = choices.load(only_input_under(file));
-    Ledger ledger({});
+    FindingStore store({});
     KnownBugs known({}, given.setup);
     const std::optional<Confirmed> confirmed =
-        Session(given.setup, ledger, known, choices.triage()).reduce(given.program);
+        Session(given.setup, store, known, choices.triage()).reduce(given.program);
     if (!confirmed)
       throw BadInput(fmt::format("{}: the program does not fail on {}, so there is nothing to reduce", file,
                                  given.setup.subject->name));

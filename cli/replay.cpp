@@ -29,7 +29,7 @@ struct ReplayCommand {
     }
     const std::vector<KnownBug> bugs = choices.known_bugs();
     Output results(output, choices.subjects, "replay");
-    Summary summary = audit::replay(choices, cases, bugs, results.ledger());
+    Summary summary = audit::replay(choices, cases, bugs, results.store());
     if (summary.findings.empty() && missed_every_operator(summary.tally))
       fmt::print(output.prose(), "Nothing was checked: every operator was {}. This is no pass.\n",
                  summary.tally.unchecked == 0 ? "skipped" : "skipped, or read something not finite");

@@ -56,9 +56,9 @@ class Properties {
   // Known bugs are told by their reduced form.
   bool is_known(const Program& program) {
     if (!has_known_) return false;
-    Ledger ledger({});
-    return Session(worker_.setup(), ledger, known_).replay(program, print(program), {}).finding &&
-           ledger.new_findings() == 0;
+    FindingStore store({});
+    return Session(worker_.setup(), store, known_).replay(program, print(program), {}).finding &&
+           store.new_findings() == 0;
   }
 
   const SubjectType& type_;

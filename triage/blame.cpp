@@ -18,7 +18,7 @@ std::optional<Blame> blame(const Setup& setup, const SubjectType& bare, const Pr
   Setup alone = setup;
   alone.subject = &bare;
   alone.fault.clear();
-  Ledger unused({});
+  FindingStore unused({});
   KnownBugs none({}, alone);
   Session session(alone, unused, none, options);
   Blame found;

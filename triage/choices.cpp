@@ -78,17 +78,17 @@ bool Choices::has_subject(const std::string& name) const {
 }
 
 Setup Choices::setup(const Finding* saved) const {
-  Setup setup{.timeout = timeout, .venue = venue};
-  const std::string name = subject.value_or(!venue.is_linked() ? bare_subject
-                                            : saved != nullptr ? saved->subject
-                                                               : subjects[0].name);
+  Setup setup{.timeout = timeout, .target = target};
+  const std::string name = subject.value_or(!target.is_linked() ? bare_subject
+                                            : saved != nullptr  ? saved->subject
+                                                                : subjects[0].name);
   setup.subject = &chosen_subject(subjects, name, subject ? "--subject" : "the finding's subject");
   // A finding's launcher is a command, and its library a program's folder, so only a flag may name those.
-  if (saved != nullptr && name == bare_subject && venue.cpu.empty() && venue.launcher.empty())
-    setup.venue.cpu = saved->environment.venue.cpu;
-  if (!setup.venue.is_linked()) {
+  if (saved != nullptr && name == bare_subject && target.cpu.empty() && target.launcher.empty())
+    setup.target.cpu = saved->environment.target.cpu;
+  if (!setup.target.is_linked()) {
     if (name != bare_subject)
-      throw BadInput(setup.venue.flags()[0] +
+      throw BadInput(setup.target.flags()[0] +
                      ": only the subject onednn can run on another oneDNN or processor");
     equip(setup);
     if (!setup.launcher().empty()) setup.timeout *= emulation_factor;
@@ -164,7 +164,7 @@ std::string Case::why_not_checked(Outcome outcome) const {
 }
 
 std::vector<std::string> Choices::flags() const {
-  std::vector<std::string> words = venue.flags();
+  std::vector<std::string> words = target.flags();
   const auto add = [&](const char* flag, const auto& value) {
     words.insert(words.end(), {flag, fmt::to_string(value)});
   };

@@ -33,7 +33,7 @@ struct Choices {
   std::optional<std::string> fault;
   std::optional<std::string> isa;
   std::optional<int> threads;
-  Venue venue;
+  ExecutionTarget target;
   double timeout = RunOptions().timeout;
   double reduce_seconds = ReduceOptions().seconds;
   Limits limits;
@@ -46,8 +46,8 @@ struct Choices {
   TriageOptions triage() const;
   std::vector<KnownBug> known_bugs() const;
   std::vector<KnownBug> bugs_of_own_subjects() const;
-  bool has_enough(const Ledger& ledger) const {
-    return max_findings > 0 && ledger.new_findings() >= max_findings;
+  bool has_enough(const FindingStore& store) const {
+    return max_findings > 0 && store.new_findings() >= max_findings;
   }
 
   /// A program under its `# needs:`, or a saved finding under its conditions.

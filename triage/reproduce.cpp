@@ -125,7 +125,7 @@ std::string reproducer(const Case& given, const std::string& format, bool may_pa
 std::optional<Program> culprit(const Choices& choices, const Case& on_bare) {
   Setup framework = on_bare.setup;
   framework.subject = choices.subjects.data();
-  if (framework.subject->offer.single_kernels || !framework.venue.is_linked() ||
+  if (framework.subject->offer.single_kernels || !framework.target.is_linked() ||
       Worker(on_bare.setup).run_both_ends(on_bare.program, State::fresh).first.failure)
     return std::nullopt;
   const auto [outcome, guard] = Worker(framework).run_both_ends(on_bare.program, State::fresh);

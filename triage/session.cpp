@@ -44,25 +44,21 @@ bool shows_the_same(const Failing& at_end, const Failing& at_start, bool by_kern
 
 }  // namespace
 
-Session::Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions options)
-    : worker_(setup),
-      workers_(std::move(setup)),
-      ledger_(ledger),
-      known_(known),
-      options_(std::move(options)) {
+Session::Session(Setup setup, FindingStore& store, KnownBugs& known, TriageOptions options)
+    : worker_(setup), workers_(std::move(setup)), store_(store), known_(known), options_(std::move(options)) {
   note_ignored_variables(worker_.setup());
 }
 
 bool Session::test(Batch& batch) {
   const std::optional<Failed> failed = run(batch);
-  if (failed) settle(*failed);
+  if (failed) triage(*failed);
   return !failed;
 }
 
-std::optional<Finding> Session::settle(const Failed& failed) {
+std::optional<Finding> Session::triage(const Failed& failed) {
   const Failing failing(failed.program, failed.failure);
   if (std::optional<Finding> earlier = count_duplicate(failing, failed.guard)) return earlier;
-  return file(failing, failed.guard, print(failed.program), failed.origin);
+  return record(failing, failed.guard, print(failed.program), failed.origin);
 }
 
 Occurrence Session::occurrence(const Failing& failing, Guard guard) const {
@@ -76,13 +72,13 @@ std::string Session::signature_for(const KnownBug& bug) const {
 
 std::optional<Finding> Session::count_duplicate(const Failing& failing, Guard guard) {
   if (const KnownBug* bug = known_.recognize(occurrence(failing, guard), workers_))
-    return ledger_.count_again(signature_for(*bug));
-  return ledger_.absorb(failing, worker_.setup().subject->offer.kernel_identifies_bug);
+    return store_.count_again(signature_for(*bug));
+  return store_.count_duplicate(failing, worker_.setup().subject->offer.kernel_identifies_bug);
 }
 
 Outcome Session::run(const Program& program, Guard guard, double timeout) {
   Outcome outcome = worker_.run(program, guard, State::kept, timeout);
-  ledger_.count(program, outcome);
+  store_.count(program, outcome);
   if (!outcome.failure) remember([program] { return program; });
   return outcome;
 }
@@ -90,7 +86,7 @@ Outcome Session::run(const Program& program, Guard guard, double timeout) {
 std::optional<Failed> Session::run(Batch& batch, double timeout) {
   const Batch::Maker make = batch.maker();
   const auto count = [&](const Tally& tally, Index taken) {
-    ledger_.count(tally);
+    store_.count(tally);
     for (Index i = 0; i < taken; ++i) remember([make, index = batch.indices[i]] { return make(index); });
   };
   const std::optional<Outcome> outcome = worker_.run(batch, count, timeout);
@@ -100,7 +96,7 @@ std::optional<Failed> Session::run(Batch& batch, double timeout) {
   const std::optional<std::uint64_t> seed = batch.seed_of(index);
   const Origin origin = seed ? Origin{"", seed, index} : Origin();
   Failed failed{make(index), guard_for(index), origin, *outcome->failure};
-  ledger_.count(failed.program, *outcome);
+  store_.count(failed.program, *outcome);
   return failed;
 }
 
@@ -126,13 +122,13 @@ std::pair<Outcome, Guard> Session::run_both_ends(const Program& program, State s
 Replayed Session::replay(const Program& program, const std::string& text, const Origin& origin) {
   auto [outcome, guard] = run_both_ends(program, State::forgotten);
   std::optional<Finding> finding;
-  if (outcome.failure) finding = file({program, *outcome.failure}, guard, text, origin);
+  if (outcome.failure) finding = record({program, *outcome.failure}, guard, text, origin);
   // A hang that was dismissed has left the rest of the program unchecked.
   if (outcome.failure && !finding) {
     std::tie(outcome, guard) = run_both_ends(program, State::fresh);
-    if (outcome.failure) finding = file({program, *outcome.failure}, guard, text, origin);
+    if (outcome.failure) finding = record({program, *outcome.failure}, guard, text, origin);
   }
-  ledger_.count(program, outcome);
+  store_.count(program, outcome);
   if (finding && finding->is_known() && guard == Guard::end && outcome.failure->kind != FindingKind::hang)
     look_behind({program, *outcome.failure}, text, origin);
   return {std::move(outcome), std::move(finding)};
@@ -142,7 +138,7 @@ Replayed Session::replay(const Program& program, const std::string& text, const 
 void Session::look_behind(const Failing& at_end, const std::string& text, const Origin& origin) {
   const std::optional<Failing> at_start = run_fresh(at_end.program, Guard::start);
   if (at_start && !shows_the_same(at_end, *at_start, worker_.setup().subject->offer.kernel_identifies_bug))
-    file(*at_start, Guard::start, text, origin);
+    record(*at_start, Guard::start, text, origin);
 }
 
 std::optional<Confirmed> Session::reduce(const Program& program) {
@@ -241,19 +237,19 @@ std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
     single.threads = 1;
     attempt("--threads 1", single);
   }
-  if (!own.venue.cpu.empty()) {
+  if (!own.target.cpu.empty()) {
     Setup other = own;
     other.isa.clear();
     for (const Cpu& cpu : cpus) {
-      other.venue.cpu = cpu.name;
-      if (cpu.name != own.venue.cpu) attempt("--cpu " + other.venue.cpu, other);
+      other.target.cpu = cpu.name;
+      if (cpu.name != own.target.cpu) attempt("--cpu " + other.target.cpu, other);
     }
-    other.venue = {};
+    other.target = {};
     other.executor.clear();
     attempt(fmt::format("oneDNN {} on {}", Worker::platform_of(other).onednn, host_architecture()), other);
   }
   // The other subjects run on the oneDNN that is linked.
-  if (!own.venue.is_linked()) return all;
+  if (!own.target.is_linked()) return all;
   for (const SubjectType* subject : options_.others) {
     Setup other = own;
     other.subject = subject;
@@ -274,7 +270,7 @@ void Session::add_blame(Finding& finding, const Confirmed& confirmed) const {
                   [&](const Trial& trial) { return trial.change == "--subject " + (*bare)->name; });
 }
 
-Sighting Session::sighting(const std::string& text, const Origin& origin) const {
+FailureContext Session::failure_context(const std::string& text, const Origin& origin) const {
   return {worker_.setup().subject->name, worker_.setup().fault, worker_.environment(), text, origin};
 }
 
@@ -305,32 +301,32 @@ std::pair<Confirmed, const KnownBug*> Session::investigate(Failing failing, Guar
   return {confirm(failing, guard, [](const Occurrence& /*seen*/) { return false; }), nullptr};
 }
 
-std::optional<Finding> Session::file(const Failing& failing, Guard guard, const std::string& text,
-                                     const Origin& origin) {
+std::optional<Finding> Session::record(const Failing& failing, Guard guard, const std::string& text,
+                                       const Origin& origin) {
   const KnownBug* bug = known_.recognize(occurrence(failing, guard), workers_);
   if (std::optional<Finding> earlier =
-          bug != nullptr ? ledger_.count_again(signature_for(*bug)) : std::nullopt)
+          bug != nullptr ? store_.count_again(signature_for(*bug)) : std::nullopt)
     return earlier;
   const Filter stays_that_bug = [&](const Occurrence& seen) {
     return known_.fits(*bug, seen) && known_.explain(seen, workers_) == bug;
   };
   const auto [confirmed, known] =
       bug != nullptr ? std::pair(confirm(failing, guard, stays_that_bug), bug) : investigate(failing, guard);
-  Finding finding = finding_of(sighting(text, origin), confirmed);
+  Finding finding = finding_of(failure_context(text, origin), confirmed);
   if (is_passing_hang(finding)) {
-    ledger_.dismiss(finding);
+    store_.dismiss(finding);
     return std::nullopt;
   }
   if (known != nullptr) attribute(finding, *known);
   finding.signature = signature_of(finding, worker_.setup().subject->offer.kernel_identifies_bug);
-  if (confirmed.reproduced > 0 && !ledger_.has(finding.signature)) {
+  if (confirmed.reproduced > 0 && !store_.has(finding.signature)) {
     finding.trials = trials(confirmed.failing, confirmed.guard);
     add_blame(finding, confirmed);
   }
   // A bug with a trigger is told by experiment each time, unless that would take a timeout.
-  const bool absorbs =
+  const bool counts_duplicates =
       known == nullptr || known->trigger.empty() || failing.failure.kind == FindingKind::hang;
-  ledger_.file(finding, absorbs ? &failing : nullptr);
+  store_.record(finding, counts_duplicates ? &failing : nullptr);
   return finding;
 }
 

@@ -2,8 +2,8 @@
 
 #include <deque>
 
+#include "triage/finding_store.hpp"
 #include "triage/known/recognize.hpp"
-#include "triage/ledger.hpp"
 
 namespace layoutfuzz {
 
@@ -36,9 +36,9 @@ struct Replayed {
 /// Runs programs on one worker, and turns their failures into findings. For one thread.
 class Session {
  public:
-  Session(Setup setup, Ledger& ledger, KnownBugs& known, TriageOptions options = {});
+  Session(Setup setup, FindingStore& store, KnownBugs& known, TriageOptions options = {});
 
-  /// Runs the programs of a batch, which it takes off up to the first that fails, and settles that. True if
+  /// Runs the programs of a batch, which it takes off up to the first that fails, and triages that. True if
   /// none does.
   bool test(Batch& batch);
 
@@ -51,19 +51,20 @@ class Session {
   /// if it needs them.
   std::optional<Failing> isolate(const Failing& failing, Guard guard);
 
-  /// Counts a failure for a finding that is filed already, if it is that bug. That takes a few runs at most.
+  /// Counts a failure for a finding that is recorded already, if it is that bug. That takes a few runs at
+  /// most.
   std::optional<Finding> count_duplicate(const Failing& failing, Guard guard);
 
-  /// Files a failure that `run` has just given, unless an earlier finding explains it. Gives either.
-  std::optional<Finding> settle(const Failed& failed);
+  /// Records a failure that `run` has just given, unless an earlier finding explains it. Gives either.
+  std::optional<Finding> triage(const Failed& failed);
 
-  /// Confirms, reduces and files a failure of the program `text`, and gives the finding. Nothing for a hang
+  /// Confirms, reduces and records a failure of the program `text`, and gives the finding. Nothing for a hang
   /// that does not repeat.
-  std::optional<Finding> file(const Failing& failing, Guard guard, const std::string& text,
-                              const Origin& origin);
+  std::optional<Finding> record(const Failing& failing, Guard guard, const std::string& text,
+                                const Origin& origin);
 
   /// Of the program `text`, on this session's worker.
-  Sighting sighting(const std::string& text, const Origin& origin) const;
+  FailureContext failure_context(const std::string& text, const Origin& origin) const;
 
   /// Runs a program that the user gave as `text`, with the guard pages at each end in turn if it is small.
   /// A failure is always reduced.
@@ -92,7 +93,7 @@ class Session {
 
   Worker worker_;
   Workers workers_;  // for experiments, which leave the caches of `worker_` as they are
-  Ledger& ledger_;
+  FindingStore& store_;
   KnownBugs& known_;
   TriageOptions options_;
   std::deque<std::function<Program()>> earlier_;  // what the worker's process has run, the latest last

@@ -13,21 +13,21 @@ const char* const flips_view = "x = array shape=9\nv = slice x begin=0 end=5\ny 
 
 struct Hunt {
   explicit Hunt(const Setup& setup, const std::vector<KnownBug>& bugs = {})
-      : known(bugs, setup), session(setup, ledger, known) {}
+      : known(bugs, setup), session(setup, store, known) {}
 
   std::string test(const Program& program, Guard guard = Guard::end) {
     const Outcome outcome = session.run(program, guard);
-    if (outcome.failure) session.settle({program, guard, {"", 7, tested}, *outcome.failure});
+    if (outcome.failure) session.triage({program, guard, {"", 7, tested}, *outcome.failure});
     ++tested;
     return verdict(outcome);
   }
   std::string test(const char* text, Guard guard = Guard::end) { return test(parse(text), guard); }
-  std::vector<Finding> findings() { return ledger.summary().findings; }
+  std::vector<Finding> findings() { return store.summary().findings; }
 
   Scratch out;
   int announced = 0;
   std::uint64_t tested = 0;
-  Ledger ledger{out.path(), [this](const Finding& /*finding*/) { ++announced; }};
+  FindingStore store{out.path(), [this](const Finding& /*finding*/) { ++announced; }};
   KnownBugs known;
   Session session;
 };
@@ -80,7 +80,7 @@ TEST(Session, CountsAHangThatNeverRepeatsAndFilesNothing) {
   Hunt hunt(setup);
   ASSERT_EQ(hunt.test(flips), "passes");
   ASSERT_EQ(hunt.test(flips), "hang");
-  EXPECT_EQ(hunt.ledger.dismissed(), 1);
+  EXPECT_EQ(hunt.store.dismissed(), 1);
   EXPECT_TRUE(hunt.findings().empty());
 }
 
@@ -99,7 +99,7 @@ TEST(Session, ReplaysPastAKnownBugToTheOtherEnd) {
             {parse_known("past.lf", std::string("# match: kind=out-of-bounds\n") + flips)});
   EXPECT_TRUE(hunt.session.replay(parse(flips), flips, {}).finding);
   EXPECT_EQ(hunt.findings().size(), 2);
-  EXPECT_EQ(hunt.ledger.new_findings(), 1);
+  EXPECT_EQ(hunt.store.new_findings(), 1);
 }
 
 TEST(Session, KeepsWhatIsDocumentedApartFromWhatIsNot) {
@@ -109,26 +109,26 @@ TEST(Session, KeepsWhatIsDocumentedApartFromWhatIsNot) {
   Hunt hunt(setup, {parse_known("unlisted.lf", std::string("# match: undocumented\n") + flips_s8)});
   ASSERT_EQ(hunt.test(flips_s8), "crash");
   EXPECT_EQ(hunt.findings().at(0).features, (Features{"in0:s8", "out:s8", "undocumented"}));
-  EXPECT_EQ(hunt.ledger.new_findings(), 0);
+  EXPECT_EQ(hunt.store.new_findings(), 0);
   ASSERT_EQ(hunt.test(flips_view), "crash");
-  EXPECT_EQ(hunt.ledger.new_findings(), 1);
+  EXPECT_EQ(hunt.store.new_findings(), 1);
 
   const Failing listed(parse(flips_s8), {.step = 1}),
       unlisted(parse(flips_s8), {.step = 1, .undocumented = "s8"});
   EXPECT_FALSE(fails_alike(unlisted, listed, true));
   EXPECT_TRUE(fails_alike(listed, unlisted, true));
-  Ledger ledger({});
-  ledger.file(finding_of({}, {unlisted, Guard::end, 1, 1}), &unlisted);
-  EXPECT_TRUE(ledger.absorb(unlisted, true));
-  EXPECT_FALSE(ledger.absorb(listed, true));
+  FindingStore store({});
+  store.record(finding_of({}, {unlisted, Guard::end, 1, 1}), &unlisted);
+  EXPECT_TRUE(store.count_duplicate(unlisted, true));
+  EXPECT_FALSE(store.count_duplicate(listed, true));
 }
 
-TEST(Ledger, FilesOneBugOnceAndCountsEveryFailure) {
+TEST(FindingStore, FilesOneBugOnceAndCountsEveryFailure) {
   Hunt hunt(flawed_with("throw"));
   Index failures = 0;
   for (std::uint64_t index = 0; index < 30; ++index)
     failures += hunt.test(generate({{"flip"}}, 1, index)) != "passes" ? 1 : 0;
-  const Summary summary = hunt.ledger.summary();
+  const Summary summary = hunt.store.summary();
   EXPECT_EQ(summary.tally.programs, 30);
   EXPECT_GT(failures, 10);
   EXPECT_EQ(hunt.announced, 1);
@@ -137,53 +137,53 @@ TEST(Ledger, FilesOneBugOnceAndCountsEveryFailure) {
   EXPECT_EQ(saved[0].count, failures);
 }
 
-TEST(Ledger, KeepsTwoKindsOfFailureApart) {
+TEST(FindingStore, KeepsTwoKindsOfFailureApart) {
   Hunt hunt(flawed_with("two-kinds"));
   EXPECT_EQ(hunt.test(flips), "crash");
   EXPECT_EQ(hunt.test(flips_s8), "error");
-  EXPECT_EQ(hunt.ledger.new_findings(), 2);
+  EXPECT_EQ(hunt.store.new_findings(), 2);
 }
 
-TEST(Ledger, AbsorbsOnlyWhatAPrecedentExplainsAndLooksAgainNowAndThen) {
+TEST(FindingStore, AbsorbsOnlyWhatAPrecedentExplainsAndLooksAgainNowAndThen) {
   const auto failing = [](const char* text, const char* kernel) {
     const Program program = parse(text);
     return Failing(program, {FindingKind::error, static_cast<int>(program.steps.size()) - 1, kernel});
   };
-  Ledger ledger({});
+  FindingStore store({});
   const Failing first = failing(flips_s8, "jit:avx2");
-  EXPECT_FALSE(ledger.absorb(first, true));
-  ledger.file({.signature = "first", .features = {"in0:s8"}, .reproduced = 3}, &first);
-  EXPECT_FALSE(ledger.absorb(failing(flips_view, "jit:avx2"), true));
-  EXPECT_FALSE(ledger.absorb(failing(flips_s8, "ref:any"), true));
-  EXPECT_TRUE(ledger.absorb(failing(flips_s8, "ref:any"), false));
-  EXPECT_TRUE(ledger.absorb(failing(flips_s8, "jit:avx512_core"), true));
-  int absorbed = 0;
-  for (int i = 0; i < 100; ++i) absorbed += ledger.absorb(first, true) ? 1 : 0;
-  EXPECT_GT(absorbed, 90);
-  EXPECT_LT(absorbed, 100);
-  EXPECT_EQ(ledger.summary().findings.at(0).count, 3 + absorbed);
+  EXPECT_FALSE(store.count_duplicate(first, true));
+  store.record({.signature = "first", .features = {"in0:s8"}, .reproduced = 3}, &first);
+  EXPECT_FALSE(store.count_duplicate(failing(flips_view, "jit:avx2"), true));
+  EXPECT_FALSE(store.count_duplicate(failing(flips_s8, "ref:any"), true));
+  EXPECT_TRUE(store.count_duplicate(failing(flips_s8, "ref:any"), false));
+  EXPECT_TRUE(store.count_duplicate(failing(flips_s8, "jit:avx512_core"), true));
+  int duplicates = 0;
+  for (int i = 0; i < 100; ++i) duplicates += store.count_duplicate(first, true) ? 1 : 0;
+  EXPECT_GT(duplicates, 90);
+  EXPECT_LT(duplicates, 100);
+  EXPECT_EQ(store.summary().findings.at(0).count, 3 + duplicates);
 }
 
-TEST(Ledger, ResumesWithItsCounts) {
+TEST(FindingStore, ResumesWithItsCounts) {
   Hunt earlier(flawed_with("throw")), later(flawed_with("throw"));
   earlier.test(flips);
-  later.ledger.resume(earlier.ledger.summary());
+  later.store.resume(earlier.store.summary());
   later.test(flips);
   EXPECT_EQ(later.announced, 0);
-  EXPECT_EQ(later.ledger.summary().tally.programs, 2);
+  EXPECT_EQ(later.store.summary().tally.programs, 2);
   EXPECT_EQ(later.findings().at(0).count, 2);
 }
 
-TEST(Ledger, AFeatureThatReducingReplacedIsStillNeeded) {
+TEST(FindingStore, AFeatureThatReducingReplacedIsStillNeeded) {
   const auto flip_of = [](const std::string& keys) {
     return Failing(parse("x = array shape=2x8 " + keys + "\ny = flip x dtype=f32"),
                    {.step = 1, .kernel = "one"});
   };
-  Ledger ledger({});
+  FindingStore store({});
   const Failing reduced = flip_of("dtype=s8"), origin = flip_of("dtype=u8 layout=ba");
-  ledger.file({.signature = "bytes", .features = features_of(reduced.program, 1), .reproduced = 1}, &origin);
-  EXPECT_TRUE(ledger.absorb(flip_of("dtype=u8"), true));
-  EXPECT_FALSE(ledger.absorb(flip_of("layout=ba"), true));
+  store.record({.signature = "bytes", .features = features_of(reduced.program, 1), .reproduced = 1}, &origin);
+  EXPECT_TRUE(store.count_duplicate(flip_of("dtype=u8"), true));
+  EXPECT_FALSE(store.count_duplicate(flip_of("layout=ba"), true));
 }
 
 TEST(KnownBugs, DoNotHideAnotherBugInTheSameKernel) {
@@ -193,9 +193,9 @@ TEST(KnownBugs, DoNotHideAnotherBugInTheSameKernel) {
     Hunt hunt(flawed_with("two-causes"), {parse_known("bytes.lf", header + flips_s8)});
     ASSERT_EQ(hunt.test("x = array shape=5x3x2 dtype=s8 layout=cab\ny = flip x axis=1"), "error");
     EXPECT_EQ(hunt.findings().at(0).known_as, "bytes");
-    EXPECT_EQ(hunt.ledger.new_findings(), 0);
+    EXPECT_EQ(hunt.store.new_findings(), 0);
     ASSERT_EQ(hunt.test(flips_view), "error");
-    EXPECT_EQ(hunt.ledger.new_findings(), 1);
+    EXPECT_EQ(hunt.store.new_findings(), 1);
     EXPECT_EQ(hunt.findings().size(), 2);
   }
 }
@@ -205,7 +205,7 @@ const std::string bytes_bug = std::string("# match: op=flip\n# trigger: in0:s8\n
 TEST(KnownBugs, ExplainNothingWhileTheirControlFails) {
   Hunt hunt(flawed_with("throw"), {parse_known("bytes.lf", bytes_bug)});
   ASSERT_EQ(hunt.test(flips_s8), "error");
-  EXPECT_EQ(hunt.ledger.new_findings(), 1);
+  EXPECT_EQ(hunt.store.new_findings(), 1);
 }
 
 TEST(KnownBugs, ExplainAStepWithTwoBugsOnlyIfBothAreListed) {
@@ -213,14 +213,14 @@ TEST(KnownBugs, ExplainAStepWithTwoBugsOnlyIfBothAreListed) {
   std::vector<KnownBug> bugs{parse_known("bytes.lf", bytes_bug)};
   Hunt one_listed(flawed_with("two-causes"), bugs);
   ASSERT_EQ(one_listed.test(both), "error");
-  ASSERT_EQ(one_listed.ledger.new_findings(), 1);
+  ASSERT_EQ(one_listed.store.new_findings(), 1);
   EXPECT_EQ(one_listed.findings().at(0).features, Features{"in0:view"});
 
   bugs.push_back(
       parse_known("views.lf", std::string("# match: op=flip\n# trigger: in0:view\n") + flips_view));
   Hunt both_listed(flawed_with("two-causes"), bugs);
   ASSERT_EQ(both_listed.test(both), "error");
-  EXPECT_EQ(both_listed.ledger.new_findings(), 0);
+  EXPECT_EQ(both_listed.store.new_findings(), 0);
 }
 
 TEST(KnownBugs, AreNewsInAReleaseThatHadMendedThem) {
@@ -242,7 +242,7 @@ TEST(KnownBugs, ExplainNothingOnceTheirProgramPasses) {
             {fixed("old", "1.2.0"), fixed("recent", "1.2.0 1.10.0"),
              parse_known("other", "# match: op=relu\n# fails on: 1.2.0\n" + std::string(flips))});
   hunt.test(flips);
-  EXPECT_EQ(hunt.ledger.new_findings(), 1);
+  EXPECT_EQ(hunt.store.new_findings(), 1);
   using Names = std::vector<std::string>;
   EXPECT_EQ(hunt.known.no_longer_failing("1.2.0"), (Names{"old", "recent"}));
   EXPECT_EQ(hunt.known.no_longer_failing("1.5.0"), Names());
@@ -255,7 +255,7 @@ TEST(KnownBugs, AreAliveIfTheirProgramFailsUnderOtherConditionsThanTheyName) {
   for (const std::string header : {"", "# match: op=flip\n"}) {
     Hunt hunt(setup, {parse_known("threads.lf", header + "# fails on: 1.2.0\n" + flips)});
     ASSERT_EQ(hunt.test(flips), "error");
-    EXPECT_EQ(hunt.ledger.new_findings(), 0) << header;
+    EXPECT_EQ(hunt.store.new_findings(), 0) << header;
   }
 }
 
@@ -277,7 +277,7 @@ TEST(KnownBugs, AreNotCalledFixedUnlessTheirProgramWasTried) {
 TEST(KnownBugs, BelongToTheirSubject) {
   Hunt hunt(flawed_with("throw"), {parse_known("theirs", "# subject: onednn\n" + std::string(flips))});
   hunt.test(flips);
-  EXPECT_EQ(hunt.ledger.new_findings(), 1);
+  EXPECT_EQ(hunt.store.new_findings(), 1);
 }
 
 TEST(KnownBugs, MatchByPatternsAlternativesAndNegation) {

@@ -112,7 +112,7 @@ class BatchReader {
 
  private:
   void give(const Word& word, std::string text, std::string reason = "") {
-    take_({reason.empty() ? Entry::Form::benchdnn : Entry::Form::refused, std::move(text),
+    take_({reason.empty() ? Entry::Syntax::benchdnn : Entry::Syntax::refused, std::move(text),
            open_.back().string(), word.line, 1, conditions_, std::move(reason)});
   }
 

@@ -15,7 +15,7 @@ namespace {
 
 using test::contains;
 
-const Target newest{"3.13.4"};
+const ImportTarget newest{"3.13.4"};
 
 Inventory inventory_of(std::string text, const std::string& name = "log", const std::string& driver = "") {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(fmemopen(text.data(), text.size(), "rb"),
@@ -30,13 +30,13 @@ std::string log_named(const std::string& name) {
 }
 
 // Its program, or why it has none.
-std::string program_of(const Entry& entry, const Target& target = newest) try {
-  return print(state(description_of(entry), target).program);
+std::string program_of(const Entry& entry, const ImportTarget& target = newest) try {
+  return print(import_problem(description_of(entry), target).program);
 } catch (const Unrunnable& refusal) {
   return "refused: " + refusal.reason;
 }
 
-std::string program_of(const std::string& line, const Target& target = newest) {
+std::string program_of(const std::string& line, const ImportTarget& target = newest) {
   return program_of(inventory_of(line + "\n").entries.at(0), target);
 }
 

@@ -20,7 +20,7 @@
 namespace layoutfuzz::imports {
 namespace {
 
-using Form = Entry::Form;
+using Syntax = Entry::Syntax;
 constexpr std::size_t npos = std::string_view::npos;
 
 // A concat of a thousand arrays fits in this. A longer line, such as a progress bar's, is taken in pieces.
@@ -96,8 +96,8 @@ std::string isa_named(std::string_view words) {
 }
 
 // Where a line's time starts, after its comma, or npos if it has none.
-std::size_t start_of_time(std::string_view fields, Form form, bool has_attributes) {
-  if (form == Form::partition) {
+std::size_t start_of_time(std::string_view fields, Syntax form, bool has_attributes) {
+  if (form == Syntax::partition) {
     const std::size_t backend = fields.rfind("_backend,");
     return backend == npos ? npos : fields.find(',', backend) + 1;
   }
@@ -173,17 +173,17 @@ class Inventory::Reader {
       return refuse(fmt::format("{},{}", word, without_last(fields)),
                     "the reader knows no line of this kind");
     if (component == "ukernel")
-      return add(Form::refused, without_last(fields), runs, "the language has no calls of the ukernel API",
+      return add(Syntax::refused, without_last(fields), runs, "the language has no calls of the ukernel API",
                  here());
-    const Form form = component == "graph" ? Form::partition : Form::primitive;
+    const Syntax form = component == "graph" ? Syntax::partition : Syntax::primitive;
     // An operation inside a partition, whose own line follows.
-    if (form == Form::partition && fields.find(",inputs:{") != npos) return;
+    if (form == Syntax::partition && fields.find(",inputs:{") != npos) return;
     if (is_mkldnn && fields.find(',') != npos && !fields.starts_with("cpu") && !fields.starts_with("gpu"))
       refuse_release();
     const std::size_t time = start_of_time(fields, form, !is_mkldnn);
     if (time != npos) return add(form, fields.substr(0, time - 1), runs, "", here());
     // It may have lost the end of its sizes too, and would then be another problem.
-    add(Form::refused, fields, runs,
+    add(Syntax::refused, fields, runs,
         "the line is cut short before its time. If its sizes are whole, add `,0`", here());
   }
 
@@ -220,9 +220,11 @@ class Inventory::Reader {
 
   Source here() const { return {name_, number_, conditions_}; }
 
-  void refuse(std::string_view text, std::string_view reason) { add(Form::refused, text, 1, reason, here()); }
+  void refuse(std::string_view text, std::string_view reason) {
+    add(Syntax::refused, text, 1, reason, here());
+  }
 
-  void add(Form form, std::string_view raw, Index runs, std::string_view reason, const Source& source) {
+  void add(Syntax form, std::string_view raw, Index runs, std::string_view reason, const Source& source) {
     ++problems_;
     std::vector<Entry>& entries = inventory_.entries;
     Places& places = inventory_.places_[source.conditions];
@@ -240,7 +242,7 @@ class Inventory::Reader {
     } else {
       inventory_.overflow_ = entries.size();
       entries.push_back(
-          {Form::refused, printable(raw), source.file, source.line, runs, source.conditions,
+          {Syntax::refused, printable(raw), source.file, source.line, runs, source.conditions,
            fmt::format("it and every new problem after it are past the limit of {} problems or {} MiB",
                        most_entries, most_text_bytes >> 20)});
     }
@@ -282,9 +284,9 @@ Index Inventory::read(std::FILE* stream, const std::string& name, const std::str
 }
 
 Description description_of(const Entry& entry) {
-  if (entry.form == Form::primitive) return read_primitive(entry.text);
-  if (entry.form == Form::partition) return read_partition(entry.text);
-  if (entry.form == Form::benchdnn) return read_benchdnn(entry.text);
+  if (entry.form == Syntax::primitive) return read_primitive(entry.text);
+  if (entry.form == Syntax::partition) return read_partition(entry.text);
+  if (entry.form == Syntax::benchdnn) return read_benchdnn(entry.text);
   throw Unrunnable{entry.reason};
 }
 

@@ -17,14 +17,14 @@ struct Conditions {
 
 /// One distinct problem, where it first comes.
 struct Entry {
-  enum class Form {
+  enum class Syntax {
     primitive,  ///< the fields of a log's line from the engine on, without the time
     partition,  ///< the same for the Graph API
     benchdnn,   ///< a command line
     refused,    ///< whatever there is, and a `reason`
     program,    ///< its file's text
   };
-  Form form = Form::primitive;
+  Syntax form = Syntax::primitive;
   std::string text;  ///< of all but a program, it is printable ASCII
   std::string file;
   Index line = 0;

@@ -6,7 +6,7 @@
 
 #include "audit/import/contents.hpp"
 #include "audit/import/problems.hpp"
-#include "harness/lowering/raise.hpp"
+#include "harness/lowering/to_program.hpp"
 
 namespace layoutfuzz::imports {
 namespace {
@@ -61,7 +61,7 @@ bool can_be_in_place(const dnn::Problem& problem) {
   return to.layout ? from == to : from.dtype == to.dtype && from.dims == to.dims;
 }
 
-Statement state_as_it_is(Description description, const Target& target) try {
+Statement state_as_it_is(Description description, const ImportTarget& target) try {
   const bool is_old = target.release.starts_with("2.");
   translate_scales(description, !is_old);
   description.has_common_tags = is_old;
@@ -69,7 +69,7 @@ Statement state_as_it_is(Description description, const Target& target) try {
   const dnn::Problem problem = problem_of(description);
   if (description.in_place && !can_be_in_place(problem))
     throw Unrunnable{"oneDNN's docs let it not run in place"};
-  Statement made{lowering::raise(problem, {.in_place = description.in_place})};
+  Statement made{lowering::to_program(problem, {.in_place = description.in_place})};
   choose_contents(made.program);
   // A worker is sent the text.
   made.program = parse(print(made.program));
@@ -86,7 +86,7 @@ Statement state_as_it_is(Description description, const Target& target) try {
 
 }  // namespace
 
-Statement state(const Description& description, const Target& target) try {
+Statement import_problem(const Description& description, const ImportTarget& target) try {
   return state_as_it_is(description, target);
 } catch (const Unrunnable&) {
   const std::optional<Description> open = with_open_weights(description);

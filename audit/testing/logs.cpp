@@ -18,14 +18,14 @@ void require(bool holds, const char* law, const std::string& text) {
   std::abort();
 }
 
-void test(const Entry& entry, const Target& target) try {
+void test(const Entry& entry, const ImportTarget& target) try {
   require(entry.text == printable(entry.text), "the text of an entry is printable", entry.text);
   const Description description = description_of(entry);
-  const Program program = state(description, target).program;
+  const Program program = import_problem(description, target).program;
   validate(parse(print(program)), target.limits);
   Random random(hash_of(entry.text));
   const audit::Neighbour neighbour = audit::neighbour_of(&description, program, {}, random.below(40), random);
-  if (neighbour.description) state(*neighbour.description, target);
+  if (neighbour.description) import_problem(*neighbour.description, target);
 } catch (const Unrunnable& refusal) {
   require(!refusal.reason.empty(), "a refusal has a reason", entry.text);
 }

@@ -106,7 +106,7 @@ constexpr bool is_turned_off(std::string_view /*workaround*/) { return false; }
 
 namespace onednn {
 class Primitive;
-struct Form;
+struct MemoryForm;
 struct Problem;
 struct Recipe;
 }  // namespace onednn
@@ -147,7 +147,7 @@ Array with_scales(const onednn::Primitive& primitive, const Quantization& quanti
 void with_mask(const Definition& definition, Quantization& quantization);
 
 /// May spoil weights that were just packed.
-void with_packed(const onednn::Form& form, std::byte* data);
+void with_packed(const onednn::MemoryForm& form, std::byte* data);
 
 /// May relabel a new result.
 void with_new_result(const Definition& definition, const Array& result);
@@ -166,7 +166,7 @@ inline const Array& with_output(const Definition&, const Array& out) { return ou
 inline bool with_result(const Definition&, const Array&, const Layout&, std::vector<void*>&) { return false; }
 inline const Array& with_scales(const onednn::Primitive&, const Quantization& given) { return given.values; }
 inline void with_mask(const Definition&, Quantization&) {}
-inline void with_packed(const onednn::Form&, std::byte*) {}
+inline void with_packed(const onednn::MemoryForm&, std::byte*) {}
 inline void with_new_result(const Definition&, const Array&) {}
 template <class Key>
 const Key& with_key(const Key& key) {

@@ -163,7 +163,7 @@ void with_mask(const Definition& definition, Quantization& quantization) {
   }
 }
 
-void with_packed(const onednn::Form& form, std::byte* data) {
+void with_packed(const onednn::MemoryForm& form, std::byte* data) {
   if (!is_active()) return;
   const std::optional<Layout> layout = onednn::release::layout_of(form.md);
   const std::size_t all = onednn::bytes_of(form.md),

@@ -58,7 +58,7 @@ Attributes attributes_of(const Problem& problem, std::span<const Md> mds, std::s
     return {nullptr, "oneDNN refuses the mode of the arithmetic"};
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
     if (!problem.inputs[i].attribute) continue;
-    const Told told = told_to(linked_release(), problem, problem.inputs[i]).value();
+    const ReleaseAttribute told = attribute_for_release(linked_release(), problem, problem.inputs[i]).value();
     if (release::set_attribute(raw, told, release::type_of(mds[i]), scales) != dnnl_success)
       return {nullptr, "oneDNN refuses the scales or the zero points"};
   }

@@ -72,7 +72,8 @@ class Builder {
                  : which == 0                    ? macro
                                                  : DNNL_ARG_SRC_2);
       } else if (attribute) {
-        const std::optional<Told> told = told_to(linked_release(), problem_, operand(i));
+        const std::optional<ReleaseAttribute> told =
+            attribute_for_release(linked_release(), problem_, operand(i));
         if (!told) return refuse("this release of oneDNN has no scales or zero points of that meaning");
         macro = told->is_constant ? 0 : release::macro_of(*told);
         if (told->is_constant) constant_input_ = i;
@@ -171,7 +172,7 @@ class Builder {
     built.forms_.reserve(operands());
     built.slots_.reserve(operands() + 1);
     for (std::size_t i = 0; i < operands(); ++i) {
-      const Form& form = built.forms_.emplace_back(resolved(operand(i).desc, mds_[i]));
+      const MemoryForm& form = built.forms_.emplace_back(resolved(operand(i).desc, mds_[i]));
       built.non_plain_ |= !form.layout || !form.layout->is_row_major() || !form.derivations.empty();
       built.slots_.push_back(slot(macros_[i], mds_[i]));
     }
@@ -205,14 +206,14 @@ class Builder {
 
 Primitive::Created Primitive::create(const Problem& problem) { return Builder(problem).build(); }
 
-Primitive::Created Primitive::packer(const Desc& from, const Form& to) {
+Primitive::Created Primitive::packer(const Desc& from, const MemoryForm& to) {
   return Builder(reorder_problem(from, to), {nullptr, to.md}).build();
 }
 
 std::shared_ptr<Primitive> Primitive::with_scales(const std::vector<float>& scales) const {
   std::vector<Md> mds;
   mds.reserve(forms_.size());
-  for (const Form& form : forms_) mds.push_back(form.md);
+  for (const MemoryForm& form : forms_) mds.push_back(form.md);
   const auto same_kernel = [&](Problem problem) {
     // Fewer implementations may take the descriptors that this one chose.
     problem.recipe.set_mode("implementation", "first");

@@ -112,8 +112,8 @@ std::optional<Place> place_of(const Desc& desc) {
   return layout ? std::optional(Place{std::move(*layout), release::offset_of(md)}) : std::nullopt;
 }
 
-Form resolved(const Desc& asked, Md answer) {
-  Form form{asked, std::move(answer)};
+MemoryForm resolved(const Desc& asked, Md answer) {
+  MemoryForm form{asked, std::move(answer)};
   if (asked.layout) return form;
   // Bytes beyond the layout's own hold something that only oneDNN can compute, such as int8 compensation.
   const std::optional<Layout> layout = sound_layout_of(form.md);
@@ -129,7 +129,9 @@ Form resolved(const Desc& asked, Md answer) {
   return form;
 }
 
-bool same_form(const Form& a, const Form& b) { return dnnl_memory_desc_equal(a.md.get(), b.md.get()) != 0; }
+bool same_form(const MemoryForm& a, const MemoryForm& b) {
+  return dnnl_memory_desc_equal(a.md.get(), b.md.get()) != 0;
+}
 
 std::size_t bytes_of(const Md& md) {
   const std::optional<Layout> layout = release::layout_of(md);

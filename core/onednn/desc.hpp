@@ -18,7 +18,7 @@ using Md = std::shared_ptr<const dnnl_memory_desc>;
 #endif
 
 /// An operand as a primitive has it. Where oneDNN chose, `layout` says the same as `md` if it can.
-struct Form : Desc {
+struct MemoryForm : Desc {
   Md md;
 };
 
@@ -36,9 +36,9 @@ Md with_runtime_dims(const Md& md, int mask);
 std::optional<Place> place_of(const Desc& desc);
 
 /// `asked`, with the answer of a primitive descriptor.
-Form resolved(const Desc& asked, Md answer);
+MemoryForm resolved(const Desc& asked, Md answer);
 
-bool same_form(const Form& a, const Form& b);
+bool same_form(const MemoryForm& a, const MemoryForm& b);
 
 /// The bytes that a buffer for `md` needs, its offset included.
 std::size_t bytes_of(const Md& md);

@@ -24,7 +24,7 @@ class Primitive {
   static Created create(const Problem& problem);
 
   /// The reorder into a form that a primitive chose, which may be no layout.
-  static Created packer(const Desc& from, const Form& to);
+  static Created packer(const Desc& from, const MemoryForm& to);
 
   const Problem& problem() const { return problem_; }
 
@@ -32,8 +32,8 @@ class Primitive {
   const std::string& kernel() const { return kernel_; }
 
   /// The problem's operands, with what oneDNN chose where they left it open.
-  const Form& input(std::size_t index) const { return forms_[index]; }
-  const Form& output(std::size_t index = 0) const { return forms_[problem_.inputs.size() + index]; }
+  const MemoryForm& input(std::size_t index) const { return forms_[index]; }
+  const MemoryForm& output(std::size_t index = 0) const { return forms_[problem_.inputs.size() + index]; }
 
   /// Runs, and waits. `data` follow the problem's inputs, then its outputs. Throws `std::runtime_error` if
   /// oneDNN fails.
@@ -62,7 +62,7 @@ class Primitive {
   std::shared_ptr<dnnl_primitive_desc> pd_;
   std::shared_ptr<dnnl_primitive> primitive_;  // from the first run on
   std::string kernel_;
-  std::vector<Form> forms_;
+  std::vector<MemoryForm> forms_;
   bool non_plain_ = false;
   std::vector<Slot> slots_;                    // the operands, then whatever else the primitive takes
   std::vector<dnnl_exec_arg_t> arguments_;     // the slots that the primitive is told of

@@ -42,11 +42,11 @@ std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float s
 
 /// Announces an operand that holds scales or zero points. `constants` are their values, if it is told those
 /// now.
-dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const Told& told, dnnl_data_type_t type,
-                            std::span<const float> constants);
+dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const ReleaseAttribute& told,
+                            dnnl_data_type_t type, std::span<const float> constants);
 
 /// Under which DNNL_ARG_* a run is given that operand.
-int macro_of(const Told& told);
+int macro_of(const ReleaseAttribute& told);
 
 /// With `decompresses`, a primitive may convert integer weights to floats.
 dnnl_status_t set_arithmetic(dnnl_primitive_attr_t attributes, std::string_view fpmath, bool decompresses,

@@ -83,8 +83,8 @@ std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float s
   return {};
 }
 
-dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const Told& told, dnnl_data_type_t /*type*/,
-                            std::span<const float> constants) {
+dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const ReleaseAttribute& told,
+                            dnnl_data_type_t /*type*/, std::span<const float> constants) {
   const int argument = onednn::macro_of(told.argument), mask = told.attribute.mask;
   const float later = DNNL_RUNTIME_F32_VAL;
   const std::int32_t later_integer = DNNL_RUNTIME_S32_VAL;
@@ -96,7 +96,7 @@ dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const Told& told, 
   return dnnl_primitive_attr_set_output_scales(attributes, std::ssize(constants), mask, constants.data());
 }
 
-int macro_of(const Told& told) {
+int macro_of(const ReleaseAttribute& told) {
   const Attribute::Role role = told.attribute.role;
   if (role == Attribute::Role::output_scales) return DNNL_ARG_ATTR_OUTPUT_SCALES;
   return onednn::macro_of(told.argument) |

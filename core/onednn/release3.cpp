@@ -130,7 +130,7 @@ std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float s
   return constants;
 }
 
-dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const Told& told,
+dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const ReleaseAttribute& told,
                             [[maybe_unused]] dnnl_data_type_t type, std::span<const float> /*constants*/) {
   const auto& [role, mask, groups, source] = told.attribute;
   const int argument = onednn::macro_of(told.argument) + source;
@@ -154,7 +154,7 @@ dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const Told& told,
 #endif
 }
 
-int macro_of(const Told& told) {
+int macro_of(const ReleaseAttribute& told) {
   const int argument = onednn::macro_of(told.argument) + told.attribute.source;
 #if DNNL_VERSION_MINOR >= 10
   if (told.attribute.role == Attribute::Role::reductions)

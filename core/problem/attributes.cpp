@@ -24,13 +24,14 @@ std::optional<int> over_result(const Problem& problem, const Operand& scales) {
 }
 
 // 2.6 has one scale for a result, which multiplies it after the bias and before the post-ops.
-std::optional<Told> told_to_2(const Problem& problem, const Operand& operand) {
+std::optional<ReleaseAttribute> attribute_for_release_2(const Problem& problem, const Operand& operand) {
   const Attribute& attribute = *operand.attribute;
   const Recipe& recipe = problem.recipe;
   const DType usual = attribute.role == Role::zero_points ? DType::s32 : DType::f32;
   if (!attribute.groups.empty() || operand.desc.dtype != usual || attribute.role > Role::output_scales)
     return std::nullopt;
-  if (attribute.role == Role::zero_points || recipe.is("binary")) return Told{operand.argument, attribute};
+  if (attribute.role == Role::zero_points || recipe.is("binary"))
+    return ReleaseAttribute{operand.argument, attribute};
   const auto scales = [](const Operand& x) { return x.attribute && x.attribute->role != Role::zero_points; };
   if (std::count_if(problem.inputs.begin(), problem.inputs.end(), scales) > 1) return std::nullopt;
   std::optional<int> mask = attribute.mask;
@@ -40,7 +41,8 @@ std::optional<Told> told_to_2(const Problem& problem, const Operand& operand) {
     mask = commutes ? over_result(problem, operand) : std::nullopt;
   }
   if (!mask) return std::nullopt;
-  return Told{Argument::dst, {Role::output_scales, *mask}, !recipe.is("matmul") && !recipe.is("reorder")};
+  return ReleaseAttribute{
+      Argument::dst, {Role::output_scales, *mask}, !recipe.is("matmul") && !recipe.is("reorder")};
 }
 
 Release first_release(DType type) {
@@ -77,17 +79,19 @@ std::optional<Attribute> seen_under(Attribute attribute, const Shape& from, cons
   return attribute;
 }
 
-std::optional<Told> told_to(Release release, const Problem& problem, const Operand& attribute) {
+std::optional<ReleaseAttribute> attribute_for_release(Release release, const Problem& problem,
+                                                      const Operand& attribute) {
   const Recipe& recipe = problem.recipe;
   const Role role = attribute.attribute->role;
   // A reorder's own numbers take the same places.
   if (recipe.is("reorder") && (recipe.real("scale") != 1 || recipe.integer("zero_point") != 0))
     return std::nullopt;
-  if (release < "3.0") return told_to_2(problem, attribute);
+  if (release < "3.0") return attribute_for_release_2(problem, attribute);
   if (release < first_release(attribute)) return std::nullopt;
-  if (role != Role::output_scales) return Told{attribute.argument, *attribute.attribute};
+  if (role != Role::output_scales) return ReleaseAttribute{attribute.argument, *attribute.attribute};
   if (recipe.kind->quantization != Kind::Quantization::of_result) return std::nullopt;
-  return Told{Argument::src, {Role::scales, attribute.attribute->mask, attribute.attribute->groups}};
+  return ReleaseAttribute{Argument::src,
+                          {Role::scales, attribute.attribute->mask, attribute.attribute->groups}};
 }
 
 Release first_release(const Problem& problem) {

@@ -10,14 +10,15 @@ namespace layoutfuzz::core::onednn {
 std::optional<Attribute> seen_under(Attribute attribute, const Shape& from, const Shape& to);
 
 /// An attribute in the terms of one release, which has `output_scales` only before 3.0.
-struct Told {
+struct ReleaseAttribute {
   Argument argument = Argument::src;
   Attribute attribute;
   bool is_constant = false;  ///< the fast kernels want its values when the primitive is made
 };
 
 /// Nothing if that release has no attribute that means the same.
-std::optional<Told> told_to(Release release, const Problem& problem, const Operand& attribute);
+std::optional<ReleaseAttribute> attribute_for_release(Release release, const Problem& problem,
+                                                      const Operand& attribute);
 
 /// The first release that has every type, attribute, mode and post-op of a problem, and its kind.
 Release first_release(const Problem& problem);

@@ -79,7 +79,7 @@ class Search {
   bool has_usable_forms(const onednn::Primitive& primitive) const {
     const std::vector<Operand>& operands = planner_.operands();
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      const onednn::Form& form = primitive.input(i);
+      const onednn::MemoryForm& form = primitive.input(i);
       if (!form.layout && !(operands[i].role == Role::weights && packed_weights(operands[i].array, form)))
         return false;
     }

@@ -34,7 +34,7 @@ std::optional<std::string_view> launch(const Definition& definition, onednn::Pri
   inputs.clear();
   const auto take = [&](const Array& x, bool weights) {
     const std::size_t i = inputs.size();
-    const onednn::Form& desc = primitive.input(i);
+    const onednn::MemoryForm& desc = primitive.input(i);
     Buffer bytes = weights ? packed_weights(x, desc) : read_bytes(x, *desc.layout, desc.dtype);
     inputs.push_back(bytes.get());
     if (!same_owner(bytes, x.view().storage->memory.owner)) {

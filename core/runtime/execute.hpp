@@ -54,6 +54,6 @@ void run_unfused(const Definition& definition, Output& output);
 
 /// `weights` in the form `desc`, from the storage's cache if they were packed so before. Null if oneDNN
 /// cannot pack them.
-Buffer packed_weights(const Array& weights, const onednn::Form& desc);
+Buffer packed_weights(const Array& weights, const onednn::MemoryForm& desc);
 
 }  // namespace layoutfuzz::core

@@ -10,7 +10,7 @@
 namespace layoutfuzz::core {
 
 namespace onednn {
-struct Form;
+struct MemoryForm;
 }
 
 /// One view of a storage, in the form in which one kernel wants its weights.
@@ -18,7 +18,7 @@ struct PackedWeights {
   Shape shape;
   Shape strides;
   Index offset = 0;
-  std::shared_ptr<const onednn::Form> desc;
+  std::shared_ptr<const onednn::MemoryForm> desc;
   Buffer buffer;
 };
 

@@ -9,7 +9,7 @@ namespace {
 // Forms that one storage keeps at a time. A network runs its weights through very few kernels.
 constexpr std::size_t most_packed_forms = 4;
 
-Buffer pack(const Array& weights, const onednn::Form& desc) {
+Buffer pack(const Array& weights, const onednn::MemoryForm& desc) {
   if (desc.layout) return read_bytes(weights, *desc.layout, desc.dtype);
   // Only oneDNN can make this form, and it promises to do so from row-major weights.
   const Memory plain = read_access(weights, Layout::row_major(desc.dims), desc.dtype);
@@ -21,7 +21,7 @@ Buffer pack(const Array& weights, const onednn::Form& desc) {
 
 }  // namespace
 
-Buffer packed_weights(const Array& weights, const onednn::Form& desc) {
+Buffer packed_weights(const Array& weights, const onednn::MemoryForm& desc) {
   const View& view = weights.view();
   Storage& storage = *view.storage;
   const std::lock_guard lock(storage.packed_mutex);
@@ -35,7 +35,7 @@ Buffer packed_weights(const Array& weights, const onednn::Form& desc) {
   if (buffer && !same_owner(buffer, storage.memory.owner)) {
     if (storage.packed.size() == most_packed_forms) storage.packed.erase(storage.packed.begin());
     storage.packed.push_back(
-        {view.shape, view.strides, view.offset, std::make_shared<onednn::Form>(desc), buffer});
+        {view.shape, view.strides, view.offset, std::make_shared<onednn::MemoryForm>(desc), buffer});
   }
   return buffer;
 }

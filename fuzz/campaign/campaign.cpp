@@ -49,14 +49,14 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
       warn_(std::move(warn)),
       environment_(Worker(plan_.setup).environment()),
       folder_(plan_.out,
-              {plan_.setup.subject->name, plan_.setup.fault, environment_.onednn, plan_.setup.venue.cpu},
+              {plan_.setup.subject->name, plan_.setup.fault, environment_.onednn, plan_.setup.target.cpu},
               plan_.seed, plan_.shard),
-      ledger_(plan_.out, std::move(announce), plan_.baseline),
+      store_(plan_.out, std::move(announce), plan_.baseline),
       pool_(plan_.out / "pool"),
       leftovers_(entries_of(plan_.out / ".work")),
       grace_(plan_.triage.reduce_seconds) {
   const Summary earlier = folder_.earlier();
-  ledger_.resume(earlier);
+  store_.resume(earlier);
   no_longer_fail_ = earlier.no_longer_fail;
   if (!plan_.operators.empty() && (earlier.tally.programs == 0 || !earlier.ops.empty())) {
     ops_ = earlier.ops;
@@ -64,8 +64,8 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
       if (std::ranges::count(ops_, name) == 0) ops_.push_back(name);
     }
   }
-  triage_.emplace(plan_.setup, ledger_, plan_.known, plan_.triage, plan_.jobs, plan_.out);
-  start_ = ledger_.standing();
+  triage_.emplace(plan_.setup, store_, plan_.known, plan_.triage, plan_.jobs, plan_.out);
+  start_ = store_.standing();
   start_.seconds = earlier.seconds;
   end_ = start_.seconds + plan_.seconds;
   // Short runs that resume one another do not all begin with the same conditions.
@@ -115,15 +115,15 @@ void Campaign::search(int job) {
 }
 
 void Campaign::generate_for(double seconds) {
-  const double before = ledger_.seconds();
+  const double before = store_.seconds();
   Session session = triage_->session(rotated(plan_.setup, plan_.keep_threads, generated_turn_++));
   Series series{plan_.source};
   series.seed = seed();
   const std::string& isa = session.worker().environment().isa;
-  if (const std::lock_guard lock(mutex_); series.sifts) sifter_in(session.worker().search_state()) = *sifter_;
+  if (const std::lock_guard lock(mutex_); series.sifts) filter_in(session.worker().search_state()) = *filter_;
   try {
-    for (const double end = ledger_.seconds() + seconds; is_searching();) {
-      while (series.indices.size() < Series::usual_length && ledger_.seconds() < end)
+    for (const double end = store_.seconds() + seconds; is_searching();) {
+      while (series.indices.size() < Series::usual_length && store_.seconds() < end)
         series.indices.push_back(folder_.take_index());
       if (series.edited_percent > 0) pool_.renew(series, isa);
       if (series.indices.empty()) break;
@@ -132,13 +132,13 @@ void Campaign::generate_for(double seconds) {
   } catch (const Stopped&) {
     // What is left of the series is for the next run.
   }
-  generating_ += ledger_.seconds() - before;
+  generating_ += store_.seconds() - before;
   folder_.give_back(series.indices);
-  if (const std::lock_guard lock(mutex_); series.sifts) *sifter_ = sifter_in(session.worker().search_state());
+  if (const std::lock_guard lock(mutex_); series.sifts) *filter_ = filter_in(session.worker().search_state());
 }
 
 void Campaign::guide_for(double seconds, int job) {
-  const double before = ledger_.seconds();
+  const double before = store_.seconds();
   // Charged at once, or every job would see that it is libFuzzer's turn.
   guiding_ += seconds;
   const Setup setup = rotated(plan_.setup, plan_.keep_threads, guided_turn_++);
@@ -156,7 +156,7 @@ void Campaign::guide_for(double seconds, int job) {
   Index failures = 0;
   bool ended = false;
   try {
-    while (is_searching() && ledger_.seconds() < before + seconds && !ended) {
+    while (is_searching() && store_.seconds() < before + seconds && !ended) {
       ended = run.ends_within(100);
       failures += examine_failures(session, work / "spool");
     }
@@ -169,8 +169,8 @@ void Campaign::guide_for(double seconds, int job) {
     const std::lock_guard lock(mutex_);
     added = merge_corpus(work, corpus, most_corpus_programs);
   }
-  // These run again below, which tells the ledger of their kernels, and counts them.
-  ledger_.count(std::max<Index>(programs - failures - (stop_ ? 0 : std::ssize(added)), 0));
+  // These run again below, which tells the store of their kernels, and counts them.
+  store_.count(std::max<Index>(programs - failures - (stop_ ? 0 : std::ssize(added)), 0));
 
   for (const char* name : {"spool", "artifacts"}) failures += examine_failures(session, work / name);
   if (!ended || programs + failures > 0) {
@@ -181,7 +181,7 @@ void Campaign::guide_for(double seconds, int job) {
   }
   fs::remove_all(work);
   for (const Program& program : added) triage_->examine(session, program, Guard::start, {});
-  guiding_ += ledger_.seconds() - before - seconds;
+  guiding_ += store_.seconds() - before - seconds;
 }
 
 Index Campaign::examine_failures(Session& session, const fs::path& folder) {
@@ -202,7 +202,7 @@ Index Campaign::examine_failures(Session& session, const fs::path& folder) {
 }
 
 void Campaign::reclassify_findings() {
-  for (const Finding& finding : ledger_.summary().findings)
+  for (const Finding& finding : store_.summary().findings)
     reclassified_ += triage_->reclassify(finding) ? 1 : 0;
 }
 
@@ -228,22 +228,22 @@ void Campaign::check_known_bugs() {
 }
 
 void Campaign::interrupt() {
-  end_ = std::min<double>(end_, ledger_.seconds());
+  end_ = std::min<double>(end_, store_.seconds());
   grace_ = std::min(grace_, interrupted_grace);
 }
 
 void Campaign::tick() {
   const bool has_enough = plan_.max_findings > 0 &&
-                          ledger_.new_findings() + reclassified_ >= start_.new_findings + plan_.max_findings;
+                          store_.new_findings() + reclassified_ >= start_.new_findings + plan_.max_findings;
   // The search ends on time, and the failures that it has met are still seen through.
   const double grace = last_program_seconds + (triage_->is_busy() ? grace_ : 0);
-  if (has_enough || jobs_done_ == plan_.jobs || ledger_.seconds() > end_ + grace) stop_ = true;
-  if (!stop_ && ledger_.seconds() >= next_save_) save(false);
+  if (has_enough || jobs_done_ == plan_.jobs || store_.seconds() > end_ + grace) stop_ = true;
+  if (!stop_ && store_.seconds() >= next_save_) save(false);
 }
 
 Summary Campaign::save(bool last) {
-  const double before = ledger_.seconds();
-  Summary summary = ledger_.summary();
+  const double before = store_.seconds();
+  Summary summary = store_.summary();
   summary.subject = plan_.setup.subject->name;
   summary.fault = plan_.setup.fault;
   summary.seed = seed();
@@ -254,7 +254,7 @@ Summary Campaign::save(bool last) {
     summary.no_longer_fail = no_longer_fail_;
   }
   folder_.save(summary, last);
-  next_save_ = before + std::max(save_period, save_cost_factor * (ledger_.seconds() - before));
+  next_save_ = before + std::max(save_period, save_cost_factor * (store_.seconds() - before));
   return summary;
 }
 

@@ -3,7 +3,7 @@
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/pool.hpp"
 #include "fuzz/campaign/triage.hpp"
-#include "fuzz/search/sifter.hpp"
+#include "fuzz/search/candidate_filter.hpp"
 
 namespace layoutfuzz {
 
@@ -51,10 +51,10 @@ class Campaign {
   Result finish();
 
   /// Of all runs into the folder, now and when this one began.
-  Standing standing() const { return ledger_.standing(); }
+  Standing standing() const { return store_.standing(); }
   const Standing& start() const { return start_; }
 
-  double seconds_left() const { return plan_.seconds - (ledger_.seconds() - start_.seconds); }
+  double seconds_left() const { return plan_.seconds - (store_.seconds() - start_.seconds); }
   std::uint64_t seed() const { return folder_.seed(); }
 
  private:
@@ -66,7 +66,7 @@ class Campaign {
   void reclassify_findings();
   void take_up_leftovers();
   void check_known_bugs();
-  bool is_searching() const { return !stop_ && ledger_.seconds() < end_; }
+  bool is_searching() const { return !stop_ && store_.seconds() < end_; }
   Summary save(bool last);
 
   Plan plan_;
@@ -74,14 +74,14 @@ class Campaign {
   std::function<void(const std::string&)> warn_;
   Environment environment_;
   Folder folder_;
-  Ledger ledger_;
+  FindingStore store_;
   Pool pool_;
   std::optional<Triage> triage_;
   Standing start_;
   std::vector<std::string> ops_;     // that any run into the folder was left, or none for all
   std::vector<fs::path> leftovers_;  // the work folders of libFuzzer runs that an earlier end cut short
   double next_save_ = 0;
-  std::atomic<double> end_ = 0;  // of the search, by the ledger's clock
+  std::atomic<double> end_ = 0;  // of the search, by the store's clock
   double grace_;                 // for a failure that is in hand then
   std::atomic<Index> reclassified_ = 0;
   std::atomic<std::uint64_t> generated_turn_ = 0;
@@ -91,8 +91,9 @@ class Campaign {
   std::atomic<int> barren_runs_ = 0;  // of libFuzzer, in a row
   std::atomic<int> harness_failures_ = 0;
   std::atomic<int> jobs_done_ = 0;
-  std::mutex mutex_;                                             // for the corpus and what follows
-  std::unique_ptr<Sifter> sifter_ = std::make_unique<Sifter>();  // as the latest slice left it
+  std::mutex mutex_;  // for the corpus and what follows
+  std::unique_ptr<CandidateFilter> filter_ =
+      std::make_unique<CandidateFilter>();  // as the latest slice left it
   std::vector<std::string> no_longer_fail_;
 };
 

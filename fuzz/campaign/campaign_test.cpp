@@ -14,7 +14,7 @@
 namespace layoutfuzz {
 namespace {
 
-const Target target{"core", "", "1.2.3"};
+const CampaignTarget target{"core", "", "1.2.3"};
 const std::string program = "x = array shape=2\n";
 
 TEST(Duration, ReadsUnitsInOrder) {

@@ -8,7 +8,7 @@
 namespace layoutfuzz {
 
 Summary run_check(const Choices& choices, const Source& source, const std::vector<std::string>& asked,
-                  std::uint64_t programs, std::vector<KnownBug> bugs, Ledger& ledger) {
+                  std::uint64_t programs, std::vector<KnownBug> bugs, FindingStore& store) {
   constexpr std::uint64_t most_misses = 20'000;
   const Setup setup = choices.setup();
   KnownBugs known(std::move(bugs), setup);
@@ -17,12 +17,12 @@ Summary run_check(const Choices& choices, const Source& source, const std::vecto
   const bool is_aimed = !source.kernel.empty();
   Pool pool;
   run_jobs(choices.jobs, stop, [&](int job) {
-    Session session(setup, ledger, known, choices.triage());
+    Session session(setup, store, known, choices.triage());
     if (job == 0) environment = session.worker().environment();
     Series series{source};
     for (std::uint64_t index = job; !stop;) {
       // Programs that miss a kernel are not run, and others take their places.
-      const auto ran = static_cast<std::uint64_t>(ledger.standing().programs);
+      const auto ran = static_cast<std::uint64_t>(store.standing().programs);
       const std::uint64_t end =
           is_aimed ? index + programs - std::min(ran + series.indices.size(), programs) : programs;
       for (; index < end && series.indices.size() < Series::usual_length; index += choices.jobs)
@@ -33,11 +33,11 @@ Summary run_check(const Choices& choices, const Source& source, const std::vecto
                                    most_misses, source.kernel.substr(1, source.kernel.size() - 2)));
       }
       if (is_aimed) pool.renew(series, "");
-      if (!session.test(series) && choices.has_enough(ledger)) stop = true;
+      if (!session.test(series) && choices.has_enough(store)) stop = true;
     }
   });
 
-  Summary summary = ledger.summary();
+  Summary summary = store.summary();
   summary.subject = setup.subject->name;
   summary.fault = setup.fault;
   summary.seed = source.seed;

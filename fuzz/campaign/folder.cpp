@@ -21,7 +21,7 @@ constexpr std::uint64_t indices_ahead = 10'000;
 
 constexpr std::size_t most_state_bytes = 1 << 20;
 
-std::string text_of(const Target& target) {
+std::string text_of(const CampaignTarget& target) {
   return fmt::format("subject {}{} on oneDNN {}{}", target.subject,
                      target.fault.empty() ? "" : " with fault " + target.fault,
                      target.onednn.empty() ? "none" : target.onednn,
@@ -46,8 +46,8 @@ void remove_temporaries(const fs::path& folder) {
 }
 
 template <class Result>
-Target target_of(const Result& result) {
-  return {result.subject, result.fault, result.environment.onednn, result.environment.venue.cpu};
+CampaignTarget target_of(const Result& result) {
+  return {result.subject, result.fault, result.environment.onednn, result.environment.target.cpu};
 }
 
 // A failure that waits is run again, so its program has to be whole too.
@@ -98,7 +98,8 @@ Shard parse_shard(const std::string& text) {
       fmt::format("--shard: '{}' is not K/N, with K from 0 to N - 1 and N up to {}", text, most_shards));
 }
 
-Folder::Folder(fs::path path, Target target, std::optional<std::uint64_t> seed, std::optional<Shard> shard)
+Folder::Folder(fs::path path, CampaignTarget target, std::optional<std::uint64_t> seed,
+               std::optional<Shard> shard)
     : path_(std::move(path)),
       lock_(checked_folder(path_), "campaign"),
       target_(std::move(target)),
@@ -114,7 +115,7 @@ Folder::Folder(fs::path path, Target target, std::optional<std::uint64_t> seed, 
   for (const char* name : {"findings", "corpus"}) fs::create_directories(path_ / name);
 }
 
-void Folder::require_target(const Target& own) const {
+void Folder::require_target(const CampaignTarget& own) const {
   if (own == target_) return;
   throw OtherTarget(fmt::format("{}: this campaign tests {}, not {}; choose another --out", path_.string(),
                                 text_of(own), text_of(target_)));

@@ -13,13 +13,13 @@ namespace layoutfuzz {
 Shard parse_shard(const std::string& text);
 
 /// What all runs into one folder have in common.
-struct Target {
+struct CampaignTarget {
   std::string subject;
   std::string fault;
   std::string onednn;
   std::string cpu = {};  ///< `--cpu`
 
-  bool operator==(const Target&) const = default;
+  bool operator==(const CampaignTarget&) const = default;
 };
 
 /// The folder belongs to a campaign on something else.
@@ -35,7 +35,7 @@ class Folder {
   /// seed and the only shard. Throws `BadInput`, having changed nothing, if the folder is in use or is
   /// another campaign's, or has a file of a later format. A damaged file is set aside, with a note on
   /// standard error.
-  Folder(fs::path path, Target target, std::optional<std::uint64_t> seed, std::optional<Shard> shard);
+  Folder(fs::path path, CampaignTarget target, std::optional<std::uint64_t> seed, std::optional<Shard> shard);
 
   std::uint64_t seed() const { return seed_; }
 
@@ -55,7 +55,7 @@ class Folder {
  private:
   class Salvage;
 
-  void require_target(const Target& own) const;
+  void require_target(const CampaignTarget& own) const;
   void load_state(std::optional<Shard> shard);
   void load(std::optional<Shard> shard);
   void load_findings(Salvage& salvage, const std::vector<Finding>& copies);
@@ -63,7 +63,7 @@ class Folder {
 
   fs::path path_;
   FolderLock lock_;
-  Target target_;
+  CampaignTarget target_;
   std::uint64_t seed_ = 0;
   Shard shard_;
   std::mutex mutex_;

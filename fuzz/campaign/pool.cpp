@@ -45,8 +45,8 @@ Pool::Shelf& Pool::shelf_of(const std::string& isa, const Offer& offer) {
 void Pool::learn(const Series& series, const std::string& isa) {
   Shelf& shelf = shelf_of(isa, series.offer);
   std::set<std::pair<std::uint64_t, int>> steps;
-  for (const auto& [index, step, mark] : series.novelties) {
-    if (shelf.marks.insert(mark).second) steps.emplace(index, step);
+  for (const auto& [index, step, feature_hash] : series.novelties) {
+    if (shelf.feature_hashes.insert(feature_hash).second) steps.emplace(index, step);
   }
   for (const auto& [index, step] : steps) {
     Program program = series.program(index);

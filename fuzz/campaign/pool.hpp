@@ -28,7 +28,7 @@ class Pool {
   };
   struct Shelf {
     std::vector<Member> members;
-    std::unordered_set<std::uint32_t> marks;
+    std::unordered_set<std::uint32_t> feature_hashes;
   };
 
   Shelf& shelf_of(const std::string& isa, const Offer& offer);

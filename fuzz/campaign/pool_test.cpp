@@ -7,18 +7,18 @@
 namespace layoutfuzz {
 namespace {
 
-// Its program of that index has done `mark` at its last step.
-Series series_with_novelty(std::uint64_t index, std::uint32_t mark) {
+// Its program of that index has that feature hash at its last step.
+Series series_with_novelty(std::uint64_t index, std::uint32_t feature_hash) {
   Series series{{.offer = {{"relu"}}, .seed = 1}};
-  series.novelties = {{index, static_cast<int>(series.program(index).steps.size()) - 1, mark}};
+  series.novelties = {{index, static_cast<int>(series.program(index).steps.size()) - 1, feature_hash}};
   return series;
 }
 
 TEST(Pool, KeepsOnlyTheFirstProgramToDoSomethingUnderEachInstructionSet) {
   const test::Scratch scratch;
   Pool pool(scratch.path());
-  const auto parents_after = [&](std::uint64_t index, std::uint32_t mark, const std::string& isa) {
-    Series series = series_with_novelty(index, mark);
+  const auto parents_after = [&](std::uint64_t index, std::uint32_t feature_hash, const std::string& isa) {
+    Series series = series_with_novelty(index, feature_hash);
     pool.renew(series, isa);
     EXPECT_TRUE(series.novelties.empty());
     return series.parents.size();

@@ -29,20 +29,20 @@ class Busy {
 
 }  // namespace
 
-Triage::Triage(Setup setup, Ledger& ledger, std::vector<KnownBug> known, TriageOptions options, int jobs,
+Triage::Triage(Setup setup, FindingStore& store, std::vector<KnownBug> known, TriageOptions options, int jobs,
                const fs::path& out)
     : setup_(std::move(setup)),
-      ledger_(ledger),
+      store_(store),
       known_(std::move(known), setup_),
       options_(std::move(options)),
       jobs_(jobs),
       folder_(out / "pending"),
       earlier_(pending()),
-      start_(ledger.seconds()) {}
+      start_(store.seconds()) {}
 
 double Triage::patience() const {
   return setup_.timeout *
-         (hanging_ > hanging_share * jobs_ * (ledger_.seconds() - start_) ? short_patience : 1);
+         (hanging_ > hanging_share * jobs_ * (store_.seconds() - start_) ? short_patience : 1);
 }
 
 bool Triage::examine(Session& session, const Program& program, Guard guard, const Origin& origin) {
@@ -65,8 +65,8 @@ void Triage::admit(Session& session, const Failed& first, double timeout) {
   // A step that outlasted only the short timeout may just be slow: it has not failed yet.
   const int runs = hangs && timeout < setup_.timeout ? 0 : 1;
   const auto keep_it = [&] {
-    return keep(
-        finding_of(session.sighting(print(first.program), first.origin), {failing, first.guard, runs, runs}));
+    return keep(finding_of(session.failure_context(print(first.program), first.origin),
+                           {failing, first.guard, runs, runs}));
   };
   try {
     if (session.count_duplicate(failing, first.guard)) return;
@@ -76,7 +76,7 @@ void Triage::admit(Session& session, const Failed& first, double timeout) {
   }
   const fs::path file = keep_it();
   if (runs > 0 || session.worker().run(failing.program, first.guard).failure)
-    session.file(failing, first.guard, print(first.program), first.origin);
+    session.record(failing, first.guard, print(first.program), first.origin);
   fs::remove(file);
 }
 
@@ -105,7 +105,7 @@ void Triage::take_up_pending() {
     Session own = session(setup);
     if ((seen.reproduced > 0 || own.worker().run(failing.program, seen.guard).failure) &&
         !own.count_duplicate(failing, seen.guard))
-      own.file(failing, seen.guard, seen.original_program, seen.origin);
+      own.record(failing, seen.guard, seen.original_program, seen.origin);
     fs::remove(earlier_[i]);
   }
 }
@@ -113,39 +113,39 @@ void Triage::take_up_pending() {
 bool Triage::reclassify(const Finding& earlier) {
   if (earlier.is_known() || is_unreduced(earlier) || find_operator(earlier.op) == nullptr) return false;
   if (is_passing_hang(earlier)) {
-    ledger_.dismiss(earlier);
+    store_.dismiss(earlier);
   } else {
     const KnownBug* bug = known_.explain(earlier);
     if (bug == nullptr) return false;
     Finding finding = earlier;
     attribute(finding, *bug);
     finding.signature = signature_of(finding, setup_.subject->offer.kernel_identifies_bug);
-    ledger_.file(finding, nullptr);
+    store_.record(finding, nullptr);
   }
-  ledger_.withdraw(earlier);
+  store_.withdraw(earlier);
   return true;
 }
 
 Index Triage::close() {
   std::vector<Finding> failures;
   for (const fs::path& file : pending()) failures.push_back(load_finding(file));
-  std::vector<FailureKey> covered = ledger_.baseline().symptoms();
-  for (const Finding& finding : ledger_.summary().findings) {
+  std::vector<FailureKey> covered = store_.baseline().symptoms();
+  for (const Finding& finding : store_.summary().findings) {
     if (is_unreduced(finding) && std::ranges::count(failures, finding.program, &Finding::program) == 0) {
-      ledger_.withdraw(finding);
+      store_.withdraw(finding);
     } else if (find_operator(finding.op) != nullptr) {
       covered.push_back(finding.key().at(FailureKey::Level::symptom));
     }
   }
   Index waiting = 0;
   for (Finding& finding : failures) {
-    if (ledger_.new_findings() > 0 || finding.reproduced == 0 || known_.may_explain(failing_of(finding)) ||
+    if (store_.new_findings() > 0 || finding.reproduced == 0 || known_.may_explain(failing_of(finding)) ||
         std::ranges::count(covered, finding.key().at(FailureKey::Level::symptom)) > 0) {
       ++waiting;
       continue;
     }
     finding.signature = signature_of(finding, false) + unreduced_mark;
-    ledger_.file(finding, nullptr);
+    store_.record(finding, nullptr);
   }
   return waiting;
 }

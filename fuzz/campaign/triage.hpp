@@ -13,10 +13,10 @@ inline bool is_unreduced(const Finding& finding) { return finding.signature.ends
 /// `Stopped`.
 class Triage {
  public:
-  Triage(Setup setup, Ledger& ledger, std::vector<KnownBug> known, TriageOptions options, int jobs,
+  Triage(Setup setup, FindingStore& store, std::vector<KnownBug> known, TriageOptions options, int jobs,
          const fs::path& out);
 
-  Session session(const Setup& setup) { return {setup, ledger_, known_, options_}; }
+  Session session(const Setup& setup) { return {setup, store_, known_, options_}; }
   KnownBugs& known() { return known_; }
 
   /// Runs a program, and sees its failure through. True if it passes.
@@ -48,7 +48,7 @@ class Triage {
   std::vector<fs::path> pending() const;
 
   Setup setup_;
-  Ledger& ledger_;
+  FindingStore& store_;
   KnownBugs known_;
   TriageOptions options_;
   int jobs_;

@@ -39,7 +39,7 @@ bool Selection::takes(const Program& program, std::uint64_t index) {
   taken_ = candidate_of(program, steps);
   start_ = std::chrono::steady_clock::now();
   Random random(index);
-  return sifter_.takes(taken_, random);
+  return filter_.takes(taken_, random);
 }
 
 void Selection::survey(Program program, Journal& journal) const try {
@@ -62,7 +62,7 @@ void Selection::survey(Program program, Journal& journal) const try {
 }
 
 void Selection::passed() {
-  sifter_.passed(taken_, std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count());
+  filter_.passed(taken_, std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count());
 }
 
 }  // namespace layoutfuzz

@@ -2,8 +2,8 @@
 
 #include <chrono>
 
+#include "fuzz/search/candidate_filter.hpp"
 #include "fuzz/search/series.hpp"
-#include "fuzz/search/sifter.hpp"
 #include "harness/worker/journal.hpp"
 
 namespace layoutfuzz {
@@ -11,8 +11,8 @@ namespace layoutfuzz {
 /// Decides which programs of a source a worker runs, from the kernels that they would get.
 class Selection {
  public:
-  Selection(const Source& source, Subject& subject, Sifter& sifter, double timeout)
-      : source_(source), subject_(subject), sifter_(sifter), timeout_(timeout) {}
+  Selection(const Source& source, Subject& subject, CandidateFilter& filter, double timeout)
+      : source_(source), subject_(subject), filter_(filter), timeout_(timeout) {}
 
   bool takes(const Program& program, std::uint64_t index);
 
@@ -25,7 +25,7 @@ class Selection {
  private:
   const Source& source_;
   Subject& subject_;
-  Sifter& sifter_;
+  CandidateFilter& filter_;
   double timeout_;
   Candidate taken_;
   std::chrono::steady_clock::time_point start_;

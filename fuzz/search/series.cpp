@@ -26,7 +26,9 @@ constexpr std::uint64_t survey_period = 61;
 Journal* noting_journal = nullptr;
 std::uint64_t running_index = 0;
 
-void note_mark(std::uint32_t mark) { noting_journal->note(running_index, probe().progress->step, mark); }
+void note_feature_hash(std::uint32_t feature_hash) {
+  noting_journal->note(running_index, probe().progress->step, feature_hash);
+}
 
 }  // namespace
 
@@ -80,8 +82,8 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Sh
   for (const Json& text : request.at("parents"))
     source.parents.push_back(parse(text.get_ref<const std::string&>()));
   const bool gives_feedback = source.edited_percent > 0;
-  if (gives_feedback) probe().feedback = note_mark;
-  Selection selection(source, subject, sifter_in(shared.search_state), request.at("timeout"));
+  if (gives_feedback) probe().feedback = note_feature_hash;
+  Selection selection(source, subject, filter_in(shared.search_state), request.at("timeout"));
   for (const std::uint64_t index : request.at("indices")) {
     const Program program = source.program(running_index = index);
     if (!journal.has_room_for(program)) break;
@@ -93,7 +95,7 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Sh
     Outcome outcome = run(program, subject, options);
     if (gives_feedback)
       for_each_trait(program, outcome,
-                     [&](int step, std::uint32_t mark) { journal.note(index, step, mark); });
+                     [&](int step, std::uint32_t feature_hash) { journal.note(index, step, feature_hash); });
     if (outcome.failure) return outcome;
     selection.passed();
     journal.add(program, outcome);

@@ -15,9 +15,9 @@ struct Source {
   int edited_percent = 0;  ///< of the programs are edits of a parent. Above 0, the worker gives feedback
   std::vector<Program> parents;  ///< valid, and within the offer
   std::string kernel;            ///< a shell pattern: only programs that reach such a kernel are run
-  bool sifts = false;            ///< most programs are single steps, of which a `Sifter` picks some
+  bool sifts = false;            ///< most programs are single steps, of which a `CandidateFilter` picks some
 
-  /// Whether the program of that index runs only if the sifter takes it.
+  /// Whether the program of that index runs only if the filter takes it.
   bool is_sifted(std::uint64_t index) const;
 
   /// Whether the program of that index is the generator's, as it stands.

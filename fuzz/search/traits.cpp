@@ -30,7 +30,8 @@ std::uint64_t tail_of(const Shape& shape) {
   return std::min(std::countr_zero(channels), 5) + 8 * std::bit_width(channels / 16);
 }
 
-// oneDNN's reference kernels take every problem, so they have the most marks, and yet the least code.
+// oneDNN's reference kernels take every problem, so they have the most feature hashes, and yet the least
+// code.
 constexpr double price_of_plain_loops = 5;
 
 bool is_plain_loop(const std::string& kernel) {
@@ -49,86 +50,91 @@ std::uint64_t magnitude_of(double number) {
   return number == 0 ? 0 : 1 + static_cast<std::uint64_t>(std::clamp(std::ilogb(number), 0, 62)) / 2;
 }
 
-std::uint32_t mark_of(Aspect aspect, auto... parts) {
+std::uint32_t feature_hash_of(Aspect aspect, auto... parts) {
   auto hash = static_cast<std::uint64_t>(aspect);
   ((hash = Random(hash, static_cast<std::uint64_t>(parts)).next()), ...);
   return static_cast<std::uint32_t>(hash);
 }
 
 template <class Mark>
-void mark_problem(const Call& call, const Features& features, std::uint32_t kernel, Mark mark) {
-  mark(Aspect::op, hash_of(call.step.op->name), kernel);
-  mark(Aspect::types, kernel, call.inputs[0]->dtype, call.output->dtype);
-  mark(Aspect::request, kernel, call.step.request, call.step.posts.empty());
-  mark(Aspect::tail, kernel, 0, tail_of(call.inputs[0]->shape()));
-  mark(Aspect::tail, kernel, 1, tail_of(call.output->shape()));
-  for (const std::string& feature : features) mark(Aspect::feature, kernel, hash_of(feature));
+void feature_hash_problem(const Call& call, const Features& features, std::uint32_t kernel,
+                          Mark feature_hash) {
+  feature_hash(Aspect::op, hash_of(call.step.op->name), kernel);
+  feature_hash(Aspect::types, kernel, call.inputs[0]->dtype, call.output->dtype);
+  feature_hash(Aspect::request, kernel, call.step.request, call.step.posts.empty());
+  feature_hash(Aspect::tail, kernel, 0, tail_of(call.inputs[0]->shape()));
+  feature_hash(Aspect::tail, kernel, 1, tail_of(call.output->shape()));
+  for (const std::string& feature : features) feature_hash(Aspect::feature, kernel, hash_of(feature));
 }
 
 template <class Mark>
-void mark_kinds(const Call& call, const StepRecord& record, Mark mark) {
+void feature_hash_kinds(const Call& call, const StepRecord& record, Mark feature_hash) {
   const std::uint32_t family = hash_of(call.step.op->family);
   for (std::size_t i = 0; i < record.kinds.size(); ++i) {
     const bool is_output =
         i >= call.inputs.size() + call.post_operands.size() + call.attribute_operands.size();
     if (!is_output) {
-      mark(Aspect::kind, family, std::min<std::size_t>(i, 2), record.kinds[i]);
+      feature_hash(Aspect::kind, family, std::min<std::size_t>(i, 2), record.kinds[i]);
       continue;
     }
-    mark(Aspect::kind, family, -1, record.kinds[i], call.step.request);
-    mark(Aspect::pair_of_kinds, record.kinds[0], record.kinds[i], call.step.request);
+    feature_hash(Aspect::kind, family, -1, record.kinds[i], call.step.request);
+    feature_hash(Aspect::pair_of_kinds, record.kinds[0], record.kinds[i], call.step.request);
   }
 }
 
 template <class Mark>
-void mark_sizes(const Call& call, std::uint32_t kernel, Mark mark) {
-  mark(Aspect::units, kernel, -1, units_of(call.output->shape()));
+void feature_hash_sizes(const Call& call, std::uint32_t kernel, Mark feature_hash) {
+  feature_hash(Aspect::units, kernel, -1, units_of(call.output->shape()));
   for (std::size_t i = 0; i < std::min<std::size_t>(call.inputs.size(), 2); ++i) {
     const Shape& shape = call.inputs[i]->shape();
-    if (shape.size() <= 3) mark(Aspect::units, kernel, i, units_of(shape));
+    if (shape.size() <= 3) feature_hash(Aspect::units, kernel, i, units_of(shape));
   }
   for (const ArrayInfo* operand : call.post_operands)
-    mark(Aspect::units, kernel, -2, units_of(operand->shape()));
-  mark(Aspect::size, kernel, magnitude_of(static_cast<double>(count(call.output->shape()))));
+    feature_hash(Aspect::units, kernel, -2, units_of(operand->shape()));
+  feature_hash(Aspect::size, kernel, magnitude_of(static_cast<double>(count(call.output->shape()))));
   for (const auto& [name, value] : call.step.keys) {
     if (name != "shape" && !value.numbers.empty())
-      mark(Aspect::key, kernel, hash_of(name), magnitude_of(*std::ranges::max_element(value.numbers)));
+      feature_hash(Aspect::key, kernel, hash_of(name),
+                   magnitude_of(*std::ranges::max_element(value.numbers)));
   }
 }
 
 // An input's greatest value, where that is beyond every small integer type.
 template <class Mark>
-void mark_values(const Program& program, const Call& call, std::uint32_t kernel, Mark mark) {
+void feature_hash_values(const Program& program, const Call& call, std::uint32_t kernel, Mark feature_hash) {
   for (const ArrayInfo* input : call.inputs) {
     const Step& maker = program.steps[input->root().step];
     if (!maker.has("values")) continue;
     double greatest = 0;
     for (const double value : maker.value("values").numbers) greatest = std::max(greatest, std::abs(value));
-    if (greatest > 0x1p16) mark(Aspect::values, kernel, hash_of(call.step.op->name), call.output->dtype);
+    if (greatest > 0x1p16)
+      feature_hash(Aspect::values, kernel, hash_of(call.step.op->name), call.output->dtype);
   }
 }
 
 }  // namespace
 
 void for_each_trait(const Program& program, const Outcome& outcome,
-                    const std::function<void(int step, std::uint32_t mark)>& visit) {
+                    const std::function<void(int step, std::uint32_t feature_hash)>& visit) {
   Checker checker({HUGE_VAL, HUGE_VAL});
   int next = 0;
   for (const StepRecord& record : outcome.records) {
     while (next < record.step) checker.add(program.steps[next++]);
     const Call call = checker.add(program.steps[next++]);
     if (!record.skipped.empty()) continue;
-    const auto mark = [&](Aspect aspect, auto... parts) { visit(record.step, mark_of(aspect, parts...)); };
-    mark_problem(call, features_of(program, record.step),
-                 hash_of(record.kernel) ^ hash_of(call.step.op->family), mark);
-    mark_kinds(call, record, mark);
+    const auto feature_hash = [&](Aspect aspect, auto... parts) {
+      visit(record.step, feature_hash_of(aspect, parts...));
+    };
+    feature_hash_problem(call, features_of(program, record.step),
+                         hash_of(record.kernel) ^ hash_of(call.step.op->family), feature_hash);
+    feature_hash_kinds(call, record, feature_hash);
   }
 }
 
 Candidate candidate_of(const Program& program, const std::vector<Forecast>& steps) {
   Candidate candidate;
-  const auto mark = [&](Aspect aspect, auto... parts) {
-    candidate.marks.push_back(mark_of(aspect, parts...));
+  const auto feature_hash = [&](Aspect aspect, auto... parts) {
+    candidate.feature_hashes.push_back(feature_hash_of(aspect, parts...));
   };
   Checker checker({HUGE_VAL, HUGE_VAL});
   int next = 0;
@@ -137,16 +143,17 @@ Candidate candidate_of(const Program& program, const std::vector<Forecast>& step
     while (next < forecast.step) checker.add(program.steps[next++]);
     const Call call = checker.add(program.steps[next++]);
     const std::uint32_t kernel = hash_of(forecast.kernel) ^ hash_of(call.step.op->family);
-    mark(Aspect::kernel, kernel, forecast.is_judged);
-    candidate.kernels.push_back(candidate.marks.back());
+    feature_hash(Aspect::kernel, kernel, forecast.is_judged);
+    candidate.kernels.push_back(candidate.feature_hashes.back());
     if (!forecast.is_judged || is_plain_loop(forecast.kernel)) candidate.price = price_of_plain_loops;
     if (!forecast.is_judged) continue;
     const Features features = features_of(program, forecast.step);
-    mark_problem(call, features, kernel, mark);
+    feature_hash_problem(call, features, kernel, feature_hash);
     for (const std::string& feature : features)
-      candidate.hazards.push_back(mark_of(Aspect::feature, hash_of(call.step.op->family), hash_of(feature)));
-    if (!is_plain_loop(forecast.kernel)) mark_sizes(call, kernel, mark);
-    mark_values(program, call, kernel, mark);
+      candidate.hazards.push_back(
+          feature_hash_of(Aspect::feature, hash_of(call.step.op->family), hash_of(feature)));
+    if (!is_plain_loop(forecast.kernel)) feature_hash_sizes(call, kernel, feature_hash);
+    feature_hash_values(program, call, kernel, feature_hash);
   }
   candidate.work = checker.work();
   return candidate;

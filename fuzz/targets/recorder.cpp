@@ -16,7 +16,7 @@
 #include "harness/worker/setup.hpp"
 #include "harness/worker/watchdog.hpp"
 #include "reports/terminal.hpp"
-#include "triage/sighting.hpp"
+#include "triage/failure_context.hpp"
 #include "triage/store/runs.hpp"
 
 namespace layoutfuzz::target {

@@ -28,14 +28,14 @@ constexpr int rejected = -1;
 constexpr int rejected = 0;
 #endif
 
-struct Target {
+struct FuzzTarget {
   Settings settings = settings_from_environment(checked_subjects(subject_types()));
   Recorder recorder{settings};
   std::unique_ptr<Subject> subject = settings.subject.create(settings.fault);
 };
 
 // Never destroyed: the subject would outlive the statics that it uses.
-Target* target = nullptr;
+FuzzTarget* target = nullptr;
 
 [[noreturn]] void give_up(const std::exception& error, int status) {
   fmt::print(stderr, "{}\n", error.what());
@@ -45,7 +45,7 @@ Target* target = nullptr;
 void start(char** argv) {
   restart_without_ignored_variables(argv);
   throw_when_out_of_memory();
-  target = new Target;
+  target = new FuzzTarget;
   count_kernel_shapes();
   std::atexit([] { std::fputs(mutator_yields().c_str(), stderr); });
   if (!target->settings.spool.empty()) fs::create_directories(target->settings.spool);

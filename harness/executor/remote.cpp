@@ -22,8 +22,8 @@ namespace {
 
 class Remote final : public Executor {
  public:
-  Remote(int hatchery, std::function<Inspector(const Library&)> inspector_for)
-      : hatchery_(hatchery), inspector_for_(std::move(inspector_for)) {}
+  Remote(int fork_server, std::function<Inspector(const Library&)> inspector_for)
+      : fork_server_(fork_server), inspector_for_(std::move(inspector_for)) {}
   Remote(const Remote&) = delete;
   ~Remote() override { end(); }
 
@@ -68,14 +68,15 @@ class Remote final : public Executor {
 
  private:
   void start() {
-    std::array channel{-1, -1}, leash{-1, -1};
-    for (auto* ends : {&channel, &leash}) socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends->data());
-    send_order(hatchery_, {channel[1], leash[1], STDERR_FILENO});
+    std::array channel{-1, -1}, control_socket{-1, -1};
+    for (auto* ends : {&channel, &control_socket})
+      socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends->data());
+    send_order(fork_server_, {channel[1], control_socket[1], STDERR_FILENO});
     close(channel[1]);
-    close(leash[1]);
+    close(control_socket[1]);
     socket_ = channel[0];
-    leash_ = leash[0];
-    pid_ = number_on_leash(0);
+    control_socket_ = control_socket[0];
+    pid_ = number_on_control_socket(0);
     const std::optional<Message> hello = receive(socket_);
     if (!hello) throw cause_of_death({}, end());
     if (!library_.release.empty()) return;
@@ -86,18 +87,18 @@ class Remote final : public Executor {
     inspector_ = inspector_for_(library_);
   }
 
-  int number_on_leash(int otherwise) const {
-    const std::optional<Message> message = receive(leash_);
+  int number_on_control_socket(int otherwise) const {
+    const std::optional<Message> message = receive(control_socket_);
     return message ? std::stoi(message->at(0)) : otherwise;
   }
 
-  // Gives its status. An executor dies with its hatchery.
+  // Gives its status. An executor dies with its fork server.
   int end() {
     if (socket_ < 0) return 0;
-    shutdown(leash_, SHUT_WR);
-    const int status = number_on_leash(W_EXITCODE(0, SIGKILL));
+    shutdown(control_socket_, SHUT_WR);
+    const int status = number_on_control_socket(W_EXITCODE(0, SIGKILL));
     close(std::exchange(socket_, -1));
-    close(leash_);
+    close(control_socket_);
     pid_ = 0;
     return status;
   }
@@ -143,19 +144,19 @@ class Remote final : public Executor {
     return {FindingKind::crash, std::string("the process died: ") + strsignal(signal)};
   }
 
-  int hatchery_;
+  int fork_server_;
   std::function<Inspector(const Library&)> inspector_for_;
   Library library_;
   Inspector inspector_;
   pid_t pid_ = 0;
   int socket_ = -1;
-  int leash_ = -1;
+  int control_socket_ = -1;
 };
 
 }  // namespace
 
-std::unique_ptr<Executor> remote(int hatchery, std::function<Inspector(const Library&)> inspector_for) {
-  return std::make_unique<Remote>(hatchery, std::move(inspector_for));
+std::unique_ptr<Executor> remote(int fork_server, std::function<Inspector(const Library&)> inspector_for) {
+  return std::make_unique<Remote>(fork_server, std::move(inspector_for));
 }
 
 }  // namespace layoutfuzz::executor

@@ -15,9 +15,9 @@ namespace {
 
 std::unique_ptr<Executor> built(const std::string& launcher = "") {
   const layoutfuzz::Setup setup{
-      .venue = {.launcher = launcher},
+      .target = {.launcher = launcher},
       .executor = std::filesystem::path(test::layoutfuzz_program()).replace_filename("layoutfuzz-executor")};
-  return remote(hatchery_for(setup, {"OMP_NUM_THREADS=1"}), instruction_check);
+  return remote(fork_server_for(setup, {"OMP_NUM_THREADS=1"}), instruction_check);
 }
 
 TEST(Remote, TellsOfItsLibrary) {
@@ -57,7 +57,7 @@ TEST(Remote, AKernelThatTouchesAGuardPageIsAFailureAndTheNextProblemRuns) {
   EXPECT_EQ(values, std::vector<float>(64, 1));
 }
 
-TEST(Remote, ExecutorsOfOneHatcheryLiveSideBySide) {
+TEST(Remote, ExecutorsOfOneForkServerLiveSideBySide) {
   const std::unique_ptr<Subject> first = subjects::make_bare(built("env")),
                                  second = subjects::make_bare(built("env"));
   for (Subject* subject : {first.get(), second.get(), first.get()}) {
@@ -68,7 +68,7 @@ TEST(Remote, ExecutorsOfOneHatcheryLiveSideBySide) {
 }
 
 TEST(Remote, AProgramThatIsNoExecutorIsNoFinding) {
-  EXPECT_THROW(hatchery_for({.executor = "/bin/true"}, {}), HarnessFailure);
+  EXPECT_THROW(fork_server_for({.executor = "/bin/true"}, {}), HarnessFailure);
 }
 
 }  // namespace

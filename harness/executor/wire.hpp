@@ -12,7 +12,7 @@
 // NON_PLAIN`, and `kernel ADDRESS CODE`, which is answered with `traps OFFSET MESSAGE...`. The last words of
 // an executor that dies may be `guard`, `protection` or `trap MESSAGE`.
 //
-// Executors are forks of one process, the hatchery, which writes one byte to its standard input when it is
+// Executors are forks of one process, the fork server, which writes one byte to its standard input when it is
 // ready, and then takes an `Order` there for each.
 #pragma once
 
@@ -34,13 +34,13 @@ std::optional<Message> receive(int socket);
 
 /// The descriptors that a new executor gets.
 struct Order {
-  int channel;  ///< the stream of messages
-  int leash;    ///< The hatchery sends the process's number here. When the other side stops writing, it ends
-                ///< the process and sends its status. Each is a message of one part.
-  int log;      ///< its standard error
+  int channel;         ///< the stream of messages
+  int control_socket;  ///< The fork server sends the process's number here. When the other side stops
+                       ///< writing, it ends the process and sends its status. Each is a message of one part.
+  int log;  ///< its standard error
 };
 
-/// False if the hatchery is gone.
+/// False if the fork server is gone.
 bool send_order(int socket, const Order& order);
 
 /// Nothing if no one is left to send one.

@@ -8,7 +8,7 @@
 #include <layoutfuzz/harness/operator.hpp>
 #include <layoutfuzz/harness/random.hpp>
 
-#include "harness/language/coded.hpp"
+#include "harness/language/palette_array.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -104,21 +104,21 @@ std::vector<double> fill(const Step& step, DType dtype, Index size) {
   return values;
 }
 
-std::shared_ptr<const Coded> coded_fill(const Step& step, DType dtype, Index size) {
+std::shared_ptr<const PaletteArray> palette_fill(const Step& step, DType dtype, Index size) {
   const std::vector<double>& listed = step.value("values").numbers;
   const auto [first, choices] =
       listed.empty() ? choices_of(step, dtype, size) : Choices{0, std::ssize(listed)};
   if (choices > largest_deck) return nullptr;
-  Coded coded{{}, std::vector<std::uint8_t>(size)};
+  PaletteArray palette{{}, std::vector<std::uint8_t>(size)};
   const auto number = numbers_of(step, dtype, first);
   for (Index i = 0; i < choices; ++i)
-    coded.numbers.push_back(listed.empty() ? number(i) : nearest(listed[i], dtype));
-  const auto take = [codes = coded.codes.data()](Index i, Index choice) {
+    palette.numbers.push_back(listed.empty() ? number(i) : nearest(listed[i], dtype));
+  const auto take = [codes = palette.codes.data()](Index i, Index choice) {
     codes[i] = static_cast<std::uint8_t>(choice);
   };
   if (listed.empty()) deal(step, choices, size, take);
   for (Index i = 0; !listed.empty() && i < size; ++i) take(i, i % choices);
-  return std::make_shared<const Coded>(std::move(coded));
+  return std::make_shared<const PaletteArray>(std::move(palette));
 }
 
 Index fill_seed(const Step& step) { return step.has("fill") ? step.integer("fill") : hash_of(step.result()); }

@@ -5,7 +5,7 @@
 #include <layoutfuzz/reference/operators.hpp>
 
 #include "harness/language/attributes.hpp"
-#include "harness/language/coded.hpp"
+#include "harness/language/palette_array.hpp"
 #include "harness/oracle/modes.hpp"
 #include "harness/oracle/tight.hpp"
 
@@ -33,8 +33,8 @@ class Reader {
 
   Tensor operator()(const ArrayInfo& array, const reference::View& view, bool finite_only = false) {
     const Expected& storage = noted(array, view, finite_only);
-    return storage.coded ? Tensor{view.shape, storage.coded->values(view)}
-                         : reference::gather(storage.values, view);
+    return storage.palette ? Tensor{view.shape, storage.palette->values(view)}
+                           : reference::gather(storage.values, view);
   }
 
   // One for each element of the target.
@@ -74,9 +74,10 @@ class Reader {
     return scale > 1 && std::ranges::any_of(std::span(call_.inputs).first(2), [&](const ArrayInfo* factor) {
              const Expected& storage = storages_[factor->storage];
              return limits_of(factor->dtype).high > most &&
-                    (storage.coded ? std::ranges::any_of(storage.coded->numbers, is_beyond)
-                                   : std::ranges::any_of(
-                                         reference::gather(storage.values, factor->view).values, is_beyond));
+                    (storage.palette
+                         ? std::ranges::any_of(storage.palette->numbers, is_beyond)
+                         : std::ranges::any_of(reference::gather(storage.values, factor->view).values,
+                                               is_beyond));
            });
   }
 
@@ -91,10 +92,10 @@ class Reader {
     const double greatest = finite_only || !infinities_ ? limits_of(DType::f64).high : reference::infinity;
     const auto is_allowed = [=](double value) { return std::fabs(value) <= greatest; };
     bool allowed = !storage.wild;
-    if (const Coded* coded = storage.coded.get(); coded == nullptr) {
+    if (const PaletteArray* palette = storage.palette.get(); palette == nullptr) {
       view.for_each([&](Index position) { allowed &= is_allowed(storage.values[position]); });
-    } else if (!std::all_of(coded->numbers.begin(), coded->numbers.end(), is_allowed)) {
-      view.for_each([&](Index position) { allowed &= is_allowed((*coded)[position]); });
+    } else if (!std::all_of(palette->numbers.begin(), palette->numbers.end(), is_allowed)) {
+      view.for_each([&](Index position) { allowed &= is_allowed((*palette)[position]); });
     }
     wild = wild || !allowed;
     return storage;

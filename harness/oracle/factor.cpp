@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "harness/language/coded.hpp"
+#include "harness/language/palette_array.hpp"
 
 namespace layoutfuzz::tight {
 namespace {
@@ -36,8 +36,8 @@ double by_reference(const Factor& x, double stored, double scale, double zero_po
 // Calls `use(element)` with a function that gives the stored element at a position.
 template <class Use>
 void with_elements(const Factor& x, Use use) {
-  if (const Coded* coded = x.storage->coded.get()) {
-    use([numbers = coded->numbers.data(), codes = coded->codes.data() + x.view.offset](Index at) {
+  if (const PaletteArray* palette = x.storage->palette.get()) {
+    use([numbers = palette->numbers.data(), codes = palette->codes.data() + x.view.offset](Index at) {
       return numbers[codes[at]];
     });
   } else {
@@ -51,12 +51,12 @@ const double* numbers_of(const std::optional<Quantizer>& given, const double& ot
 
 // The losses of every value with every scale and zero point, if those are much fewer than the elements.
 std::optional<reference::Losses> worst_losses(const Factor& x, const reference::Precision& precision) {
-  if (!x.storage->coded) return std::nullopt;
+  if (!x.storage->palette) return std::nullopt;
   const auto distinct = [](const std::optional<Quantizer>& given) {
     return given ? std::set(given->numbers.begin(), given->numbers.end()) : std::set{0.0};
   };
   const std::set<double> scales = distinct(x.scales), zero_points = distinct(x.zero_points);
-  const std::vector<double>& numbers = x.storage->coded->numbers;
+  const std::vector<double>& numbers = x.storage->palette->numbers;
   if (std::ssize(numbers) * std::ssize(scales) * std::ssize(zero_points) > count(x.view.shape))
     return std::nullopt;
   reference::Losses worst;

@@ -151,7 +151,7 @@ struct Pair {
 // Turns totals into numbers.
 class Finisher {
  public:
-  explicit Finisher(const Target& target) : target_(target) {}
+  explicit Finisher(const ProductOutput& target) : target_(target) {}
 
   void store(const Pair& pair, double total, double size, Index position, Index of_bias) {
     const double* bias = target_.bias != nullptr ? target_.bias + of_bias : nullptr;
@@ -178,14 +178,14 @@ class Finisher {
     return walked_ = pair.walked(worst.exact_to());
   }
 
-  const Target& target_;
+  const ProductOutput& target_;
   std::array<std::pair<double, Sum>, 16> by_grain_{};
   Sum walked_;
 };
 
 }  // namespace
 
-void multiply(const Matrix& a, const Matrix& b, const Target& target) {
+void multiply(const Matrix& a, const Matrix& b, const ProductOutput& target) {
   if (a.rows.size() > b.rows.size()) return multiply(b, a, target);
   static const Loops loops = loops_for_this_processor();
   const Index length = std::ssize(a.columns), a_rows = std::ssize(a.rows), b_rows = std::ssize(b.rows);

@@ -13,7 +13,7 @@ struct Matrix {
 };
 
 /// Where the sums go.
-struct Target {
+struct ProductOutput {
   reference::Result& sums;
   reference::Result* sizes;  ///< for the same sums of magnitudes, or null
   const double* bias;        ///< the last term of each, or null
@@ -21,6 +21,6 @@ struct Target {
 };
 
 /// Gives each number just what a `reference::Sum` of its products would, in the order of the columns.
-void multiply(const Matrix& a, const Matrix& b, const Target& target);
+void multiply(const Matrix& a, const Matrix& b, const ProductOutput& target);
 
 }  // namespace layoutfuzz::tight

@@ -10,7 +10,7 @@
 #include <layoutfuzz/harness/oracle.hpp>
 #include <layoutfuzz/harness/probe.hpp>
 
-#include "harness/language/coded.hpp"
+#include "harness/language/palette_array.hpp"
 #include "harness/oracle/both_ends.hpp"
 #include "harness/oracle/tight.hpp"
 
@@ -44,7 +44,7 @@ struct Steps {
 // What the reference computes before it has adopted anything, by step. That is the same in every run.
 struct Opening {
   bool is_used_again = false;
-  std::map<int, std::shared_ptr<const Coded>> arrays;
+  std::map<int, std::shared_ptr<const PaletteArray>> arrays;
   int step = -1;
   std::optional<Expectation> expected;
 };
@@ -198,27 +198,27 @@ class Oracle {
 
   Skip make_array(const ArrayInfo& array, const Step& step) {
     const Index size = count(array.shape());
-    if (size < least_coded_elements) return make(array, layout_for(step), fill(step, array.dtype, size));
-    std::shared_ptr<const Coded> unkept;
-    std::shared_ptr<const Coded>& coded =
+    if (size < least_palette_elements) return make(array, layout_for(step), fill(step, array.dtype, size));
+    std::shared_ptr<const PaletteArray> unkept;
+    std::shared_ptr<const PaletteArray>& palette =
         may_have_adopted_ || !opening_.is_used_again ? unkept : opening_.arrays[record_.step];
-    if (!coded) coded = coded_fill(step, array.dtype, size);
-    if (!coded) return make(array, layout_for(step), fill(step, array.dtype, size));
-    auto* direct = dynamic_cast<TakesCoded*>(&subject_);
-    const std::vector<double> values = direct != nullptr ? std::vector<double>() : coded->values();
+    if (!palette) palette = palette_fill(step, array.dtype, size);
+    if (!palette) return make(array, layout_for(step), fill(step, array.dtype, size));
+    auto* direct = dynamic_cast<TakesPaletteArrays*>(&subject_);
+    const std::vector<double> values = direct != nullptr ? std::vector<double>() : palette->values();
     Skip skip = in_subject([&] {
-      return direct != nullptr ? direct->make_coded(array, layout_for(step), *coded)
+      return direct != nullptr ? direct->make_from_palette(array, layout_for(step), *palette)
                                : subject_.make(array, layout_for(step), values);
     });
     present_[array.id] = !skip;
-    storages_[array.storage].coded = coded;
+    storages_[array.storage].palette = palette;
     return skip;
   }
 
   // The state of an array's storage, with a double for each element.
   Expected& in_full(const ArrayInfo& array) {
     Expected& storage = storages_[array.storage];
-    if (storage.coded) storage.values = std::exchange(storage.coded, nullptr)->values();
+    if (storage.palette) storage.values = std::exchange(storage.palette, nullptr)->values();
     return storage;
   }
 
@@ -405,8 +405,8 @@ class Oracle {
   }
 
   std::optional<Failure> check_storage(const ArrayInfo& root, const Raw& raw, FindingKind kind) {
-    const Coded* coded = storages_[root.storage].coded.get();
-    if (coded == nullptr || !holds(raw, *coded)) return check_storage(root, raw, contents_of(raw), kind);
+    const PaletteArray* palette = storages_[root.storage].palette.get();
+    if (palette == nullptr || !holds(raw, *palette)) return check_storage(root, raw, contents_of(raw), kind);
     note_right(root, raw, kind);
     return std::nullopt;
   }

@@ -5,7 +5,7 @@
 
 #include <layoutfuzz/harness/raw.hpp>
 
-#include "harness/language/coded.hpp"
+#include "harness/language/palette_array.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -45,7 +45,7 @@ struct Line {
 
 template <std::size_t Type>
 bool all_match(const std::byte* data, const std::vector<Line>& rows, const std::vector<Line>& columns,
-               const Coded& contents) {
+               const PaletteArray& contents) {
   const double zero = element_at<Type>(std::array<std::byte, 8>().data(), 0);
   bool all = true;
   for_each_tile(std::ssize(rows), std::ssize(columns), [&](Index row, Index first, Index end) {
@@ -135,7 +135,7 @@ std::vector<Line> lines_of(const Raw& raw, const Shape& padded, Index first, Ind
 
 }  // namespace
 
-bool holds(const Raw& raw, const Coded& contents) {
+bool holds(const Raw& raw, const PaletteArray& contents) {
   const Shape padded = padded_dims(raw);
   const auto middle = static_cast<Index>(middle_axis(padded));
   return matchers[static_cast<std::size_t>(raw.dtype)](raw.data, lines_of(raw, padded, 0, middle),

@@ -20,7 +20,7 @@ struct Job {
   const Call& call;
   const Factor &a, &b;
   std::vector<Axis> y;  // the axes of the result, and of the bias with it
-  Target target;
+  ProductOutput target;
 };
 
 Axis part(const Axis& axis, Index index, Index parts) {
@@ -82,7 +82,7 @@ Sliding onto_gradient(const Call& call, const Shape& shape) {
   return {window_of(call.step, spatial(shape)), spatial(call.inputs[1]->shape()), false};
 }
 
-struct Form {
+struct LoopForm {
   std::string_view name;
   void (*run)(const Job&);
   Sliding (*sliding)(const Call&, const Shape&);                  // null if it has no window
@@ -91,7 +91,7 @@ struct Form {
   bool always_adds;                                               // it adds zero if it has no bias
 };
 
-const Form* form_of(const Operator& op);
+const LoopForm* form_of(const Operator& op);
 
 Canvas canvas_of(const Job& job) {
   const auto [window, others, transposed] =
@@ -149,23 +149,23 @@ Index all_positions(const Shape& /*x*/, const Shape& dy, Index /*groups*/) {
 }
 
 constexpr std::array forms{
-    Form{"matmul", matmul, nullptr, last_dim, 1, true},
-    Form{"dense", dense, nullptr, one_filter, 1, true},
-    Form{"dense_grad_data", dense_grad_data, nullptr, last_dim, 0, true},
-    Form{"dense_grad_weights", dense_grad_weights, nullptr, batch, 0, true},
-    Form{"conv", conv, onto_result, one_filter, 1, false},
-    Form{"deconv", conv, over_result, one_filter, 1, false},
-    Form{"conv_grad_data", conv_grad_data, over_result, taps_of_group, 1, false},
-    Form{"conv_grad_weights", conv_grad_weights, onto_gradient, all_positions, 1, false},
+    LoopForm{"matmul", matmul, nullptr, last_dim, 1, true},
+    LoopForm{"dense", dense, nullptr, one_filter, 1, true},
+    LoopForm{"dense_grad_data", dense_grad_data, nullptr, last_dim, 0, true},
+    LoopForm{"dense_grad_weights", dense_grad_weights, nullptr, batch, 0, true},
+    LoopForm{"conv", conv, onto_result, one_filter, 1, false},
+    LoopForm{"deconv", conv, over_result, one_filter, 1, false},
+    LoopForm{"conv_grad_data", conv_grad_data, over_result, taps_of_group, 1, false},
+    LoopForm{"conv_grad_weights", conv_grad_weights, onto_gradient, all_positions, 1, false},
 };
 
-const Form* form_of(const Operator& op) {
+const LoopForm* form_of(const Operator& op) {
   const auto* found =
-      std::find_if(forms.begin(), forms.end(), [&](const Form& form) { return form.name == op.name; });
+      std::find_if(forms.begin(), forms.end(), [&](const LoopForm& form) { return form.name == op.name; });
   return found != forms.end() ? found : nullptr;
 }
 
-Index length_of(const Form& form, const Call& call) {
+Index length_of(const LoopForm& form, const Call& call) {
   return form.length(call.inputs[0]->shape(), call.inputs[1]->shape(),
                      form.sliding != nullptr ? call.step.integer("groups") : 1);
 }
@@ -196,7 +196,7 @@ std::vector<Axis> axes_of_result(const Shape& shape, const reference::Tensor* bi
 }  // namespace
 
 bool takes(const Call& call, const Shape& shape, double least) {
-  const Form* form = call.step.op->traits.is_product ? form_of(*call.step.op) : nullptr;
+  const LoopForm* form = call.step.op->traits.is_product ? form_of(*call.step.op) : nullptr;
   if (form == nullptr) return false;
   const double work = volume(shape) * static_cast<double>(length_of(*form, call));
   if (work == 0 || work < least) return false;
@@ -207,7 +207,7 @@ bool takes(const Call& call, const Shape& shape, double least) {
 }
 
 double memory_for(const Call& call, const Shape& shape) {
-  const Form& form = *form_of(*call.step.op);
+  const LoopForm& form = *form_of(*call.step.op);
   const Shape& x = call.inputs[0]->shape();
   // Two panels and a few lists of places for each term of a sum, and the rows that are held.
   const double held = 8 * std::min({volume(x), volume(call.inputs[1]->shape()), 0x1p21});
@@ -219,7 +219,7 @@ double memory_for(const Call& call, const Shape& shape) {
 
 reference::Result evaluate(const Call& call, Factor a, Factor b, const reference::Tensor* bias,
                            const reference::Arithmetic* arithmetic, Bounds bounds) {
-  const Form& form = *form_of(*call.step.op);
+  const LoopForm& form = *form_of(*call.step.op);
   const Shape& shape = call.output->shape();
   std::vector<double> added = bias != nullptr ? bias->values : std::vector<double>(form.always_adds ? 1 : 0);
   const auto run = [&](reference::Result& sums, reference::Result* sizes) {

@@ -12,7 +12,7 @@
 #include <layoutfuzz/harness/raw.hpp>
 
 #include "harness/language/attributes.hpp"
-#include "harness/language/coded.hpp"
+#include "harness/language/palette_array.hpp"
 #include "harness/oracle/both_ends.hpp"
 #include "harness/subjects/builtin.hpp"
 
@@ -135,15 +135,15 @@ class Products {
 };
 
 // Empty if both ways agree on the last step to the bit, and nothing if the tight loop does not take it.
-std::optional<std::string> disagreement(const Program& program, bool coded) {
+std::optional<std::string> disagreement(const Program& program, bool palette) {
   Checker checker;
   std::vector<Expected> plain, compact;
   for (const Step& step : std::span(program.steps).first(program.steps.size() - 1)) {
     const ArrayInfo& array = *checker.add(step).output;
     if (step.op->form != Form::array) continue;
     compact.push_back(plain.emplace_back(Expected{fill(step, array.dtype, count(array.shape()))}));
-    if (const auto codes = coded_fill(step, array.dtype, count(array.shape())); codes && coded)
-      compact.back() = {.coded = codes};
+    if (const auto codes = palette_fill(step, array.dtype, count(array.shape())); codes && palette)
+      compact.back() = {.palette = codes};
   }
   const Call call = checker.add(program.steps.back());
   const Expectation naive = tight::expect(call, plain, true, tight::Bounds::all, HUGE_VAL).value(),
@@ -226,22 +226,23 @@ TEST(Tight, HasTheDefaultLimitsAdmitALanguageModel) {
 }
 
 // The bare subject, which gets one element of an array wrong.
-class Planter : public Subject, public TakesCoded {
+class Planter : public Subject, public TakesPaletteArrays {
  public:
   std::string victim;
   bool at_birth = false;     // else after each step that computes
   Index offset = 0;          // in elements
   Index bit = 0;             // of the element
   Guard guard = Guard::end;  // under the other it is right
-  int coded_arrays = 0;
+  int palette_arrays = 0;
 
   Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
     return born(array, bare_->make(array, layout, values));
   }
 
-  Skip make_coded(const ArrayInfo& array, const std::string& layout, const Coded& contents) override {
-    ++coded_arrays;
-    return born(array, dynamic_cast<TakesCoded&>(*bare_).make_coded(array, layout, contents));
+  Skip make_from_palette(const ArrayInfo& array, const std::string& layout,
+                         const PaletteArray& contents) override {
+    ++palette_arrays;
+    return born(array, dynamic_cast<TakesPaletteArrays&>(*bare_).make_from_palette(array, layout, contents));
   }
 
   Skip apply(const Call& call) override {
@@ -340,23 +341,23 @@ TEST(Tight, ChecksASecondRunByTheResultThatItKept) {
   set_guard(Guard::end);
 }
 
-TEST(Coded, HasTheValuesOfTheFill) {
+TEST(PaletteArray, HasTheValuesOfTheFill) {
   for (const char* keys : {"", "dtype=u8 range=0,255", "dtype=f8_e5m2", "exponents=-4,4",
                            "range=-90,90 multiple=4", "dtype=bf16 values=0.1,inf,3"}) {
     const Step step = parse(fmt::format("x = array shape=1000 {}", keys)).steps[0];
     const auto dtype = static_cast<DType>(step.choice("dtype"));
-    EXPECT_EQ(coded_fill(step, dtype, 1000)->values(), fill(step, dtype, 1000)) << keys;
+    EXPECT_EQ(palette_fill(step, dtype, 1000)->values(), fill(step, dtype, 1000)) << keys;
   }
-  EXPECT_FALSE(coded_fill(parse("x = array shape=9 range=0,256").steps[0], DType::f32, 9));
+  EXPECT_FALSE(palette_fill(parse("x = array shape=9 range=0,256").steps[0], DType::f32, 9));
 }
 
-TEST(Coded, CatchesOneWrongElementOfAnOperand) {
+TEST(PaletteArray, CatchesOneWrongElementOfAnOperand) {
   Planter subject;
   const auto planted = [&](const std::string& text, bool at_birth, Index offset) {
     subject.victim = "";
-    subject.coded_arrays = 0;
+    subject.palette_arrays = 0;
     EXPECT_EQ(judged(run(program_of(text), subject)), "passes") << text;
-    EXPECT_EQ(subject.coded_arrays, 1);
+    EXPECT_EQ(subject.palette_arrays, 1);
     subject.victim = "w";
     subject.at_birth = at_birth;
     subject.offset = offset;
@@ -370,7 +371,7 @@ TEST(Coded, CatchesOneWrongElementOfAnOperand) {
             "bystander in w at 1x1");
 }
 
-TEST(Coded, ArraysCanBeRelaidSlicedWrittenAndRead) {
+TEST(PaletteArray, ArraysCanBeRelaidSlicedWrittenAndRead) {
   const Program program = program_of(
       "x = array shape=3x17x36x36 layout=aBcd8b; relayout x layout=acdb; v = slice x axis=0 begin=1 end=2; y "
       "= relu v;"

@@ -18,18 +18,18 @@ namespace {
 using executor::Executor;
 
 // `--library`, `--cpu` and `--launcher` set this variable in a worker.
-std::optional<int> hatchery() {
-  const char* number = std::getenv("LAYOUTFUZZ_HATCHERY");  // NOLINT(concurrency-mt-unsafe)
+std::optional<int> fork_server() {
+  const char* number = std::getenv("LAYOUTFUZZ_FORK_SERVER");  // NOLINT(concurrency-mt-unsafe)
   return number != nullptr && *number != '\0' ? std::optional(std::atoi(number)) : std::nullopt;
 }
 
 std::unique_ptr<Executor> chosen_executor() {
-  if (hatchery()) return executor::remote(*hatchery(), executor::instruction_check);
+  if (fork_server()) return executor::remote(*fork_server(), executor::instruction_check);
   return executor::local(std::make_shared<subjects::Hooks>(false));
 }
 
 void warm_up_linked() {
-  if (hatchery()) return;
+  if (fork_server()) return;
   const subjects::Hooks inspecting(false);
   core::onednn::on_one_thread(core::onednn::generate_gemm_kernels);
 }
@@ -40,9 +40,11 @@ Platform platform_of(const executor::Library& library) {
   return platform;
 }
 
-Reproducer reproducer(const char* format, std::string (*print)(const lowering::Scene&, const Occasion&)) {
+Reproducer reproducer(const char* format,
+                      std::string (*print)(const lowering::ReproducerInput&, const Occasion&)) {
   return {format, [print](const Occasion& occasion) {
-            return print(subjects::last_scene(chosen_executor(), occasion.program, occasion.guard), occasion);
+            return print(subjects::last_context(chosen_executor(), occasion.program, occasion.guard),
+                         occasion);
           }};
 }
 

@@ -8,7 +8,7 @@
 #include "core/onednn/primitive.hpp"
 #include "harness/executor/instructions.hpp"
 #include "harness/executor/kernels.hpp"
-#include "harness/lowering/raise.hpp"
+#include "harness/lowering/to_program.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {
@@ -28,7 +28,7 @@ Program program_of(const dnn::Primitive& primitive, std::span<void* const> data)
   Index elements = 0;
   for (std::size_t i = 0; i < data.size(); ++i) {
     const bool is_input = i < inputs, is_weights = kind.has_weights() && i == 1;
-    const dnn::Form& form = is_input ? primitive.input(i) : primitive.output(i - inputs);
+    const dnn::MemoryForm& form = is_input ? primitive.input(i) : primitive.output(i - inputs);
     if (!is_weights) (is_input ? problem.inputs[i] : problem.outputs[i - inputs]).desc = form;
     std::vector<double>& values = held.values.emplace_back();
     if ((elements += count(form.dims)) > most_traced_elements) continue;
@@ -43,7 +43,7 @@ Program program_of(const dnn::Primitive& primitive, std::span<void* const> data)
   }
   if (!problem.output().layout)
     throw lowering::Unrunnable{"it packs weights, which their primitive's step does too"};
-  return lowering::raise(problem, held);
+  return lowering::to_program(problem, held);
 }
 
 void observe(const core::Launch& launch) {

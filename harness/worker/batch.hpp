@@ -17,7 +17,7 @@ inline Guard guard_for(std::uint64_t index) { return index % 4 == 3 ? Guard::sta
 struct Novelty {
   std::uint64_t index;
   int step;
-  std::uint32_t mark;
+  std::uint32_t feature_hash;
 };
 
 /// Programs that wait to be run. A worker's child makes them itself, which spares printing and parsing, so

@@ -4,7 +4,7 @@
 
 namespace layoutfuzz {
 
-std::vector<std::string> Venue::flags() const {
+std::vector<std::string> ExecutionTarget::flags() const {
   std::vector<std::string> words;
   for (const auto& [flag, value] :
        {std::pair{"--library", library}, {"--cpu", cpu}, {"--launcher", launcher}}) {
@@ -17,7 +17,7 @@ std::string platform_of(const Environment& where) {
   if (where.isa.empty()) return where.onednn;
   return fmt::format(
       "oneDNN {}, {}{}", where.onednn, where.isa,
-      where.emulator.empty() ? "" : fmt::format(" ({} as {})", where.venue.cpu, where.emulator));
+      where.emulator.empty() ? "" : fmt::format(" ({} as {})", where.target.cpu, where.emulator));
 }
 
 }  // namespace layoutfuzz

@@ -6,7 +6,7 @@
 namespace layoutfuzz {
 
 /// The flags that move bare oneDNN off the library that is linked, or off this machine's processor.
-struct Venue {
+struct ExecutionTarget {
   std::string library;
   std::string cpu;
   std::string launcher;
@@ -20,7 +20,7 @@ struct Environment {
   std::string isa;
   int threads = 1;
   std::string cpu;
-  Venue venue;
+  ExecutionTarget target;
   std::string architecture = "x64";
   std::string emulator;  ///< for `--cpu`: its release, and the model that stands for that processor
 };

@@ -17,7 +17,7 @@
 namespace layoutfuzz {
 namespace {
 
-struct Hatchery {
+struct ForkServer {
   pid_t pid = 0;
   int socket = -1;
 
@@ -27,7 +27,7 @@ struct Hatchery {
   }
 };
 
-Hatchery start_hatchery(const std::vector<std::string>& command, std::vector<std::string> variables) {
+ForkServer start_fork_server(const std::vector<std::string>& command, std::vector<std::string> variables) {
   std::array ends{-1, -1};
   socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
   const int log = memfd_create("log", MFD_CLOEXEC);
@@ -38,12 +38,12 @@ Hatchery start_hatchery(const std::vector<std::string>& command, std::vector<std
   close(ends[1]);
   char ready = 0;
   const bool has_started = TEMP_FAILURE_RETRY(read(ends[0], &ready, 1)) == 1;
-  const Hatchery hatchery{child, has_started ? fcntl(ends[0], F_DUPFD, progress_descriptor + 1) : -1};
+  const ForkServer fork_server{child, has_started ? fcntl(ends[0], F_DUPFD, progress_descriptor + 1) : -1};
   std::string words(1000, '\0');
   words.resize(std::max<ssize_t>(pread(log, words.data(), words.size(), 0), 0));
   close(log);
   close(ends[0]);
-  if (hatchery.socket >= 0) return hatchery;
+  if (fork_server.socket >= 0) return fork_server;
   waitpid(child, nullptr, WNOHANG);
   throw HarnessFailure(fmt::format("the executor {} does not start: {}", command.back(),
                                    words.empty() ? "it ended without a word" : words));
@@ -51,20 +51,20 @@ Hatchery start_hatchery(const std::vector<std::string>& command, std::vector<std
 
 }  // namespace
 
-int hatchery_for(const Setup& setup, std::vector<std::string> variables) {
+int fork_server_for(const Setup& setup, std::vector<std::string> variables) {
   static std::mutex mutex;
-  static std::map<std::array<std::vector<std::string>, 2>, Hatchery> started;
+  static std::map<std::array<std::vector<std::string>, 2>, ForkServer> started;
   const std::string launcher = setup.launcher();
   const std::vector<std::string> command{
       "sh", "-c", fmt::format(R"(exec {} "$0" {})", launcher, launcher.empty() ? "" : "--emulated"),
       setup.executor};
   const std::lock_guard lock(mutex);
-  Hatchery& hatchery = started[{command, variables}];
-  if (hatchery.is_alive()) return hatchery.socket;
+  ForkServer& fork_server = started[{command, variables}];
+  if (fork_server.is_alive()) return fork_server.socket;
   // Its socket stays open, since another thread may be about to hand that number to a worker.
-  if (hatchery.pid != 0) waitpid(hatchery.pid, nullptr, WNOHANG);
-  hatchery = start_hatchery(command, std::move(variables));
-  return hatchery.socket;
+  if (fork_server.pid != 0) waitpid(fork_server.pid, nullptr, WNOHANG);
+  fork_server = start_fork_server(command, std::move(variables));
+  return fork_server.socket;
 }
 
 }  // namespace layoutfuzz

@@ -40,12 +40,12 @@ void Journal::add_runner_up(const Operator& op, const std::string& kernel) {
 
 void Journal::pass_over() { ++totals_[current_ ? 1 : 0].passed_over; }
 
-void Journal::note(std::uint64_t index, int step, std::uint32_t mark) {
-  std::uint8_t& bits = seen_[mark / 8 % seen_.size()];
-  const auto bit = static_cast<std::uint8_t>(1 << mark % 8);
+void Journal::note(std::uint64_t index, int step, std::uint32_t feature_hash) {
+  std::uint8_t& bits = seen_[feature_hash / 8 % seen_.size()];
+  const auto bit = static_cast<std::uint8_t>(1 << feature_hash % 8);
   if (noted_ >= novelties_.size() || (bits & bit) != 0) return;
   bits |= bit;
-  novelties_[noted_++ % novelties_.size()] = {index, step, mark};
+  novelties_[noted_++ % novelties_.size()] = {index, step, feature_hash};
 }
 
 void Journal::move_into(std::vector<Novelty>& novelties) {

@@ -21,8 +21,8 @@ class Journal {
   /// For a program of the series that is not run.
   void pass_over();
 
-  /// Notes a mark of the running program, unless an earlier one had it. For any thread.
-  void note(std::uint64_t index, int step, std::uint32_t mark);
+  /// Notes a feature hash of the running program, unless an earlier one had it. For any thread.
+  void note(std::uint64_t index, int step, std::uint32_t feature_hash);
 
   /// Adds all that was counted to `tally`, and forgets it. Gives how many programs were run or passed over.
   Index move_into(Tally& tally);
@@ -56,7 +56,8 @@ class Journal {
 
   std::atomic<std::size_t> noted_ = 0;
   std::array<Novelty, 1 << 12> novelties_;
-  std::array<std::uint8_t, 1 << 17> seen_;  // a bit for each mark; it starts as zeros, like all shared memory
+  std::array<std::uint8_t, 1 << 17>
+      seen_;  // a bit for each feature hash; it starts as zeros, like all shared memory
 };
 
 }  // namespace layoutfuzz

@@ -37,19 +37,19 @@ std::string answer_of(std::vector<std::string> command) {
 bool names_a_library(const std::string& word) { return names_a_release(word) || fs::is_directory(word); }
 
 void equip(Setup& setup) {
-  Venue& venue = setup.venue;
-  if (!names_a_release(venue.library) && fs::is_directory(venue.library))
-    venue.library = fs::canonical(venue.library);
-  if (venue.cpu.empty()) {
+  ExecutionTarget& target = setup.target;
+  if (!names_a_release(target.library) && fs::is_directory(target.library))
+    target.library = fs::canonical(target.library);
+  if (target.cpu.empty()) {
     setup.executor =
-        answer_of({"build-executor", venue.library.empty() ? LAYOUTFUZZ_LINKED_ONEDNN : venue.library});
+        answer_of({"build-executor", target.library.empty() ? LAYOUTFUZZ_LINKED_ONEDNN : target.library});
     return;
   }
-  const Cpu* cpu = find_cpu(venue.cpu);
-  if (cpu == nullptr) throw BadInput(fmt::format("'{}' is no processor that --cpu emulates", venue.cpu));
-  setup.emulator = answer_of({"emulate", venue.cpu});
+  const Cpu* cpu = find_cpu(target.cpu);
+  if (cpu == nullptr) throw BadInput(fmt::format("'{}' is no processor that --cpu emulates", target.cpu));
+  setup.emulator = answer_of({"emulate", target.cpu});
   setup.executor = answer_of({"build-executor", "--for", std::string(cpu->architecture),
-                              venue.library.empty() ? "system" : venue.library});
+                              target.library.empty() ? "system" : target.library});
 }
 
 }  // namespace layoutfuzz

@@ -12,7 +12,7 @@ inline const std::string bare_subject = "onednn";
 /// Whether a word names a oneDNN, by a version, a prefix or "system", and not a program.
 bool names_a_library(const std::string& word);
 
-/// Gives a setup the executor and the emulator that its venue asks for, and its library a name that holds in
+/// Gives a setup the executor and the emulator that its target asks for, and its library a name that holds in
 /// any working folder. They are installed and built if need be. Throws `BadInput` if it names no oneDNN or no
 /// processor, and `HarnessFailure`.
 void equip(Setup& setup);

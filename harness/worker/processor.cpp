@@ -31,10 +31,10 @@ const Processor& Processor::of(const Setup& setup) {
   const std::array key{setup.executable, setup.subject->name, setup.executor, setup.launcher()};
   if (const auto found = known.find(key); found != known.end()) return found->second;
   // A worker needs only the name of its subject.
-  const auto platform_under = [key, venue = setup.venue](const std::string& cap) {
+  const auto platform_under = [key, target = setup.target](const std::string& cap) {
     const SubjectType named{key[1]};
     return Worker::platform_of(
-        {.subject = &named, .isa = cap, .executable = key[0], .venue = venue, .executor = key[2]});
+        {.subject = &named, .isa = cap, .executable = key[0], .target = target, .executor = key[2]});
   };
   const auto isa_under = [=](const std::string& cap) { return platform_under(cap).isa; };
   return known.try_emplace(key, platform_under(""), isa_under).first->second;

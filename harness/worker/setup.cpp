@@ -9,8 +9,8 @@
 namespace layoutfuzz {
 
 std::string Setup::launcher() const {
-  return venue.cpu.empty() ? venue.launcher
-                           : shell_quoted(script_path("emulate")) + " " + shell_quoted(venue.cpu);
+  return target.cpu.empty() ? target.launcher
+                            : shell_quoted(script_path("emulate")) + " " + shell_quoted(target.cpu);
 }
 
 std::string script_path(const std::string& name) {

@@ -23,7 +23,7 @@ struct Setup {
   /// Once this is set, a worker throws `Stopped` at once, even in the middle of a program.
   const std::atomic<bool>* stop = nullptr;
 
-  Venue venue;
+  ExecutionTarget target;
   std::string executor;  ///< the program that was built for that, unless it is the linked oneDNN
   std::string emulator;  ///< for `--cpu`, what scripts/emulate says of itself
 

@@ -79,7 +79,7 @@ const Rule* rule_against(const std::string& variable) {
 
 std::vector<std::string> conditions_of(const Setup& setup) {
   // An emulated processor has one instruction set.
-  const std::string isa = setup.isa.empty() || !setup.venue.cpu.empty() ? "ALL" : upper_case(setup.isa);
+  const std::string isa = setup.isa.empty() || !setup.target.cpu.empty() ? "ALL" : upper_case(setup.isa);
   // Threads that spin would starve each other where they outnumber the cores. In oneDNN 3 a cached primitive
   // may hold megabytes, whose fresh pages cost more than building it again.
   return {"ONEDNN_MAX_CPU_ISA=" + isa, fmt::format("OMP_NUM_THREADS={}", setup.threads),
@@ -127,8 +127,8 @@ std::vector<std::string> under(const Setup& setup, std::vector<std::string> more
 }  // namespace
 
 std::vector<std::string> variables_for(const Setup& setup, std::vector<std::string> more) {
-  more.push_back("LAYOUTFUZZ_HATCHERY=" +
-                 (setup.executor.empty() ? "" : std::to_string(hatchery_for(setup, under(setup, {})))));
+  more.push_back("LAYOUTFUZZ_FORK_SERVER=" +
+                 (setup.executor.empty() ? "" : std::to_string(fork_server_for(setup, under(setup, {})))));
   return under(setup, std::move(more));
 }
 

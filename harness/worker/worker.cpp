@@ -265,7 +265,7 @@ Worker::Worker(Setup setup) : setup_(std::move(setup)) {
   process_ = start(setup_);
   environment_ = environment_of(*process_->platform, setup_.threads);
   if (!setup_.isa.empty() && !environment_.onednn.empty()) environment_.isa = setup_.isa;
-  environment_.venue = setup_.venue;
+  environment_.target = setup_.target;
   environment_.emulator = setup_.emulator;
 }
 

@@ -75,7 +75,7 @@ class Bench {
   }
 
   Session& session(const Conditions& conditions) {
-    return sessions_.try_emplace(conditions, setup_under(conditions), ledger_, known_, TriageOptions{1.5})
+    return sessions_.try_emplace(conditions, setup_under(conditions), store_, known_, TriageOptions{1.5})
         .first->second;
   }
 
@@ -87,7 +87,7 @@ class Bench {
     Session& own = session(witness.conditions);
     const std::optional<Confirmed> reduced = own.reduce(witness.program);
     const KnownBug* bug = reduced && reduced->reproduced > 0
-                              ? known_.explain(finding_of(own.sighting("", {}), *reduced))
+                              ? known_.explain(finding_of(own.failure_context("", {}), *reduced))
                               : nullptr;
     return bug != nullptr ? std::optional(bug->cause) : std::nullopt;
   }
@@ -193,7 +193,7 @@ class Bench {
 
   Setup setup_;
   KnownBugs known_;
-  Ledger ledger_{{}};
+  FindingStore store_{{}};
   std::map<Conditions, Session> sessions_;
   std::set<std::string> causes_;  // that count as the bug which is being measured
   Random random_{0};
@@ -213,9 +213,9 @@ int measure_all(const std::vector<SubjectType>& subjects, const std::vector<std:
     const std::string cpu = is_x64 ? "" : std::string((bug.cpus.empty() ? cpus[1] : *bug.cpus[0]).name);
     Choices choices = linked;
     if (!is_x64) {
-      choices.venue.cpu = cpu;
+      choices.target.cpu = cpu;
     } else if (release != own_release) {
-      choices.venue.library = release.starts_with("2.") ? "system" : release;
+      choices.target.library = release.starts_with("2.") ? "system" : release;
     }
     const std::optional<Measured> measured =
         benches.try_emplace({release, cpu}, choices.setup(), bugs).first->second.measure(bug);

@@ -13,9 +13,9 @@ TEST_P(FoundingFault, BreaksItsProgramWhichReducesToAFewSteps) {
   const Program program = load_program(source_path("corpus/integration/" + GetParam() + ".lf"));
   Worker sound(core_with());
   EXPECT_EQ(verdict(sound, program), "passes");
-  Ledger ledger({});
+  FindingStore store({});
   KnownBugs none({}, core_with());
-  const std::optional<Confirmed> confirmed = Session(core_with(GetParam()), ledger, none).reduce(program);
+  const std::optional<Confirmed> confirmed = Session(core_with(GetParam()), store, none).reduce(program);
   ASSERT_TRUE(confirmed);
   const Program& reduced = confirmed->failing.program;
   EXPECT_EQ(confirmed->reproduced, confirmed->attempts);
@@ -99,7 +99,7 @@ TEST(KnownPrograms, OfArmAloneFailUnderEmulationAndAreRecognised) {
   for (const Cpu& cpu : cpus) {
     const layoutfuzz::Setup setup{.subject = &bare(),
                                   .executable = layoutfuzz_program(),
-                                  .venue = {.cpu = std::string(cpu.name)},
+                                  .target = {.cpu = std::string(cpu.name)},
                                   .executor = executor};
     KnownBugs known(bugs, setup);
     Workers workers(setup);
@@ -134,8 +134,8 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
     for (const int threads : {1, 2, 3, 4, 9}) {
       setup.isa = isa;
       setup.threads = threads;
-      Ledger ledger({});
-      Session session(setup, ledger, known);
+      FindingStore store({});
+      Session session(setup, store, known);
       for (const KnownBug& bug : bugs) {
         const auto [outcome, guard] = session.worker().run_both_ends(bug.program, State::kept);
         if (!outcome.failure) continue;
@@ -146,7 +146,7 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
           continue;
         }
         if (known.explain({failing, guard, isa, threads}, workers) != nullptr) continue;
-        const std::optional<Finding> reduced = session.file(failing, guard, "", {});
+        const std::optional<Finding> reduced = session.record(failing, guard, "", {});
         EXPECT_TRUE(!reduced || reduced->is_known()) << bug.name << " with --isa " << isa << " --threads "
                                                      << threads << " is new as " << reduced->signature << "\n"
                                                      << reduced->program;
@@ -175,13 +175,13 @@ TEST(KnownPrograms, AreToldAlikeAtAnySize) {
   const std::vector<KnownBug> bugs = bugs_of_onednn();
   KnownBugs known(bugs, setup);
   for (const auto& [name, text] : rows) {
-    Ledger ledger({});
-    Session session(setup, ledger, known);
+    FindingStore store({});
+    Session session(setup, store, known);
     if (!lists(*std::ranges::find(bugs, name, &KnownBug::name), session.worker().environment().onednn))
       continue;
     ASSERT_TRUE(session.replay(parse(text), text, {}).finding) << text;
-    EXPECT_EQ(ledger.new_findings(), 0) << text;
-    EXPECT_TRUE(ledger.has("onednn known " + name)) << text;
+    EXPECT_EQ(store.new_findings(), 0) << text;
+    EXPECT_TRUE(store.has("onednn known " + name)) << text;
   }
 }
 

@@ -96,7 +96,7 @@ bool can_show_here(const KnownBug& bug, const Setup& setup) {
   // What a launcher makes of this machine's flags is not known.
   return isa_or_best(setup, bug.isa) == bug.isa &&
          (bug.cpu_flags.empty() ||
-          (setup.venue.launcher.empty() && std::ranges::all_of(bug.cpu_flags, cpu_has_flag)));
+          (setup.target.launcher.empty() && std::ranges::all_of(bug.cpu_flags, cpu_has_flag)));
 }
 
 KnownBug parse_known(const std::string& name, const std::string& text) {

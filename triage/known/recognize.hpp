@@ -3,8 +3,8 @@
 #include <map>
 #include <mutex>
 
+#include "triage/failure_context.hpp"
 #include "triage/known/known.hpp"
-#include "triage/sighting.hpp"
 
 namespace layoutfuzz {
 

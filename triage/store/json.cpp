@@ -45,10 +45,10 @@ void fields(Fields& field, Environment& where) {
   field("threads", where.threads);
   field("cpu", where.cpu);
   field.added("architecture", where.architecture);
-  field.optional("library", where.venue.library);
-  field.optional("emulated", where.venue.cpu);
+  field.optional("library", where.target.library);
+  field.optional("emulated", where.target.cpu);
   field.optional("emulator", where.emulator);
-  field.optional("launcher", where.venue.launcher);
+  field.optional("launcher", where.target.launcher);
 }
 
 void fields(Fields& field, Trial& trial) {

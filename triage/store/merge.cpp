@@ -29,7 +29,7 @@ std::string joined(const std::vector<Run>& runs, Field field) {
   return fmt::to_string(fmt::join(distinct(std::move(names)), ", "));
 }
 
-void absorb(Finding& kept, const Finding& other) {
+void count_duplicate(Finding& kept, const Finding& other) {
   const auto rank = [](const Finding& x) { return std::tuple(x.reproduced == 0, x.program.size()); };
   const Index count = kept.count + other.count;
   const double seconds = std::min(kept.seconds, other.seconds);
@@ -98,7 +98,7 @@ Report merge(std::vector<Run> runs) {
     report.releases.push_back(one.environment.onednn);
     for (const Finding& finding : one.findings) {
       const auto [place, is_first] = findings.try_emplace(finding.signature, finding);
-      if (!is_first) absorb(place->second, finding);
+      if (!is_first) count_duplicate(place->second, finding);
       report.seen_on[finding.signature][finding.environment.onednn] += finding.count;
       report.releases.push_back(finding.environment.onednn);
     }
@@ -115,7 +115,7 @@ Report merge(std::vector<Run> runs) {
   all.environment.cpu = joined(runs, [](const Summary& one) { return one.environment.cpu; });
   all.environment.architecture =
       joined(runs, [](const Summary& one) { return one.environment.architecture; });
-  all.environment.venue.cpu = joined(runs, [](const Summary& one) { return one.environment.venue.cpu; });
+  all.environment.target.cpu = joined(runs, [](const Summary& one) { return one.environment.target.cpu; });
   all.environment.emulator = joined(runs, [](const Summary& one) { return one.environment.emulator; });
   report.missing = missing_shards(runs);
   report.runs = std::move(runs);

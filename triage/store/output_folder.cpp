@@ -28,7 +28,7 @@ void OutputFolder::take(bool waits) try {
 void OutputFolder::save(Finding& finding) {
   take(true);
   finding.replay = replay_command(finding_folder(path_, finding) / "finding.json", program_name(),
-                                  finding.environment.venue);
+                                  finding.environment.target);
   save_finding(path_, finding);
 }
 

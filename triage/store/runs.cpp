@@ -44,7 +44,7 @@ std::vector<Finding> load_findings(const fs::path& folder, const std::string& pr
     const fs::path file = inner / "finding.json";
     if (!fs::exists(file) || is_superseded(inner)) continue;
     findings.push_back(load_finding(file));
-    findings.back().replay = replay_command(file, program, findings.back().environment.venue);
+    findings.back().replay = replay_command(file, program, findings.back().environment.target);
   }
   return findings;
 }
@@ -138,10 +138,10 @@ Baseline load_baseline(const fs::path& folder) {
   return Baseline(merge(std::move(runs)).summary);
 }
 
-std::string replay_command(const fs::path& file, const std::string& program, const Venue& venue) {
+std::string replay_command(const fs::path& file, const std::string& program, const ExecutionTarget& target) {
   std::string command =
       shell_quoted(program) + " replay " + shell_quoted(fs::weakly_canonical(fs::absolute(file)).string());
-  for (const std::string& word : venue.flags()) command += " " + shell_quoted(word);
+  for (const std::string& word : target.flags()) command += " " + shell_quoted(word);
   return command;
 }
 

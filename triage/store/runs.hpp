@@ -33,6 +33,7 @@ std::vector<Run> load_runs(const std::vector<fs::path>& folders, const std::stri
 Baseline load_baseline(const fs::path& folder);
 
 /// The shell command that replays a finding with that program, from any folder, once it is saved as `file`.
-std::string replay_command(const fs::path& file, const std::string& program, const Venue& venue = {});
+std::string replay_command(const fs::path& file, const std::string& program,
+                           const ExecutionTarget& target = {});
 
 }  // namespace layoutfuzz

@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::size_t longest_lesson = 4096;
 
-std::array lessons{-1, -1};  // a pair of sockets: the hatchery's, and its forks'
+std::array lessons{-1, -1};  // a pair of sockets: the fork server's, and its forks'
 std::set<std::string> learnt;
 
 void learn() {
@@ -37,12 +37,12 @@ void learn() {
   });
 }
 
-void put_down(pid_t process, int leash) {
+void put_down(pid_t process, int control_socket) {
   int status = 0;
   kill(process, SIGKILL);
   TEMP_FAILURE_RETRY(waitpid(process, &status, 0));
-  send(leash, {std::to_string(status)});
-  close(leash);
+  send(control_socket, {std::to_string(status)});
+  close(control_socket);
 }
 
 void get_ready() {
@@ -62,7 +62,7 @@ void get_ready() {
 void hatch() {
   get_ready();
   const pid_t self = getpid();
-  // The leashes follow these two.
+  // The control sockets follow these two.
   std::vector<pollfd> watched{{STDIN_FILENO, POLLIN, 0}, {lessons[0], POLLIN, 0}};
   std::vector<pid_t> processes(watched.size());
   while (TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)) > 0) {
@@ -88,14 +88,14 @@ void hatch() {
     if (process < 0) break;
     close(order->channel);
     close(order->log);
-    send(order->leash, {std::to_string(process)});
-    watched.push_back({order->leash, POLLIN, 0});
+    send(order->control_socket, {std::to_string(process)});
+    watched.push_back({order->control_socket, POLLIN, 0});
     processes.push_back(process);
   }
   _exit(3);
 }
 
-void teach_hatchery(const std::string& sort, const std::string& problem) {
+void teach_fork_server(const std::string& sort, const std::string& problem) {
   const std::string lesson = sort + "\n" + problem;
   if (lesson.size() <= longest_lesson && learnt.insert(sort).second)
     ::send(lessons[1], lesson.data(), lesson.size(), MSG_NOSIGNAL);

@@ -60,7 +60,7 @@ void prepare(Executor& executor, const Message& request, bool is_emulated) {
   const Prepared prepared = executor.prepare(
       problem, request.size() > 2 ? std::optional(core::onednn::parse_desc(request[2])) : std::nullopt);
   if (is_emulated && prepared.refusal.empty())
-    teach_hatchery(std::string(problem.recipe.kind->name) + " " + prepared.kernel, request[1]);
+    teach_fork_server(std::string(problem.recipe.kind->name) + " " + prepared.kernel, request[1]);
   Message parts{prepared.refusal, prepared.kernel};
   for (const Desc& output : prepared.outputs) parts.push_back(print(output));
   answer(parts);

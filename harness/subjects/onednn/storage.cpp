@@ -36,7 +36,7 @@ void Storage::fill(std::span<const double> values) const {
     core::store(dtype, data.get(), offsets_of(layout, 0, layout.dims.size()), values.data());
 }
 
-void Storage::fill(const Coded& contents) const {
+void Storage::fill(const PaletteArray& contents) const {
   std::vector<std::byte> numbers(bytes_for(dtype, std::ssize(contents.numbers)));
   for (Index i = 0; i < std::ssize(contents.numbers); ++i)
     core::store(dtype, numbers.data(), i, contents.numbers[i]);

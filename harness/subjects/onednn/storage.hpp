@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/language/coded.hpp"
+#include "harness/language/palette_array.hpp"
 #include "harness/lowering/types.hpp"
 
 namespace layoutfuzz::subjects {
@@ -22,7 +22,7 @@ struct Storage {
 
   /// `values` are in row-major order.
   void fill(std::span<const double> values) const;
-  void fill(const Coded& contents) const;
+  void fill(const PaletteArray& contents) const;
 
   /// Makes room behind its elements.
   void grow_to(std::size_t bytes);

@@ -20,7 +20,7 @@ using namespace lowering;
 // What oneDNN's own allocations have.
 constexpr std::uintptr_t usual_alignment = 64;
 
-class BareSubject final : public Subject, public TakesCoded, public Forecasts {
+class BareSubject final : public Subject, public TakesPaletteArrays, public Forecasts {
  public:
   explicit BareSubject(std::unique_ptr<executor::Executor> executor) : executor_(std::move(executor)) {}
 
@@ -29,7 +29,8 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
     return std::nullopt;
   }
 
-  Skip make_coded(const ArrayInfo& array, const std::string& layout, const Coded& contents) override {
+  Skip make_from_palette(const ArrayInfo& array, const std::string& layout,
+                         const PaletteArray& contents) override {
     allocate(array, layout).fill(contents);
     return std::nullopt;
   }
@@ -76,14 +77,14 @@ class BareSubject final : public Subject, public TakesCoded, public Forecasts {
     return subjects::forecast(*executor_, program, graphs);
   }
 
-  Scene last_scene(const Program& program, Guard guard) try {
+  ReproducerInput last_context(const Program& program, Guard guard) try {
     const Program before{{program.steps.begin(), program.steps.end() - 1}};
     keeps_storages_ = true;
     const Outcome outcome = run(before, *this, {guard});
     if (outcome.failure) throw std::runtime_error("an earlier step fails: " + outcome.failure->message);
     Checker checker({HUGE_VAL, HUGE_VAL});
     for (const Step& step : before.steps) checker.add(step);
-    return scene_of(
+    return reproducer_input_of(
         checker.add(program.steps.back()), checker, situation(),
         [&](const ArrayInfo& array) { return *inspect(array); }, executor_->library().tags);
   } catch (const Unrunnable& skip) {
@@ -230,8 +231,9 @@ std::unique_ptr<Subject> make_bare(std::unique_ptr<executor::Executor> executor)
   return std::make_unique<BareSubject>(std::move(executor));
 }
 
-Scene last_scene(std::unique_ptr<executor::Executor> executor, const Program& program, Guard guard) {
-  return BareSubject(std::move(executor)).last_scene(program, guard);
+ReproducerInput last_context(std::unique_ptr<executor::Executor> executor, const Program& program,
+                             Guard guard) {
+  return BareSubject(std::move(executor)).last_context(program, guard);
 }
 
 }  // namespace layoutfuzz::subjects

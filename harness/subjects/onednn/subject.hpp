@@ -3,7 +3,7 @@
 #include <layoutfuzz/harness/guards.hpp>
 
 #include "harness/executor/executor.hpp"
-#include "harness/lowering/scene.hpp"
+#include "harness/lowering/reproducer_input.hpp"
 
 namespace layoutfuzz::subjects {
 
@@ -12,6 +12,7 @@ std::unique_ptr<Subject> make_bare(std::unique_ptr<executor::Executor> executor)
 
 /// Runs all steps of a valid program but the last, and tells how that subject would run that one. Throws
 /// `std::runtime_error`, with the reason, if that would take no primitive or an earlier step fails.
-lowering::Scene last_scene(std::unique_ptr<executor::Executor> executor, const Program& program, Guard guard);
+lowering::ReproducerInput last_context(std::unique_ptr<executor::Executor> executor, const Program& program,
+                                       Guard guard);
 
 }  // namespace layoutfuzz::subjects

@@ -91,7 +91,7 @@ TEST(BareSubject, AttentionOverEmptyKeysIsSkipped) {
 
 std::string benchdnn_line(const std::string& text, const std::string& release) {
   const Program program = parse(text);
-  return repro::as_benchdnn(last_scene(executor::local(), program, Guard::end),
+  return repro::as_benchdnn(last_context(executor::local(), program, Guard::end),
                             {.program = program, .platform = {release, "avx2"}});
 }
 

@@ -6,7 +6,7 @@
 
 namespace layoutfuzz {
 
-struct Coded;
+struct PaletteArray;
 
 /// The reference's state of one storage.
 struct Expected {
@@ -19,7 +19,7 @@ struct Expected {
 
   /// Stands for `values`, which are empty then. Only the oracle sets it, for a large array that no step has
   /// written.
-  std::shared_ptr<const Coded> coded = {};
+  std::shared_ptr<const PaletteArray> palette = {};
 
   bool is_defined(Index position) const { return defined.empty() || defined[position]; }
 };

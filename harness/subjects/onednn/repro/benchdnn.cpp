@@ -21,11 +21,11 @@ namespace {
 using namespace benchdnn;
 using dnn::Argument;
 
-// Spells one scene, with the flags of a release.
+// Spells one input, with the flags of a release.
 class Command {
  public:
-  Command(const Scene& scene, Release release)
-      : scene_(scene), recipe_(scene.problem.recipe), release_(release) {}
+  Command(const ReproducerInput& context, Release release)
+      : context_(context), recipe_(context.problem.recipe), release_(release) {}
 
   std::string text() && {
     static const std::map<std::string_view, void (Command::*)()> adders{
@@ -51,7 +51,7 @@ class Command {
         {"two_types", &Command::two_types}};
     if (recipe_.kind->is_graph) lacks("way to give a graph on its command line");
     const std::vector<std::string_view> words = dnn::split(recipe_.kind->benchdnn, ' ');
-    for (const Operand& operand : scene_.operands) {
+    for (const Operand& operand : context_.operands) {
       if (operand.desc.compensation) lacks("way to give compensation for any layout");
       if (operand.origin != 0) lacks("sub-memory offsets");
       if (count(operand.flat.dims) == 0) lacks("general way to give dims of 0");
@@ -65,16 +65,16 @@ class Command {
       }
     }
     if (release_ >= "3.4" || !recipe_.is("reduction")) flag("attr-scratchpad", recipe_.mode("scratchpad"));
-    flags_ += attribute_flags(scene_, release_);
+    flags_ += attribute_flags(context_, release_);
     const std::string problem = filled(words.back());
-    if (recipe_.is("select") || std::ranges::any_of(scene_.problem.posts, &dnn::Post::is_select))
+    if (recipe_.is("select") || std::ranges::any_of(context_.problem.posts, &dnn::Post::is_select))
       notes_.emplace_back("lays out the condition itself");
-    for (const Operand& operand : scene_.operands) {
+    for (const Operand& operand : context_.operands) {
       if (operand.packed && !operand.desc.layout->is_row_major())
         notes_.emplace_back("packs the weights from a row-major array of its own");
     }
     return fmt::format("benchdnn{} --{}{} {}{}{}\n",
-                       has_usual_tags(scene_) ? "" : " --allow-enum-tags-only=0", words[0], flags_, problem,
+                       has_usual_tags(context_) ? "" : " --allow-enum-tags-only=0", words[0], flags_, problem,
                        notes_.empty() ? "" : "  # benchdnn ", fmt::join(notes_, ", and "));
   }
 
@@ -83,13 +83,13 @@ class Command {
 
   Operands inputs() const {
     Operands operands = all();
-    operands.resize(operands.size() - scene_.outputs().size());
+    operands.resize(operands.size() - context_.outputs().size());
     return operands;
   }
 
   Operands all() const {
     Operands operands;
-    for (const Operand& operand : scene_.operands) {
+    for (const Operand& operand : context_.operands) {
       if (operand.argument != Argument::post && !operand.attribute) operands.push_back(&operand);
     }
     return operands;
@@ -107,7 +107,7 @@ class Command {
     Operands operands;
     for (const std::string& name : arguments) {
       for (const std::string& own : {name, "diff_" + name, "multiple_" + name}) {
-        for (const Operand& operand : scene_.operands) {
+        for (const Operand& operand : context_.operands) {
           if (name_of(operand.argument) == own && !operand.attribute) operands.push_back(&operand);
         }
       }
@@ -123,7 +123,7 @@ class Command {
   bool is_in_place() const {
     const Operands read = inputs();
     return std::any_of(read.begin(), read.end(), [&](const Operand* input) {
-      return input->buffer == scene_.output().buffer && input->offset == scene_.output().offset;
+      return input->buffer == context_.output().buffer && input->offset == context_.output().offset;
     });
   }
 
@@ -166,7 +166,7 @@ class Command {
     const bool transposed = recipe_.is("deconv");
     const Shape &wide = (transposed ? dst() : src()).flat.dims,
                 &narrow = (transposed ? src() : dst()).flat.dims;
-    const Shape kernel = kernel_of(scene_.problem);
+    const Shape kernel = kernel_of(context_.problem);
     const Shape &stride = recipe_.dims("stride"), &dilation = recipe_.dims("dilation"),
                 &pad = recipe_.dims("pad");
     Shape derived;
@@ -202,7 +202,7 @@ class Command {
   }
 
   void direction() {
-    const Argument out = scene_.output().argument;
+    const Argument out = context_.output().argument;
     // Any gradient of a normalization comes from the primitive that gives them all.
     const bool gives_all = recipe_.kind->outputs.size() > 1;
     flag("dir", out == Argument::dst        ? "FWD_I"
@@ -236,8 +236,8 @@ class Command {
   // oneDNN lays the result out like the source, whose dims of 1 may make it take the tag for another.
   void tag_of_source() {
     flag("tag", shared(all(), tag_of));
-    const Shape& dims = scene_.operands[0].flat.dims;
-    if (!scene_.output().flat.is_open() && std::count(dims.begin(), dims.end(), 1) > 0)
+    const Shape& dims = context_.operands[0].flat.dims;
+    if (!context_.output().flat.is_open() && std::count(dims.begin(), dims.end(), 1) > 0)
       notes_.emplace_back("leaves the result's layout to oneDNN");
   }
 
@@ -271,7 +271,7 @@ class Command {
 
   void normalization() {
     for (const Operand* x : named({"scale", "shift", "mean", "variance"})) check_dense(*x);
-    const auto [global_stats, scale, shift, rms] = flags_of(scene_.problem);
+    const auto [global_stats, scale, shift, rms] = flags_of(context_.problem);
     if (scale && type_of(*named({"scale"})[0]) != "f32") flag("ss_dt", type_of(*named({"scale"})[0]));
     if (global_stats || scale || shift || rms)
       flag("flags", fmt::format("{}{}{}{}", global_stats ? "G" : "", scale ? "C" : "", shift ? "H" : "",
@@ -298,7 +298,7 @@ class Command {
     const Index zero_point = recipe_.integer("zero_point");
     const char* at_run_time = release_ >= "3.0" && release_ < "3.1" ? "\\*" : "";
     if (scale < 0) lacks("negative scales");
-    if (const int mask = runtime_mask(scene_.problem, scene_.problem.inputs[0]))
+    if (const int mask = runtime_mask(context_.problem, context_.problem.inputs[0]))
       flag("runtime-dim-mask", std::to_string(mask));
     if (scale != 1 && release_ < "3.0") flag("attr-oscale", fmt::format("common:{}", scale));
     if (scale != 1 && release_ >= "3.0")
@@ -315,7 +315,7 @@ class Command {
   void concat() { sources(shared(inputs(), type_of)); }
 
   void binary() {
-    const std::vector<dnn::Post>& posts = scene_.problem.posts;
+    const std::vector<dnn::Post>& posts = context_.problem.posts;
     if (std::any_of(posts.begin(), posts.end(), [](const dnn::Post& post) { return post.is_sum(); }) &&
         (is_in_place() || src().flat.dims != dst().flat.dims))
       lacks("sum post-op in place, or with a first operand that is broadcast");
@@ -360,7 +360,7 @@ class Command {
   void matmul() {
     product_types("2.7");
     layouts({&src(), &weights(), &dst()}, {"stag", "wtag", "dtag"}, always);
-    const dnn::Problem& problem = scene_.problem;
+    const dnn::Problem& problem = context_.problem;
     if (recipe_.mode("runtime") != "none")
       flag("runtime_dims_masks", fmt::format("{}:{}", runtime_mask(problem, problem.inputs[0]),
                                              runtime_mask(problem, problem.inputs[1])));
@@ -389,7 +389,7 @@ class Command {
     flag("stag", shared(named({"src", "dst"}), tag_of) + ':' + tag_of(weights()));
   }
 
-  const Scene& scene_;
+  const ReproducerInput& context_;
   const dnn::Recipe& recipe_;
   Release release_;
   std::string flags_;
@@ -398,9 +398,9 @@ class Command {
 
 }  // namespace
 
-std::string as_benchdnn(const Scene& scene, const Occasion& occasion) {
+std::string as_benchdnn(const ReproducerInput& context, const Occasion& occasion) {
   return fmt::format("ONEDNN_MAX_CPU_ISA={} OMP_NUM_THREADS={} {}", upper_case(occasion.cap()),
-                     occasion.threads, Command(scene, Release(occasion.platform.onednn)).text());
+                     occasion.threads, Command(context, Release(occasion.platform.onednn)).text());
 }
 
 }  // namespace layoutfuzz::repro

@@ -23,7 +23,7 @@ std::string spelled(int mask, int counted, const lowering::PolicyUse& use, Relea
   return std::to_string(mask);
 }
 
-std::string post_op(const Scene& scene, const dnn::Post& post, const Operand* const* operands,
+std::string post_op(const ReproducerInput& context, const dnn::Post& post, const Operand* const* operands,
                     Release release) {
   const std::string name = post.algorithm.substr(post.algorithm.find('_') + 1);
   const auto [alpha, beta] = dnn::eltwise_parameters(post.algorithm, post.alpha, post.beta);
@@ -34,8 +34,8 @@ std::string post_op(const Scene& scene, const dnn::Post& post, const Operand* co
   if (post.is_sum())
     return fmt::format("sum:{}:{}:{}", alpha, static_cast<Index>(beta), name_of(*post.old_type));
   const Operand& x = *operands[0];
-  const Shape& dims = scene.output().flat.dims;
-  const lowering::PolicyUse use{scene.problem, dnn::Argument::post, dims.size()};
+  const Shape& dims = context.output().flat.dims;
+  const lowering::PolicyUse use{context.problem, dnn::Argument::post, dims.size()};
   if (post.is_prelu())
     return "prelu:" + spelled(mask_of(x), dnn::mask_of(dims), use, release, "these slopes");
   const std::string mask =
@@ -48,10 +48,11 @@ std::string post_op(const Scene& scene, const dnn::Post& post, const Operand* co
 }
 
 // What follows the argument. benchdnn has one value for a mask of 0, and its own numbers for any other.
-std::string entry(const Scene& scene, std::size_t input, const dnn::Told& told, Release release) {
-  const Operand& x = scene.operands[input];
+std::string entry(const ReproducerInput& context, std::size_t input, const dnn::ReleaseAttribute& told,
+                  Release release) {
+  const Operand& x = context.operands[input];
   const auto& [role, mask, groups, source] = told.attribute;
-  const dnn::Problem& problem = scene.problem;
+  const dnn::Problem& problem = context.problem;
   const Shape& dims = role == Role::output_scales ? problem.output().dims
                                                   : problem.target_of(problem.inputs[input]).desc.dims;
   std::string text;
@@ -60,7 +61,7 @@ std::string entry(const Scene& scene, std::size_t input, const dnn::Told& told, 
   } else if (role == Role::reductions) {
     text = "per_tensor";
   } else if (mask == 0) {
-    const double value = scene.buffers[x.buffer].contents.at(x.offset);
+    const double value = context.buffers[x.buffer].contents.at(x.offset);
     if (value < 0 && role != Role::zero_points) lacks("negative scales");
     text = fmt::format("common:{}", value);
   } else if (role == Role::output_scales && problem.recipe.is("matmul")) {
@@ -76,7 +77,7 @@ std::string entry(const Scene& scene, std::size_t input, const dnn::Told& told, 
   return groups.empty() ? text : text + ":" + print(groups);
 }
 
-std::string argument_of(const dnn::Told& told) {
+std::string argument_of(const dnn::ReleaseAttribute& told) {
   using enum dnn::Argument;
   if (told.argument == multiple_src) return fmt::format("msrc{}:", told.attribute.source);
   return told.attribute.role == Role::output_scales ? ""
@@ -88,8 +89,8 @@ std::string argument_of(const dnn::Told& told) {
 
 }  // namespace
 
-std::string attribute_flags(const Scene& scene, Release release) {
-  const dnn::Problem& problem = scene.problem;
+std::string attribute_flags(const ReproducerInput& context, Release release) {
+  const dnn::Problem& problem = context.problem;
   std::map<std::string_view, std::vector<std::string>> lists;
   if (decompresses_weights(problem) || fpmath_of(problem) != "strict")
     lists["fpmath"] = {std::string(fpmath_of(problem)) + (decompresses_weights(problem) ? ":true" : "")};
@@ -97,19 +98,20 @@ std::string attribute_flags(const Scene& scene, Release release) {
     lists["acc-mode"].emplace_back(problem.recipe.mode("accumulation"));
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
     if (!problem.inputs[i].attribute) continue;
-    const std::optional<dnn::Told> told = told_to(release, problem, problem.inputs[i]);
+    const std::optional<dnn::ReleaseAttribute> told =
+        attribute_for_release(release, problem, problem.inputs[i]);
     if (!told) lacks("such scales or zero points in this release");
     const Role role = told->attribute.role;
     lists[role == Role::zero_points     ? "zero-points"
           : role == Role::reductions    ? "precomputed-reductions"
           : role == Role::output_scales ? "oscale"
                                         : "scales"]
-        .push_back(argument_of(*told) + entry(scene, i, *told, release));
+        .push_back(argument_of(*told) + entry(context, i, *told, release));
   }
-  const Operands operands = scene.all(dnn::Argument::post);
+  const Operands operands = context.all(dnn::Argument::post);
   std::size_t next = 0;
   for (const dnn::Post& post : problem.posts) {
-    lists["post-ops"].push_back(post_op(scene, post, operands.data() + next, release));
+    lists["post-ops"].push_back(post_op(context, post, operands.data() + next, release));
     next += post.operands();
   }
   std::string flags;

@@ -57,7 +57,7 @@ std::string image_of(const Operand& x) {
 
 int mask_of(const Operand& x) { return dnn::mask_of(x.flat.dims); }
 
-bool has_usual_tags(const Scene& call) {
+bool has_usual_tags(const ReproducerInput& call) {
   static const std::set<std::string> others{"any",    "ba",      "acb",    "acdb",    "acdeb",   "aBc8b",
                                             "aBcd8b", "aBcde8b", "aBc16b", "aBcd16b", "aBcde16b"};
   return std::all_of(call.operands.begin(), call.operands.end(), [](const Operand& x) {

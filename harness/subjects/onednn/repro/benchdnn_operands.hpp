@@ -8,7 +8,7 @@
 namespace layoutfuzz::repro::benchdnn {
 // How benchdnn's flags and descriptors spell operands. What they cannot spell throws `std::runtime_error`.
 
-using Operand = Scene::Operand;
+using Operand = ReproducerInput::Operand;
 using Operands = std::vector<const Operand*>;
 
 /// Throws "benchdnn has no `what`".
@@ -41,6 +41,6 @@ std::string image_of(const Operand& x);
 
 /// Whether benchdnn surely takes all of a call's tags. By default it refuses those that oneDNN's C++ API
 /// lacks.
-bool has_usual_tags(const Scene& call);
+bool has_usual_tags(const ReproducerInput& call);
 
 }  // namespace layoutfuzz::repro::benchdnn

@@ -15,17 +15,17 @@ constexpr Index most_shown_in_full = 16;
 
 class FullFrame final : public Frame {
  public:
-  explicit FullFrame(const Scene& call) : call_(call) {}
+  explicit FullFrame(const ReproducerInput& call) : call_(call) {}
 
   std::string declaration(std::size_t index, const std::string& name, const std::string& md) const override {
-    const Scene::Buffer& buffer = call_.buffers[index];
+    const ReproducerInput::Buffer& buffer = call_.buffers[index];
     return fmt::format("  tensor<{0}> t_{1}(\"{1}\", {2}{3});\n", type_of(buffer.desc), name, md,
                        buffer.contents.empty() ? "" : ", " + values_literal(buffer.contents));
   }
 
   std::string checks(const std::vector<std::string>& names) const override {
     std::string text;
-    for (const Scene::Written& written : call_.written) {
+    for (const ReproducerInput::Written& written : call_.written) {
       text += expectation(written, names[written.buffer]);
       if (call_.wild)
         text += fmt::format("  t_{}.padding.clear();  // an input is not finite\n", names[written.buffer]);
@@ -42,7 +42,7 @@ class FullFrame final : public Frame {
   }
 
  private:
-  std::string expectation(const Scene::Written& written, const std::string& name) const {
+  std::string expectation(const ReproducerInput::Written& written, const std::string& name) const {
     if (written.allowed.empty()) return "";
     std::vector<double> least, most;
     for (const reference::Interval& interval : written.allowed) {
@@ -58,17 +58,17 @@ class FullFrame final : public Frame {
                        dims_literal(view.strides), view.offset, bounds);
   }
 
-  const Scene& call_;
+  const ReproducerInput& call_;
 };
 
 // Guard pages make a reproducer longer, so it has them only if what went wrong may lie outside its buffers.
-bool needs_guards(const Scene& call, const std::optional<Failure>& failure) {
+bool needs_guards(const ReproducerInput& call, const std::optional<Failure>& failure) {
   if (!failure) return true;
   if (failure->kind == FindingKind::value || failure->kind == FindingKind::error ||
       failure->kind == FindingKind::range || failure->kind == FindingKind::illegal_instruction)
     return false;
   return std::none_of(call.buffers.begin(), call.buffers.end(),
-                      [&](const Scene::Buffer& buffer) { return buffer.name == failure->array; });
+                      [&](const ReproducerInput::Buffer& buffer) { return buffer.name == failure->array; });
 }
 
 std::string heading(const Occasion& occasion) {
@@ -94,7 +94,7 @@ std::string summary_of(const Occasion& occasion) {
   return text;
 }
 
-std::string as_full_cpp(const Scene& call, const Occasion& occasion) {
+std::string as_full_cpp(const ReproducerInput& call, const Occasion& occasion) {
   const bool guarded = needs_guards(call, occasion.failure);
   std::string main = "int main(int, char **argv) try {\n";
   if (occasion.platform.architecture == "x64")

@@ -9,18 +9,18 @@ namespace {
 
 using Role = dnn::Attribute::Role;
 
-// A release of each API, for which `told_to` is asked.
+// A release of each API, for which `attribute_for_release` is asked.
 constexpr Release old_release = "2.6", new_release = never;
 
 constexpr std::string_view refusal =
     "  throw error(dnnl_unimplemented, \"no such scales or zero points\");\n";
 
-std::string argument_of(const dnn::Told& told) {
+std::string argument_of(const dnn::ReleaseAttribute& told) {
   const int source = told.attribute.source;
   return source == 0 ? macro_of(told.argument) : fmt::format("({} + {})", macro_of(told.argument), source);
 }
 
-std::string old_setter(const dnn::Told& told, const dnn::Desc& desc, const std::string& pointer) {
+std::string old_setter(const dnn::ReleaseAttribute& told, const dnn::Desc& desc, const std::string& pointer) {
   const int mask = told.attribute.mask;
   if (told.attribute.role == Role::zero_points)
     return fmt::format("  attr.set_zero_points({}, {}, {{DNNL_RUNTIME_S32_VAL}});\n", argument_of(told),
@@ -33,7 +33,7 @@ std::string old_setter(const dnn::Told& told, const dnn::Desc& desc, const std::
              : fmt::format("  attr.set_output_scales({}, {{DNNL_RUNTIME_F32_VAL}});\n", mask);
 }
 
-std::string new_setter(const dnn::Told& told, const dnn::Desc& desc) {
+std::string new_setter(const dnn::ReleaseAttribute& told, const dnn::Desc& desc) {
   const auto& [role, mask, groups, source] = told.attribute;
   const char* what = role == Role::zero_points  ? "zero_points"
                      : role == Role::reductions ? "precomputed_reductions"
@@ -46,7 +46,7 @@ std::string new_setter(const dnn::Told& told, const dnn::Desc& desc) {
                      role == Role::mx_scales ? ", false, quantization_mode::dynamic_mx" : "");
 }
 
-std::string argument_line(const dnn::Told& told, bool old, const dnn::Desc& desc,
+std::string argument_line(const dnn::ReleaseAttribute& told, bool old, const dnn::Desc& desc,
                           const std::string& pointer) {
   if (told.is_constant) return "";
   const Role role = told.attribute.role;
@@ -69,8 +69,8 @@ std::string for_each_attribute(const dnn::Problem& problem, std::string_view oth
     std::string& own = lines[old ? 0 : 1];
     for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
       if (!problem.inputs[i].attribute) continue;
-      const std::optional<dnn::Told> told =
-          told_to(old ? old_release : new_release, problem, problem.inputs[i]);
+      const std::optional<dnn::ReleaseAttribute> told =
+          attribute_for_release(old ? old_release : new_release, problem, problem.inputs[i]);
       if (!told) {
         own = otherwise;
         break;
@@ -149,10 +149,11 @@ std::string macro_of(dnn::Argument argument) {
 std::string attribute_lines(const dnn::Problem& problem, const std::vector<std::string>& pointers) {
   std::string lines = mode_lines(problem);
   if (problem.recipe.is("reorder")) lines += constant_lines(problem.recipe);
-  lines += for_each_attribute(problem, refusal, [&](const dnn::Told& told, bool old, std::size_t i) {
-    return old ? old_setter(told, problem.inputs[i].desc, pointers[i])
-               : new_setter(told, problem.inputs[i].desc);
-  });
+  lines +=
+      for_each_attribute(problem, refusal, [&](const dnn::ReleaseAttribute& told, bool old, std::size_t i) {
+        return old ? old_setter(told, problem.inputs[i].desc, pointers[i])
+                   : new_setter(told, problem.inputs[i].desc);
+      });
   if (problem.posts.empty()) return lines;
   lines += "  post_ops ops;\n";
   const dnn::Operand* operand = problem.find(dnn::Argument::post);
@@ -172,7 +173,7 @@ std::string attribute_arguments(const dnn::Problem& problem, const std::vector<s
         "  args[DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC] = memory({{1}, dt::s32, tag::a}, eng, "
         "&zero_point);\n";
   if (!constants.empty()) return "#if DNNL_VERSION_MAJOR >= 3\n" + constants + "#endif\n";
-  return for_each_attribute(problem, "", [&](const dnn::Told& told, bool old, std::size_t i) {
+  return for_each_attribute(problem, "", [&](const dnn::ReleaseAttribute& told, bool old, std::size_t i) {
     return argument_line(told, old, problem.inputs[i].desc, pointers[i]);
   });
 }

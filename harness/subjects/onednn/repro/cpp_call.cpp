@@ -18,7 +18,7 @@ namespace {
 using dnn::Argument;
 using dnn::Desc;
 using dnn::Kind;
-using Operand = Scene::Operand;
+using Operand = ReproducerInput::Operand;
 
 // What stands for each name in the patterns of a kind.
 using Words = std::map<std::string, std::string>;
@@ -75,10 +75,10 @@ std::string derivations_of(const Desc& md) {
 
 class Writer {
  public:
-  Writer(const Scene& call, const Frame& frame)
+  Writer(const ReproducerInput& call, const Frame& frame)
       : call_(call), frame_(frame), recipe_(call.problem.recipe), kind_(*recipe_.kind) {
     std::set<std::string> taken;
-    for (const Scene::Buffer& buffer : call.buffers) {
+    for (const ReproducerInput::Buffer& buffer : call.buffers) {
       std::string name = buffer.name;
       std::replace_if(
           name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
@@ -304,7 +304,7 @@ class Writer {
     line("run(pd, args);\n");
   }
 
-  const Scene& call_;
+  const ReproducerInput& call_;
   const Frame& frame_;
   const dnn::Recipe& recipe_;
   const Kind& kind_;
@@ -335,7 +335,7 @@ std::string compensation_call(const Operand& operand, const std::string& name, b
                      md.compensation.for_signed_source, md.compensation.for_zero_point, checks);
 }
 
-std::string call_lines(const Scene& call, const Frame& frame) { return Writer(call, frame).body(); }
+std::string call_lines(const ReproducerInput& call, const Frame& frame) { return Writer(call, frame).body(); }
 
 std::string where_offered(const dnn::Problem& problem, const std::string& lines) {
   const Release since = first_release(problem);

@@ -20,7 +20,7 @@ class Frame {
 };
 
 /// From the buffers over the call to the checks.
-std::string call_lines(const Scene& call, const Frame& frame);
+std::string call_lines(const ReproducerInput& call, const Frame& frame);
 
 /// `lines`, or a refusal under a release that is too old for the problem.
 std::string where_offered(const dnn::Problem& problem, const std::string& lines);
@@ -29,7 +29,7 @@ std::string where_offered(const dnn::Problem& problem, const std::string& lines)
 std::string type_of(const dnn::Desc& md);
 
 /// Writes the sums behind the elements of an operand, or `checks` them. `name` is its buffer's.
-std::string compensation_call(const Scene::Operand& operand, const std::string& name, bool checks);
+std::string compensation_call(const ReproducerInput::Operand& operand, const std::string& name, bool checks);
 
 /// The user's comments, and what happened where, as sentences.
 std::string summary_of(const Occasion& occasion);

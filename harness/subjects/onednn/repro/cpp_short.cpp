@@ -46,10 +46,10 @@ std::vector<double> bytes_of(core::DType type, const std::vector<double>& memory
 
 class ShortFrame final : public Frame {
  public:
-  explicit ShortFrame(const Scene& call) : call_(call) {}
+  explicit ShortFrame(const ReproducerInput& call) : call_(call) {}
 
   std::string declaration(std::size_t index, const std::string& name, const std::string& md) const override {
-    const Scene::Buffer& buffer = call_.buffers[index];
+    const ReproducerInput::Buffer& buffer = call_.buffers[index];
     const std::vector<double> values =
         buffer.contents.empty() ? std::vector(count(buffer.desc.dims), unwritten) : buffer.contents;
     if (!is_indexable(buffer.desc.dtype)) {
@@ -63,8 +63,8 @@ class ShortFrame final : public Frame {
   }
 
   std::string checks(const std::vector<std::string>& names) const override {
-    const Scene::Written& written = call_.written[0];
-    const Scene::Buffer& buffer = call_.buffers[written.buffer];
+    const ReproducerInput::Written& written = call_.written[0];
+    const ReproducerInput::Buffer& buffer = call_.buffers[written.buffer];
     const Shape& dims = buffer.desc.dims;
     std::vector<double> least =
                             buffer.contents.empty() ? std::vector<double>(count(dims), NAN) : buffer.contents,
@@ -97,16 +97,16 @@ class ShortFrame final : public Frame {
   }
 
  private:
-  const Scene& call_;
+  const ReproducerInput& call_;
 };
 
 // Whether the failure lies in the values of the output alone, and C++ can index that.
-bool is_plainly_wrong(const Scene& call, const Failure& failure) {
-  const Scene::Buffer& output = call.buffers[call.output().buffer];
+bool is_plainly_wrong(const ReproducerInput& call, const Failure& failure) {
+  const ReproducerInput::Buffer& output = call.buffers[call.output().buffer];
   const bool is_of_values = failure.kind == FindingKind::value || failure.kind == FindingKind::range;
   const bool is_beside = (failure.kind == FindingKind::bystander || failure.kind == FindingKind::padding) &&
                          failure.array == output.name && !output.desc.is_open();
-  const auto is_simple = [](const Scene::Buffer& buffer) {
+  const auto is_simple = [](const ReproducerInput::Buffer& buffer) {
     return (is_indexable(buffer.desc.dtype) || !buffer.contents.empty()) && !buffer.desc.compensation &&
            count(buffer.desc.dims) > 0;
   };
@@ -118,7 +118,7 @@ bool is_plainly_wrong(const Scene& call, const Failure& failure) {
 
 }  // namespace
 
-std::string as_cpp(const Scene& call, const Occasion& occasion) {
+std::string as_cpp(const ReproducerInput& call, const Occasion& occasion) {
   if (!occasion.failure || !is_plainly_wrong(call, *occasion.failure)) return as_full_cpp(call, occasion);
   const std::string body = call_lines(call, ShortFrame(call));
   const auto uses = [&](std::string_view text) { return body.find(text) != std::string::npos; };

@@ -115,12 +115,12 @@ template <class T> void put(T *data, long at, double x) { data[at] = T(x); }
 //: @full tensor<s4>|tensor<u4>|tensor<f4_|tensor<f8_|tensor<e8m0>
 
 // A type of four or eight bits, known by what each code means.
-template <int width, double meaning(int)> struct coded { uint8_t byte; };
-template <int w, double m(int)> constexpr long bits<coded<w, m>> = w;
-template <int w, double m(int)> double get(const coded<w, m> *data, long at) {
+template <int width, double meaning(int)> struct palette { uint8_t byte; };
+template <int w, double m(int)> constexpr long bits<palette<w, m>> = w;
+template <int w, double m(int)> double get(const palette<w, m> *data, long at) {
   return m(data[at * w / 8].byte >> at * w % 8 & ((1 << w) - 1));
 }
-template <int w, double m(int)> void put(coded<w, m> *data, long at, double x) {
+template <int w, double m(int)> void put(palette<w, m> *data, long at, double x) {
   int code = 0;
   while (code < (1 << w) - 1 && m(code) != x) ++code;
   uint8_t &byte = data[at * w / 8].byte;
@@ -130,33 +130,33 @@ template <int w, double m(int)> void put(coded<w, m> *data, long at, double x) {
 double s4_of(int c) {
   return c < 8 ? c : c - 16;
 }
-using s4 = coded<4, s4_of>;
+using s4 = palette<4, s4_of>;
 //: tensor<u4>
 double u4_of(int c) {
   return c;
 }
-using u4 = coded<4, u4_of>;
+using u4 = palette<4, u4_of>;
 //: tensor<f4_e2m1>
 double f4_e2m1_of(int c) {
   return (c & 8 ? -1 : 1) * (c & 6 ? ldexp(2 + c % 2, (c >> 1 & 3) - 2) : c % 2 * 0.5);
 }
-using f4_e2m1 = coded<4, f4_e2m1_of>;
+using f4_e2m1 = palette<4, f4_e2m1_of>;
 //: tensor<f8_e4m3>
 double f8_e4m3_of(int c) {
   return c % 128 == 127 ? NAN : (c & 128 ? -1 : 1) * (c & 120 ? ldexp(8 + c % 8, (c >> 3 & 15) - 10) : c % 8 / 512.);
 }
-using f8_e4m3 = coded<8, f8_e4m3_of>;
+using f8_e4m3 = palette<8, f8_e4m3_of>;
 //: tensor<f8_e5m2>
 double f8_e5m2_of(int c) {
   return (c & 128 ? -1 : 1) * (c % 128 > 124 ? NAN : c % 128 == 124 ? INFINITY
       : c & 124 ? ldexp(4 + c % 4, (c >> 2 & 31) - 17) : ldexp(c % 4, -16));
 }
-using f8_e5m2 = coded<8, f8_e5m2_of>;
+using f8_e5m2 = palette<8, f8_e5m2_of>;
 //: tensor<e8m0>
 double e8m0_of(int c) {
   return c == 255 ? NAN : ldexp(1, c - 127);
 }
-using e8m0 = coded<8, e8m0_of>;
+using e8m0 = palette<8, e8m0_of>;
 //: @guard
 
 struct buffer { const char *name; char *data; long size; char *canary; };

@@ -2,22 +2,22 @@
 
 #include <layoutfuzz/harness/reproducer.hpp>
 
-#include "harness/lowering/scene.hpp"
+#include "harness/lowering/reproducer_input.hpp"
 
 namespace layoutfuzz::repro {
 
-using lowering::Scene;
+using lowering::ReproducerInput;
 namespace dnn = core::onednn;
 
 /// A C++17 program for oneDNN 2.6 and 3.x that makes the call and checks all memory around it. It exits with
 /// 0 if all is well, or if oneDNN refuses the primitive descriptor.
-std::string as_full_cpp(const Scene& scene, const Occasion& occasion);
+std::string as_full_cpp(const ReproducerInput& context, const Occasion& occasion);
 
 /// The same, but for a wrong value in a small problem it checks only the output, and fits a screen.
-std::string as_cpp(const Scene& scene, const Occasion& occasion);
+std::string as_cpp(const ReproducerInput& context, const Occasion& occasion);
 
 /// A shell command that gives benchdnn the same problem. Throws `std::runtime_error`, with the reason, if
 /// benchdnn cannot express it.
-std::string as_benchdnn(const Scene& scene, const Occasion& occasion);
+std::string as_benchdnn(const ReproducerInput& context, const Occasion& occasion);
 
 }  // namespace layoutfuzz::repro

@@ -1,4 +1,4 @@
-#include "harness/lowering/scene.hpp"
+#include "harness/lowering/reproducer_input.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -17,7 +17,7 @@ dnn::Desc listed(dnn::Desc desc, const std::vector<std::string>& tags) {
   return desc;
 }
 
-void flatten(Scene::Operand& operand, const Situation& situation) {
+void flatten(ReproducerInput::Operand& operand, const Situation& situation) {
   operand.flat = operand.desc;
   if (!operand.desc.layout || (operand.desc.derivations.empty() && !operand.desc.layout->tag.empty())) return;
   const auto [layout, origin] = situation.place(operand.desc);
@@ -55,7 +55,7 @@ std::vector<reference::Interval> allowed_for(const reference::Result& expected, 
 
 }  // namespace
 
-std::vector<const Scene::Operand*> Scene::all(dnn::Argument argument) const {
+std::vector<const ReproducerInput::Operand*> ReproducerInput::all(dnn::Argument argument) const {
   std::vector<const Operand*> found;
   for (const Operand& operand : operands) {
     if (operand.argument == argument && !operand.attribute) found.push_back(&operand);
@@ -63,52 +63,53 @@ std::vector<const Scene::Operand*> Scene::all(dnn::Argument argument) const {
   return found;
 }
 
-Scene scene_of(const Call& call, const Checker& checker, const Situation& situation,
-               const std::function<Raw(const ArrayInfo&)>& inspect, const std::vector<std::string>& tags) {
+ReproducerInput reproducer_input_of(const Call& call, const Checker& checker, const Situation& situation,
+                                    const std::function<Raw(const ArrayInfo&)>& inspect,
+                                    const std::vector<std::string>& tags) {
   const Plan plan = lower(call, situation);
   const bool computes = call.step.op->computes();
-  Scene scene{plan.problem};
+  ReproducerInput context{plan.problem};
   std::vector<Expected> storages(checker.arrays().size());
   std::map<int, std::size_t> buffers;  // by storage
   for (const auto& [desc, array, offset, contents] : plan.operands) {
-    const std::size_t i = scene.operands.size(), inputs = plan.problem.inputs.size();
+    const std::size_t i = context.operands.size(), inputs = plan.problem.inputs.size();
     const dnn::Operand& asked = i < inputs ? plan.problem.inputs[i] : plan.problem.outputs[i - inputs];
     const auto [entry, is_new] =
-        buffers.emplace(array != nullptr ? array->storage : -1 - static_cast<int>(i), scene.buffers.size());
+        buffers.emplace(array != nullptr ? array->storage : -1 - static_cast<int>(i), context.buffers.size());
     if (!contents.empty()) {
-      scene.buffers.push_back({"reductions", desc, contents});
+      context.buffers.push_back({"reductions", desc, contents});
     } else if (array == nullptr) {
-      scene.buffers.push_back({computes ? call.results[i - inputs]->name : call.inputs[0]->name + "_copy",
-                               listed(desc.layout ? dnn::Desc::of(desc.dtype, *desc.layout) : desc, tags)});
+      context.buffers.push_back({computes ? call.results[i - inputs]->name : call.inputs[0]->name + "_copy",
+                                 listed(desc.layout ? dnn::Desc::of(desc.dtype, *desc.layout) : desc, tags)});
     } else if (is_new) {
       const core::Layout& layout = situation.layout_of(*array);
       storages[array->storage].values = contents_of(inspect(*array)).values;
-      scene.buffers.push_back(
+      context.buffers.push_back(
           {array->root().name,
            listed(describe(array->dtype, layout, core::with_rank(layout.dims, 1)).desc, tags),
            storages[array->storage].values});
     }
-    flatten(scene.operands.emplace_back(Scene::Operand{asked.argument, listed(desc, tags), entry->second,
-                                                       offset, plan.packs && i == 1}),
+    flatten(context.operands.emplace_back(ReproducerInput::Operand{
+                asked.argument, listed(desc, tags), entry->second, offset, plan.packs && i == 1}),
             situation);
-    scene.operands.back().attribute = asked.attribute;
-    scene.buffers[entry->second].desc.compensation = desc.compensation;
+    context.operands.back().attribute = asked.attribute;
+    context.buffers[entry->second].desc.compensation = desc.compensation;
   }
   if (!computes) {
     const ArrayInfo& x = *plan.operands[0].array;
-    scene.written.push_back({scene.output().buffer, reference::View::whole(plan.problem.output().dims),
-                             copy_of(x, checker, storages[x.storage])});
-    return scene;
+    context.written.push_back({context.output().buffer, reference::View::whole(plan.problem.output().dims),
+                               copy_of(x, checker, storages[x.storage])});
+    return context;
   }
   const Expectation expected = expect(call, storages).value();
-  scene.wild = expected.wild;
+  context.wild = expected.wild;
   for (std::size_t i = 0; i < call.results.size(); ++i) {
     const ArrayInfo& out = *call.results[i];
-    scene.written.push_back({call.makes(i) ? scene.outputs()[i].buffer : buffers.at(out.storage),
-                             call.makes(i) ? reference::View::whole(plan.outputs()[i].desc.dims) : out.view,
-                             allowed_for(expected.results[i], out.dtype)});
+    context.written.push_back({call.makes(i) ? context.outputs()[i].buffer : buffers.at(out.storage),
+                               call.makes(i) ? reference::View::whole(plan.outputs()[i].desc.dims) : out.view,
+                               allowed_for(expected.results[i], out.dtype)});
   }
-  return scene;
+  return context;
 }
 
 }  // namespace layoutfuzz::lowering

@@ -20,11 +20,13 @@ struct Standing {
   Index new_findings = 0;  ///< of `findings`
 };
 
-/// What a run has checked and found so far. It files each finding once, under its signature. For any thread.
-class Ledger {
+/// What a run has checked and found so far. It records each finding once, under its signature. For any
+/// thread.
+class FindingStore {
  public:
   /// Findings are saved under `out` as they come, unless it is empty. `announce` is told of each first one.
-  explicit Ledger(fs::path out, std::function<void(const Finding&)> announce = {}, Baseline baseline = {});
+  explicit FindingStore(fs::path out, std::function<void(const Finding&)> announce = {},
+                        Baseline baseline = {});
 
   void count(const Program& program, const Outcome& outcome);
   void count(const Tally& tally);
@@ -35,18 +37,18 @@ class Ledger {
   /// Counts a failure for an earlier finding, and gives it, if that explains it: it came from a failure
   /// like this one, and all that it needs is here too. Now and then the answer is no all the same, so that
   /// reducing the failure shows whether another bug hides behind the first.
-  std::optional<Finding> absorb(const Failing& failing, bool by_kernel);
+  std::optional<Finding> count_duplicate(const Failing& failing, bool by_kernel);
 
   bool has(const std::string& signature) const;
 
   /// Counts one more failure for the finding of that signature, and gives it. Nothing if there is none.
   std::optional<Finding> count_again(const std::string& signature);
 
-  /// Files a finding, or counts it if its signature is there. It will absorb failures like `origin`, which
+  /// Records a finding, or counts it if its signature is there. It will count failures like `origin`, which
   /// was reduced to it, unless that is null.
-  void file(Finding finding, const Failing* origin);
+  void record(Finding finding, const Failing* origin);
 
-  /// Counts a hang that did not repeat, and says so on standard error. It files nothing.
+  /// Counts a hang that did not repeat, and says so on standard error. It records nothing.
   void dismiss(const Finding& hang);
   Index dismissed() const { return dismissed_; }
 

@@ -1,4 +1,4 @@
-#include "harness/lowering/raise.hpp"
+#include "harness/lowering/to_program.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -234,7 +234,7 @@ bool can_be_new(const dnn::Problem& problem, const Held& held, const Shape& shap
 
 }  // namespace
 
-Program raise(const dnn::Problem& problem, const Held& held) try {
+Program to_program(const dnn::Problem& problem, const Held& held) try {
   const dnn::Recipe& recipe = problem.recipe;
   const dnn::Kind& kind = *recipe.kind;
   Step step = step_for(kind.name, recipe.algorithm);

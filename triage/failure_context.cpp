@@ -1,4 +1,4 @@
-#include "triage/sighting.hpp"
+#include "triage/failure_context.hpp"
 
 #include <cmath>
 
@@ -6,20 +6,20 @@
 
 namespace layoutfuzz {
 
-Finding finding_of(const Sighting& sighting, const Confirmed& confirmed) {
+Finding finding_of(const FailureContext& failure_context, const Confirmed& confirmed) {
   const Failing& failing = confirmed.failing;
-  return {.subject = sighting.subject,
-          .fault = sighting.fault,
+  return {.subject = failure_context.subject,
+          .fault = failure_context.fault,
           .op = failing.step().op->name,
           .failure = failing.failure,
           .features = key_of(failing).features,
           .program = print(failing.program),
-          .original_program = sighting.program,
-          .origin = sighting.origin,
+          .original_program = failure_context.program,
+          .origin = failure_context.origin,
           .reproduced = confirmed.reproduced,
           .attempts = confirmed.attempts,
           .guard = confirmed.guard,
-          .environment = sighting.environment};
+          .environment = failure_context.environment};
 }
 
 Failing failing_of(const Finding& finding) {

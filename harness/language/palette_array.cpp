@@ -1,8 +1,8 @@
-#include "harness/language/coded.hpp"
+#include "harness/language/palette_array.hpp"
 
 namespace layoutfuzz {
 
-std::vector<double> Coded::values(const reference::View& view) const {
+std::vector<double> PaletteArray::values(const reference::View& view) const {
   std::vector<double> all(count(view.shape));
   double* next = all.data();
   view.for_each([&](Index position) { *next++ = (*this)[position]; });

@@ -1,4 +1,4 @@
-#include "fuzz/search/sifter.hpp"
+#include "fuzz/search/candidate_filter.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -17,7 +17,7 @@ constexpr double level_step = 0.02, first_level_seconds = 1e-3;
 constexpr double long_seconds = 2e-3;
 
 // Where half of the programs fail, an eighth of the candidates are run.
-constexpr double shyness = 3;
+constexpr double failure_penalty = 3;
 
 // A program that fails costs a reduction, or at least a new process.
 constexpr float failure_seconds = 2e-3F;
@@ -29,41 +29,42 @@ bool happens(Random& random, double chance) {
 
 }  // namespace
 
-bool Sifter::takes(const Candidate& candidate, Random& random) {
-  if (candidate.marks.empty()) return false;
+bool CandidateFilter::takes(const Candidate& candidate, Random& random) {
+  if (candidate.feature_hashes.empty()) return false;
   double seconds = 0, least = HUGE_VAL, passing = 1;
   for (const std::uint32_t kernel : candidate.kernels) {
     const Account& account = account_of(kernel);
     if (account.work > 0) seconds = std::max(seconds, candidate.work * account.seconds / account.work);
   }
-  for (const std::uint32_t mark : candidate.marks) {
-    const Account& account = account_of(mark);
+  for (const std::uint32_t feature_hash : candidate.feature_hashes) {
+    const Account& account = account_of(feature_hash);
     least = std::min<double>(least, account.seconds + failure_seconds * account.failures);
   }
-  for (const auto* marks : {&candidate.marks, &candidate.hazards}) {
-    for (const std::uint32_t mark : *marks)
-      passing = std::min<double>(passing, 1 - account_of(mark).failures / (account_of(mark).runs + 2));
+  for (const auto* feature_hashes : {&candidate.feature_hashes, &candidate.hazards}) {
+    for (const std::uint32_t feature_hash : *feature_hashes)
+      passing = std::min<double>(passing,
+                                 1 - account_of(feature_hash).failures / (account_of(feature_hash).runs + 2));
   }
-  if (!happens(random, std::pow(passing, shyness) * long_seconds / std::max(seconds, long_seconds)))
+  if (!happens(random, std::pow(passing, failure_penalty) * long_seconds / std::max(seconds, long_seconds)))
     return false;
   const bool is_taken =
       !(candidate.price * (least + first_level_seconds) > first_level_seconds * std::exp(level_));
   level_ += level_step * (taken_share - (is_taken ? 1 : 0));
   level_ = std::max(level_, 0.0);
   if (!is_taken) return false;
-  for (const auto* marks : {&candidate.marks, &candidate.hazards}) {
-    for (const std::uint32_t mark : *marks) {
-      ++account_of(mark).runs;
-      ++account_of(mark).failures;
+  for (const auto* feature_hashes : {&candidate.feature_hashes, &candidate.hazards}) {
+    for (const std::uint32_t feature_hash : *feature_hashes) {
+      ++account_of(feature_hash).runs;
+      ++account_of(feature_hash).failures;
     }
   }
   return true;
 }
 
-void Sifter::passed(const Candidate& candidate, double seconds) {
-  for (const std::uint32_t mark : candidate.hazards) --account_of(mark).failures;
-  for (const std::uint32_t mark : candidate.marks) {
-    Account& account = account_of(mark);
+void CandidateFilter::passed(const Candidate& candidate, double seconds) {
+  for (const std::uint32_t feature_hash : candidate.hazards) --account_of(feature_hash).failures;
+  for (const std::uint32_t feature_hash : candidate.feature_hashes) {
+    Account& account = account_of(feature_hash);
     --account.failures;
     account.seconds += static_cast<float>(seconds);
     account.work += static_cast<float>(candidate.work);

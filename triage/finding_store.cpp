@@ -1,4 +1,4 @@
-#include "triage/ledger.hpp"
+#include "triage/finding_store.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "harness/support/text.hpp"
-#include "triage/sighting.hpp"
+#include "triage/failure_context.hpp"
 #include "triage/store/runs.hpp"
 
 namespace layoutfuzz {
@@ -45,25 +45,25 @@ Features needs_of(Features failure, const Features& reduced) {
 
 }  // namespace
 
-Ledger::Ledger(fs::path out, std::function<void(const Finding&)> announce, Baseline baseline)
+FindingStore::FindingStore(fs::path out, std::function<void(const Finding&)> announce, Baseline baseline)
     : out_(std::move(out)), announce_(std::move(announce)), baseline_(std::move(baseline)) {}
 
-void Ledger::count(const Program& program, const Outcome& outcome) {
+void FindingStore::count(const Program& program, const Outcome& outcome) {
   const std::lock_guard lock(mutex_);
   tally_.add(program, outcome);
 }
 
-void Ledger::count(const Tally& tally) {
+void FindingStore::count(const Tally& tally) {
   const std::lock_guard lock(mutex_);
   tally_.add(tally);
 }
 
-void Ledger::count(Index programs) {
+void FindingStore::count(Index programs) {
   const std::lock_guard lock(mutex_);
   tally_.programs += programs;
 }
 
-Ledger::Precedent* Ledger::precedent_of(const FailureKey& key, bool by_kernel) {
+FindingStore::Precedent* FindingStore::precedent_of(const FailureKey& key, bool by_kernel) {
   const auto found = std::ranges::find_if(precedents_, [&](Precedent one) {
     if (!by_kernel) one.needs.kernel = key.kernel;
     return one.needs.is_within(key);
@@ -71,7 +71,7 @@ Ledger::Precedent* Ledger::precedent_of(const FailureKey& key, bool by_kernel) {
   return found != precedents_.end() ? &*found : nullptr;
 }
 
-std::optional<Finding> Ledger::absorb(const Failing& failing, bool by_kernel) {
+std::optional<Finding> FindingStore::count_duplicate(const Failing& failing, bool by_kernel) {
   const FailureKey key = key_of(failing);
   const std::lock_guard lock(mutex_);
   Precedent* precedent = precedent_of(key, by_kernel);
@@ -80,12 +80,12 @@ std::optional<Finding> Ledger::absorb(const Failing& failing, bool by_kernel) {
   return precedent->entry->finding;
 }
 
-bool Ledger::has(const std::string& signature) const {
+bool FindingStore::has(const std::string& signature) const {
   const std::lock_guard lock(mutex_);
   return entries_.contains(signature);
 }
 
-std::optional<Finding> Ledger::count_again(const std::string& signature) {
+std::optional<Finding> FindingStore::count_again(const std::string& signature) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(signature);
   if (found == entries_.end()) return std::nullopt;
@@ -93,7 +93,7 @@ std::optional<Finding> Ledger::count_again(const std::string& signature) {
   return found->second.finding;
 }
 
-void Ledger::file(Finding finding, const Failing* origin) {
+void FindingStore::record(Finding finding, const Failing* origin) {
   finding.seconds = seconds();
 
   const std::lock_guard lock(mutex_);
@@ -101,7 +101,7 @@ void Ledger::file(Finding finding, const Failing* origin) {
   Entry& entry = place->second;
   if (is_first) {
     entry.finding.replay = replay_command(finding_folder(out_, finding) / "finding.json", program_name(),
-                                          finding.environment.venue);
+                                          finding.environment.target);
     save(entry);
     if (announce_) announce_(entry.finding);
   } else {
@@ -114,7 +114,7 @@ void Ledger::file(Finding finding, const Failing* origin) {
     precedents_.push_back({std::move(needs), &entry});
 }
 
-void Ledger::dismiss(const Finding& hang) {
+void FindingStore::dismiss(const Finding& hang) {
   const Origin& origin = hang.origin;
   const std::string where = origin.seed ? fmt::format(" in program {} of seed {}", origin.index, *origin.seed)
                             : origin.file.empty() ? ""
@@ -124,7 +124,7 @@ void Ledger::dismiss(const Finding& hang) {
       hang.op, where, hang.attempts, ++dismissed_));
 }
 
-void Ledger::withdraw(const Finding& finding) {
+void FindingStore::withdraw(const Finding& finding) {
   const std::lock_guard lock(mutex_);
   std::erase_if(precedents_,
                 [&](const Precedent& one) { return one.entry->finding.signature == finding.signature; });
@@ -135,7 +135,7 @@ void Ledger::withdraw(const Finding& finding) {
   fs::remove_all(hidden);
 }
 
-void Ledger::resume(const Summary& earlier) {
+void FindingStore::resume(const Summary& earlier) {
   const std::lock_guard lock(mutex_);
   tally_.add(earlier.tally);
   earlier_seconds_ += earlier.seconds;
@@ -143,29 +143,29 @@ void Ledger::resume(const Summary& earlier) {
     entries_.try_emplace(finding.signature, Entry{finding, finding.count});
 }
 
-std::size_t Ledger::new_findings() const {
+std::size_t FindingStore::new_findings() const {
   const std::lock_guard lock(mutex_);
   return std::count_if(entries_.begin(), entries_.end(), [&](const auto& entry) {
     return !entry.second.finding.is_known() && !baseline_.has(entry.second.finding);
   });
 }
 
-double Ledger::seconds() const {
+double FindingStore::seconds() const {
   return earlier_seconds_ + std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
-Standing Ledger::standing() const {
+Standing FindingStore::standing() const {
   const auto news = static_cast<Index>(new_findings());
   const std::lock_guard lock(mutex_);
   return {seconds(), tally_.programs, std::ssize(tally_.kernels), std::ssize(entries_), news};
 }
 
-void Ledger::save(Entry& entry) {
+void FindingStore::save(Entry& entry) {
   if (!out_.empty() && entry.saved_count != entry.finding.count) save_finding(out_, entry.finding);
   entry.saved_count = entry.finding.count;
 }
 
-Summary Ledger::summary() {
+Summary FindingStore::summary() {
   const std::lock_guard lock(mutex_);
   Summary summary{.seconds = seconds(), .tally = tally_};
   for (auto& [signature, entry] : entries_) {

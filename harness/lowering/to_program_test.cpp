@@ -1,4 +1,4 @@
-#include "harness/lowering/raise.hpp"
+#include "harness/lowering/to_program.hpp"
 
 #include <set>
 
@@ -11,11 +11,11 @@
 namespace layoutfuzz::lowering {
 namespace {
 
-Scene scene_of(const Program& program) {
-  return subjects::last_scene(executor::local(), program, Guard::end);
+ReproducerInput reproducer_input_of(const Program& program) {
+  return subjects::last_context(executor::local(), program, Guard::end);
 }
 
-std::string problem_of(const std::string& text) { return print(scene_of(parse(text)).problem); }
+std::string problem_of(const std::string& text) { return print(reproducer_input_of(parse(text)).problem); }
 
 TEST(Lowering, SaysAStepInOneDnnsTerms) {
   EXPECT_EQ(
@@ -29,11 +29,11 @@ TEST(Lowering, SaysAStepInOneDnnsTerms) {
 }
 
 // The same problem, whichever way its descriptors were made.
-void expect_same(const Scene& a, const Scene& b) {
+void expect_same(const ReproducerInput& a, const ReproducerInput& b) {
   EXPECT_TRUE(a.problem.recipe == b.problem.recipe && a.problem.posts == b.problem.posts);
   ASSERT_EQ(a.operands.size(), b.operands.size());
   for (std::size_t i = 0; i < a.operands.size(); ++i) {
-    const Scene::Operand &x = a.operands[i], &y = b.operands[i];
+    const ReproducerInput::Operand &x = a.operands[i], &y = b.operands[i];
     EXPECT_TRUE(x.argument == y.argument && x.flat.dtype == y.flat.dtype && x.flat.dims == y.flat.dims &&
                 x.packed == y.packed)
         << i;
@@ -54,19 +54,19 @@ TEST(Raising, AProgramOfAProblemLowersToThatProblem) {
       return step.op->computes() || step.op->form == Form::relayout || step.op->form == Form::read;
     });
     program.steps.erase(first + 1, program.steps.end());
-    std::optional<Scene> scene;
+    std::optional<ReproducerInput> context;
     try {
-      scene = scene_of(program);
+      context = reproducer_input_of(program);
     } catch (const std::runtime_error&) {
       continue;  // the bare subject skips it
     }
-    SCOPED_TRACE(print(program) + print(scene->problem));
+    SCOPED_TRACE(print(program) + print(context->problem));
     try {
-      expect_same(*scene, scene_of(parse(print(raise(scene->problem)))));
+      expect_same(*context, reproducer_input_of(parse(print(to_program(context->problem)))));
     } catch (const Unrunnable& refusal) {
       ADD_FAILURE() << refusal.reason;
     }
-    kinds.insert(scene->problem.recipe.kind->name);
+    kinds.insert(context->problem.recipe.kind->name);
   }
   EXPECT_EQ(kinds.size(), dnn::kinds().size());
 }
@@ -74,7 +74,7 @@ TEST(Raising, AProgramOfAProblemLowersToThatProblem) {
 TEST(Raising, KeepsTheValuesAndTheOverlap) {
   const dnn::Problem problem =
       dnn::parse_problem("eltwise eltwise_elu alpha=0.1 src=f32:2:@2 -> dst=f32:2:@2");
-  EXPECT_EQ(print(raise(problem, {{{7, 8}}, true})),
+  EXPECT_EQ(print(to_program(problem, {{{7, 8}}, true})),
             "x0 = array shape=3 values=7,0,8\nx1 = slice x0 begin=0 end=3 step=2 via=pointer\nelu x1 "
             "alpha=0.1 out=x1\n");
 }

@@ -7,7 +7,7 @@ namespace layoutfuzz {
 // The one way from a failure to a finding, whoever met the failure and however far it was reduced.
 
 /// Where a failure was first met.
-struct Sighting {
+struct FailureContext {
   std::string subject;
   std::string fault;
   Environment environment;
@@ -24,7 +24,7 @@ struct Confirmed {
 };
 
 /// Without a signature, which depends on whether a known bug explains it.
-Finding finding_of(const Sighting& sighting, const Confirmed& confirmed);
+Finding finding_of(const FailureContext& failure_context, const Confirmed& confirmed);
 
 /// A step that was late once, and in time whenever it was tried again. The machine explains that best.
 inline bool is_passing_hang(const Finding& finding) {

@@ -8,7 +8,7 @@
 namespace layoutfuzz {
 
 /// Row-major elements that take at most 256 values.
-struct Coded {
+struct PaletteArray {
   std::vector<double> numbers;
   std::vector<std::uint8_t> codes;  ///< for each element, which of them it is
 
@@ -20,21 +20,22 @@ struct Coded {
 };
 
 /// The oracle keeps an array of at least so many elements in this form, for as long as it is only read.
-inline constexpr Index least_coded_elements = 1 << 16;
+inline constexpr Index least_palette_elements = 1 << 16;
 
 /// What `fill` gives, or null if it draws from more than 256 numbers.
-std::shared_ptr<const Coded> coded_fill(const Step& step, DType dtype, Index size);
+std::shared_ptr<const PaletteArray> palette_fill(const Step& step, DType dtype, Index size);
 
 /// Whether a storage has just these elements, and zeros for padding.
-bool holds(const Raw& raw, const Coded& contents);
+bool holds(const Raw& raw, const PaletteArray& contents);
 
 /// A subject that can make an array without a double for each element.
-class TakesCoded {
+class TakesPaletteArrays {
  public:
-  virtual Skip make_coded(const ArrayInfo& array, const std::string& layout, const Coded& contents) = 0;
+  virtual Skip make_from_palette(const ArrayInfo& array, const std::string& layout,
+                                 const PaletteArray& contents) = 0;
 
  protected:
-  ~TakesCoded() = default;
+  ~TakesPaletteArrays() = default;
 };
 
 /// The axis before which `dims` are best cut into rows and columns, so that both are few.

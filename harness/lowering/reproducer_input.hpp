@@ -8,7 +8,7 @@ namespace layoutfuzz::lowering {
 
 /// A problem, with the memory around it and what that should hold afterwards: all that a reproducer needs. A
 /// layout here has a tag only if the release lists that.
-struct Scene {
+struct ReproducerInput {
   /// A whole storage.
   struct Buffer {
     std::string name;
@@ -50,7 +50,8 @@ struct Scene {
 
 /// `call` is the step that `checker` took last, and has not run yet. `inspect` gives an array's storage, and
 /// `tags` are those of the release, in order.
-Scene scene_of(const Call& call, const Checker& checker, const Situation& situation,
-               const std::function<Raw(const ArrayInfo&)>& inspect, const std::vector<std::string>& tags);
+ReproducerInput reproducer_input_of(const Call& call, const Checker& checker, const Situation& situation,
+                                    const std::function<Raw(const ArrayInfo&)>& inspect,
+                                    const std::vector<std::string>& tags);
 
 }  // namespace layoutfuzz::lowering

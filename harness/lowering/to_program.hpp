@@ -13,6 +13,6 @@ struct Held {
 
 /// A valid program whose last step is that problem on the bare subject. Throws `Unrunnable` if the language
 /// cannot state it.
-Program raise(const dnn::Problem& problem, const Held& held = {});
+Program to_program(const dnn::Problem& problem, const Held& held = {});
 
 }  // namespace layoutfuzz::lowering
