@@ -148,6 +148,12 @@ constexpr std::array limits{
           [](D d) { return is_within(d.inputs[0].array, -8e37, 1e13); }},
     Limit{"gelu-tanh-gradient-large", "eltwise_grad", "eltwise_gelu_tanh", "",
           [](D d) { return is_below(d.inputs[0].array, 1.4e13); }},
+    Limit{"square-gradient-large", "eltwise_grad", "eltwise_square", "ref",
+          [](D d) { return is_below(d.inputs[1].array, 0x1p127); }},
+    Limit{"tanh-gradient-large", "eltwise_grad", "eltwise_tanh", "ref",
+          [](D d) { return is_below(d.inputs[1].array, 0x1p127); }},
+    Limit{"hardswish-gradient-large", "eltwise_grad", "eltwise_hardswish", "ref",
+          [](D d) { return onednn::linked_release() >= "3.0" || is_below(d.inputs[1].array, 0x1p124); }},
     Limit{"swish-gradient-large", "eltwise_grad", "eltwise_swish", "",
           [](D d) {
             const double alpha = std::fabs(d.recipe->real("alpha"));

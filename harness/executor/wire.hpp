@@ -37,7 +37,7 @@ struct Order {
   int channel;         ///< the stream of messages
   int control_socket;  ///< The fork server sends the process's number here. When the other side stops
                        ///< writing, it ends the process and sends its status. Each is a message of one part.
-  int log;  ///< its standard error
+  int log;             ///< its standard error
 };
 
 /// False if the fork server is gone.

@@ -8,6 +8,7 @@
 #include <layoutfuzz/harness/tags.hpp>
 
 #include "harness/language/edit.hpp"
+#include "triage/known/editor.hpp"
 #include "triage/known/match.hpp"
 
 namespace layoutfuzz {
@@ -44,120 +45,6 @@ struct SizeTrigger {
     }
     return shape;
   }
-};
-
-// Edits the last step of a program and its operands. Throws `InvalidProgram` if that leaves no valid one.
-class Editor {
- public:
-  Editor(const Failing& failing, Scope scope)
-      : program(failing.program), is_broad(scope != Scope::narrow), seen_(failing.failure.operands) {
-    // Neither tells a kernel anything, and both would stand in the way of new operands.
-    std::erase_if(program.steps, [&](const Step& step) { return step.op->form == Form::drop; });
-    if (program.steps.empty()) throw InvalidProgram(0, "no step is left");
-    if (last().request == Request::inplace) last().request = Request::write;
-  }
-
-  Step& last() { return program.steps.back(); }
-
-  void repair() {
-    std::optional<Program> valid = repaired(std::move(program), {});
-    if (!valid) throw InvalidProgram(0, "its operands do not fit");
-    program = std::move(*valid);
-  }
-
-  // Edits each operand whose role fits the pattern, the result too.
-  void for_each(const std::string& role, const std::function<void(const ArrayInfo&)>& edit) {
-    for (std::size_t i = 0; i < names_of(role).size(); ++i) {
-      checker_ = checker_after(program, program.steps.size());
-      edit(*checker_.find(names_of(role)[i]));
-      repair();
-    }
-  }
-
-  // Gives the step a copy in the place of `array`, and the same views of the copy in the place of its views.
-  // What is not given stays as it is.
-  void substitute(const ArrayInfo& array, std::optional<std::string> tag, std::optional<DType> type = {},
-                  Step maker = make_step("copy")) {
-    const bool is_result = last().makes(array.name);
-    if (is_result && array.name != last().result()) return;  // no key is about a later result
-    Step& made = is_result ? last() : maker;
-    if (!is_result && !tag) tag = tag_of(array);
-    if (tag && !array.shape().empty())
-      made.set_word("layout", tag->empty() ? row_major_tag(array.shape().size()) : *tag);
-    if (type) made.set_word("dtype", name_of(*type));
-    if (is_result) return;
-    maker.inputs = {array.name};
-    maker.set("fallback", Shape{1});
-    if (!checker_.is_defined(array)) {
-      maker.op = find_operator("array");
-      maker.inputs.clear();
-      maker.set("shape", array.shape()).set_word("dtype", name_of(type.value_or(array.dtype)));
-      std::erase_if(maker.keys, [&](const auto& key) { return maker.op->key(key.first) == nullptr; });
-    }
-    std::map<std::string, std::string> copies{{array.name, insert(std::move(maker))}};
-    Step step = last();
-    for (std::string* use : step.uses()) *use = same_view(*checker_.find(*use), copies);
-    last() = std::move(step);
-  }
-
-  std::string new_name() const {
-    for (int number = 0;; ++number) {
-      std::string name = fmt::format("edit{}", number);
-      if (std::ranges::none_of(program.steps, [&](const Step& step) { return step.makes(name); }))
-        return name;
-    }
-  }
-
-  // Puts a step before the last, and gives the name of its result.
-  std::string insert(Step step) {
-    step.bind(new_name());
-    return program.steps.insert(program.steps.end() - 1, std::move(step))->result();
-  }
-
-  // Its storage's, or row-major if that does not fit it.
-  std::string tag_of(const ArrayInfo& array) const {
-    std::string tag = checker_.storage(array).layout;
-    for (const OperandLayout& operand : seen_) {
-      const ArrayInfo* seen = checker_.find(operand.name);
-      if (checker_.storage(array).chosen && seen != nullptr && seen->storage == array.storage)
-        tag = canonical_tag(operand.layout).value_or("");
-    }
-    return tag_rank(tag) == array.shape().size() ? tag : "";
-  }
-
-  const Checker& checker() const { return checker_; }
-
-  std::vector<std::string> names_of(const std::string& role) {
-    std::vector<std::string> names;
-    const auto add = [&](const std::string& its_role, const std::string& name) {
-      if (!name.empty() && fits(role == "in" ? "in*" : role, its_role)) names.push_back(name);
-    };
-    const Step& step = last();
-    for (std::size_t i = 0; i < step.inputs.size(); ++i)
-      add(fmt::format("in{}", step.place_of_input(i)), step.inputs[i]);
-    for (const PostOp& post : step.posts) {
-      for (const std::string& name : {post.operand, post.condition}) add("post", name);
-    }
-    for (const Attribute& attribute : step.attributes) add(key_of(attribute, *step.op), attribute.operand);
-    for (const Destination& one : step.results)
-      add(&one == step.results.data() ? "out" : fmt::format("out{}", one.place), one.name);
-    return names;
-  }
-
-  Program program;
-  bool is_broad;
-
- private:
-  std::string same_view(const ArrayInfo& array, std::map<std::string, std::string>& copies) {
-    if (copies.contains(array.name)) return copies[array.name];
-    if (array.parent == nullptr || same_view(*array.parent, copies) == array.parent->name) return array.name;
-    Step view = program.steps[array.step];
-    view.inputs = {copies[array.parent->name]};
-    return copies[array.name] = insert(std::move(view));
-  }
-
-  std::vector<OperandLayout> seen_;
-  Checker checker_;
 };
 
 // The edits of one operand. `word` is what follows its role.
@@ -483,7 +370,7 @@ bool is_tried_blindly(const std::string& pattern) {
 }  // namespace
 
 Edited without_trigger(const Failing& failing, const std::string& term, Scope scope) try {
-  Editor editor(failing, scope);
+  Editor editor(failing, scope != Scope::narrow);
   const std::string before = print(editor.program);
   if (scope == Scope::plain) make_all_usual(editor);
   for (const std::string& pattern : patterns_of(term)) {
