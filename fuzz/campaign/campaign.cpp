@@ -232,12 +232,16 @@ void Campaign::interrupt() {
   grace_ = std::min(grace_, interrupted_grace);
 }
 
+bool Campaign::has_enough() const {
+  return plan_.max_findings > 0 &&
+         store_.new_findings() + reclassified_ >= start_.new_findings + plan_.max_findings;
+}
+
 void Campaign::tick() {
-  const bool has_enough = plan_.max_findings > 0 &&
-                          store_.new_findings() + reclassified_ >= start_.new_findings + plan_.max_findings;
+  if (has_enough()) interrupt();
   // The search ends on time, and the failures that it has met are still seen through.
   const double grace = last_program_seconds + (triage_->is_busy() ? grace_ : 0);
-  if (has_enough || jobs_done_ == plan_.jobs || store_.seconds() > end_ + grace) stop_ = true;
+  if (jobs_done_ == plan_.jobs || store_.seconds() > end_ + grace) stop_ = true;
   if (!stop_ && store_.seconds() >= next_save_) save(false);
 }
 

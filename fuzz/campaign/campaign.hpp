@@ -37,7 +37,7 @@ class Campaign {
 
   void work(int job);
 
-  /// Saves when that is due, and sets `stop` when the jobs are done or overdue, or the findings are enough.
+  /// Saves when that is due, and sets `stop` when the jobs are done or overdue.
   void tick();
 
   /// Ends the search before its time. A failure that is in hand gets a moment more.
@@ -66,7 +66,8 @@ class Campaign {
   void reclassify_findings();
   void take_up_leftovers();
   void check_known_bugs();
-  bool is_searching() const { return !stop_ && store_.seconds() < end_; }
+  bool has_enough() const;
+  bool is_searching() const { return !stop_ && store_.seconds() < end_ && !has_enough(); }
   Summary save(bool last);
 
   Plan plan_;
