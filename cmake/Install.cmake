@@ -71,7 +71,7 @@ if(TARGET layoutfuzz AND NOT CMAKE_CROSSCOMPILING)
 endif()
 
 # The pages link only to one another.
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 configure_file(cmake/layoutfuzz-config.cmake.in package/layoutfuzz-config.cmake @ONLY)

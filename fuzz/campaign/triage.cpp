@@ -88,16 +88,18 @@ fs::path Triage::keep(const Finding& failure) const {
   return file;
 }
 
-std::vector<fs::path> Triage::pending() const {
-  std::vector<fs::path> files = entries_of(folder_);
-  std::erase_if(files, [](const fs::path& file) { return file.extension() != ".json"; });
-  return files;
+std::vector<std::pair<fs::path, Finding>> Triage::pending() const {
+  std::vector<std::pair<fs::path, Finding>> all;
+  for (const fs::path& file : entries_of(folder_)) {
+    if (file.extension() == ".json") all.emplace_back(file, load_finding(file));
+  }
+  return all;
 }
 
 void Triage::take_up_pending() {
   for (std::size_t i = next_earlier_++; i < earlier_.size(); i = next_earlier_++) {
     const Busy busy(busy_);
-    const Finding seen = load_finding(earlier_[i]);
+    const auto& [file, seen] = earlier_[i];
     const Failing failing = failing_of(seen);
     Setup setup = setup_;
     setup.isa = isa_or_best(setup, seen.cap());
@@ -106,7 +108,7 @@ void Triage::take_up_pending() {
     if ((seen.reproduced > 0 || own.worker().run(failing.program, seen.guard).failure) &&
         !own.count_duplicate(failing, seen.guard))
       own.record(failing, seen.guard, seen.original_program, seen.origin);
-    fs::remove(earlier_[i]);
+    fs::remove(file);
   }
 }
 
@@ -128,7 +130,7 @@ bool Triage::reclassify(const Finding& earlier) {
 
 Index Triage::close() {
   std::vector<Finding> failures;
-  for (const fs::path& file : pending()) failures.push_back(load_finding(file));
+  for (auto& [file, failure] : pending()) failures.push_back(std::move(failure));
   std::vector<FailureKey> covered = store_.baseline().symptoms();
   for (const Finding& finding : store_.summary().findings) {
     if (is_unreduced(finding) && std::ranges::count(failures, finding.program, &Finding::program) == 0) {

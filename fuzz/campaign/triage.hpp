@@ -45,7 +45,7 @@ class Triage {
  private:
   void admit(Session& session, const Failed& first, double timeout);
   fs::path keep(const Finding& failure) const;
-  std::vector<fs::path> pending() const;
+  std::vector<std::pair<fs::path, Finding>> pending() const;
 
   Setup setup_;
   FindingStore& store_;
@@ -53,7 +53,7 @@ class Triage {
   TriageOptions options_;
   int jobs_;
   fs::path folder_;
-  std::vector<fs::path> earlier_;  // what was pending at the start
+  std::vector<std::pair<fs::path, Finding>> earlier_;  // what was pending at the start
   std::atomic<std::size_t> next_earlier_ = 0;
   double start_;
   std::atomic<int> busy_ = 0;
