@@ -296,8 +296,21 @@ class HistoriesWithFault : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     core::injection.fault = std::ranges::find(core::faults(), GetParam(), &core::FaultInfo::name)->fault;
+    // A fault may reach past a buffer, by as much as a wider type's offset. That must not harm this process.
+    earlier_ = core::set_allocator([this](std::size_t bytes, std::size_t alignment) {
+      const std::size_t room = 9 * bytes + 4096;
+      core::Buffer buffer = earlier_(room, alignment);
+      std::fill_n(buffer.get(), room, std::byte{0x55});
+      return buffer;
+    });
   }
-  void TearDown() override { core::injection = {}; }
+  void TearDown() override {
+    core::injection = {};
+    core::set_allocator(earlier_);
+  }
+
+ private:
+  core::Allocator earlier_;
 };
 
 TEST_P(HistoriesWithFault, ShowItAndShrinkToAFewCalls) {
