@@ -127,7 +127,8 @@ struct SliceArray : ApiCall {
         step(any_of({1, 1, 1, 2})) {}
   void apply(Model& model) const override {
     const Shape& shape = model[x].view.shape;
-    RC_PRE(axis < std::ssize(shape) && end <= shape[axis]);
+    RC_PRE(axis < std::ssize(shape));
+    RC_PRE(end <= shape[axis]);
     model.bind(made, {model[x].storage, model[x].view.slice(axis, begin, end, step)});
   }
   void call(const Model& /*before*/, Arrays& arrays) const override {
