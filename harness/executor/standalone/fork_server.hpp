@@ -8,7 +8,7 @@ namespace layoutfuzz::executor {
 /// channel as standard input. A fork costs far less than a start, above all under an emulator.
 void hatch();
 
-/// Tells the fork server of a problem for which this process has just made that kernel. An emulator
+/// Tells the fork server of a problem for which this process has just run that kernel. An emulator
 /// translates code when it first runs, and a fork inherits what is translated. So the fork server makes each
 /// sort of kernel once too, though it never runs one.
 void teach_fork_server(const std::string& sort, const std::string& problem);

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstring>
 #include <sstream>
+#include <utility>
 
 #include <unistd.h>
 
@@ -55,15 +56,15 @@ void place(Executor& executor, const Message& request) {
                : Message());
 }
 
-void prepare(Executor& executor, const Message& request, bool is_emulated) {
+// Gives its sort of kernel.
+std::string prepare(Executor& executor, const Message& request) {
   const Problem problem = core::onednn::parse_problem(request.at(1));
   const Prepared prepared = executor.prepare(
       problem, request.size() > 2 ? std::optional(core::onednn::parse_desc(request[2])) : std::nullopt);
-  if (is_emulated && prepared.refusal.empty())
-    teach_fork_server(std::string(problem.recipe.kind->name) + " " + prepared.kernel, request[1]);
   Message parts{prepared.refusal, prepared.kernel};
   for (const Desc& output : prepared.outputs) parts.push_back(print(output));
   answer(parts);
+  return std::string(problem.recipe.kind->name) + " " + prepared.kernel;
 }
 
 void run(Executor& executor, Message& request) {
@@ -100,15 +101,19 @@ void serve(bool is_emulated) {
   if (executor->library().architecture == "x64")
     watch_kernels(ask_for_traps, [](const char* message) { send(channel, {"trap", message}); });
   greet(executor->library());
+  std::string sort, problem;  // of the last that was prepared
   while (std::optional<Message> request = receive(channel)) {
     try {
       const std::string verb = request->at(0);
       if (verb == "place") {
         place(*executor, *request);
       } else if (verb == "prepare") {
-        prepare(*executor, *request, is_emulated);
+        sort = prepare(*executor, *request);
+        problem = request->at(1);
       } else if (verb == "run") {
         run(*executor, *request);
+        // Only one that has run: after a kernel that cannot be generated, no fork could generate another.
+        if (is_emulated && !sort.empty()) teach_fork_server(std::exchange(sort, ""), problem);
       } else {
         executor->forget();
         answer({});
