@@ -56,7 +56,8 @@ void place(Executor& executor, const Message& request) {
                : Message());
 }
 
-// Gives its sort of kernel.
+// Gives its sort of kernel, but none for a graph: the Graph API keeps something of a partition that no flush
+// removes, and a fork would then get that in the place of a similar one.
 std::string prepare(Executor& executor, const Message& request) {
   const Problem problem = core::onednn::parse_problem(request.at(1));
   const Prepared prepared = executor.prepare(
@@ -64,7 +65,9 @@ std::string prepare(Executor& executor, const Message& request) {
   Message parts{prepared.refusal, prepared.kernel};
   for (const Desc& output : prepared.outputs) parts.push_back(print(output));
   answer(parts);
-  return std::string(problem.recipe.kind->name) + " " + prepared.kernel;
+  return prepared.kernel.starts_with("graph")
+             ? ""
+             : std::string(problem.recipe.kind->name) + " " + prepared.kernel;
 }
 
 void run(Executor& executor, Message& request) {
