@@ -14,7 +14,7 @@
 
 #include "core/onednn/names.hpp"
 #include "core/onednn/status.hpp"
-#include "core/problem/graph.hpp"
+#include "core/problem/pattern.hpp"
 
 namespace layoutfuzz::core::onednn {
 namespace {
@@ -89,9 +89,10 @@ dnnl_graph_op_kind_t kind_of(std::string_view name) {
 
 class Compiled final : public Partitions {
  public:
-  explicit Compiled(const Problem& problem) : graph_(graph_of(problem)), logical_(graph_.tensors.size()) {
+  explicit Compiled(const Problem& problem)
+      : pattern_(pattern_of(problem)), logical_(pattern_.tensors.size()) {
     for (std::size_t id = 0; id < logical_.size(); ++id) {
-      const Graph::Tensor& x = graph_.tensors[id];
+      const Pattern::Tensor& x = pattern_.tensors[id];
       insist(dnnl_graph_logical_tensor_init_with_strides(
                  &logical_[id], id, value_of(type_names(), x.type), static_cast<int>(x.dims.size()),
                  x.dims.data(), x.strides.data(), dnnl_graph_tensor_property_variable),
@@ -100,7 +101,7 @@ class Compiled final : public Partitions {
     dnnl_graph_graph_t raw = nullptr;
     insist(dnnl_graph_graph_create_with_fpmath_mode(&raw, dnnl_cpu, dnnl_fpmath_mode_strict), "a graph");
     const std::shared_ptr<dnnl_graph_graph> graph(raw, dnnl_graph_graph_destroy);
-    for (const Graph::Node& node : graph_.nodes) add(raw, node);
+    for (const Pattern::Node& node : pattern_.nodes) add(raw, node);
     insist(dnnl_graph_graph_finalize(raw), "the graph");
     insist(dnnl_graph_graph_filter(raw, dnnl_graph_partition_policy_fusion), "to cut the graph");
     std::size_t number = 0;
@@ -121,7 +122,7 @@ class Compiled final : public Partitions {
     std::map<std::size_t, std::shared_ptr<dnnl_graph_tensor>> tensors;
     const auto tensor = [&](std::size_t id) {
       if (const auto made = tensors.find(id); made != tensors.end()) return made->second.get();
-      const Graph::Tensor& x = graph_.tensors[id];
+      const Pattern::Tensor& x = pattern_.tensors[id];
       std::size_t bytes = 0;
       dnnl_graph_logical_tensor_get_mem_size(&logical_[id], &bytes);
       void* handle = x.operand >= 0 ? data[x.operand] : temporaries.emplace_back(allocate(bytes)).get();
@@ -153,9 +154,9 @@ class Compiled final : public Partitions {
     std::vector<const Logical*> outputs;
   };
 
-  void add(dnnl_graph_graph_t graph, const Graph::Node& node) const {
+  void add(dnnl_graph_graph_t graph, const Pattern::Node& node) const {
     dnnl_graph_op_t op = nullptr;
-    const std::size_t id = logical_.size() + (&node - graph_.nodes.data());
+    const std::size_t id = logical_.size() + (&node - pattern_.nodes.data());
     insist(dnnl_graph_op_create(&op, id, kind_of(node.kind), std::string(node.kind).c_str()), "an operation");
     const std::shared_ptr<dnnl_graph_op> owned(op, dnnl_graph_op_destroy);
     for (const std::size_t input : node.inputs) dnnl_graph_op_add_input(op, &logical_[input]);
@@ -197,7 +198,7 @@ class Compiled final : public Partitions {
            "to compile a partition");
   }
 
-  Graph graph_;
+  Pattern pattern_;
   std::vector<Logical> logical_;
   std::vector<Part> parts_;
 };

@@ -94,7 +94,7 @@ struct Kind {
   std::string_view benchdnn;  ///< its driver, flags and problem, in the words of
                               ///< harness/subjects/onednn/repro/benchdnn.cpp
   Quantization quantization = Quantization::none;
-  bool is_graph = false;  ///< it is no primitive, but runs through the Graph API: see graph.hpp
+  bool is_pattern = false;  ///< it is no primitive, but runs through the Graph API: see pattern.hpp
 
   /// The argument of the operator's input with that number. A list of sources takes any number.
   Argument input(std::size_t index) const { return inputs[inputs[0] == Argument::multiple_src ? 0 : index]; }
@@ -102,7 +102,7 @@ struct Kind {
 
   /// Whether oneDNN can be asked for the next implementation.
   bool lists_implementations() const {
-    return !is_graph && name != "reorder" && inputs[0] != Argument::multiple_src;
+    return !is_pattern && name != "reorder" && inputs[0] != Argument::multiple_src;
   }
 };
 

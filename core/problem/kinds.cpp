@@ -343,7 +343,7 @@ std::vector<Kind> rows() {
        .parameters = {{"scale", 1.F}, {"mask", integer}, {"causal", integer}},
        .since = "3.7",
        .types = {{"src=f32,bf16,f16 src_1=src src_2=src dst=src"}},
-       .is_graph = true},
+       .is_pattern = true},
       // The source, and the weights of the gate, up and down. `activation` is the place of the language's
       // word.
       {.name = "gated_mlp",
@@ -351,7 +351,7 @@ std::vector<Kind> rows() {
        .parameters = {{"activation", integer}},
        .since = "3.7",
        .types = {{"src=f32,bf16,f16 src_1=src src_2=src src_3=src dst=src"}},
-       .is_graph = true},
+       .is_pattern = true},
   };
 }
 

@@ -31,7 +31,7 @@ bool Selection::takes(const Program& program, std::uint64_t index) {
   std::vector<Forecast> steps;
   try {
     const Deadline deadline(timeout_);
-    steps = forecasts->forecast(program, is_aimed ? Graphs::compiled : Graphs::unnamed);
+    steps = forecasts->forecast(program, is_aimed ? Patterns::compiled : Patterns::unnamed);
   } catch (const std::runtime_error&) {
     return true;  // the library has failed already, and the run says how
   }
@@ -53,8 +53,8 @@ void Selection::survey(Program program, Journal& journal) const try {
   const Deadline deadline(timeout_);
   for (const auto& place : std::span(step.op->key("implementation")->choices).subspan(1)) {
     step.set_word("implementation", place);
-    const std::string kernel = forecasts->forecast(program, Graphs::unnamed).back().kernel;
-    if (kernel.empty() || kernel == unnamed_graph) return;
+    const std::string kernel = forecasts->forecast(program, Patterns::unnamed).back().kernel;
+    if (kernel.empty() || kernel == unnamed_pattern) return;
     journal.add_runner_up(*step.op, kernel);
   }
 } catch (const std::runtime_error&) {

@@ -66,7 +66,7 @@ class Local final : public Executor {
 
   Prepared prepare(const Problem& problem, const std::optional<Desc>& unpacked) override {
     partitions_ = nullptr;
-    if (problem.recipe.kind->is_graph) return prepare_graph(problem);
+    if (problem.recipe.kind->is_pattern) return prepare_pattern(problem);
     auto [primitive, refusal] = dnn::Primitive::create(problem);
     dnn::Primitive::Created packer;
     if (primitive && unpacked) packer = dnn::Primitive::packer(*unpacked, primitive->input(1));
@@ -97,7 +97,7 @@ class Local final : public Executor {
   }
 
  private:
-  Prepared prepare_graph(const Problem& problem) {
+  Prepared prepare_pattern(const Problem& problem) {
     if (problem.recipe.passed_over() > 0) return {"the Graph API gives no choice of an implementation"};
     auto [partitions, refusal] = dnn::Partitions::create(problem);
     partitions_ = std::move(partitions);

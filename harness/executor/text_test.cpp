@@ -74,7 +74,7 @@ TEST(Text, CarriesGeneratedProgramsAndAllTheirProblems) {
   for (std::uint64_t index = 0; index < 1500 && !HasFailure(); ++index) {
     const Program program = generate(offer, 1, index);
     EXPECT_EQ(print(parse(print(program))), print(program));
-    subjects::forecast(executor, program, Graphs::unnamed);
+    subjects::forecast(executor, program, Patterns::unnamed);
   }
   EXPECT_GT(executor.descriptors, 1500);
 }

@@ -51,7 +51,7 @@ Described result_of(const Call& call, std::size_t index, const dnn::Recipe& reci
   const ArrayInfo& out = *call.results[index];
   const std::string tag = index == 0 ? call.step.word("layout") : "";
   if (!call.makes(index)) return describe(out, dims, situation);
-  if (tag.empty() && !recipe.is("reorder") && !recipe.kind->is_graph && recipe.mode("runtime") == "none")
+  if (tag.empty() && !recipe.is("reorder") && !recipe.kind->is_pattern && recipe.mode("runtime") == "none")
     return {{core_type(out.dtype), dims}};
   return describe(
       out.dtype,
@@ -190,7 +190,9 @@ Plan lower_computation(const Call& call, const Situation& situation) {
   dims.push_back(core::with_rank(call.output->shape(), 1));
   if (bridge->lower != nullptr) bridge->lower(step, problem.recipe, dims);
 
-  const auto as_taken = [&](Described x) { return kind.is_graph ? by_strides(std::move(x), situation) : x; };
+  const auto as_taken = [&](Described x) {
+    return kind.is_pattern ? by_strides(std::move(x), situation) : x;
+  };
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     Described x = as_taken(describe(*call.inputs[i], dims[i], situation));
     add_compensation(x, step, "src_compensation");
@@ -203,16 +205,17 @@ Plan lower_computation(const Call& call, const Situation& situation) {
   for (std::size_t i = 0; i < step.results.size(); ++i) {
     const Shape own = i == 0 ? dims.back() : core::with_rank(call.results[i]->shape(), 1);
     Described& out = plan.operands.emplace_back(as_taken(result_of(call, i, problem.recipe, own, situation)));
-    if (kind.is_graph && out.array == nullptr) out.desc.layout = out.desc.layout->tagged(step.word("layout"));
+    if (kind.is_pattern && out.array == nullptr)
+      out.desc.layout = out.desc.layout->tagged(step.word("layout"));
     add_compensation(out, step, "dst_compensation");
     problem.outputs.push_back({kind.outputs[step.place_of_result(i)], out.desc});
   }
 
   plan.packs = kind.has_weights() && step.word("weights") == "any";
   if (plan.packs) problem.inputs[1].desc = {problem.inputs[1].desc.dtype, dims[1]};
-  if ((kind.has_weights() || kind.is_graph) && count(dims[1]) == 0)
+  if ((kind.has_weights() || kind.is_pattern) && count(dims[1]) == 0)
     throw Unrunnable{"oneDNN's docs forbid weights of zero size"};
-  if (kind.is_graph && !problem.posts.empty())
+  if (kind.is_pattern && !problem.posts.empty())
     throw Unrunnable{"oneDNN's docs list no post-op for the graph"};
   if (problem.recipe.is("matmul")) check_runtime_dims(plan);
   for (const Described& x : plan.operands) {

@@ -12,14 +12,14 @@ struct Forecast {
 };
 
 /// The Graph API names a kernel only by compiling it, which costs as much as a run.
-enum class Graphs { compiled, unnamed };
-inline constexpr const char* unnamed_graph = "graph";
+enum class Patterns { compiled, unnamed };
+inline constexpr const char* unnamed_pattern = "graph";
 
 /// A subject that can ask its library for a program's kernels without running any, or generating their code.
 class Forecasts {
  public:
   /// For a valid program.
-  virtual std::vector<Forecast> forecast(const Program& program, Graphs graphs) = 0;
+  virtual std::vector<Forecast> forecast(const Program& program, Patterns patterns) = 0;
 
  protected:
   ~Forecasts() = default;

@@ -13,7 +13,7 @@ using namespace lowering;
 
 class Forecaster {
  public:
-  Forecaster(executor::Executor& executor, Graphs graphs) : executor_(executor), graphs_(graphs) {}
+  Forecaster(executor::Executor& executor, Patterns patterns) : executor_(executor), patterns_(patterns) {}
 
   std::vector<Forecast> of(const Program& program) {
     Checker checker({HUGE_VAL, HUGE_VAL});
@@ -51,8 +51,8 @@ class Forecaster {
     const Plan plan = lower(call, situation);
     if (release_ < plan.problem.recipe.kind->since) return {step};
     const bool is_judged = !dnn::undocumented(plan.problem, release_, situation.placer);
-    if (plan.problem.recipe.kind->is_graph && graphs_ == Graphs::unnamed)
-      return {step, unnamed_graph, is_judged};
+    if (plan.problem.recipe.kind->is_pattern && patterns_ == Patterns::unnamed)
+      return {step, unnamed_pattern, is_judged};
     executor::Prepared prepared = executor_.prepare(plan.problem, plan.unpacked());
     if (!prepared.refusal.empty()) return {step};
     for (std::size_t i = 0; i < prepared.outputs.size(); ++i) {
@@ -66,7 +66,7 @@ class Forecaster {
   }
 
   executor::Executor& executor_;
-  Graphs graphs_;
+  Patterns patterns_;
   Release release_{executor_.library().release};
   std::vector<core::Layout> layouts_;  // of each storage
   std::vector<const Step*> makers_;    // of each view, by its id
@@ -74,8 +74,8 @@ class Forecaster {
 
 }  // namespace
 
-std::vector<Forecast> forecast(executor::Executor& executor, const Program& program, Graphs graphs) {
-  return Forecaster(executor, graphs).of(program);
+std::vector<Forecast> forecast(executor::Executor& executor, const Program& program, Patterns patterns) {
+  return Forecaster(executor, patterns).of(program);
 }
 
 }  // namespace layoutfuzz::subjects

@@ -73,8 +73,8 @@ class BareSubject final : public Subject, public TakesPaletteArrays, public Fore
 
   void forget() override { executor_->forget(); }
 
-  std::vector<Forecast> forecast(const Program& program, Graphs graphs) override {
-    return subjects::forecast(*executor_, program, graphs);
+  std::vector<Forecast> forecast(const Program& program, Patterns patterns) override {
+    return subjects::forecast(*executor_, program, patterns);
   }
 
   ReproducerInput last_context(const Program& program, Guard guard) try {

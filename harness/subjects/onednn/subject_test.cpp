@@ -42,7 +42,8 @@ TEST(BareSubject, ForecastsTheKernelsThatARunThenHas) {
       "shape=16x16x3x3\n"
       "y = conv x w weights=any\nz = relu y\nrelayout z layout=aBcd8b\nu = pool z kernel=1\n"
       "r = reuse z shape=8x16\ns = array shape=8x16\ncopy s out=r\nt = softmax r");
-  const std::vector<Forecast> steps = dynamic_cast<Forecasts&>(*subject).forecast(program, Graphs::compiled);
+  const std::vector<Forecast> steps =
+      dynamic_cast<Forecasts&>(*subject).forecast(program, Patterns::compiled);
   const Outcome outcome = run(program, *subject);
   ASSERT_EQ(steps.size(), 5);
   ASSERT_EQ(outcome.records.size(), 5);
@@ -52,7 +53,7 @@ TEST(BareSubject, ForecastsTheKernelsThatARunThenHas) {
     EXPECT_TRUE(steps[i].is_judged) << i;
   }
   EXPECT_FALSE(
-      dynamic_cast<Forecasts&>(*subject).forecast(parse(into_s8 + "s8"), Graphs::compiled)[0].is_judged);
+      dynamic_cast<Forecasts&>(*subject).forecast(parse(into_s8 + "s8"), Patterns::compiled)[0].is_judged);
 }
 
 TEST(BareSubject, ComparesANormWithANarrowScaleAndAReorderOfRunTimeDims) {

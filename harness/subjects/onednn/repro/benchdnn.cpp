@@ -49,7 +49,7 @@ class Command {
         {"tag_of_source", &Command::tag_of_source},
         {"two_tags", &Command::two_tags},
         {"two_types", &Command::two_types}};
-    if (recipe_.kind->is_graph) lacks("way to give a graph on its command line");
+    if (recipe_.kind->is_pattern) lacks("way to give a graph on its command line");
     const std::vector<std::string_view> words = dnn::split(recipe_.kind->benchdnn, ' ');
     for (const Operand& operand : context_.operands) {
       if (operand.desc.compensation) lacks("way to give compensation for any layout");

@@ -106,8 +106,8 @@ class Writer {
       if (!call_.buffers[i].desc.is_open()) declare(i, base_expression(call_.buffers[i].desc));
     }
     text_ += '\n';
-    if (kind_.is_graph) {
-      text_ += graph_lines(call_.problem, pointers_);
+    if (kind_.is_pattern) {
+      text_ += pattern_lines(call_.problem, pointers_);
     } else {
       describe_operands();
       declare_parameters();

@@ -51,7 +51,7 @@ std::string attribute_arguments(const dnn::Problem& problem, const std::vector<s
 std::string post_name(const dnn::Problem& problem, std::size_t input);
 std::string post_macro(const dnn::Problem& problem, std::size_t input);
 
-/// Builds and runs the problem's graph.
-std::string graph_lines(const dnn::Problem& problem, const std::vector<std::string>& pointers);
+/// Builds and runs the problem's pattern through the Graph API.
+std::string pattern_lines(const dnn::Problem& problem, const std::vector<std::string>& pointers);
 
 }  // namespace layoutfuzz::repro

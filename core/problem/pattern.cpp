@@ -1,4 +1,4 @@
-#include "core/problem/graph.hpp"
+#include "core/problem/pattern.hpp"
 
 #include <cmath>
 
@@ -7,21 +7,21 @@ namespace {
 
 using Id = std::size_t;
 
-// Writes a graph whose first tensors are the problem's operands.
+// Writes a pattern whose first tensors are the problem's operands.
 class Writer {
  public:
   explicit Writer(const Problem& problem)
       : result(problem.inputs.size()), type(core::name_of(problem.output().dtype)) {
     for (const std::vector<Operand>* operands : {&problem.inputs, &problem.outputs}) {
       for (const Operand& x : *operands)
-        graph.tensors.push_back({core::name_of(x.desc.dtype), x.desc.dims, x.desc.layout->strides,
-                                 static_cast<int>(graph.tensors.size())});
+        pattern.tensors.push_back({core::name_of(x.desc.dtype), x.desc.dims, x.desc.layout->strides,
+                                   static_cast<int>(pattern.tensors.size())});
     }
   }
 
   Id tensor(std::string_view of_type, const Shape& dims, std::optional<double> constant = {}) {
-    graph.tensors.push_back({of_type, dims, Layout::row_major(dims).strides, -1, constant});
-    return graph.tensors.size() - 1;
+    pattern.tensors.push_back({of_type, dims, Layout::row_major(dims).strides, -1, constant});
+    return pattern.tensors.size() - 1;
   }
 
   Id constant(std::string_view of_type, double value) { return tensor(of_type, {1}, value); }
@@ -29,36 +29,36 @@ class Writer {
   // A node with a new output, of the shape `between`.
   Id node(std::string_view kind, std::vector<Id> inputs, std::string_view of_type = "f32",
           std::optional<Index> axis = {}) {
-    return graph.nodes.emplace_back(Graph::Node{kind, std::move(inputs), tensor(of_type, between), axis})
+    return pattern.nodes.emplace_back(Pattern::Node{kind, std::move(inputs), tensor(of_type, between), axis})
         .output;
   }
 
-  Graph graph;
+  Pattern pattern;
   Id result;
   std::string_view type;
   Shape between;
 };
 
 // Gives the heads that share their keys a dim of their own.
-void split_heads(Graph::Tensor& x, Index groups) {
+void split_heads(Pattern::Tensor& x, Index groups) {
   const Index outer = x.dims[1] == 1 ? 1 : groups, inner = x.dims[1] / outer;
   x.dims[1] = inner;
   x.dims.insert(x.dims.begin() + 1, outer);
   x.strides.insert(x.strides.begin() + 1, x.strides[1] * inner);
 }
 
-Graph attention(const Problem& problem) {
+Pattern attention(const Problem& problem) {
   const Recipe& recipe = problem.recipe;
   Writer w(problem);
   const Shape &q = problem.inputs[0].desc.dims, &k = problem.inputs[1].desc.dims;
   if (k[1] != q[1] && k[1] != 1) {
-    for (Graph::Tensor& x : w.graph.tensors) split_heads(x, k[1]);
+    for (Pattern::Tensor& x : w.pattern.tensors) split_heads(x, k[1]);
   }
-  w.between = w.graph.tensors[0].dims;
+  w.between = w.pattern.tensors[0].dims;
   w.between.back() = k[2];
   const auto last = std::ssize(w.between) - 1;
   Id scores = w.node("MatMul", {0, 1});
-  w.graph.nodes[0].transpose_b = true;
+  w.pattern.nodes[0].transpose_b = true;
   if (recipe.real("scale") != 1)
     scores = w.node("Multiply", {scores, w.constant("f32", recipe.real("scale"))});
   const auto hide = [&](Id visible) {
@@ -67,7 +67,7 @@ Graph attention(const Problem& problem) {
   if (problem.inputs.size() > 3 && recipe.integer("mask") == 0) {
     scores = w.node("Add", {scores, 3});
   } else if (problem.inputs.size() > 3) {
-    w.graph.tensors[3].type = "boolean";
+    w.pattern.tensors[3].type = "boolean";
     hide(3);
   }
   if (recipe.integer("causal") != 0) {
@@ -79,11 +79,11 @@ Graph attention(const Problem& problem) {
     hide(w.node("GreaterEqual", {row, w.node("GenIndex", {scores}, "s32", last)}, "boolean"));
   }
   const Id weights = w.node("SoftMax", {scores}, w.type, last);
-  w.graph.nodes.push_back({"MatMul", {weights, 2}, w.result});
-  return std::move(w.graph);
+  w.pattern.nodes.push_back({"MatMul", {weights, 2}, w.result});
+  return std::move(w.pattern);
 }
 
-Graph gated_mlp(const Problem& problem) {
+Pattern gated_mlp(const Problem& problem) {
   Writer w(problem);
   w.between = problem.inputs[0].desc.dims;
   w.between.back() = problem.inputs[1].desc.dims[1];
@@ -93,13 +93,13 @@ Graph gated_mlp(const Problem& problem) {
   if (activation == 0) opened = w.node("Multiply", {gate, opened});
   Id hidden = w.node("Multiply", {opened, up});
   if (w.type != "f32") hidden = w.node("TypeCast", {hidden}, w.type);
-  w.graph.nodes.push_back({"MatMul", {hidden, 3}, w.result});
-  return std::move(w.graph);
+  w.pattern.nodes.push_back({"MatMul", {hidden, 3}, w.result});
+  return std::move(w.pattern);
 }
 
 }  // namespace
 
-Graph graph_of(const Problem& problem) {
+Pattern pattern_of(const Problem& problem) {
   return problem.recipe.is("attention") ? attention(problem) : gated_mlp(problem);
 }
 

@@ -5,14 +5,14 @@
 
 namespace layoutfuzz::core::onednn {
 
-struct Graph {
+struct Pattern {
   /// A logical tensor. Its id is its place in the list.
   struct Tensor {
     std::string_view type;  ///< oneDNN's name
     Shape dims;
     Shape strides;
     int operand = -1;                ///< its number among the problem's inputs and its output, if it is one
-    std::optional<double> constant;  ///< its one element, if it is an input of the graph's own
+    std::optional<double> constant;  ///< its one element, if it is an input of the pattern's own
   };
 
   struct Node {
@@ -28,6 +28,6 @@ struct Graph {
 };
 
 /// The pattern that oneDNN's docs give for the kind. Every operand must have strides, and nothing else.
-Graph graph_of(const Problem& problem);
+Pattern pattern_of(const Problem& problem);
 
 }  // namespace layoutfuzz::core::onednn

@@ -1,17 +1,17 @@
 #include <fmt/format.h>
 
-#include "core/problem/graph.hpp"
+#include "core/problem/pattern.hpp"
 #include "harness/subjects/onednn/repro/cpp_parts.hpp"
 #include "harness/subjects/onednn/repro/literals.hpp"
 
 namespace layoutfuzz::repro {
 
-std::string graph_lines(const dnn::Problem& problem, const std::vector<std::string>& pointers) {
-  const dnn::Graph graph = graph_of(problem);
+std::string pattern_lines(const dnn::Problem& problem, const std::vector<std::string>& pointers) {
+  const dnn::Pattern pattern = pattern_of(problem);
   std::string lines = "  const std::vector<lt> t = {\n", constants;
   std::vector<std::string> data;
-  for (std::size_t id = 0; id < graph.tensors.size(); ++id) {
-    const dnn::Graph::Tensor& x = graph.tensors[id];
+  for (std::size_t id = 0; id < pattern.tensors.size(); ++id) {
+    const dnn::Pattern::Tensor& x = pattern.tensors[id];
     lines += fmt::format("      lt({}, lt::data_type::{}, lt::dims{}, lt::dims{}),\n", id, x.type,
                          dims_literal(x.dims), dims_literal(x.strides));
     if (x.operand >= 0) data.push_back(fmt::format("{{{}, {}}}", id, pointers[x.operand]));
@@ -23,8 +23,8 @@ std::string graph_lines(const dnn::Problem& problem, const std::vector<std::stri
     data.push_back(fmt::format("{{{0}, &constant{0}}}", id));
   }
   lines += "  };\n" + constants + "  g::graph graph(engine::kind::cpu);\n";
-  std::size_t id = graph.tensors.size();
-  for (const dnn::Graph::Node& node : graph.nodes) {
+  std::size_t id = pattern.tensors.size();
+  for (const dnn::Pattern::Node& node : pattern.nodes) {
     lines += fmt::format("  graph.add_op(g::op({}, kind::{}, {{t[{}]}}, {{t[{}]}})", id++, node.kind,
                          fmt::join(node.inputs, "], t["), node.output);
     if (node.axis) lines += fmt::format(".set_attr<int64_t>(g::op::attr::axis, {})", *node.axis);
