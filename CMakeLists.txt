@@ -27,6 +27,8 @@ include(AddSubject)
 
 # Under the prefix: the sources of the executor, laid out as here.
 set(executor_home share/layoutfuzz/executor)
+# And the Python package.
+set(python_home share/layoutfuzz/python)
 
 add_subdirectory(core/problem)
 if(LAYOUTFUZZ_CORE)

@@ -36,6 +36,7 @@ if(LAYOUTFUZZ_HARNESS)
   install(FILES cmake/AddSubject.cmake DESTINATION "${package_dir}")
   install(FILES reports/schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/layoutfuzz")
   install(DIRECTORY corpus/known corpus/seeds DESTINATION "${CMAKE_INSTALL_DATADIR}/layoutfuzz/corpus")
+  install(DIRECTORY python/layoutfuzz DESTINATION "${python_home}" REGEX "(__pycache__|_test\\.py)$" EXCLUDE)
 endif()
 
 # `--library` builds the executor from these.

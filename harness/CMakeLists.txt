@@ -11,6 +11,10 @@ layoutfuzz_library(worker ${sources})
 target_link_libraries(layoutfuzz_worker PUBLIC layoutfuzz::harness Threads::Threads
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 set_source_files_properties(worker/setup.cpp PROPERTIES COMPILE_DEFINITIONS LAYOUTFUZZ_EXECUTOR_HOME="${executor_home}")
+set_source_files_properties(support/python.cpp PROPERTIES COMPILE_DEFINITIONS LAYOUTFUZZ_PYTHON_HOME="${python_home}")
+# The program finds the package where it would be installed.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/layoutfuzz")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/${python_home}" SYMBOLIC)
 set_source_files_properties(worker/library.cpp PROPERTIES COMPILE_DEFINITIONS
   "LAYOUTFUZZ_LINKED_ONEDNN=\"$<IF:$<BOOL:${LAYOUTFUZZ_ONEDNN}>,${LAYOUTFUZZ_ONEDNN},system>\"")
 

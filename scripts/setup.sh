@@ -86,10 +86,11 @@ install_build_packages() {
 }
 
 # install_from_conda_forge NAME OPTION PREFIX PACKAGE...
+# The OPTION, which may be empty, names a prefix of the user's own instead.
 install_from_conda_forge() {
   command -v micromamba >/dev/null ||
     fail 3 "$1 comes from conda-forge through micromamba, which is not on PATH. Install it as" \
-      "https://mamba.readthedocs.io describes, or name a prefix of your own with $2=PREFIX."
+      "https://mamba.readthedocs.io describes${2:+, or name a prefix of your own with $2=PREFIX}."
   say "installing $1 into $3"
   micromamba create -y -q -p "$3" -c conda-forge --override-channels "${@:4}" </dev/null >&2 ||
     fail 3 "micromamba could not install $1"

@@ -1,0 +1,1 @@
+"""The part of layoutfuzz that runs inside the interpreter of the framework under test."""
