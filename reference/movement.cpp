@@ -16,6 +16,15 @@ Result rearranged(const Tensor& x, Index axis, Source source) {
   return y;
 }
 
+// The index on an axis of that length whose element stands at `i`, which may lie beyond either end.
+std::optional<Index> padded_from(Index i, Index length, Padding mode) {
+  if (i >= 0 && i < length) return i;
+  if (mode == Padding::reflect) return i < 0 ? -i : 2 * (length - 1) - i;
+  if (mode == Padding::edge) return i < 0 ? 0 : length - 1;
+  if (mode == Padding::wrap) return i < 0 ? i + length : i - length;
+  return std::nullopt;
+}
+
 }  // namespace
 
 Result copy(const Tensor& x, const Shape& shape, double scale, double zero_point) {
@@ -44,6 +53,26 @@ Result concat(std::span<const Tensor> parts, Index axis, const Shape& shape) {
       y[position] = part[next++];
     });
     begin = end;
+  }
+  return y;
+}
+
+Result fill(const Shape& shape, double value) {
+  Result y(shape);
+  for (Number& number : y.numbers) number = value;
+  return y;
+}
+
+Result pad(const Tensor& x, const Shape& before, Padding mode, double value, const Shape& shape) {
+  Result y(shape);
+  for (Index i = 0; i < count(shape); ++i) {
+    const Shape out = coordinates(i, shape);
+    std::optional<Index> source = 0;
+    for (std::size_t axis = 0; source && axis < shape.size(); ++axis) {
+      const std::optional<Index> from = padded_from(out[axis] - before[axis], x.shape[axis], mode);
+      source = from ? std::optional(*source * x.shape[axis] + *from) : std::nullopt;
+    }
+    y[i] = source ? x[*source] : Number(value);
   }
   return y;
 }

@@ -55,6 +55,28 @@ Result pool(const Tensor& x, Pooling mode, const Window& window, const Shape& sh
   return y;
 }
 
+Result adaptive_pool(const Tensor& x, Pooling mode, const Shape& shape) {
+  Result y(shape);
+  const Shape from = spatial(x.shape), to = spatial(shape);
+  for (Index i = 0; i < count(to); ++i) {
+    const Shape out = coordinates(i, to);
+    View window = View::whole(from);
+    for (Index axis = 0; axis < std::ssize(from); ++axis) {
+      window = window.slice(axis, out[axis] * from[axis] / to[axis],
+                            ((out[axis] + 1) * from[axis] + to[axis] - 1) / to[axis], 1);
+    }
+    Shape taps;
+    window.for_each([&](Index in) { taps.push_back(in); });
+    for (Index plane = 0; plane < shape[0] * shape[1]; ++plane) {
+      const Index first = plane * count(from);
+      y[plane * count(to) + i] = mode == Pooling::max
+                                     ? largest(x, first, taps)
+                                     : average(x, first, taps, static_cast<double>(taps.size()));
+    }
+  }
+  return y;
+}
+
 Result pool_grad(const Tensor& x, const Tensor& dy, Pooling mode, const Window& window) {
   std::vector<Sum> sums(x.values.size());
   const std::vector<Shape> windows = covered(window, spatial(x.shape), spatial(dy.shape));

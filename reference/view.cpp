@@ -62,6 +62,30 @@ View View::expand(const Shape& new_shape) const {
   return view;
 }
 
+View View::unfold(Index axis, Index size, Index step) const {
+  View view = slice(axis, 0, shape[axis] - size + 1, step);
+  view.shape.push_back(size);
+  view.strides.push_back(strides[axis]);
+  return view;
+}
+
+Index View::extent() const {
+  Index last = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) last += (shape[axis] - 1) * strides[axis];
+  return count(shape) == 0 ? 0 : last + 1;
+}
+
+bool View::may_overlap_itself() const {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    Index reach = 0;
+    for (std::size_t other = 0; other < shape.size(); ++other) {
+      if (other != axis && strides[other] <= strides[axis]) reach += (shape[other] - 1) * strides[other];
+    }
+    if (shape[axis] > 1 && strides[axis] <= reach) return count(shape) > 0;
+  }
+  return false;
+}
+
 View View::collapsed() const {
   View rows{{}, {}, offset};
   for (Shape* dims : {&rows.shape, &rows.strides}) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "core/operators/support.hpp"
 
@@ -9,6 +10,19 @@ namespace {
 
 constexpr std::array<Mode<Resampling>, 2> resamplings{{{Resampling::nearest, "nearest", "resampling_nearest"},
                                                        {Resampling::linear, "linear", "resampling_linear"}}};
+
+constexpr std::array<Mode<Padding>, 4> paddings{{{Padding::constant, "constant", ""},
+                                                 {Padding::reflect, "reflect", ""},
+                                                 {Padding::edge, "edge", ""},
+                                                 {Padding::wrap, "wrap", ""}}};
+
+// The index that a padded axis shows at `i`, counted from the first of its `length` own. -1 for the constant.
+Index shown_at(Index i, Index length, Padding mode) {
+  const Index nearest = std::max<Index>(std::min(i, length - 1), 0);
+  if (length > 0 && (i == nearest || mode == Padding::edge)) return nearest;
+  if (mode == Padding::constant) return -1;
+  return mode == Padding::reflect ? 2 * nearest - i : (i + length) % length;
+}
 
 Kernel copying(float scale, std::int32_t zero_point) {
   return [=](Inputs in, const PlainOutput& out) {
@@ -121,12 +135,7 @@ Operation concat(const std::vector<Array>& parts, Index axis) {
 }
 
 Operation resample(const Array& x, const Shape& shape, Resampling mode) {
-  check_rank("resample", x.shape(), 3, 5);
-  check_shape("resample", shape);
-  if (shape.size() != x.rank() || shape[0] != x.shape()[0] || shape[1] != x.shape()[1] ||
-      count_from(x.shape(), 2) == 0) {
-    throw Error("resample", to_string(x.shape()) + " cannot become " + to_string(shape));
-  }
+  check_resized("resample", x.shape(), shape);
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
     Shape current = in[0].shape;
     std::vector<double> values(count(current));
@@ -137,6 +146,49 @@ Operation resample(const Array& x, const Shape& shape, Resampling mode) {
   };
   return Operation(
       {"resample", {{x}}, shape, kernel, Recipe("resample", row_of(resamplings, mode).algorithm)});
+}
+
+Operation pad(const Array& x, const Shape& before, const Shape& after, Padding mode, float value) {
+  Shape shape = x.shape();
+  for (const Shape& widths : {before, after}) {
+    const auto misfit = [&] {
+      return Error("pad", to_string(x.shape()) + " cannot be padded by " + to_string(widths) + " in mode " +
+                              std::string(row_of(paddings, mode).name));
+    };
+    if (widths.size() != x.rank()) throw misfit();
+    for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+      const Index length = x.shape()[axis], width = widths[axis];
+      const Index most = mode == Padding::reflect               ? length - 1
+                         : mode == Padding::wrap                ? length
+                         : mode == Padding::edge && length == 0 ? 0
+                                                                : Index{1} << 48;
+      if (width < 0 || width > std::max<Index>(most, 0)) throw misfit();
+      shape[axis] += width;
+    }
+  }
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    // For each element of the axes so far: its position in those of `x`, or -1.
+    Shape sources{0};
+    for (std::size_t axis = 0; axis < out.shape.size(); ++axis) {
+      const Index length = in[0].shape[axis];
+      for (const Index outer : std::exchange(sources, {})) {
+        for (Index i = 0; i < out.shape[axis]; ++i) {
+          const Index shown = shown_at(i - before[axis], length, mode);
+          sources.push_back(outer < 0 || shown < 0 ? -1 : outer * length + shown);
+        }
+      }
+    }
+    for (Index i = 0; i < std::ssize(sources); ++i) out.put(i, sources[i] < 0 ? value : in[0][sources[i]]);
+  };
+  return Operation({"pad", {{x}}, shape, kernel});
+}
+
+Operation fill(const Array& x, float value) {
+  const auto kernel = [=](Inputs, const PlainOutput& out) {
+    for (Index i = 0, size = count(out.shape); i < size; ++i) out.put(i, value);
+  };
+  return Operation(
+      {.name = "fill", .inputs = {{x}}, .shape = x.shape(), .kernel = kernel, .reads_inputs = false});
 }
 
 void add_movement(Registry& registry) {
@@ -150,6 +202,11 @@ void add_movement(Registry& registry) {
   registry["resample"] = [](const Given& g) {
     return resample(g.in[0], g.shape, function_named(resamplings, g.word("mode")));
   };
+  registry["pad"] = [](const Given& g) {
+    return pad(g.in[0], g.integers("before"), g.integers("after"), function_named(paddings, g.word("mode")),
+               g.real("value"));
+  };
+  registry["fill"] = [](const Given& g) { return fill(g.in[0], g.real("value")); };
 }
 
 }  // namespace layoutfuzz::core

@@ -1,4 +1,5 @@
 #include <array>
+#include <utility>
 
 #include "core/operators/sliding.hpp"
 
@@ -55,6 +56,24 @@ class Pool {
   Slider slider_;
 };
 
+// Pools one axis of row-major `values`, whose shape becomes the new one.
+std::vector<double> pool_axis(const std::vector<double>& values, Shape& shape, Index axis, Index length,
+                              Pooling mode) {
+  const Index before = std::exchange(shape[axis], length), inner = count_from(shape, axis + 1);
+  std::vector<double> result(count(shape));
+  for_each_line(shape, axis, [&](Line line) {
+    const Line source{line.first / (inner * length) * inner * before + line.first % inner, inner, before};
+    for (Index i = 0; i < length; ++i) {
+      const Index first = i * before / length, last = ((i + 1) * before - 1) / length;
+      double y = values[source[first]];
+      for (Index j = first + 1; j <= last; ++j)
+        y = mode == Pooling::max ? std::max(y, values[source[j]]) : y + values[source[j]];
+      result[line[i]] = mode == Pooling::max ? y : y / static_cast<double>(last - first + 1);
+    }
+  });
+  return result;
+}
+
 }  // namespace
 
 Operation pool(const Array& x, Pooling mode, const Shape& kernel, const Window& window) {
@@ -79,7 +98,34 @@ Operation pool_grad(const Array& x, const Array& dy, Pooling mode, const Shape& 
   return Operation({"pool_grad", {{x}, {dy}}, x.shape(), plain, pooling.recipe("pool_grad")});
 }
 
+Operation adaptive_pool(const Array& x, const Shape& shape, Pooling mode) {
+  check_resized("adaptive_pool", x.shape(), shape);
+  // oneDNN has only windows of one size.
+  Shape even;
+  for (std::size_t axis = 2; axis < shape.size(); ++axis) {
+    if (shape[axis] > 0 && x.shape()[axis] % shape[axis] == 0) even.push_back(x.shape()[axis] / shape[axis]);
+  }
+  if (even.size() + 2 == shape.size()) return pool(x, mode, even, {.stride = even});
+  const auto plain = [=](Inputs in, const PlainOutput& out) {
+    Shape current = in[0].shape;
+    std::vector<double> values(count(current));
+    for (Index i = 0; i < std::ssize(values); ++i) values[i] = in[0][i];
+    // The axes that shrink come first, so that nothing on the way is larger than both ends.
+    for (const bool shrinks : {true, false}) {
+      for (Index axis = 2; axis < std::ssize(current); ++axis) {
+        if ((out.shape[axis] < in[0].shape[axis]) == shrinks)
+          values = pool_axis(values, current, axis, out.shape[axis], mode);
+      }
+    }
+    for (Index i = 0; i < std::ssize(values); ++i) out.put(i, values[i]);
+  };
+  return Operation({"adaptive_pool", {{x}}, shape, plain});
+}
+
 void add_pooling(Registry& registry) {
+  registry["adaptive_pool"] = [](const Given& g) {
+    return adaptive_pool(g.in[0], g.shape, function_named(poolings, g.word("mode")));
+  };
   registry["pool"] = [](const Given& g) {
     return pool(g.in[0], function_named(poolings, g.word("mode")), g.spatial("kernel"), g.window());
   };

@@ -48,6 +48,7 @@ const Registry& registry();
 void add_binary(Registry& registry);
 void add_convolution(Registry& registry);
 void add_eltwise(Registry& registry);
+void add_indexing(Registry& registry);
 void add_matmul(Registry& registry);
 void add_movement(Registry& registry);
 void add_normalization(Registry& registry);

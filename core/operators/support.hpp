@@ -53,6 +53,14 @@ inline Index count_from(const Shape& shape, Index axis) {
   return std::accumulate(shape.begin() + axis, shape.end(), Index{1}, std::multiplies());
 }
 
+/// Throws unless `shape` is the image `x` with other spatial dims.
+inline void check_resized(std::string_view name, const Shape& x, const Shape& shape) {
+  check_rank(name, x, 3, 5);
+  check_shape(name, shape);
+  if (shape.size() != x.size() || shape[0] != x[0] || shape[1] != x[1] || count_from(x, 2) == 0)
+    throw Error(name, to_string(x) + " cannot become " + to_string(shape));
+}
+
 /// The row-major elements that differ only in one axis.
 struct Line {
   Index first;

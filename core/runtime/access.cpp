@@ -42,7 +42,7 @@ Memory read_access(const Array& x, const Layout& layout, DType dtype) {
 WriteAccess::WriteAccess(Array out, const Layout& layout, DType dtype, Options options)
     : out_(std::move(out)), request_(options.request) {
   if (out_.view().read_only)
-    throw Error("write", "the expanded view of shape " + to_string(out_.shape()) + " is read-only");
+    throw Error("write", "the view of shape " + to_string(out_.shape()) + " is read-only");
   const std::optional<std::byte*> own = in_form(out_, layout, dtype);
   // A kernel writes whole bytes, and half of one may lie outside a view.
   const bool shares_bytes = has_four_bits(dtype) && !is_whole(out_);
@@ -51,7 +51,8 @@ WriteAccess::WriteAccess(Array out, const Layout& layout, DType dtype, Options o
   const Memory& all = out_.view().storage->memory;
   if (!direct_) {
     memory_ = Memory::allocate(layout, dtype);
-  } else if (layout.tag.empty() || layout.tag != all.layout.tag || layout.dims != all.layout.dims) {
+  } else if (dtype != all.dtype || layout.tag.empty() || layout.tag != all.layout.tag ||
+             layout.dims != all.layout.dims) {
     memory_ = Memory{*own, dtype, layout, all.owner};
   }
   if (options.preload && !direct_) transfer(region_of(out_), {*memory_});

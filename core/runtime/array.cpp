@@ -29,6 +29,21 @@ Memory borrowed(const double* values, const Shape& shape) {
   return {reinterpret_cast<std::byte*>(const_cast<double*>(values)), DType::f64, Layout::row_major(shape)};
 }
 
+// Whether an element may come twice, since a stride does not step past all that the smaller ones reach.
+bool may_repeat_elements(const View& view) {
+  std::vector<std::pair<Index, Index>> axes;
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+    if (view.shape[axis] > 1) axes.emplace_back(view.strides[axis], view.shape[axis]);
+  }
+  std::sort(axes.begin(), axes.end());
+  Index reach = 0;
+  for (const auto& [stride, length] : axes) {
+    if (stride <= reach) return count(view.shape) > 0;
+    reach += stride * (length - 1);
+  }
+  return false;
+}
+
 }  // namespace
 
 Storage::Storage(Memory first)
@@ -53,6 +68,8 @@ Array array_over(Memory memory, const Shape& shape) {
 }
 
 bool is_whole(const Array& x) { return x.size() == count(x.storage_layout().dims) && x.is_contiguous(); }
+
+bool is_bitcast(const Array& x) { return x.dtype() != x.view().storage->memory.dtype; }
 
 std::optional<Array> reshaped(const Array& x, const Shape& shape) {
   if (x.shape() == shape) return x;
@@ -174,6 +191,60 @@ Array Array::expand(const Shape& new_shape) const {
   return Array(std::move(wide));
 }
 
+Array Array::unfold(Index axis, Index length, Index step) const {
+  check_axis("unfold", shape(), axis);
+  if (length < 0 || length > shape()[axis] || step < 1) {
+    throw Error("unfold", "axis " + std::to_string(axis) + " of " + to_string(shape()) +
+                              " has no windows of " + std::to_string(length) + " by " + std::to_string(step));
+  }
+  View windows = view();
+  windows.shape[axis] = (shape()[axis] - length) / step + 1;
+  windows.shape.push_back(length);
+  check_shape("unfold", windows.shape);
+  windows.strides.push_back(view_->strides[axis]);
+  if (windows.shape[axis] > 1) windows.strides[axis] *= step;
+  windows.read_only |= may_repeat_elements(windows);
+  return Array(std::move(windows));
+}
+
+Array Array::as_strided(const Shape& new_shape, const Shape& strides, Index offset) const {
+  check_shape("as_strided", new_shape);
+  if (!is_contiguous())
+    throw Error("as_strided", "the view of shape " + to_string(shape()) + " is not contiguous");
+  if (strides.size() != new_shape.size())
+    throw Error("as_strided", "strides " + to_string(strides) + " do not fit shape " + to_string(new_shape));
+  View part = view();
+  part.shape = new_shape;
+  // An axis along which nothing moves keeps a usual stride, whatever was given.
+  part.strides = Layout::row_major(new_shape).strides;
+  const bool is_empty = count(new_shape) == 0;
+  Index room = offset < 0 ? -1 : size() - offset - (is_empty ? 0 : 1);
+  for (std::size_t axis = 0; axis < strides.size() && room >= 0; ++axis) {
+    const Index steps = is_empty ? 0 : new_shape[axis] - 1;
+    room =
+        strides[axis] < 0 || (steps > 0 && strides[axis] > room / steps) ? -1 : room - steps * strides[axis];
+    if (steps > 0) part.strides[axis] = strides[axis];
+  }
+  if (room < 0) {
+    throw Error("as_strided", to_string(new_shape) + " at strides " + to_string(strides) + " and offset " +
+                                  std::to_string(offset) + " does not lie inside " + to_string(shape()));
+  }
+  part.offset += offset;
+  part.read_only |= may_repeat_elements(part);
+  return Array(std::move(part));
+}
+
+Array Array::bitcast(DType new_dtype) const {
+  if (bytes_for(new_dtype, 2) != bytes_for(dtype(), 2)) {
+    throw Error("bitcast", std::string(name_of(dtype())) + " and " + std::string(name_of(new_dtype)) +
+                               " differ in width");
+  }
+  View other = view();
+  other.dtype = new_dtype;
+  if (new_dtype != dtype()) other.storage->keeps_bits = true;
+  return Array(std::move(other));
+}
+
 Array Array::reuse(const Shape& new_shape, DType new_dtype) const {
   Layout layout = checked_layout("reuse", {}, new_shape);
   Storage& storage = *view().storage;
@@ -193,6 +264,7 @@ Array Array::reuse(const Shape& new_shape, DType new_dtype) const {
   if (!(layout_fits && !memory.layout.is_row_major() && faulty(Fault::reuse_keeps_layout)))
     memory.layout = std::move(layout);
   memory.dtype = new_dtype;
+  storage.keeps_bits = false;
   ++storage.generation;
   return Array(whole_view(view_->storage, new_shape));
 }
@@ -204,11 +276,11 @@ void Array::relayout(std::string_view tag, const Shape& dims) const {
     throw Error("relayout", to_string(dims) + " does not have the count of the storage, " +
                                 to_string(storage.memory.layout.dims));
   }
-  Memory moved = Memory::allocate(std::move(layout), dtype());
+  Memory moved = Memory::allocate(std::move(layout), storage.memory.dtype);
   if (storage.generation > 0 && moved.layout.is_padded() && faulty(Fault::dirty_padding)) {
     std::memcpy(moved.data, storage.memory.data, std::min(moved.bytes(), storage.allocated));
   }
-  transfer({storage.memory}, {moved});
+  transfer({storage.memory}, {moved}, storage.keeps_bits ? Transfer::keep_bits : Transfer::replace);
   storage.adopt(std::move(moved));
 }
 

@@ -71,7 +71,9 @@ struct Definition {
   /// the last.
   std::function<Operation(const Definition& definition, DType between)> compose;
   bool avoids_onednn = false;
-  bool is_post_op = false;  ///< of another operator, which could not fuse it
+  bool is_post_op = false;     ///< of another operator, which could not fuse it
+  bool reads_inputs = true;    ///< else they give only a shape and a type, and the kernel gets none
+  std::optional<DType> dtype;  ///< of a new result by default, if not the first input's
 
   const Shape& dims() const { return seen_as ? *seen_as : shape; }
   bool reads_output() const;

@@ -23,6 +23,7 @@ void run_fallback(const Definition& definition, Output& output, std::string_view
   std::vector<Memory> memories;
   std::vector<PlainInput> inputs;
   for (const Operand& input : definition.inputs) {
+    if (!definition.reads_inputs) break;
     const Memory& memory = memories.emplace_back(plain(input.array));
     options.apart |=
         output.endangers(memory.owner, memory.layout, memory.dtype, elementwise && inputs.empty());

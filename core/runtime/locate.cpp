@@ -65,6 +65,17 @@ std::optional<Place> place_at(const Storage& storage, Index start, Layout layout
   return data ? std::optional(Place{*data, std::move(layout)}) : std::nullopt;
 }
 
+// The whole storage, as elements of the type of `x`.
+Memory storage_as_seen_by(const Array& x) {
+  Memory all = x.view().storage->memory;
+  all.dtype = x.dtype();
+  return all;
+}
+
+// A kernel may leave -0 in the padding, which is no zero in another type. So only the storage's own type
+// ever meets the padding.
+bool must_avoid_padding(const Array& x) { return is_bitcast(x) && x.storage_layout().is_padded(); }
+
 // Where a view that is not empty lies.
 std::optional<Place> place_of(const Array& x) {
   const View& view = x.view();
@@ -92,19 +103,21 @@ std::optional<Place> place_of(const Array& x) {
 
 std::optional<Memory> locate(const Array& x) {
   const Memory& all = x.view().storage->memory;
-  if (x.size() == 0) return Memory{all.data, all.dtype, Layout::row_major(x.shape()), all.owner};
-  if (all.layout.dims == x.shape() && x.is_contiguous()) return all;
+  if (x.size() == 0) return Memory{all.data, x.dtype(), Layout::row_major(x.shape()), all.owner};
+  if (must_avoid_padding(x)) return std::nullopt;
+  if (all.layout.dims == x.shape() && x.is_contiguous()) return storage_as_seen_by(x);
   std::optional<Place> place = place_of(x);
   if (!place) return std::nullopt;
   std::optional<Layout> tagged =
       place->layout.tagged(all.layout.dims.size() == x.rank() ? std::string_view(all.layout.tag) : "");
-  return Memory{place->data, all.dtype, std::move(tagged ? *tagged : place->layout), all.owner};
+  return Memory{place->data, x.dtype(), std::move(tagged ? *tagged : place->layout), all.owner};
 }
 
 std::optional<std::byte*> locate_as(const Array& x, const Layout& layout) {
   const View& view = x.view();
   const Memory& all = view.storage->memory;
   if (count(view.shape) == 0) return all.data;
+  if (must_avoid_padding(x)) return std::nullopt;
   if (are_row_major(view.shape, view.strides)) {
     if (all.layout.matches(layout)) return all.data;
     if (all.layout.is_row_major() && layout.is_row_major()) return address(*view.storage, view.offset);
@@ -117,8 +130,8 @@ std::optional<std::byte*> locate_as(const Array& x, const Layout& layout) {
 Region region_of(const Array& x) {
   if (auto memory = locate(x)) return {std::move(*memory)};
   const View& view = x.view();
-  if (is_whole(x)) return {view.storage->memory};
-  return {view.storage->memory, Layout{view.shape, view.strides}, view.offset};
+  if (is_whole(x) && !must_avoid_padding(x)) return {storage_as_seen_by(x)};
+  return {storage_as_seen_by(x), Layout{view.shape, view.strides}, view.offset};
 }
 
 bool is_blocked(const Array& x) { return !x.storage_layout().blocks.empty(); }

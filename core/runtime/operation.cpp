@@ -52,12 +52,12 @@ Output output_for(const Definition& definition, const Destination& to, bool is_f
     if (is_first && definition.reads_output())
       throw Error(definition.name, "a post-op adds the output's old contents, but the output is new");
     const DType first = definition.inputs.empty() ? DType::f32 : definition.inputs[0].array.dtype();
-    return {shape, to.dtype.value_or(first),
+    return {shape, to.dtype.value_or(definition.dtype.value_or(first)),
             to.layout.empty() ? std::nullopt : std::optional(Layout::from_tag(to.layout, shape))};
   }
   check_equal(definition.name, "the output", to.array->shape(), shape);
   if (to.array->view().read_only)
-    throw Error(definition.name, "the output, of shape " + to_string(shape) + ", is an expanded view");
+    throw Error(definition.name, "the output, of shape " + to_string(shape) + ", is a read-only view");
   return {*to.array, to.request};
 }
 

@@ -202,7 +202,7 @@ std::vector<double> extremes_of(const Operand& input) {
     const Memory memory = is_whole(x) ? x.view().storage->memory : read_access(x);
     return x.dtype() == DType::s8 ? extremes_of<std::int8_t>(memory) : extremes_of<std::uint8_t>(memory);
   };
-  if (input.role != Role::weights || !is_whole(x)) return scan();
+  if (input.role != Role::weights || !is_whole(x) || is_bitcast(x)) return scan();
   Storage& storage = *x.view().storage;
   const std::lock_guard lock(storage.packed_mutex);
   if (storage.extremes.empty()) storage.extremes = scan();

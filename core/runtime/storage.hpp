@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -15,6 +16,7 @@ struct MemoryForm;
 
 /// One view of a storage, in the form in which one kernel wants its weights.
 struct PackedWeights {
+  DType dtype = DType::f32;
   Shape shape;
   Shape strides;
   Index offset = 0;
@@ -29,6 +31,7 @@ struct Storage {
   std::size_t allocated = 0;       ///< the bytes of `memory.owner`
   int generation = 0;              ///< how often it was reused; handles of an earlier generation have ended
   DType first_dtype = DType::f32;  ///< as first made
+  std::atomic<bool> keeps_bits = false;  ///< it has had a view of another type, for which every bit counts
 
   std::mutex packed_mutex;  ///< threads may share weights that none of them writes
   std::vector<PackedWeights> packed;
@@ -59,6 +62,9 @@ Array array_over(Memory memory, const Shape& shape);
 
 /// Whether `x` is all of its storage, in order.
 bool is_whole(const Array& x);
+
+/// Whether `x` sees its storage's elements as another type.
+bool is_bitcast(const Array& x);
 
 /// `x` under another shape of equal count, if strides can say that.
 std::optional<Array> reshaped(const Array& x, const Shape& shape);

@@ -97,8 +97,10 @@ Memory Memory::allocate(Layout layout, DType dtype) {
 void transfer(const Region& from, const Region& to, Transfer mode) {
   const Memory &source = from.memory, &target = to.memory;
   const Index size = count(from.view ? from.view->dims : source.layout.dims);
-  const bool replaces = mode == Transfer::replace;
-  if (replaces && size >= least_for_reorder && !from.view && !to.view && reorder(source, target)) return;
+  const bool replaces = mode != Transfer::add;
+  if (mode == Transfer::replace && size >= least_for_reorder && !from.view && !to.view &&
+      reorder(source, target))
+    return;
 
   Cursor in(from), out(to);
   std::array<double, batch> values, earlier;

@@ -13,7 +13,11 @@ struct Region {
   Index start = 0;
 };
 
-enum class Transfer { replace, add };
+enum class Transfer {
+  replace,
+  add,
+  keep_bits,  ///< as `replace`, but never by a reorder, which may flush a subnormal or change a NaN
+};
 
 /// Moves elements in row-major order and converts their type. The two have equal counts and no overlap.
 void transfer(const Region& from, const Region& to, Transfer mode = Transfer::replace);

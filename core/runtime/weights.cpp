@@ -26,7 +26,8 @@ Buffer packed_weights(const Array& weights, const onednn::MemoryForm& desc) {
   Storage& storage = *view.storage;
   const std::lock_guard lock(storage.packed_mutex);
   for (const PackedWeights& packed : storage.packed) {
-    if (packed.offset != view.offset || packed.shape != view.shape || packed.strides != view.strides)
+    if (packed.dtype != view.dtype || packed.offset != view.offset || packed.shape != view.shape ||
+        packed.strides != view.strides)
       continue;
     if (onednn::same_form(*packed.desc, desc) || faulty(Fault::packed_weights_other_kernel))
       return packed.buffer;
@@ -34,8 +35,8 @@ Buffer packed_weights(const Array& weights, const onednn::MemoryForm& desc) {
   Buffer buffer = pack(weights, desc);
   if (buffer && !same_owner(buffer, storage.memory.owner)) {
     if (storage.packed.size() == most_packed_forms) storage.packed.erase(storage.packed.begin());
-    storage.packed.push_back(
-        {view.shape, view.strides, view.offset, std::make_shared<onednn::MemoryForm>(desc), buffer});
+    storage.packed.push_back({view.dtype, view.shape, view.strides, view.offset,
+                              std::make_shared<onednn::MemoryForm>(desc), buffer});
   }
   return buffer;
 }

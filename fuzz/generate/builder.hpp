@@ -51,8 +51,9 @@ class Builder {
   void data(const Shape& shape);
   void weights(const Shape& shape);
   void parameter(const Shape& shape);
-  void condition(const Shape& shape);  ///< zeros and ones
-  void mask(const Shape& shape);       ///< to be added, and so with minus infinity in it
+  void condition(const Shape& shape);              ///< zeros and ones
+  void mask(const Shape& shape);                   ///< to be added, and so with minus infinity in it
+  void indices(const Shape& shape, Index length);  ///< into an axis of that length
 
   /// A shape that broadcasts to `shape`; just that one if the offer has no broadcasting.
   Shape broadcast_from(const Shape& shape);
@@ -105,6 +106,7 @@ class Builder {
   };
 
   DType any_type(Types types);
+  DType index_type();
   DType offered_or(DType type, DType otherwise) const;
   std::string offered_or_row_major(std::string tag) const;
   DType parameter_type() const { return dtype_ == DType::f64 ? dtype_ : offered_or(DType::f32, dtype_); }

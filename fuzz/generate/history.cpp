@@ -125,7 +125,8 @@ const ArrayInfo& History::array(const Wish& wish, const std::string& tag) {
 void History::refill(const ArrayInfo& x, const std::optional<Domain>& domain) {
   const ArrayInfo& source = array({x.shape(), x.dtype, domain}, "");
   append(make_step("copy", {source.name}).write_into(x.name));
-  if (x.is_whole() && contents_.contains(source.storage)) contents_[x.storage] = contents_[source.storage];
+  if (x.is_whole() && !x.is_bitcast() && contents_.contains(source.storage))
+    contents_[x.storage] = contents_[source.storage];
 }
 
 const ArrayInfo& History::reuse(const ArrayInfo& x, const Wish& wish) {
@@ -179,20 +180,24 @@ const ArrayInfo& History::whole(const Wish& wish) {
   return x;
 }
 
+std::optional<Domain> History::known_contents(const ArrayInfo& x) const {
+  const auto holds = contents_.find(x.storage);
+  return holds == contents_.end() || x.is_bitcast() ? std::nullopt : std::optional(holds->second);
+}
+
 bool History::fits(const ArrayInfo& x, const Wish& wish) const {
   if (!x.live || admission_.is_stale(x) || x.shape() != wish.shape || x.dtype != wish.dtype ||
       (wish.writable && x.read_only))
     return false;
-  const auto holds = contents_.find(x.storage);
-  return !wish.domain || (holds != contents_.end() && wish.domain->contains(holds->second));
+  const std::optional<Domain> holds = known_contents(x);
+  return !wish.domain || (holds && wish.domain->contains(*holds));
 }
 
 Wish History::like(const ArrayInfo& x, const Shape& shape) const {
-  const auto holds = contents_.find(x.storage);
   const StorageInfo& storage = checker_.storage(x);
   return {.shape = shape,
           .dtype = x.dtype,
-          .domain = holds != contents_.end() ? std::optional(holds->second) : std::nullopt,
+          .domain = known_contents(x),
           .layout = storage.dims.size() == shape.size() ? storage.layout : "",
           .whole = true};
 }

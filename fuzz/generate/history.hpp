@@ -64,6 +64,9 @@ class History {
   /// none.
   const ArrayInfo* alias(const ArrayInfo& x, const Wish& wish);
 
+  /// Now and then a view of `x` as another type, and else `x` itself.
+  const ArrayInfo& perhaps_bitcast(const ArrayInfo& x);
+
   /// Any offered layout for that shape. Empty is row-major.
   std::string layout(const Shape& shape);
 
@@ -104,6 +107,15 @@ class History {
   const ArrayInfo& at(const Wish& wish, int depth);
   const ArrayInfo& permute(const Wish& wish, int depth);
   const ArrayInfo& reshape(const ArrayInfo& x, const Shape& shape);
+  const ArrayInfo& unfold(const Wish& wish, int depth);
+  const ArrayInfo& as_strided(const Wish& wish, int depth);
+  const ArrayInfo& as_strided(const ArrayInfo& x, const reference::View& view);
+  const ArrayInfo& bitcast(const Wish& wish, int depth);
+  const ArrayInfo& bitcast(const ArrayInfo& x, DType dtype);
+  bool lets_windows_overlap(const Wish& wish);
+  reference::View strided(const Wish& wish);
+  std::vector<DType> types_as_wide_as(DType dtype) const;
+  std::optional<Domain> known_contents(const ArrayInfo& x) const;
 
   Random& random_;
   const Offer& offer_;

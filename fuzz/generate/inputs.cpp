@@ -96,6 +96,17 @@ void Builder::mask(const Shape& shape) {
   input({.shape = shape, .dtype = dtype_, .layout = step_layout(shape), .masks = chance_.percent(70)}, false);
 }
 
+void Builder::indices(const Shape& shape, Index length) {
+  const std::array<std::optional<Domain>, 3> domains{Domain{0, std::max<Index>(length - 1, 0)},
+                                                     Domain{-length, 2 * length}, std::nullopt};
+  input({.shape = shape,
+         .dtype = index_type(),
+         .domain = domains[chance_.weighted(profile_.operands.indices)],
+         .layout = step_layout(shape),
+         .fills_domain = true},
+        false);
+}
+
 void Builder::weights(const Shape& shape) {
   const Profile::Operands& chances = profile_.operands;
   Wish wish{shape, weights_type_.value_or(dtype_)};

@@ -41,7 +41,7 @@ const ArrayInfo& Builder::output(const Wish& wish) {
       chance_.percent(profile_.outputs.is_input)) {
     if (chance_.percent(profile_.outputs.says_inplace) && offers(offer_, Request::inplace))
       step_.request = Request::inplace;
-    return *out;
+    return history_.perhaps_bitcast(*out);
   }
   out = aliases ? history_.alias(x, alike) : nullptr;
   return out != nullptr ? *out : operand(wish, true);
@@ -76,7 +76,7 @@ Request Builder::any_request(bool may_add) {
 
 // Sets the keys of a step that makes a new array.
 void Builder::describe_result(const Wish& wish) {
-  if (wish.dtype != history_.checker().find(step_.inputs[0])->dtype)
+  if (wish.dtype != step_.op->result_type(history_.checker().find(step_.inputs[0])->dtype))
     step_.set_word("dtype", name_of(wish.dtype));
   const std::string tag = wish.layout ? *wish.layout : history_.layout(wish.shape);
   if (!wish.shape.empty() && chance_.percent(profile_.outputs.named_layout) && !offer_.layouts.empty())

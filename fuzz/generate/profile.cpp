@@ -9,11 +9,12 @@ Profile framework_profile() {
   // clang-format off
   profile.steps.families = {
       {"copy", 24}, {"flatten", 9}, {"flip", 2}, {"concat", 5}, {"shuffle", 3}, {"resample", 4},
+      {"pad", 3}, {"fill", 2}, {"gather", 3}, {"scatter", 4}, {"argmax", 2},
       {"binary", 34}, {"prelu", 3}, {"eltwise", 12}, {"eltwise_grad", 5},
       {"sum", 24}, {"cumsum", 2}, {"reduce", 5},
       {"conv", 10}, {"deconv", 5}, {"conv_grad_data", 3}, {"conv_grad_weights", 3},
       {"matmul", 10}, {"dense", 5}, {"dense_grad_data", 2}, {"dense_grad_weights", 2},
-      {"pool", 6}, {"pool_grad", 3},
+      {"pool", 6}, {"pool_grad", 3}, {"adaptive_pool", 2},
       {"softmax", 5}, {"softmax_grad", 3}, {"batch_norm", 4}, {"batch_norm_grad", 3}, {"layer_norm", 3}, {"lrn", 3},
       {"attention", 3}, {"gated_mlp", 1}};
   // clang-format on
@@ -68,6 +69,7 @@ Profile bare_profile() {
 
   profile.views.describable = true;
   profile.views.expand = 0;
+  profile.views.unfold = profile.views.as_strided = 3;
   profile.views.via_pointer = 45;
   profile.views.via_pointer_with_gaps = 5;
   profile.storage.relayout_to_other_dims = 0;

@@ -104,11 +104,18 @@ struct Profile {
 
   struct Views {
     bool describable = false;  ///< only those that a memory descriptor can express
-    int slice = 55;            ///< a weight, as are the next four
+    int slice = 55;            ///< a weight, as are the next seven
     int at = 12;
     int permute = 12;
     int expand = 6;
     int reshape = 15;
+    int unfold = 6;
+    int as_strided = 6;
+    int bitcast = 4;
+    int windows_overlap = 60;     ///< where they are only read
+    int gap = 40;                 ///< before each stride of an `as_strided`, and between windows
+    int strides_in_order = 50;    ///< the last axis has the smallest
+    int bitcast_keeps_bits = 40;  ///< it is not refilled, where those are mostly ordinary numbers
     int slice_of_first_axis = 35;
     int slice_without_step = 78;
     int via_pointer = 0;
@@ -119,6 +126,8 @@ struct Profile {
     int has_room_for_sibling = 20;  ///< the parent of a slice is twice as long
     int alias_is_sibling = 70;      ///< of a slice, moved along its axis
     int alias_keeps_order = 60;     ///< it is not transposed
+    int alias_is_strided = 20;      ///< it is an `as_strided`
+    int output_is_bitcast = 4;      ///< of the input that it covers
   };
 
   struct Storage {
@@ -138,11 +147,13 @@ struct Profile {
     int packed_matrix = 0;
     int plain_weights = 0;  ///< in a conventional step
     int transposed_weights = 50;
-    bool plain_parameters = false;  ///< in a conventional step
-    int whole_parameter = 50;       ///< a plain one is no view
-    int boolean_condition = 92;     ///< else it has other numbers than 0 and 1 too
-    int omitted = 20;               ///< an optional one before those that a step needs
-    int drawn_parameters = 60;      ///< a number key is not left at its default
+    bool plain_parameters = false;           ///< in a conventional step
+    int whole_parameter = 50;                ///< a plain one is no view
+    int boolean_condition = 92;              ///< else it has other numbers than 0 and 1 too
+    int narrow_indices = 25;                 ///< they have any integer type, and not s32
+    std::array<int, 3> indices{60, 25, 15};  ///< on the axis, also beyond its ends, whatever an array holds
+    int omitted = 20;                        ///< an optional one before those that a step needs
+    int drawn_parameters = 60;               ///< a number key is not left at its default
   };
 
   struct Products {

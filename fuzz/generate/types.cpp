@@ -17,6 +17,14 @@ DType Builder::offered_or(DType type, DType otherwise) const {
   return offer_.mixed_types && offers(offer_, type) ? type : otherwise;
 }
 
+DType Builder::index_type() {
+  std::vector<DType> types = offer_.mixed_types ? offer_.dtypes : std::vector{dtype_};
+  std::erase_if(types, [](DType type) { return !is_integer(type); });
+  if (types.empty()) throw NotOffered{"not offered: an integer type for indices"};
+  const DType any = problem_.pick(types);
+  return problem_.percent(profile_.operands.narrow_indices) ? any : offered_or(DType::s32, any);
+}
+
 void Builder::types() {
   Types types = step_.op->usage.types;
   if (types == Types::mostly_floats)
@@ -24,6 +32,8 @@ void Builder::types() {
   dtype_ = any_type(conventional_ ? types : Types::any);
   if (lead_ != nullptr && (types == Types::any || !conventional_ || !is_integer(lead_->dtype)))
     dtype_ = lead_->dtype;
+  if (step_.op->traits.gives_indices && !problem_.percent(profile_.operands.narrow_indices))
+    result_type_ = offered_or(DType::s32, dtype_);
 }
 
 void Builder::copy_types() {

@@ -94,12 +94,17 @@ const ArrayInfo& History::view(const Wish& wish, int depth) {
   const auto weight = [&](Form form, bool fits, int usual) {
     return fits && offers(offer_, form) ? usual : 0;
   };
+  const bool may_unfold = rank > std::max<std::size_t>(offer_.least_rank, 1) && count(wish.shape) > 0;
+  const bool may_bitcast = offers(offer_, Request::write) && !types_as_wide_as(wish.dtype).empty();
   const std::array weights{weight(Form::slice, rank > 0, views.slice),
                            weight(Form::at, rank < offer_.most_rank && free, views.at),
                            weight(Form::permute, rank > 1 && !wish.contiguous && free, views.permute),
                            weight(Form::expand, !wish.writable && !wish.contiguous, views.expand),
-                           weight(Form::reshape, free || rank == 0, views.reshape)};
-  if (weights == std::array{0, 0, 0, 0, 0}) return whole(wish);
+                           weight(Form::reshape, free || rank == 0, views.reshape),
+                           weight(Form::unfold, may_unfold && !wish.contiguous && free, views.unfold),
+                           weight(Form::as_strided, !wish.contiguous && free, views.as_strided),
+                           weight(Form::bitcast, may_bitcast, views.bitcast)};
+  if (weights == decltype(weights){}) return whole(wish);
   switch (random_.weighted(weights)) {
     case 0:
       return slice(wish, depth);
@@ -112,18 +117,26 @@ const ArrayInfo& History::view(const Wish& wish, int depth) {
       if (rank > offer_.least_rank && random_.percent(views.expanded_rank))
         parent.shape.erase(parent.shape.begin());
       return *append(make_step("expand", {view(parent, depth + 1).name}).set("shape", wish.shape));
-    default:
+    case 4:
       parent.shape = refactored(wish.shape);
       parent.contiguous = true;
       if (views.describable) parent.layout = "";
       return reshape(view(parent, depth + 1), wish.shape);
+    case 5:
+      return unfold(wish, depth);
+    case 6:
+      return as_strided(wish, depth);
+    default:
+      return bitcast(wish, depth);
   }
 }
 
 const ArrayInfo& History::make(const Wish& wish) { return view(wish, 0); }
 
 const ArrayInfo* History::alias(const ArrayInfo& x, const Wish& wish) {
-  const ArrayInfo& root = x.root();
+  // Another view of the type of `x`, where that is not its storage's.
+  const bool is_recast = x.is_bitcast() && x.dtype == wish.dtype && x.root().live && !is_stale(x.root());
+  const ArrayInfo& root = is_recast ? bitcast(x.root(), x.dtype) : x.root();
   const Index size = count(wish.shape), spare = count(root.shape()) - size;
   Wish any_shape = wish;
   any_shape.shape = root.shape();
@@ -135,6 +148,13 @@ const ArrayInfo* History::alias(const ArrayInfo& x, const Wish& wish) {
     const Index length = made.integer("end") - made.integer("begin");
     const Index begin = random_.between(0, x.parent->shape()[made.integer("axis")] - length);
     return append(made.set("begin", Shape{begin}).set("end", Shape{begin + length}));
+  }
+  if (offers(offer_, Form::as_strided) && random_.percent(profile_.views.alias_is_strided)) {
+    reference::View window = strided(wish);
+    if (const Index room = count(root.shape()) - window.extent(); room >= 0) {
+      window.offset = random_.between(0, room);
+      return &as_strided(root, window);
+    }
   }
   if (!offers(offer_, Form::reshape) || (spare > 0 && !offers(offer_, Form::slice))) return nullptr;
   const ArrayInfo* flat = &root;

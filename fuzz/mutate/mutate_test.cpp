@@ -97,6 +97,7 @@ const std::map<std::string_view, Effect> effects{
     {"dim", {"x = array shape=2x17 " + mark + "\no = array shape=2x17\n"}},
     {"threshold", {"x = array shape=2x257 " + mark + "\no = array shape=2x257\n"}},
     {"embed", {"x = slice parent axis=1 begin=1 end=4\n", true}},
+    {"windows", {"parent = array shape=4 " + mark + "\nx = unfold parent size=3\n", true}},
     {"values", {"x = array shape=2x3 range=-300,300"}},
     {"operand", {"relu o alpha=2 out=o\n"}},
     {"request", {"relu x alpha=2 out=o req=add\n"}},

@@ -84,6 +84,23 @@ void embed(Site& site) {
                             std::move(slice));
 }
 
+// The array becomes windows of a longer one, which overlap or have gaps.
+void unfold_from(Site& site) {
+  Step& array = site.step();
+  Shape shape = array.integers("shape");
+  if (shape.size() < 2 || count(shape) == 0) return;
+  const Index size = shape.back(), axis = site.random.below(std::ssize(shape) - 1);
+  const auto step = site.random.pick<Index>({1, 2, size, size + 1});
+  Step windows = make_step("unfold", {"parent"});
+  windows.set("axis", Shape{axis}).set("size", Shape{size}).set("step", Shape{step});
+  windows.results = std::exchange(array.results, {{"parent"}});
+  shape.pop_back();
+  shape[axis] = (shape[axis] - 1) * step + std::max(size, step);
+  array.set("shape", shape).keys.erase("layout");
+  site.program.steps.insert(site.program.steps.begin() + static_cast<Index>(site.place) + 1,
+                            std::move(windows));
+}
+
 void change_values(Site& site) {
   Step& array = site.step();
   for (const char* key : {"values", "range", "multiple", "exponents"}) array.keys.erase(key);
@@ -182,6 +199,7 @@ std::span<const Mutator> mutators() {
       {"dim", 14, any_step, change_dim},
       {"threshold", 10, any_step, cross_threshold},
       {"embed", 8, is_array, embed},
+      {"windows", 3, is_array, unfold_from},
       {"values", 4, is_array, change_values},
       {"operand", 10, has_inputs, change_operand},
       {"request", 4, has_out, change_request},

@@ -60,6 +60,22 @@ StorageInfo new_storage(const Shape& shape, DType dtype, const std::string& tag,
   return storage;
 }
 
+View strided_view(const Step& step, const ArrayInfo& x) {
+  const Index offset = step.integer("offset");
+  View view{checked_shape(step, step.integers("shape")), step.integers("strides"), x.view.offset + offset};
+  if (view.strides.size() != view.shape.size())
+    fail(step, fmt::format("strides needs a number for each axis of {}", print(view.shape)));
+  if (!x.view.contiguous()) fail(step, fmt::format("'{}' is not contiguous", x.name));
+  if (const Index needed = offset + view.extent(); needed > count(x.shape())) {
+    throw InvalidProgram(step.line,
+                         fmt::format("as_strided: the view needs {} elements, but '{}' has {}", needed,
+                                     x.name, count(x.shape())),
+                         Misfit{x.name, {needed}});
+  }
+  // Nothing limits the strides of an empty view, and further views would multiply them.
+  return count(view.shape) == 0 ? view.reshape(view.shape) : view;
+}
+
 View view_of(const Step& step, const ArrayInfo& x) {
   Signature s{step};
   s.shapes.push_back(x.shape());
@@ -87,6 +103,16 @@ View view_of(const Step& step, const ArrayInfo& x) {
     case Form::expand:
       s.expect_broadcasts(0, checked_shape(step, step.integers("shape")));
       return x.view.expand(step.integers("shape"));
+    case Form::unfold: {
+      if (step.integer("size") > x.shape()[s.axis()])
+        s.fail(fmt::format("{}, so axis {} has no window of {}", about(), s.axis(), step.integer("size")));
+      s.expect_rank(0, 1, max_rank - 1);
+      View view = x.view.unfold(s.axis(), step.integer("size"), step.integer("step"));
+      checked_shape(step, view.shape);
+      return view;
+    }
+    case Form::as_strided:
+      return strided_view(step, x);
     default: {
       const Shape shape = checked_shape(step, step.integers("shape"));
       if (count(shape) != count(x.shape()))
@@ -138,7 +164,11 @@ void check_outputs(const Call& call, const std::vector<Shape>& shapes) {
                                        print(shapes[i]), out.name, print(out.shape())),
                            Misfit{out.name, shapes[i]});
     }
-    if (out.read_only) fail(step, fmt::format("'{}' is an expanded view, which is read-only", out.name));
+    if (out.read_only) {
+      fail(step,
+           fmt::format("'{}' is read-only: it comes of an expanded view, or of windows that may overlap",
+                       out.name));
+    }
     for (const ArrayInfo* other : std::span(call.results).first(i)) {
       if (other != nullptr && share_elements(*other, out))
         fail(step, fmt::format("the results '{}' and '{}' share elements", other->name, out.name));
@@ -347,9 +377,14 @@ void Checker::add_computation(Call& call) {
                                      print(*signature.target)),
                          Misfit{step.result(), shape});
   }
+  if (const int index = step.op->traits.index_input; index >= 0 && !is_integer(call.inputs[index]->dtype)) {
+    fail(step, fmt::format("'{}' has type {}, but indices are integers", step.inputs[index],
+                           name_of(call.inputs[index]->dtype)));
+  }
   check_posts(call, shape);
   check_outputs(call, shapes);
-  const DType dtype = call.output != nullptr ? call.output->dtype : dtype_or(step, call.inputs[0]->dtype);
+  const DType dtype = call.output != nullptr ? call.output->dtype
+                                             : dtype_or(step, step.op->result_type(call.inputs[0]->dtype));
   check_attributes(call, shape, dtype);
   check_defined(call);
 
@@ -389,7 +424,8 @@ void Checker::add_computation(Call& call) {
 }
 
 void Checker::check_defined(const Call& call) const {
-  const std::vector<const ArrayInfo*> operands = call.operands();
+  std::vector<const ArrayInfo*> operands = call.operands();
+  if (call.step.op->traits.ignores_contents) operands.erase(operands.begin());
   for (const ArrayInfo* operand : operands) {
     if (is_defined(*operand)) continue;
     const auto result = std::ranges::find(call.results, operand);
@@ -431,12 +467,13 @@ Call Checker::add(const Step& step) {
     call.output = add_storage(step.result(), std::move(storage));
   } else if (const ArrayInfo& x = *call.inputs[0]; step.op->is_view()) {
     View view = view_of(step, x);
+    const bool read_only = x.read_only || form == Form::expand || view.may_overlap_itself();
     charge(step, 0, 0, 0);
     call.output = bind(step.result(), {.storage = x.storage,
                                        .dtype = x.dtype,
                                        .view = std::move(view),
                                        .parent = &x,
-                                       .read_only = x.read_only || form == Form::expand});
+                                       .read_only = read_only});
   } else if (form == Form::reuse) {
     call.output = add_reuse(step, x);
   } else if (form == Form::relayout) {

@@ -37,6 +37,20 @@ std::optional<Shape> parent_for(Step& step, const Shape& shape, const Shape& par
   if (step.has("shape")) step.set("shape", shape);
   if (form == Form::reshape) return rescaled(parent, count(shape));
   if (form == Form::expand) return fitted_to_broadcast(parent, shape);
+  if (form == Form::bitcast) return shape;
+  if (form == Form::as_strided) {
+    const reference::View view{shape, step.integers("strides")};
+    if (view.strides.size() != shape.size()) return std::nullopt;
+    return rescaled(parent, std::max(count(parent), step.integer("offset") + view.extent()));
+  }
+  if (form == Form::unfold) {
+    const Index axis = step.integer("axis");
+    if (shape.size() != parent.size() + 1 || shape[axis] == 0) return std::nullopt;
+    step.set("size", Shape{shape.back()});
+    wanted[axis] = (shape[axis] - 1) * step.integer("step") + shape.back();
+    wanted.pop_back();
+    return wanted;
+  }
   if (shape.size() + (form == Form::at ? 1 : 0) != parent.size()) return std::nullopt;
   if (form == Form::permute) {
     for (std::size_t axis = 0; axis < shape.size(); ++axis)
@@ -71,8 +85,9 @@ void drop_axis(Step& step, std::size_t rank, Index axis, bool of_that_rank) {
     const Key::Type type = step.op->key(key)->type;
     const auto gone = static_cast<double>(axis);
     if (type == Key::Type::layout && tag_rank(value.word) == rank) value.word = tag_without(value.word, axis);
-    if (key == "shape" && numbers.size() == rank) numbers.erase(numbers.begin() + axis);
-    if (!of_that_rank || key == "shape") continue;
+    const bool is_per_axis = key == "shape" || step.op->key(key)->is_per_axis;
+    if (is_per_axis && numbers.size() == rank) numbers.erase(numbers.begin() + axis);
+    if (!of_that_rank || is_per_axis) continue;
     if (type == Key::Type::dims && numbers.size() + 2 == rank && axis >= 2 && rank > 3)
       numbers.erase(numbers.begin() + axis - 2);
     if (key == "order" || key == "axes") std::erase(numbers, gone);

@@ -11,12 +11,22 @@ namespace {
 bool is_submemory(const ArrayInfo& array, const Program& program) {
   for (const ArrayInfo* view = &array; view->parent != nullptr; view = view->parent) {
     const Step& step = program.steps[view->step];
-    if (step.op->form == Form::at || step.op->form == Form::expand) return false;
+    if (step.op->form == Form::at || step.op->form >= Form::expand) return false;
     if (step.op->form != Form::slice) continue;
     if (step.word("via") == "pointer" || step.integer("step") > 1) return false;
     if (step.integer("begin") > 0) return true;
   }
   return false;
+}
+
+// Whether it may name an element twice, other than by a broadcast.
+bool has_overlapping_windows(const ArrayInfo& array) {
+  if (!array.read_only) return false;
+  reference::View view = array.view;
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+    if (view.strides[axis] == 0) view.shape[axis] = 1;
+  }
+  return view.may_overlap_itself();
 }
 
 void add_array(Features& features, const std::string& role, const ArrayInfo& array,
@@ -34,6 +44,8 @@ void add_array(Features& features, const std::string& role, const ArrayInfo& arr
   add(array.parent != nullptr, "view");
   add(array.view.offset != 0, is_submemory(array, program) ? "offset" : "moved");
   add(!array.view.contiguous(), "strided");
+  add(has_overlapping_windows(array), "overlapping");
+  add(array.is_bitcast(), "bitcast");
   const Step& maker = program.steps[array.root().step];
   add(maker.op->form == Form::array && !extensions_of(maker).empty(), "infinite");
 }
@@ -42,7 +54,8 @@ void add_array(Features& features, const std::string& role, const ArrayInfo& arr
 
 ArrayKind kind_of(const ArrayInfo& array, const StorageInfo& storage, const Raw* raw) {
   const bool blocked = raw != nullptr ? !raw->blocks.empty() : is_blocked(storage.layout);
-  if (array.read_only) return ArrayKind::expanded;
+  if (array.read_only) return has_overlapping_windows(array) ? ArrayKind::overlapping : ArrayKind::expanded;
+  if (array.is_bitcast()) return ArrayKind::bitcast;
   if (array.parent != nullptr) {
     if (storage.reused) return ArrayKind::view_of_reused;
     if (array.parent->parent != nullptr) return ArrayKind::view_of_view;

@@ -84,6 +84,9 @@ Skip refusal_of_step(const Offer& offer, const Call& call) {
   }
   if (step.op->form == Form::slice && !offer.stepped_slices && step.integer("step") > 1)
     return not_offered("a slice with a step");
+  const bool is_window = step.op->form == Form::unfold || step.op->form == Form::as_strided;
+  if (is_window && !offer.overlapping_windows && call.output->view.may_overlap_itself())
+    return not_offered("windows that overlap");
   if (step.op->form == Form::relayout) {
     if (Skip skip =
             refusal(offer, {.dtype = call.inputs[0]->dtype, .view = {relayout_dims(step, *call.inputs[0])}}))
@@ -125,6 +128,7 @@ Offer Offer::everything() {
                      Extension::infinities, Extension::results, Extension::named_operands}};
   for (std::size_t type = 0; type < reference::formats.size(); ++type)
     offer.dtypes.push_back(static_cast<DType>(type));
+  offer.views.insert(offer.views.end(), {Form::unfold, Form::as_strided});
   return offer;
 }
 
@@ -170,7 +174,7 @@ bool offers(const Offer& offer, Layouts layouts) {
 bool offers(const Offer& offer, Form form) {
   if (form == Form::reuse) return offer.reuse && offers(offer, Request::write);
   if (form == Form::relayout) return offer.relayout;
-  return form < Form::slice || form > Form::expand || has(offer.views, form);
+  return form < Form::slice || form >= Form::reuse || has(offer.views, form);
 }
 
 bool offers_layout(const Offer& offer, std::string_view tag) {

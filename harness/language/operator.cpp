@@ -43,6 +43,11 @@ Key Key::never_drawn() && {
   return std::move(*this);
 }
 
+Key Key::per_axis() && {
+  is_per_axis = true;
+  return std::move(*this);
+}
+
 void Signature::fail(const std::string& cause) const {
   throw InvalidProgram(step.line, step.op->name + ": " + cause);
 }
@@ -114,8 +119,8 @@ std::optional<Operator::Domain> Operator::domain(std::size_t place) const {
 std::span<const Operator> operators() {
   static const Table table = [] {
     Table rows;
-    for (const auto add : {add_arrays, add_movement, add_binary, add_eltwise, add_reduction, add_convolution,
-                           add_matmul, add_pooling, add_normalization, add_transformer}) {
+    for (const auto add : {add_arrays, add_movement, add_indexing, add_binary, add_eltwise, add_reduction,
+                           add_convolution, add_matmul, add_pooling, add_normalization, add_transformer}) {
       add(rows);
     }
     const Key dtype{.name = "dtype",

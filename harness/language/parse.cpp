@@ -156,7 +156,7 @@ class LineParser {
              " is no oneDNN tag; a tag's letter case matters, as in aBcd8b or nChw8c");
       return {{}, *tag};
     }
-    if (word == "scalar" && (key.name == "shape" || key.name == "order")) return {};
+    if (word == "scalar" && (key.name == "shape" || key.name == "order" || key.name == "strides")) return {};
     if (key.type == Type::dims && word.find_first_not_of("0123456789x+-.e") != std::string::npos)
       fail(fmt::format("{}: {} is not dims, which are written as in 2x3", key.name, quoted(text)));
     const bool single = key.type == Type::integer || key.type == Type::number;

@@ -57,6 +57,23 @@ Described slice(Described x, const Step& step, const Situation& situation) {
   return x;
 }
 
+// The view that `unfold` or `as_strided` makes of `x`, as a moved pointer with strides.
+Described window(Described x, const ArrayInfo& array, const Step& step, const Situation& situation) {
+  const auto [layout, origin] = situation.place(x.desc);
+  if (!layout.blocks.empty()) throw Unrunnable{"strides cannot describe a view of a blocked layout"};
+  reference::View view = array.view;
+  view.offset -= array.parent->view.offset;
+  if (step.op->form == Form::unfold) {
+    view = reference::View{layout.dims, layout.strides}.unfold(step.integer("axis"), step.integer("size"),
+                                                               step.integer("step"));
+  } else if (!layout.is_row_major()) {
+    throw Unrunnable{"as_strided has a descriptor only over row-major memory"};
+  }
+  x.offset += origin + view.offset;
+  x.desc = by_pointer(x.desc.dtype, {view.shape, view.strides});
+  return x;
+}
+
 Described follow(const ArrayInfo& array, const core::Layout& storage, const Situation& situation) {
   const Shape dims = core::with_rank(array.shape(), 1);
   if (array.parent == nullptr ||
@@ -65,6 +82,8 @@ Described follow(const ArrayInfo& array, const core::Layout& storage, const Situ
   Described x = follow(*array.parent, storage, situation);
   const Step& step = *situation.makers[array.id];
   if (step.op->form == Form::slice || step.op->form == Form::at) return slice(std::move(x), step, situation);
+  if (step.op->form == Form::unfold || step.op->form == Form::as_strided)
+    return window(std::move(x), array, step, situation);
   if (step.op->form == Form::permute && dims.size() > 1) {
     const Shape order = step.integers("order");
     Shape places(order.size());

@@ -53,6 +53,7 @@ class Reader {
 
   reference::Quantized input(int index) {
     const ArrayInfo& array = *call_.inputs[index];
+    if (index == 0 && call_.step.op->traits.ignores_contents) return {{array.shape()}};
     Tensor x = (*this)(array, array.view, call_.step.op->traits.finite_only);
     if (array.dtype == call_.output->dtype) x.shared_type = array.dtype;
     return {std::move(x), attribute(Role::scales, index), attribute(Role::zero_points, index)};

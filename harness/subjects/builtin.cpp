@@ -62,6 +62,9 @@ SubjectType bare_subject() {
   type.offer.moves_through_f32 = true;
   type.offer.kernel_identifies_bug = true;
   std::erase(type.offer.dtypes, DType::f64);
+  // oneDNN's docs have no strides that overlap, and a reorder need not keep every bit.
+  type.offer.overlapping_windows = false;
+  std::erase(type.offer.views, Form::bitcast);
   for (const Operator& op : operators()) {
     if (!op.computes() || lowering::bridge_of(op) != nullptr) type.offer.operators.push_back(op.name);
   }

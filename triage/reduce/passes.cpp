@@ -62,7 +62,7 @@ Step array_like(const Program& program, const ArrayInfo& x, const std::string& t
   // Numbers that had to be positive or even stay so.
   for (const char* key : {"range", "exponents", "multiple"}) {
     const Step& first = program.steps[x.root().step];
-    if (first.has(key)) array.keys[key] = first.value(key);
+    if (first.has(key) && !x.is_bitcast()) array.keys[key] = first.value(key);
   }
   return array;
 }
@@ -172,7 +172,8 @@ bool simplify_output(const Program& program, std::size_t place, const Attempt& a
   Step& last = candidate.steps.back().bind("result" + std::to_string(place));
   last.request = Request::write;
   if (step.op->key("shape") != nullptr) last.set("shape", out.shape());
-  if (out.dtype != checker.find(step.inputs[0])->dtype) last.set_word("dtype", name_of(out.dtype));
+  if (out.dtype != step.op->result_type(checker.find(step.inputs[0])->dtype))
+    last.set_word("dtype", name_of(out.dtype));
   const std::string& tag = checker.storage(out).layout;
   if (!out.shape().empty())
     last.set_word("layout", tag_rank(tag) == out.shape().size() ? tag : row_major_tag(out.shape().size()));
@@ -225,7 +226,10 @@ bool drop_operands(const Program& program, std::size_t place, const Attempt& att
 // Other numbers in a condition would be another question to a kernel, and not a simpler one.
 bool is_boolean(const Step& step) { return step.has("range") && step.integers("range") == Shape{0, 1}; }
 
-bool is_zero_points(const Program& program, const std::string& name) {
+// Whether the last step takes that array as indices or as zero points.
+bool needs_integers(const Program& program, const std::string& name) {
+  const int index = program.steps.back().op->traits.index_input;
+  if (index >= 0 && program.steps.back().inputs[index] == name) return true;
   const std::vector<Attribute>& attributes = program.steps.back().attributes;
   return std::any_of(attributes.begin(), attributes.end(), [&](const Attribute& one) {
     return one.role == Attribute::Role::zero_points && one.operand == name;
@@ -240,7 +244,8 @@ bool drop_keys(const Program& program, std::size_t place, const Attempt& attempt
     Program everywhere = program;
     for (Step& other : everywhere.steps) {
       const bool content = key == "range" && other.op->form == Form::array && other.value(key) == value;
-      if (key == "dtype" && is_zero_points(program, other.result())) continue;
+      if (key == "dtype" && (other.op->form == Form::bitcast || needs_integers(program, other.result())))
+        continue;
       if (key == "dtype" || key == "layout" || content) other.keys.erase(key);
       if (key == "dtype" && !is_boolean(other)) other.keys.erase("range");
     }
@@ -389,7 +394,7 @@ bool shrink_integers(const Program& program, std::size_t place, const Attempt& a
           s.keys[name].numbers[i] = static_cast<double>(less);
           // A slice keeps its length.
           if (name == "begin") s.set("end", Shape{s.integer("end") - number + less});
-          if (name == "step")
+          if (name == "step" && s.has("end"))
             s.set("end", Shape{s.integer("begin") +
                                (s.integer("end") - s.integer("begin") - 1) / number * less + 1});
         };

@@ -43,9 +43,11 @@ Index draw_integer(Builder& b, const Key& key, const Shape& x) {
   return random.between(std::max<Index>(least, -4), std::max<Index>(least, 0) + 7);
 }
 
-// One for each spatial dim, or one for all.
+// One for each axis or each spatial dim, as the key wants, or else one for all.
 Shape draw_dims(Random& random, const Key& key, const Shape& x) {
-  Shape dims(x.size() < 3 || random.percent(one_for_all_dims) ? 1 : x.size() - 2);
+  Shape dims(key.is_per_axis                                    ? x.size()
+             : x.size() < 3 || random.percent(one_for_all_dims) ? 1
+                                                                : x.size() - 2);
   for (Index& dim : dims)
     dim = static_cast<Index>(key.usual.empty() ? key.least + random.pick({0, 0, 1, 1, 2})
                                                : random.pick(key.usual));
@@ -171,7 +173,9 @@ void write_by_row(Builder& b) {
     if (is_half_a_pair || !fits_budget(signature, x, b.scale())) continue;
     step.inputs.clear();
     for (const Shape& shape : signature.shapes) {
-      if (step.inputs.size() < op.usage.data_inputs) {
+      if (std::ssize(step.inputs) == op.traits.index_input) {
+        b.indices(shape, x[signature.axis()]);
+      } else if (step.inputs.size() < op.usage.data_inputs) {
         b.data(shape);
       } else {
         b.parameter(shape);

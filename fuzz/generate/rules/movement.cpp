@@ -46,10 +46,32 @@ void resample(Builder& b) {
   b.finish(shape);
 }
 
+void pad(Builder& b) {
+  const Shape x = b.shape();
+  b.types();
+  b.data(x);
+  const std::string_view mode = b.random().percent(40) ? "constant" : pick_mode(b);
+  if (mode == "constant" && b.random().percent(60)) b.step().set("value", b.factor());
+  Shape shape = x;
+  const int padded = b.random().pick({25, 50, 90});
+  for (const char* key : {"before", "after"}) {
+    Shape widths(x.size(), 0);
+    for (std::size_t axis = 0; axis < x.size(); ++axis) {
+      if (!b.random().percent(padded) || bulk(shape) > 3000 + bulk(x)) continue;
+      Index width = b.random().pick<Index>({1, 1, 2, 3, 8, x[axis]});
+      if (mode == "reflect" || mode == "wrap") width = std::min(width, x[axis] - (mode == "reflect" ? 1 : 0));
+      if (mode != "constant" && x[axis] == 0) width = 0;
+      shape[axis] += widths[axis] = width;
+    }
+    b.step().set(key, widths);
+  }
+  b.finish(shape);
+}
+
 }  // namespace
 
 void add_movement_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"copy", copy}, {"concat", concat}, {"resample", resample}});
+  rules.insert(rules.end(), {{"copy", copy}, {"concat", concat}, {"resample", resample}, {"pad", pad}});
 }
 
 }  // namespace layoutfuzz

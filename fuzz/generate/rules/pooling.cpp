@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "fuzz/generate/rules/rules.hpp"
 #include "fuzz/generate/rules/sliding.hpp"
 
@@ -33,10 +35,25 @@ void pool_grad(Builder& b) {
   b.finish(x);
 }
 
+void adaptive_pool(Builder& b) {
+  Shape shape = b.shape();
+  b.types();
+  b.data(shape);
+  pick_mode(b);
+  const bool is_even = b.random().percent(35);
+  for (std::size_t axis = 2; axis < shape.size(); ++axis) {
+    const Index length = shape[axis];
+    shape[axis] = is_even ? pick_divisor(b.random(), length)
+                          : b.random().pick({Index{1}, length, length + 1, (2 * length + 2) / 3, b.extent()});
+    if (bulk(shape) > 6000) shape[axis] = std::min(shape[axis], length);
+  }
+  b.finish(shape);
+}
+
 }  // namespace
 
 void add_pooling_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"pool", pool}, {"pool_grad", pool_grad}});
+  rules.insert(rules.end(), {{"pool", pool}, {"pool_grad", pool_grad}, {"adaptive_pool", adaptive_pool}});
 }
 
 }  // namespace layoutfuzz

@@ -25,6 +25,7 @@ Rule::Write rule_for(std::string_view family);
 void write_by_row(Builder& builder);
 
 void add_movement_rules(Rules& rules);
+void add_indexing_rules(Rules& rules);
 void add_binary_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 void add_convolution_rules(Rules& rules);

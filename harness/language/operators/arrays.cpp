@@ -38,6 +38,10 @@ void add_arrays(Table& table) {
   add(Form::permute, "permute", "x: a view with its axes in another order",
       {Key{"order", Key::Type::integers}.needed()});
   add(Form::expand, "expand", "x: a read-only view, broadcast to a shape", {shape});
+  add(Form::unfold, "unfold", "x: a view of windows along one axis, each on a new last axis",
+      {axis, position("size"), Key::integer("step", 1, 1)});
+  add(Form::as_strided, "as_strided", "x: a view of its elements at any strides",
+      {shape, Key::dims("strides", std::nullopt, 0).needed().per_axis(), Key::integer("offset", 0)});
   add(Form::reuse, "reuse", "x: its whole storage under a new shape and type", {shape, same_dtype});
   add(Form::relayout, "relayout", "x: change its storage's layout in place",
       {Key(layout).needed(), shape_key()});

@@ -17,6 +17,7 @@ inline constexpr Operator::Domain above_zero{1, 12};
 
 void add_arrays(Table& table);
 void add_movement(Table& table);
+void add_indexing(Table& table);
 void add_binary(Table& table);
 void add_eltwise(Table& table);
 void add_reduction(Table& table);
@@ -57,6 +58,17 @@ inline Shape along_axis(const Signature& s) {
   s.axis();
   for (std::size_t input = 1; input < s.shapes.size(); ++input) s.expect(input, s[0]);
   return s[0];
+}
+
+/// The shape rule of an operator that gives an image other spatial dims.
+inline Shape resized_image(const Signature& s) {
+  s.expect_rank(0, 3, 5);
+  Shape shape = s.given_shape();
+  if (std::ssize(shape) != s.rank(0) || count(reference::spatial(s[0])) == 0)
+    s.fail(print(s[0]) + " cannot become " + print(shape));
+  shape[0] = s[0][0];
+  shape[1] = s[0][1];
+  return shape;
 }
 
 }  // namespace layoutfuzz

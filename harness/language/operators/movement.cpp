@@ -36,12 +36,28 @@ Shape shuffle_shape(const Signature& s) {
   return s[0];
 }
 
-Shape resample_shape(const Signature& s) {
-  s.expect_rank(0, 3, 5);
-  Shape shape = s.given_shape();
-  if (std::ssize(shape) != s.rank(0) || count(reference::spatial(s[0])) == 0)
-    s.fail(fmt::format("{} cannot become {}", print(s[0]), print(shape)));
-  std::copy_n(s[0].begin(), 2, shape.begin());
+reference::Padding padding_of(const Step& step) {
+  return static_cast<reference::Padding>(step.choice("mode"));
+}
+
+Shape pad_shape(const Signature& s) {
+  using enum reference::Padding;
+  s.expect_rank(0, 1);
+  Shape shape = s[0];
+  for (const char* key : {"before", "after"}) {
+    const Shape widths = s.step.integers(key);
+    if (widths.size() != shape.size())
+      s.fail(fmt::format("{} needs a number for each axis of {}", key, print(s[0])));
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const reference::Padding mode = padding_of(s.step);
+      const Index width = widths[axis], least = mode == reflect ? width + 1 : mode == wrap ? width : 1;
+      if (mode != constant && width > 0 && s[0][axis] < least) {
+        s.fail(fmt::format("axis {} of {} is too short to pad it by {} with mode={}", axis, print(s[0]),
+                           width, s.step.word("mode")));
+      }
+      shape[axis] += width;
+    }
+  }
   return shape;
 }
 
@@ -113,7 +129,7 @@ void add_movement(Table& table) {
   table.push_back({.name = "resample",
                    .summary = "x: other spatial dims",
                    .keys = {Key::word("mode", {"nearest", "linear"}), shape_key()},
-                   .shape = resample_shape,
+                   .shape = resized_image,
                    .evaluate =
                        [](const Step& step, Inputs in, const Shape& shape) {
                          return step.word("mode") == "nearest" ? reference::resample_nearest(in[0], shape)
@@ -121,6 +137,28 @@ void add_movement(Table& table) {
                        },
                    .cost = [](const Signature&) { return 24; },
                    .usage = {.least_rank = 3, .most_rank = 5, .fuses = every_post_op}});
+  const auto widths = [](const char* name) { return Key::dims(name, std::nullopt, 0).needed().per_axis(); };
+  table.push_back({.name = "pad",
+                   .summary = "x: with more elements before and after it on each axis",
+                   .keys = {widths("before"), widths("after"), Key::number("value", 0),
+                            Key::word("mode", {"constant", "reflect", "edge", "wrap"})},
+                   .shape = pad_shape,
+                   .evaluate =
+                       [](const Step& step, Inputs in, const Shape& shape) {
+                         return reference::pad(in[0], step.integers("before"), padding_of(step),
+                                               step.real("value"), shape);
+                       },
+                   .cost = [](const Signature&) { return 8; },
+                   .traits = {.is_extension = true},
+                   .usage = {.least_rank = 1}});
+  table.push_back({.name = "fill",
+                   .summary = "x: one number, in the shape of x, which is not read",
+                   .keys = {Key::number("value", 0)},
+                   .shape = [](const Signature& s) { return s[0]; },
+                   .evaluate = [](const Step& step, Inputs,
+                                  const Shape& shape) { return reference::fill(shape, step.real("value")); },
+                   .traits = {.elementwise = true, .is_extension = true, .ignores_contents = true},
+                   .usage = {.in_place = 0}});
 }
 
 }  // namespace layoutfuzz

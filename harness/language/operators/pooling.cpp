@@ -37,6 +37,14 @@ double pool_cost(const Signature& s) {
   return taps;
 }
 
+double adaptive_cost(const Signature& s) {
+  double taps = 8;
+  for (std::size_t axis = 2; axis < s[0].size(); ++axis)
+    taps *=
+        static_cast<double>(s[0][axis]) / static_cast<double>(std::max<Index>(s.given_shape()[axis], 1)) + 1;
+  return taps;
+}
+
 }  // namespace
 
 void add_pooling(Table& table) {
@@ -74,6 +82,16 @@ void add_pooling(Table& table) {
                        },
                    .traits = {.finite_only = true},
                    .usage = {.least_rank = 3, .most_rank = 5, .types = Types::floats}});
+  table.push_back(
+      {.name = "adaptive_pool",
+       .summary = "x: the max or the average of windows that give it other spatial dims",
+       .keys = {Key::word("mode", {"max", "avg"}), shape_key()},
+       .shape = resized_image,
+       .evaluate = [](const Step& step, Inputs in,
+                      const Shape& shape) { return reference::adaptive_pool(in[0], mode_of(step), shape); },
+       .cost = adaptive_cost,
+       .traits = {.is_extension = true},
+       .usage = {.least_rank = 3, .most_rank = 5, .fuses = {.binary = true}}});
 }
 
 }  // namespace layoutfuzz

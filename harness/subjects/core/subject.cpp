@@ -96,6 +96,13 @@ class CoreSubject final : public Subject {
         return keep(*call.output, x.permute(step.integers("order")));
       case Form::expand:
         return keep(*call.output, x.expand(step.integers("shape")));
+      case Form::unfold:
+        return keep(*call.output, x.unfold(step.integer("axis"), step.integer("size"), step.integer("step")));
+      case Form::as_strided:
+        return keep(*call.output,
+                    x.as_strided(step.integers("shape"), step.integers("strides"), step.integer("offset")));
+      case Form::bitcast:
+        return keep(*call.output, x.bitcast(core_type(call.output->dtype)));
       case Form::reuse:
         return keep(*call.output, x.reuse(step.integers("shape"), core_type(call.output->dtype)));
       case Form::relayout:

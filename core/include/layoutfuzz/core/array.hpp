@@ -51,6 +51,17 @@ class Array {
   /// Broadcasts as NumPy does. The result, and every view of it, is read-only.
   Array expand(const Shape& shape) const;
 
+  /// Windows of `size` indices of an axis, `step` apart. That axis counts them, and a new last one runs along
+  /// each. Where they overlap, the result and every view of it is read-only.
+  Array unfold(Index axis, Index size, Index step = 1) const;
+
+  /// The elements at `offset + sum(index[axis] * strides[axis])` of this array, which is contiguous and has
+  /// them all. The result is read-only unless each stride steps past all that the smaller ones reach.
+  Array as_strided(const Shape& shape, const Shape& strides, Index offset = 0) const;
+
+  /// The same bits as another type of the same width.
+  Array bitcast(DType dtype) const;
+
   /// The whole storage under a new shape and type, row-major, with undefined elements. They must fit the
   /// bytes of the storage's elements as first made. Every earlier handle to the storage ends.
   Array reuse(const Shape& shape, DType dtype) const;

@@ -29,6 +29,32 @@ Operation shuffle(const Array& x, Index axis, Index groups);
 enum class Resampling { nearest, linear };
 Operation resample(const Array& x, const Shape& shape, Resampling mode);
 
+/// What lies beyond an edge, as in NumPy: `value`, the mirror image without the edge, the edge again, or the
+/// other end. A mirror image or the other end must be long enough.
+enum class Padding { constant, reflect, edge, wrap };
+
+/// `before` and `after` have a number for each axis.
+Operation pad(const Array& x, const Shape& before, const Shape& after, Padding mode = Padding::constant,
+              float value = 0);
+
+/// `value` in the shape of `x`, whose elements are not read.
+Operation fill(const Array& x, float value);
+
+// Indices. They have an integer type and the rank of `x`, and on the other axes its dims or 1. They count
+// modulo the length of the axis.
+
+/// As NumPy's `take_along_axis`.
+Operation gather(const Array& x, const Array& index, Index axis);
+
+/// `x` with the updates put or added at the indices. They have the shape that `gather` would give. Of several
+/// that are put in one place, the last stays.
+enum class Scattering { write, add };
+Operation scatter(const Array& x, const Array& index, const Array& updates, Index axis,
+                  Scattering mode = Scattering::write);
+
+/// The first index of the greatest element, by default as s32. The axis stays, as a dim of 1.
+Operation argmax(const Array& x, Index axis);
+
 // Element by element
 
 /// Broadcasts both operands, as NumPy does. A comparison gives 0 or 1.
@@ -84,6 +110,10 @@ enum class Pooling { max, avg, avg_padded };
 Operation pool(const Array& x, Pooling mode, const Shape& kernel, const Window& window = {});
 Operation pool_grad(const Array& x, const Array& dy, Pooling mode, const Shape& kernel,
                     const Window& window = {});
+
+/// Where a spatial dim goes from `n` to `m`, window `i` has all that the interval from `i * n / m` to
+/// `(i + 1) * n / m` touches.
+Operation adaptive_pool(const Array& x, const Shape& shape, Pooling mode);
 
 // Products of matrices
 

@@ -52,6 +52,9 @@ struct ArrayInfo {
 
   /// Whether it is all of its storage, in order.
   bool is_whole() const;
+
+  /// Whether it sees its storage's elements as another type.
+  bool is_bitcast() const { return dtype != root().dtype; }
 };
 
 bool share_elements(const ArrayInfo& a, const ArrayInfo& b);

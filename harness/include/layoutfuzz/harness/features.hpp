@@ -24,11 +24,13 @@ enum class ArrayKind {
   retyped,
   view_of_reused,
   reused_blocked,
+  overlapping,
+  bitcast,
 };
-inline constexpr std::array<std::string_view, 14> array_kind_names{
-    "plain",      "permuted",      "blocked",         "padded",        "other-dims",
-    "blocked-5d", "view-of-plain", "view-of-blocked", "view-of-view",  "expanded",
-    "reused",     "retyped",       "view-of-reused",  "reused-blocked"};
+inline constexpr std::array<std::string_view, 16> array_kind_names{
+    "plain",          "permuted",        "blocked",      "padded",   "other-dims", "blocked-5d",
+    "view-of-plain",  "view-of-blocked", "view-of-view", "expanded", "reused",     "retyped",
+    "view-of-reused", "reused-blocked",  "overlapping",  "bitcast"};
 
 /// `raw` is the storage as the subject really has it, where it shows that.
 ArrayKind kind_of(const ArrayInfo& array, const StorageInfo& storage, const Raw* raw);

@@ -67,6 +67,8 @@ struct Offer {
   bool broadcasting = true;  ///< in `binary`, `prelu`, `matmul` and post-ops
 
   std::vector<Layouts> layouts{Layouts::permuted, Layouts::blocked};
+  /// `unfold`, `as_strided` and `bitcast` may be added. With the last, `make`, `read` and `relayout` must
+  /// keep every bit of the elements, such as the sign of a zero.
   std::vector<Form> views{Form::slice, Form::at, Form::reshape, Form::permute, Form::expand};
   bool stepped_slices = true;  ///< `slice` takes a `step` above 1
   Aliasing aliasing = Aliasing::shared;
@@ -95,8 +97,9 @@ struct Offer {
   bool kernel_identifies_bug = false;
 
   std::vector<Extension> extensions = {};
+  bool overlapping_windows = true;  ///< an `unfold` or an `as_strided` of `views` may overlap itself
 
-  /// Every type and every extension too.
+  /// Every type, every view and every extension too.
   static Offer everything();
 
   /// These operators on whole row-major f32 arrays of any rank, none empty, each result a new array.

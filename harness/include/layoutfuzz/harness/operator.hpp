@@ -21,6 +21,7 @@ struct Key {
   std::string defaults_to;    ///< the key whose value it has by default
   std::vector<double> usual;  ///< the numbers worth trying, where its type does not say; repeats add weight
   bool is_mode = false;       ///< it says how to compute, and a subject must offer `Extension::modes` for it
+  bool is_per_axis = false;   ///< its dims are one for each axis, and not for each spatial one
   bool is_drawn = true;       ///< else only a user or a log knows which of its values make sense
 
   static Key integer(std::string name, std::optional<double> fallback, double least = 0);
@@ -34,6 +35,7 @@ struct Key {
   Key usually(std::vector<double> numbers) &&;
   Key mode() &&;
   Key never_drawn() &&;
+  Key per_axis() &&;
 };
 
 /// A value for each of an operator's results. An operator with one result just gives that.
@@ -71,7 +73,22 @@ Shape fitted_to_broadcast(const Shape& shape, const Shape& to);
 Shape broadcast_shape(const Shape& a, const Shape& b);
 
 /// The kinds of step. All but `compute` are about arrays and views.
-enum class Form { array, slice, at, reshape, permute, expand, reuse, relayout, read, drop, compute };
+enum class Form {
+  array,
+  slice,
+  at,
+  reshape,
+  permute,
+  expand,
+  unfold,
+  as_strided,
+  bitcast,
+  reuse,
+  relayout,
+  read,
+  drop,
+  compute
+};
 
 /// One row of the operator table: all that the parser, the checker, the oracle and the generator know of a
 /// step.
@@ -128,6 +145,9 @@ struct Operator {
     bool is_extension = false;         ///< an offer has it only by its name, or by `Extension::operators`
     std::size_t quantized_inputs = 0;  ///< so many, from the first on, may have scales and zero points
     bool quantized_result = false;
+    bool ignores_contents = false;  ///< its first input gives only a shape and a type, and is not read
+    int index_input = -1;           ///< the input that holds indices, and so has an integer type, if any
+    bool gives_indices = false;     ///< its result is by default s32
   };
 
   /// An attribute that oneDNN's docs list for it.
@@ -180,8 +200,11 @@ struct Operator {
   /// What the operand of that place must hold, if not any number will do.
   std::optional<Domain> domain(std::size_t place) const;
 
+  /// The type of a new result where the step names none, and its first input has that type.
+  DType result_type(DType first) const { return traits.gives_indices ? DType::s32 : first; }
+
   bool computes() const { return form == Form::compute; }
-  bool is_view() const { return form >= Form::slice && form <= Form::expand; }
+  bool is_view() const { return form >= Form::slice && form < Form::reuse; }
 };
 
 std::span<const Operator> operators();

@@ -144,4 +144,11 @@ Interval storable(Number number, DType type);
 /// limits.
 bool has_room_for(Number number, DType type);
 
+/// The value of type `to` that has the bits of `value` as `from`, a type of the same width. A NaN that comes
+/// of this remembers its bits, so the way back is exact. Any other NaN gives a value that `is_unknown`.
+double recast(double value, DType from, DType to);
+
+/// Whether it stands for an element that may hold anything. It is a NaN.
+bool is_unknown(double value);
+
 }  // namespace layoutfuzz::reference

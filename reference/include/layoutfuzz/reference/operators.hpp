@@ -24,6 +24,25 @@ Result shuffle(const Tensor& x, Index axis, Index groups);
 Result resample_nearest(const Tensor& x, const Shape& shape);
 Result resample_linear(const Tensor& x, const Shape& shape);
 
+Result fill(const Shape& shape, double value);
+
+/// What lies beyond an edge, as in NumPy: `value`, the mirror image without the edge, the edge again, or the
+/// other end.
+enum class Padding { constant, reflect, edge, wrap };
+
+/// `x` begins at the indices `before`.
+Result pad(const Tensor& x, const Shape& before, Padding mode, double value, const Shape& shape);
+
+// indexing.cpp. An index counts modulo the axis's length, and broadcasts on the other axes.
+
+Result take_along_axis(const Tensor& x, const Tensor& index, Index axis, const Shape& shape);
+
+/// Of several different updates that replace one element, any may stay.
+Result put_along_axis(const Tensor& x, const Tensor& index, const Tensor& updates, Index axis, bool adds);
+
+/// The first index of the greatest element.
+Result argmax(const Tensor& x, Index axis, const Shape& shape);
+
 // binary.cpp
 
 struct BinaryFunction {
@@ -89,6 +108,10 @@ Result dense_grad_weights(const Tensor& x, const Tensor& dy, const Shape& shape)
 enum class Pooling { max, avg, avg_padded };
 Result pool(const Tensor& x, Pooling mode, const Window& window, const Shape& shape);
 Result pool_grad(const Tensor& x, const Tensor& dy, Pooling mode, const Window& window);
+
+/// Where an axis goes from `n` elements to `m`, window `i` has all that the interval from `i * n / m` to
+/// `(i + 1) * n / m` touches.
+Result adaptive_pool(const Tensor& x, Pooling mode, const Shape& shape);
 
 // normalization.cpp
 

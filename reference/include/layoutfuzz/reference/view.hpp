@@ -37,6 +37,16 @@ struct View {
   /// Broadcasts as NumPy does.
   View expand(const Shape& new_shape) const;
 
+  /// Windows of `size` indices of an axis, `step` apart. That axis counts them, and a new last one runs along
+  /// each.
+  View unfold(Index axis, Index size, Index step) const;
+
+  /// The positions from its first element to just past its last; 0 if it is empty.
+  Index extent() const;
+
+  /// False where each stride steps past all that the smaller ones reach, so that no element comes twice.
+  bool may_overlap_itself() const;
+
   /// Whether the elements follow each other in the storage.
   bool contiguous() const;
 
