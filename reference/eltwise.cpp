@@ -17,7 +17,7 @@ Number elu(Number x, double alpha, double /*beta*/) {
 
 // Kernels tell the sides apart by whether e^x is above 1, which rounding decides just above zero.
 Number elu_derivative(Number x, double alpha, double /*beta*/) {
-  if (x.value <= 0) return alpha * exp(x);
+  if (x.value <= -x.bound) return alpha * exp(x);
   return compare(exp(min(x, 1)), 1, 1, 1, 1);
 }
 

@@ -122,7 +122,7 @@ Result resample_linear(const Tensor& x, const Shape& shape) {
           source = source * from[axis] +
                    std::clamp<Index>(static_cast<Index>(std::floor(at)) + side, 0, from[axis] - 1);
         }
-        total.add_product(weight, x.values[source]);
+        add_product(total, weight, x, source);
       }
       y[plane * count(to) + i] = total.total() + Number::within(0, 2 * shift * largest);
     }

@@ -78,6 +78,7 @@ Result adaptive_pool(const Tensor& x, Pooling mode, const Shape& shape) {
 }
 
 Result pool_grad(const Tensor& x, const Tensor& dy, Pooling mode, const Window& window) {
+  Result dx(x.shape, count(window.kernel));
   std::vector<Sum> sums(x.values.size());
   const std::vector<Shape> windows = covered(window, spatial(x.shape), spatial(dy.shape));
   const Index area = count(spatial(x.shape));
@@ -90,17 +91,18 @@ Result pool_grad(const Tensor& x, const Tensor& dy, Pooling mode, const Window& 
         for (const Index in : taps) sums[first + in].add(ratio(gradient, divisor(mode, window, taps)));
         continue;
       }
-      // Any of several equal maxima may receive the gradient.
+      // Any element that may be the maximum may receive the gradient, or a share of it.
+      const auto doubt = [&](Index in) { return x.bounds.empty() ? 0.0 : x.bounds[first + in]; };
       double top = -infinity;
-      for (const Index in : taps) top = std::max(top, x.values[first + in]);
-      const auto wins = [&](Index in) { return x.values[first + in] == top; };
+      for (const Index in : taps) top = std::max(top, x.values[first + in] - doubt(in));
+      const auto wins = [&](Index in) { return x.values[first + in] + doubt(in) >= top; };
       const bool tied = std::count_if(taps.begin(), taps.end(), wins) > 1;
+      dx.has_ties = dx.has_ties || tied;
       for (const Index in : taps) {
-        if (wins(in)) sums[first + in].add(tied ? Number::unspecified() : gradient);
+        if (wins(in)) sums[first + in].add(tied ? gradient * Number::within(0.5, 0.5) : gradient);
       }
     }
   }
-  Result dx(x.shape, count(window.kernel));
   for (Index i = 0; i < std::ssize(sums); ++i)
     dx[i] = sums[i].total().plus_error(mode == Pooling::max ? 0 : accumulation_error(sums[i], dy));
   return dx;

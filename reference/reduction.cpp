@@ -7,8 +7,7 @@ Result sum(std::span<const Tensor> terms, std::span<const double> scales) {
   Result y(terms[0].shape, std::ssize(terms));
   for (Index i = 0; i < std::ssize(y.numbers); ++i) {
     Sum total;
-    for (std::size_t term = 0; term < terms.size(); ++term)
-      total.add_product(scales[term], terms[term].values[i]);
+    for (std::size_t term = 0; term < terms.size(); ++term) add_product(total, scales[term], terms[term], i);
     y[i] = total.total();
   }
   return y;

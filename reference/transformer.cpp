@@ -11,10 +11,10 @@ Number stored_as(Number number, DType type) {
   return Number::within(number.value, std::max(stored.high - number.value, number.value - stored.low));
 }
 
-// The sum over `length` terms of `weights[i]` times the operand `stride` apart.
-Number weighted(const Number* weights, const double* first, Index stride, Index length) {
+// The sum over `length` terms of `weights[i]` times the elements of `x` that lie `stride` apart.
+Number weighted(const Number* weights, const Tensor& x, Index first, Index stride, Index length) {
   Sum total;
-  for (Index i = 0; i < length; ++i) total.add(weights[i] * first[i * stride]);
+  for (Index i = 0; i < length; ++i) total.add(weights[i] * x[first + i * stride]);
   return total.total();
 }
 
@@ -26,8 +26,14 @@ Result scores_of(const Tensor& q, const Tensor& k, const Attention& how) {
   for (Index i = 0; i < count(scores.shape); ++i) {
     const Index row = i / T, s = row % S, t = i % T, key_head = row / S / (H / k.shape[1]);
     Sum product;
-    for (Index d = 0; d < D; ++d)
-      product.add_product(q.values[row * D + d], k.values[(key_head * T + t) * D + d]);
+    for (Index d = 0; d < D; ++d) {
+      const Index of_q = row * D + d, of_k = (key_head * T + t) * D + d;
+      if (q.bounds.empty()) {
+        add_product(product, q.values[of_q], k, of_k);
+      } else {
+        product.add(q[of_q] * k[of_k]);
+      }
+    }
     const Number score = product.total() * how.scale + added[i];
     const bool is_later = how.diagonal && t > s + *how.diagonal;
     scores[i] = is_later ? -infinity : compare(visible[i], 0, score, -infinity, score);
@@ -44,7 +50,7 @@ Result attention(const Tensor& q, const Tensor& k, const Tensor& v, const Attent
   Result y({q.shape[0], q.shape[1], S, D}, T);
   for (Index i = 0; i < count(y.shape); ++i) {
     const Index row = i / D, key_head = row / S / (q.shape[1] / k.shape[1]);
-    y[i] = weighted(weights.numbers.data() + row * T, v.values.data() + key_head * T * D + i % D, D, T);
+    y[i] = weighted(weights.numbers.data() + row * T, v, key_head * T * D + i % D, D, T);
   }
   return y;
 }
@@ -54,7 +60,12 @@ Result gated_mlp(const Tensor& x, const Tensor& gate, const Tensor& up, const Te
   const Index hidden = down.shape[0], N = down.shape[1];
   Shape shape = x.shape;
   shape.back() = hidden;
-  Result gates = matmul(x, gate, nullptr, shape), ups = matmul(x, up, nullptr, shape);
+  const Product product = [&](const Tensor& a, const Tensor& b, const Tensor* bias) {
+    return matmul(a, b, bias, shape);
+  };
+  Result gates = product(x, gate, nullptr), ups = product(x, up, nullptr);
+  inherit_bounds(gates, product, x, gate, nullptr);
+  inherit_bounds(ups, product, x, up, nullptr);
   for (Index i = 0; i < count(shape); ++i) {
     const Number opened =
         gates[i].specified() ? activation.apply(gates[i], activation.name == "swish" ? 1 : 0, 0) : gates[i];
@@ -63,7 +74,7 @@ Result gated_mlp(const Tensor& x, const Tensor& gate, const Tensor& up, const Te
   shape.back() = N;
   Result y(shape, hidden);
   for (Index i = 0; i < count(shape); ++i)
-    y[i] = weighted(gates.numbers.data() + i / N * hidden, down.values.data() + i % N, N, hidden);
+    y[i] = weighted(gates.numbers.data() + i / N * hidden, down, i % N, N, hidden);
   return y;
 }
 

@@ -84,6 +84,8 @@ std::string promise_of(const Finding& finding) {
              " defines the result.";
     case FindingKind::value:
     case FindingKind::range:
+    case FindingKind::argument:
+    case FindingKind::aliasing:
       break;
   }
   std::string text = "The values under \"expected\" above. " + own +

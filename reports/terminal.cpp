@@ -85,8 +85,10 @@ std::string describe(const Finding& finding) {
   if (finding.is_known()) text += " (" + finding.known_as + ")";
   if (finding.listing) text += "\n" + finding.listing->title;
   text += "\n\n";
-  for (int step = 0; const std::string_view line : lines_of(finding.program))
-    text += fmt::format("  {} {}\n", step++ == failure.step ? '>' : ' ', line);
+  // A finding's program ends with the step that fails.
+  const std::vector<std::string_view> lines = lines_of(finding.program);
+  for (const std::string_view& line : lines)
+    text += fmt::format("  {} {}\n", &line == &lines.back() ? '>' : ' ', line);
   text += "\n  " + failure.message + "\n";
   if (failure.kind == FindingKind::range)
     text += "  mild: within the error bound, but outside the function's range\n";

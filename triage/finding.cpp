@@ -38,7 +38,8 @@ std::string signature_of(const Finding& finding, bool by_kernel) {
   const FailureKey key = finding.key();
   std::string signature = fmt::format("{} {} {}", subject, key.family, name_of(key.kind));
   if (finding.reproduced == 0) return signature + " unrepeatable";
-  if (!by_kernel) return signature;
+  // A planner's bugs differ in the graphs that they need.
+  if (!by_kernel && !find_operator(finding.op)->is_call()) return signature;
   // All kernels load the operands of post-ops with the same code, so a type that it gets wrong is one bug.
   for (const std::string_view type : reference::dtype_names) {
     const std::string suffix = fmt::format(":{}", type);
@@ -47,7 +48,7 @@ std::string signature_of(const Finding& finding, bool by_kernel) {
         !key.features.contains("post=select"))
       return fmt::format("{} post-op post{}", subject, suffix);
   }
-  if (!key.kernel.empty()) signature += " " + key.kernel;
+  if (by_kernel && !key.kernel.empty()) signature += " " + key.kernel;
   for (const std::string& feature : finding.features) signature += " " + feature;
   return signature;
 }

@@ -10,6 +10,7 @@
 #include <layoutfuzz/harness/reproducer.hpp>
 
 #include "harness/language/edit.hpp"
+#include "harness/language/graph_edit.hpp"
 #include "triage/blame.hpp"
 
 namespace layoutfuzz {
@@ -32,7 +33,7 @@ int last_primitive(const Program& program, const Outcome& outcome) {
   std::string why;
   for (int step = static_cast<int>(program.steps.size()); step-- > 0;) {
     const Form form = program.steps[step].op->form;
-    if (form != Form::compute && form != Form::read && form != Form::relayout) continue;
+    if (form != Form::compute && form != Form::call && form != Form::read && form != Form::relayout) continue;
     const auto record = std::find_if(outcome.records.begin(), outcome.records.end(),
                                      [&](const StepRecord& one) { return one.step == step; });
     if (record == outcome.records.end() || record->skipped.empty()) return step;
@@ -109,7 +110,9 @@ Reproducer reproducer_of(std::span<const SubjectType> subjects, std::string_view
 }
 
 std::string reproducer(const Case& given, const std::string& format, bool may_pass) {
-  const Occasion occasion = find_occasion(given);
+  Case taken = given;
+  if (!offers(given.setup.subject->offer, Extension::graphs)) taken.program = inlined(given.program);
+  const Occasion occasion = find_occasion(taken);
   if (!occasion.failure && !may_pass) throw BadInput("the program passes on bare oneDNN primitives");
   if (!occasion.failure)
     print_note(fmt::format("the program passes on bare oneDNN {}, so this is its last primitive",

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "harness/language/edit.hpp"
+#include "harness/language/graph_edit.hpp"
 #include "harness/worker/cpus.hpp"
 #include "harness/worker/processor.hpp"
 #include "harness/worker/variables.hpp"
@@ -303,6 +304,11 @@ std::pair<Confirmed, const KnownBug*> Session::investigate(Failing failing, Guar
 
 std::optional<Finding> Session::record(const Failing& failing, Guard guard, const std::string& text,
                                        const Origin& origin) {
+  // A subject without graphs has failed in one of a graph's steps, and a known bug is told by that step.
+  if (failing.program.has_calls() && !offers(worker_.setup().subject->offer, Extension::graphs)) {
+    if (const std::optional<Failing> flat = run_fresh(inlined(failing.program), guard))
+      return record(*flat, guard, text, origin);
+  }
   const KnownBug* bug = known_.recognize(occurrence(failing, guard), workers_);
   if (std::optional<Finding> earlier =
           bug != nullptr ? store_.count_again(signature_for(*bug)) : std::nullopt)

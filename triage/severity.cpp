@@ -20,6 +20,8 @@ Harm harm_of(FindingKind kind) {
     case FindingKind::value:
     case FindingKind::bystander:
     case FindingKind::padding:
+    case FindingKind::argument:
+    case FindingKind::aliasing:
       return Harm::wrong_result;
     case FindingKind::out_of_bounds:
     case FindingKind::sanitizer:

@@ -46,7 +46,7 @@ bool Builder::attempt(const std::function<void()>& write) {
   } catch (NotOffered& refusal) {
     refused_ = std::move(refusal.reason);
     history_.take_back(steps);
-    written_.resize(written);
+    written_.resize(std::min(written, written_.size()));
     return false;
   }
 }

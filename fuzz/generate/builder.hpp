@@ -95,6 +95,16 @@ class Builder {
   /// Steps on one storage that compute nothing: relayout, reuse, read or drop.
   void interlude();
 
+  /// One of the small things that planners simplify, or must not: a view of a live array, an operator that
+  /// changes nothing, or a write to an earlier array.
+  void idiom();
+
+  /// Makes the program so far the call of a graph. What gives the operands their pasts stays before it.
+  void outline();
+
+  /// Calls that graph again, with one thing changed about its arguments.
+  void call_again(Step call);
+
   Random& chance() { return chance_; }
   History& history() { return history_; }
 
@@ -132,6 +142,11 @@ class Builder {
   void describe_result(const Wish& wish);
   void change_post_op(Step& step);
   void change_blocks(Step& step);
+  void write_to_earlier(const ArrayInfo& source, const std::vector<const ArrayInfo*>& arrays);
+  void choose_constants(Graph& graph);
+  void choose_returned(Graph& graph);
+  void differentiate(Step& call, const std::vector<Wish>& seeds);
+  void overlap_arguments(Step& call, std::size_t place);
   void append_fitted(Step step, std::optional<Misfit> misfit);
 
   const Offer& offer_;

@@ -11,6 +11,11 @@ namespace {
 constexpr int tries_per_operator = 12;
 constexpr int most_operators = 200;
 
+// A graph that leaves the offer is drawn again, so often. So many in a hundred are drawn to be
+// differentiated.
+constexpr int tries_per_graph = 8;
+constexpr int gradient_percent = 22;
+
 // A continuation that uses no array of the given program is drawn again, so often.
 constexpr int tries_to_connect = 16;
 
@@ -24,8 +29,7 @@ struct Menu {
   std::vector<int> weights;
 };
 
-Menu make_menu(const Offer& offer) {
-  const Profile::Steps& steps = profile_for(offer).steps;
+Menu make_menu(const Offer& offer, const Profile::Steps& steps) {
   Menu menu;
   std::map<std::string_view, std::size_t> places;
   for (const Operator& op : operators()) {
@@ -42,14 +46,14 @@ Menu make_menu(const Offer& offer) {
 }
 
 // Making a menu takes longer than making a program does.
-const Menu& menu_of(const Offer& offer) {
+const Menu& menu_of(const Offer& offer, const Profile& profile) {
   struct Made {
     std::optional<std::vector<std::string>> operators;
     Menu menu;
   };
   thread_local std::map<const Profile*, Made> latest;
-  Made& made = latest[&profile_for(offer)];
-  if (made.operators != offer.operators) made = {offer.operators, make_menu(offer)};
+  Made& made = latest[&profile];
+  if (made.operators != offer.operators) made = {offer.operators, make_menu(offer, profile.steps)};
   if (made.menu.families.empty()) throw std::invalid_argument("the offer has no operator that computes");
   if (offer.dtypes.empty()) throw std::invalid_argument("the offer has no type");
   return made.menu;
@@ -75,7 +79,7 @@ void write_step(Builder& builder, const Menu& menu) {
 
 Program write_steps(Program start, const Offer& offer, const Profile& profile, std::uint64_t seed,
                     bool is_single = false) {
-  const Menu& menu = menu_of(offer);
+  const Menu& menu = menu_of(offer, profile_for(offer));
   Builder builder(offer, profile, seed);
   if (!start.steps.empty()) builder.history().adopt(std::move(start));
   Random& chance = builder.chance();
@@ -84,6 +88,36 @@ Program write_steps(Program start, const Offer& offer, const Profile& profile, s
     if (chance.percent(profile.programs.repeat)) builder.attempt([&] { builder.repeat(); });
     if (chance.percent(profile.programs.interlude)) builder.attempt([&] { builder.interlude(); });
   }
+  return builder.history().release();
+}
+
+// A history like any other, a part of which then becomes a graph.
+Program write_graph(const Offer& offer, const Profile& profile, std::uint64_t seed) {
+  const Menu& menu = menu_of(offer, profile);
+  const Profile::Graphs& chances = profile.graphs;
+  Builder builder(offer, profile, seed);
+  Random& chance = builder.chance();
+  const auto idioms = [&] {
+    while (chance.percent(chances.idiom)) builder.attempt([&] { builder.idiom(); });
+  };
+  const auto write = [&] {
+    for (std::size_t left = 1 + chance.weighted(chances.steps); left > 0; --left) {
+      idioms();
+      write_step(builder, menu);
+    }
+    idioms();
+    builder.outline();
+  };
+  for (int tries = 0; !builder.attempt(write);) {
+    if (++tries == tries_per_graph) return write_steps({}, offer, profile_for(offer), seed);
+  }
+  const Step call = builder.history().program().steps.back();
+  for (int calls = 1; calls < 4 && chance.percent(chances.called_again); ++calls) {
+    if (chance.percent(chances.followed)) builder.attempt([&] { builder.idiom(); });
+    builder.attempt([&] { builder.call_again(call); }) || builder.attempt([&] { builder.call_again(call); });
+  }
+  if (chance.percent(chances.followed)) builder.attempt([&] { builder.interlude(); });
+  if (chance.percent(chances.followed)) write_step(builder, menu);
   return builder.history().release();
 }
 
@@ -103,7 +137,11 @@ bool connects(const Program& program, std::size_t given) {
 }  // namespace
 
 Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
-  return write_steps({}, offer, profile_for(offer), Random(seed, index).next());
+  Random random(seed, index);
+  const std::uint64_t own = random.next();
+  if (offers(offer, Extension::graphs) && random.percent(offer.graph_percent))
+    return write_graph(offer, graph_profile(random.percent(gradient_percent)), own);
+  return write_steps({}, offer, profile_for(offer), own);
 }
 
 Program generate_step(const Offer& offer, std::uint64_t seed, std::uint64_t index) {

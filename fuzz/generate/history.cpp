@@ -8,6 +8,16 @@
 #include "fuzz/generate/values.hpp"
 
 namespace layoutfuzz {
+namespace {
+
+// Forgets what the storages held that the step writes.
+void forget_written(std::map<int, Domain>& contents, const Call& call) {
+  for (const Call& inner : call.inlined) forget_written(contents, inner);
+  if (call.step.op->is_view() || call.step.op->is_call()) return;
+  for (const ArrayInfo* result : call.results) contents.erase(result->storage);
+}
+
+}  // namespace
 
 void History::name_results(Step& step) const {
   if (step.results.empty() && (step.op->computes() || step.op->form <= Form::reuse)) step.bind("");
@@ -30,12 +40,10 @@ void History::adopt(Program program) {
 const ArrayInfo* History::append(Step step) {
   name_results(step);
   // The offer's own rule is to see the step as the subject will.
-  if (offer_.refuses) step = parse(print(step)).steps[0];
+  if (offer_.refuses && !step.graph) step = parse(print(step)).steps[0];
   const Call call = checker_.add(step);
   if (Skip refused = admission_.admit(call)) throw NotOffered{std::move(*refused)};
-  for (const ArrayInfo* result : call.results) {
-    if (!step.op->is_view()) contents_.erase(result->storage);
-  }
+  forget_written(contents_, call);
   program_.steps.push_back(std::move(step));
   return call.output;
 }
@@ -49,13 +57,32 @@ void History::take_back(std::size_t steps) {
   for (const Step& step : program_.steps) {
     const Call call = checker_.add(step);
     admission_.admit(call);
-    if (call.output == nullptr || step.op->is_view()) continue;
-    for (const ArrayInfo* result : call.results) kept.erase(result->storage);
-    if (const auto first = first_contents_.find(call.output->storage);
-        step.op->form == Form::array && first != first_contents_.end())
+    forget_written(kept, call);
+    if (step.op->form != Form::array) continue;
+    if (const auto first = first_contents_.find(call.output->storage); first != first_contents_.end())
       kept.insert(*first);
   }
   first_contents_ = contents_ = std::move(kept);
+}
+
+std::map<std::string, std::string> History::restart_with(std::vector<Step> steps) {
+  std::map<std::string, Domain> held;
+  for (const Step& step : steps) {
+    if (step.op->form != Form::array) continue;
+    if (const auto first = first_contents_.find(checker_.find(step.result())->storage);
+        first != first_contents_.end())
+      held[step.result()] = first->second;
+  }
+  take_back(0);
+  std::map<std::string, std::string> names;
+  for (Step& step : steps) {
+    const std::string old = step.result();
+    for (std::string* name : step.uses()) *name = names.at(*name);
+    const ArrayInfo* made = append(std::move(step));
+    if (!old.empty()) names[old] = made->name;
+    if (held.contains(old)) first_contents_[made->storage] = contents_[made->storage] = held[old];
+  }
+  return names;
 }
 
 std::string History::layout(const Shape& shape) {

@@ -57,6 +57,9 @@ class History {
   /// Keeps the first `steps` steps only. All references to arrays end.
   void take_back(std::size_t steps);
 
+  /// Starts again with some of its steps, in their order. Gives the new name of each array.
+  std::map<std::string, std::string> restart_with(std::vector<Step> steps);
+
   /// Appends the steps that make such an array.
   const ArrayInfo& make(const Wish& wish);
 
@@ -66,6 +69,9 @@ class History {
 
   /// Now and then a view of `x` as another type, and else `x` itself.
   const ArrayInfo& perhaps_bitcast(const ArrayInfo& x);
+
+  /// Any view of `x`.
+  const ArrayInfo& view_of(const ArrayInfo& x);
 
   /// Any offered layout for that shape. Empty is row-major.
   std::string layout(const Shape& shape);

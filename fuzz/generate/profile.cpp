@@ -100,7 +100,73 @@ Profile bare_profile() {
   return profile;
 }
 
+// The reference cannot adopt a graph's intermediates, so most of them should be exact.
+Profile planner_profile() {
+  Profile profile = framework_profile();
+  for (auto& [family, weight] : profile.steps.families) {
+    if (family.ends_with("_grad") || family.find("_grad_") != std::string_view::npos) weight = 1;
+  }
+  for (const auto& [family, weight] : {std::pair{"copy", 10},
+                                       {"sum", 9},
+                                       {"binary", 40},
+                                       {"eltwise", 34},
+                                       {"conv", 20},
+                                       {"matmul", 14},
+                                       {"dense", 9}})
+    profile.steps.families[family] = weight;
+  profile.steps.conventional = 70;
+  profile.steps.tiny = 25;
+  profile.steps.fallback = 8;
+  profile.steps.read = 0;
+  profile.habits = {.view = 30, .reuse = 6, .relayout = 6, .odd_layout = 50, .extreme_values = 2};
+  profile.programs.mixed_types = 10;
+  profile.programs.posts = 8;
+  profile.shapes.of_live_array = 90;
+  profile.shapes.of_latest_array = 72;
+  profile.shapes.long_dim = 1;
+  profile.types.weights[0] = 500;
+  profile.types.int8_product = 10;
+  profile.types.decompression = 6;
+  profile.types.tiny_floats = 2;
+  profile.types.tiny_copy = 3;
+  profile.storage.unusual_values = 5;
+  profile.operands.existing = 50;
+  profile.outputs.existing = 22;
+  profile.outputs.own_layout_of_copy = 40;
+  profile.outputs.named_layout = 15;
+  profile.attributes.of_narrow_types = 25;
+  profile.attributes.of_floats = 2;
+  profile.modes = {.fpmath = 1, .accumulation = 1, .library_scratchpad = 1, .runtime = 2};
+  return profile;
+}
+
+// Only floats have gradients, and no step with post-ops or scales has.
+Profile gradient_profile() {
+  Profile profile = planner_profile();
+  profile.graphs.differentiates = 85;
+  for (auto& [family, weight] : profile.steps.families) {
+    const bool has_none = family.find("_grad") != std::string_view::npos || family == "resample" ||
+                          family == "lrn" || family == "attention" || family == "gated_mlp";
+    weight = has_none ? 1 : 8 * weight;
+  }
+  profile.steps.families["pool"] *= 2;
+  profile.steps.other_family *= 8;
+  profile.habits.extreme_values = 0;
+  profile.programs.mixed_types = profile.programs.posts = 0;
+  profile.types = {
+      .weights = {100, 4}, .int8_product = 0, .decompression = 0, .tiny_floats = 0, .tiny_copy = 0};
+  profile.outputs.own_type = 0;
+  profile.attributes.of_narrow_types = profile.attributes.of_floats = 0;
+  profile.modes = {0, 0, 0, 0};
+  return profile;
+}
+
 }  // namespace
+
+const Profile& graph_profile(bool differentiates) {
+  static const Profile planner = planner_profile(), gradient = gradient_profile();
+  return differentiates ? gradient : planner;
+}
 
 const Profile& profile_for(const Offer& offer) {
   static const Profile framework = framework_profile(), bare = bare_profile();

@@ -243,6 +243,36 @@ struct Profile {
     int drop = 10;
   };
 
+  /// For a program that is built around a graph.
+  struct Graphs {
+    std::array<int, 7> steps{14, 24, 24, 17, 11, 6, 4};  ///< one to seven operators, beside the idioms
+    int idiom = 38;  ///< before each, and after the last; then as likely another
+    /// A view of a live array, an operator that changes nothing, a write to an earlier array.
+    std::array<int, 3> idioms{34, 26, 40};
+    int of_latest = 65;  ///< an idiom takes the latest array
+    /// What is written: a copy, a copy that is added, a sum with what was there, a function of that.
+    std::array<int, 4> writes{45, 10, 20, 25};
+    int to_other_view = 60;  ///< a write goes to a new view of an earlier array's storage
+    int written_again = 12;  ///< at once, so that the first write may be dead
+
+    int inner_view = 45;  ///< a view of an outer array is taken in the graph
+    int inner_array = 4;
+    int constant_weights = 55;  ///< an unwritten parameter that is a later operand of a product
+    int constant = 8;           ///< any other that is unwritten
+    int returns_unread = 88;    ///< an array whose storage no later step reads
+    int returns_read = 15;
+    int returns_parameter = 5;
+    int returns_twice = 3;
+    int differentiates = 0;
+    int by_parameter = 65;
+
+    int called_again = 55;  ///< and then as likely once more
+    /// Before that: nothing changes, an argument is refilled, is re-laid, is another array, overlaps another,
+    /// is an earlier result; a dim is another.
+    std::array<int, 7> changes{10, 18, 7, 17, 25, 8, 15};
+    int followed = 35;  ///< by an idiom, an interlude or an operator
+  };
+
   Habits habits;
   Programs programs;
   Steps steps;
@@ -259,9 +289,13 @@ struct Profile {
   Interludes interludes;
   Attributes attributes;
   Modes modes;
+  Graphs graphs;
 };
 
 /// The bare profile for an offer of single kernels, and else the framework-like one.
 const Profile& profile_for(const Offer& offer);
+
+/// For a program around a graph, whose steps mostly go on with each other's results.
+const Profile& graph_profile(bool differentiates);
 
 }  // namespace layoutfuzz

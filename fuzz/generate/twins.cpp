@@ -155,8 +155,9 @@ void Builder::append_fitted(Step step, std::optional<Misfit> misfit) {
       // Only the parser knows the range of each number.
       Step named = step;
       for (Destination& one : named.results) one.name = "x";
-      parse(print(named));
-      if (count(history_.append(step)->shape()) > most_fitted_elements) break;
+      if (!step.graph) parse(print(named));
+      const ArrayInfo* result = history_.append(step);
+      if (result != nullptr && count(result->shape()) > most_fitted_elements) break;
       return;
     } catch (const InvalidProgram& error) {
       if (!error.misfit) break;

@@ -133,6 +133,50 @@ const ArrayInfo& History::view(const Wish& wish, int depth) {
 
 const ArrayInfo& History::make(const Wish& wish) { return view(wish, 0); }
 
+const ArrayInfo& History::view_of(const ArrayInfo& x) {
+  const Profile::Views& views = profile_.views;
+  Shape shape = x.shape();
+  const bool has_axis = !shape.empty() && count(shape) > 0;
+  const Shape axis{has_axis ? random_.below(std::ssize(shape)) : 0};
+  switch (random_.weighted({has_axis ? views.slice : 0, has_axis ? views.at : 0, 2 * views.permute,
+                            views.expand, x.view.contiguous() ? 2 * views.reshape : 0})) {
+    case 0: {
+      const Index length = shape[axis[0]],
+                  cut = std::min(random_.pick<Index>({0, 1, 1, 1, 2, length / 2}), length - 1);
+      const Index begin = random_.pick({Index{0}, cut, random_.between(0, cut)});
+      Step made = make_step("slice", {x.name}).set("axis", axis);
+      if (!random_.percent(views.slice_without_step)) made.set("step", 2);
+      return *append(made.set("begin", Shape{begin}).set("end", Shape{begin + length - cut}));
+    }
+    case 1:
+      return *append(
+          make_step("at", {x.name}).set("axis", axis).set("index", Shape{random_.below(shape[axis[0]])}));
+    case 2: {
+      Shape order = identity(shape.size());
+      if (order.size() > 2 && random_.percent(50)) {
+        std::swap(order.end()[-1], order.end()[-2]);
+      } else {
+        random_.shuffle(order);
+      }
+      return *append(make_step("permute", {x.name}).set("order", order));
+    }
+    case 3:
+      if (shape.size() < 5) shape.insert(shape.begin(), 1);
+      for (Index& dim : shape)
+        dim = dim == 1 && random_.percent(views.expanded_dim) && bulk(shape) < most_elements_for_far_slice
+                  ? 2
+                  : dim;
+      return *append(make_step("expand", {x.name}).set("shape", shape));
+    default:
+      // One more dim of 1 is the most common of all.
+      if (shape.size() < 5 && random_.percent(35)) {
+        shape.insert(shape.begin() + random_.between(0, std::ssize(shape)), 1);
+        return reshape(x, shape);
+      }
+      return reshape(x, refactored(shape));
+  }
+}
+
 const ArrayInfo* History::alias(const ArrayInfo& x, const Wish& wish) {
   // Another view of the type of `x`, where that is not its storage's.
   const bool is_recast = x.is_bitcast() && x.dtype == wish.dtype && x.root().live && !is_stale(x.root());

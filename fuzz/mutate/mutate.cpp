@@ -53,7 +53,8 @@ std::optional<Program> reparsed(const std::optional<Program>& program) {
 Program excerpt(Program program, Random& random) {
   std::vector<std::size_t> ends;
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
-    if (program.steps[i].op->computes() && !program.steps[i].op->traits.converts) ends.push_back(i + 1);
+    const Operator& op = *program.steps[i].op;
+    if (op.is_call() || (op.computes() && !op.traits.converts)) ends.push_back(i + 1);
   }
   if (ends.empty() || random.percent(20)) return program;
   program.steps.resize(random.pick(ends));
@@ -86,6 +87,7 @@ std::optional<Program> mutated_by(const Mutator& mutator, const Program& program
   }
   if (places.empty()) return std::nullopt;
   const Checker checker = checker_after(program, program.steps.size());
+  if (checker.arrays().empty()) return std::nullopt;
   const std::size_t place = random.pick(places);
   const ArrayInfo& array = checker.arrays()[random.below(std::ssize(checker.arrays()))];
   Mutator::Site site{program, checker, place, array, offer, random};

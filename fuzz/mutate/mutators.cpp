@@ -10,6 +10,7 @@
 #include "fuzz/generate/values.hpp"
 #include "fuzz/mutate/mutate.hpp"
 #include "harness/language/edit.hpp"
+#include "harness/language/graph_edit.hpp"
 #include "triage/reduce/passes.hpp"
 
 namespace layoutfuzz {
@@ -23,6 +24,7 @@ bool has_inputs(const Step& step) { return !step.inputs.empty(); }
 bool has_out(const Step& step) { return !std::ranges::all_of(step.results, &Destination::is_new); }
 bool is_array(const Step& step) { return step.op->form == Form::array; }
 bool computes(const Step& step) { return step.op->computes(); }
+bool has_body(const Step& step) { return step.graph && !step.graph->steps.empty(); }
 
 bool lacks_results(const Step& step) { return step.op->computes() && step.results.size() < step.op->results; }
 bool has_attributes(const Step& step) { return !step.attributes.empty(); }
@@ -191,6 +193,39 @@ void splice_with_new(Site& site) {
   site.program = splice(site.program, fresh, site.random.next(), site.offer);
 }
 
+// Any other edit of one step, on one of a graph's.
+void edit_graph(Site& site) {
+  const Program whole = site.program;
+  const OpenedCall opened(whole, site.place);
+  const Checker checker = checker_after(opened.program, opened.program.steps.size());
+  const auto place = static_cast<std::size_t>(
+      site.random.between(static_cast<Index>(opened.first), std::ssize(opened.program.steps) - 2));
+  std::vector<const ArrayInfo*> arrays;
+  for (const ArrayInfo& array : checker.arrays()) {
+    const auto step = static_cast<std::size_t>(array.step);
+    if (step + site.step().graph->parameters.size() >= opened.first && step <= place)
+      arrays.push_back(&array);
+  }
+  std::vector<const Mutator*> suited;
+  for (const Mutator& mutator : mutators()) {
+    if (mutator.suits != any_step && mutator.suits(opened.program.steps[place]))
+      suited.insert(suited.end(), mutator.weight, &mutator);
+  }
+  if (suited.empty()) return;
+  Site inner{opened.program, checker, place, *site.random.pick(arrays), site.offer, site.random};
+  site.random.pick(suited)->edit(inner);
+  const std::optional<Program> valid = repaired(std::move(inner.program), mutation_limits);
+  site.program = (valid ? opened.closed(*valid) : std::nullopt).value_or(whole);
+}
+
+void toggle_constant(Site& site) {
+  Graph graph = *site.step().graph;
+  if (graph.parameters.empty()) return;
+  const std::string name = site.random.pick(graph.parameters);
+  if (std::erase(graph.constants, name) == 0) graph.constants.push_back(name);
+  replace_graph(site.program, site.place, std::move(graph));
+}
+
 }  // namespace
 
 std::span<const Mutator> mutators() {
@@ -208,6 +243,8 @@ std::span<const Mutator> mutators() {
       {"post-op", 6, computes, add_post_op},
       {"attribute", 5, takes_attributes, add_attribute},
       {"blocks", 4, has_attributes, change_blocks},
+      {"graph", 24, has_body, edit_graph},
+      {"constant", 3, has_body, toggle_constant},
       {"repeat", 8, any_step, repeat_step},
       {"simplify", 8, any_step, simplify},
       {"continue", 8, any_step, go_on},

@@ -21,7 +21,8 @@ enum class Aspect {
   units,
   size,
   values,
-  key
+  key,
+  pair_of_steps
 };
 
 // Which of the usual blocks the channels fill exactly, and roughly how many blocks of 16 they take.
@@ -99,6 +100,24 @@ void feature_hash_sizes(const Call& call, std::uint32_t kernel, Mark feature_has
   }
 }
 
+// A planner decides by what feeds what, and through which kind of array.
+template <class Mark>
+void feature_hash_graph(const Call& call, const Features& features, Mark feature_hash) {
+  for (const std::string& feature : features)
+    feature_hash(Aspect::feature, hash_of(call.step.op->name), hash_of(feature));
+  std::map<int, const Call*> writers;  // by storage
+  for (const Call& inner : call.body) {
+    if (!inner.step.op->computes()) continue;
+    for (const ArrayInfo* operand : inner.operands()) {
+      const auto writer = writers.find(operand->storage);
+      if (writer == writers.end()) continue;
+      feature_hash(Aspect::pair_of_steps, hash_of(writer->second->step.op->family),
+                   hash_of(inner.step.op->family), operand->parent != nullptr, inner.makes_output());
+    }
+    for (const ArrayInfo* result : inner.results) writers[result->storage] = &inner;
+  }
+}
+
 // An input's greatest value, where that is beyond every small integer type.
 template <class Mark>
 void feature_hash_values(const Program& program, const Call& call, std::uint32_t kernel, Mark feature_hash) {
@@ -125,6 +144,10 @@ void for_each_trait(const Program& program, const Outcome& outcome,
     const auto feature_hash = [&](Aspect aspect, auto... parts) {
       visit(record.step, feature_hash_of(aspect, parts...));
     };
+    if (call.step.op->is_call()) {
+      feature_hash_graph(call, features_of(program, record.step), feature_hash);
+      continue;
+    }
     feature_hash_problem(call, features_of(program, record.step),
                          hash_of(record.kernel) ^ hash_of(call.step.op->family), feature_hash);
     feature_hash_kinds(call, record, feature_hash);

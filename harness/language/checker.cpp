@@ -245,7 +245,7 @@ void Checker::check_form(const Step& step) const {
   const bool has_results = op.computes() || op.form <= Form::reuse;
   if (has_results && step.results.empty())
     fail(step, op.computes() ? "needs a name for its result, or out=" : "needs a name for its result");
-  if (!has_results && !step.results.empty()) fail(step, "has no result to name");
+  if (!has_results && !op.is_call() && !step.results.empty()) fail(step, "has no result to name");
   for (auto one = step.results.begin(); one != step.results.end(); ++one) {
     if (one->place >= op.results)
       fail(step, op.results == 1 ? "has only one result" : fmt::format("has only {} results", op.results));
@@ -438,6 +438,7 @@ void Checker::check_defined(const Call& call) const {
 }
 
 void Checker::define(const ArrayInfo& array) {
+  for (Constant& one : constants_) one.is_written = one.is_written || share_elements(*one.array, array);
   std::vector<bool>& defined = storages_[array.storage].defined;
   if (defined.empty()) return;
   array.view.for_each([&](Index position) { defined[position] = true; });
@@ -445,6 +446,12 @@ void Checker::define(const ArrayInfo& array) {
 }
 
 Call Checker::add(const Step& step) {
+  Call call = resolve(step);
+  ++steps_;
+  return call;
+}
+
+Call Checker::resolve(const Step& step) {
   check_form(step);
   Call call{step};
   call.inputs.reserve(step.inputs.size());
@@ -458,6 +465,8 @@ Call Checker::add(const Step& step) {
   const Form form = step.op->form;
   if (form == Form::compute) {
     add_computation(call);
+  } else if (form == Form::call) {
+    add_call(call);
   } else if (form == Form::array) {
     const Shape shape = checked_shape(step, step.integers("shape"));
     check_fill(step, dtype_or(step, DType::f32));
@@ -484,7 +493,6 @@ Call Checker::add(const Step& step) {
     end(arrays_[x.id]);
   }
   if (form <= Form::reuse) call.results = {call.output};
-  ++steps_;
   return call;
 }
 

@@ -8,6 +8,8 @@
 #include <layoutfuzz/harness/lines.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
+#include "harness/language/graph_edit.hpp"
+
 namespace layoutfuzz {
 namespace {
 
@@ -66,6 +68,11 @@ std::optional<Shape> parent_for(Step& step, const Shape& shape, const Shape& par
   wanted[axis] = parent[axis] + end - step.integer("end");
   step.set("end", Shape{end});
   return wanted;
+}
+
+bool changes_an_array(const Step& step) {
+  return step.op->form == Form::relayout || !std::ranges::all_of(step.results, &Destination::is_new) ||
+         std::ranges::any_of(step.attributes, &Attribute::is_written);
 }
 
 std::string tag_without(const std::string& tag, Index axis) {
@@ -136,6 +143,8 @@ Program without_unrelated(const Program& program) {
     for (const Destination& one : step->results)
       matters |= one.is_new ? names.contains(one.name) : is_used(one.name);
     for (const Attribute& one : step->attributes) matters |= one.is_written() && is_used(one.operand);
+    matters |= step->graph && std::ranges::any_of(step->inputs, is_used) &&
+               std::ranges::any_of(step->graph->steps, changes_an_array);
     if (!matters) continue;
     kept.steps.push_back(*step);
     for (const std::string& name : step->uses()) {
@@ -158,7 +167,7 @@ void redirect(Program& program, const std::string& from, const std::string& to) 
 bool resize(Program& program, const std::string& name, const Shape& shape) {
   const auto maker = std::find_if(program.steps.begin(), program.steps.end(),
                                   [&](const Step& step) { return step.makes(name); });
-  if (maker == program.steps.end()) return false;
+  if (maker == program.steps.end() || maker->op->is_call()) return false;
   if (!maker->op->is_view() && maker->has("shape")) {
     maker->set("shape", shape);
     if (tag_rank(maker->word("layout")) != shape.size()) maker->keys.erase("layout");
@@ -209,12 +218,33 @@ Program without_axis(Program program, std::size_t rank, Index axis) {
 }
 
 Program renamed(Program program, const std::function<std::string(std::size_t)>& name_for) {
-  std::map<std::string, std::string> names;
-  for (Step& step : program.steps) {
+  std::size_t next = 0;
+  using Names = std::map<std::string, std::string>;
+  const auto bind = [&](Names& names, std::string& name) {
+    name = names.emplace(name, name_for(next++)).first->second;
+  };
+  const auto rename = [&](Names& names, Step& step) {
     for (std::string* name : step.uses()) *name = names.at(*name);
     for (Destination& one : step.results) {
-      if (one.is_new) one.name = names.emplace(one.name, name_for(names.size())).first->second;
+      if (one.is_new) bind(names, one.name);
     }
+  };
+  Names outer;
+  std::set<std::shared_ptr<const Graph>> done{nullptr};
+  for (std::size_t place = 0; place < program.steps.size(); ++place) {
+    if (!done.contains(program.steps[place].graph)) {
+      Graph graph = *program.steps[place].graph;
+      Names inner;
+      graph.name = "f" + (done.size() > 1 ? std::to_string(done.size()) : "");
+      for (std::string& name : graph.parameters) bind(inner, name);
+      for (Step& step : graph.steps) rename(inner, step);
+      for (auto* list : {&graph.constants, &graph.returned}) {
+        for (std::string& name : *list) name = inner.at(name);
+      }
+      replace_graph(program, place, std::move(graph));
+      done.insert(program.steps[place].graph);
+    }
+    rename(outer, program.steps[place]);
   }
   return program;
 }

@@ -50,6 +50,28 @@ void add_array(Features& features, const std::string& role, const ArrayInfo& arr
   add(maker.op->form == Form::array && !extensions_of(maker).empty(), "infinite");
 }
 
+void add_graph(Features& features, const Call& call, const Program& program, int step_index) {
+  const auto add = [&](bool present, const char* word) {
+    if (present) features.insert(word);
+  };
+  const auto among_inputs = [&](const ArrayInfo* array) {
+    return std::ranges::count(call.inputs, array->storage, &ArrayInfo::storage);
+  };
+  for (const Call& inner : call.body) {
+    features.insert("op=" + inner.step.op->family);
+    add(!inner.step.posts.empty(), "post-ops");
+    add(inner.step.has("fallback"), "fallback");
+    for (std::size_t i = 0; i < inner.results.size(); ++i)
+      add(!inner.makes(i), among_inputs(inner.results[i]) > 0 ? "writes-argument" : "writes-local");
+  }
+  for (const ArrayInfo* input : call.inputs) add(among_inputs(input) > 1, "overlap");
+  for (const ArrayInfo* result : call.results) add(among_inputs(result) > 0, "returns-argument");
+  add(!call.step.of.empty(), "gradient");
+  add(!call.step.graph->constants.empty(), "constant");
+  add(std::ranges::count(std::span(program.steps).first(step_index), call.step.graph, &Step::graph) > 0,
+      "called-again");
+}
+
 }  // namespace
 
 ArrayKind kind_of(const ArrayInfo& array, const StorageInfo& storage, const Raw* raw) {
@@ -89,7 +111,8 @@ Features features_of(const Program& program, int step_index) {
   }
   const Call call = checker.add(step);
   if (step.op->form == Form::relayout) add("out", call.inputs[0]->root());
-  if (call.output == nullptr) return features;
+  if (step.op->is_call()) add_graph(features, call, program, step_index);
+  if (call.output == nullptr || step.op->is_call()) return features;
   add("out", *call.output);
   if (!step.op->computes()) return features;
 

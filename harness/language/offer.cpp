@@ -174,6 +174,7 @@ bool offers(const Offer& offer, Layouts layouts) {
 bool offers(const Offer& offer, Form form) {
   if (form == Form::reuse) return offer.reuse && offers(offer, Request::write);
   if (form == Form::relayout) return offer.relayout;
+  if (form == Form::call) return offers(offer, Extension::graphs);
   return form < Form::slice || form >= Form::reuse || has(offer.views, form);
 }
 
@@ -193,6 +194,20 @@ Skip refusal(const Offer& offer, const ArrayInfo& array) {
   return std::nullopt;
 }
 
+Skip Admission::admit_call(const Call& call) {
+  const bool is_whole = offers(*offer_, Extension::graphs);
+  for (const Call& inner : is_whole ? call.body : call.inlined) {
+    if (Skip skip = admit(inner)) return skip;
+  }
+  if (!is_whole) return std::nullopt;
+  for (const auto* arrays : {&call.inputs, &call.results}) {
+    for (const ArrayInfo* array : *arrays) {
+      if (Skip skip = refusal(*offer_, *array)) return skip;
+    }
+  }
+  return offer_->refuses ? offer_->refuses(call) : std::nullopt;
+}
+
 Skip Admission::admit(const Call& call) {
   const Step& step = call.step;
   for (const ArrayInfo* result : call.results) arrays_ = std::max(arrays_, result->id + 1);
@@ -202,6 +217,7 @@ Skip Admission::admit(const Call& call) {
       if (is_stale(*array)) return "an operand is a loose alias of an array that was written";
     }
   }
+  if (step.op->is_call()) return admit_call(call);
   Skip skip = refusal_of_step(*offer_, call);
   if (!skip && offer_->refuses) skip = offer_->refuses(call);
   if (skip || offer_->aliasing != Aliasing::loose || step.request == Request::null) return skip;

@@ -9,6 +9,7 @@
 #include <layoutfuzz/harness/tags.hpp>
 
 #include "harness/language/attributes.hpp"
+#include "harness/language/scope.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -52,7 +53,29 @@ void tokenize(std::string_view line, std::vector<std::string>& tokens) {
 
 class LineParser {
  public:
-  explicit LineParser(int line) { step_.line = line; }
+  LineParser(int line, const Scope& scope) : scope_(scope) { step_.line = line; }
+
+  // The line that opens a graph.
+  Graph header(const std::vector<std::string>& tokens) const {
+    const auto equals = std::ranges::find(tokens, "=");
+    const auto key = equals == tokens.end() ? equals : equals - 1;
+    if (key - tokens.begin() < 2) fail("graph: needs a name");
+    Graph graph{name(tokens[1]), names({tokens.begin() + 2, key})};
+    if (key == tokens.end()) return graph;
+    if (lower_case(*key) != "constant") fail("graph has no key " + quoted(*key));
+    if (tokens.end() - key != 3) fail("graph: constant= comes last, and has one list, as in constant=w,b");
+    graph.constants = names({key + 2, tokens.end()});
+    return graph;
+  }
+
+  // Blanks or commas part them.
+  std::vector<std::string> names(std::span<const std::string> tokens) const {
+    std::vector<std::string> all;
+    for (const std::string& list : tokens) {
+      for (const std::string_view part : split(list, ',')) all.push_back(name(part));
+    }
+    return all;
+  }
 
   Step parse(const std::vector<std::string>& tokens) {
     std::size_t at = 0;
@@ -63,6 +86,10 @@ class LineParser {
     if (at == tokens.size()) fail("an operator must follow '='");
     step_.op = find_operator(lower_case(tokens[at]));
     if (step_.op == nullptr) fail("unknown operator " + quoted(tokens[at]));
+    if (step_.op->is_call()) {
+      if (++at == tokens.size()) fail(step_.op->name + ": needs the name of a graph");
+      step_.graph = scope_.graph_named(name(tokens[at]), step_.line);
+    }
     std::vector<std::string> seen;
     for (++at; at < tokens.size(); ++at) {
       if (at + 1 == tokens.size() || tokens[at + 1] != "=") {
@@ -78,6 +105,7 @@ class LineParser {
       assign(key, tokens[at]);
     }
     add_named_inputs();
+    if (step_.graph) add_seeds();
     std::ranges::sort(step_.results, {}, &Destination::place);
     step_.attributes = in_order(std::move(step_.attributes));
     return std::move(step_);
@@ -113,6 +141,25 @@ class LineParser {
       for (; next < place; ++next) step_.omitted |= 1U << next;
       step_.inputs.push_back(std::move(array));
       ++next;
+    }
+  }
+
+  // Once they follow the arguments, only their number tells them apart.
+  void add_seeds() {
+    const Graph& graph = *step_.graph;
+    if (step_.inputs.size() != graph.parameters.size()) {
+      fail(fmt::format("{}: '{}' takes {} arrays, not {}", step_.op->name, graph.name,
+                       graph.parameters.size(), step_.inputs.size()));
+    }
+    step_.inputs.insert(step_.inputs.end(), seeds_.begin(), seeds_.end());
+  }
+
+  void differentiate_by(std::string_view list) {
+    const std::vector<std::string>& parameters = step_.graph->parameters;
+    for (const std::string_view part : split(list, ',')) {
+      step_.of.push_back(std::ranges::find(parameters, part) - parameters.begin());
+      if (step_.of.back() == parameters.size())
+        fail(fmt::format("of: {} is no parameter of '{}'", quoted(part), step_.graph->name));
     }
   }
 
@@ -232,6 +279,10 @@ class LineParser {
       step_.request = static_cast<Request>(choose(key, lower_case(text), request_names));
     } else if (computes && key == "post") {
       for (const std::string_view part : split(text, ',')) step_.posts.push_back(post_op(part));
+    } else if (step_.op->name == "grad" && key == "of") {
+      differentiate_by(text);
+    } else if (step_.op->name == "grad" && key == "seed") {
+      seeds_ = names(std::array{std::string(text)});
     } else if (const Key* declared = step_.op->key(key)) {
       step_.keys[key] = value(*declared, text);
     } else if (const auto operand = std::ranges::find(operands, key, &Operator::Operand::name);
@@ -244,7 +295,9 @@ class LineParser {
     }
   }
 
+  const Scope& scope_;
   Step step_;
+  std::vector<std::string> seeds_;
   std::map<std::size_t, std::string> named_;  // the inputs that are given by name, by place
 };
 
@@ -258,6 +311,8 @@ Program parse(std::string_view text) {
   const std::vector<std::string_view> lines = lines_of(text);
   program.steps.reserve(std::min(lines.size(), max_steps));
   std::vector<std::string> tokens;
+  Scope scope;
+  std::size_t steps = 0;
   int number = 0;
   for (const std::string_view line : lines) {
     ++number;
@@ -268,16 +323,28 @@ Program parse(std::string_view text) {
       throw InvalidProgram(number, "the line has a no-break space; use a plain one");
     tokenize(code, tokens);
     if (tokens.empty()) continue;
-    if (lower_case(tokens[0]) == "format" && (tokens.size() == 1 || tokens[1] != "=")) {
-      if (!program.steps.empty()) throw InvalidProgram(number, "'format' must come before every step");
+    // An array may have the name of a keyword.
+    const std::string keyword = tokens.size() == 1 || tokens[1] != "=" ? lower_case(tokens[0]) : "";
+    if (keyword == "format") {
+      if (steps > 0) throw InvalidProgram(number, "'format' must come before every step");
       if (tokens.size() != 2 || tokens[1] != "1")
         throw InvalidProgram(number, "this release reads only 'format 1'");
       continue;
     }
-    if (program.steps.size() == max_steps)
+    if (steps++ == max_steps)
       throw InvalidProgram(number, "the program has more than the limit of 10000 steps");
-    program.steps.push_back(LineParser(number).parse(tokens));
+    LineParser parser(number, scope);
+    if (keyword == "graph") {
+      scope.open(parser.header(tokens), number);
+    } else if (keyword == "return") {
+      scope.close(parser.names(std::span(tokens).subspan(1)), number);
+    } else if (scope.is_open()) {
+      scope.add(parser.parse(tokens));
+    } else {
+      program.steps.push_back(parser.parse(tokens));
+    }
   }
+  scope.finish();
   return program;
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -51,18 +52,36 @@ std::string list_of_results(const Step& step, bool are_new) {
   return list;
 }
 
-}  // namespace
-
-std::string print(const Shape& shape) {
-  return shape.empty() ? "scalar" : fmt::to_string(fmt::join(shape, "x"));
+std::string spaced(const std::vector<std::string>& names) {
+  return names.empty() ? "" : fmt::format(" {}", fmt::join(names, " "));
 }
 
-std::string print(const Step& step) {
+// What follows the operator of a `call` or a `grad`.
+std::string arguments_of(const Step& step, const std::string& graph_name) {
+  const std::vector<std::string>& parameters = step.graph->parameters;
+  const auto seeds = step.inputs.begin() + std::min(std::ssize(parameters), std::ssize(step.inputs));
+  std::string text = " " + graph_name + spaced({step.inputs.begin(), seeds});
+  for (const std::size_t& place : step.of)
+    text += (&place == step.of.data() ? " of=" : ",") + parameters[place];
+  return seeds == step.inputs.end()
+             ? text
+             : fmt::format("{} seed={}", text, fmt::join(seeds, step.inputs.end(), ","));
+}
+
+std::string print(const Graph& graph, const std::string& name) {
+  std::string text = "graph " + name + spaced(graph.parameters);
+  if (!graph.constants.empty()) text += fmt::format(" constant={}", fmt::join(graph.constants, ","));
+  for (const Step& step : graph.steps) text += "\n  " + layoutfuzz::print(step);
+  return text + "\n  return" + spaced(graph.returned) + "\n";
+}
+
+std::string line_of(const Step& step, const std::string& graph_name) {
   std::string line = list_of_results(step, true);
   line.append(line.empty() ? "" : " = ").append(step.op->name);
+  if (step.graph) line += arguments_of(step, graph_name);
   const bool has_names = step.names_inputs();
   bool by_name = false;  // from the first optional operand on
-  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+  for (std::size_t i = 0; !step.graph && i < step.inputs.size(); ++i) {
     const Operator::Operand* operand = has_names ? &step.op->operands[step.place_of_input(i)] : nullptr;
     by_name = has_names && (by_name || operand->is_optional || step.place_of_input(i) > i);
     line.append(by_name ? " " + operand->name + "=" : " ").append(step.inputs[i]);
@@ -75,7 +94,7 @@ std::string print(const Step& step) {
   for (const Attribute& attribute : in_order(step.attributes)) {
     line += " " + key_of(attribute, *step.op) + "=" + attribute.operand;
     if (attribute.mask != 0 || !attribute.groups.empty()) line += ":" + std::to_string(attribute.mask);
-    if (!attribute.groups.empty()) line += ":" + print(attribute.groups);
+    if (!attribute.groups.empty()) line += ":" + layoutfuzz::print(attribute.groups);
   }
   if (const std::string out = list_of_results(step, false); !out.empty()) line += " out=" + out;
   if (step.request != Request::write)
@@ -84,9 +103,29 @@ std::string print(const Step& step) {
   return line;
 }
 
+}  // namespace
+
+std::string print(const Shape& shape) {
+  return shape.empty() ? "scalar" : fmt::to_string(fmt::join(shape, "x"));
+}
+
+std::string print(const Step& step) { return line_of(step, step.graph ? step.graph->name : ""); }
+
 std::string print(const Program& program) {
   std::string text;
-  for (const Step& step : program.steps) text.append(print(step)).push_back('\n');
+  // Two programs that were joined may each have a graph of one name.
+  std::map<const Graph*, std::string> names{{nullptr, ""}};
+  std::set<std::string> taken;
+  for (const Step& step : program.steps) {
+    const auto [named, is_new] = names.try_emplace(step.graph.get());
+    if (is_new) {
+      named->second = step.graph->name;
+      for (std::size_t number = taken.size(); !taken.insert(named->second).second; ++number)
+        named->second = fmt::format("graph{}", number);
+      text += print(*step.graph, named->second);
+    }
+    text.append(line_of(step, named->second)).push_back('\n');
+  }
   return text;
 }
 

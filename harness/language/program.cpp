@@ -114,4 +114,12 @@ std::vector<std::string> Step::uses() const {
   return names;
 }
 
+bool Graph::is_constant(std::size_t place) const {
+  return std::ranges::count(constants, parameters[place]) > 0;
+}
+
+bool Program::has_calls() const {
+  return std::ranges::any_of(steps, [](const Step& step) { return step.op->is_call(); });
+}
+
 }  // namespace layoutfuzz

@@ -33,8 +33,23 @@ class Reader {
 
   Tensor operator()(const ArrayInfo& array, const reference::View& view, bool finite_only = false) {
     const Expected& storage = noted(array, view, finite_only);
-    return storage.palette ? Tensor{view.shape, storage.palette->values(view)}
-                           : reference::gather(storage.values, view);
+    if (storage.palette) return {view.shape, storage.palette->values(view)};
+    Tensor x = reference::gather(storage.values, view);
+    if (has_bounds(array))
+      view.for_each([&](Index position) { x.bounds.push_back(storage.bounds[position]); });
+    return x;
+  }
+
+  // Whether an earlier step of its graph has left some of its elements in doubt.
+  bool has_bounds(const ArrayInfo& array) const {
+    const std::vector<float>& bounds = storages_[array.storage].bounds;
+    bool any = false;
+    if (!bounds.empty()) array.view.for_each([&](Index position) { any = any || bounds[position] > 0; });
+    return any;
+  }
+
+  bool has_bounds(const std::vector<const ArrayInfo*>& arrays) const {
+    return std::ranges::any_of(arrays, [&](const ArrayInfo* array) { return has_bounds(*array); });
   }
 
   // One for each element of the target.
@@ -108,7 +123,7 @@ class Reader {
     const ArrayInfo& array = *call_.attribute_operands[given - call_.step.attributes.data()];
     std::vector<double> numbers = (*this)(array, array.view, true).values;
     const auto is_tame = [](double number) { return number == 0 || tame_scales.contains(std::fabs(number)); };
-    wild = wild || !std::all_of(numbers.begin(), numbers.end(), is_tame);
+    wild = wild || has_bounds(array) || !std::all_of(numbers.begin(), numbers.end(), is_tame);
     return tight::Quantizer{std::move(numbers), blocks_of(*given)};
   }
 
@@ -179,6 +194,28 @@ reference::Result tightly(const Call& call, Reader& read, tight::Bounds bounds) 
                          is_lossy(call, arithmetic) ? &arithmetic : nullptr, bounds);
 }
 
+// The formulas of products read only the values of their operands.
+void inherit_bounds(const Call& call, reference::Result& y, Reader& read, bool is_large) {
+  const reference::Arithmetic arithmetic = arithmetic_of(call);
+  // What a narrower arithmetic loses is worked out from exact operands.
+  read.wild = read.wild || arithmetic.accumulator != reference::Precision() ||
+              arithmetic.second != reference::Precision();
+  if (read.wild || read.undefined || y.numbers.empty()) return;
+  const reference::Product product = [&](const Tensor& a, const Tensor& b, const Tensor* bias) {
+    if (is_large) {
+      const Expected first{a.values}, second{b.values};
+      return tight::evaluate(call, {&first, reference::View::whole(a.shape)},
+                             {&second, reference::View::whole(b.shape)}, bias, nullptr, tight::Bounds::none);
+    }
+    std::vector inputs{a, b};
+    if (bias != nullptr) inputs.push_back(*bias);
+    return std::move(call.step.op->evaluate(call.step, inputs, y.shape)[0]);
+  };
+  const std::optional<Tensor> bias =
+      call.inputs.size() > 2 ? std::optional(read.input(2).stored) : std::nullopt;
+  inherit_bounds(y, product, dequantized(read.input(0)), dequantized(read.input(1)), bias ? &*bias : nullptr);
+}
+
 void add_old(reference::Result& y, const Tensor& old, const PostOp& sum, DType own_type) {
   y.range = any_value;
   const double scale = sum.parameter(0), zero_point = sum.parameter(1);
@@ -201,6 +238,7 @@ void apply_posts(const Call& call, reference::Result& y, Reader& read) {
   auto operand = call.post_operands.begin();
   for (const PostOp& post : call.step.posts) {
     if (post.name == "sum") {
+      read.wild = read.wild || (post.old_type && read.has_bounds(*call.output));
       add_old(y, read(*call.output, call.output->view), post, call.output->dtype);
     } else if (post.operand.empty()) {
       const reference::UnaryFunction& function = reference::unary_function(post.name);
@@ -266,14 +304,18 @@ std::optional<Expectation> tight::expect(const Call& call, const std::vector<Exp
   const bool is_large = takes(call, call.output->shape(), least);
   Results results =
       is_large ? PerResult<reference::Result>(tightly(call, read, bounds)) : naively(call, read);
+  if (call.step.op->traits.is_product && read.has_bounds(call.inputs))
+    inherit_bounds(call, results[0], read, is_large);
   finish(call, results, read);
   if (read.undefined) return std::nullopt;
 
   const auto is_f64 = [](const ArrayInfo* array) { return array->dtype == DType::f64; };
-  const bool is_wide =
-      std::ranges::all_of(call.results, is_f64) && std::ranges::all_of(call.operands(), is_f64);
+  // A bound that an operand brings must not shrink.
+  const bool is_wide = std::ranges::all_of(call.results, is_f64) &&
+                       std::ranges::all_of(call.operands(), is_f64) && !read.has_bounds(call.operands());
   for (std::size_t i = 0; i < results.size(); ++i) {
-    for (Number& number : is_wide ? std::span(results[i].numbers) : std::span<Number>()) {
+    for (Number& number :
+         is_wide && !results[i].has_ties ? std::span(results[i].numbers) : std::span<Number>()) {
       if (number.specified() && number.bound > 0)
         number.bound = std::max(number.bound * f64_scale, 0x1p-126F);
     }

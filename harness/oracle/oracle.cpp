@@ -10,8 +10,10 @@
 #include <layoutfuzz/harness/oracle.hpp>
 #include <layoutfuzz/harness/probe.hpp>
 
+#include "harness/language/graph_edit.hpp"
 #include "harness/language/palette_array.hpp"
 #include "harness/oracle/both_ends.hpp"
+#include "harness/oracle/expect_call.hpp"
 #include "harness/oracle/tight.hpp"
 
 namespace layoutfuzz {
@@ -47,6 +49,7 @@ struct Opening {
   std::map<int, std::shared_ptr<const PaletteArray>> arrays;
   int step = -1;
   std::optional<Expectation> expected;
+  std::vector<int> origins = {};  // where calls were inlined: the given program's step, for each that runs
 };
 
 const Offer everything = Offer::everything();
@@ -70,7 +73,7 @@ class Oracle {
     for (const Step& step : program.steps) {
       if (watched_ && outcome_.steps > watched_->last) break;
       next_ = &step == &program.steps.back() ? nullptr : &step + 1;
-      probe().progress->step = outcome_.steps;
+      probe().progress->step = opening_.origins.empty() ? outcome_.steps : opening_.origins[outcome_.steps];
       probe().progress->kernel[0] = '\0';
       probe().progress->undocumented[0] = '\0';
       probe().kernel.clear();
@@ -83,7 +86,8 @@ class Oracle {
       outcome_.failure = checked(call);
       record_.kernel = probe().kernel;
       record_.non_plain = probe().non_plain;
-      if (step.op->computes() || !record_.skipped.empty()) outcome_.records.push_back(record_);
+      if (step.op->computes() || step.op->is_call() || !record_.skipped.empty())
+        outcome_.records.push_back(record_);
       if (!outcome_.failure) continue;
       explain(*outcome_.failure, call);
       break;
@@ -121,15 +125,11 @@ class Oracle {
   }
 
   std::optional<Failure> checked(const Call& call) {
+    storages_.resize(checker_.storages());
+    snapshots_.resize(checker_.storages());
+    handles_.resize(checker_.storages());
     for (std::size_t i = 0; i < call.results.size(); ++i) {
-      if (!call.makes(i)) continue;
-      const ArrayInfo* made = live_.emplace_back(call.results[i]);
-      if (made->storage == std::ssize(storages_)) {
-        storages_.emplace_back();
-        snapshots_.emplace_back();
-        handles_.emplace_back();
-      }
-      handles_[made->storage].push_back(made);
+      if (call.makes(i)) handles_[call.results[i]->storage].push_back(live_.emplace_back(call.results[i]));
     }
     bool sweeps = is_sweep_due();
     std::optional<Failure> failure;
@@ -171,6 +171,7 @@ class Oracle {
       return std::nullopt;
     }
     if (step.op->computes()) return compute(call, refused);
+    if (step.op->is_call()) return call_graph(call, refused);
     if (skipped(refused)) return std::nullopt;
     if (step.op->form == Form::read) return read(*call.inputs[0]);
     if (step.op->form == Form::array) {
@@ -285,6 +286,55 @@ class Oracle {
     return tight::expect(call, storages_, offers(offer_, Extension::infinities), bounds);
   }
 
+  void record_kinds(const Call& call) {
+    for (const ArrayInfo* array : call.operands()) {
+      const Snapshot& snapshot = snapshots_[array->storage];
+      record_.kinds.push_back(
+          kind_of(*array, checker_.storage(*array), snapshot.valid ? &snapshot.raw : nullptr));
+    }
+  }
+
+  // The look at all that is live, which follows each step, covers the bystanders and the padding.
+  std::optional<Failure> call_graph(const Call& call, const Skip& refused) {
+    may_have_adopted_ = true;
+    CallExpectation expected(call, storages_, offers(offer_, Extension::infinities));
+    record_kinds(call);
+    if (skipped(expected.is_defined() ? refused : "an operand was to be written by a skipped step") ||
+        skipped(in_subject([&] { return subject_.apply(call); }))) {
+      for (const ArrayInfo* result : call.results) {
+        if (expected.is_defined() && result->parent == nullptr) stand_in(*result, "", expected.of(*result));
+      }
+      expected.take_back();
+      return std::nullopt;
+    }
+    record_.unchecked = expected.is_wild();
+    for (const ArrayInfo* result : call.results) present_[result->id] = true;
+    for (const ArrayInfo* array : expected.changed()) {
+      if (!is_held(*array)) continue;
+      const std::vector<double> actual = elements_of(*array);
+      if (auto failure = expected.compare_and_adopt(*array, actual, outcome_)) return failure;
+      snapshots_[array->storage].valid = false;
+    }
+    expected.finish();
+    if (offer_.aliasing == Aliasing::loose) return std::nullopt;
+    std::vector<const ArrayInfo*> held = live_;
+    std::erase_if(held, [&](const ArrayInfo* array) { return !is_held(*array); });
+    return compare_aliasing(call, held, [&](const ArrayInfo& array) {
+      return in_subject([&] { return subject_.storage_of(array); });
+    });
+  }
+
+  // A view that the subject has made out of sight must be read, since its storage cannot show where it lies.
+  std::vector<double> elements_of(const ArrayInfo& array) {
+    std::optional<std::vector<double>> values;
+    const bool is_new_view = array.parent != nullptr && array.step == record_.step;
+    if (is_new_view && (values = read_out(array))) return std::move(*values);
+    if (const std::optional<Raw> raw = inspect(array))
+      return reference::gather(contents_of(*raw).values, array.view).values;
+    if ((values = read_out(array))) return std::move(*values);
+    throw SubjectThrew{fmt::format("'{}' can be neither inspected nor read", array.name)};
+  }
+
   std::optional<Failure> compute(const Call& call, const Skip& refused) {
     const bool opens = !std::exchange(may_have_adopted_, true) && opening_.is_used_again;
     // Without bounds a result can only pass, so nothing else may follow from it.
@@ -294,13 +344,12 @@ class Oracle {
     const std::optional<Expectation> later = opens ? std::nullopt : anew();
     const std::optional<Expectation>& expected = opens ? opening_.expected : later;
     if (skipped(expected ? Skip() : "an operand was to be written by a skipped step")) return std::nullopt;
-    for (const ArrayInfo* array : call.operands()) {
-      const Snapshot& snapshot = snapshots_[array->storage];
-      record_.kinds.push_back(
-          kind_of(*array, checker_.storage(*array), snapshot.valid ? &snapshot.raw : nullptr));
-    }
+    record_kinds(call);
     if (skipped(refused) || skipped(in_subject([&] { return subject_.apply(call); }))) {
-      stand_in(call, *expected);
+      for (std::size_t i = 0; i < call.results.size(); ++i) {
+        if (call.makes(i))
+          stand_in(*call.results[i], i == 0 ? layout_for(call.step) : "", expected->results[i]);
+      }
       return std::nullopt;
     }
     if (call.step.request == Request::null) return std::nullopt;
@@ -358,16 +407,13 @@ class Oracle {
     if (!storage.defined.empty()) view.for_each([&](Index position) { storage.defined[position] = true; });
   }
 
-  // Gives the subject the new results of a step that it skipped, so that the program can go on.
-  void stand_in(const Call& call, const Expectation& expected) {
-    for (std::size_t i = 0; i < call.results.size(); ++i) {
-      const ArrayInfo& out = *call.results[i];
-      if (!call.makes(i) || refusal(offer_, out)) continue;
-      std::vector<double> values;
-      for (const reference::Number& number : expected.results[i].numbers)
-        values.push_back(number.specified() ? nearest(number.value, out.dtype) : 1);
-      make(out, i == 0 ? layout_for(call.step) : "", std::move(values));
-    }
+  // Gives the subject a new result of a step that it skipped, so that the program can go on.
+  void stand_in(const ArrayInfo& out, const std::string& layout, const reference::Result& expected) {
+    if (refusal(offer_, out)) return;
+    std::vector<double> values;
+    for (const reference::Number& number : expected.numbers)
+      values.push_back(number.specified() ? nearest(number.value, out.dtype) : 1);
+    make(out, layout, std::move(values));
   }
 
   // Between sweeps: the storages of this step, and those of the next, which may wipe out the evidence.
@@ -466,7 +512,7 @@ class Oracle {
   double seconds_ = 1;  // that the subject has for the current step
 };
 
-Outcome run(const Program& program, Subject& subject, const RunOptions& options, Opening& opening) {
+Outcome run_as_it_is(const Program& program, Subject& subject, const RunOptions& options, Opening& opening) {
   Steps suspects;
   Outcome outcome = [&] {
     Oracle oracle(subject, options, opening);
@@ -482,6 +528,15 @@ Outcome run(const Program& program, Subject& subject, const RunOptions& options,
       fmt::format("; this or one of the {} steps before it is the cause, and a second run passed",
                   suspects.last - suspects.first);
   return outcome;
+}
+
+Outcome run(const Program& program, Subject& subject, const RunOptions& options, Opening& opening) {
+  if (!program.has_calls() ||
+      offers(options.offer != nullptr ? *options.offer : everything, Extension::graphs))
+    return run_as_it_is(program, subject, options, opening);
+  opening.origins.clear();
+  const Program flat = inlined(program, &opening.origins);
+  return folded(run_as_it_is(flat, subject, options, opening), opening.origins);
 }
 
 }  // namespace

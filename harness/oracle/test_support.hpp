@@ -17,7 +17,7 @@ namespace layoutfuzz::sabotage {
 class Saboteur : public Subject {
  public:
   std::function<Skip(const Call&)> before = [](const Call&) { return Skip(); };
-  std::function<void(const Call&)> after;  // a step that computes
+  std::function<void(const Call&)> after;  // a step that computes or calls
   std::function<void(std::vector<double>&)> on_read;
   bool opaque = false;
   int reads = 0;
@@ -43,7 +43,7 @@ class Saboteur : public Subject {
     if (Skip skip = before(call)) return skip;
     core_->apply(call);
     for (const ArrayInfo* result : call.results) arrays_[result->name] = result;
-    if (after && call.step.op->computes()) after(call);
+    if (after && (call.step.op->computes() || call.step.op->is_call())) after(call);
     return std::nullopt;
   }
 

@@ -9,18 +9,20 @@
 namespace layoutfuzz {
 
 bool Journal::has_room_for(const Program& program) const {
-  return totals_[current_ ? 1 : 0].entries + program.steps.size() <= entries_.size();
+  std::size_t entries = totals_[current_ ? 1 : 0].entries;
+  for (const Step& step : program.steps) entries += 1 + (step.graph ? step.graph->steps.size() : 0);
+  return entries <= entries_.size();
 }
 
 void Journal::add(const Program& program, const Outcome& outcome) {
   Totals totals = totals_[current_ ? 1 : 0];
-  for (const StepRecord& record : outcome.records) {
+  for_each_record(program, outcome, [&](const Operator& op, const StepRecord& record) {
     Entry& entry = entries_.at(totals.entries++);
-    entry = {static_cast<std::uint16_t>(program.steps[record.step].op - operators().data()),
-             !record.skipped.empty(), record.non_plain, record.unchecked, record.tight};
+    entry = {static_cast<std::uint16_t>(&op - operators().data()), !record.skipped.empty(), record.non_plain,
+             record.unchecked, record.tight};
     for (const ArrayKind kind : record.kinds) ++entry.kinds[static_cast<std::size_t>(kind)];
     (entry.skipped ? record.skipped : record.kernel).copy(entry.text.data(), entry.text.size());
-  }
+  });
   ++totals.programs;
   totals.steps += outcome.steps;
   totals.compared += outcome.compared;

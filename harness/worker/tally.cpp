@@ -18,14 +18,14 @@ void Tally::add(const Program& program, const Outcome& outcome) {
   steps += outcome.steps;
   compared += outcome.compared;
   left_out += outcome.left_out;
-  for (const StepRecord& record : outcome.records) add(*program.steps[record.step].op, record);
+  for_each_record(program, outcome, [&](const Operator& op, const StepRecord& record) { add(op, record); });
 }
 
 void Tally::add(const Operator& op, const StepRecord& record) {
   if (!record.skipped.empty()) {
     ++skipped;
     ++skip_reasons[record.skipped];
-    if (op.computes()) ++operators[op.name].skipped;
+    if (op.computes() || op.is_call()) ++operators[op.name].skipped;
     return;
   }
   OperatorTally& tally = operators[op.name];

@@ -46,4 +46,17 @@ struct Tally {
   bool checked_an_operator() const;
 };
 
+/// Calls `visit(op, record)` for each record of an outcome. The steps of a graph that was checked count too.
+template <class Visit>
+void for_each_record(const Program& program, const Outcome& outcome, Visit visit) {
+  for (const StepRecord& record : outcome.records) {
+    const Step& step = program.steps[record.step];
+    visit(*step.op, record);
+    if (!step.graph || !record.skipped.empty() || record.unchecked) continue;
+    for (const Step& inner : step.graph->steps) {
+      if (inner.op->computes()) visit(*inner.op, StepRecord{record.step});
+    }
+  }
+}
+
 }  // namespace layoutfuzz

@@ -31,7 +31,7 @@ function digits(value) {
 function programListing(finding) {
   const lines = finding.program.trimEnd().split("\n");
   return html("pre", {class: "program"},
-    lines.map((line, i) => html("span", i + 1 === finding.step ? {class: "failing"} : {}, line)));
+    lines.map((line, i) => html("span", i + 1 === lines.length ? {class: "failing"} : {}, line)));
 }
 
 function coordinates(position, shape) {

@@ -8,6 +8,7 @@
 #include <layoutfuzz/harness/tags.hpp>
 
 #include "harness/language/edit.hpp"
+#include "triage/reduce/graph_passes.hpp"
 #include "triage/reduce/simplicity.hpp"
 
 namespace layoutfuzz {
@@ -409,20 +410,37 @@ bool shrink_integers(const Program& program, std::size_t place, const Attempt& a
 bool rename(const Program& program, std::size_t place, const Attempt& attempt) {
   if (place + 1 != program.steps.size()) return false;
   for (char first = 'a'; first <= 'f' && first + program.steps.size() <= 'z' + 1; ++first) {
-    const auto letter = [&](std::size_t index) { return std::string(1, static_cast<char>(first + index)); };
+    const auto letter = [&](std::size_t index) {
+      return first + index <= 'z' ? std::string(1, static_cast<char>(first + index))
+                                  : "x" + std::to_string(index);
+    };
     if (attempt(renamed(program, letter))) return true;
   }
   return false;
+}
+
+// Shapes and types have to change on both sides of a call at once.
+bool shrink_through_call(const Program& program, std::size_t place, const Attempt& attempt) {
+  static constexpr std::array all{drop_keys, drop_axes, shrink_dims, shrink_together};
+  return on_opened_call(program, place, all, true, attempt);
+}
+
+bool simplify_in_graph(const Program& program, std::size_t place, const Attempt& attempt) {
+  static constexpr std::array all{drop_steps,          bypass,          drop_operands,
+                                  simplify_output,     drop_keys,       simplify_operators,
+                                  simplify_attributes, shrink_integers, simplify_words};
+  return on_opened_call(program, place, all, false, attempt);
 }
 
 }  // namespace
 
 std::span<const Pass> passes() {
   static constexpr std::array all{
-      drop_unrelated,  materialize,   bypass,          drop_steps,         drop_operands,
-      simplify_output, fold_relayout, drop_keys,       simplify_operators, simplify_attributes,
-      drop_axes,       shrink_dims,   shrink_together, shrink_integers,    simplify_view,
-      simplify_words,  rename};
+      drop_unrelated,  narrow_call,         cut_graph,           materialize,     bypass,
+      drop_steps,      simplify_in_graph,   drop_operands,       simplify_output, fold_relayout,
+      drop_keys,       simplify_operators,  simplify_attributes, drop_axes,       shrink_dims,
+      shrink_together, shrink_through_call, shrink_integers,     simplify_view,   simplify_words,
+      rename};
   return all;
 }
 

@@ -4,8 +4,10 @@
 #include <unordered_set>
 
 #include "harness/language/edit.hpp"
+#include "triage/reduce/graph_passes.hpp"
 #include "triage/reduce/passes.hpp"
 #include "triage/reduce/simplicity.hpp"
+#include "triage/severity.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -63,6 +65,7 @@ class Reducer {
   }
 
   Failing run() {
+    sweep(inline_call);
     for (bool progress = true; progress;) {
       progress = false;
       for (const Pass pass : shrinking_passes()) {
@@ -74,7 +77,7 @@ class Reducer {
         progress = false;
         for (const Pass pass : passes()) progress |= sweep(pass);
       }
-    } while (!by_kernel_ && sweep(replace_operator));
+    } while (sweep(inline_call) || (!by_kernel_ && sweep(replace_operator)));
     return std::move(best_);
   }
 
@@ -83,7 +86,8 @@ class Reducer {
   bool sweep(Pass pass) {
     bool progress = false;
     const Attempt attempt = [&](Program candidate) {
-      return takes(std::move(candidate), pass == replace_operator);
+      return takes(std::move(candidate),
+                   pass == replace_operator || (pass == inline_call && best_.step().op->is_call()));
     };
     for (std::size_t end = best_.program.steps.size(); end > 0 && Clock::now() < deadline_;) {
       const Program current = best_.program;
@@ -102,8 +106,11 @@ class Reducer {
     const std::optional<Failure> failure = program ? test_(*program) : std::nullopt;
     if (!failure) return false;
     Failing failing(std::move(*program), *failure);
-    if (any_operator ? failure->kind != best_.failure.kind : !fails_alike(failing, best_, by_kernel_))
-      return false;
+    // One step cannot have a wrong argument or alias, but has a wrong value or bystander instead.
+    const bool is_of_its_kind = best_.step().op->is_call()
+                                    ? harm_of(failure->kind) == harm_of(best_.failure.kind)
+                                    : failure->kind == best_.failure.kind;
+    if (any_operator ? !is_of_its_kind : !fails_alike(failing, best_, by_kernel_)) return false;
     best_ = std::move(failing);
     return true;
   }

@@ -35,9 +35,10 @@ struct ReduceOptions {
   const Offer* offer = nullptr;  ///< a program that keeps to it goes on doing so
 };
 
-/// The simplest program that it finds to fail alike. Once that is found, and unless `by_kernel` is set,
-/// the failing operator gives way to a copy or a read if that fails with the same kind on the same operand:
-/// the bug then lies in the way to all operators, not in this one.
+/// The simplest program that it finds to fail alike, or without a call whose steps fail one by one too. Once
+/// that is found, and unless `by_kernel` is set, the failing operator gives way to a copy or a read if that
+/// fails with the same kind on the same operand: the bug then lies in the way to all operators, not in this
+/// one.
 Failing reduce(Failing failing, const Test& test, const ReduceOptions& options = {});
 
 /// Every valid and simpler program that one pass makes of `program`, for shrinkers that do their own search.

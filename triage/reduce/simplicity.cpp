@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <set>
 
 #include <layoutfuzz/harness/operator.hpp>
 #include <layoutfuzz/harness/tags.hpp>
@@ -19,9 +20,9 @@ double layout_cost(const std::string& tag) {
 }
 
 // Steps and operands, then dims, then how unusual the keys are, then the sizes of all numbers.
-std::array<double, 5> cost_of(const Program& program) {
-  std::array<double, 5> cost{static_cast<double>(program.steps.size())};
-  for (const Step& step : program.steps) {
+void add_cost(std::array<double, 5>& cost, const std::vector<Step>& steps) {
+  cost[0] += static_cast<double>(steps.size());
+  for (const Step& step : steps) {
     cost[1] += static_cast<double>(step.uses().size() + step.posts.size() +
                                    std::max<std::size_t>(step.results.size(), 1)) +
                (step.op->form == Form::array ? 0 : 1);
@@ -45,7 +46,24 @@ std::array<double, 5> cost_of(const Program& program) {
       for (const double number : value.numbers) cost[4] += std::min(std::fabs(number), 1e300);
     }
   }
-  return cost;
+}
+
+// Calls count first, since a gradient is many steps once it is inlined.
+std::pair<std::ptrdiff_t, std::array<double, 5>> cost_of(const Program& program) {
+  std::array<double, 5> cost{};
+  add_cost(cost, program.steps);
+  std::set<const Graph*> counted{nullptr};
+  for (const Step& step : program.steps) {
+    cost[1] += static_cast<double>(step.of.size());
+    if (!counted.insert(step.graph.get()).second) continue;
+    const Graph& graph = *step.graph;
+    add_cost(cost, graph.steps);
+    // An array is plainer as an argument.
+    const auto arrays =
+        std::ranges::count(graph.steps, Form::array, [](const Step& one) { return one.op->form; });
+    cost[1] += static_cast<double>(graph.constants.size() + graph.returned.size() + 2 * arrays);
+  }
+  return {std::ranges::count_if(program.steps, [](const Step& step) { return step.op->is_call(); }), cost};
 }
 
 }  // namespace

@@ -47,6 +47,17 @@ void add_arrays(Table& table) {
       {Key(layout).needed(), shape_key()});
   add(Form::read, "read", "x: copy out through the subject, and compare", {});
   add(Form::drop, "drop", "x: release the handle", {});
+  for (const auto& [name, summary] :
+       {std::pair{"call", "graph a b ...: the graph's steps, all at once"},
+        {"grad", "graph a b ...: the same, and the gradients of its results"}}) {
+    table.push_back({.name = name,
+                     .family = "graph",
+                     .summary = summary,
+                     .least_inputs = 0,
+                     .most_inputs = max_steps,
+                     .results = max_steps,
+                     .form = Form::call});
+  }
 }
 
 }  // namespace layoutfuzz

@@ -3,6 +3,8 @@
 #include <map>
 #include <utility>
 
+#include <layoutfuzz/harness/fill.hpp>
+
 #include "core/faults/faults.hpp"
 #include "core/operators/registry.hpp"
 #include "core/runtime/cache.hpp"
@@ -53,7 +55,14 @@ class CoreSubject final : public Subject {
   }
 
   Skip apply(const Call& call) override {
-    if (call.step.op->computes()) {
+    if (call.step.op->is_call()) {
+      for (const Call& inner : call.inlined) {
+        if (inner.step.op->form != Form::array) apply(inner);
+        if (inner.step.op->form == Form::array)
+          make(*inner.output, inner.step.word("layout"),
+               fill(inner.step, inner.output->dtype, count(inner.output->shape())));
+      }
+    } else if (call.step.op->computes()) {
       compute(call);
     } else {
       arrange(call);
@@ -177,6 +186,7 @@ SubjectType core_subject() {
                    .summary = "this project's array library",
                    .offer = Offer::everything(),
                    .create = [](const std::string& fault) { return std::make_unique<CoreSubject>(fault); }};
+  type.offer.extensions.push_back(Extension::graphs);
   for (const core::FaultInfo& fault : core::faults())
     type.faults.push_back({std::string(fault.name), std::string(fault.source), std::string(fault.mistake)});
   return type;

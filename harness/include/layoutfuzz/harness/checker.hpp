@@ -73,6 +73,12 @@ struct Call {
   /// What it makes or writes: an array for each of the step's results, then any scales that it computes.
   std::vector<const ArrayInfo*> results = {};
 
+  /// Of a graph's call: each of the graph's steps, on the arrays of this call. Those that it makes and does
+  /// not return have ended.
+  std::vector<Call> body = {};
+  /// What the call means: those steps, and between and after them the ones that give its results.
+  std::vector<Call> inlined = {};
+
   /// The array that an attribute applies to.
   const ArrayInfo& target_of(const Attribute& attribute) const {
     return attribute.target == Attribute::of_result ? *output : *inputs[attribute.target];
@@ -113,12 +119,24 @@ class Checker {
   const ArrayInfo* find(std::string_view name) const;
   const std::deque<ArrayInfo>& arrays() const { return arrays_; }
   const StorageInfo& storage(const ArrayInfo& array) const { return storages_[array.storage]; }
+  std::size_t storages() const { return storages_.size(); }
   bool is_defined(const ArrayInfo& array) const;
 
   /// The work of the steps so far.
   double work() const { return work_ + spared_; }
 
  private:
+  // The array that a graph's constant parameter was given first.
+  struct Constant {
+    std::shared_ptr<const Graph> graph;
+    std::size_t place = 0;
+    const ArrayInfo* array = nullptr;
+    bool is_written = false;
+  };
+
+  Call resolve(const Step& step);
+  void add_call(Call& call);
+  void check_constants(const Call& call);
   const ArrayInfo& look_up(const Step& step, const std::string& name) const;
   void check_form(const Step& step) const;
   void charge(const Step& step, double work, double lasting, double passing);
@@ -135,6 +153,8 @@ class Checker {
   std::deque<ArrayInfo> arrays_;
   std::vector<StorageInfo> storages_;
   std::unordered_map<std::string_view, int> names_;  // the keys lie in `arrays_`
+  std::deque<Step> inlined_;
+  std::vector<Constant> constants_;
   int steps_ = 0;
   double memory_ = 0;
   double work_ = 0;

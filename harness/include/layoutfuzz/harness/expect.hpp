@@ -21,6 +21,9 @@ struct Expected {
   /// written.
   std::shared_ptr<const PaletteArray> palette = {};
 
+  /// Within a graph's call, how far each value may be off, since nobody sees it. Empty if none is.
+  std::vector<float> bounds = {};
+
   bool is_defined(Index position) const { return defined.empty() || defined[position]; }
 };
 

@@ -47,6 +47,7 @@ enum class Extension {
   infinities,      ///< arrays hold them, and steps that read one are compared
   results,         ///< a step asks for other results than the first: `Call::results`
   named_operands,  ///< it leaves out some operands and has others: `Step::input_at`
+  graphs,          ///< it takes `call` and `grad` whole. Any other subject gets their steps one by one
 };
 
 /// What a subject can do. Generated, mutated and reduced programs keep to it, and the oracle counts any other
@@ -85,7 +86,8 @@ struct Offer {
 
   /// Whatever the fields cannot say, such as "no dilation" or "`matmul` in f32 only": the reason, for a step
   /// that is not offered. It sees each step that passes the fields, without the keys that have their defaults
-  /// unless the program spells them out. Its answer must depend on the call alone.
+  /// unless the program spells them out. Its answer must depend on the call alone. With `Extension::graphs`
+  /// it sees each step of a graph, and then the graph's call.
   std::function<Skip(const Call&)> refuses;
 
   /// Each step is one kernel that takes its operands as they are. Programs then keep mostly to what such a
@@ -99,7 +101,10 @@ struct Offer {
   std::vector<Extension> extensions = {};
   bool overlapping_windows = true;  ///< an `unfold` or an `as_strided` of `views` may overlap itself
 
-  /// Every type, every view and every extension too.
+  /// With `Extension::graphs`, so many in a hundred generated programs are built around a graph.
+  int graph_percent = 35;
+
+  /// Every type and every view too, and every extension but `graphs`.
   static Offer everything();
 
   /// These operators on whole row-major f32 arrays of any rank, none empty, each result a new array.
@@ -138,6 +143,8 @@ class Admission {
   bool is_stale(const ArrayInfo& array) const;
 
  private:
+  Skip admit_call(const Call& call);
+
   struct Write {
     int through = 0;  // the array
     int arrays = 0;   // how many there were

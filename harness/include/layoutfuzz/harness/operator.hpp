@@ -72,7 +72,7 @@ Shape fitted_to_broadcast(const Shape& shape, const Shape& to);
 /// The shape that both broadcast to, where `a` wins a dim on which they clash.
 Shape broadcast_shape(const Shape& a, const Shape& b);
 
-/// The kinds of step. All but `compute` are about arrays and views.
+/// The kinds of step. All but `compute` and `call`, which `grad` has too, are about arrays and views.
 enum class Form {
   array,
   slice,
@@ -87,7 +87,8 @@ enum class Form {
   relayout,
   read,
   drop,
-  compute
+  compute,
+  call
 };
 
 /// One row of the operator table: all that the parser, the checker, the oracle and the generator know of a
@@ -204,6 +205,8 @@ struct Operator {
   DType result_type(DType first) const { return traits.gives_indices ? DType::s32 : first; }
 
   bool computes() const { return form == Form::compute; }
+  bool is_call() const { return form == Form::call; }
+  bool may_stand_in_graph() const { return form < Form::reuse || form == Form::relayout || computes(); }
   bool is_view() const { return form >= Form::slice && form < Form::reuse; }
 };
 

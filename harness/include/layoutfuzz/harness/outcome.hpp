@@ -20,10 +20,12 @@ enum class FindingKind {
   sanitizer,
   illegal_instruction,
   range,
+  argument,
+  aliasing,
 };
-inline constexpr std::array<std::string_view, 10> finding_kind_names{
-    "value", "bystander", "padding",   "out-of-bounds",       "crash",
-    "hang",  "error",     "sanitizer", "illegal-instruction", "range"};
+inline constexpr std::array<std::string_view, 12> finding_kind_names{
+    "value",     "bystander",           "padding", "out-of-bounds", "crash",   "hang", "error",
+    "sanitizer", "illegal-instruction", "range",   "argument",      "aliasing"};
 inline std::string_view name_of(FindingKind kind) {
   return finding_kind_names[static_cast<std::size_t>(kind)];
 }
@@ -80,7 +82,7 @@ struct Failure {
   std::string undocumented;  ///< what about the step lies outside the library's documented table, if anything
 };
 
-/// What became of a step that computes, or of any step that was skipped.
+/// What became of a step that computes or calls, or of any step that was skipped.
 struct StepRecord {
   int step = 0;
   std::string kernel;

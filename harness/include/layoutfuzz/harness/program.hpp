@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -18,6 +19,7 @@ using reference::DType;
 using reference::Index;
 using reference::Shape;
 
+struct Graph;
 struct Operator;
 
 enum class Request { write, inplace, add, null };
@@ -101,6 +103,10 @@ struct Step {
   std::vector<Attribute> attributes = {};
   unsigned omitted = 0;  ///< a bit for the place of each operand that `inputs` leave out before their last
 
+  /// Of `call` and `grad`, whose inputs are the arguments and then any seeds. Calls of one graph share it.
+  std::shared_ptr<const Graph> graph = {};
+  std::vector<std::size_t> of = {};  ///< the places of the parameters that `grad` differentiates by
+
   /// The name that its first result binds, and the existing array that it goes into. At least one is empty.
   const std::string& result() const;
   const std::string& out() const;
@@ -156,8 +162,22 @@ struct Step {
   Step& set_first(std::string name, bool is_new);
 };
 
+/// Steps that a subject gets at once. They see only the parameters and each other's results.
+struct Graph {
+  std::string name;
+  std::vector<std::string> parameters;
+  std::vector<std::string> constants;  ///< the parameters that are the same array, unwritten, in every call
+  std::vector<Step> steps;             ///< none is a call, `read`, `reuse` or `drop`
+  std::vector<std::string> returned;
+
+  bool is_constant(std::size_t place) const;
+};
+
+/// Its graphs are those that its steps call.
 struct Program {
   std::vector<Step> steps;
+
+  bool has_calls() const;
 };
 
 /// An operand that would have been valid with another shape.
@@ -184,7 +204,7 @@ inline constexpr Index max_elements = Index{1} << 27;
 /// Checks the syntax only; `validate` checks the meaning. Throws `InvalidProgram`.
 Program parse(std::string_view text);
 
-/// The canonical form: keys in a fixed order, and defaults left out.
+/// The canonical form: keys in a fixed order, defaults left out, and each graph before its first call.
 std::string print(const Step& step);
 std::string print(const Program& program);
 

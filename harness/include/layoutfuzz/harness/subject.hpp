@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -49,6 +50,13 @@ class Subject {
   /// The whole storage of an array, without any change of state. Where it gives nothing, the oracle reads
   /// each live array instead, and cannot see padding. With loose aliasing, it is asked of whole arrays only.
   virtual std::optional<Raw> inspect(const ArrayInfo& /*array*/) { return std::nullopt; }
+
+  /// A number that two live arrays share just if they lie in one storage. With it the oracle checks what the
+  /// results of a graph alias.
+  virtual std::optional<std::uintptr_t> storage_of(const ArrayInfo& array) {
+    const std::optional<Raw> raw = inspect(array);
+    return raw ? std::optional(reinterpret_cast<std::uintptr_t>(raw->data)) : std::nullopt;
+  }
 
   /// Releases every array: the program is over.
   virtual void clear() = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include <layoutfuzz/reference/dtype.hpp>
@@ -26,6 +27,7 @@ struct Result {
   std::vector<Number> numbers;
   Index terms = 1;                      ///< the length of the longest sum behind one number
   Interval range{-infinity, infinity};  ///< of the function, which no rounding excuses leaving
+  bool has_ties = false;  ///< some bounds span a choice that is open, and so are as wide in any precision
 
   explicit Result(Shape result_shape, Index longest_sum = 1);
   Number& operator[](Index position) { return numbers[position]; }
@@ -33,6 +35,19 @@ struct Result {
 
 /// A result as the operand of a further formula.
 Tensor as_operand(const Result& y);
+
+/// Adds an element of `x`, times an exact factor.
+inline void add_product(Sum& total, double factor, const Tensor& x, Index position) {
+  total.add_product(factor, x.values[position]);
+  if (!x.bounds.empty() && x.bounds[position] > 0)
+    total.add(Number::within(0, std::fabs(factor) * x.bounds[position]));
+}
+
+/// Sums of the products of two operands, plus a third if it is not null. It reads only their values.
+using Product = std::function<Result(const Tensor& a, const Tensor& b, const Tensor* bias)>;
+
+/// Widens `y`, which `product` gave, by what the bounds of its operands can do to it.
+void inherit_bounds(Result& y, const Product& product, const Tensor& a, const Tensor& b, const Tensor* bias);
 
 /// The elements of `storage` that `view` names.
 Tensor gather(const std::vector<double>& storage, const View& view);

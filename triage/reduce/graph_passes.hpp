@@ -1,0 +1,22 @@
+#pragma once
+
+#include "triage/reduce/passes.hpp"
+
+namespace layoutfuzz {
+// The passes that work on a `call` or a `grad`. They leave any other step alone.
+
+/// Puts the graph's steps in the place of the call.
+bool inline_call(const Program& program, std::size_t place, const Attempt& attempt);
+
+/// Takes away results, parameters, constants and gradients.
+bool narrow_call(const Program& program, std::size_t place, const Attempt& attempt);
+
+/// Makes the result of one of the graph's steps a parameter, and gives each call a new array for it.
+bool cut_graph(const Program& program, std::size_t place, const Attempt& attempt);
+
+/// Tries passes of flat programs on each step of the graph, and with `from_start` on the steps before the
+/// call too.
+bool on_opened_call(const Program& program, std::size_t place, std::span<const Pass> flat_passes,
+                    bool from_start, const Attempt& attempt);
+
+}  // namespace layoutfuzz
