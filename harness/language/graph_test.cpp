@@ -79,7 +79,7 @@ TEST(Graphs, ABadOneGetsItsLineAndCause) {
       {a + "graph f p;q = matmul p p;return q;b = call f a",
        "3: matmul: 'a' has shape 2, but must have 2 to 12 dims, in the call on line 5"},
       {a + "e = expand a shape=2x2;graph f p;relu p out=p;return;call f e",
-       "4: relu: 'e' is an expanded view"},
+       "4: relu: 'e' is read-only"},
       {frozen + "call f a a", "6: call: 'w' is a constant of 'f', but 'a' is written"},
       {frozen + "call f a b;call f b a",
        "7: call: 'w' is a constant of 'f', but an earlier call gave it 'b'"},
