@@ -46,7 +46,11 @@ TEST(Mutate, GetsValidProgramsFromEveryMutatorOnGeneratedOnes) {
   for (const SubjectType& subject : builtin_subjects()) {
     std::map<std::string_view, std::uint64_t> before;
     for (const Mutator& mutator : mutators()) before[mutator.name] = mutator.yielded;
-    const auto is_idle = [&](const Mutator& mutator) { return mutator.yielded == before[mutator.name]; };
+    const auto is_idle = [&](const Mutator& mutator) {
+      const bool needs_graphs = mutator.name == "graph" || mutator.name == "constant";
+      return mutator.yielded == before[mutator.name] &&
+             (!needs_graphs || offers(subject.offer, Extension::graphs));
+    };
     for (std::uint64_t seed = 0; seed < 800 || (seed < 8000 && std::ranges::any_of(mutators(), is_idle));
          ++seed) {
       ASSERT_TRUE(is_valid(mutate(generate(subject.offer, seed, 0), subject.offer, seed)))
@@ -92,6 +96,7 @@ struct Effect {
   bool adds_steps = false;
   std::string start = marked;  ///< if `marked` has no place for the edit
 };
+const std::string called = marked + "graph f p\n  q = relu p\n  return q\ny = call f x\nz = call f x\n";
 const std::map<std::string_view, Effect> effects{
     {"key", {"relu x alpha=3 out=o\n"}},
     {"dim", {"x = array shape=2x17 " + mark + "\no = array shape=2x17\n"}},
@@ -107,6 +112,9 @@ const std::map<std::string_view, Effect> effects{
     {"post-op", {"relu x alpha=2 out=o post=mul:x\n"}},
     {"attribute", {"copy x src_scales=attribute:2 out=o\n", true, marked + "copy x out=o\n"}},
     {"blocks", {"src_scales=s:3 ", false, marked + "s = array shape=3\ncopy x src_scales=s:2 out=o\n"}},
+    {"graph",
+     {"graph f p\n  q = relu p post=mul:p\n  return q\ny = call f x\nz = call f x\n", false, called}},
+    {"constant", {"graph f p constant=p\n", false, called}},
     {"repeat", {"relu x alpha=2 out=o\nrelu x alpha=2 out=o\n", true}},
     {"simplify", {"relu x out=o\n"}},
     {"continue", {marked, true}},

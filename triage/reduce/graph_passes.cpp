@@ -133,6 +133,14 @@ bool narrow_call(const Program& program, std::size_t place, const Attempt& attem
         return true;
     }
   }
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+    const ArrayInfo& given = *checker.find(step.inputs[i]);
+    const ArrayInfo& first = *std::ranges::find_if(
+        checker.arrays(), [&](const ArrayInfo& x) { return x.live && x.shape() == given.shape(); });
+    Program shared = program;
+    shared.steps[place].inputs[i] = first.name;
+    if (&first != &given && attempt_pruned(shared, place, attempt)) return true;
+  }
   for (std::size_t i = 0; i < graph.constants.size(); ++i) {
     Graph varying = graph;
     erase_at(varying.constants, i);

@@ -8,7 +8,7 @@ namespace layoutfuzz {
 /// Puts the graph's steps in the place of the call.
 bool inline_call(const Program& program, std::size_t place, const Attempt& attempt);
 
-/// Takes away results, parameters, constants and gradients.
+/// Takes away results, parameters, constants and gradients, and gives one array where two were.
 bool narrow_call(const Program& program, std::size_t place, const Attempt& attempt);
 
 /// Makes the result of one of the graph's steps a parameter, and gives each call a new array for it.
