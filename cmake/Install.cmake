@@ -24,7 +24,7 @@ endfunction()
 
 if(LAYOUTFUZZ_CORE)
   layoutfuzz_install_component(core core)
-  layoutfuzz_install_headers(core access allocator array dtype interop layout memory operation operators shape)
+  layoutfuzz_install_headers(core access allocator array dtype graph interop layout memory operation operators shape)
 endif()
 
 if(LAYOUTFUZZ_HARNESS)

@@ -10,7 +10,7 @@ target_link_libraries(layoutfuzz_onednn PUBLIC layoutfuzz::problem DNNL::dnnl)
 
 # Each build of the core is one archive, with all that it needs of this project.
 function(layoutfuzz_core_library name)
-  layoutfuzz_sources(sources runtime operators ${ARGN})
+  layoutfuzz_sources(sources runtime operators graph ${ARGN})
   layoutfuzz_library(${name} ${sources} $<TARGET_OBJECTS:layoutfuzz_onednn> $<TARGET_OBJECTS:layoutfuzz_problem_objects>)
   target_link_libraries(layoutfuzz_${name} PUBLIC DNNL::dnnl PRIVATE ${CMAKE_DL_LIBS})
 endfunction()
@@ -33,7 +33,7 @@ if(LAYOUTFUZZ_HARNESS)
   endif()
 endif()
 
-layoutfuzz_test(core layoutfuzz::core Threads::Threads ROOMS problem onednn runtime)
+layoutfuzz_test(core layoutfuzz::core Threads::Threads ROOMS problem onednn runtime graph)
 if(LAYOUTFUZZ_TESTS)
   # These tests alone, for scripts/check-threads.
   add_executable(threads_test EXCLUDE_FROM_ALL runtime/threads_test.cpp)

@@ -59,6 +59,26 @@ enum class Fault {
   compensation_lost,
   odd_nibble_offset,
   mask_on_wrong_axis,
+  plan_fallback_inplace,
+  plan_frees_under_view,
+  plan_donates_shared_input,
+  plan_donates_argument,
+  plan_reuses_result,
+  plan_fusion_across_write,
+  plan_fusion_loses_result,
+  plan_fusion_swaps_operands,
+  plan_fusion_skips_rounding,
+  plan_elides_copy,
+  plan_returns_input,
+  plan_writes_literal,
+  plan_drops_argument_write,
+  plan_partial_write_kills,
+  plan_key_aliasing,
+  plan_key_strides,
+  plan_stale_weights,
+  plan_loses_write_back,
+  plan_saves_no_input,
+  plan_overwritten_gradient,
   workarounds_off,  ///< no mistake of a framework's, and not listed: it lets a test meet oneDNN's bugs on the
                     ///< core
 };
@@ -152,6 +172,9 @@ void with_packed(const onednn::MemoryForm& form, std::byte* data);
 /// May relabel a new result.
 void with_new_result(const Definition& definition, const Array& result);
 
+/// Has a plain kernel told that it runs in place, whatever memory it gets.
+void say_in_place(Definition& definition);
+
 /// What a cache takes for the key. It lasts until the next call.
 const onednn::Problem& with_key(const onednn::Problem& problem);
 const onednn::Recipe& with_key(const onednn::Recipe& recipe);
@@ -168,6 +191,7 @@ inline const Array& with_scales(const onednn::Primitive&, const Quantization& gi
 inline void with_mask(const Definition&, Quantization&) {}
 inline void with_packed(const onednn::MemoryForm&, std::byte*) {}
 inline void with_new_result(const Definition&, const Array&) {}
+inline void say_in_place(Definition&) {}
 template <class Key>
 const Key& with_key(const Key& key) {
   return key;

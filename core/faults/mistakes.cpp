@@ -190,6 +190,13 @@ void with_new_result(const Definition& definition, const Array& result) {
   }
 }
 
+void say_in_place(Definition& definition) {
+  definition.kernel = [kernel = definition.kernel](std::span<const PlainInput> inputs, PlainOutput out) {
+    out.in_place = true;
+    kernel(inputs, out);
+  };
+}
+
 const onednn::Recipe& with_key(const onednn::Recipe& recipe) {
   if (!is_active()) return recipe;
   thread_local onednn::Recipe key = recipe;

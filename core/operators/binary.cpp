@@ -51,6 +51,42 @@ Operand second(const Array& x, const Shape& shape) {
   return of_rank(x, x.size() == count(shape) ? Role::data : Role::parameter, shape.size());
 }
 
+// Gives `dy` to one input where the condition holds, and to the other elsewhere.
+void give_either(Backward& b, const Array& condition) {
+  b.give(0, select(b.dy(), b.number(0), condition));
+  b.give(1, select(b.number(0), b.dy(), condition));
+}
+
+void derive_binary(Binary function, Backward& b) {
+  switch (function) {
+    case Binary::add:
+    case Binary::sub:
+      b.give(0, copy(b.dy()));
+      return b.give(1, copy(b.dy(), function == Binary::add ? 1 : -1));
+    case Binary::mul:
+      b.give(0, binary(Binary::mul, b.dy(), b.in(1)));
+      return b.give(1, binary(Binary::mul, b.dy(), b.in(0)));
+    case Binary::div: {
+      const Array share = b.run(binary(Binary::div, b.dy(), b.in(1)));
+      b.give(0, copy(share));
+      return b.give(1,
+                    binary(Binary::mul, share, b.in(0)).then(Binary::div, b.in(1)).then({Unary::linear, -1}));
+    }
+    case Binary::min:
+    case Binary::max:
+      return give_either(b,
+                         b.run(binary(function == Binary::min ? Binary::le : Binary::ge, b.in(0), b.in(1))));
+    default:
+      return is_flat(b);
+  }
+}
+
+void derive_prelu(Backward& b) {
+  const Array is_above = b.run(binary(Binary::gt, b.in(0), b.number(0)));
+  b.give(0, select(b.dy(), b.run(binary(Binary::mul, b.dy(), b.in(1))), is_above));
+  b.give(1, select(b.number(0), b.run(binary(Binary::mul, b.dy(), b.in(0))), is_above));
+}
+
 }  // namespace
 
 const char* algorithm_of(Binary function) { return formula_of(function).algorithm; }
@@ -70,17 +106,19 @@ Operation binary(Binary function, const Array& a, const Array& b) {
                     .shape = std::move(shape),
                     .kernel = broadcasting(formula.apply),
                     .recipe = Recipe("binary", formula.algorithm),
-                    .in_place_input = 0});
+                    .in_place_input = 0,
+                    .derivative = [function](Backward& backward) { derive_binary(function, backward); }});
 }
 
 Operation prelu(const Array& x, const Array& slope) {
   check_equal("prelu", "the broadcast with the slope", broadcast("prelu", x.shape(), slope.shape()),
               x.shape());
-  return Operation({"prelu",
-                    {{x}, second(slope, x.shape())},
-                    x.shape(),
-                    broadcasting([](double a, double b) { return a > 0 ? a : a * b; }),
-                    Recipe("prelu")});
+  return differentiable({"prelu",
+                         {{x}, second(slope, x.shape())},
+                         x.shape(),
+                         broadcasting([](double a, double b) { return a > 0 ? a : a * b; }),
+                         Recipe("prelu")},
+                        derive_prelu);
 }
 
 Operation select(const Array& a, const Array& b, const Array& condition) {
@@ -98,7 +136,8 @@ Operation select(const Array& a, const Array& b, const Array& condition) {
                     .shape = shape,
                     .kernel = kernel,
                     .recipe = Recipe("select", "binary_select"),
-                    .in_place_input = 0});
+                    .in_place_input = 0,
+                    .derivative = [](Backward& backward) { give_either(backward, backward.in(2)); }});
 }
 
 Binary binary_named(std::string_view name) { return function_named(binary_formulas, name); }

@@ -1,4 +1,5 @@
 #include "core/operators/sliding.hpp"
+#include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core {
 namespace {
@@ -65,6 +66,37 @@ class Geometry {
   Slider slider_;
 };
 
+// Weights with the inputs and the outputs of each group swapped. A deconvolution is the gradient of the
+// convolution by those.
+Operation swapped(const Array& w, Index groups) {
+  Shape shape = w.shape();
+  Shape split = shape, order(shape.size() + 1);
+  split[0] /= groups;
+  split.insert(split.begin(), groups);
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[1], order[2]);
+  shape[0] = split[2] * groups;
+  shape[1] = split[1];
+  return copy_as(reshaped(w, split)->permute(order), shape);
+}
+
+void derive_convolution(bool transposed, const Window& window, Index groups, Backward& b) {
+  const Array &x = b.in(0), &w = b.in(1), &dy = b.dy();
+  if (b.inputs().size() == 3) {
+    Shape axes(dy.rank() - 1, 0);
+    std::iota(axes.begin() + 1, axes.end(), 2);
+    b.give(2, reduce(dy, Reduction::sum, axes));
+  }
+  if (w.size() == 0) return;
+  if (!transposed) {
+    b.give(0, conv_grad_data(dy, w, x.shape(), window, groups));
+    return b.give(1, conv_grad_weights(x, dy, w.shape(), window, groups));
+  }
+  const Array turned = b.run(swapped(w, groups));
+  b.give(0, conv(dy, turned, {}, window, groups));
+  b.give(1, swapped(b.run(conv_grad_weights(dy, x, turned.shape(), window, groups)), groups));
+}
+
 Operation forward(bool transposed, const Array& x, const Array& w, const std::optional<Array>& bias,
                   const Window& window, Index groups) {
   const char* name = transposed ? "deconv" : "conv";
@@ -82,8 +114,9 @@ Operation forward(bool transposed, const Array& x, const Array& w, const std::op
                                 [&](Index i, Index k, Index o) { y[o] += in[0][i] * in[1][k]; });
     });
   };
-  return Operation(
-      {name, inputs, geometry.output_of(x.shape(), transposed), kernel, geometry.recipe(), Layouts::chosen});
+  return differentiable(
+      {name, inputs, geometry.output_of(x.shape(), transposed), kernel, geometry.recipe(), Layouts::chosen},
+      [=](Backward& b) { derive_convolution(transposed, window, groups, b); });
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "core/faults/faults.hpp"
 #include "core/operators/support.hpp"
+#include "core/runtime/storage.hpp"
 
 namespace layoutfuzz::core {
 namespace {
@@ -105,7 +106,11 @@ Operation eltwise(Activation activation, const Array& x) {
                     .shape = x.shape(),
                     .kernel = kernel,
                     .recipe = recipe_of("eltwise", activation),
-                    .in_place_input = 0});
+                    .in_place_input = 0,
+                    .derivative = [=](Backward& b) {
+                      if (activation.function != Unary::round)
+                        b.give(0, eltwise_grad(activation, b.in(0), b.dy()));
+                    }});
 }
 
 Operation eltwise_grad(Activation activation, const Array& x, const Array& dy) {
@@ -118,7 +123,8 @@ Operation eltwise_grad(Activation activation, const Array& x, const Array& dy) {
     for (Index i = 0, size = count(out.shape); i < size; ++i)
       out.put(i, in[1][i] * formula.slope(in[0][i], activation.alpha, activation.beta));
   };
-  const Array at = faulty(Fault::gradient_from_output) ? eltwise(activation, x).result() : x;
+  const Array at =
+      !x.view().storage->slot && faulty(Fault::gradient_from_output) ? eltwise(activation, x).result() : x;
   return Operation({.name = name,
                     .inputs = {{at}, {dy}},
                     .shape = x.shape(),

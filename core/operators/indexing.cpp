@@ -30,6 +30,27 @@ void for_each_named(const Shape& x, const PlainInput& index, Index axis, const S
   }
 }
 
+// Each update gets the gradient of its place, unless a later one was put there.
+Operation last_update_grad(const Array& dy, const Array& index, const Shape& shape, Index axis) {
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    std::vector<Index> last(count(in[0].shape));
+    for_each_named(in[0].shape, in[1], axis, out.shape, [&](Index i, Index position) { last[position] = i; });
+    for_each_named(in[0].shape, in[1], axis, out.shape,
+                   [&](Index i, Index position) { out.put(i, last[position] == i ? in[0][position] : 0); });
+  };
+  return Operation({"scatter_grad", {{dy}, {index}}, shape, kernel});
+}
+
+void derive_scatter(Index axis, Scattering mode, Backward& b) {
+  const Array &index = b.in(1), &updates = b.in(2);
+  if (mode == Scattering::add) {
+    b.give(0, copy(b.dy()));
+    return b.give(2, gather(b.dy(), index, axis));
+  }
+  b.give(0, scatter(b.dy(), index, b.number(0).expand(updates.shape()), axis));
+  b.give(2, last_update_grad(b.dy(), index, updates.shape(), axis));
+}
+
 }  // namespace
 
 Operation gather(const Array& x, const Array& index, Index axis) {
@@ -37,7 +58,10 @@ Operation gather(const Array& x, const Array& index, Index axis) {
     for_each_named(in[0].shape, in[1], axis, out.shape,
                    [&](Index i, Index position) { out.put(i, in[0][position]); });
   };
-  return Operation({"gather", {{x}, {index}}, shape_named_by("gather", x, index, axis), kernel});
+  return differentiable(
+      {"gather", {{x}, {index}}, shape_named_by("gather", x, index, axis), kernel}, [=](Backward& b) {
+        b.give(0, scatter(b.number(0).expand(b.in(0).shape()), b.in(1), b.dy(), axis, Scattering::add));
+      });
 }
 
 Operation scatter(const Array& x, const Array& index, const Array& updates, Index axis, Scattering mode) {
@@ -54,7 +78,8 @@ Operation scatter(const Array& x, const Array& index, const Array& updates, Inde
                     .inputs = {{x}, {index}, {updates}},
                     .shape = x.shape(),
                     .kernel = kernel,
-                    .in_place_input = 0});
+                    .in_place_input = 0,
+                    .derivative = [=](Backward& b) { derive_scatter(axis, mode, b); }});
 }
 
 Operation argmax(const Array& x, Index axis) {
@@ -71,8 +96,12 @@ Operation argmax(const Array& x, Index axis) {
       out.put(next++, static_cast<double>(best));
     });
   };
-  return Operation(
-      {.name = "argmax", .inputs = {{x}}, .shape = shape, .kernel = kernel, .dtype = DType::s32});
+  return Operation({.name = "argmax",
+                    .inputs = {{x}},
+                    .shape = shape,
+                    .kernel = kernel,
+                    .derivative = is_flat,
+                    .dtype = DType::s32});
 }
 
 void add_indexing(Registry& registry) {

@@ -16,6 +16,25 @@ Shape with_first(Shape shape, Index first) {
   return shape;
 }
 
+Array transposed_matrices(const Array& x) {
+  Shape order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[x.rank() - 2], order[x.rank() - 1]);
+  return x.permute(order);
+}
+
+void derive_matmul(Backward& b) {
+  b.give(0, matmul(b.dy(), transposed_matrices(b.in(1))));
+  b.give(1, matmul(transposed_matrices(b.in(0)), b.dy()));
+  if (b.inputs().size() == 3) b.give(2, copy(b.dy()));
+}
+
+void derive_dense(Backward& b) {
+  b.give(0, dense_grad_data(b.dy(), b.in(1)));
+  b.give(1, dense_grad_weights(b.in(0), b.dy()));
+  if (b.inputs().size() == 3) b.give(2, copy(b.dy()));
+}
+
 }  // namespace
 
 Operation matmul(const Array& a, const Array& b, const std::optional<Array>& bias) {
@@ -46,7 +65,7 @@ Operation matmul(const Array& a, const Array& b, const std::optional<Array>& bia
       }
     }
   };
-  return Operation({"matmul", inputs, shape, kernel, Recipe("matmul"), Layouts::chosen});
+  return differentiable({"matmul", inputs, shape, kernel, Recipe("matmul"), Layouts::chosen}, derive_matmul);
 }
 
 Operation dense(const Array& x, const Array& w, const std::optional<Array>& bias) {
@@ -67,7 +86,8 @@ Operation dense(const Array& x, const Array& w, const std::optional<Array>& bias
       out.put(i, in.size() == 3 ? product + in[2][i % outputs] : product);
     }
   };
-  return Operation({"dense", inputs, {batch, outputs}, kernel, Recipe("dense"), Layouts::chosen});
+  return differentiable({"dense", inputs, {batch, outputs}, kernel, Recipe("dense"), Layouts::chosen},
+                        derive_dense);
 }
 
 Operation dense_grad_data(const Array& dy, const Array& w) {

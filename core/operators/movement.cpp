@@ -24,6 +24,32 @@ Index shown_at(Index i, Index length, Padding mode) {
   return mode == Padding::reflect ? 2 * nearest - i : (i + length) % length;
 }
 
+// For each element of `padded`: the position in `x` that it shows, or -1.
+Shape sources_of_padded(const Shape& x, const Shape& padded, const Shape& before, Padding mode) {
+  Shape sources{0};  // for the axes so far
+  for (std::size_t axis = 0; axis < x.size(); ++axis) {
+    for (const Index outer : std::exchange(sources, {})) {
+      for (Index i = 0; i < padded[axis]; ++i) {
+        const Index shown = shown_at(i - before[axis], x[axis], mode);
+        sources.push_back(outer < 0 || shown < 0 ? -1 : outer * x[axis] + shown);
+      }
+    }
+  }
+  return sources;
+}
+
+Operation pad_grad(const Array& dy, const Shape& shape, const Shape& before, Padding mode) {
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    const Shape sources = sources_of_padded(out.shape, in[0].shape, before, mode);
+    put_totals(out, [&](std::vector<double>& dx) {
+      for (Index i = 0; i < std::ssize(sources); ++i) {
+        if (sources[i] >= 0) dx[sources[i]] += in[0][i];
+      }
+    });
+  };
+  return Operation({"pad_grad", {{dy}}, shape, kernel});
+}
+
 Kernel copying(float scale, std::int32_t zero_point) {
   return [=](Inputs in, const PlainOutput& out) {
     if (out.in_place && scale == 1 && zero_point == 0) return;
@@ -71,7 +97,8 @@ Operation copy_as(const Array& x, const Shape& shape, float scale, std::int32_t 
                     .recipe = Recipe("reorder", "", {{"scale", scale}, {"zero_point", Index{zero_point}}}),
                     .layouts = Layouts::own,
                     .in_place_input = 0,
-                    .any_shape = true});
+                    .any_shape = true,
+                    .derivative = [=](Backward& b) { b.give(0, copy(b.dy(), scale)); }});
 }
 
 Operation flatten(const Array& x) {
@@ -80,17 +107,19 @@ Operation flatten(const Array& x) {
                     .inputs = {{x}},
                     .shape = {x.shape()[0], count_from(x.shape(), 1)},
                     .kernel = copying(1, 0),
-                    .in_place_input = 0});
+                    .in_place_input = 0,
+                    .derivative = [](Backward& b) { b.give(0, copy(b.dy())); }});
 }
 
 Operation flip(const Array& x, Index axis) {
   check_axis("flip", x.shape(), axis);
-  return Operation({"flip", {{x}}, x.shape(), [=](Inputs in, const PlainOutput& out) {
-                      for_each_line(out.shape, axis, [&](Line line) {
-                        for (Index i = 0; i < line.length; ++i)
-                          out.put(line[line.length - 1 - i], in[0][line[i]]);
-                      });
-                    }});
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    for_each_line(out.shape, axis, [&](Line line) {
+      for (Index i = 0; i < line.length; ++i) out.put(line[line.length - 1 - i], in[0][line[i]]);
+    });
+  };
+  return differentiable({"flip", {{x}}, x.shape(), kernel},
+                        [=](Backward& b) { b.give(0, flip(b.dy(), axis)); });
 }
 
 Operation shuffle(const Array& x, Index axis, Index groups) {
@@ -105,8 +134,9 @@ Operation shuffle(const Array& x, Index axis, Index groups) {
       for (Index i = 0; i < line.length; ++i) out.put(line[i % size * groups + i / size], in[0][line[i]]);
     });
   };
-  return Operation(
-      {"shuffle", {{x}}, x.shape(), kernel, Recipe("shuffle", "", {{"axis", axis}, {"group_size", size}})});
+  return differentiable(
+      {"shuffle", {{x}}, x.shape(), kernel, Recipe("shuffle", "", {{"axis", axis}, {"group_size", size}})},
+      [=](Backward& b) { b.give(0, shuffle(b.dy(), axis, size)); });
 }
 
 Operation concat(const std::vector<Array>& parts, Index axis) {
@@ -131,7 +161,15 @@ Operation concat(const std::vector<Array>& parts, Index axis) {
       }
     }
   };
-  return Operation({"concat", inputs, shape, kernel, Recipe("concat", "", {{"axis", axis}})});
+  const auto derivative = [=](Backward& b) {
+    Index end = 0;
+    for (std::size_t i = 0; i < b.inputs().size(); ++i) {
+      const Index begin = std::exchange(end, end + b.in(i).shape()[axis]);
+      b.give(i, copy(b.dy().slice(axis, begin, end)));
+    }
+  };
+  return differentiable({"concat", inputs, shape, kernel, Recipe("concat", "", {{"axis", axis}})},
+                        derivative);
 }
 
 Operation resample(const Array& x, const Shape& shape, Resampling mode) {
@@ -167,28 +205,23 @@ Operation pad(const Array& x, const Shape& before, const Shape& after, Padding m
     }
   }
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
-    // For each element of the axes so far: its position in those of `x`, or -1.
-    Shape sources{0};
-    for (std::size_t axis = 0; axis < out.shape.size(); ++axis) {
-      const Index length = in[0].shape[axis];
-      for (const Index outer : std::exchange(sources, {})) {
-        for (Index i = 0; i < out.shape[axis]; ++i) {
-          const Index shown = shown_at(i - before[axis], length, mode);
-          sources.push_back(outer < 0 || shown < 0 ? -1 : outer * length + shown);
-        }
-      }
-    }
+    const Shape sources = sources_of_padded(in[0].shape, out.shape, before, mode);
     for (Index i = 0; i < std::ssize(sources); ++i) out.put(i, sources[i] < 0 ? value : in[0][sources[i]]);
   };
-  return Operation({"pad", {{x}}, shape, kernel});
+  return differentiable({"pad", {{x}}, shape, kernel},
+                        [=](Backward& b) { b.give(0, pad_grad(b.dy(), b.in(0).shape(), before, mode)); });
 }
 
 Operation fill(const Array& x, float value) {
   const auto kernel = [=](Inputs, const PlainOutput& out) {
     for (Index i = 0, size = count(out.shape); i < size; ++i) out.put(i, value);
   };
-  return Operation(
-      {.name = "fill", .inputs = {{x}}, .shape = x.shape(), .kernel = kernel, .reads_inputs = false});
+  return Operation({.name = "fill",
+                    .inputs = {{x}},
+                    .shape = x.shape(),
+                    .kernel = kernel,
+                    .derivative = is_flat,
+                    .reads_inputs = false});
 }
 
 void add_movement(Registry& registry) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/operators/norm_derivative.hpp"
 #include "core/operators/support.hpp"
 
 namespace layoutfuzz::core {
@@ -40,6 +41,12 @@ struct Parameters {
     add(variance, onednn::Argument::variance, statistics->variance, of_statistics.value_or(Shape{channels}));
   }
 };
+
+std::function<void(Backward&)> derivative_of(Norm::Sort sort, const Parameters& given, float epsilon,
+                                             Index groups = 1) {
+  return Norm{
+      sort, groups, epsilon, given.scale.input, given.shift.input, given.mean.input, given.variance.input};
+}
 
 Softmax form_of(const Given& g) { return g.name.starts_with("log_") ? Softmax::logarithm : Softmax::plain; }
 
@@ -154,7 +161,10 @@ Operation softmax(const Array& x, Index axis, Softmax form) {
                     .shape = x.shape(),
                     .kernel = kernel,
                     .recipe = softmax_recipe("softmax", form, axis),
-                    .in_place_input = 0});
+                    .in_place_input = 0,
+                    .derivative = [=](Backward& b) {
+                      b.give(0, softmax_grad(b.run(softmax(b.in(0), axis, form)), b.dy(), axis, form));
+                    }});
 }
 
 Operation softmax_grad(const Array& y, const Array& dy, Index axis, Softmax form) {
@@ -196,7 +206,8 @@ Operation batch_norm(const Array& x, float epsilon, const std::optional<Affine>&
                     .shape = x.shape(),
                     .kernel = kernel,
                     .recipe = Recipe(name, "", {{"epsilon", epsilon}}),
-                    .in_place_input = 0});
+                    .in_place_input = 0,
+                    .derivative = derivative_of(Norm::batch, given, epsilon)});
 }
 
 Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>& affine) {
@@ -214,7 +225,8 @@ Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>&
                     .shape = x.shape(),
                     .kernel = kernel,
                     .recipe = Recipe(name, "", {{"epsilon", epsilon}}),
-                    .in_place_input = 0});
+                    .in_place_input = 0,
+                    .derivative = derivative_of(Norm::layer, given, epsilon)});
 }
 
 Operation rms_norm(const Array& x, float epsilon, const std::optional<Array>& scale,
@@ -237,7 +249,8 @@ Operation rms_norm(const Array& x, float epsilon, const std::optional<Array>& sc
                     .shape = x.shape(),
                     .kernel = kernel,
                     .recipe = Recipe(name, "", {{"epsilon", epsilon}}),
-                    .in_place_input = 0});
+                    .in_place_input = 0,
+                    .derivative = derivative_of(Norm::rms, given, epsilon)});
 }
 
 Operation group_norm(const Array& x, Index groups, float epsilon, const std::optional<Affine>& affine) {
@@ -257,7 +270,8 @@ Operation group_norm(const Array& x, Index groups, float epsilon, const std::opt
                     .shape = x.shape(),
                     .kernel = kernel,
                     .recipe = Recipe(name, "", {{"groups", groups}, {"epsilon", epsilon}}),
-                    .in_place_input = 0});
+                    .in_place_input = 0,
+                    .derivative = derivative_of(Norm::group, given, epsilon, groups)});
 }
 
 Operation batch_norm_grad(const Array& x, const Array& dy, const std::optional<Array>& scale,

@@ -56,6 +56,37 @@ class Pool {
   Slider slider_;
 };
 
+// The first and the last index of window `i`, where an axis goes from `before` to `length`.
+std::pair<Index, Index> adaptive_window(Index i, Index before, Index length) {
+  return {i * before / length, ((i + 1) * before - 1) / length};
+}
+
+// The positions in `image` of the window of one element of `result`.
+Shape adaptive_window(Index position, const Shape& image, const Shape& result) {
+  Shape window{position / count_from(result, 2)};
+  for (Index axis = 2; axis < std::ssize(image); ++axis) {
+    const auto [first, last] =
+        adaptive_window(position / count_from(result, axis + 1) % result[axis], image[axis], result[axis]);
+    for (const Index outer : std::exchange(window, {})) {
+      for (Index i = first; i <= last; ++i) window.push_back(outer * image[axis] + i);
+    }
+  }
+  return window;
+}
+
+Operation adaptive_pool_grad(const Array& x, const Array& dy, Pooling mode) {
+  const auto plain = [=](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& dx) {
+      for (Index o = 0, size = count(in[1].shape); o < size; ++o) {
+        Shape window = adaptive_window(o, out.shape, in[1].shape);
+        if (mode == Pooling::max) window = {std::ranges::max(window, {}, [&](Index i) { return in[0][i]; })};
+        for (const Index i : window) dx[i] += in[1][o] / static_cast<double>(window.size());
+      }
+    });
+  };
+  return Operation({"adaptive_pool_grad", {{x}, {dy}}, x.shape(), plain});
+}
+
 // Pools one axis of row-major `values`, whose shape becomes the new one.
 std::vector<double> pool_axis(const std::vector<double>& values, Shape& shape, Index axis, Index length,
                               Pooling mode) {
@@ -64,7 +95,7 @@ std::vector<double> pool_axis(const std::vector<double>& values, Shape& shape, I
   for_each_line(shape, axis, [&](Line line) {
     const Line source{line.first / (inner * length) * inner * before + line.first % inner, inner, before};
     for (Index i = 0; i < length; ++i) {
-      const Index first = i * before / length, last = ((i + 1) * before - 1) / length;
+      const auto [first, last] = adaptive_window(i, before, length);
       double y = values[source[first]];
       for (Index j = first + 1; j <= last; ++j)
         y = mode == Pooling::max ? std::max(y, values[source[j]]) : y + values[source[j]];
@@ -83,7 +114,8 @@ Operation pool(const Array& x, Pooling mode, const Shape& kernel, const Window& 
       pooling.for_each_share(in[0], [&](Index i, Index o, double divisor) { y[o] += in[0][i] / divisor; });
     });
   };
-  return Operation({"pool", {{x}}, pooling.result(), plain, pooling.recipe("pool")});
+  return differentiable({"pool", {{x}}, pooling.result(), plain, pooling.recipe("pool")},
+                        [=](Backward& b) { b.give(0, pool_grad(b.in(0), b.dy(), mode, kernel, window)); });
 }
 
 Operation pool_grad(const Array& x, const Array& dy, Pooling mode, const Shape& kernel,
@@ -119,7 +151,8 @@ Operation adaptive_pool(const Array& x, const Shape& shape, Pooling mode) {
     }
     for (Index i = 0; i < std::ssize(values); ++i) out.put(i, values[i]);
   };
-  return Operation({"adaptive_pool", {{x}}, shape, plain});
+  return differentiable({"adaptive_pool", {{x}}, shape, plain},
+                        [=](Backward& b) { b.give(0, adaptive_pool_grad(b.in(0), b.dy(), mode)); });
 }
 
 void add_pooling(Registry& registry) {

@@ -14,6 +14,32 @@ constexpr std::array<Mode<Reduction>, 4> reductions{{{Reduction::sum, "sum", "re
                                                      {Reduction::min, "min", "reduction_min"},
                                                      {Reduction::max, "max", "reduction_max"}}};
 
+// Puts each element of `dy` where the first of its group's greatest or least elements lies in `x`.
+Operation extreme_grad(const Array& x, const Array& dy, Reduction mode) {
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    std::vector<Index> winners(count(in[1].shape), -1);
+    Walk walk = Walk::broadcasting(in[1].shape, out.shape);
+    for (Index i = 0, size = count(out.shape); i < size; ++i) {
+      Index& best = winners[walk.next()];
+      if (best < 0 || (mode == Reduction::max ? in[0][i] > in[0][best] : in[0][i] < in[0][best])) best = i;
+    }
+    put_totals(out, [&](std::vector<double>& dx) {
+      for (Index group = 0; group < std::ssize(winners); ++group) dx[winners[group]] = in[1][group];
+    });
+  };
+  return Operation({"reduce_grad", {{x}, {dy}}, x.shape(), kernel});
+}
+
+void derive_reduction(Reduction mode, Backward& b) {
+  const Array& x = b.in(0);
+  if (mode == Reduction::min || mode == Reduction::max) return b.give(0, extreme_grad(x, b.dy(), mode));
+  const Index group = x.size() / b.dy().size();
+  const Array share = mode == Reduction::sum
+                          ? b.dy()
+                          : b.run(binary(Binary::div, b.dy(), b.number(static_cast<double>(group))));
+  b.give(0, copy(share.expand(x.shape())));
+}
+
 }  // namespace
 
 Operation sum(const std::vector<Array>& terms, std::vector<float> scales) {
@@ -39,17 +65,23 @@ Operation sum(const std::vector<Array>& terms, std::vector<float> scales) {
                     .shape = terms[0].shape(),
                     .kernel = kernel,
                     .recipe = Recipe("sum", "", {{"scales", scales}}),
-                    .in_place_input = 0});
+                    .in_place_input = 0,
+                    .derivative = [=](Backward& b) {
+                      for (std::size_t i = 0; i < scales.size(); ++i) b.give(i, copy(b.dy(), scales[i]));
+                    }});
 }
 
 Operation cumsum(const Array& x, Index axis) {
   check_axis("cumsum", x.shape(), axis);
-  return Operation({"cumsum", {{x}}, x.shape(), [=](Inputs in, const PlainOutput& out) {
-                      for_each_line(out.shape, axis, [&](Line line) {
-                        double total = 0;
-                        for (Index i = 0; i < line.length; ++i) out.put(line[i], total += in[0][line[i]]);
-                      });
-                    }});
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    for_each_line(out.shape, axis, [&](Line line) {
+      double total = 0;
+      for (Index i = 0; i < line.length; ++i) out.put(line[i], total += in[0][line[i]]);
+    });
+  };
+  return differentiable({"cumsum", {{x}}, x.shape(), kernel}, [=](Backward& b) {
+    b.give(0, flip(b.run(cumsum(b.run(flip(b.dy(), axis)), axis)), axis));
+  });
 }
 
 Operation reduce(const Array& x, Reduction mode, const Shape& axes) {
@@ -76,7 +108,9 @@ Operation reduce(const Array& x, Reduction mode, const Shape& axes) {
       for (double& total : totals) total /= static_cast<double>(group);
     });
   };
-  return Operation({"reduce", {{x}}, shape, kernel, Recipe("reduction", row_of(reductions, mode).algorithm)});
+  return differentiable(
+      {"reduce", {{x}}, shape, kernel, Recipe("reduction", row_of(reductions, mode).algorithm)},
+      [=](Backward& b) { derive_reduction(mode, b); });
 }
 
 void add_reduction(Registry& registry) {

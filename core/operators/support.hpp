@@ -8,6 +8,7 @@
 
 #include <layoutfuzz/core/operators.hpp>
 
+#include "core/operators/backward.hpp"
 #include "core/operators/registry.hpp"
 #include "core/runtime/definition.hpp"
 
@@ -16,6 +17,15 @@ namespace layoutfuzz::core {
 
 using Inputs = std::span<const PlainInput>;
 using onednn::Recipe;
+
+/// The operator with that derivative.
+inline Operation differentiable(Definition definition, std::function<void(Backward&)> derivative) {
+  definition.derivative = std::move(derivative);
+  return Operation(std::move(definition));
+}
+
+/// The derivative of an operator whose result does not change with a small change of its inputs.
+inline void is_flat(Backward& /*backward*/) {}
 
 /// The row of a table whose `function` is that.
 template <class Table, class Function>

@@ -12,6 +12,7 @@ namespace {
 
 // Where `x` starts, if it lies in memory of this layout and type.
 std::optional<std::byte*> in_form(const Array& x, const Layout& layout, DType dtype) {
+  storage_of(x);
   if (x.size() != count(layout.dims)) {
     throw Error("access",
                 "a layout of " + to_string(layout.dims) + " does not fit shape " + to_string(x.shape()));
@@ -20,6 +21,10 @@ std::optional<std::byte*> in_form(const Array& x, const Layout& layout, DType dt
 }
 
 }  // namespace
+
+void check_writable(const Array& x) {
+  if (x.view().read_only) throw Error("write", "the view of shape " + to_string(x.shape()) + " is read-only");
+}
 
 Layout natural_layout(const Array& x) {
   std::optional<Memory> memory = locate(x);
@@ -41,8 +46,7 @@ Memory read_access(const Array& x, const Layout& layout, DType dtype) {
 
 WriteAccess::WriteAccess(Array out, const Layout& layout, DType dtype, Options options)
     : out_(std::move(out)), request_(options.request) {
-  if (out_.view().read_only)
-    throw Error("write", "the view of shape " + to_string(out_.shape()) + " is read-only");
+  check_writable(out_);
   const std::optional<std::byte*> own = in_form(out_, layout, dtype);
   // A kernel writes whole bytes, and half of one may lie outside a view.
   const bool shares_bytes = has_four_bits(dtype) && !is_whole(out_);

@@ -58,9 +58,28 @@ void Storage::adopt(Memory other) {
 
 void Storage::will_change() {
   // No lock: a thread that writes a storage has it to itself.
+  ++version;
   extremes.clear();
   if (packed.empty() || faulty(Fault::stale_packed_weights)) return;
   packed.clear();
+}
+
+Storage& storage_of(const Array& x) {
+  Storage& storage = *x.view().storage;
+  if (storage.slot) {
+    throw Error("array", "the handle of shape " + to_string(x.shape()) +
+                             " stands for an array of a graph, and only the graph's trace can take it");
+  }
+  return storage;
+}
+
+Layout layout_for_storage(const Array& x, std::string_view tag, const Shape& dims) {
+  Layout layout = checked_layout("relayout", tag, dims);
+  if (count(dims) != count(x.storage_layout().dims)) {
+    throw Error("relayout", to_string(dims) + " does not have the count of the storage, " +
+                                to_string(x.storage_layout().dims));
+  }
+  return layout;
 }
 
 Array array_over(Memory memory, const Shape& shape) {
@@ -95,7 +114,7 @@ std::optional<Array> reshaped(const Array& x, const Shape& shape) {
   return Array(std::move(view));
 }
 
-Array::Array(View view) : view_(std::make_shared<const View>(std::move(view))) {}
+Array::Array(View view) : view_(std::make_shared<View>(std::move(view))) {}
 
 Array::Array(const Shape& shape, DType dtype, std::string_view layout)
     : Array(array_over(Memory::allocate(checked_layout("array", layout, shape), dtype), shape)) {}
@@ -247,7 +266,7 @@ Array Array::bitcast(DType new_dtype) const {
 
 Array Array::reuse(const Shape& new_shape, DType new_dtype) const {
   Layout layout = checked_layout("reuse", {}, new_shape);
-  Storage& storage = *view().storage;
+  Storage& storage = storage_of(*this);
   const std::size_t bytes = bytes_for(new_dtype, count(new_shape));
   if (bytes > storage.capacity) {
     throw Error("reuse", to_string(new_shape) + " of " + std::string(name_of(new_dtype)) + " needs " +
@@ -270,13 +289,8 @@ Array Array::reuse(const Shape& new_shape, DType new_dtype) const {
 }
 
 void Array::relayout(std::string_view tag, const Shape& dims) const {
-  Layout layout = checked_layout("relayout", tag, dims);
-  Storage& storage = *view().storage;
-  if (count(dims) != count(storage.memory.layout.dims)) {
-    throw Error("relayout", to_string(dims) + " does not have the count of the storage, " +
-                                to_string(storage.memory.layout.dims));
-  }
-  Memory moved = Memory::allocate(std::move(layout), storage.memory.dtype);
+  Storage& storage = storage_of(*this);
+  Memory moved = Memory::allocate(layout_for_storage(*this, tag, dims), storage.memory.dtype);
   if (storage.generation > 0 && moved.layout.is_padded() && faulty(Fault::dirty_padding)) {
     std::memcpy(moved.data, storage.memory.data, std::min(moved.bytes(), storage.allocated));
   }
@@ -285,6 +299,7 @@ void Array::relayout(std::string_view tag, const Shape& dims) const {
 }
 
 std::vector<double> Array::read() const {
+  storage_of(*this);
   const Array source =
       is_view_of_blocked(*this) && faulty(Fault::read_blocked_view) ? mistake::at_start(*this) : *this;
   std::vector<double> values(size());

@@ -80,8 +80,7 @@ class Search {
     const std::vector<Operand>& operands = planner_.operands();
     for (std::size_t i = 0; i < operands.size(); ++i) {
       const onednn::MemoryForm& form = primitive.input(i);
-      if (!form.layout && !(operands[i].role == Role::weights && packed_weights(operands[i].array, form)))
-        return false;
+      if (!form.layout && !(operands[i].role == Role::weights && can_pack(form))) return false;
     }
     return primitive.output().layout.has_value();
   }
@@ -136,7 +135,9 @@ const onednn::Words& key_of(const Definition& definition, std::span<const Output
   return key;
 }
 
-Choice for_any_values(const Definition& definition, std::span<const Output> outputs) {
+}  // namespace
+
+Choice choose_for_any_values(const Definition& definition, std::span<const Output> outputs) {
   const onednn::Words& key = key_of(definition, outputs);
   if (const Choice* known = onednn::recall_choice(key)) return *known;
   Choice choice = Search(definition, outputs, false).run();
@@ -144,10 +145,8 @@ Choice for_any_values(const Definition& definition, std::span<const Output> outp
   return choice;
 }
 
-}  // namespace
-
 Choice choose_primitive(const Definition& definition, std::span<const Output> outputs) {
-  Choice choice = for_any_values(definition, outputs);
+  Choice choice = choose_for_any_values(definition, outputs);
   if (!choice.primitive || !broken_limit(definition, *choice.primitive)) return choice;
   return Search(definition, outputs, true).run();
 }

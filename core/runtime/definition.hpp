@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "core/problem/problem.hpp"
 
 namespace layoutfuzz::core {
+
+class Backward;
 
 /// What decides the layout in which a primitive gets an operand.
 enum class Role {
@@ -70,6 +73,9 @@ struct Definition {
   /// For an operator that has neither kernel nor recipe: runs all but its last stage, in that type, and gives
   /// the last.
   std::function<Operation(const Definition& definition, DType between)> compose;
+
+  /// Gives each input its share of the result's gradient. Absent if the operator has no derivative.
+  std::function<void(Backward& backward)> derivative;
   bool avoids_onednn = false;
   bool is_post_op = false;     ///< of another operator, which could not fuse it
   bool reads_inputs = true;    ///< else they give only a shape and a type, and the kernel gets none
@@ -80,6 +86,10 @@ struct Definition {
 
   /// The same operator for the results of those bits. Throws if it lacks one.
   Definition wanting(unsigned bits) const;
+
+  /// The same for some of those that are wanted. The post-ops and the result's scales stay with their result.
+  Definition narrowed_to(unsigned bits) const;
+  std::size_t first_wanted() const { return std::countr_zero(wanted); }
 
   /// Whether oneDNN's docs let the primitive write its first output over that input.
   bool runs_in_place(std::size_t input) const {

@@ -26,7 +26,7 @@ bool reads_any(const Definition& definition, Predicate predicate) {
 }
 
 std::optional<std::string_view> launch(const Definition& definition, onednn::Primitive& primitive,
-                                       std::span<Output> outputs) {
+                                       std::span<Output> outputs, std::span<Kept::Operand> kept = {}) {
   const bool preloads = definition.reads_output();
   unsigned apart = 0;  // a bit for each output that must not be written where it lies
   std::vector<Buffer> copies;
@@ -34,10 +34,12 @@ std::optional<std::string_view> launch(const Definition& definition, onednn::Pri
   inputs.clear();
   const auto take = [&](const Array& x, bool weights) {
     const std::size_t i = inputs.size();
+    if (i < kept.size() && kept[i].copy) return inputs.push_back(kept[i].copy.get());
     const onednn::MemoryForm& desc = primitive.input(i);
     Buffer bytes = weights ? packed_weights(x, desc) : read_bytes(x, *desc.layout, desc.dtype);
     inputs.push_back(bytes.get());
     if (!same_owner(bytes, x.view().storage->memory.owner)) {
+      if (i < kept.size() && kept[i].is_constant) kept[i].copy = bytes;
       copies.push_back(std::move(bytes));
       return;
     }
@@ -83,14 +85,9 @@ std::optional<std::string_view> launch(const Definition& definition, onednn::Pri
   return std::nullopt;
 }
 
-}  // namespace
-
-Array source_of(const Definition& definition, const Operand& input) {
-  const bool repeats = input.role == Role::spread && input.array.size() != count(definition.shape);
-  return mistake::with_input(definition, input, repeats ? input.array.expand(definition.shape) : input.array);
-}
-
-std::optional<std::string_view> run_primitive(const Definition& definition, std::span<Output> outputs) {
+// Why no primitive need be asked for.
+std::optional<std::string_view> rules_out_onednn(const Definition& definition,
+                                                 std::span<const Output> outputs) {
   if (!definition.recipe)
     return definition.avoids_onednn ? "it was asked for" : "oneDNN has no such primitive";
   // A result that is not empty still has a value when an input is, and oneDNN would not write it.
@@ -101,8 +98,32 @@ std::optional<std::string_view> run_primitive(const Definition& definition, std:
     return "oneDNN has no f64";
   if (definition.inputs.size() > DNNL_ARG_MULTIPLE_DST - DNNL_ARG_MULTIPLE_SRC)
     return "oneDNN has no numbers for so many inputs";
+  return std::nullopt;
+}
+
+}  // namespace
+
+Array source_of(const Definition& definition, const Operand& input) {
+  const bool repeats = input.role == Role::spread && input.array.size() != count(definition.shape);
+  return mistake::with_input(definition, input, repeats ? input.array.expand(definition.shape) : input.array);
+}
+
+std::optional<std::string_view> run_primitive(const Definition& definition, std::span<Output> outputs) {
+  if (const auto reason = rules_out_onednn(definition, outputs)) return reason;
   const onednn::Choice choice = choose_primitive(definition, outputs);
   return choice.primitive ? launch(definition, *choice.primitive, outputs) : choice.obstacle;
+}
+
+std::shared_ptr<onednn::Primitive> foreseen_primitive(const Definition& definition,
+                                                      std::span<const Output> outputs) {
+  if (count(definition.shape) == 0 || rules_out_onednn(definition, outputs)) return nullptr;
+  return choose_for_any_values(definition, outputs).primitive;
+}
+
+void run(const Definition& definition, std::span<Output> outputs, Kept& kept) {
+  if (!kept.primitive || broken_limit(definition, *kept.primitive) ||
+      launch(definition, *kept.primitive, outputs, kept.operands))
+    run(definition, outputs);
 }
 
 }  // namespace layoutfuzz::core

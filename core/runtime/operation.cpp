@@ -83,13 +83,8 @@ void run_each_alone(const Definition& definition, std::span<Output> outputs) {
   std::vector<WriteAccess> accesses;
   unsigned wanted = definition.wanted;
   for (Output& output : outputs) {
-    Definition alone = definition.wanting(1U << std::countr_zero(wanted));
+    const Definition alone = definition.narrowed_to(1U << std::countr_zero(wanted));
     wanted &= wanted - 1;
-    if (&output != outputs.data()) {
-      alone.posts.clear();
-      std::erase_if(alone.quantization,
-                    [](const Quantization& one) { return one.target == Quantization::of_result; });
-    }
     if (!output.array() || output.request() == Request::null) {
       if (!output.array()) run(alone, output);
       continue;
@@ -104,7 +99,48 @@ void run_each_alone(const Definition& definition, std::span<Output> outputs) {
   for (WriteAccess& access : accesses) access.commit();
 }
 
+// A copy without post-ops or scales takes the shape of its output.
+std::optional<Operation> reshaped_for(const Definition& definition, const Array& out) {
+  if (!definition.any_shape || !definition.posts.empty() || !definition.quantization.empty() ||
+      out.shape() == definition.shape || out.size() != count(definition.shape))
+    return std::nullopt;
+  Definition adapted = definition;
+  adapted.seen_as = adapted.inputs[0].seen_as = adapted.shape = out.shape();
+  return Operation(std::move(adapted));
+}
+
 }  // namespace
+
+Operation fitted_to(const Operation& operation, std::span<const Destination> destinations) {
+  const Definition& definition = operation.definition();
+  unsigned wanted = 0;
+  for (const Destination& to : destinations) {
+    if (to.result >= 32 || wanted >> to.result != 0)
+      throw Error(definition.name, "the destinations are not in the order of its results");
+    wanted |= 1U << to.result;
+  }
+  if (wanted == definition.wanted) {
+    const std::optional<Array>& out = destinations[0].array;
+    return out ? reshaped_for(definition, *out).value_or(operation) : operation;
+  }
+  Operation chosen(definition.wanting(wanted));
+  if (!definition.posts.empty() || !definition.quantization.empty())
+    check_equal(definition.name, "the result that gets the post-ops", chosen.shape(), definition.shape);
+  return chosen;
+}
+
+std::vector<Output> checked_outputs(const Definition& definition, std::span<const Destination> destinations) {
+  std::vector<Output> outputs;
+  outputs.reserve(destinations.size());
+  for (const Destination& to : destinations) outputs.push_back(output_for(definition, to, outputs.empty()));
+  check_call(definition, outputs);
+  return outputs;
+}
+
+void run(const Definition& definition, std::span<Output> outputs) {
+  if (outputs.size() == 1) return run(definition, outputs[0]);
+  if (run_primitive(definition, outputs)) run_each_alone(definition, outputs);
+}
 
 void run(const Definition& definition, Output& output) {
   if (count(definition.shape) == 0) {
@@ -135,6 +171,15 @@ Definition Definition::wanting(unsigned bits) const {
   chosen.shape = results[std::countr_zero(bits)].shape;
   chosen.kernel = results[std::countr_zero(bits)].kernel;
   return chosen;
+}
+
+Definition Definition::narrowed_to(unsigned bits) const {
+  Definition narrowed = wanting(bits);
+  if (narrowed.first_wanted() == first_wanted()) return narrowed;
+  narrowed.posts.clear();
+  std::erase_if(narrowed.quantization,
+                [](const Quantization& one) { return one.target == Quantization::of_result; });
+  return narrowed;
 }
 
 Operation::Operation(Definition definition)
@@ -217,12 +262,8 @@ Array Operation::result(std::optional<DType> dtype, std::string_view layout) con
 
 void Operation::into(const Array& out, Request request) const {
   const Definition& definition = *definition_;
-  if (definition.any_shape && definition.posts.empty() && definition.quantization.empty() &&
-      out.shape() != shape() && out.size() == count(shape())) {
-    Definition adapted = definition;
-    adapted.seen_as = adapted.inputs[0].seen_as = adapted.shape = out.shape();
-    return Operation(std::move(adapted)).into(out, request);
-  }
+  if (const std::optional<Operation> adapted = reshaped_for(definition, out))
+    return adapted->into(out, request);
   const Output asked = output_for(definition, {.array = out, .request = request});
   check_call(definition, {&asked, 1});
   if (request == Request::null && !faulty(Fault::null_request_writes)) return;
@@ -233,26 +274,14 @@ void Operation::into(const Array& out, Request request) const {
 }
 
 std::vector<Array> Operation::results(const std::vector<Destination>& destinations) const {
-  unsigned wanted = 0;
-  for (const Destination& to : destinations) {
-    if (to.result >= 32 || wanted >> to.result != 0)
-      throw Error(definition_->name, "the destinations are not in the order of its results");
-    wanted |= 1U << to.result;
-  }
-  const Operation chosen = wanted == definition_->wanted ? *this : Operation(definition_->wanting(wanted));
-  if (!definition_->posts.empty() || !definition_->quantization.empty())
-    check_equal(definition_->name, "the result that gets the post-ops", chosen.shape(), shape());
+  const Operation chosen = fitted_to(*this, destinations);
   if (destinations.size() == 1) {
     const Destination& to = destinations[0];
     if (to.array) chosen.into(*to.array, to.request);
     return {to.array ? *to.array : chosen.result(to.dtype, to.layout)};
   }
-  const Definition& definition = chosen.definition();
-  std::vector<Output> outputs;
-  outputs.reserve(destinations.size());
-  for (const Destination& to : destinations) outputs.push_back(output_for(definition, to, outputs.empty()));
-  check_call(definition, outputs);
-  if (run_primitive(definition, outputs)) run_each_alone(definition, outputs);
+  std::vector<Output> outputs = checked_outputs(chosen.definition(), destinations);
+  run(chosen.definition(), outputs);
   std::vector<Array> arrays;
   arrays.reserve(outputs.size());
   for (const Output& output : outputs) arrays.push_back(*output.array());

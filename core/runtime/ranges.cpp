@@ -199,7 +199,7 @@ std::vector<double> extremes_of(const Memory& memory) {
 std::vector<double> extremes_of(const Operand& input) {
   const Array& x = input.array;
   const auto scan = [&] {
-    const Memory memory = is_whole(x) ? x.view().storage->memory : read_access(x);
+    const Memory memory = is_whole(x) ? storage_of(x).memory : read_access(x);
     return x.dtype() == DType::s8 ? extremes_of<std::int8_t>(memory) : extremes_of<std::uint8_t>(memory);
   };
   if (input.role != Role::weights || !is_whole(x) || is_bitcast(x)) return scan();

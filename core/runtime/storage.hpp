@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include <layoutfuzz/core/array.hpp>
@@ -33,6 +34,9 @@ struct Storage {
   DType first_dtype = DType::f32;  ///< as first made
   std::atomic<bool> keeps_bits = false;  ///< it has had a view of another type, for which every bit counts
 
+  std::uint64_t version = 0;        ///< how often it was written
+  std::optional<std::size_t> slot;  ///< its place in a graph's plan, if it is a stand-in without elements
+
   std::mutex packed_mutex;  ///< threads may share weights that none of them writes
   std::vector<PackedWeights> packed;
   std::vector<double> extremes;  ///< of int8 weights, if they were looked for since the last write
@@ -56,6 +60,15 @@ struct View {
   Index offset = 0;
   bool read_only = false;
 };
+
+/// For access to the elements of `x`. Throws if it is a stand-in.
+Storage& storage_of(const Array& x);
+
+/// Throws if `x` is read-only.
+void check_writable(const Array& x);
+
+/// The layout that `relayout` gives the storage of `x`. Throws if it does not fit.
+Layout layout_for_storage(const Array& x, std::string_view tag, const Shape& dims);
 
 /// The array of all of `memory`, under `shape`.
 Array array_over(Memory memory, const Shape& shape);

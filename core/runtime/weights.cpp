@@ -9,17 +9,25 @@ namespace {
 // Forms that one storage keeps at a time. A network runs its weights through very few kernels.
 constexpr std::size_t most_packed_forms = 4;
 
+// Only oneDNN can make a form that is no layout, and it promises to do so from row-major weights.
+std::shared_ptr<onednn::Primitive> packer_for(const onednn::MemoryForm& desc) {
+  auto packer =
+      onednn::Primitive::packer(onednn::Desc::of(desc.dtype, Layout::row_major(desc.dims)), desc).primitive;
+  return packer && !workaround_for(*packer) ? packer : nullptr;
+}
+
 Buffer pack(const Array& weights, const onednn::MemoryForm& desc) {
   if (desc.layout) return read_bytes(weights, *desc.layout, desc.dtype);
-  // Only oneDNN can make this form, and it promises to do so from row-major weights.
   const Memory plain = read_access(weights, Layout::row_major(desc.dims), desc.dtype);
-  const auto packer = onednn::Primitive::packer(onednn::Desc::of(plain.dtype, plain.layout), desc).primitive;
-  Buffer packed = packer && !workaround_for(*packer) ? packer->pack(plain.data) : nullptr;
+  const auto packer = packer_for(desc);
+  Buffer packed = packer ? packer->pack(plain.data) : nullptr;
   if (packed) mistake::with_packed(desc, packed.get());
   return packed;
 }
 
 }  // namespace
+
+bool can_pack(const onednn::MemoryForm& desc) { return packer_for(desc) != nullptr; }
 
 Buffer packed_weights(const Array& weights, const onednn::MemoryForm& desc) {
   const View& view = weights.view();

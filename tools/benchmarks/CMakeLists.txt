@@ -13,7 +13,9 @@ target_link_libraries(network_benchmark PRIVATE layoutfuzz::subjects layoutfuzz:
 
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
-  add_executable(core_benchmark EXCLUDE_FROM_ALL core.cpp)
-  layoutfuzz_options(core_benchmark)
-  target_link_libraries(core_benchmark PRIVATE layoutfuzz::core benchmark::benchmark_main)
+  foreach(name core graphs)
+    add_executable(${name}_benchmark EXCLUDE_FROM_ALL ${name}.cpp)
+    layoutfuzz_options(${name}_benchmark)
+    target_link_libraries(${name}_benchmark PRIVATE layoutfuzz::core benchmark::benchmark_main)
+  endforeach()
 endif()

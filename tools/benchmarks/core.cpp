@@ -10,7 +10,7 @@
 #include "core/onednn/release.hpp"
 #include "core/runtime/definition.hpp"
 #include "core/runtime/storage.hpp"
-#include "tools/benchmarks/race.hpp"
+#include "tools/benchmarks/report.hpp"
 
 namespace layoutfuzz::core {
 namespace {
@@ -68,16 +68,6 @@ class Bare {
   dnnl::primitive primitive_;
   std::unordered_map<int, dnnl::memory> arguments_;
 };
-
-template <class Ours, class Theirs>
-void report_race(benchmark::State& state, int calls, Ours ours, Theirs theirs) {
-  Times median;
-  while (state.KeepRunningBatch(state.max_iterations))
-    median = race(static_cast<int>(state.max_iterations), calls, ours, theirs);
-  state.counters["ours"] = median.ours;
-  state.counters["theirs"] = median.theirs;
-  state.counters["ratio"] = median.ratio();
-}
 
 // `make` gives the operation, for each call of the core's side.
 template <class Make>

@@ -25,6 +25,40 @@ TEST_P(FoundingFault, BreaksItsProgramWhichReducesToAFewSteps) {
 
 INSTANTIATE_TEST_SUITE_P(Corpus, FoundingFault, testing::ValuesIn(founding_faults), test_name);
 
+std::vector<std::string> planner_faults() {
+  std::vector<std::string> names;
+  const SubjectType core = builtin_subjects().at(0);
+  for (const InjectableFault& fault : core.faults) {
+    if (fault.name.starts_with("plan-")) names.push_back(fault.name);
+  }
+  return names;
+}
+
+class PlannerFault : public testing::TestWithParam<std::string> {};
+
+TEST_P(PlannerFault, BreaksItsProgram) {
+  const Program program = load_program(source_path("corpus/planner/" + GetParam() + ".lf"));
+  Worker sound(core_with()), faulty(core_with(GetParam()));
+  EXPECT_EQ(verdict(sound, program), "passes");
+  EXPECT_NE(verdict(faulty, program), "passes");
+}
+
+INSTANTIATE_TEST_SUITE_P(Corpus, PlannerFault, testing::ValuesIn(planner_faults()), test_name);
+
+TEST(GraphPrograms, PassOnTheCoreWithEveryStepChecked) {
+  Worker worker(core_with());
+  const std::vector<fs::path> files = inputs_under(source_path("corpus/graphs"));
+  EXPECT_GE(files.size(), 7);
+  for (const fs::path& file : files) {
+    const auto [outcome, guard] = worker.run_both_ends(load_program(file), State::fresh);
+    EXPECT_EQ(verdict(outcome), "passes") << file;
+    for (const StepRecord& record : outcome.records) {
+      EXPECT_EQ(record.skipped, "") << file;
+      EXPECT_FALSE(record.unchecked) << file;
+    }
+  }
+}
+
 std::vector<std::string> known_names() {
   std::vector<std::string> names;
   for (const auto& [name, text] : builtin_known_texts()) names.push_back(name);
