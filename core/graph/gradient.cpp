@@ -185,15 +185,38 @@ void check_seeds(std::span<const Array> results, std::span<const Array> seeds) {
     check_equal("grad", "a seed", seeds[i].shape(), results[i].shape());
 }
 
-void write_back(Plan& plan, std::span<const Array> arguments, std::size_t place, const Array& leaf) {
+// The elements of an argument that `part`, which is not empty, is of its copy.
+Array counterpart(const Array& part, const Array& argument) {
+  if (const std::optional<Array> moved = moved_onto(part, argument)) return *moved;
+  Shape places, wanted, found;
+  for_each_position(argument.view(), [&](Index position) { places.push_back(position); });
+  const View& own = part.view();
+  View view = own;
+  view.storage = argument.view().storage;
+  view.offset = places[own.offset];
+  for (std::size_t axis = 0; axis < own.shape.size(); ++axis) {
+    if (own.shape[axis] > 1) view.strides[axis] = places[own.offset + own.strides[axis]] - view.offset;
+  }
+  for_each_position(own, [&](Index position) { wanted.push_back(places[position]); });
+  for_each_position(view, [&](Index position) { found.push_back(position); });
+  if (found != wanted) {
+    throw Error("grad",
+                "the graph writes through a view that needs a contiguous argument, and the one of shape " +
+                    to_string(argument.shape()) + " is not");
+  }
+  return Array(std::move(view));
+}
+
+// Only what was written goes back, since the rest may be another argument's too.
+void write_back(Plan& plan, std::span<const Array> arguments, std::size_t place, const Array& written) {
+  const Array target = counterpart(written, arguments[place]);
   for (std::size_t other = 0; other < arguments.size(); ++other) {
-    if (other != place && share_an_element(arguments[place], arguments[other])) {
-      throw Error("grad", "argument " + std::to_string(place) + " is written, and overlaps argument " +
+    if (other != place && share_an_element(target, arguments[other])) {
+      throw Error("grad", "argument " + std::to_string(place) + " is written where it overlaps argument " +
                               std::to_string(other));
     }
   }
-  if (covers(arguments[place]) || !faulty(Fault::plan_loses_write_back))
-    plan.append_move(leaf, arguments[place]);
+  if (covers(arguments[place]) || !faulty(Fault::plan_loses_write_back)) plan.append_move(written, target);
 }
 
 }  // namespace
@@ -219,8 +242,11 @@ std::vector<Array> trace_gradient(Plan& plan, const Graph::Body& body, std::span
   std::for_each(forward.rbegin(), forward.rend(), [&](const Taped& taped) { adjoints.step_back(taped); });
   std::vector<Array> gradients;
   for (const std::size_t place : of) gradients.push_back(adjoints.gradient_of(leaves[place]));
-  for (std::size_t place = 0; place < leaves.size(); ++place) {
-    if (plan.slot(leaves[place]).writes.size() > 1) write_back(plan, arguments, place, leaves[place]);
+  for (const Taped& taped : forward) {
+    for_each_use(taped.node, [&](const Array& x, Use use) {
+      if (use.writes && x.size() > 0 && plan.slot(x).copy_of)
+        write_back(plan, arguments, first_in_storage(leaves, x), x);
+    });
   }
   return gradients;
 }

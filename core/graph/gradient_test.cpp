@@ -165,6 +165,17 @@ TEST(Gradient, TakesEachParameterAloneAndWritesBack) {
   EXPECT_THROW(graph.grad({even, odd, odd}, {0}, {filled(1, {3})}), Error);
 }
 
+TEST(Gradient, WritesBackNoMoreThanWasWritten) {
+  const Graph graph([](Trace& t, Parameters p) {
+    t.into(fill(p[0].at(0, 0), -1), p[0].at(0, 0));
+    t.into(fill(p[1].at(0, 1), -2), p[1].at(0, 1));
+    return Arrays{};
+  });
+  const Array all = numbered({2, 3});
+  graph.grad({all.slice(1, 0, 2).permute({1, 0}), all.slice(1, 1, 3).permute({1, 0})}, {}, {});
+  EXPECT_EQ(all.read(), (Values{-1, 1, -2, -1, 4, -2}));
+}
+
 TEST(Gradient, NeedsADerivativeOnlyOnItsPath) {
   const Graph graph([](Trace& t, Parameters p) {
     return Arrays{t.result(binary(Binary::mul, p[0], t.result(add(p[1], p[1]).then({Unary::relu}))))};

@@ -59,9 +59,9 @@ class Graph {
   std::vector<Array> call(const std::vector<Array>& arguments) const;
 
   /// Calls the graph, and gives the gradient of the sum of each result times its seed, for each parameter
-  /// whose place is in `of`. Each parameter is a variable of its own, with its value on entry, so one that is
-  /// written may overlap no other argument. Integers and comparisons pass no gradient. Throws `Error` if a
-  /// step without a derivative lies between one of those parameters and a result.
+  /// whose place is in `of`. Each parameter is a variable of its own, with its value on entry, so no element
+  /// that is written may belong to two arguments. Integers and comparisons pass no gradient. Throws `Error`
+  /// if a step without a derivative lies between one of those parameters and a result.
   std::vector<Array> grad(const std::vector<Array>& arguments, const std::vector<std::size_t>& of,
                           const std::vector<Array>& seeds) const;
 
