@@ -72,6 +72,18 @@ std::span<const Fixture> fixtures() {
       {"expanded", Kind::expanded, false,
        "{x}_parent = array shape={one_row} {values}\n"
        "{x} = expand {x}_parent shape={shape}\n"},
+      {"windows that overlap", Kind::overlapping, true,
+       "{x}_parent = array shape=2x8x{quarter} layout=aBc8b {values}\n"
+       "{x} = as_strided {x}_parent shape={shape} strides={ones} offset=3\n"},
+      {"strides with gaps", Kind::view_of_blocked, true,
+       "{x}_parent = array shape=2x8x{quarter} layout=aBc8b {values}\n"
+       "{x} = as_strided {x}_parent shape={shape} strides={gapped} offset=1\n"},
+      {"bitcast of padded", Kind::bitcast, true,
+       "{x}_parent = array shape={shape} dtype=s32\n"
+       "relayout {x}_parent {blocks_of_16}\n"
+       "{x} = bitcast {x}_parent dtype=f32\n"
+       "{x}_start = array shape={shape} {values}\n"
+       "copy {x}_start out={x}\n"},
       {"reused", Kind::reused, false,
        "{x}_old = array shape=2x8x{quarter} layout=aBc8b\n"
        "{x} = reuse {x}_old shape={shape}\n"
@@ -102,6 +114,8 @@ std::string Fixture::steps(const std::string& array, const Shape& shape, bool po
   const std::size_t channel_axis = std::min<std::size_t>(1, shape.size() - 1), last_axis = shape.size() - 1;
   const Shape taller = with_dim(shape, 0, shape[0] + 8);
   const Shape wider = with_dim(shape, channel_axis, shape[channel_axis] + 8);
+  Shape gapped = reference::View::whole(shape).strides;
+  for (Index& stride : gapped) stride *= 3;
   using fmt::arg;
   return fmt::format(
       fmt::runtime(pattern), arg("x", array), arg("shape", print(shape)),
@@ -111,10 +125,13 @@ std::string Fixture::steps(const std::string& array, const Shape& shape, bool po
       arg("rows_end", taller[0]), arg("wider", print(wider)), arg("wider_blocks", blocks(wider, 8)),
       arg("channel_axis", channel_axis), arg("channels_end", shape[channel_axis] + 3),
       arg("last_axis", last_axis), arg("doubled", print(with_dim(shape, last_axis, 2 * shape.back()))),
-      arg("doubled_end", 2 * shape.back()), arg("one_row", print(with_dim(shape, 0, 1))));
+      arg("doubled_end", 2 * shape.back()), arg("gapped", print(gapped)),
+      arg("ones", print(Shape(shape.size(), 1))), arg("one_row", print(with_dim(shape, 0, 1))));
 }
 
 ArrayKind Fixture::kind_at(const Shape& shape) const {
+  if (kind == ArrayKind::overlapping && std::ranges::max(shape) == count(shape))
+    return ArrayKind::view_of_blocked;
   if (kind != ArrayKind::blocked && kind != ArrayKind::padded && kind != ArrayKind::blocked_5d) return kind;
   if (shape.size() < 3) return ArrayKind::other_dims;
   if (shape.size() == 5) return ArrayKind::blocked_5d;

@@ -19,7 +19,7 @@ struct Fixture {
   std::string steps(const std::string& array, const Shape& shape, bool positive) const;
 
   ArrayKind kind_at(const Shape& shape) const;
-  bool is_writable() const { return kind != ArrayKind::expanded; }
+  bool is_writable() const { return kind != ArrayKind::expanded && kind != ArrayKind::overlapping; }
   bool needs_rank_5() const { return kind == ArrayKind::blocked_5d; }
 };
 

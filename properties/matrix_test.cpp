@@ -49,6 +49,15 @@ const std::vector<Row> other_rows{
     {"shuffle", "shuffle", {image}, "groups=2"},
     {"resample", "resample", {image}, "mode=linear", {2, 8, 4, 2}},
     {"resample_alike", "resample", {image}, "", image},
+    {"pad", "pad", {{2, 8, 3}}, "before=0x5x1 after=0x3x0 mode=wrap"},
+    {"pad_nothing", "pad", {matrix}, "before=0x0 after=0x0"},
+    {"fill", "fill", {image}, "value=3"},
+    {"gather", "gather", {{2, 8, 3}, {1, 8, 3}}, "axis=2"},
+    {"scatter", "scatter", {{2, 8, 3}, {1, 8, 3}, {2, 8, 3}}, "axis=2 mode=add"},
+    {"argmax", "argmax", {image}, "axis=2"},
+    {"argmax_unit_dim", "argmax", {{1, 8, 2, 3}}, "axis=0"},
+    {"adaptive_pool", "adaptive_pool", {image}, "", {2, 8, 3, 2}},
+    {"adaptive_pool_alike", "adaptive_pool", {image}, "mode=avg", image},
     {"broadcast", "sub", {{1, 8, 1, 3}, image}},
     {"prelu", "prelu", {image, {1, 8, 1, 3}}},
     {"relu", "relu", {image}},
@@ -97,7 +106,10 @@ std::string up_to_output(const Row& row, const std::vector<const Fixture*>& inpu
                          const std::string& result) {
   std::string text, step = result + row.op;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    text += inputs[i]->steps(fmt::format("in{}", i), row.inputs[i], row.positive);
+    const bool is_index = static_cast<int>(i) == find_operator(row.op)->traits.index_input;
+    const std::string name = fmt::format(fmt::runtime(is_index ? "bits{}" : "in{}"), i);
+    text += inputs[i]->steps(name, row.inputs[i], row.positive);
+    if (is_index) text += fmt::format("in{} = bitcast {} dtype=s32\n", i, name);
     step += fmt::format(" in{}", i);
   }
   return text + step + " " + row.keys;
@@ -192,6 +204,8 @@ class Matrix : public testing::TestWithParam<Row> {
     ASSERT_EQ(record.kinds.size(), operands.size());
     for (std::size_t i = 0; i < operands.size(); ++i) {
       EXPECT_EQ(subject_.operands[i].blocked, operands[i]->blocked) << operands[i]->name;
+      // The fixtures are f32, so indices are their bits.
+      if (static_cast<int>(i) == find_operator(GetParam().op)->traits.index_input) continue;
       EXPECT_EQ(record.kinds[i], operands[i]->kind_at(subject_.operands[i].shape)) << operands[i]->name;
     }
   }

@@ -42,6 +42,67 @@ Window line(Index kernel, Index stride = 1, Index dilation = 1, Index pad = 0) {
   return {{kernel}, {stride}, {dilation}, {pad}};
 }
 
+// Each value, or -1 where none is promised.
+Values promised(const Result& result) {
+  Values values;
+  for (const Number number : result.numbers) values.push_back(number.specified() ? number.value : -1);
+  return values;
+}
+
+TEST(Movement, PadAndFill) {
+  const auto padded = [](Padding mode) { return pad(counting({3}), {2}, mode, 9, {6}); };
+  EXPECT_TRUE(exactly(padded(Padding::constant), {9, 9, 1, 2, 3, 9}));
+  EXPECT_TRUE(exactly(padded(Padding::reflect), {3, 2, 1, 2, 3, 2}));
+  EXPECT_TRUE(exactly(padded(Padding::edge), {1, 1, 1, 2, 3, 3}));
+  EXPECT_TRUE(exactly(padded(Padding::wrap), {2, 3, 1, 2, 3, 1}));
+  EXPECT_TRUE(exactly(pad(counting({1, 2}), {1, 0}, Padding::constant, 0, {2, 3}), {0, 0, 0, 1, 2, 0}));
+  EXPECT_TRUE(exactly(fill({2}, 0.5), {0.5, 0.5}));
+}
+
+TEST(Indexing, Gather) {
+  const Tensor x = counting({2, 3});
+  EXPECT_TRUE(exactly(take_along_axis(x, {{2, 2}, {2, 0, 1, 1}}, 1, {2, 2}), {3, 1, 5, 5}));
+  EXPECT_TRUE(exactly(take_along_axis(x, {{1, 3}, {-1, 4, 0x1p31 - 1}}, 1, {2, 3}), {3, 2, 2, 6, 5, 5}));
+  EXPECT_TRUE(exactly(take_along_axis(x, {{1, 1}, {1}}, 0, {1, 3}), {4, 5, 6}));
+}
+
+TEST(Indexing, Scatter) {
+  const Tensor x = counting({2, 3}), index{{1, 2}, {2, -1}}, updates{{2, 2}, {7, 7, 8, 9}};
+  EXPECT_TRUE(exactly(put_along_axis(x, index, updates, 1, true), {1, 2, 17, 4, 5, 23}));
+  EXPECT_EQ(promised(put_along_axis(x, index, updates, 1, false)), (Values{1, 2, 7, 4, 5, -1}));
+  EXPECT_TRUE(
+      exactly(put_along_axis(x, {{1, 3}, {1, 0, 1}}, {{1, 3}, {7, 8, 9}}, 0, false), {1, 8, 3, 7, 5, 9}));
+}
+
+TEST(Indexing, Argmax) {
+  const Tensor x{{2, 3}, {4, 7, 7, -infinity, -infinity, -infinity}};
+  EXPECT_TRUE(exactly(argmax(x, 1, {2, 1}), {1, 0}));
+  EXPECT_TRUE(exactly(argmax({{2, 2}, {1, 5, 2, 3}}, 0, {1, 2}), {1, 0}));
+}
+
+TEST(Indexing, PromisesNothingThatAnErrorCouldDecide) {
+  const Tensor x = counting({2, 2}), unknown{{2, 1}, {NAN, 1}};
+  const Tensor doubtful{.shape = {2, 1}, .values = {0, 1}, .bounds = {1, 0}};
+  for (const Tensor& index : {doubtful, unknown}) {
+    EXPECT_EQ(promised(take_along_axis(x, index, 1, {2, 1})), (Values{-1, 4}));
+    EXPECT_EQ(promised(put_along_axis(x, index, {{2, 1}, {8, 9}}, 1, false)), (Values{-1, -1, 3, 9}));
+  }
+  const Tensor close{
+      .shape = {4, 2}, .values = {1, 1, 1, 1.25, 1, 3, NAN, 1}, .bounds = {0, 0.5, 0.5, 0, 0.5, 0.5, 0, 0}};
+  EXPECT_EQ(promised(argmax(close, 1, {4, 1})), (Values{-1, -1, 1, -1}));
+  EXPECT_EQ(take_along_axis(close, {{1, 1}, {1}}, 1, {4, 1})[0].bound, 0.5);
+  EXPECT_EQ(pad(close, {0, 0}, Padding::edge, 0, {4, 3})[2].bound, 0.5);
+  const Tensor twice{.shape = {2}, .values = {5, 5}, .bounds = {0, 0.5}};
+  EXPECT_EQ(put_along_axis(counting({1}), {{2}, {0, 0}}, twice, 0, false)[0].bound, 0.5);
+  EXPECT_GE(put_along_axis(counting({1}), {{2}, {0, 0}}, twice, 0, true)[0].bound, 0.5);
+}
+
+TEST(AdaptivePooling, HasWindowsThatMayOverlap) {
+  EXPECT_TRUE(exactly(adaptive_pool(counting({1, 1, 5}), Pooling::max, {1, 1, 3}), {2, 4, 5}));
+  EXPECT_TRUE(near(adaptive_pool(counting({1, 1, 5}), Pooling::avg, {1, 1, 3}), {1.5, 3, 4.5}));
+  EXPECT_TRUE(near(adaptive_pool(counting({1, 1, 2, 2}), Pooling::avg, {1, 1, 1, 3}), {2, 2.5, 3}));
+}
+
 TEST(Movement, Copy) {
   EXPECT_TRUE(exactly(copy(counting({2, 2}), {4}), {1, 2, 3, 4}));
   EXPECT_TRUE(exactly(copy(counting({3}), {3}, 0.5, 2), {-0.5, 0, 0.5}));

@@ -164,7 +164,6 @@ void Plan::merge(Slot& local, const Array& source) {
     for_each_use(node, move);
     put(place, std::move(node));
   }
-  if (local.stand_in->keeps_bits) source.view().storage->keeps_bits = true;
   if (!std::exchange(local.is_returned, false)) return;
   for (Array& x : returned) move(x, {});
   slot(source).is_returned = true;

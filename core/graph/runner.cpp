@@ -49,7 +49,6 @@ Array Runner::own(const Array& stand_in) {
 
 void Runner::Binding::bind(std::shared_ptr<Storage> to) {
   storage = std::move(to);
-  if (storage && slot.stand_in->keeps_bits) storage->keeps_bits = true;
   for (View* view : views) {
     view->storage = storage;
     view->generation = storage ? storage->generation : 0;

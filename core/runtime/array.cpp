@@ -260,7 +260,6 @@ Array Array::bitcast(DType new_dtype) const {
   }
   View other = view();
   other.dtype = new_dtype;
-  if (new_dtype != dtype()) other.storage->keeps_bits = true;
   return Array(std::move(other));
 }
 
@@ -283,7 +282,6 @@ Array Array::reuse(const Shape& new_shape, DType new_dtype) const {
   if (!(layout_fits && !memory.layout.is_row_major() && faulty(Fault::reuse_keeps_layout)))
     memory.layout = std::move(layout);
   memory.dtype = new_dtype;
-  storage.keeps_bits = false;
   ++storage.generation;
   return Array(whole_view(view_->storage, new_shape));
 }
@@ -294,7 +292,7 @@ void Array::relayout(std::string_view tag, const Shape& dims) const {
   if (storage.generation > 0 && moved.layout.is_padded() && faulty(Fault::dirty_padding)) {
     std::memcpy(moved.data, storage.memory.data, std::min(moved.bytes(), storage.allocated));
   }
-  transfer({storage.memory}, {moved}, storage.keeps_bits ? Transfer::keep_bits : Transfer::replace);
+  transfer({storage.memory}, {moved}, Transfer::keep_bits);
   storage.adopt(std::move(moved));
 }
 

@@ -65,12 +65,25 @@ TEST_F(BadArgument, ToAView) {
   expect("permute", "2x3", [&] { x.permute({0}); });
   expect("expand", "2x3 and 2x4", [&] { x.expand({2, 4}); });
   expect("expand", "2x3, not 3", [&] { x.expand({3}); });
+  expect("unfold", "2x3 has no windows of 4 by 1", [&] { x.unfold(1, 4); });
+  expect("unfold", "of 1 by 0", [&] { x.unfold(1, 1, 0); });
+  expect("unfold", "more than 12 dims", [&] { scalar.reshape(Shape(12, 1)).unfold(0, 1); });
+  expect("as_strided", "3x2 is not contiguous", [&] { x.permute({1, 0}).as_strided({1}, {1}); });
+  expect("as_strided", "strides 1 do not fit shape 2x2", [&] { x.as_strided({2, 2}, {1}); });
+  expect("as_strided", "offset 1 does not lie inside 3", [&] { x.at(0, 0).as_strided({2}, {2}, 1); });
+  expect("as_strided", "offset -1", [&] { x.at(0, 1).as_strided({2}, {1}, -1); });
+  expect("as_strided", "strides -1", [&] { x.as_strided({2}, {-1}, 3); });
+  expect("as_strided", "does not lie inside", [&] { x.as_strided({5}, {Index{1} << 62}); });
+  expect("bitcast", "f32 and u8 differ in width", [&] { x.bitcast(DType::u8); });
+  expect("bitcast", "u4 and u8", [&] { Array({2}, DType::u4).bitcast(DType::u8); });
 }
 
 TEST_F(BadArgument, AsAnOutput) {
   expect("relu", "shape 3, not 2x3", [&] { relu(x).into(three); });
   expect("copy", "shape 3, not 2x3", [&] { copy(x).into(three, Request::null); });
-  expect("relu", "2x3, is an expanded view", [&] { relu(x).into(three.expand({2, 3})); });
+  expect("relu", "2x3, is a read-only view", [&] { relu(x).into(three.expand({2, 3})); });
+  expect("fill", "2x2, is a read-only view", [&] { fill(three.unfold(0, 2), 1).into(three.unfold(0, 2)); });
+  expect("relu", "3, is a read-only view", [&] { relu(three).into(x.as_strided({3}, {0})); });
   expect("relu", "3, is no input", [&] { relu(x.at(0, 0)).into(x.at(0, 1), Request::inplace); });
   expect("relu", "the output is new", [&] { relu(x).then_add_output(1).result(); });
   expect("relu", "2x3 and 1x4x5", [&] { relu(x).then(Binary::add, image).into(x); });
@@ -91,6 +104,24 @@ TEST_F(BadArgument, AHandleThatAReuseEnded) {
   expect("array", "3 ended", [&] { relu(three).into(ended); });
   expect("array", "3 ended", [&] { ended.slice(0, 0, 1); });
   expect("array", "3 ended", [&] { ended.relayout("a"); });
+}
+
+TEST_F(BadArgument, ToAnOperatorThatPadsOrIndexes) {
+  const Array index = array_of({0, 1}, {2, 1}, DType::s32), none({0, 1});
+  refuses("pad", "2x3 cannot be padded by 1", [&] { return pad(x, {1}, {0, 0}); });
+  refuses("pad", "by 0x-1", [&] { return pad(x, {0, 0}, {0, -1}); });
+  refuses("pad", "by 2x0 in mode reflect", [&] { return pad(x, {2, 0}, {0, 0}, Padding::reflect); });
+  refuses("pad", "by 0x4 in mode wrap", [&] { return pad(x, {0, 0}, {0, 4}, Padding::wrap); });
+  refuses("pad", "in mode edge", [&] { return pad(none, {1, 0}, {0, 0}, Padding::edge); });
+  refuses("gather", "not f32", [&] { return gather(x, x, 0); });
+  refuses("gather", "2x1 must have 1 to 1 dims", [&] { return gather(three, index, 0); });
+  refuses("gather", "2x1", [&] { return gather(x.permute({1, 0}), index, 1); });
+  refuses("gather", "axis 0 of 0x1 is empty", [&] { return gather(none, index, 0); });
+  refuses("scatter", "2x3, not 2x1", [&] { return scatter(x, index, x, 1); });
+  refuses("argmax", "axis 0 of 0x1 is empty", [&] { return argmax(none, 0); });
+  refuses("adaptive_pool", "1x4x5 cannot become 1x2x5", [&] {
+    return adaptive_pool(image, {1, 2, 5}, Pooling::max);
+  });
 }
 
 TEST_F(BadArgument, ToAnOperatorOnElementsOrAxes) {

@@ -291,6 +291,15 @@ bool survives_reorder(const Memory& source, DType target) {
                                  [](std::int32_t value) { return value < -(1 << 24) || value > 1 << 24; });
 }
 
+bool has_fragile_bits(const Memory& memory) {
+  if (!is_float(memory.dtype) || memory.dtype == DType::f64 || is_tiny(memory.dtype)) return false;
+  return with_bits(memory.dtype, HUGE_VAL, [&]<class Bits>(Bits infinity) {
+    return any_bits<Bits>(memory, [=](Bits bits) {
+      return (bits != 0 && (bits & infinity) == 0) || (bits & std::numeric_limits<Bits>::max()) > infinity;
+    });
+  });
+}
+
 Mending mending_of(const Definition& definition, const onednn::Primitive& primitive) {
   // Rounding to an integer, and saturation, do the same.
   if (!is_float(primitive.output().dtype)) return Mending::none;

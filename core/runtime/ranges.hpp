@@ -15,6 +15,9 @@ std::optional<std::string_view> broken_limit(const Definition& definition,
 /// Whether a reorder keeps every element that `target` can hold. One may take s32 through f32, as documented.
 bool survives_reorder(const Memory& source, DType target);
 
+/// Whether it has a float that a reorder may give other bits: a subnormal number, -0 or a NaN.
+bool has_fragile_bits(const Memory& memory);
+
 /// What a result needs where the values that a kernel gets wrong arise inside it.
 enum class Mending {
   none,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -32,7 +31,6 @@ struct Storage {
   std::size_t allocated = 0;       ///< the bytes of `memory.owner`
   int generation = 0;              ///< how often it was reused; handles of an earlier generation have ended
   DType first_dtype = DType::f32;  ///< as first made
-  std::atomic<bool> keeps_bits = false;  ///< it has had a view of another type, for which every bit counts
 
   std::uint64_t version = 0;        ///< how often it was written
   std::optional<std::size_t> slot;  ///< its place in a graph's plan, if it is a stand-in without elements

@@ -98,8 +98,8 @@ void transfer(const Region& from, const Region& to, Transfer mode) {
   const Memory &source = from.memory, &target = to.memory;
   const Index size = count(from.view ? from.view->dims : source.layout.dims);
   const bool replaces = mode != Transfer::add;
-  if (mode == Transfer::replace && size >= least_for_reorder && !from.view && !to.view &&
-      reorder(source, target))
+  const bool suits_reorder = replaces && size >= least_for_reorder && !from.view && !to.view;
+  if (suits_reorder && !(mode == Transfer::keep_bits && has_fragile_bits(source)) && reorder(source, target))
     return;
 
   Cursor in(from), out(to);

@@ -16,7 +16,7 @@ struct Region {
 enum class Transfer {
   replace,
   add,
-  keep_bits,  ///< as `replace`, but never by a reorder, which may flush a subnormal or change a NaN
+  keep_bits,  ///< as `replace`, within one type, so that a view as another type sees no change
 };
 
 /// Moves elements in row-major order and converts their type. The two have equal counts and no overlap.

@@ -81,7 +81,7 @@ TEST(Generate, ReachesAllThatTheCoreOffersWithValidPrograms) {
   for (const std::string_view name : request_names) wanted.push_back("req=" + std::string(name));
   for (const std::string_view name : array_kind_names) {
     wanted.push_back("in " + std::string(name));
-    if (name != "expanded") wanted.push_back("out " + std::string(name));
+    if (name != "expanded" && name != "overlapping") wanted.push_back("out " + std::string(name));
   }
   for (int rank = 0; rank <= 6; ++rank) wanted.push_back("rank " + std::to_string(rank));
   for (const int block : {4, 8, 16, 32}) {

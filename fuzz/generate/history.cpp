@@ -230,8 +230,14 @@ Wish History::like(const ArrayInfo& x, const Shape& shape) const {
 }
 
 std::vector<const ArrayInfo*> History::usable() const {
+  // Integers that were written over floats may be NaNs there, and a step that reads one is not checked.
+  std::vector<const ArrayInfo*> under_integers;
+  for (const ArrayInfo& x : checker_.arrays()) {
+    if (x.is_bitcast() && is_integer(x.dtype) && !x.read_only) under_integers.push_back(&x.root());
+  }
   std::vector<const ArrayInfo*> arrays;
   for (const ArrayInfo& x : checker_.arrays()) {
+    if (!is_integer(x.dtype) && std::ranges::count(under_integers, &x.root()) > 0) continue;
     if (x.step < adopted_ && refusal(offer_, x)) continue;
     if (x.live && checker_.is_defined(x) && !admission_.is_stale(x)) arrays.push_back(&x);
   }

@@ -93,7 +93,8 @@ class History {
   /// What it takes to make another array like `x`, of that shape.
   Wish like(const ArrayInfo& x, const Shape& shape) const;
 
-  /// The live arrays that the offer has, whose elements are all defined, and that are not stale.
+  /// The live arrays that the offer has, whose elements are all defined, and that are not stale. No floats
+  /// that an integer view can write.
   std::vector<const ArrayInfo*> usable() const;
 
   const Checker& checker() const { return checker_; }

@@ -15,7 +15,8 @@ Offer any_offer(std::uint64_t seed) {
   Random random(seed);
   const auto thin = [&](auto& list) { std::erase_if(list, [&](const auto&) { return random.percent(50); }); };
   Offer offer;
-  if (random.percent(60)) offer.operators = {"conv", "matmul", "eltwise", "copy", "pool", "concat", "sum"};
+  if (random.percent(60))
+    offer.operators = {"conv", "matmul", "eltwise", "copy", "pool", "concat", "sum", "scatter", "argmax"};
   thin(offer.operators);
   if (!offer.operators.empty()) offer.operators.emplace_back("add");
   const DType kept = random.pick(offer.dtypes);
@@ -23,10 +24,11 @@ Offer any_offer(std::uint64_t seed) {
   offer.dtypes.push_back(kept);
   offer.layouts = {Layouts::channels_last, Layouts::permuted, Layouts::channel_blocks, Layouts::blocked};
   thin(offer.layouts);
+  offer.views = Offer::everything().views;
   thin(offer.views);
   thin(offer.requests);
   for (bool* field : {&offer.mixed_types, &offer.empty_arrays, &offer.broadcasting, &offer.stepped_slices,
-                      &offer.relayout, &offer.reuse, &offer.post_ops})
+                      &offer.relayout, &offer.reuse, &offer.post_ops, &offer.overlapping_windows})
     *field = random.percent(50);
   offer.least_rank = random.pick({0, 0, 1, 2, 4});
   offer.most_rank = offer.least_rank + random.pick({0, 1, 3, 8});

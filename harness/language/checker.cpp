@@ -113,6 +113,11 @@ View view_of(const Step& step, const ArrayInfo& x) {
     }
     case Form::as_strided:
       return strided_view(step, x);
+    case Form::bitcast:
+      if (const DType dtype = dtype_or(step, x.dtype); format_of(dtype).bits != format_of(x.dtype).bits)
+        s.fail(fmt::format("'{}' is {}, which has not the width of {}", x.name, name_of(x.dtype),
+                           name_of(dtype)));
+      return x.view;
     default: {
       const Shape shape = checked_shape(step, step.integers("shape"));
       if (count(shape) != count(x.shape()))
@@ -323,7 +328,7 @@ const ArrayInfo* Checker::add_reuse(const Step& step, const ArrayInfo& x) {
              "",
              false,
              true,
-             storage.retyped || dtype != x.dtype,
+             storage.retyped || dtype != storage.dtype,
              storage.capacity,
              std::vector<bool>(count(shape)),
              0,
@@ -479,7 +484,7 @@ Call Checker::resolve(const Step& step) {
     const bool read_only = x.read_only || form == Form::expand || view.may_overlap_itself();
     charge(step, 0, 0, 0);
     call.output = bind(step.result(), {.storage = x.storage,
-                                       .dtype = x.dtype,
+                                       .dtype = dtype_or(step, x.dtype),
                                        .view = std::move(view),
                                        .parent = &x,
                                        .read_only = read_only});

@@ -128,7 +128,7 @@ Offer Offer::everything() {
                      Extension::infinities, Extension::results, Extension::named_operands}};
   for (std::size_t type = 0; type < reference::formats.size(); ++type)
     offer.dtypes.push_back(static_cast<DType>(type));
-  offer.views.insert(offer.views.end(), {Form::unfold, Form::as_strided});
+  offer.views.insert(offer.views.end(), {Form::unfold, Form::as_strided, Form::bitcast});
   return offer;
 }
 

@@ -61,6 +61,21 @@ TEST(Offer, EachFieldRefusesItsOwnSteps) {
   }
 }
 
+TEST(Offer, AnAdapterMeetsWindowsBitcastsAndIndicesOnlyIfItAsks) {
+  const auto refused = [](const Offer& offer, const std::string& step) {
+    return refusal(offer, parse("x = array shape=6 dtype=s32\ny = " + step)).value_or("kept");
+  };
+  for (const std::string step :
+       {"unfold x size=2", "as_strided x shape=1 strides=1", "bitcast x dtype=f32", "fill x", "gather x x",
+        "scatter x x x", "argmax x", "pad x before=1 after=0"}) {
+    EXPECT_EQ(refused({}, step), "not offered: " + step.substr(0, step.find(' ')));
+    EXPECT_EQ(refused(Offer::everything(), step), "kept");
+  }
+  const Offer gaps{.views = {Form::unfold}, .overlapping_windows = false};
+  EXPECT_EQ(refused(gaps, "unfold x size=2 step=3"), "kept");
+  EXPECT_EQ(refused(gaps, "unfold x size=2"), "not offered: windows that overlap");
+}
+
 TEST(Offer, AnAdapterMeetsLaterResultsAndNamedOperandsOnlyIfItAsks) {
   const auto refused = [](const Offer& offer, const std::string& step) {
     return refusal(offer, parse("x = array shape=2x3\nc = array shape=3\n" + step)).value_or("kept");

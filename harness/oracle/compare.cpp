@@ -6,6 +6,8 @@
 
 #include <layoutfuzz/harness/compare.hpp>
 
+#include "harness/oracle/bitcast.hpp"
+
 namespace layoutfuzz {
 namespace {
 
@@ -103,8 +105,10 @@ Index count_left_out(const ArrayInfo& array, const reference::Result& expected,
   return left_out;
 }
 
-std::optional<Failure> compare_kept(const ArrayInfo& array, const Expected& storage,
+std::optional<Failure> compare_kept(const ArrayInfo& array, const Expected& state,
                                     std::span<const double> actual, FindingKind kind) {
+  const Expected recast = array.is_bitcast() ? seen_through(array, state) : Expected();
+  const Expected& storage = array.is_bitcast() ? recast : state;
   if (actual.empty() ||
       (array.view.contiguous() &&
        std::memcmp(actual.data(), &storage.values[array.view.offset], actual.size_bytes()) == 0))
@@ -117,7 +121,8 @@ std::optional<Failure> compare_kept(const ArrayInfo& array, const Expected& stor
     if (actual[i] == expected || (std::isnan(actual[i]) && std::isnan(expected))) return;
     // A reorder may flush a subnormal number.
     const bool flushed = actual[i] == 0 && std::fabs(expected) < 0x1p-126;
-    if (!flushed && storage.is_defined(position)) wrong.add(i, expected, actual[i]);
+    if (!flushed && storage.is_defined(position) && !reference::is_unknown(expected))
+      wrong.add(i, expected, actual[i]);
   });
   return wrong.take(kind == FindingKind::bystander ? "changed, though the step does not write them"
                                                    : "are wrong");

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <layoutfuzz/harness/expect.hpp>
 #include <layoutfuzz/reference/operators.hpp>
 
 #include "harness/language/attributes.hpp"
 #include "harness/language/palette_array.hpp"
+#include "harness/oracle/bitcast.hpp"
 #include "harness/oracle/modes.hpp"
 #include "harness/oracle/tight.hpp"
 
@@ -42,7 +44,7 @@ class Reader {
 
   // Whether an earlier step of its graph has left some of its elements in doubt.
   bool has_bounds(const ArrayInfo& array) const {
-    const std::vector<float>& bounds = storages_[array.storage].bounds;
+    const std::vector<float>& bounds = state_of(array).bounds;
     bool any = false;
     if (!bounds.empty()) array.view.for_each([&](Index position) { any = any || bounds[position] > 0; });
     return any;
@@ -88,7 +90,7 @@ class Reader {
     const double most = limits_of(DType::f32).high / scale;
     const auto is_beyond = [&](double value) { return std::isfinite(value) && std::fabs(value) > most; };
     return scale > 1 && std::ranges::any_of(std::span(call_.inputs).first(2), [&](const ArrayInfo* factor) {
-             const Expected& storage = storages_[factor->storage];
+             const Expected& storage = state_of(*factor);
              return limits_of(factor->dtype).high > most &&
                     (storage.palette
                          ? std::ranges::any_of(storage.palette->numbers, is_beyond)
@@ -101,8 +103,16 @@ class Reader {
   bool wild = false;
 
  private:
+  // Its storage, in its own type.
+  const Expected& state_of(const ArrayInfo& array) const {
+    if (!array.is_bitcast()) return storages_[array.storage];
+    const auto [state, is_new] = bitcasts_.try_emplace(array.id);
+    if (is_new) state->second = seen_through(array, storages_[array.storage]);
+    return state->second;
+  }
+
   const Expected& noted(const ArrayInfo& array, const reference::View& view, bool finite_only) {
-    const Expected& storage = storages_[array.storage];
+    const Expected& storage = state_of(array);
     if (!storage.defined.empty())
       view.for_each([&](Index position) { undefined = undefined || !storage.defined[position]; });
     const double greatest = finite_only || !infinities_ ? limits_of(DType::f64).high : reference::infinity;
@@ -130,6 +140,7 @@ class Reader {
   const Call& call_;
   const std::vector<Expected>& storages_;
   bool infinities_;
+  mutable std::map<int, Expected> bitcasts_;  // by array
 };
 
 // Whether a product needs more than the bounds of its formula.

@@ -10,6 +10,7 @@
 #include <layoutfuzz/harness/fill.hpp>
 
 #include "harness/language/palette_array.hpp"
+#include "harness/oracle/bitcast.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -32,11 +33,13 @@ std::pair<double, float> as_stored(reference::Number number, DType dtype) {
 
 void store(const reference::Result& result, const ArrayInfo& out, Expected& storage) {
   const reference::Number* next = result.numbers.data();
+  const bool is_bitcast = out.is_bitcast();
   out.view.for_each([&](Index position) {
     const auto [value, bound] = as_stored(*next++, out.dtype);
-    storage.values[position] = value;
-    if (bound > 0) storage.bounds.resize(storage.values.size());
-    if (!storage.bounds.empty()) storage.bounds[position] = bound;
+    storage.values[position] = is_bitcast ? unseen_storage_value(out, value, bound) : value;
+    // With any bounds, a view as another type takes the sign of each zero to be in doubt.
+    if (bound > 0 || (value == 0 && !is_integer(out.dtype))) storage.bounds.resize(storage.values.size());
+    if (!storage.bounds.empty()) storage.bounds[position] = is_bitcast ? 0 : bound;
     if (!storage.defined.empty()) storage.defined[position] = true;
   });
 }
@@ -55,6 +58,9 @@ CallExpectation::CallExpectation(const Call& call, std::vector<Expected>& storag
     if (before_.contains(input->storage) && std::ranges::count(changed_, input) == 0)
       changed_.push_back(input);
   }
+  // What has been adopted in its storage's own type has certain bits.
+  std::stable_partition(changed_.begin(), changed_.end(),
+                        [](const ArrayInfo* array) { return !array->is_bitcast(); });
   for (const ArrayInfo* array : changed_) {
     Expected& storage = storages_[array->storage];
     if (storage.palette) storage.values = std::exchange(storage.palette, nullptr)->values();
@@ -92,7 +98,8 @@ bool CallExpectation::is_wild() const {
 }
 
 reference::Result CallExpectation::of(const ArrayInfo& array) const {
-  const Expected& storage = storages_[array.storage];
+  const Expected recast = array.is_bitcast() ? seen_through(array, storages_[array.storage]) : Expected();
+  const Expected& storage = array.is_bitcast() ? recast : storages_[array.storage];
   reference::Result result(array.shape());
   reference::Number* next = result.numbers.data();
   array.view.for_each([&](Index position) {
@@ -123,7 +130,7 @@ std::optional<Failure> CallExpectation::compare_and_adopt(const ArrayInfo& array
   Expected& storage = storages_[array.storage];
   const double* next = actual.data();
   array.view.for_each([&](Index position) {
-    storage.values[position] = *next++;
+    storage.values[position] = storage_value(array, *next++);
     if (!storage.bounds.empty()) storage.bounds[position] = 0;
   });
   return std::nullopt;

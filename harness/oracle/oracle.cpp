@@ -12,6 +12,7 @@
 
 #include "harness/language/graph_edit.hpp"
 #include "harness/language/palette_array.hpp"
+#include "harness/oracle/bitcast.hpp"
 #include "harness/oracle/both_ends.hpp"
 #include "harness/oracle/expect_call.hpp"
 #include "harness/oracle/tight.hpp"
@@ -252,6 +253,7 @@ class Oracle {
     if (!is_inspectable(array)) return std::nullopt;
     std::optional<Raw> raw = in_subject([&] { return subject_.inspect(array); });
     const ArrayInfo& root = array.root();
+    if (raw && raw->dtype == array.dtype) raw->dtype = root.dtype;
     if (raw && (count(raw->dims) != count(root.shape()) || raw->dtype != root.dtype)) {
       throw SubjectThrew{fmt::format("'{}' is {} of {}, not {} of {}", root.name, print(raw->dims),
                                      name_of(raw->dtype), print(root.shape()), name_of(root.dtype))};
@@ -261,7 +263,8 @@ class Oracle {
 
   // oneDNN documents that a reorder may convert elements through f32.
   bool may_round(const ArrayInfo& array) const {
-    return offer_.moves_through_f32 && is_integer(array.dtype) && limits_of(array.dtype).high > 0x1p24;
+    return offer_.moves_through_f32 && !array.is_bitcast() && is_integer(array.dtype) &&
+           limits_of(array.dtype).high > 0x1p24;
   }
 
   static void adopt_rounded(Expected& storage, const ArrayInfo& array, const std::vector<double>& values) {
@@ -275,7 +278,9 @@ class Oracle {
   std::optional<Failure> read(const ArrayInfo& array) {
     const auto values = read_out(array);
     if (skipped(values ? Skip() : "the subject cannot read the array out")) return std::nullopt;
-    outcome_.compared += std::ssize(*values);
+    const Index unknown = count_unknown(array, in_full(array));
+    outcome_.left_out += unknown;
+    outcome_.compared += std::ssize(*values) - unknown;
     if (!may_round(array)) return compare_kept(array, in_full(array), *values, FindingKind::value);
     Expected rounded = in_full(array);
     adopt_rounded(rounded, array, *values);
@@ -329,8 +334,7 @@ class Oracle {
     std::optional<std::vector<double>> values;
     const bool is_new_view = array.parent != nullptr && array.step == record_.step;
     if (is_new_view && (values = read_out(array))) return std::move(*values);
-    if (const std::optional<Raw> raw = inspect(array))
-      return reference::gather(contents_of(*raw).values, array.view).values;
+    if (const std::optional<Raw> raw = inspect(array)) return elements_in(*raw, array);
     if ((values = read_out(array))) return std::move(*values);
     throw SubjectThrew{fmt::format("'{}' can be neither inspected nor read", array.name)};
   }
@@ -374,7 +378,9 @@ class Oracle {
     const Contents contents = raw ? contents_of(*raw) : Contents();
     std::optional<std::vector<double>> part;
     if (!raw || out.parent != nullptr) {
-      part = raw ? reference::gather(contents.values, out.view).values : read_out(out);
+      part = !raw               ? read_out(out)
+             : out.is_bitcast() ? elements_in(*raw, out)
+                                : reference::gather(contents.values, out.view).values;
       if (!part) throw SubjectThrew{fmt::format("'{}' can be neither inspected nor read", out.name)};
     }
     const std::vector<double>& actual = part ? *part : contents.values;
@@ -392,7 +398,7 @@ class Oracle {
     if (out_of_range) out_of_range_ = std::move(out_of_range);
     outcome_.left_out += left_out;
     outcome_.compared += std::ssize(actual) - left_out;
-    adopt(storage, out.view, actual);
+    adopt(storage, out, actual);
     // The rest of a storage is looked at with the last result in it.
     if (!raw ||
         std::ranges::count(std::span(call.results).subspan(index + 1), out.storage, &ArrayInfo::storage) > 0)
@@ -401,9 +407,13 @@ class Oracle {
   }
 
   // The reference adopts a result that passes, so that error never builds up.
-  static void adopt(Expected& storage, const reference::View& view, const std::vector<double>& values) {
+  static void adopt(Expected& storage, const ArrayInfo& array, const std::vector<double>& values) {
+    const reference::View& view = array.view;
     const double* next = values.data();
-    view.for_each([&](Index position) { storage.values[position] = *next++; });
+    const bool is_bitcast = array.is_bitcast();
+    view.for_each([&](Index position) {
+      storage.values[position] = is_bitcast ? storage_value(array, *next++) : *next++;
+    });
     if (!storage.defined.empty()) view.for_each([&](Index position) { storage.defined[position] = true; });
   }
 
@@ -462,6 +472,12 @@ class Oracle {
     Expected& storage = in_full(root);
     if (kind == FindingKind::value && may_round(root)) adopt_rounded(storage, root, contents.values);
     if (auto failure = compare_kept(root, storage, contents.values, kind)) return failure;
+    // Another type may tell apart what the storage's own does not: two NaNs, two zeros, or zero and a
+    // subnormal.
+    for (const ArrayInfo* view : handles_[root.storage]) {
+      if (!view->is_bitcast() || !is_held(*view)) continue;
+      if (auto failure = compare_kept(*view, storage, elements_in(raw, *view), kind)) return failure;
+    }
     if (auto failure = storage.wild ? std::nullopt : compare_padding(root, contents)) return failure;
     note_right(root, raw, kind);
     return std::nullopt;

@@ -16,6 +16,12 @@ const std::map<std::string, std::vector<std::string>> operands_by_family{
     {"concat", {"x dy"}},
     {"shuffle", {"x groups=2"}},
     {"resample", {"x shape=1x4x7x3", "x shape=1x4x7x3 mode=linear"}},
+    {"pad", {"x before=0x0x1x2 after=0x1x0x1 value=3", "x before=0x0x1x2 after=0x1x0x1 mode=reflect"}},
+    {"fill", {"x value=0.3"}},
+    {"gather", {"x index axis=3"}},
+    {"scatter", {"x index dy axis=3", "x index dy axis=3 mode=add"}},
+    {"argmax", {"x dtype=f32"}},
+    {"adaptive_pool", {"x shape=1x4x3x2", "x shape=1x4x3x2 mode=avg"}},
     {"binary", {"x positive"}},
     {"prelu", {"x dy"}},
     {"eltwise", {"x"}},
@@ -67,7 +73,7 @@ std::string operand_arrays(bool fractions) {
       {"mean", {4}},
       {"variance", {4}, " range=1,12"},
   };
-  std::string text;
+  std::string text = "index = array shape=1x1x1x5 dtype=s32 values=3,0,4,1,2;";
   double phase = 0;
   for (const auto& array : arrays) {
     const bool positive = array.name == "positive" || array.name == "variance";
@@ -112,7 +118,7 @@ TEST_F(Oracle, FindsAnErrorOfAThousandthInAnyOrdinaryElementOfEveryOperator) {
             }
           });
           // Each element has a bound of its own, so spoiling them together tests each.
-          ASSERT_EQ(verdict(outcome), "value at step 10 in y") << step;
+          ASSERT_EQ(verdict(outcome), "value at step 11 in y") << step;
           EXPECT_EQ(outcome.failure->bad_elements, spoiled) << step << (fractions ? ", on fractions" : "");
         }
       }

@@ -67,6 +67,31 @@ TEST(Reduce, KeepsOnlyTheResultsAndOperandsThatTheFailureNeeds) {
   EXPECT_EQ(last.input_at(2), std::nullopt) << print(last);
 }
 
+TEST(Reduce, ShrinksWindowsAndKeepsTheirOverlap) {
+  const auto overlaps = [](const Call& call) { return call.inputs[0]->view.may_overlap_itself(); };
+  EXPECT_EQ(reduced(failing_in("relu", overlaps), R"(
+      x = array shape=3x17x5 layout=aBc8b
+      u = unfold x axis=1 size=6 step=2
+      y = relu u)"),
+            "a = array shape=3\nb = unfold a size=2\nc = relu b\n");
+  EXPECT_EQ(reduced(failing_in("relu", overlaps), R"(
+      x = array shape=3x17x5 layout=aBc8b
+      u = as_strided x shape=4x5x6 strides=20x3x2 offset=9
+      y = relu u)"),
+            "a = array shape=1\nb = as_strided a shape=2 strides=0\nc = relu b\n");
+}
+
+TEST(Reduce, ShrinksAScatterThroughABitcast) {
+  const auto into_bits = [](const Call& call) { return call.output->is_bitcast(); };
+  EXPECT_EQ(reduced(failing_in("scatter", into_bits), R"(
+      x = array shape=4x9x5 layout=acb
+      v = bitcast x dtype=s32
+      i = array shape=1x7x5 dtype=u8 range=0,8
+      u = array shape=4x7x5 dtype=bf16
+      scatter v i u axis=1 mode=add out=v req=inplace)"),
+            "a = array shape=1\nb = bitcast a dtype=s32\nscatter b b b out=b\n");
+}
+
 TEST(Reduce, ShrinksALargeFailureFirstAndKeepsItsKernel) {
   const Program program = parse(R"(
       x = array shape=1x256x56x56 layout=acdb

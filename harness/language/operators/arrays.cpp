@@ -42,6 +42,8 @@ void add_arrays(Table& table) {
       {axis, position("size"), Key::integer("step", 1, 1)});
   add(Form::as_strided, "as_strided", "x: a view of its elements at any strides",
       {shape, Key::dims("strides", std::nullopt, 0).needed().per_axis(), Key::integer("offset", 0)});
+  add(Form::bitcast, "bitcast", "x: a view of its bits as another type of the same width",
+      {Key(same_dtype).needed()});
   add(Form::reuse, "reuse", "x: its whole storage under a new shape and type", {shape, same_dtype});
   add(Form::relayout, "relayout", "x: change its storage's layout in place",
       {Key(layout).needed(), shape_key()});

@@ -56,6 +56,20 @@ TEST(BareSubject, ForecastsTheKernelsThatARunThenHas) {
       dynamic_cast<Forecasts&>(*subject).forecast(parse(into_s8 + "s8"), Patterns::compiled)[0].is_judged);
 }
 
+TEST(BareSubject, DescribesWindowsWithGapsByStrides) {
+  const std::unique_ptr<Subject> subject = make_bare(executor::local(std::make_shared<Hooks>(false)));
+  const Outcome outcome =
+      run(parse("p = array shape=3x12 layout=ba\nx = slice p begin=1 end=3\n"
+                "u = unfold x axis=1 size=2 step=3\nq = array shape=2x40\nrow = at q index=1\n"
+                "s = as_strided row shape=2x4x2 strides=1x8x3 offset=5\ncopy u out=s\n"
+                "b = array shape=1x8x4 layout=aBc8b\nw = unfold b axis=2 size=2 step=2\ny = copy w"),
+          *subject);
+  EXPECT_FALSE(outcome.failure);
+  ASSERT_EQ(outcome.records.size(), 2);
+  EXPECT_EQ(outcome.records[0].skipped, "");
+  EXPECT_EQ(outcome.records[1].skipped, "strides cannot describe a view of a blocked layout");
+}
+
 TEST(BareSubject, ComparesANormWithANarrowScaleAndAReorderOfRunTimeDims) {
   const Release release{executor::local()->library().release};
   const Outcome outcome = run(parse("x = array shape=3x8\ns = array shape=8 dtype=bf16\n"
