@@ -49,7 +49,7 @@ const std::vector<Row> other_rows{
     {"shuffle", "shuffle", {image}, "groups=2"},
     {"resample", "resample", {image}, "mode=linear", {2, 8, 4, 2}},
     {"resample_alike", "resample", {image}, "", image},
-    {"pad", "pad", {{2, 8, 3}}, "before=0x5x1 after=0x3x0 mode=wrap"},
+    {"pad", "pad", {{2, 8, 3}}, "before=0x8x1 after=0x8x0 mode=wrap"},
     {"pad_nothing", "pad", {matrix}, "before=0x0 after=0x0"},
     {"fill", "fill", {image}, "value=3"},
     {"gather", "gather", {{2, 8, 3}, {1, 8, 3}}, "axis=2"},

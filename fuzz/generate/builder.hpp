@@ -51,9 +51,11 @@ class Builder {
   void data(const Shape& shape);
   void weights(const Shape& shape);
   void parameter(const Shape& shape);
-  void condition(const Shape& shape);              ///< zeros and ones
-  void mask(const Shape& shape);                   ///< to be added, and so with minus infinity in it
-  void indices(const Shape& shape, Index length);  ///< into an axis of that length
+  void condition(const Shape& shape);  ///< zeros and ones
+  void mask(const Shape& shape);       ///< to be added, and so with minus infinity in it
+
+  /// Into an axis of that length. If they `differ`, none mostly comes twice until all have come.
+  void indices(const Shape& shape, Index length, bool differ = false);
 
   /// A shape that broadcasts to `shape`; just that one if the offer has no broadcasting.
   Shape broadcast_from(const Shape& shape);

@@ -96,13 +96,14 @@ void Builder::mask(const Shape& shape) {
   input({.shape = shape, .dtype = dtype_, .layout = step_layout(shape), .masks = chance_.percent(70)}, false);
 }
 
-void Builder::indices(const Shape& shape, Index length) {
+void Builder::indices(const Shape& shape, Index length, bool differ) {
   const std::array<std::optional<Domain>, 3> domains{Domain{0, std::max<Index>(length - 1, 0)},
                                                      Domain{-length, 2 * length}, std::nullopt};
   input({.shape = shape,
          .dtype = index_type(),
-         .domain = domains[chance_.weighted(profile_.operands.indices)],
+         .domain = domains[differ ? 0 : chance_.weighted(profile_.operands.indices)],
          .layout = step_layout(shape),
+         .whole = differ,
          .fills_domain = true},
         false);
 }

@@ -121,7 +121,7 @@ class Arrays {
     return add(made.set_word("via", via));
   }
 
-  // A larger array in the order of the strides, and slices of it.
+  // A larger array in the order of the strides, and slices of it. Where none has those strides, `as_strided`.
   std::string strided(core::DType dtype, const core::Layout& layout) {
     if (!layout.blocks.empty()) throw Unrunnable{"the language has no strides between blocks"};
     Shape order(layout.dims.size());  // the innermost axis first
@@ -132,6 +132,7 @@ class Arrays {
     Shape dims = layout.dims, steps(dims.size(), 1);
     std::string tag;
     Index unit = 1;
+    bool has_them = true;
     for (auto axis = order.begin(); axis != order.end(); unit *= std::max<Index>(dims[*axis++], 1)) {
       Index outer = 0;
       for (auto later = axis + 1; later != order.end(); ++later)
@@ -139,6 +140,12 @@ class Arrays {
       if (layout.dims[*axis] > 1) steps[*axis] = std::max<Index>(layout.strides[*axis] / unit, 1);
       dims[*axis] = std::max(outer / unit, (layout.dims[*axis] - 1) * steps[*axis] + 1);
       tag.insert(0, 1, static_cast<char>('a' + *axis));
+      has_them = has_them && (layout.dims[*axis] <= 1 || unit * steps[*axis] == layout.strides[*axis]);
+    }
+    const reference::View view{layout.dims, layout.strides};
+    if (!has_them && view.extent() > 0 && !view.may_overlap_itself()) {
+      Step window = make_step("as_strided", {storage(dtype, {view.extent()}, "")});
+      return add(window.set("shape", view.shape).set("strides", view.strides));
     }
     std::string name = storage(dtype, dims, tag);
     for (Index axis = 0; axis < std::ssize(dims); ++axis) {

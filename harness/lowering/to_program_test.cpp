@@ -71,6 +71,14 @@ TEST(Raising, AProgramOfAProblemLowersToThatProblem) {
   EXPECT_EQ(kinds.size(), dnn::kinds().size());
 }
 
+TEST(Raising, KeepsStridesThatNoSliceHas) {
+  const dnn::Problem problem =
+      dnn::parse_problem("eltwise eltwise_abs src=f32:2x2x2:@7x3x1 -> dst=f32:2x2x2:abc");
+  EXPECT_TRUE(print(to_program(problem))
+                  .starts_with("x0 = array shape=12\nx1 = as_strided x0 shape=2x2x2 strides=7x3x1\n"))
+      << print(to_program(problem));
+}
+
 TEST(Raising, KeepsTheValuesAndTheOverlap) {
   const dnn::Problem problem =
       dnn::parse_problem("eltwise eltwise_elu alpha=0.1 src=f32:2:@2 -> dst=f32:2:@2");

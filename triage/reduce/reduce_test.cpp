@@ -89,7 +89,7 @@ TEST(Reduce, ShrinksAScatterThroughABitcast) {
       i = array shape=1x7x5 dtype=u8 range=0,8
       u = array shape=4x7x5 dtype=bf16
       scatter v i u axis=1 mode=add out=v req=inplace)"),
-            "a = array shape=1\nb = bitcast a dtype=s32\nscatter b b b out=b\n");
+            "a = array shape=1\nb = bitcast a dtype=s32\nc = array shape=1\nscatter c b c out=b\n");
 }
 
 TEST(Reduce, ShrinksALargeFailureFirstAndKeepsItsKernel) {
