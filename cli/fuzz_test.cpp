@@ -152,7 +152,9 @@ TEST_F(Fuzz, WithFeedbackKeepsAPoolOfProgramsThatPass) {
       comes_true([&] { return !entries_of(pool).empty() && entries_of(entries_of(pool)[0]).size() > 5; }));
   EXPECT_EQ(running.end(SIGTERM).status, 0);
   const Finished replayed = run_process({test::layoutfuzz_program(), "replay", entries_of(pool).at(0)});
-  EXPECT_EQ(replayed.status, 0) << replayed.out << replayed.err;
+  EXPECT_TRUE(has(replayed.out, "findings: 0 new, 0 known")) << replayed.out << replayed.err;
+  // A generated program may read what is not finite, and `replay` then says that a step went unchecked.
+  EXPECT_EQ(replayed.status, has(replayed.out, "read something not finite") ? 4 : 0) << replayed.out;
 }
 
 TEST_F(Fuzz, OnBareKernelsRunsOnlySomeOfItsProgramsUnlessToldNotToSift) {

@@ -251,8 +251,12 @@ TEST(Pooling, PaddingCountsOnlyInThePaddedAverage) {
 
 TEST(Pooling, ATiedMaximumLeavesItsGradientOpen) {
   const Result dx = pool_grad({{1, 1, 3}, {5, 5, 1}}, {{1, 1, 1}, {7}}, Pooling::max, line(3));
-  EXPECT_FALSE(dx.numbers[0].specified());
-  EXPECT_FALSE(dx.numbers[1].specified());
+  EXPECT_TRUE(dx.has_ties);
+  // Each of the two gets anything from none of the 7 to all of it.
+  for (const int tied : {0, 1}) {
+    EXPECT_EQ(dx.numbers[tied].value, 3.5);
+    EXPECT_NEAR(dx.numbers[tied].bound, 3.5, 1e-5);
+  }
   EXPECT_EQ(dx.numbers[2].value, 0);
 }
 

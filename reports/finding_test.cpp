@@ -65,6 +65,12 @@ TEST(ShellQuoted, KeepsAWordWhole) {
   EXPECT_EQ(shell_quoted("it's $x"), R"('it'\''s $x')");
 }
 
+TEST(Terminal, DoesNotCountTheLinesOfAGraphAsSteps) {
+  Finding finding = test::sample_finding();
+  finding.program = "x = array shape=2\ngraph g a\n  b = abs a\n  return b\ny = call g x\nread y\n";
+  EXPECT_THAT(describe(finding), HasSubstr("      return b\n  > y = call g x\n    read y\n"));
+}
+
 TEST(Terminal, MarksTheFailingLineAndShowsExpectedBesideActual) {
   const std::string text = describe(test::sample_finding());
   EXPECT_THAT(text, HasSubstr("    x = array shape=2x3\n  > y = add x x layout=ba\n    read y\n"));

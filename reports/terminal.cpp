@@ -34,6 +34,11 @@ std::string listed(const std::string& label, const Counts& counts) {
   return counts.empty() ? "" : text + line;
 }
 
+// The other lines of a printed program define its graphs.
+bool is_step(std::string_view line) {
+  return !line.starts_with(' ') && (!line.starts_with("graph ") || line.starts_with("graph = "));
+}
+
 std::string describe(const Blame& blame, const std::string& subject) {
   if (!blame.program.empty()) {
     std::string text =
@@ -85,10 +90,8 @@ std::string describe(const Finding& finding) {
   if (finding.is_known()) text += " (" + finding.known_as + ")";
   if (finding.listing) text += "\n" + finding.listing->title;
   text += "\n\n";
-  // A finding's program ends with the step that fails.
-  const std::vector<std::string_view> lines = lines_of(finding.program);
-  for (const std::string_view& line : lines)
-    text += fmt::format("  {} {}\n", &line == &lines.back() ? '>' : ' ', line);
+  for (int step = 0; const std::string_view line : lines_of(finding.program))
+    text += fmt::format("  {} {}\n", is_step(line) && step++ == failure.step ? '>' : ' ', line);
   text += "\n  " + failure.message + "\n";
   if (failure.kind == FindingKind::range)
     text += "  mild: within the error bound, but outside the function's range\n";

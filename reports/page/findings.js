@@ -30,8 +30,9 @@ function digits(value) {
 
 function programListing(finding) {
   const lines = finding.program.trimEnd().split("\n");
+  const steps = [...lines.keys()].filter((i) => !/^( |graph [^=])/.test(lines[i]));  // the others define graphs
   return html("pre", {class: "program"},
-    lines.map((line, i) => html("span", i + 1 === lines.length ? {class: "failing"} : {}, line)));
+    lines.map((line, i) => html("span", i === steps[finding.step - 1] ? {class: "failing"} : {}, line)));
 }
 
 function coordinates(position, shape) {
