@@ -20,6 +20,11 @@ void Builder::idiom() {
     // Each of these gives its one input back, with its default keys.
     const char* op = chance_.pick({"copy", "copy", "copy", "linear", "linear", "sum", "concat"});
     history_.append(make_step(x.shape().empty() ? "copy" : op, {x.name}));
+  } else if (kind == 2) {
+    // It has the type of its input, whichever that is, and so invites a fusion.
+    history_.append(make_step("linear", {x.name})
+                        .set("alpha", chance_.pick({0.5, 0.5, -1.0, 2.0}))
+                        .set("beta", chance_.pick({0, 0, -3})));
   } else {
     write_to_earlier(x, arrays);
   }

@@ -246,9 +246,9 @@ struct Profile {
   /// For a program that is built around a graph.
   struct Graphs {
     std::array<int, 7> steps{14, 24, 24, 17, 11, 6, 4};  ///< one to seven operators, beside the idioms
-    int idiom = 38;  ///< before each, and after the last; then as likely another
-    /// A view of a live array, an operator that changes nothing, a write to an earlier array.
-    std::array<int, 3> idioms{34, 26, 40};
+    int idiom = 42;  ///< before each, and after the last; then as likely another
+    /// A view of a live array, an operator that changes nothing, a scaling, a write to an earlier array.
+    std::array<int, 4> idioms{34, 26, 22, 40};
     int of_latest = 65;  ///< an idiom takes the latest array
     /// What is written: a copy, a copy that is added, a sum with what was there, a function of that.
     std::array<int, 4> writes{45, 10, 20, 25};
