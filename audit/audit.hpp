@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/import/inventory.hpp"
+#include "audit/record/command.hpp"
 #include "reports/issue.hpp"
 #include "triage/choices.hpp"
 #include "triage/verdict.hpp"
@@ -23,6 +24,7 @@ Summary check_workload(const Choices& choices, const imports::Inventory& invento
                        std::uint64_t seed, FindingStore& store);
 
 struct Suite {
+  Index problems = 0;
   std::set<std::string> files;
   std::vector<std::string> refusals;  ///< a line for each problem that has no program
 };

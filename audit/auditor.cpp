@@ -78,7 +78,10 @@ Summary check_workload(const Choices& choices, const imports::Inventory& invento
 }
 
 Auditor::Auditor(const Choices& choices, const imports::Inventory& inventory, FindingStore& store)
-    : entries_(inventory.entries), store_(store), choices_(choices), workload_{.notes = inventory.notes} {
+    : entries_(inventory.entries),
+      store_(store),
+      choices_(choices),
+      workload_{.notes = inventory.notes, .doubts = inventory.doubts, .is_recorded = inventory.is_recorded} {
   const Setup& own = sites_.try_emplace("", choices.setup(), bugs_).first->second.setup;
   const char* keep = std::getenv(keep_onednn_variable);  // NOLINT(concurrency-mt-unsafe)
   // Only the bare subject can run on another oneDNN, so any other subject is a choice of the linked one.

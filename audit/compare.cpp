@@ -250,6 +250,20 @@ void compare_audits(const ComparisonPlan& plan, const std::array<Build, 2>& buil
   }
 }
 
+void add_listed_bugs(const std::vector<KnownBug>& bugs, const Setup& setup, Comparison& comparison) {
+  const auto has = [](const Words& releases, const std::string& one) {
+    return std::ranges::count(releases, one) > 0;
+  };
+  for (const KnownBug& bug : bugs) {
+    if (!has(bug.releases, comparison.new_release) || has(bug.releases, comparison.old_release) ||
+        !is_of_architecture(bug, setup))
+      continue;
+    (has(bug.passes_on, comparison.old_release) ? comparison.workload->new_bugs
+                                                : comparison.workload->untried_bugs)
+        .push_back(bug.name);
+  }
+}
+
 Words search_command(const ComparisonPlan& plan) {
   const bool fuzzes = plan.workload.empty();
   Words command{fuzzes ? "fuzz" : "audit"};
@@ -292,6 +306,7 @@ std::pair<Comparison, Verdict> compare_builds(const ComparisonPlan& plan) {
     compare_campaigns(plan, builds, runs, bugs, scratch, comparison);
   } else {
     compare_audits(plan, builds, runs, scratch, comparison);
+    add_listed_bugs(bugs, plan.choices.setup(), comparison);
   }
   comparison.sort();
   const Report report = merge({runs.begin(), runs.end()});

@@ -26,7 +26,7 @@ std::string header_of(const Entry& entry, const std::vector<std::string>& notes)
 Suite write_suite(const Choices& choices, const Inventory& inventory, const fs::path& folder) {
   const imports::ImportTarget target{.release = Worker::platform_of(choices.setup()).onednn,
                                      .limits = choices.limits};
-  Suite suite;
+  Suite suite{std::ssize(inventory.entries)};
   for (const Entry& entry : inventory.entries) {
     try {
       const bool is_program = entry.form == Entry::Syntax::program;

@@ -37,6 +37,10 @@ if(LAYOUTFUZZ_TESTS)
   target_link_libraries(layoutfuzz-regression PRIVATE DNNL::dnnl ${CMAKE_DL_LIBS})
   set_target_properties(layoutfuzz-regression PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
+  add_executable(layoutfuzz-user testing/user.cpp)
+  layoutfuzz_options(layoutfuzz-user)
+  target_link_libraries(layoutfuzz-user PRIVATE DNNL::dnnl)
+
   add_executable(layoutfuzz-broken testing/broken.cpp)
   layoutfuzz_options(layoutfuzz-broken)
   target_link_libraries(layoutfuzz-broken PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::harness)

@@ -9,12 +9,11 @@ struct AuditCommand {
   Choices choices;
   GeneratorFlags generator;
   OutputFlags output;
-  std::vector<std::string> paths;
-  std::string driver;
+  WorkloadFlags workload;
   std::optional<double> seconds;
 
   void add_flags(CLI::App& command) {
-    add_workload_flags(command, paths, driver);
+    workload.add_to(command);
     add_time_flag(command, seconds, "Then check their neighbours for so long");
     add_seed_flag(command, generator.seed, "Of the neighbours that are drawn");
     add_run_flags(command, choices);
@@ -29,10 +28,12 @@ struct AuditCommand {
 
   int run() {
     if (!choices.subject && choices.has_subject(bare_subject)) choices.subject = bare_subject;
-    choices.setup();  // refuses a bad flag before the folder is touched
+    choices.setup();       // refuses a bad flag before the folder is touched
+    choices.known_bugs();  // or a bad list, before the command runs
+    output.runs_a_command = !workload.command.empty();
     Output results(output, choices.subjects, "audit");
     Summary summary =
-        audit::check_workload(choices, audit::inventory_of(choices, paths, driver), seconds.value_or(0),
+        audit::check_workload(choices, workload.inventory(choices, !output.json), seconds.value_or(0),
                               seconds ? generator.fixed_seed() : 0, results.store());
     summary.seed = generator.seed;
     return results.conclude(std::move(summary));
@@ -42,7 +43,7 @@ struct AuditCommand {
 }  // namespace
 
 void add_audit(Commands& commands) {
-  commands.add<AuditCommand>("audit", "Check the problems of your own model, from its log");
+  commands.add<AuditCommand>("audit", "Check the problems of your own model, as it runs or from its log");
 }
 
 }  // namespace layoutfuzz::cli

@@ -28,6 +28,13 @@ int dispatch(int argc, char** argv, const std::vector<SubjectType>& subjects) {
   CLI::App& manual = *app.add_subcommand("manual", "Print the man page, or the completion for bash");
   manual.add_option("form", form)->required()->check(CLI::IsMember({"man", "bash"}));
 
+  const auto runner = commands.users_commands.find(argc > 1 ? argv[1] : "");
+  char** const end = argv + argc;
+  char** const dashes = std::find(argv, end, std::string_view("--"));
+  if (runner != commands.users_commands.end() && dashes != end) {
+    runner->second->assign(dashes + 1, end);
+    argc = static_cast<int>(dashes - argv);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -86,7 +86,7 @@ Report OutputFlags::report_on(std::vector<Run> runs) const {
 
 int OutputFlags::conclude(const Verdict& verdict, const std::string& document,
                           const std::string& text) const {
-  fmt::print("{}", json ? document : text);
+  fmt::print(json ? stdout : prose(), "{}", json ? document : text);
   std::fflush(stdout);
   if (json) {
     for (const std::string& doubt : verdict.doubts) fmt::print(stderr, "note: {}\n", doubt);
@@ -183,13 +183,21 @@ CLI::Option* add_time_flag(CLI::App& command, std::optional<double>& seconds, co
       ->type_name("TIME");
 }
 
-void add_workload_flags(CLI::App& command, std::vector<std::string>& paths, std::string& driver) {
-  command
-      .add_option("paths", paths,
-                  "ONEDNN_VERBOSE logs or -, benchdnn batch files, programs, or folders of them")
-      ->required();
-  command.add_option("--driver", driver,
-                     "benchdnn's driver, for a batch file that names none [its folder's name]");
+void WorkloadFlags::add_to(CLI::App& app) {
+  app.add_option(
+      "paths", paths,
+      "ONEDNN_VERBOSE logs or -, benchdnn batch files, programs, or folders of them; or -- and a command");
+  app.add_option("--driver", driver,
+                 "benchdnn's driver, for a batch file that names none [its folder's name]");
+}
+
+imports::Inventory WorkloadFlags::inventory(const Choices& choices, bool keeps_output) const {
+  if (paths.empty() == command.empty())
+    throw BadInput(
+        "name either files, such as a log of oneDNN, or after -- a command to run, as in `-- python "
+        "serve.py`");
+  if (command.empty()) return audit::inventory_of(choices, paths, driver);
+  return record::run_and_record({command, "", keeps_output, choices.limits.memory});
 }
 
 }  // namespace layoutfuzz::cli

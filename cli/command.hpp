@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include "audit/audit.hpp"
 #include "fuzz/search/series.hpp"
 #include "reports/documents.hpp"
 #include "reports/terminal.hpp"
@@ -17,10 +18,14 @@ struct Commands {
   std::span<const SubjectType> subjects;
   std::function<int()> chosen;
 
+  /// Of the commands that run one of the user's, by name: where the words after `--` go.
+  std::map<std::string, std::vector<std::string>*> users_commands = {};
+
   template <class Command>
   void add(const char* name, const char* help) {
     const auto command = std::make_shared<Command>();
     command->choices.subjects = subjects;
+    if constexpr (requires { command->workload.command; }) users_commands[name] = &command->workload.command;
     const auto choose = [this, command] { chosen = [command] { return command->run(); }; };
     command->add_flags(*app.add_subcommand(name, help)->callback(choose));
   }
@@ -67,20 +72,33 @@ struct GeneratorFlags {
   Source source(Choices& choices, int edited_percent) const;
 };
 
+/// The user's own problems: in files, or those of a command.
+struct WorkloadFlags {
+  std::vector<std::string> paths;
+  std::string driver;
+  std::vector<std::string> command;
+
+  void add_to(CLI::App& app);
+
+  /// Reads the files, or runs the command. Its output goes to standard error unless it `keeps_output`.
+  imports::Inventory inventory(const Choices& choices, bool keeps_output) const;
+};
+
 /// `--out`, `--json`, `--strict` and `--baseline`.
 struct OutputFlags {
   std::optional<std::string> out;
   bool json = false;
   bool strict = false;
-  Baseline baseline;  ///< as it was before the run
+  Baseline baseline;            ///< as it was before the run
+  bool runs_a_command = false;  ///< of the user's
 
   void add_to(CLI::App& command);
   void add_baseline_to(CLI::App& command);
 
   fs::path folder() const { return out.value_or("layoutfuzz-out"); }
 
-  /// Where the text for a person goes. With `--json`, standard output is taken.
-  std::FILE* prose() const { return json ? stderr : stdout; }
+  /// Where the text for a person goes. Standard output may be the JSON's, or the command's.
+  std::FILE* prose() const { return json || runs_a_command ? stderr : stdout; }
 
   /// Whether a finding fails the run, and is therefore shown in full.
   bool fails_on(const Finding& finding) const {
@@ -106,6 +124,5 @@ void add_json_flag(CLI::App& command, bool& json);
 void add_seed_flag(CLI::App& command, std::optional<std::uint64_t>& seed, const std::string& help);
 void add_programs_flag(CLI::App& command, Index& programs, const std::string& help);
 CLI::Option* add_time_flag(CLI::App& command, std::optional<double>& seconds, const std::string& help);
-void add_workload_flags(CLI::App& command, std::vector<std::string>& paths, std::string& driver);
 
 }  // namespace layoutfuzz::cli

@@ -6,12 +6,11 @@ namespace {
 
 struct ImportCommand {
   Choices choices;
-  std::vector<std::string> paths;
-  std::string driver;
+  WorkloadFlags workload;
   std::string out;
 
   void add_flags(CLI::App& command) {
-    add_workload_flags(command, paths, driver);
+    workload.add_to(command);
     command.add_option("--out", out, "The folder for them")->required();
     add_target_flags(command, choices.target);
     add_limit_flags(command, choices.limits);
@@ -19,20 +18,23 @@ struct ImportCommand {
 
   int run() {
     if (choices.has_subject(bare_subject)) choices.subject = bare_subject;
-    const imports::Inventory inventory = audit::inventory_of(choices, paths, driver);
-    const auto [files, refusals] = audit::write_suite(choices, inventory, out);
-    for (const std::string& refusal : refusals) fmt::print("{}\n", refusal);
-    fmt::print("{} in {}, for {} of {}\n", counted(std::ssize(files), "program"), out,
-               inventory.entries.size() - refusals.size(), counted(std::ssize(inventory.entries), "problem"));
+    choices.setup();  // refuses a bad flag before a command runs
+    const imports::Inventory inventory = workload.inventory(choices, true);
+    const auto [problems, files, refusals] = audit::write_suite(choices, inventory, out);
+    std::FILE* prose = workload.command.empty() ? stdout : stderr;
+    for (const std::string& refusal : refusals) fmt::print(prose, "{}\n", refusal);
+    for (const std::string& doubt : inventory.doubts) fmt::print(prose, "not settled: {}\n", doubt);
+    fmt::print(prose, "{} in {}, for {} of {}\n", counted(std::ssize(files), "program"), out,
+               problems - std::ssize(refusals), counted(problems, "problem"));
     if (files.empty()) throw BadInput("the language can state none of the problems");
-    return 0;
+    return static_cast<int>(inventory.doubts.empty() ? Status::passed : Status::incomplete);
   }
 };
 
 }  // namespace
 
 void add_import(Commands& commands) {
-  commands.add<ImportCommand>("import", "Write the problems of a log as programs");
+  commands.add<ImportCommand>("import", "Write the problems of a log or of a command as programs");
 }
 
 }  // namespace layoutfuzz::cli

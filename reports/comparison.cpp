@@ -31,6 +31,12 @@ std::string describe(const Upgrade& upgrade) {
     if (!lines.empty())
       text += fmt::format("\n{}:\n{}", as_logged ? "Your model as logged" : "One change away", lines);
   }
+  for (const auto& [names, heading] :
+       {std::pair{&upgrade.new_bugs,
+                  "Known bugs that only the new release has, whether or not your model meets them"},
+        {&upgrade.untried_bugs, "Known bugs of the new release that were never tried on the old one"}}) {
+    if (!names->empty()) text += fmt::format("\n{}:\n  {}\n", heading, fmt::join(*names, "\n  "));
+  }
   return text + "\n";
 }
 
@@ -41,9 +47,9 @@ std::string describe(const Comparison& comparison) {
   for (const Change& change : comparison.changes) {
     if (change.effect() == Effect::introduced) text += describe(change.finding) + "\n";
   }
-  text += fmt::format("from oneDNN {} ({} programs) to {} ({} programs), on {}\n", comparison.old_release,
-                      comparison.old_programs, comparison.new_release, comparison.new_programs,
-                      comparison.subject);
+  text += fmt::format("from {} ({} programs) to {} ({} programs), on {}\n",
+                      release_in_words(comparison.old_release), comparison.old_programs,
+                      comparison.new_release, comparison.new_programs, comparison.subject);
   text += listed(comparison, Effect::introduced, "new");
   text += listed(comparison, Effect::fixed, "fixed");
   text += listed(comparison, Effect::still_there, "still there");

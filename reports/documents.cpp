@@ -59,10 +59,9 @@ Json upgrade_to_json(const Upgrade& upgrade) {
     changes.push_back(problem);
     changes.back().update({{"on_old", name_of(on_old)}, {"on_new", name_of(on_new)}});
   }
-  return {{"headline", upgrade.headline()},
-          {"problems", upgrade.problems},
-          {"checked", upgrade.checked},
-          {"changes", changes}};
+  return {{"headline", upgrade.headline()}, {"problems", upgrade.problems},
+          {"checked", upgrade.checked},     {"changes", changes},
+          {"new_bugs", upgrade.new_bugs},   {"untried_bugs", upgrade.untried_bugs}};
 }
 
 // By subject, since one subject's steps would fill another's holes.

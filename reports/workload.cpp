@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <layoutfuzz/harness/lines.hpp>
+
 #include "reports/terminal.hpp"
 
 namespace layoutfuzz {
@@ -14,7 +16,10 @@ constexpr std::size_t most_in_full = 3;
 using Groups = std::map<std::string, std::vector<const Audited*>>;
 
 // "model.log:8, 9, 12 and 4 more"
-std::string places_of(const std::vector<const Audited*>& group, std::size_t most) {
+std::string places_of(std::vector<const Audited*> group, std::size_t most) {
+  // One line of a program may make many calls.
+  std::set<std::string> seen;
+  std::erase_if(group, [&](const Audited* one) { return !seen.insert(one->place()).second; });
   std::string text;
   for (std::size_t i = 0; i < std::min(group.size(), most); ++i) {
     const bool is_same_file = i > 0 && group[i]->file == group[i - 1]->file;
@@ -46,6 +51,9 @@ std::string failures(const std::vector<Audited>& all, const std::vector<Finding>
       continue;
     }
     text += describe(one);
+    if (is_first && !one.script.empty()) text += "    this script shows it:\n";
+    for (const std::string_view line : lines_of(is_first ? one.script : std::string_view()))
+      text += fmt::format("      {}\n", line);
     const auto finding = std::ranges::find(findings, one.signature, &Finding::signature);
     if (is_first && finding != findings.end() && !finding->replay.empty())
       text += "    reduced: " + finding->replay + "\n" + how_to_report(*finding, "    ");
@@ -58,10 +66,15 @@ std::string failures(const std::vector<Audited>& all, const std::vector<Finding>
 std::string describe(const Audited& failure) {
   std::string text =
       fmt::format("  {}, {}{}\n    {} in {}{}, on {}{}\n", failure.place(),
-                  failure.runs > 0 ? "run " + counted(failure.runs, "time") : "created but never run",
+                  failure.runs > 0     ? "run " + counted(failure.runs, "time")
+                  : failure.op.empty() ? "created but never run"
+                                       : "in a compiled region, as eager mode runs it",
                   failure.change.empty() ? "" : ", with " + failure.change, name_of(failure.result),
                   failure.title, failure.kernel.empty() ? "" : ", kernel " + failure.kernel,
                   failure.isa.empty() ? "" : failure.isa + " and ", counted(failure.threads, "thread"));
+  for (const std::string* sentence : {&failure.symptom, &failure.whose}) {
+    if (!sentence->empty()) text += "    " + *sentence + "\n";
+  }
   if (failure.known_as.empty()) {
     text += "    no known bug explains it: " + failure.signature + "\n";
   } else {
@@ -72,7 +85,8 @@ std::string describe(const Audited& failure) {
   std::vector<std::string> avoiding, others;
   for (const Trial& trial : failure.trials)
     (trial.result.passes() ? avoiding : others).push_back(trial.change);
-  for (const std::string& change : avoiding) text += "    it passes with " + change + "\n";
+  for (const std::string& change : avoiding)
+    text += (failure.op.empty() ? "    it passes with " : "    a way around, tested: ") + change + "\n";
   if (avoiding.empty() && !others.empty())
     text += fmt::format("    no change that was tried avoids it: {}\n", fmt::join(others, "; "));
   return text;
@@ -82,7 +96,9 @@ std::string describe(const Workload& workload, const std::vector<Finding>& findi
   Groups differences, kernels, unchecked;
   for (const Audited& one : workload.problems) {
     if (!one.is_checked()) {
-      unchecked[one.reason + (one.in_baseline ? " (as in the baseline)" : "")].push_back(&one);
+      unchecked[(one.op.empty() ? "" : one.op + ": ") + one.reason +
+                (one.in_baseline ? " (as in the baseline)" : "")]
+          .push_back(&one);
       continue;
     }
     for (const std::string& note : one.notes) differences[note].push_back(&one);
@@ -90,11 +106,14 @@ std::string describe(const Workload& workload, const std::vector<Finding>& findi
       kernels[fmt::format("{} in place of {}", one.kernel.empty() ? "none" : one.kernel, one.logged_kernel)]
           .push_back(&one);
   }
-  std::string text = listed("Checked otherwise than logged:", differences, most_places) +
-                     listed("Another kernel ran than the logged one:", kernels, most_places) +
-                     listed("Not checked:", unchecked, workload.problems.size());
+  const char* as_it_is = workload.is_recorded ? "as it ran" : "as logged";
+  std::string text =
+      listed(workload.is_recorded ? "Checked otherwise than it ran:" : "Checked otherwise than logged:",
+             differences, most_places) +
+      listed("Another kernel ran than the logged one:", kernels, most_places) +
+      listed("Not checked:", unchecked, workload.problems.size());
   for (const std::string& note : workload.notes) text += "note: " + note + "\n";
-  text += fmt::format("\nYour model as logged: {}, {} checked, {} failed\n{}",
+  text += fmt::format("\nYour model {}: {}, {} checked, {} failed\n{}", as_it_is,
                       counted(std::ssize(workload.problems), "problem"), workload.checked(),
                       workload.failed(), failures(workload.problems, findings));
   if (workload.neighbours_checked + workload.neighbours_skipped > 0) {

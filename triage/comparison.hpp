@@ -44,6 +44,11 @@ struct Upgrade {
   std::vector<Affected> affected;
   std::vector<Audited> unchecked;  ///< those that neither release runs
 
+  /// The names of the known bugs that are listed for the new release and not for the old one, whether or not
+  /// the workload meets them: those that pass on the old one, and those that were never tried there.
+  std::vector<std::string> new_bugs;
+  std::vector<std::string> untried_bugs;
+
   /// One sentence, with no full stop.
   std::string headline() const;
 };

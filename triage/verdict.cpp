@@ -63,6 +63,8 @@ void add_problems(Verdict& verdict, const Summary& summary) {
     }
   }
   if (!summary.workload) return;
+  for (const std::string& doubt : summary.workload->doubts)
+    add_doubt(verdict, "problems", "the command", doubt);
   for (const auto* all : {&summary.workload->problems, &summary.workload->neighbours}) {
     for (const Audited& one : *all) {
       const std::string name = one.place() + " " + one.title;
@@ -134,7 +136,8 @@ std::vector<std::string> shortfalls_of(const Summary& summary, std::vector<std::
 }
 
 std::vector<std::string> scope_of(const Summary& summary) {
-  std::vector<std::string> names, notes;
+  std::vector<std::string> names, notes = describe(shares_of(*summary.workload));
+  if (!notes.empty()) return notes;
   for (const auto& [name, of] : summary.tally.operators) {
     if (of.steps > 0) names.push_back(name);
   }
@@ -160,7 +163,7 @@ std::string opening_of(const Verdict& verdict, const Summary& summary) {
                : "Failed: an audit met " + counted(failures, "known bug");
   }
   if (verdict.status == Status::incomplete)
-    return workload && verdict.doubts.empty() && !model_fails ? "" : not_all_checked;
+    return workload && verdict.doubts == workload->doubts && !model_fails ? "" : not_all_checked;
   if (!workload) {
     const std::string platform = platform_of(summary.environment);
     const Index old = std::ssize(summary.findings);
@@ -223,7 +226,7 @@ Verdict judge(const Comparison& comparison, const Report& searches) {
   for (const Run& run : searches.runs) add_run(verdict, run);
   verdict.status = status_of(verdict);
   const std::string upgrade =
-      fmt::format("from oneDNN {} to {}", comparison.old_release, comparison.new_release);
+      fmt::format("from {} to {}", release_in_words(comparison.old_release), comparison.new_release);
   if (verdict.status == Status::incomplete) {
     verdict.headline = fmt::format("{}, {}", not_all_checked, upgrade);
   } else if (verdict.status == Status::passed) {

@@ -140,6 +140,9 @@ class Inventory::Reader {
     return problems_;
   }
 
+  Conditions conditions;
+  std::optional<std::size_t> last_entry;
+
  private:
   // Whether the file is a batch shows only at its end, or at the first of oneDNN's lines.
   void take_other(std::string_view line, bool is_whole) {
@@ -196,12 +199,12 @@ class Inventory::Reader {
     if (fields.find("MKL-DNN v0.") != npos) refuse_release();
     if (inventory_.places_.size() >= most_headers) return;
     if (fields.starts_with("cpu,isa:") || fields.starts_with("Detected ISA is ")) {
-      conditions_.isa = isa_named(after(fields[0] == 'D' ? "ISA is " : "isa:"));
+      conditions.isa = isa_named(after(fields[0] == 'D' ? "ISA is " : "isa:"));
     } else if (fields.starts_with("cpu,") && fields.find("nthr:") != npos) {
-      std::from_chars(after("nthr:").begin(), fields.end(), conditions_.threads);
-      conditions_.threads = std::max(conditions_.threads, 0);
+      std::from_chars(after("nthr:").begin(), fields.end(), conditions.threads);
+      conditions.threads = std::max(conditions.threads, 0);
     } else if (fields.find(" v") != npos && fields.find("DNN") != npos) {
-      conditions_.release = after(" v").substr(0, after(" v").find_first_not_of("0123456789."));
+      conditions.release = after(" v").substr(0, after(" v").find_first_not_of("0123456789."));
     }
   }
 
@@ -218,7 +221,7 @@ class Inventory::Reader {
     const Conditions& conditions;
   };
 
-  Source here() const { return {name_, number_, conditions_}; }
+  Source here() const { return {name_, number_, conditions}; }
 
   void refuse(std::string_view text, std::string_view reason) {
     add(Syntax::refused, text, 1, reason, here());
@@ -231,10 +234,10 @@ class Inventory::Reader {
     auto place = places.find(raw);
     if (place == places.end()) place = places.find(printable(raw));
     if (place != places.end() && entries[place->second].form == form) {
-      entries[place->second].runs += runs;
+      entries[*(last_entry = place->second)].runs += runs;
     } else if (entries.size() < most_entries && inventory_.bytes_ < most_text_bytes) {
       inventory_.bytes_ += raw.size();
-      places.insert_or_assign(printable(raw), entries.size());
+      places.insert_or_assign(printable(raw), *(last_entry = entries.size()));
       entries.push_back(
           {form, printable(raw), source.file, source.line, runs, source.conditions, std::string(reason)});
     } else if (inventory_.overflow_) {
@@ -253,7 +256,6 @@ class Inventory::Reader {
   const std::string& driver_;
   Index number_ = 0;
   Index problems_ = 0;
-  Conditions conditions_;
   std::string other_lines_;  // until the first of oneDNN's
   bool is_log_ = false;
 };
@@ -281,6 +283,20 @@ Index Inventory::read(std::FILE* stream, const std::string& name, const std::str
   if (std::ferror(stream) != 0) throw BadInput(fmt::format("{}: {}", name, std::strerror(errno)));
   reader.take(held, number);
   return reader.finish();
+}
+
+std::optional<std::size_t> Inventory::take(std::string_view line, const std::string& name, Index number,
+                                           Conditions& conditions) {
+  const std::string no_driver;
+  Reader reader(*this, name, no_driver);
+  reader.conditions = std::move(conditions);
+  reader.take(line, number);
+  conditions = std::move(reader.conditions);
+  return reader.last_entry;
+}
+
+void Inventory::add_doubt(const std::string& doubt) {
+  if (std::ranges::count(doubts, doubt) == 0) doubts.push_back(doubt);
 }
 
 Description description_of(const Entry& entry) {

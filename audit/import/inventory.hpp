@@ -1,8 +1,13 @@
 #pragma once
 
 #include <cstdio>
+#include <memory>
 
 #include "audit/import/description.hpp"
+
+namespace layoutfuzz::record {
+struct Recorded;
+}
 
 namespace layoutfuzz::imports {
 
@@ -23,6 +28,7 @@ struct Entry {
     benchdnn,   ///< a command line
     refused,    ///< whatever there is, and a `reason`
     program,    ///< its file's text
+    recorded,   ///< a call of PyTorch's or a compiled region, in words
   };
   Syntax form = Syntax::primitive;
   std::string text;  ///< of all but a program, it is printable ASCII
@@ -33,12 +39,13 @@ struct Entry {
   std::string reason;
   std::string
       imported_from;  ///< of a program: the release of its log, which need not be the one to run it on
+  std::shared_ptr<const record::Recorded> recorded = {};
 };
 
 /// Starts the line of an imported program that names that release.
 inline constexpr std::string_view release_comment = "# The log is of oneDNN ";
 
-/// For any form but a program. Throws `Unrunnable`.
+/// For any form but a program and what was recorded. Throws `Unrunnable`.
 Description description_of(const Entry& entry);
 
 /// A log is streamed, but a batch file is read whole.
@@ -54,8 +61,18 @@ class Inventory {
   /// names none. Throws `BadInput` if the stream cannot be read, or is a log of 0.x.
   Index read(std::FILE* stream, const std::string& name, const std::string& driver = "");
 
+  /// Takes one line of a log that is still being written, whose header so far says `conditions`. Gives the
+  /// place of its entry, if it tells of a problem.
+  std::optional<std::size_t> take(std::string_view line, const std::string& name, Index number,
+                                  Conditions& conditions);
+
+  /// Each is kept once.
+  void add_doubt(const std::string& doubt);
+
   std::vector<Entry> entries;
-  std::vector<std::string> notes;  ///< about what was read, and is no entry
+  bool is_recorded = false;         ///< from a command
+  std::vector<std::string> doubts;  ///< why a command may have problems that are no entries
+  std::vector<std::string> notes;   ///< about what was read, and is no entry
 
  private:
   class Reader;

@@ -10,18 +10,18 @@ const resultOf = (result) => html("span", {class: {passes: "good", skipped: "war
 function remarks(problem) {
   const {reason, kernel, logged_kernel, known_as, releases, trials} = problem;
   const avoiding = trials.filter(({result}) => result === "passes");
-  return [reason,
+  return [reason, problem.symptom, problem.whose,
     fails(problem.result) && (known_as ? `The known bug ${known_as}${releases.length > 0 ? `, of ${releases.join(", ")}` : ""}. ${problem.bug}`
       : `No known bug explains it: ${problem.signature}`),
-    ...avoiding.map(({change}) => `It passes with ${change}.`),
+    ...avoiding.map(({change}) => problem.op ? `A way around, tested: ${change}.` : `It passes with ${change}.`),
     trials.length > 0 && avoiding.length === 0 && "No change that was tried avoids it.",
     !reason && logged_kernel && kernel !== logged_kernel && `logged as ${logged_kernel}`,
   ].filter(Boolean).map((remark) => html("div", {}, remark));
 }
 
-function problemCell({title, text, notes, program}) {
+function problemCell({title, text, notes, program, script}) {
   return html("details", {}, html("summary", {}, title), notes.map((note) => html("p", {class: "quiet"}, note)),
-    html("p", {}, text), program && copyable(program));
+    html("p", {}, text), program && copyable(program), script && copyable(script));
 }
 
 // Failures come first, then what was not checked. A long table grows on request.
@@ -40,14 +40,14 @@ function problemTable(problems, heading, cell) {
   return panel;
 }
 
-function workloadSections({as_logged, neighbours, notes}) {
+function workloadSections({as_logged, neighbours, notes, recorded}) {
   const differences = new Map();
   for (const {result, notes} of as_logged) {
     if (result !== "skipped") for (const note of notes) differences.set(note, (differences.get(note) ?? 0) + 1);
   }
   const lines = [...[...differences].map(([note, number]) => `${plural(number, "problem")}: ${note}`), ...notes];
   return [
-    html("section", {}, html("h2", {}, "Your model as logged"),
+    html("section", {}, html("h2", {}, recorded ? "Your model as it ran" : "Your model as logged"),
       html("ul", {class: "quiet"}, lines.map((line) => html("li", {}, line))),
       problemTable(as_logged, "runs", ({runs}) => grouped(runs))),
     neighbours.checked + neighbours.skipped > 0 && html("section", {}, html("h2", {}, "One change away"),

@@ -123,6 +123,14 @@ void fields(Fields& field, Audited& problem) {
   field("trials", problem.trials);
   field.added("logged_release", problem.logged_release);
   field.added("release", problem.release);
+  field.optional("op", problem.op);
+  if (!problem.op.empty()) {
+    field("calls", problem.calls);
+    field("multiply_adds", problem.multiply_adds);
+  }
+  field.optional("symptom", problem.symptom);
+  field.optional("whose", problem.whose);
+  field.optional("script", problem.script);
 }
 
 void fields(Fields& field, Workload& workload) {
@@ -143,6 +151,13 @@ void fields(Fields& field, Workload& workload) {
   field["neighbours"]("failed", workload.neighbours_failed);
   field["neighbours"]("failures", workload.neighbours);
   field("notes", workload.notes);
+  field.optional("doubts", workload.doubts);
+  field.added("recorded", workload.is_recorded);
+  if (const Shares shares = shares_of(workload); shares.all.calls > 0) {
+    field.shown("calls", Json{{"all", shares.all.calls}, {"checked", shares.checked.calls}});
+    field.shown("multiply_adds",
+                Json{{"all", shares.all.multiply_adds}, {"checked", shares.checked.multiply_adds}});
+  }
 }
 
 void fields(Fields& field, OperatorTally& tally) {
