@@ -8,7 +8,6 @@ option(LAYOUTFUZZ_HARNESS "Build the harness, which needs fmt, nlohmann/json, pu
 cmake_dependent_option(LAYOUTFUZZ_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL}
                        "LAYOUTFUZZ_CORE;LAYOUTFUZZ_HARNESS" OFF)
 option(LAYOUTFUZZ_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
-option(LAYOUTFUZZ_TORCH "Build layoutfuzz-torch, which needs libtorch" OFF)
 option(LAYOUTFUZZ_WERROR "Treat compiler warnings as errors" OFF)
 option(LAYOUTFUZZ_SANITIZE "Build with ASan and UBSan, and with libFuzzer's coverage" OFF)
 option(LAYOUTFUZZ_COVERAGE "Instrument core/ for llvm-cov" OFF)
@@ -27,8 +26,9 @@ include(AddSubject)
 
 # Under the prefix: the sources of the executor, laid out as here.
 set(executor_home share/layoutfuzz/executor)
-# And the Python package.
+# And the Python package, with the library of guard pages that it loads.
 set(python_home share/layoutfuzz/python)
+set(guards_home lib/layoutfuzz)
 
 add_subdirectory(core/problem)
 if(LAYOUTFUZZ_CORE)
@@ -47,7 +47,6 @@ if(LAYOUTFUZZ_HARNESS)
   add_subdirectory(tools/benchmarks)
   add_subdirectory(tools/catalogue)
   add_subdirectory(tools/mutants)
-  add_subdirectory(harness/subjects/torch)
 endif()
 if(LAYOUTFUZZ_INSTALL)
   include(Install)

@@ -1,11 +1,12 @@
-// Whether an upgrade is safe. Each release is this program with `--library`, or another build of it, and is
-// used as a user would.
+// Whether an upgrade is safe. Each release is this program with `--library` or `--python`, or another build
+// of it, and is used as a user would.
 #include <algorithm>
 #include <random>
 
 #include <fmt/format.h>
 
 #include "audit/audit.hpp"
+#include "harness/python/subjects.hpp"
 #include "harness/support/jobs.hpp"
 #include "harness/worker/processor.hpp"
 #include "reports/documents.hpp"
@@ -66,7 +67,11 @@ Build open_build(const ComparisonPlan& plan, const std::string& program, const c
                  const fs::path& scratch) {
   Build build{program.find('/') == std::string::npos ? program : fs::absolute(program).string(),
               plan.choices};
-  if (names_a_library(program)) {
+  if (python::names_an_interpreter(program)) {
+    build.program = fs::read_symlink("/proc/self/exe");
+    build.choices.target.python = program;
+    build.choices.target.python = build.choices.setup().target.python;
+  } else if (names_a_library(program)) {
     if (plan.choices.subject != bare_subject)
       throw BadInput(
           program +
@@ -80,7 +85,10 @@ Build open_build(const ComparisonPlan& plan, const std::string& program, const c
   try {
     build.release = replayed(build, trivial, scratch / "trivial").environment.onednn;
   } catch (const std::runtime_error& error) {
-    throw BadInput(fmt::format("{}: not a working layoutfuzz program: {}", program, error.what()));
+    throw BadInput(fmt::format(
+        "{}: not a working {}: {}", program,
+        build.choices.target.python.empty() ? "layoutfuzz program" : "interpreter for this subject",
+        error.what()));
   }
   build.campaign =
       plan.out / fmt::format("{}{}-{}", plan.workload.empty() ? "" : "audit-", role, build.release);
@@ -98,7 +106,7 @@ Run searched(const Build& build, const Words& arguments) {
   // An audit that stops early would seem no longer to run its other problems.
   if (name == "audit") choices.max_findings = 0;
   append(command, choices.flags());
-  fmt::print(stderr, "{}ing oneDNN {} into {}\n", name, build.release, build.campaign.string());
+  fmt::print(stderr, "{}ing {} into {}\n", name, release_in_words(build.release), build.campaign.string());
   // Its status lines pass through. Its findings do not, since they are not yet known to be new.
   const int status = run_process(command, false).status;
   if (status == 2) throw BadInput(build.program + " refused to " + name);
@@ -160,7 +168,7 @@ void compare_campaigns(const ComparisonPlan& plan, const std::array<Build, 2>& b
   const Setup setup = plan.choices.setup();
   std::vector<Contender> contenders;
   for (const KnownBug& bug : bugs) {
-    if (!bug.subject.empty() && bug.subject != *plan.choices.subject) continue;
+    if (!bug.subject.empty() && bug.subject != setup.subject->name) continue;
     if (!can_show_here(bug, setup)) {
       comparison.not_tried.push_back(bug.name);
       continue;
@@ -300,7 +308,7 @@ std::pair<Comparison, Verdict> compare_builds(const ComparisonPlan& plan) {
   const std::array builds{open_build(plan, plan.builds[0], "old", scratch),
                           open_build(plan, plan.builds[1], "new", scratch)};
   const std::array runs{searched(builds[0], command), searched(builds[1], command)};
-  Comparison comparison{*plan.choices.subject, builds[0].release, builds[1].release,
+  Comparison comparison{plan.choices.setup().subject->name, builds[0].release, builds[1].release,
                         runs[0].summary.tally.programs, runs[1].summary.tally.programs};
   if (plan.workload.empty()) {
     compare_campaigns(plan, builds, runs, bugs, scratch, comparison);

@@ -123,8 +123,16 @@ void add_target_flags(CLI::App& command, ExecutionTarget& target) {
       ->excludes(emulated);
 }
 
+void add_python_flag(CLI::App& command, Choices& choices) {
+  command
+      .add_option("--python", choices.target.python,
+                  "The interpreter that has the framework to test [python3]")
+      ->type_name("PATH");
+}
+
 void add_setup_flags(CLI::App& command, Choices& choices) {
   command.add_option("--subject", choices.subject, "What to test; see `list subjects`");
+  add_python_flag(command, choices);
   command.add_option("--inject", choices.fault, "Put a fault into the subject; see `list faults`");
   command.add_option("--isa", choices.isa, "The highest instruction set that oneDNN may use")
       ->transform([](const std::string& name) { return CLI::detail::to_lower(name); });

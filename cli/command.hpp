@@ -115,6 +115,7 @@ struct OutputFlags {
 void add_timeout_flag(CLI::App& command, Choices& choices);
 void add_limit_flags(CLI::App& command, Limits& limits);
 void add_target_flags(CLI::App& command, ExecutionTarget& target);
+void add_python_flag(CLI::App& command, Choices& choices);
 void add_setup_flags(CLI::App& command, Choices& choices);   ///< all that makes a `Setup`
 void add_triage_flags(CLI::App& command, Choices& choices);  ///< those, the limits and `--reduce-time`
 void add_run_flags(CLI::App& command, Choices& choices);     ///< one for each of the choices

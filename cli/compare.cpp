@@ -1,5 +1,6 @@
 #include "audit/audit.hpp"
 #include "cli/command.hpp"
+#include "harness/python/subjects.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
@@ -15,7 +16,7 @@ struct CompareCommand {
   void add_flags(CLI::App& command) {
     command
         .add_option("builds", builds,
-                    "The old and the new: each as for --library, or a build of this program")
+                    "The old and the new: each as for --library, an interpreter, or a build of this program")
         ->required()
         ->expected(2);
     add_time_flag(command, seconds, "How long to fuzz [60s]");
@@ -27,14 +28,20 @@ struct CompareCommand {
                     "Compare on what `audit` takes, and with --time on its neighbours; may be repeated")
         ->allow_extra_args(false)
         ->excludes("--ops");
-    for (const char* flag : {"--library", "--strict"}) command.remove_option(command.get_option(flag));
+    for (const char* flag : {"--library", "--python", "--strict"})
+      command.remove_option(command.get_option(flag));
     command.get_option("--baseline")
         ->description("Accept the problems that the run in this folder did not check either");
     command.get_option("--subject")->description("What to test; see `list subjects` [onednn]");
   }
 
   int run() {
-    choices.subject = choices.subject.value_or(bare_subject);
+    const auto interpreters = std::ranges::count_if(builds, python::names_an_interpreter);
+    if (interpreters == 1) throw BadInput("an interpreter can only be compared with another");
+    if (interpreters == 2) choices.target.python = builds[1];
+    if (!choices.subject) choices.subject = interpreters == 2 ? choices.setup().subject->name : bare_subject;
+    if (interpreters == 2 && !choices.is_python_subject(*choices.subject))
+      throw BadInput(fmt::format("--subject: {} does not run in an interpreter", *choices.subject));
     const auto [comparison, verdict] =
         audit::compare_builds({choices, builds, workload, generator.operators, generator.seed, seconds,
                                output.folder(), output.baseline});
@@ -48,7 +55,8 @@ struct CompareCommand {
 }  // namespace
 
 void add_compare(Commands& commands) {
-  commands.add<CompareCommand>("compare", "Find what changed between two oneDNN releases");
+  commands.add<CompareCommand>("compare",
+                               "Find what changed between two releases of oneDNN or of a framework");
 }
 
 }  // namespace layoutfuzz::cli

@@ -31,11 +31,12 @@ struct ConformCommand {
 
   void add_flags(CLI::App& command) {
     command.add_option("--subject", choices.subject, "Only this one [all]");
+    add_python_flag(command, choices);
     add_timeout_flag(command, choices);
   }
 
   int run() {
-    if (choices.subject) return conforms(choices.setup()) ? 0 : 1;
+    if (choices.subject || choices.asks_for_python()) return conforms(choices.setup()) ? 0 : 1;
     int status = 0;
     for (const SubjectType& type : choices.subjects) {
       if (&type != choices.subjects.data()) fmt::print("\n");

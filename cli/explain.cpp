@@ -23,7 +23,12 @@ struct ExplainCommand {
 
   int run() {
     const std::string name = lower_case(topic);
-    const std::vector<Cause> causes = catalogue::causes_of(catalogue::ranked(choices.bugs_of_own_subjects()));
+    std::vector<KnownBug> bugs = choices.known_bugs();
+    std::erase_if(bugs, [&](const KnownBug& bug) {
+      return !bug.subject.empty() && !choices.has_subject(bug.subject) &&
+             !choices.is_python_subject(bug.subject);
+    });
+    const std::vector<Cause> causes = catalogue::causes_of(catalogue::ranked(bugs));
     const auto tell = [&](const Cause& cause, const KnownBug& bug) {
       if (json) {
         fmt::print("{}", dumped(json_of(cause, bug, choices.setup())));

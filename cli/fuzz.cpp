@@ -130,6 +130,10 @@ Plan FuzzCommand::plan() {
             .out = output.folder(),
             .baseline = output.baseline};
   plan.source.sifts = plan.source.offer.single_kernels && generator.kernel.empty() && !unsifted;
+  if (!plan.setup.target.python.empty()) {
+    if (guided > 0) throw BadInput("--guided: libFuzzer cannot see into an interpreter");
+    plan.guided_percent = 0;
+  }
   if (plan.guided_percent > 0 && !fs::exists(plan.fuzzer)) {
     fmt::print(stderr, "note: there is no {}, which Clang builds, so the campaign only generates\n",
                plan.fuzzer.string());

@@ -15,6 +15,7 @@ struct GenerateCommand {
     generator.add_to(command);
     add_programs_flag(command, programs, "How many");
     command.add_option("--subject", choices.subject, "Whose programs");
+    add_python_flag(command, choices);
     command.add_option("--out", out, "Write one file each into this folder instead");
   }
 

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "harness/python/subjects.hpp"
 #include "reports/catalogue/catalogue.hpp"
 
 namespace layoutfuzz::cli {
@@ -17,7 +18,8 @@ struct ListCommand {
     command.add_option("topic", topic)
         ->required()
         ->check(CLI::IsMember({"ops", "subjects", "faults", "known"}));
-    command.add_option("--subject", choices.subject, "Whose operators or faults");
+    command.add_option("--subject", choices.subject, "Whose operators or faults, or which framework's bugs");
+    add_python_flag(command, choices);
     add_known_flag(command, choices);
     command.add_flag("--json", json, "Print the known bugs as JSON");
     command.add_flag("--markdown", markdown, "Print them as tables of causes")->excludes("--json");
@@ -72,10 +74,12 @@ struct ListCommand {
         if (op.computes() && offers(subject.offer, op)) fmt::print("{:<22} {}\n", op.name, op.summary);
       }
     } else if (topic == "subjects") {
+      std::vector<std::pair<std::string, std::string>> rows;
+      for (const SubjectType& type : choices.subjects) rows.emplace_back(type.name, type.summary);
+      std::ranges::copy(python::builtin_summaries(), std::back_inserter(rows));
       std::size_t width = 8;
-      for (const SubjectType& type : choices.subjects) width = std::max(width, type.name.size());
-      for (const SubjectType& type : choices.subjects)
-        fmt::print("{:<{}} {}\n", type.name, width, type.summary);
+      for (const auto& [name, summary] : rows) width = std::max(width, name.size());
+      for (const auto& [name, summary] : rows) fmt::print("{:<{}} {}\n", name, width, summary);
     } else {
       for (const InjectableFault& fault : subject.faults)
         fmt::print("{:<28} {:<18} {}\n", fault.name, fault.source, fault.mistake);

@@ -26,9 +26,32 @@ struct ReproCommand {
     add_known_flag(command, choices);
   }
 
+  // Nothing unless the flags or the file ask for a subject that runs in an interpreter.
+  std::optional<Case> python_case() const {
+    const fs::path file = only_input_under(path);
+    const std::string named = choices.subject.value_or(
+        names_a_finding(file) ? load_finding(file).subject
+                              : subject_named_in(read_file(file, max_program_bytes)));
+    Choices own = choices;
+    if (choices.is_python_subject(named)) {
+      if (!names_a_finding(file)) own.subject = named;
+    } else if (!named.empty() || !choices.asks_for_python()) {
+      return std::nullopt;
+    }
+    return own.load(file);
+  }
+
   int run() {
     const bool is_issue = format == "issue";
     if (!is_issue && !libraries.empty()) throw BadInput("--releases: only --as issue tries other releases");
+    if (is_issue || format == "python") {
+      if (const std::optional<Case> given = python_case()) {
+        if (!libraries.empty())
+          throw BadInput("--releases: they are oneDNN's; `compare` takes two interpreters");
+        fmt::print("{}", is_issue ? framework_issue(choices, *given) : reproducer(*given, format, true));
+        return 0;
+      }
+    }
     if (!is_issue && !reproducer_of(choices.subjects, format).runs) {
       fmt::print("{}", reproducer_without_running(choices, only_input_under(path), format));
       return 0;
@@ -61,7 +84,7 @@ struct ReproCommand {
 
 void add_repro(Commands& commands) {
   commands.add<ReproCommand>("repro",
-                             "Print a reproducer that needs only oneDNN or PyTorch, or a bug report");
+                             "Print a reproducer that needs only oneDNN or the framework, or a bug report");
 }
 
 }  // namespace layoutfuzz::cli

@@ -28,7 +28,7 @@ if(LAYOUTFUZZ_CORE)
 endif()
 
 if(LAYOUTFUZZ_HARNESS)
-  layoutfuzz_install_component(harness reference harness problem lowering torch_calls worker triage reports audit fuzz cli cli_main
+  layoutfuzz_install_component(harness reference harness problem lowering worker triage reports audit fuzz cli cli_main
                                fuzzer_main properties_main)
   layoutfuzz_install_headers(reference dtype number operators quantization tensor view window)
   layoutfuzz_install_headers(harness adapter checker compare expect features fill guards lines offer operator oracle
@@ -36,6 +36,7 @@ if(LAYOUTFUZZ_HARNESS)
   install(FILES cmake/AddSubject.cmake DESTINATION "${package_dir}")
   install(FILES reports/schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/layoutfuzz")
   install(DIRECTORY corpus/known corpus/seeds DESTINATION "${CMAKE_INSTALL_DATADIR}/layoutfuzz/corpus")
+  install(TARGETS layoutfuzz_guards DESTINATION "${guards_home}")
   install(DIRECTORY python/layoutfuzz DESTINATION "${python_home}" REGEX "(__pycache__|_test\\.py)$" EXCLUDE)
 endif()
 

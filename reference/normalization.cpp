@@ -178,9 +178,19 @@ std::vector<Result> layer_norm_grad(const Tensor& x, const Tensor& dy, const Nor
   const auto fits = [](std::initializer_list<Number> partial_results) {
     return std::ranges::all_of(partial_results, &Number::specified);
   };
+  // PyTorch multiplies the differences from the mean out, which is the same number with other roundings.
+  const auto or_as = [](Number number, Number other) {
+    if (!other.specified()) return number.or_overflow();
+    number.bound = std::max(number.bound, other.bound);
+    return number;
+  };
+  const auto mean = [&](Index i) { return Number((*given.mean)[i / rows.length]); };
   for (Index c = 0; c < rows.length; ++c) {
     const View column{{rows.outer}, {rows.length}, c};
-    const Number total = total_over(column, [&](Index i) { return dy[i] * standard(i); });
+    const Number total = or_as(total_over(column, [&](Index i) { return dy[i] * standard(i); }),
+                               total_over(column, [&](Index i) {
+                                 return dy[i] * (ratio(x[i], deviation(i)) - ratio(mean(i), deviation(i)));
+                               }));
     const bool is_safe = fits({total_over(column, [&](Index i) { return dy[i] * centred(i); }),
                                total_over(column, [&](Index i) { return ratio(dy[i], deviation(i)); })});
     of_scales[c] = is_safe ? total : total.or_overflow();
@@ -192,9 +202,14 @@ std::vector<Result> layer_norm_grad(const Tensor& x, const Tensor& dy, const Nor
     const Number level = ratio(total_over(row, scaled), size);
     const Number weighted = total_over(row, [&](Index i) { return scaled(i) * standard(i); });
     const bool is_safe = fits({total_over(row, [&](Index i) { return scaled(i) * centred(i); })});
+    const Number sum = total_over(row, scaled),
+                 moment = total_over(row, [&](Index i) { return scaled(i) * x[i]; });
     row.for_each([&](Index i) {
       const Number slope = standard(i) * ratio(weighted, size);
-      gradient[i] = ratio(scaled(i) - level - slope, deviation(i));
+      const Number inverse = ratio(1, deviation(i));
+      const Number factor = ratio((sum * mean(i) - moment) * inverse * inverse * inverse, size);
+      gradient[i] = or_as(ratio(scaled(i) - level - slope, deviation(i)),
+                          inverse * scaled(i) + factor * x[i] - (factor * mean(i) + level * inverse));
       if (!is_safe || !fits({level + slope, centred(i) * weighted, standard(i) * weighted}))
         gradient[i] = gradient[i].or_overflow();
     });

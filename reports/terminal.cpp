@@ -64,7 +64,8 @@ std::string how_to_report(const Finding& finding, std::string_view indent) {
   constexpr std::string_view verb = " replay ";
   const std::size_t at =
       finding.replay.find(verb, finding.replay.starts_with('\'') ? finding.replay.find("' ") : 0);
-  const bool is_theirs = finding.subject == "onednn" || (finding.blame && !finding.blame->program.empty());
+  const bool is_theirs = finding.subject == "onednn" || !finding.environment.target.python.empty() ||
+                         (finding.blame && !finding.blame->program.empty());
   if (at == std::string::npos || !is_theirs) return "";
   return fmt::format("{}write it up: {} --as issue\n", indent,
                      std::string(finding.replay).replace(at, verb.size(), " repro "));

@@ -15,9 +15,8 @@ readonly cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/layoutfuzz
 # shellcheck disable=SC2034
 readonly newest_onednn=3.13.4
 
-# The PyTorch that the known bugs speak of.
-readonly torch_release=2.14.1
-torch_prefix=
+# The releases that the known bugs speak of.
+declare -rA framework_releases=([torch]=2.14.1 [jax]=0.10.2 [tensorflow]=2.19.1)
 
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
 export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
@@ -142,34 +141,44 @@ take_onednn_option() {
   arguments=("$@")
 }
 
-# select_torch --torch[=PREFIX]
-# After select_onednn. Sets $torch_prefix, and a $build_dir of its own. Without a PREFIX, installs PyTorch.
-select_torch() {
-  if [[ $1 == --torch=* ]]; then
-    [[ -f ${1#*=}/lib/libtorch_cpu.so ]] || fail 2 "--torch: '${1#*=}' has no lib/libtorch_cpu.so"
-    torch_prefix=$(realpath -- "${1#*=}")
-  else
-    torch_prefix=$(realpath -ms -- "$cache_dir/torch-$torch_release")
-    compgen -G "$torch_prefix/conda-meta/pytorch-[0-9]*.json" >/dev/null ||
-      install_from_conda_forge "PyTorch $torch_release" --torch "$torch_prefix" \
-        "libtorch=$torch_release=cpu_mkl*" "pytorch=$torch_release=cpu_mkl*"
+# select_framework --torch|--jax|--tensorflow[=PREFIX]
+# Sets $framework_python to an interpreter that has it. Without a PREFIX, that is installed if need be.
+select_framework() {
+  if [[ $1 == *=* ]]; then
+    framework_python=$(realpath -- "${1#*=}")/bin/python
+    return
   fi
-  build_dir+=-torch
+  local name=${1#--} packages
+  case $name in
+    torch) packages=("pytorch=${framework_releases[torch]}=cpu_mkl*" numpy) ;;
+    jax) packages=("jax=${framework_releases[jax]}" "jaxlib=${framework_releases[jax]}=cpu*") ;;
+    tensorflow) packages=("tensorflow=${framework_releases[tensorflow]}=cpu*") ;;
+  esac
+  local prefix
+  prefix=$(realpath -ms -- "$cache_dir/$name-${framework_releases[$name]}")
+  compgen -G "$prefix/conda-meta/${packages[0]%%=*}-[0-9]*.json" >/dev/null ||
+    install_from_conda_forge "$name ${framework_releases[$name]}" --python "$prefix" "${packages[@]}"
+  # shellcheck disable=SC2034
+  framework_python=$prefix/bin/python
 }
 
-# As take_onednn_option, and also takes --torch[=PREFIX], before or after that.
+# As take_onednn_option, and also leaves in $frameworks any of --torch, --jax and --tensorflow, before or after that.
 take_library_options() {
-  local torch=
-  if [[ ${1-} =~ ^--torch(=|$) ]]; then
-    torch=$1
+  frameworks=()
+  local pattern='^--(torch|jax|tensorflow)(=|$)'
+  while [[ ${1-} =~ $pattern ]]; do
+    frameworks+=("$1")
     shift
-  fi
+  done
   take_onednn_option "$@"
-  if [[ -z $torch && ${arguments[0]-} =~ ^--torch(=|$) ]]; then
-    torch=${arguments[0]}
+  while [[ ${arguments[0]-} =~ $pattern ]]; do
+    frameworks+=("${arguments[0]}")
     arguments=("${arguments[@]:1}")
-  fi
-  if [[ -n $torch ]]; then select_torch "$torch"; fi
+  done
+  local option
+  for option in "${frameworks[@]}"; do
+    [[ $option != *=* || -x ${option#*=}/bin/python ]] || fail 2 "${option%%=*}: '${option#*=}' has no bin/python"
+  done
 }
 
 # Runs a command while no other script works in $build_dir.
@@ -181,7 +190,6 @@ in_turn() {
 # configure PRESET
 configure() {
   in_turn cmake -S "$root" --preset "$1" -B "$build_dir" -DLAYOUTFUZZ_ONEDNN="$onednn_prefix" \
-    ${torch_prefix:+-DLAYOUTFUZZ_TORCH=ON "-DLAYOUTFUZZ_TORCH_PREFIX=$torch_prefix"} \
     ${LAYOUTFUZZ_WERROR:+"-DLAYOUTFUZZ_WERROR=$LAYOUTFUZZ_WERROR"} >/dev/null
 }
 

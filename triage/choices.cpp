@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/python/subjects.hpp"
 #include "harness/worker/processor.hpp"
 
 namespace layoutfuzz {
@@ -77,12 +78,29 @@ bool Choices::has_subject(const std::string& name) const {
   return std::ranges::count(subjects, name, &SubjectType::name) > 0;
 }
 
+bool Choices::is_python_subject(const std::string& name) const {
+  return !has_subject(name) && python::names_a_subject(name);
+}
+
+bool Choices::asks_for_python() const { return !python::asked_interpreter(target).empty(); }
+
 Setup Choices::setup(const Finding* saved) const {
   Setup setup{.timeout = timeout, .target = target};
-  const std::string name = subject.value_or(!target.is_linked() ? bare_subject
-                                            : saved != nullptr  ? saved->subject
-                                                                : subjects[0].name);
-  setup.subject = &chosen_subject(subjects, name, subject ? "--subject" : "the finding's subject");
+  const std::string name = subject               ? *subject
+                           : !target.is_linked() ? bare_subject
+                           : saved != nullptr    ? saved->subject
+                           : asks_for_python()   ? python::default_subject(target)
+                                                 : subjects[0].name;
+  if (is_python_subject(name)) {
+    // A finding may come from anybody, so only a flag may name a file to run.
+    if (!subject && name.ends_with(".py"))
+      throw BadInput("the finding's subject: only --subject names a file");
+    python::choose(setup, name);
+  } else {
+    setup.subject = &chosen_subject(subjects, name, subject ? "--subject" : "the finding's subject");
+    setup.target.python.clear();
+  }
+  setup.timeout *= setup.subject->offer.cost;
   // A finding's launcher is a command, and its library a program's folder, so only a flag may name those.
   if (saved != nullptr && name == bare_subject && target.cpu.empty() && target.launcher.empty())
     setup.target.cpu = saved->environment.target.cpu;
@@ -121,7 +139,13 @@ std::vector<KnownBug> Choices::known_bugs() const {
 
 std::vector<KnownBug> Choices::bugs_of_own_subjects() const {
   std::vector<KnownBug> bugs = known_bugs();
-  std::erase_if(bugs, [&](const KnownBug& bug) { return !bug.subject.empty() && !has_subject(bug.subject); });
+  const bool is_python = subject ? is_python_subject(*subject) : asks_for_python();
+  const SubjectType* chosen = is_python && subject ? setup().subject : nullptr;
+  std::erase_if(bugs, [&](const KnownBug& bug) {
+    return chosen != nullptr ? !is_of_subject(bug, *chosen)
+                             : !bug.subject.empty() &&
+                                   !(is_python ? is_python_subject(bug.subject) : has_subject(bug.subject));
+  });
   return bugs;
 }
 
@@ -138,10 +162,14 @@ Case Choices::load(const fs::path& file) const {
     given.guard = saved.guard;
   } else {
     const std::string text = read_file(file, max_program_bytes);
+    Choices own_choices = *this;
+    if (const std::string named = subject_named_in(text);
+        !subject && target.is_linked() && asks_for_python() && is_python_subject(named))
+      own_choices.subject = named;
     given = {checked_program(file.string(), text, limits),
              text,
              {file.string()},
-             setup(),
+             own_choices.setup(),
              read_needs(file.string(), text)};
     Setup& own = given.setup;
     own.threads = threads.value_or(std::max(given.needs.threads, 1));

@@ -42,15 +42,18 @@ struct Choices {
   std::size_t max_findings = 0;  ///< new ones, or 0 for no limit
 
   bool has_subject(const std::string& name) const;
+  bool is_python_subject(const std::string& name) const;  ///< those are not among `subjects`
+  bool asks_for_python() const;                           ///< then one of those is the default
   Setup setup(const Finding* saved = nullptr) const;
   TriageOptions triage() const;
   std::vector<KnownBug> known_bugs() const;
-  std::vector<KnownBug> bugs_of_own_subjects() const;
+  std::vector<KnownBug> bugs_of_own_subjects() const;  ///< or of the Python subjects, if they are asked for
   bool has_enough(const FindingStore& store) const {
     return max_findings > 0 && store.new_findings() >= max_findings;
   }
 
-  /// A program under its `# needs:`, or a saved finding under its conditions.
+  /// A program under its `# needs:`, or a saved finding under its conditions. If an interpreter is asked for,
+  /// a program's `# subject:` counts too.
   Case load(const fs::path& file) const;
 
   /// The flags with which `fuzz`, `audit` or `replay` chooses the same in another process.

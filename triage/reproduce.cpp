@@ -80,7 +80,7 @@ Occasion find_occasion(const Case& given) {
   occasion.failure = outcome.failure;
   const int step = outcome.failure ? outcome.failure->step : last_primitive(given.program, outcome);
   occasion.program.steps.resize(step + 1);
-  if (outcome.failure &&
+  if (outcome.failure && setup.subject->offer.single_kernels &&
       std::ranges::count(occasion.program.steps, occasion.program.steps[step].op, &Step::op) > 1 &&
       !worker.run(without_unrelated(occasion.program), occasion.guard, State::fresh).failure)
     occasion.comments +=
@@ -106,23 +106,49 @@ Reproducer reproducer_of(std::span<const SubjectType> subjects, std::string_view
       if (one.format == format) return one;
     }
   }
-  throw BadInput(fmt::format("--as: no subject of this program has a {} reproducer", format));
+  throw BadInput(format == "python"
+                     ? "--as: a Python script is of a subject such as torch-strided; name one with --subject"
+                     : fmt::format("--as: no subject of this program has a {} reproducer", format));
 }
 
 std::string reproducer(const Case& given, const std::string& format, bool may_pass) {
   Case taken = given;
   if (!offers(given.setup.subject->offer, Extension::graphs)) taken.program = inlined(given.program);
   const Occasion occasion = find_occasion(taken);
-  if (!occasion.failure && !may_pass) throw BadInput("the program passes on bare oneDNN primitives");
-  if (!occasion.failure)
-    print_note(fmt::format("the program passes on bare oneDNN {}, so this is its last primitive",
-                           occasion.platform.onednn));
+  const bool is_bare = occasion.subject == bare_subject;
+  if (!occasion.failure && !may_pass)
+    throw BadInput("the program passes on " + (is_bare ? "bare oneDNN primitives" : occasion.subject));
+  if (!occasion.failure) {
+    print_note(is_bare
+                   ? fmt::format("the program passes on bare oneDNN {}, so this is its last primitive",
+                                 occasion.platform.onednn)
+                   : fmt::format("the program passes on {}, so the script checks nothing", occasion.subject));
+  }
   try {
     return Worker(given.setup).reproduce(reproducer_of({given.setup.subject, 1}, format).format, occasion);
   } catch (const std::invalid_argument& none) {
     throw BadInput(fmt::format("line {} has no {} reproducer: {}", occasion.program.steps.back().line, format,
                                none.what()));
   }
+}
+
+std::string framework_issue(const Choices& choices, Case given) {
+  FindingStore store({});
+  KnownBugs known({}, given.setup);
+  TriageOptions options = choices.triage();
+  options.others.clear();
+  const std::optional<Finding> finding =
+      Session(given.setup, store, known, options).replay(given.program, given.text, given.origin).finding;
+  if (!finding)
+    throw BadInput(
+        fmt::format("the program passes on {}, so there is nothing to report", given.setup.subject->name));
+  // The user's own comments may name a model or a path.
+  given.text.clear();
+  for (const Trial& trial : finding->trials)
+    given.text += fmt::format("# {}: {}\n", trial.change, name_of(trial.result));
+  given.program = parse(finding->program);
+  given.guard = finding->guard;
+  return reproducer(given, "issue");
 }
 
 std::optional<Program> culprit(const Choices& choices, const Case& on_bare) {

@@ -11,6 +11,9 @@ Reproducer reproducer_of(std::span<const SubjectType> subjects, std::string_view
 /// note.
 std::string reproducer(const Case& given, const std::string& format, bool may_pass = false);
 
+/// A report on a case that fails on a Python subject, once that is reduced. It sends nothing anywhere.
+std::string framework_issue(const Choices& choices, Case given);
+
 /// For a format that does not run the program, so its subject need not be among the choices.
 std::string reproducer_without_running(const Choices& choices, const fs::path& path,
                                        const std::string& format);

@@ -48,6 +48,7 @@ bool shows_the_same(const Failing& at_end, const Failing& at_start, bool by_kern
 Session::Session(Setup setup, FindingStore& store, KnownBugs& known, TriageOptions options)
     : worker_(setup), workers_(std::move(setup)), store_(store), known_(known), options_(std::move(options)) {
   note_ignored_variables(worker_.setup());
+  options_.reduce_seconds *= worker_.setup().subject->offer.cost;
 }
 
 bool Session::test(Batch& batch) {
@@ -228,6 +229,12 @@ std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
     return all;
   }
   if (failing.failure.kind == FindingKind::hang) return all;
+  // These say whether the compiler is at fault, and which part of it.
+  for (const std::string& stage : own.subject->offer.lesser_compilations) {
+    const Program lesser = with_compilation(failing.program, stage);
+    if (print(lesser) != print(failing.program))
+      all.push_back({"compile=" + stage, result_of(Worker(own).run(lesser, guard), failing)});
+  }
   for (const std::string_view isa : {"avx512_core", "avx2", "avx", "sse41"}) {
     Setup lower = own;
     lower.isa = isa;
@@ -254,6 +261,7 @@ std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
   for (const SubjectType* subject : options_.others) {
     Setup other = own;
     other.subject = subject;
+    other.target = {};
     if (subject != own.subject) attempt("--subject " + subject->name, other);
   }
   return all;
@@ -263,7 +271,8 @@ void Session::add_blame(Finding& finding, const Confirmed& confirmed) const {
   const Setup& own = worker_.setup();
   const auto bare = std::find_if(options_.others.begin(), options_.others.end(),
                                  [](const SubjectType* other) { return other->offer.single_kernels; });
-  if (own.subject->offer.single_kernels || bare == options_.others.end()) return;
+  if (own.subject->offer.single_kernels || !own.target.python.empty() || bare == options_.others.end())
+    return;
   finding.blame = blame(own, **bare, confirmed.failing.program, confirmed.guard, options_);
   // The program as it is written may not reach the primitive that it reached here.
   if (finding.blame && !finding.blame->program.empty())
@@ -332,7 +341,9 @@ std::optional<Finding> Session::record(const Failing& failing, Guard guard, cons
   // A bug with a trigger is told by experiment each time, unless that would take a timeout.
   const bool counts_duplicates =
       known == nullptr || known->trigger.empty() || failing.failure.kind == FindingKind::hang;
-  store_.record(finding, counts_duplicates ? &failing : nullptr);
+  // The features of one step say nothing of which graphs have it.
+  const bool was_inlined = failing.step().op->is_call() && !confirmed.failing.step().op->is_call();
+  store_.record(finding, counts_duplicates && !was_inlined ? &failing : nullptr);
   return finding;
 }
 

@@ -37,10 +37,6 @@ std::string percent(double part, double whole) {
 
 }  // namespace
 
-std::string release_in_words(const std::string& release) {
-  return release.find_first_of("0123456789") == 0 ? "oneDNN " + release : release;
-}
-
 std::string Audited::place() const { return line > 0 ? fmt::format("{}:{}", file, line) : file; }
 
 Index Workload::checked() const { return std::ranges::count_if(problems, &Audited::is_checked); }

@@ -7,9 +7,6 @@ namespace layoutfuzz {
 
 inline constexpr const char* compiled_region = "torch.compile";
 
-/// "oneDNN 3.13.4". That of a framework names it already, as in "torch-2.14.1".
-std::string release_in_words(const std::string& release);
-
 /// One problem of a workload, one neighbour of it, or a program that was replayed, and what became of it.
 struct Audited {
   std::string file;

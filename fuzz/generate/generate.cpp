@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "fuzz/generate/rules/rules.hpp"
+#include "fuzz/generate/spellings.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -139,9 +140,11 @@ bool connects(const Program& program, std::size_t given) {
 Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
   Random random(seed, index);
   const std::uint64_t own = random.next();
-  if (offers(offer, Extension::graphs) && random.percent(offer.graph_percent))
-    return write_graph(offer, graph_profile(random.percent(gradient_percent)), own);
-  return write_steps({}, offer, profile_for(offer), own);
+  Program program = offers(offer, Extension::graphs) && random.percent(offer.graph_percent)
+                        ? write_graph(offer, graph_profile(random.percent(gradient_percent)), own)
+                        : write_steps({}, offer, profile_for(offer), own);
+  draw_spellings(program, offer, random);
+  return program;
 }
 
 Program generate_step(const Offer& offer, std::uint64_t seed, std::uint64_t index) {

@@ -122,7 +122,8 @@ void Builder::repeat() {
     for (const Key& key : step.op->keys) {
       // Every operator has the same few last keys, which would drown its own.
       const bool is_own = &key < step.op->key("dtype") && !key.is_mode;
-      if (key.name != "implementation") keys.insert(keys.end(), is_own ? 5 : 1, &key);
+      if (key.name != "implementation" && key.name != "spelling")
+        keys.insert(keys.end(), is_own ? 5 : 1, &key);
     }
     redraw_key(step, *chance_.pick(keys), result, offer_, chance_);
   }

@@ -19,7 +19,7 @@ namespace {
 using Site = Mutator::Site;
 
 bool any_step(const Step& /*step*/) { return true; }
-bool has_keys(const Step& step) { return !step.op->keys.empty(); }
+bool has_keys(const Step& step) { return std::ranges::any_of(step.op->keys, &Key::is_drawn); }
 bool has_inputs(const Step& step) { return !step.inputs.empty(); }
 bool has_out(const Step& step) { return !std::ranges::all_of(step.results, &Destination::is_new); }
 bool is_array(const Step& step) { return step.op->form == Form::array; }
@@ -39,7 +39,9 @@ void change_key(Site& site) {
   Step& step = site.step();
   const ArrayInfo* result =
       site.checker.find(step.result().empty() && !step.inputs.empty() ? step.inputs[0] : step.result());
-  redraw_key(step, site.random.pick(step.op->keys), result != nullptr ? result->shape() : Shape(), site.offer,
+  std::vector<Key> keys = step.op->keys;
+  std::erase_if(keys, [](const Key& key) { return key.name == "spelling"; });
+  redraw_key(step, site.random.pick(keys), result != nullptr ? result->shape() : Shape(), site.offer,
              site.random);
 }
 

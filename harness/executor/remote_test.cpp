@@ -17,7 +17,7 @@ std::unique_ptr<Executor> built(const std::string& launcher = "") {
   const layoutfuzz::Setup setup{
       .target = {.launcher = launcher},
       .executor = std::filesystem::path(test::layoutfuzz_program()).replace_filename("layoutfuzz-executor")};
-  return remote(fork_server_for(setup, {"OMP_NUM_THREADS=1"}), instruction_check);
+  return remote(executors_for(setup, {"OMP_NUM_THREADS=1"}), instruction_check);
 }
 
 TEST(Remote, TellsOfItsLibrary) {
@@ -68,7 +68,7 @@ TEST(Remote, ExecutorsOfOneForkServerLiveSideBySide) {
 }
 
 TEST(Remote, AProgramThatIsNoExecutorIsNoFinding) {
-  EXPECT_THROW(fork_server_for({.executor = "/bin/true"}, {}), HarnessFailure);
+  EXPECT_THROW(executors_for({.executor = "/bin/true"}, {}), HarnessFailure);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -68,12 +69,22 @@ std::optional<Order> receive_order(int socket) {
 
 bool send(int socket, std::initializer_list<std::string_view> first,
           const std::vector<std::string_view>& more) {
-  const auto put_part = [&](std::string_view part) {
-    const std::uint64_t length = part.size();
-    return put(socket, &length, sizeof length) && put(socket, part.data(), part.size());
+  // Small pieces go together, so that the other side wakes once.
+  std::array<char, 2048> waiting{};
+  std::size_t size = 0;
+  const auto flush = [&] { return put(socket, waiting.data(), std::exchange(size, 0)); };
+  const auto add = [&](const void* data, std::size_t bytes) {
+    if (bytes > waiting.size() - size) return flush() && put(socket, data, bytes);
+    std::copy_n(static_cast<const char*>(data), bytes, waiting.data() + size);
+    size += bytes;
+    return true;
   };
-  return std::all_of(first.begin(), first.end(), put_part) &&
-         std::all_of(more.begin(), more.end(), put_part) && put(socket, &end_mark, sizeof end_mark);
+  const auto add_part = [&](std::string_view part) {
+    const std::uint64_t length = part.size();
+    return add(&length, sizeof length) && add(part.data(), part.size());
+  };
+  return std::all_of(first.begin(), first.end(), add_part) &&
+         std::all_of(more.begin(), more.end(), add_part) && add(&end_mark, sizeof end_mark) && flush();
 }
 
 std::optional<Message> receive(int socket) {

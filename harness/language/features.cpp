@@ -61,11 +61,16 @@ void add_graph(Features& features, const Call& call, const Program& program, int
     features.insert("op=" + inner.step.op->family);
     add(!inner.step.posts.empty(), "post-ops");
     add(inner.step.has("fallback"), "fallback");
+    if (inner.step.has("spelling")) features.insert("spelling=" + inner.step.word("spelling"));
     for (std::size_t i = 0; i < inner.results.size(); ++i)
       add(!inner.makes(i), among_inputs(inner.results[i]) > 0 ? "writes-argument" : "writes-local");
   }
   for (const ArrayInfo* input : call.inputs) add(among_inputs(input) > 1, "overlap");
   for (const ArrayInfo* result : call.results) add(among_inputs(result) > 0, "returns-argument");
+  for (const auto& [key, value] : call.step.keys) {
+    if (!call.step.op->key(key)->choices.empty() && call.step.choice(key) > 0)
+      features.insert("key:" + key + "=" + value.word);
+  }
   add(!call.step.of.empty(), "gradient");
   add(!call.step.graph->constants.empty(), "constant");
   add(std::ranges::count(std::span(program.steps).first(step_index), call.step.graph, &Step::graph) > 0,

@@ -78,6 +78,13 @@ Program inlined_at(const Program& program, std::size_t place) {
   return inlined_where(program, nullptr, [&](std::size_t other) { return other == place; });
 }
 
+Program with_compilation(Program program, const std::string& stage) {
+  for (Step& step : program.steps) {
+    if (step.op->is_call()) step.set_word("compile", stage);
+  }
+  return program;
+}
+
 void replace_graph(Program& program, std::size_t place, Graph graph) {
   const std::shared_ptr<const Graph> old = program.steps[place].graph,
                                      fresh = std::make_shared<const Graph>(std::move(graph));

@@ -19,6 +19,9 @@ Program inlined(const Program& program, std::vector<int>* origins = nullptr);
 /// The same, for the one call that is step `place`.
 Program inlined_at(const Program& program, std::size_t place);
 
+/// With that word for the key `compile` of each call.
+Program with_compilation(Program program, const std::string& stage);
+
 /// Makes all calls of the graph that step `place` calls call another.
 void replace_graph(Program& program, std::size_t place, Graph graph);
 

@@ -24,7 +24,7 @@ bool is_channel_block(std::string_view tag) {
 bool is_refill(const Call& call) {
   const Step& step = call.step;
   return step.op->traits.converts && !call.makes_output() && step.request == Request::write &&
-         step.keys.empty() && step.posts.empty() && step.attributes.empty() &&
+         step.keys.size() == step.keys.count("spelling") && step.posts.empty() && step.attributes.empty() &&
          call.inputs[0]->shape() == call.output->shape() && call.inputs[0]->dtype == call.output->dtype;
 }
 

@@ -137,6 +137,9 @@ std::span<const Operator> operators() {
                                          Key::integer("fallback", 0),
                                          Key::word("scratchpad", {"user", "library"}).mode(),
                                          implementation});
+      if (row.computes() || row.is_view())
+        row.keys.push_back(
+            Key::word("spelling", {"usual", "method", "operator", "foreach", "composed"}).never_drawn());
     }
     return rows;
   }();

@@ -87,7 +87,7 @@ TEST(Print, GivesOneCanonicalForm) {
 
 TEST(Print, KeepsEveryKeyOfEveryOperator) {
   for (const Operator& op : operators()) {
-    if (op.is_call()) continue;  // it has no keys
+    if (op.is_call()) continue;  // it needs a graph
     Step step = make_step(op.name, std::vector<std::string>(op.least_inputs, "x"));
     double number = 7;
     for (const Key& key : op.keys) {

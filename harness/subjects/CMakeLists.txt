@@ -7,9 +7,10 @@ layoutfuzz_embed(layoutfuzz_repro prelude_sections "${prelude}")
 
 # The only part of the harness that sees the core and oneDNN.
 layoutfuzz_sources(sources . core onednn ../executor)
+list(FILTER sources EXCLUDE REGEX "/wire\\.cpp$")
 layoutfuzz_library(subjects ${sources})
 target_link_libraries(layoutfuzz_subjects PUBLIC layoutfuzz::harness
-                      PRIVATE layoutfuzz::faulty_core layoutfuzz::repro layoutfuzz::torch_calls Zydis::Zydis)
+                      PRIVATE layoutfuzz::faulty_core layoutfuzz::repro layoutfuzz::worker Zydis::Zydis)
 
 # scripts/build-executor builds the same program for any other oneDNN. The program finds that script, and the
 # sources that it needs, where they would be installed.

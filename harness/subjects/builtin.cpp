@@ -10,7 +10,6 @@
 #include "harness/subjects/hooks.hpp"
 #include "harness/subjects/onednn/repro/print.hpp"
 #include "harness/subjects/onednn/subject.hpp"
-#include "harness/subjects/torch/calls/python.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -76,8 +75,6 @@ SubjectType bare_subject() {
 std::vector<SubjectType> builtin_subjects() {
   SubjectType library = subjects::core_subject();
   library.platform = [] { return platform_of(executor::local()->library()); };
-  // It runs nothing, so this program can print it for PyTorch's subjects, which are in another.
-  library.reproducers = {pytorch::python_reproducer()};
   return {library, bare_subject()};
 }
 

@@ -8,4 +8,7 @@ namespace layoutfuzz {
 /// this program.
 std::filesystem::path python_home();
 
+/// The library that gives PyTorch guard pages, which is installed likewise.
+std::filesystem::path python_guards();
+
 }  // namespace layoutfuzz

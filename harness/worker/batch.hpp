@@ -38,6 +38,14 @@ class Batch {
   std::vector<Novelty> novelties;  ///< of those that were taken off
 };
 
+/// A subject that saves time if it sees several programs before it runs them.
+class Prepares {
+ public:
+  virtual ~Prepares() = default;
+  /// Changes nothing about what those programs do, and finds no failure.
+  virtual void prepare(std::span<const Program> programs) = 0;
+};
+
 /// Room for what a `BatchRunner` learns. It starts as zeros, and outlives the child.
 struct alignas(std::max_align_t) SearchState {
   std::array<std::byte, 4200 << 10> bytes;

@@ -26,9 +26,10 @@ bool cpu_has_flag(std::string_view flag) {
 
 const Processor& Processor::of(const Setup& setup) {
   static std::mutex mutex;
-  static std::map<std::array<std::string, 4>, Processor> known;
+  static std::map<std::array<std::string, 5>, Processor> known;
   const std::lock_guard lock(mutex);
-  const std::array key{setup.executable, setup.subject->name, setup.executor, setup.launcher()};
+  const std::array key{setup.executable, setup.subject->name, setup.executor, setup.launcher(),
+                       setup.target.python};
   if (const auto found = known.find(key); found != known.end()) return found->second;
   // A worker needs only the name of its subject.
   const auto platform_under = [key, target = setup.target](const std::string& cap) {

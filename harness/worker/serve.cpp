@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "harness/oracle/both_ends.hpp"
+#include "harness/python/subjects.hpp"
 #include "harness/worker/channel.hpp"
 #include "harness/worker/memory.hpp"
 #include "harness/worker/worker.hpp"
@@ -147,9 +148,11 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
   const auto named = [&](const SubjectType& type) {
     return arguments.size() == 2 && type.name == arguments[0];
   };
-  const auto type = std::find_if(subjects.begin(), subjects.end(), named);
+  const auto own = std::find_if(subjects.begin(), subjects.end(), named);
   void* mapped = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, progress_descriptor, 0);
-  if (type == subjects.end() || mapped == MAP_FAILED) return 2;
+  if (arguments.size() != 2 || mapped == MAP_FAILED) return 2;
+  const std::optional<SubjectType> type = own != subjects.end() ? *own : python::served_subject(arguments[0]);
+  if (!type) return 2;
   shared = static_cast<Shared*>(mapped);
   probe().progress = &shared->progress;
   throw_when_out_of_memory();

@@ -14,6 +14,7 @@
 
 #include <layoutfuzz/harness/lines.hpp>
 
+#include "harness/python/subjects.hpp"
 #include "harness/support/process.hpp"
 #include "harness/support/text.hpp"
 #include "harness/worker/fork_servers.hpp"
@@ -128,7 +129,9 @@ std::vector<std::string> under(const Setup& setup, std::vector<std::string> more
 
 std::vector<std::string> variables_for(const Setup& setup, std::vector<std::string> more) {
   more.push_back("LAYOUTFUZZ_FORK_SERVER=" +
-                 (setup.executor.empty() ? "" : std::to_string(fork_server_for(setup, under(setup, {})))));
+                 (setup.executor.empty() ? "" : std::to_string(executors_for(setup, under(setup, {})))));
+  // A framework takes seconds to load, so one server serves all conditions. Each fork sets its own.
+  more.push_back(python::servers_variable(setup, under({}, {})));
   return under(setup, std::move(more));
 }
 

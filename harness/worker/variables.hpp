@@ -7,7 +7,7 @@ namespace layoutfuzz {
 // threads, so no other may reach a subject if it can change a result.
 
 /// The environment for a process that runs under these conditions: ours without such variables, with `more`
-/// and those of the conditions on top. It names the fork server of the executor, if the setup has one.
+/// and those of the conditions on top. It names the fork servers that the setup needs.
 std::vector<std::string> variables_for(const Setup& setup, std::vector<std::string> more = {});
 
 /// Says on standard error which of our variables that leaves out or changes, each once in a process.

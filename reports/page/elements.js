@@ -21,7 +21,7 @@ const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);
 
 // A subject that is not built on our oneDNN names its own release, or none, and may know no instruction set.
 const platform = ({onednn, isa, emulated, emulator}) =>
-  (isa ? [`oneDNN ${onednn}`, isa, emulator && `${emulated} as ${emulator}`] : [onednn]).filter(Boolean);
+  (isa ? [/^\D+-/.test(onednn) ? onednn : `oneDNN ${onednn}`, isa, emulator && `${emulated} as ${emulator}`] : [onednn]).filter(Boolean);
 
 function duration(seconds) {
   const [size, unit] = seconds >= 5400 ? [3600, "h"] : seconds >= 120 ? [60, "min"] : [1, "s"];

@@ -97,8 +97,9 @@ function blameOf({subject, blame: {passed, untried, program, kind, kernel}}) {
 }
 
 // Nothing for a user's own subject, which has no reproducers.
-function reproCommand({subject, replay}) {
-  const format = {"core": "cpp", "onednn": "cpp", "torch-strided": "python", "torch-mkldnn": "python"}[subject];
+function reproCommand({subject, replay, environment}) {
+  const isPython = environment?.python || subject.startsWith("torch-");
+  const format = isPython ? "python" : {"core": "cpp", "onednn": "cpp"}[subject];
   return format && `${replay.replace(/^((?:'[^']*'|\\.|[^ '\\])+) replay /, "$1 repro ")} --as ${format}`;
 }
 

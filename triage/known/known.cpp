@@ -83,6 +83,21 @@ void attribute(Finding& finding, const KnownBug& bug) {
   finding.listing = {bug.title, bug.releases, bug.severity};
 }
 
+std::string subject_named_in(std::string_view text) {
+  for (const std::string_view line : lines_of(text)) {
+    const std::vector<std::string_view> words = words_of(line, "#: \t");
+    if (line.starts_with('#') && words.size() == 2 && lower_case(words[0]) == "subject" &&
+        !words[1].ends_with(".py"))
+      return std::string(words[1]);
+  }
+  return "";
+}
+
+bool is_of_subject(const KnownBug& bug, const SubjectType& subject) {
+  return bug.subject.empty() || bug.subject == subject.name ||
+         std::ranges::count(subject.builds_on, bug.subject) > 0;
+}
+
 bool is_of_architecture(const KnownBug& bug, const Setup& setup) {
   return std::ranges::count(bug.architectures, Processor::of(setup).architecture()) > 0;
 }

@@ -38,6 +38,12 @@ std::string needs_of(const KnownBug& bug);
 /// Marks a finding as that bug's.
 void attribute(Finding& finding, const KnownBug& bug);
 
+/// What the `# subject:` of a program's text names, unless that is a file. Empty if it has none.
+std::string subject_named_in(std::string_view text);
+
+/// Whether it is a bug of that subject, of one that this builds on, or of any.
+bool is_of_subject(const KnownBug& bug, const SubjectType& subject);
+
 /// Whether the header lists the architecture that a setup runs on.
 bool is_of_architecture(const KnownBug& bug, const Setup& setup);
 

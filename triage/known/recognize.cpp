@@ -85,9 +85,7 @@ Experiment experiment(const KnownBug& bug, const Occurrence& seen, Workers& work
 
 KnownBugs::KnownBugs(std::vector<KnownBug> bugs, Setup setup)
     : bugs_(std::move(bugs)), setup_(std::move(setup)) {
-  std::erase_if(bugs_, [&](const KnownBug& bug) {
-    return !bug.subject.empty() && bug.subject != setup_.subject->name;
-  });
+  std::erase_if(bugs_, [&](const KnownBug& bug) { return !is_of_subject(bug, *setup_.subject); });
   // Two architectures may make one mistake, each in a kernel of its own.
   std::stable_partition(bugs_.begin(), bugs_.end(),
                         [&](const KnownBug& bug) { return is_of_architecture(bug, setup_); });
@@ -274,6 +272,7 @@ std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release
   Workers workers(setup_);
   std::vector<std::string> names;
   for (const KnownBug& bug : bugs_) {
+    if (!bug.subject.empty() && bug.subject != setup_.subject->name) continue;
     const auto is_asked_for = [&](const Step& step) {
       return step.op->computes() && std::ranges::count(operators, step.op->name) > 0;
     };

@@ -110,6 +110,7 @@ bool narrow_call(const Program& program, std::size_t place, const Attempt& attem
     Step& call = forward.steps[place] =
         make_step("call", {step.inputs.begin(), step.inputs.begin() + std::ssize(graph.parameters)});
     call.graph = step.graph;
+    call.keys = step.keys;
     for (std::size_t i = 0; i < graph.returned.size(); ++i)
       call.results.push_back({"result" + std::to_string(place) + "_" + std::to_string(i), true, i});
     if (attempt_pruned(forward, place, attempt)) return true;

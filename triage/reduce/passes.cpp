@@ -247,7 +247,7 @@ bool drop_keys(const Program& program, std::size_t place, const Attempt& attempt
       const bool content = key == "range" && other.op->form == Form::array && other.value(key) == value;
       if (key == "dtype" && (other.op->form == Form::bitcast || needs_integers(program, other.result())))
         continue;
-      if (key == "dtype" || key == "layout" || content) other.keys.erase(key);
+      if (key == "dtype" || key == "layout" || key == "spelling" || content) other.keys.erase(key);
       if (key == "dtype" && !is_boolean(other)) other.keys.erase("range");
     }
     if (attempt(everywhere) ||

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "harness/language/edit.hpp"
+#include "harness/language/graph_edit.hpp"
 #include "triage/reduce/graph_passes.hpp"
 #include "triage/reduce/passes.hpp"
 #include "triage/reduce/simplicity.hpp"
@@ -66,6 +67,7 @@ class Reducer {
 
   Failing run() {
     sweep(inline_call);
+    compile_less();
     for (bool progress = true; progress;) {
       progress = false;
       for (const Pass pass : shrinking_passes()) {
@@ -77,11 +79,19 @@ class Reducer {
         progress = false;
         for (const Pass pass : passes()) progress |= sweep(pass);
       }
-    } while (sweep(inline_call) || (!by_kernel_ && sweep(replace_operator)));
+    } while (sweep(inline_call) || compile_less() || (!by_kernel_ && sweep(replace_operator)));
     return std::move(best_);
   }
 
  private:
+  // Every later candidate then costs a fraction of the time.
+  bool compile_less() {
+    return offer_ != nullptr &&
+           std::ranges::any_of(offer_->lesser_compilations, [&](const std::string& stage) {
+             return takes(with_compilation(best_.program, stage), false);
+           });
+  }
+
   // From the last step to the first, staying at a place while the pass gets somewhere there.
   bool sweep(Pass pass) {
     bool progress = false;

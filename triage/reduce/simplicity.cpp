@@ -48,12 +48,15 @@ void add_cost(std::array<double, 5>& cost, const std::vector<Step>& steps) {
   }
 }
 
-// Calls count first, since a gradient is many steps once it is inlined.
+// Calls count first, since a gradient is many steps once it is inlined. One that is compiled less counts
+// less.
 std::pair<std::ptrdiff_t, std::array<double, 5>> cost_of(const Program& program) {
   std::array<double, 5> cost{};
   add_cost(cost, program.steps);
   std::set<const Graph*> counted{nullptr};
+  std::ptrdiff_t calls = 0;
   for (const Step& step : program.steps) {
+    if (step.op->is_call()) calls += std::ssize(step.op->key("compile")->choices) - step.choice("compile");
     cost[1] += static_cast<double>(step.of.size());
     if (!counted.insert(step.graph.get()).second) continue;
     const Graph& graph = *step.graph;
@@ -63,7 +66,7 @@ std::pair<std::ptrdiff_t, std::array<double, 5>> cost_of(const Program& program)
         std::ranges::count(graph.steps, Form::array, [](const Step& one) { return one.op->form; });
     cost[1] += static_cast<double>(graph.constants.size() + graph.returned.size() + 2 * arrays);
   }
-  return {std::ranges::count_if(program.steps, [](const Step& step) { return step.op->is_call(); }), cost};
+  return {calls, cost};
 }
 
 }  // namespace

@@ -49,6 +49,8 @@ void fields(Fields& field, Environment& where) {
   field.optional("emulated", where.target.cpu);
   field.optional("emulator", where.emulator);
   field.optional("launcher", where.target.launcher);
+  field.optional("python", where.target.python);
+  field.optional("adapter", where.target.adapter);
 }
 
 void fields(Fields& field, Trial& trial) {

@@ -19,8 +19,8 @@ constexpr double most_work = 300'000;
 
 // The builder sets these when it makes the weights and the output.
 bool is_builders(const Key& key) {
-  return key.is_mode || key.type == Key::Type::layout || key.name == "dtype" || key.name == "fallback" ||
-         key.name == "weights" || key.name == "shape";
+  return key.is_mode || key.name == "spelling" || key.type == Key::Type::layout || key.name == "dtype" ||
+         key.name == "fallback" || key.name == "weights" || key.name == "shape";
 }
 
 std::size_t draw_input_count(Random& random, const Operator& op) {

@@ -62,7 +62,9 @@ TEST(DefaultRule, WritesValidStepsOfEveryOperatorWithEachKeyAndNumberOfInputs) {
       EXPECT_GT(tally.with["inputs " + std::to_string(op.least_inputs)], 0);
       EXPECT_GT(tally.with["inputs " + std::to_string(std::min(op.most_inputs, op.least_inputs + 2))], 0);
       for (const Key& key : op.keys) {
-        if (key.is_mode || key.name == "dtype" || key.name == "fallback" || key.name == "weights") continue;
+        if (key.is_mode || !key.is_drawn || key.name == "dtype" || key.name == "fallback" ||
+            key.name == "weights")
+          continue;
         EXPECT_GT(tally.with[key.name], 0) << key.name;
       }
     }

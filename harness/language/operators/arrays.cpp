@@ -58,6 +58,8 @@ void add_arrays(Table& table) {
                      .least_inputs = 0,
                      .most_inputs = max_steps,
                      .results = max_steps,
+                     .keys = {Key::word("spelling", {"usual", "dynamic", "donating", "xla"}).never_drawn(),
+                              Key::word("compile", {"full", "trace", "none"}).never_drawn()},
                      .form = Form::call});
   }
 }

@@ -104,6 +104,13 @@ struct Offer {
   /// With `Extension::graphs`, so many in a hundred generated programs are built around a graph.
   int graph_percent = 35;
 
+  /// The words of the key `spelling` that it tells apart. The generator draws them.
+  std::vector<std::string> spellings = {};
+  /// Those of a call's key `compile`, the cheapest first. The reducer tries them before anything else.
+  std::vector<std::string> lesser_compilations = {};
+
+  double cost = 1;  ///< the factor on the time that a step has, and on that for reducing a failure
+
   /// Every type and every view too, and every extension but `graphs`.
   static Offer everything();
 

@@ -115,6 +115,7 @@ struct SubjectType {
   /// Does what the library does once in each process, and slowly. A search may call it in the process that
   /// the others are forks of, so it must start no thread.
   std::function<void()> warm_up = {};
+  std::vector<std::string> builds_on = {};  ///< the subjects whose known bugs it has too
 };
 
 }  // namespace layoutfuzz

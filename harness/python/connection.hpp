@@ -1,0 +1,59 @@
+// The way to a process of python/layoutfuzz/server.py, with the messages of harness/executor/wire.hpp.
+//
+//   request to a printer                      answer
+//   describe                                  ok JSON
+//   refusal STEP                              ok REASON
+//   script OCCASION [STEP VALUES]...          ok TEXT
+//
+//   request to a runner
+//   release                                   ok RELEASE
+//   start ISA THREADS                         ok
+//   step GUARD STEP VALUES                    ok [NAME DESCRIPTION BYTES]...; skipped REASON; error WHAT;
+//                                             overrun WHAT. Before it may come `kernel NAME`
+//   prepare STEP...                           ok. An empty part ends each program
+//   storage NAME                              ok [NUMBER]
+//   clear                                     ok
+//
+// In the place of any answer may come `memory`, or `broken TRACEBACK` for a mistake of the adapter's.
+#pragma once
+
+#include <sys/types.h>
+
+#include <layoutfuzz/harness/outcome.hpp>
+
+#include "harness/executor/wire.hpp"
+
+namespace layoutfuzz::python {
+
+using executor::Message;
+
+/// The process has ended.
+class Gone : public Unavailable {
+ public:
+  explicit Gone(int with_status);
+  int status;
+};
+
+/// A fork of a server, which ends with this.
+class Connection {
+ public:
+  /// Throws `Unavailable` if the server is gone.
+  explicit Connection(int server);
+  Connection(const Connection&) = delete;
+  ~Connection();
+
+  pid_t process() const { return process_; }
+
+  /// Throws `Gone`, `Unavailable` and `std::bad_alloc`.
+  Message ask(std::initializer_list<std::string_view> request,
+              const std::vector<std::string_view>& more = {});
+
+ private:
+  int number_on_control_socket(int otherwise) const;
+
+  int channel_ = -1;
+  int control_socket_ = -1;
+  pid_t process_ = 0;
+};
+
+}  // namespace layoutfuzz::python

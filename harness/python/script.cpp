@@ -1,0 +1,73 @@
+#include "harness/python/script.hpp"
+
+#include <cmath>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <layoutfuzz/harness/fill.hpp>
+#include <layoutfuzz/harness/lines.hpp>
+
+#include "harness/python/connection.hpp"
+#include "harness/python/describe.hpp"
+#include "harness/worker/setup.hpp"
+
+namespace layoutfuzz::python {
+namespace {
+
+// The array whose name stands in the message between those quotes, counted from 0.
+const ArrayInfo* quoted_array(const Failure& failure, std::size_t pair, const Checker& checker) {
+  const std::vector<std::string_view> pieces = words_of(failure.message, "'");
+  const std::size_t place = 2 * pair;
+  return failure.message.starts_with('\'') && place < pieces.size() ? checker.find(pieces[place]) : nullptr;
+}
+
+// What the script has to look at. Null if the failure shows without that.
+Json what_is_wrong(const Failure& failure, const Checker& checker) {
+  if (!failure.elements.empty()) {
+    const Element& first = failure.elements[0];
+    // An element outside its function's range is wrong however near it is.
+    return {{"array", failure.array},
+            {"index", first.index},
+            {"expected", fmt::to_string(first.expected)},
+            {"bound", fmt::to_string(failure.kind == FindingKind::range ? 0 : first.bound)}};
+  }
+  const ArrayInfo *array = quoted_array(failure, 0, checker), *other = quoted_array(failure, 1, checker);
+  if (array == nullptr) return nullptr;
+  if (other != nullptr)
+    return {{"array", array->name}, {"other", other->name}, {"shares", array->storage == other->storage}};
+  return {{"array", array->name}, {"shape", array->shape()}, {"dtype", name_of(array->dtype)}};
+}
+
+}  // namespace
+
+std::string script_of(int printers, const std::string& format, const Occasion& occasion) {
+  std::vector<std::string> parts;
+  Checker checker({HUGE_VAL, HUGE_VAL});
+  for (const Step& step : occasion.program.steps) {
+    const Call call = checker.add(step);
+    if (step.op->form == Form::read) continue;
+    parts.push_back(describe(call));
+    parts.emplace_back(bytes_of_numbers(step.op->form == Form::array
+                                            ? fill(step, call.output->dtype, count(call.output->shape()))
+                                            : std::vector<double>()));
+  }
+  Json fields{{"format", format},
+              {"subject", occasion.subject},
+              {"comments", occasion.comments},
+              {"release", occasion.platform.onednn},
+              {"cpu", environment_of(occasion.platform, occasion.threads).cpu},
+              {"isa", occasion.platform.isa},
+              {"threads", occasion.threads}};
+  if (const std::optional<Failure>& failure = occasion.failure) {
+    fields["kind"] = name_of(failure->kind);
+    fields["message"] = failure->message;
+    fields["wrong"] = what_is_wrong(*failure, checker);
+  }
+  const Message reply = Connection(printers).ask(
+      {"script", fields.dump(-1, ' ', false, Json::error_handler_t::replace)}, {parts.begin(), parts.end()});
+  if (reply[0] != "ok") throw std::runtime_error(reply.at(1));
+  return reply.at(1);
+}
+
+}  // namespace layoutfuzz::python

@@ -1,0 +1,103 @@
+"""Graphs under `torch.compile`."""
+
+from __future__ import annotations
+
+import atexit
+import importlib
+import logging
+import os
+import shutil
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from layoutfuzz.adapter import require
+from layoutfuzz.printing import call
+from layoutfuzz.pytorch.graphs import Functions
+from layoutfuzz.pytorch.strided import OFFER
+from layoutfuzz.steps import Step
+
+_CACHE_VARIABLE = "TORCHINDUCTOR_CACHE_DIR"
+_SECONDS_PER_CACHE = 900
+
+# The limits that the compiler itself names as such.
+_LIMITS = (
+    "does not yet handle input mutations on views with different dtypes",
+    "does not yet handle non-differentiable view input mutations",
+    "Encountered aliased inputs that are mutated in the graph",
+)
+
+
+class Compiled(Functions):
+    offer = replace(
+        OFFER,
+        reuse=False,
+        graph_percent=100,
+        spellings=[*OFFER.spellings, "dynamic"],
+        lesser_compilations=["none", "trace"],
+        cost=3,
+    )
+    backend = "inductor"
+    _caches: Path | None = None
+
+    def compiler(self, step: Step, function: str) -> str:
+        backend = "aot_eager" if step["compile"] == "trace" else self.backend
+        dynamic = step.spelling == "dynamic" or None
+        return call(
+            "torch.compile",
+            function,
+            backend=None if backend == "inductor" else f'"{backend}"',
+            dynamic=dynamic,
+        )
+
+    def invoke(self, step: Step, function: str, arguments: list[str], bound: str, lines: list[str]) -> str:
+        assert step.graph is not None
+        require(not step.graph.inner_steps("as_strided"), "as_strided where the compiler picks the layouts")
+        if step["compile"] != "none":
+            compiler = self.compiler(step, function)
+            function, is_new = self.once("compiled", compiler)
+            if is_new:
+                lines.append(f"{function} = {compiler}")
+        return super().invoke(step, function, arguments, bound, lines)
+
+    def compiler_refusal(self, error: Exception) -> str | None:
+        return next(
+            (
+                f"the compiler {limit}" if limit[0] == "d" else limit
+                for limit in _LIMITS
+                if limit in str(error)
+            ),
+            None,
+        )
+
+    def load(self) -> None:
+        """Also compiles once, since the first time takes seconds in each process."""
+        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+        is_own_cache = _CACHE_VARIABLE not in os.environ
+        torch = importlib.import_module("torch")
+        logging.disable(logging.WARNING)
+        uncached = importlib.import_module("torch._inductor.config").patch(
+            force_disable_caches=False, fx_graph_cache=False
+        )
+        try:
+            with uncached:
+                x = torch.ones(2, 20, requires_grad=True)
+                torch.compile(lambda x: x.sin().sum(1), backend=self.backend)(x).sum().backward()
+        except Exception as error:
+            raise SystemExit(
+                f"torch.compile does not work here. Inductor needs a C++ compiler. {error}"
+            ) from None
+        torch.compiler.reset()
+        if is_own_cache:
+            Compiled._caches = Path(tempfile.mkdtemp(prefix="layoutfuzz-inductor-"))
+            atexit.register(shutil.rmtree, Compiled._caches, ignore_errors=True)
+
+    def finish(self) -> None:
+        if self._defined:
+            importlib.import_module("torch").compiler.reset()
+        if self._caches:
+            # A night's graphs would fill the disk, and only the latest ever come again.
+            period = int(time.time() // _SECONDS_PER_CACHE)
+            os.environ[_CACHE_VARIABLE] = str(self._caches / str(period))
+            shutil.rmtree(self._caches / str(period - 2), ignore_errors=True)

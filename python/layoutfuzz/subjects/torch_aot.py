@@ -1,0 +1,11 @@
+"""torch.compile without a code generator: Dynamo, functionalization and AOTAutograd"""
+
+from dataclasses import replace
+
+from layoutfuzz.pytorch.compiled import Compiled
+
+
+class Traced(Compiled):
+    backend = "aot_eager"
+    builds_on = ("torch-strided",)
+    offer = replace(Compiled.offer, lesser_compilations=["none"], cost=1)
