@@ -58,12 +58,12 @@ TEST_F(Audit, ChecksUnderTheLogsConditionsAndListsWhatItCannot) {
   EXPECT_EQ(std::tie(copy.result, copy.line, copy.runs, copy.isa, copy.threads),
             std::tuple(Result::pass(), 3, 2, "sse41", 2));
   EXPECT_EQ(std::tie(rnn.result, rnn.line, rnn.reason),
-            std::tuple(Result::skip(), 4, "the language has no recurrent networks"));
+            std::tuple(Result::skip(), 4, "the line describes no src_layer"));
 
   const Finished strict = run({"audit", "model.log", "--strict"});
   EXPECT_EQ(strict.status, 1);
   for (const char* part :
-       {"in place of logged", "recurrent networks\n    1 problem: model.log:4", "(1 of 2 problems checked)"})
+       {"in place of logged", "no src_layer\n    1 problem: model.log:4", "(1 of 2 problems checked)"})
     EXPECT_TRUE(contains(strict.out, part));
 }
 
@@ -139,7 +139,7 @@ TEST_F(Audit, ImportedProgramsAreTheSameProblemsUnderTheSameConditions) {
              "onednn_verbose,info,oneDNN v1.2.3 (commit N/A)\n" + header + reorder("") + lstm);
   const Finished imported = run({"import", "logs", "--out", "suite"});
   EXPECT_EQ(imported.status, 0) << imported.err;
-  EXPECT_TRUE(contains(imported.out, ":5: not imported: the language has no recurrent networks"));
+  EXPECT_TRUE(contains(imported.out, ":5: not imported: the line describes no src_layer"));
   const Workload workload = workload_of(run({"audit", "suite", "--json"}));
   ASSERT_EQ(workload.problems.size(), 1);
   const Audited& copy = workload.problems[0];

@@ -135,7 +135,7 @@ ArrayKind Fixture::kind_at(const Shape& shape) const {
   if (kind != ArrayKind::blocked && kind != ArrayKind::padded && kind != ArrayKind::blocked_5d) return kind;
   if (shape.size() < 3) return ArrayKind::other_dims;
   if (shape.size() == 5) return ArrayKind::blocked_5d;
-  return kind == ArrayKind::padded ? kind : ArrayKind::blocked;
+  return kind == ArrayKind::padded || shape[1] % 8 != 0 ? ArrayKind::padded : ArrayKind::blocked;
 }
 
 }  // namespace layoutfuzz::test

@@ -88,11 +88,20 @@ const std::vector<Row> other_rows{
     {"rms_norm", "rms_norm", {{2, 8, 2, 8}, channels}},
     {"attention", "attention", {square, square, square, {1, 8, 1, 2}}, "scale=0.01"},
     {"gated_mlp", "gated_mlp", {matrix, matrix, matrix, matrix}},
+    {"gemm", "gemm", {matrix, matrix}},
+    {"rnn",
+     "rnn",
+     {{1, 8, 8}, {1, 2, 8, 1, 8}, {1, 2, 8, 1, 8}, {1, 2, 1, 8}},
+     "activation=relu direction=sum"},
+    {"rnn_grad",
+     "rnn_grad",
+     {{1, 8, 8}, {1, 2, 8, 1, 8}, {1, 2, 8, 1, 8}, {1, 2, 1, 8}, {1, 8, 8}},
+     "activation=relu direction=sum"},
 };
 
 // The same row with one more spatial dim, if its operator has those.
 Row at_rank_5(Row row) {
-  if (row.op == "attention") return row;
+  if (row.op == "attention" || row.op.starts_with("rnn")) return row;
   const auto deepen = [](Shape& shape) {
     if (shape.size() == 4) shape.insert(shape.begin() + 2, Index{shape[2]});
   };

@@ -23,11 +23,13 @@ constexpr std::string_view security_notice =
     "> privately, and not in an issue. Remove this note once you have decided.\n\n";
 
 // The page of oneDNN's guide that defines the families whose names start so. The first that fits counts.
-constexpr std::array<std::array<std::string_view, 2>, 23> family_pages{{
+constexpr std::array<std::array<std::string_view, 2>, 25> family_pages{{
     {"conv", "convolution"},
     {"deconv", "convolution"},
     {"dense", "inner_product"},
     {"matmul", "matmul"},
+    {"gemm", "matmul"},
+    {"rnn", "rnn"},
     {"binary", "binary"},
     {"select", "binary"},
     {"eltwise", "eltwise"},

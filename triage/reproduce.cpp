@@ -49,7 +49,7 @@ Program with_periodic_contents(Program program) {
     if (step.op->form != Form::array || step.has("values") || count(array->shape()) <= most_literal_elements)
       continue;
     step.keys["values"] = {fill(step, array->dtype, period)};
-    for (const char* key : {"fill", "range", "multiple"}) step.keys.erase(key);
+    for (const char* key : {"fill", "range", "multiple", "divisor"}) step.keys.erase(key);
   }
   return program;
 }

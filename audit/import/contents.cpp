@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/language/edit.hpp"
+#include "harness/language/operators/recurrent.hpp"
 
 namespace layoutfuzz::imports {
 namespace {
@@ -44,6 +45,7 @@ class Chooser {
     for (std::size_t i = 0; i < step_.attributes.size(); ++i)
       choose_attribute(step_.attributes[i], *call_.attribute_operands[i]);
     if (step_.op->traits.is_product) choose_factors();
+    if (step_.op->key("cell") != nullptr) choose_recurrent();
     // Halved weights stay whole.
     if (step_.has("dst_compensation")) set(*call_.inputs[0], even(within(call_.inputs[0]->dtype, 16)));
     // Its results are at most 1.
@@ -63,12 +65,14 @@ class Chooser {
 
   void set(const ArrayInfo& array, Domain domain) {
     // One number alone may be a 0 or a 1, which hides whether it is used.
-    if (count(array.root().shape()) == 1 && !domain.are_exponents && domain.low <= 2 && domain.high >= 2)
+    if (count(array.root().shape()) == 1 && !domain.are_exponents && domain.divisor == 1 && domain.low <= 2 &&
+        domain.high >= 2)
       domain = {2, 2};
     Step& made = program_.steps[array.root().step];
-    for (const char* key : {"range", "exponents", "multiple"}) made.keys.erase(key);
+    for (const char* key : {"range", "exponents", "multiple", "divisor"}) made.keys.erase(key);
     made.set(domain.are_exponents ? "exponents" : "range", Shape{domain.low, domain.high});
     if (domain.multiple > 1) made.set("multiple", Shape{domain.multiple});
+    if (domain.divisor > 1) made.set("divisor", Shape{domain.divisor});
     domains_[&array] = domain;
   }
 
@@ -83,6 +87,20 @@ class Chooser {
                          : attribute.target == 1                                                        ? -2
                                                                                                         : -1;
       set(array, is_lone ? Domain{lone, lone, 1, true} : Domain{-2, 1, 1, true});
+    }
+  }
+
+  Signature signature() const {
+    Signature made{step_, {}, call_.output->shape()};
+    for (const ArrayInfo* input : call_.inputs) made.shapes.push_back(input->shape());
+    return made;
+  }
+
+  void choose_recurrent() {
+    const RecurrentSizes sizes = recurrent_sizes(signature());
+    for (std::size_t i = 0; i < call_.inputs.size(); ++i) {
+      const ArrayInfo& x = *call_.inputs[i];
+      set(x, sizes.domain_of(step_.op->operands[step_.place_of_input(i)].name, x.dtype));
     }
   }
 
@@ -126,9 +144,7 @@ class Chooser {
 
   // About the root mean square of those sums, after the scales.
   double size_of(const Domain& x, const Domain& w) const {
-    std::vector<Shape> shapes;
-    for (const ArrayInfo* input : call_.inputs) shapes.push_back(input->shape());
-    const double terms = step_.op->cost({step_, shapes, call_.output->shape()});
+    const double terms = step_.op->cost(signature());
     const double a = mean_of(x) - middle_of(StepRole::zero_points, 0),
                  b = mean_of(w) - middle_of(StepRole::zero_points, 1);
     const double exponent = middle_of(StepRole::scales, 0) + middle_of(StepRole::scales, 1) +

@@ -76,12 +76,20 @@ TEST(Import, ReadsEachReleaseAndRefusesOnlyWhatIsNotOurs) {
   }
   using testing::HasSubstr, testing::Pair;
   EXPECT_THAT(refused,
-              testing::ElementsAre(Pair(49, HasSubstr("recurrent")), Pair(50, HasSubstr("GPU")),
-                                   Pair(51, HasSubstr("BLAS")), Pair(52, HasSubstr("limit of 2^27"))));
+              testing::ElementsAre(Pair(50, HasSubstr("GPU")), Pair(52, HasSubstr("limit of 2^27"))));
 }
 
 TEST(Import, ALineKeepsItsTypesLayoutsAttributesAndPostOps) {
   for (const auto& [line, part] : std::vector<std::pair<std::string, std::string>>{
+           {"gemm_api,,undef,src_f32::blocked:ba:f0 wei_f32::blocked:ab:f0 dst_f32::blocked:ab:f0,lda:9 "
+            "attr-post-ops:sum:2 ,,3x4:4x5,0",
+            "array shape=9x4 layout=ba"},
+           {"rnn,ref,forward_inference,src_layer:u8::blocked:abc::f0 wei_layer:s8:a:opaque:::f4 "
+            "wei_iter:s8:a:opaque:::f4 "
+            "bias:f32::blocked:abcd::f0 "
+            "dst_layer:u8::blocked:abc::f0,rnn_data_qparams:64:128;,alg:vanilla_gru "
+            "direction:bidirectional_concat activation:undef flags:,l1t5mb2sic8slc4dhc8dic8,0",
+            "cell=gru direction=concat weights=any data_scale=64 data_shift=128"},
            {"convolution,jit,forward_inference,src:u8::blocked:acdb::f0 wei:s8:a:blocked:Abcde16a::f8:zpm3 "
             "bia:f32::blocked:a::f0 "
             "dst:u8::blocked:acdb::f0,attr-scratchpad:user attr-scales:wei:3:f32 attr-zero-points:src0:0:s32 "

@@ -7,6 +7,7 @@
 
 #include "audit/import/fields.hpp"
 #include "audit/import/operands.hpp"
+#include "audit/import/recurrent.hpp"
 
 namespace layoutfuzz::imports {
 namespace {
@@ -223,6 +224,26 @@ Problem matmul(Description& d) {
     made.inputs.push_back({bias, input_desc(*offsets, masked(y, mask), d)});
   }
   return made;
+}
+
+// A line has the leading dimensions of A and B where they leave gaps. Alpha is a scale, and beta a sum
+// post-op.
+Problem gemm(Description& d) {
+  const auto matrix = [&](const char* name, const std::string& leading, const Shape& dims) {
+    Memory memory = d.memory({name});
+    if (d.options.contains(leading)) {
+      const Index gap = integer_of(d.needed(leading));
+      memory.strides = memory.tag == "ba" ? Shape{1, gap} : Shape{gap, 1};
+    }
+    return input_desc(memory, dims, d);
+  };
+  const Index m = d.size("m"), n = d.size("n"), k = d.size("k");
+  if (!d.quantizers.empty()) d.quantizers = {{dnn::Attribute::Role::scales, "src0"}};
+  if (core::is_integer(source(d).dtype))
+    d.notes.emplace_back("the line lacks its offsets, so it ran without any");
+  return {Recipe("gemm"),
+          {{src, matrix("src", "lda", {m, k})}, {weights, matrix("wei", "ldb", {k, n})}},
+          {{dst, matrix("dst", "ldc", {m, n})}}};
 }
 
 Problem pooling(Description& d) {
@@ -470,7 +491,7 @@ constexpr std::string_view of_window = "g mb ic oc i* o* k* s* d* p*", with_weig
                            with_gradient = "src dst data diff", by_parts = "backward_data backward_weights";
 
 // Only the norms of a reduction, which the language lacks, use `p` and `eps`.
-constexpr std::array<Primitive, 21> primitives{{
+constexpr std::array<Primitive, 23> primitives{{
     {"attention", graph, "", "src dst", "mask causal scale"},
     {"batch_normalization", batch_normalization, "backward_data backward", with_gradient, "flags",
      "mb ic i* eps"},
@@ -480,6 +501,7 @@ constexpr std::array<Primitive, 21> primitives{{
     {"deconvolution", deconvolution, by_parts, with_weights, "alg", of_window},
     {"eltwise", eltwise, "backward_data", with_gradient, "alg alpha beta"},
     {"gated_mlp", graph, "", "src dst", "activation"},
+    {"gemm_api", gemm, "", "src wei dst", "lda ldb", "m n k"},
     {"group_normalization", group_normalization, "", "src dst", "flags", "g mb ic i* eps"},
     {"inner_product", inner_product, by_parts, with_weights, "", "mb ic oc i*"},
     {"layer_normalization", layer_normalization, "backward_data backward",
@@ -491,14 +513,17 @@ constexpr std::array<Primitive, 21> primitives{{
     {"reduction", reduction, "", "src dst", "alg p eps"},
     {"reorder", reorder, "", "src dst", "runtime-dim-mask num"},
     {"resampling", resampling, "", "src dst", "alg", "mb ic i* o*"},
+    {"rnn", recurrent_problem, "backward",
+     "src_layer src_iter wei_layer wei_iter wei_peephole wei_proj bias dst_layer dst_iter diff_src_layer "
+     "diff_src_iter "
+     "diff_wei_layer diff_wei_iter diff_wei_peephole diff_wei_proj diff_bias diff_dst_layer diff_dst_iter",
+     "alg direction activation flags data_qparams", "l t mb sic slc dhc dic dlc"},
     {"shuffle", shuffle, "backward_data", "src dst data", "axis group group_size"},
     {"softmax", softmax, "backward_data", "src dst data diff diff_dst", "alg axis"},
     {"sum", sum, "", "src dst", "scales num"},
 }};
 
 const Primitive& primitive_named(std::string_view name) {
-  if (name == "gemm_api") throw Unrunnable{"it is a call of the BLAS-like functions, and no primitive"};
-  if (name == "rnn") throw Unrunnable{"the language has no recurrent networks"};
   const auto* found = std::ranges::find(primitives, name, &Primitive::name);
   if (found == primitives.end())
     throw Unrunnable{"the language has no primitive " + std::string(name.substr(0, 60))};

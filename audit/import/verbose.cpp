@@ -28,6 +28,8 @@ void read_extras(std::span<const std::string_view> extras, Memory& memory, Descr
       return static_cast<int>(integer_of(extra.substr(letters)));
     };
     if (extra.starts_with('f')) {
+      // Its packed weights have sums of their own, which come with the packing.
+      if (noted.primitive == "rnn") continue;
       if ((after(1) & ~(for_signed_source | for_zero_point | halved)) != 0)
         refuse_unknown("flags of a memory", extra);
       // The earliest releases print no mask.
@@ -52,7 +54,7 @@ std::string tag_in(std::string_view format, std::string_view tag) {
   if (format == "blocked") return tag == "*" ? "abx" : std::string(tag);
   if (format == "any") return "any";
   if (format == "sparse") throw Unrunnable{"the language has no sparse memory"};
-  if (!is_among(format, "opaque wino")) refuse_unknown("memory format", format);
+  if (!is_among(format, "opaque wino rnn_packed")) refuse_unknown("memory format", format);
   return "";
 }
 
@@ -103,6 +105,16 @@ void read_attributes(std::string_view field, Description& into) {
   }
 }
 
+// Only M differs from one call of a model to the next, which named sizes can say.
+void name_gemm_sizes(Description& d) {
+  const Shape a = d.shape(0), b = d.shape(1);
+  if (d.shapes.size() != 2 || a.size() != 2 || b.size() != 2 || a[1] != b[0])
+    throw Unrunnable{"the line has not the dims of two matrices that multiply"};
+  for (const auto& [name, size] : {std::pair{"m", a[0]}, {"k", a[1]}, {"n", b[1]}})
+    d.sizes[name] = static_cast<double>(size);
+  d.shapes.clear();
+}
+
 }  // namespace
 
 Description read_primitive(std::string_view fields) {
@@ -127,6 +139,7 @@ Description read_primitive(std::string_view fields) {
     read.options.emplace(word.substr(0, colon), word.substr(colon + 1));
   }
   read_sizes(parts[7], read);
+  if (read.primitive == "gemm_api") name_gemm_sizes(read);
   return read;
 }
 

@@ -4,6 +4,7 @@
 #include "core/onednn/runtime.hpp"
 #include "core/onednn/status.hpp"
 #include "core/problem/contract.hpp"
+#include "core/problem/recurrent.hpp"
 
 namespace layoutfuzz::core::onednn {
 namespace {
@@ -35,6 +36,17 @@ bool set_posts(dnnl_primitive_attr_t attributes, const Problem& problem, std::sp
   return dnnl_primitive_attr_set_post_ops(attributes, posts) == dnnl_success;
 }
 
+bool set_recurrent_scales(dnnl_primitive_attr_t attributes, const Problem& problem) {
+  const auto set = [&](auto setter, Argument weights) {
+    const auto [scales, mask] = weight_scales(problem, weights);
+    return scales.empty() || setter(attributes, std::ssize(scales), mask, scales.data()) == dnnl_success;
+  };
+  return dnnl_primitive_attr_set_rnn_data_qparams(attributes, problem.recipe.real("data_scale"),
+                                                  problem.recipe.real("data_shift")) == dnnl_success &&
+         set(dnnl_primitive_attr_set_rnn_weights_qparams, Argument::weights_layer) &&
+         set(dnnl_primitive_attr_set_rnn_weights_projection_qparams, Argument::weights_projection);
+}
+
 }  // namespace
 
 Attributes attributes_of(const Problem& problem, std::span<const Md> mds, std::span<const float> scales) {
@@ -43,14 +55,16 @@ Attributes attributes_of(const Problem& problem, std::span<const Md> mds, std::s
       recipe.is("reorder") && (recipe.real("scale") != 1 || recipe.integer("zero_point") != 0);
   const bool decompresses = decompresses_weights(problem);
   thread_local const auto usual = plain_attributes();
-  if (!quantizes && !decompresses && !recipe.has_modes() && problem.posts.empty() &&
-      !problem.inputs.back().attribute)
+  if (!quantizes && !is_quantized_rnn(problem) && !decompresses && !recipe.has_modes() &&
+      problem.posts.empty() && !problem.inputs.back().attribute)
     return {usual};
   Attributes attributes{plain_attributes()};
   dnnl_primitive_attr_t raw = attributes.handle.get();
   if (quantizes)
     attributes.constants = release::set_quantization(raw, recipe.real("scale"),
                                                      static_cast<std::int32_t>(recipe.integer("zero_point")));
+  if (is_quantized_rnn(problem) && !set_recurrent_scales(raw, problem))
+    return {nullptr, "oneDNN refuses the scales"};
   if (recipe.mode("scratchpad") == "library")
     dnnl_primitive_attr_set_scratchpad_mode(raw, dnnl_scratchpad_mode_library);
   if (release::set_arithmetic(raw, fpmath_of(problem), decompresses, recipe.mode("accumulation")) !=

@@ -5,6 +5,7 @@
 #include "core/onednn/attributes.hpp"
 #include "core/onednn/primitive.hpp"
 #include "core/onednn/release.hpp"
+#include "core/onednn/routine.hpp"
 #include "core/onednn/runtime.hpp"
 #include "core/onednn/status.hpp"
 
@@ -32,6 +33,7 @@ class Builder {
       : problem_(problem), fixed_(std::move(fixed)), scales_(std::move(scales)) {}
 
   Primitive::Created build() {
+    if (problem_.recipe.kind->is_routine) return of_routine();
     if (!describe() || !agree()) return {nullptr, refusal_};
     auto built = std::make_shared<Primitive>(problem_);
     built->kernel_ = kernel_name(pd_.get());
@@ -50,6 +52,29 @@ class Builder {
   bool refuse(std::string reason) {
     refusal_ = std::move(reason);
     return false;
+  }
+
+  // A result that is left open is row-major.
+  Primitive::Created of_routine() const {
+    const Recipe& recipe = problem_.recipe;
+    if (linked_release() < first_release(problem_))
+      return {nullptr, "this release of oneDNN lacks a type, a mode or an attribute of the step"};
+    if (recipe.passed_over() > 0 && !recipe.kind->lists_implementations())
+      return {nullptr, "oneDNN gives no choice of an implementation for this function"};
+    auto built = std::make_shared<Primitive>(problem_);
+    Problem closed = problem_;
+    for (std::vector<Operand>* all : {&closed.inputs, &closed.outputs}) {
+      for (Operand& x : *all) {
+        if (x.desc.is_open()) x.desc.layout = Layout::row_major(x.desc.dims);
+        built->forms_.push_back({x.desc, to_md(x.desc)});
+        built->non_plain_ |= !x.desc.layout->is_row_major() || !x.desc.derivations.empty();
+      }
+    }
+    Routine routine = recipe.is("gemm") ? gemm_routine(closed) : recurrent_routine(closed);
+    if (!routine.refusal.empty()) return {nullptr, routine.refusal};
+    built->kernel_ = std::move(routine.kernel);
+    built->routine_ = std::move(routine.run);
+    return {built};
   }
 
   std::size_t operands() const { return problem_.inputs.size() + problem_.outputs.size(); }

@@ -1,8 +1,11 @@
 // One row for each kind of primitive: the call that makes its primitive descriptor, in 2.6 and in 3.x.
+#include <array>
 #include <tuple>
 
+#include "core/onednn/names.hpp"
 #include "core/onednn/release.hpp"
 #include "core/onednn/runtime.hpp"
+#include "core/problem/recurrent.hpp"
 
 // Macros, since each release declares only its own functions.
 #define ONEDNN_RELEASE (DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR)
@@ -12,6 +15,11 @@
 #define RENAMED_CREATOR(old_name, name) dnnl_##name##_primitive_desc_create
 #endif
 #define CREATOR(name) RENAMED_CREATOR(name, name)
+#if ONEDNN_RELEASE < 300
+#define LSTM_CREATOR(name) dnnl_##name##_desc_init_v3
+#else
+#define LSTM_CREATOR(name) CREATOR(name)
+#endif
 #if ONEDNN_RELEASE < 304
 #define TYPED_CREATOR(name) CREATOR(name)
 #else
@@ -121,6 +129,41 @@ dnnl_status_t layer_normalization(C c, unsigned flags) {
                  since<300>(c[Argument::dst]), nullptr, scale_type(c), c.real("epsilon"), flags);
 }
 
+// `Described` is the number of descriptors that the forward function takes. `before` and `after` are tuples
+// of what only the cell's functions take.
+template <std::size_t Described, class Forward, class Backward, class Before = std::tuple<>,
+          class After = std::tuple<>>
+dnnl_status_t recurrent_cell(C c, Forward of_forward, Backward of_backward, Before before = {},
+                             After after = {}) {
+  constexpr std::array directions{dnnl_unidirectional_left2right, dnnl_unidirectional_right2left,
+                                  dnnl_bidirectional_concat, dnnl_bidirectional_sum};
+  const std::vector<Argument> arguments = described_arguments(c.problem);
+  const auto descriptors = [&]<std::size_t... Place>(std::index_sequence<Place...>) {
+    return std::tuple(c[arguments.at(Place)]...);
+  };
+  const dnnl_rnn_direction_t direction = directions.at(c.integer("direction"));
+  // The one flag is `diff_weights_overwrite`.
+  const auto flags = static_cast<unsigned>(c.integer("gradients"));
+  if (c.problem.recipe.is("rnn"))
+    return forward(c, of_forward, c.direction(), before, direction,
+                   descriptors(std::make_index_sequence<Described>()), flags, after);
+  return backward(c, of_backward, dnnl_backward, before, direction,
+                  descriptors(std::make_index_sequence<2 * Described>()), flags, after);
+}
+
+dnnl_status_t recurrent_network(C c) {
+  const std::string cell = cell_name(c.problem);
+  if (cell == "lstm") return recurrent_cell<11>(c, LSTM_CREATOR(lstm_forward), LSTM_CREATOR(lstm_backward));
+  if (cell == "gru") return recurrent_cell<7>(c, CREATOR(gru_forward), CREATOR(gru_backward));
+  if (cell == "lbr_gru") return recurrent_cell<7>(c, CREATOR(lbr_gru_forward), CREATOR(lbr_gru_backward));
+  if (cell == "augru") return recurrent_cell<8>(c, CREATOR(augru_forward), CREATOR(augru_backward));
+  if (cell == "lbr_augru")
+    return recurrent_cell<8>(c, CREATOR(lbr_augru_forward), CREATOR(lbr_augru_backward));
+  return recurrent_cell<7>(c, CREATOR(vanilla_rnn_forward), CREATOR(vanilla_rnn_backward),
+                           std::tuple(value_of(algorithm_names(), activation_name(c.problem))),
+                           std::tuple(c.real("alpha"), 0.F));
+}
+
 }  // namespace
 
 const Creators& creators() {
@@ -215,6 +258,8 @@ const Creators& creators() {
          return forward(c, CREATOR(shuffle_forward), c.direction(), c[src], since<300>(c[dst]), c.axis(),
                         c.integer("group_size"));
        }},
+      {"rnn", recurrent_network},
+      {"rnn_grad", recurrent_network},
 #if ONEDNN_RELEASE >= 303
       {"group_norm", [](C c) {
          return forward(c, CREATOR(group_normalization_forward), c.direction(), c[src], c[dst],
@@ -238,6 +283,7 @@ const Creators& creators() {
 }  // namespace layoutfuzz::core::onednn::release
 
 #undef TYPED_CREATOR
+#undef LSTM_CREATOR
 #undef CREATOR
 #undef RENAMED_CREATOR
 #undef ONEDNN_RELEASE

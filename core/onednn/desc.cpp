@@ -64,7 +64,26 @@ int macro_of(Argument argument) {
                                               {diff_shift, DNNL_ARG_DIFF_SHIFT},
                                               {multiple_src, DNNL_ARG_MULTIPLE_SRC},
                                               {post, DNNL_ARG_SRC_1},
-                                              {src_2, DNNL_ARG_SRC_2}};
+                                              {src_2, DNNL_ARG_SRC_2},
+                                              {weights_layer, DNNL_ARG_WEIGHTS_LAYER},
+                                              {weights_iter, DNNL_ARG_WEIGHTS_ITER},
+                                              {weights_peephole, DNNL_ARG_WEIGHTS_PEEPHOLE},
+                                              {weights_projection, DNNL_ARG_WEIGHTS_PROJECTION},
+                                              {src_iter, DNNL_ARG_SRC_ITER},
+                                              {src_iter_c, DNNL_ARG_SRC_ITER_C},
+                                              {augru_attention, DNNL_ARG_AUGRU_ATTENTION},
+                                              {dst_iter, DNNL_ARG_DST_ITER},
+                                              {dst_iter_c, DNNL_ARG_DST_ITER_C},
+                                              {diff_weights_layer, DNNL_ARG_DIFF_WEIGHTS_LAYER},
+                                              {diff_weights_iter, DNNL_ARG_DIFF_WEIGHTS_ITER},
+                                              {diff_weights_peephole, DNNL_ARG_DIFF_WEIGHTS_PEEPHOLE},
+                                              {diff_weights_projection, DNNL_ARG_DIFF_WEIGHTS_PROJECTION},
+                                              {diff_src_iter, DNNL_ARG_DIFF_SRC_ITER},
+                                              {diff_src_iter_c, DNNL_ARG_DIFF_SRC_ITER_C},
+                                              {diff_augru_attention, DNNL_ARG_DIFF_AUGRU_ATTENTION},
+                                              {diff_dst_iter, DNNL_ARG_DIFF_DST_ITER},
+                                              {diff_dst_iter_c, DNNL_ARG_DIFF_DST_ITER_C},
+                                              {diff_bias, DNNL_ARG_DIFF_BIAS}};
   return macros.at(argument);
 }
 

@@ -25,6 +25,7 @@ void check(dnnl_status_t status, std::string_view what, std::string_view kernel)
 
 void Primitive::execute(std::span<void* const> data, Purpose purpose) {
   if (observer) observer({kernel_, purpose == Purpose::staging, non_plain_, this, data});
+  if (routine_) return routine_(data);
   if (constant_input_) {
     std::vector<float> scales(constant_scales_.size());
     std::memcpy(scales.data(), data[*constant_input_], scales.size() * sizeof(float));

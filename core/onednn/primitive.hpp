@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -59,6 +60,7 @@ class Primitive {
   std::shared_ptr<Primitive> with_scales(const std::vector<float>& scales) const;
 
   Problem problem_;
+  std::function<void(std::span<void* const>)> routine_;  // runs in place of a primitive, if it is set
   std::shared_ptr<dnnl_primitive_desc> pd_;
   std::shared_ptr<dnnl_primitive> primitive_;  // from the first run on
   std::string kernel_;

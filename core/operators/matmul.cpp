@@ -68,6 +68,17 @@ Operation matmul(const Array& a, const Array& b, const std::optional<Array>& bia
   return differentiable({"matmul", inputs, shape, kernel, Recipe("matmul"), Layouts::chosen}, derive_matmul);
 }
 
+Operation gemm(const Array& a, const Array& b, const std::optional<Array>& offsets) {
+  check_rank("gemm", a.shape(), 2, 2);
+  check_rank("gemm", b.shape(), 2, 2);
+  Definition definition = matmul(a, b, offsets).definition();
+  definition.name = "gemm";
+  definition.inputs[1].role = Role::data;
+  definition.recipe = Recipe("gemm");
+  definition.layouts = Layouts::own;
+  return Operation(std::move(definition));
+}
+
 Operation dense(const Array& x, const Array& w, const std::optional<Array>& bias) {
   check_rank("dense", x.shape(), 2);
   check_rank("dense", w.shape(), 2);
@@ -124,6 +135,7 @@ Operation dense_grad_weights(const Array& x, const Array& dy) {
 
 void add_matmul(Registry& registry) {
   registry["matmul"] = [](const Given& g) { return matmul(g.in[0], g.in[1], g.optional(2)); };
+  registry["gemm"] = [](const Given& g) { return gemm(g.in[0], g.in[1], g.optional(2)); };
   registry["dense"] = [](const Given& g) { return dense(g.in[0], g.in[1], g.optional(2)); };
   registry["dense_grad_data"] = [](const Given& g) { return dense_grad_data(g.in[0], g.in[1]); };
   registry["dense_grad_weights"] = [](const Given& g) { return dense_grad_weights(g.in[0], g.in[1]); };

@@ -53,6 +53,7 @@ void add_matmul(Registry& registry);
 void add_movement(Registry& registry);
 void add_normalization(Registry& registry);
 void add_pooling(Registry& registry);
+void add_recurrent(Registry& registry);
 void add_reduction(Registry& registry);
 void add_transformer(Registry& registry);
 

@@ -97,6 +97,8 @@ std::optional<ReleaseAttribute> attribute_for_release(Release release, const Pro
 Release first_release(const Problem& problem) {
   const Recipe& recipe = problem.recipe;
   Release first = recipe.kind->since;
+  if (recipe.is("gemm")) return first;
+  if (recipe.is("rnn_grad") && recipe.integer("gradients") == 1) first = "3.2";
   for (const std::vector<Operand>* operands : {&problem.inputs, &problem.outputs}) {
     for (const Operand& operand : *operands) first = std::max(first, first_release(operand));
   }

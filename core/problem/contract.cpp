@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/problem/recurrent.hpp"
 #include "core/problem/split.hpp"
 
 namespace layoutfuzz::core::onednn {
@@ -148,6 +149,8 @@ std::optional<std::string_view> undocumented(const Problem& problem, Release rel
     return "oneDNN's docs list no such post-op for the primitive";
   }
   if (!has_listed_types(problem, release)) return "oneDNN's docs list no such types for the primitive";
+  if (recipe.is("gemm")) return std::nullopt;
+  if (recipe.has("cell")) return undocumented_recurrence(problem, place);
   if (release < "3.2" && scales_a_sum(problem) && !recipe.is("reorder") &&
       !is_int8(problem.inputs[0].desc.dtype))
     return "oneDNN's docs let a sum post-op have a scale only in int8";

@@ -10,7 +10,7 @@ namespace {
 
 using enum Argument;
 
-constexpr std::array<std::pair<Argument, std::string_view>, 18> argument_names{{
+constexpr std::array<std::pair<Argument, std::string_view>, 37> argument_names{{
     {src, "src"},
     {src_1, "src_1"},
     {weights, "weights"},
@@ -29,6 +29,25 @@ constexpr std::array<std::pair<Argument, std::string_view>, 18> argument_names{{
     {post, "post"},
     {src_2, "src_2"},
     {src_3, "src_3"},
+    {weights_layer, "weights_layer"},
+    {weights_iter, "weights_iter"},
+    {weights_peephole, "weights_peephole"},
+    {weights_projection, "weights_projection"},
+    {src_iter, "src_iter"},
+    {src_iter_c, "src_iter_c"},
+    {augru_attention, "augru_attention"},
+    {dst_iter, "dst_iter"},
+    {dst_iter_c, "dst_iter_c"},
+    {diff_weights_layer, "diff_weights_layer"},
+    {diff_weights_iter, "diff_weights_iter"},
+    {diff_weights_peephole, "diff_weights_peephole"},
+    {diff_weights_projection, "diff_weights_projection"},
+    {diff_src_iter, "diff_src_iter"},
+    {diff_src_iter_c, "diff_src_iter_c"},
+    {diff_augru_attention, "diff_augru_attention"},
+    {diff_dst_iter, "diff_dst_iter"},
+    {diff_dst_iter_c, "diff_dst_iter_c"},
+    {diff_bias, "diff_bias"},
 }};
 
 }  // namespace

@@ -31,6 +31,25 @@ enum class Argument {
   post,
   src_2,
   src_3,
+  weights_layer,
+  weights_iter,
+  weights_peephole,
+  weights_projection,
+  src_iter,
+  src_iter_c,
+  augru_attention,
+  dst_iter,
+  dst_iter_c,
+  diff_weights_layer,
+  diff_weights_iter,
+  diff_weights_peephole,
+  diff_weights_projection,
+  diff_src_iter,
+  diff_src_iter_c,
+  diff_augru_attention,
+  diff_dst_iter,
+  diff_dst_iter_c,
+  diff_bias,
 };
 
 /// Its DNNL_ARG_ macro in lower case, without the prefix.
@@ -95,14 +114,18 @@ struct Kind {
                               ///< harness/subjects/onednn/repro/benchdnn.cpp
   Quantization quantization = Quantization::none;
   bool is_pattern = false;  ///< it is no primitive, but runs through the Graph API: see pattern.hpp
+  bool is_routine = false;  ///< it is a function or several primitives: see gemm.hpp and recurrent.hpp
 
   /// The argument of the operator's input with that number. A list of sources takes any number.
   Argument input(std::size_t index) const { return inputs[inputs[0] == Argument::multiple_src ? 0 : index]; }
   bool has_weights() const { return inputs.size() > 1 && inputs[1] == Argument::weights && name != "prelu"; }
 
+  /// Whether oneDNN gets a pointer and strides for each operand, and no descriptor.
+  bool takes_strides() const { return is_pattern || name == "gemm"; }
+
   /// Whether oneDNN can be asked for the next implementation.
   bool lists_implementations() const {
-    return !is_pattern && name != "reorder" && inputs[0] != Argument::multiple_src;
+    return !takes_strides() && name != "reorder" && inputs[0] != Argument::multiple_src;
   }
 };
 

@@ -70,7 +70,7 @@ TEST(Problem, ParametersAreTypedByKind) {
   EXPECT_EQ(Recipe("reorder").real("scale"), 1);
   EXPECT_THROW(lrn.set("size", 5.F), std::invalid_argument);
   EXPECT_THROW(lrn.set("zero_point", Index{5}), std::invalid_argument);
-  EXPECT_THROW(Recipe("rnn"), std::invalid_argument);
+  EXPECT_THROW(Recipe("ukernel"), std::invalid_argument);
 }
 
 TEST(Problem, OtherTextIsRefused) {

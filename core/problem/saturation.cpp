@@ -21,9 +21,17 @@ std::optional<std::size_t> saturating_input(const Problem& problem, std::string_
                                             const std::function<std::vector<double>(std::size_t)>& values) {
   const auto runs = [&](const char* part) { return kernel.find(part) != std::string::npos; };
   const DType source = problem.inputs[0].desc.dtype;
-  const bool is_naive = runs("ref") && !runs("+");
+  // The reference kernel of recurrent networks calls GEMM.
+  const bool is_recurrent = problem.recipe.has("cell"), is_naive = runs("ref") && !runs("+") && !is_recurrent;
   if (!is_int8(source) || !is_int8(problem.inputs[1].desc.dtype) || runs("vnni") || runs("amx") || is_naive)
     return std::nullopt;
+  for (std::size_t i = 1; is_recurrent && i < problem.inputs.size(); ++i) {
+    const Operand& x = problem.inputs[i];
+    if (x.desc.dtype == DType::s8 && x.argument != Argument::src_iter &&
+        !fits_in_pairs(largest_of(values(i)), 255))
+      return 1;
+  }
+  if (is_recurrent) return std::nullopt;
   const std::vector<double> weights = values(1);
   const bool is_signed = source == DType::s8;
   const auto is_odd = [](double weight) { return (static_cast<int>(weight) & 1) != 0; };
@@ -39,6 +47,13 @@ std::optional<std::size_t> saturating_input(const Problem& problem, std::string_
 
 bool may_overflow(const Problem& problem, const std::function<std::vector<double>(std::size_t)>& values) {
   const Recipe& recipe = problem.recipe;
+  if (recipe.is("gemm") && problem.output().dtype == DType::s32) {
+    const double offset = problem.find(Argument::bias) != nullptr ? largest_of(values(2)) : 0;
+    const double old = problem.posts.empty() ? 0
+                                             : largest_of(values(problem.inputs.size())) *
+                                                   std::max(std::fabs(problem.posts[0].alpha), 1.F);
+    return offset + old >= 0x1p30;
+  }
   if (!recipe.is("pool") || recipe.algorithm == "pooling_max" || problem.inputs[0].desc.dtype != DType::s32)
     return false;
   const auto taps = static_cast<double>(count(recipe.dims("kernel")));

@@ -13,7 +13,8 @@ std::optional<std::size_t> saturating_input(const Problem& problem, std::string_
                                             const std::function<std::vector<double>(std::size_t)>& values);
 
 /// Whether it is an average pooling of s32 that may overflow on the values of its source. The docs make its
-/// accumulator an s32.
+/// accumulator an s32. Or whether it is a GEMM of int8 whose offsets or old result leave no room for its
+/// sums. That result follows the inputs in `values`.
 bool may_overflow(const Problem& problem, const std::function<std::vector<double>(std::size_t)>& values);
 
 /// Whether it is the gradient of a max pooling in bf16 whose overlapping windows may give a sum that bf16

@@ -172,8 +172,9 @@ constexpr std::array limits{
 };
 
 bool has_int8_weights(const Definition& definition) {
-  return std::any_of(definition.inputs.begin(), definition.inputs.end(), [](const Operand& input) {
-    return input.role == Role::weights && is_int8(input.array.dtype());
+  return std::any_of(definition.inputs.begin(), definition.inputs.end(), [&](const Operand& input) {
+    return (input.role == Role::weights || definition.recipe->kind->is_routine) &&
+           is_int8(input.array.dtype());
   });
 }
 
@@ -276,6 +277,10 @@ std::optional<std::string_view> broken_limit(const Definition& definition,
   const auto values = [&](std::size_t i) { return definition.inputs[i].array.read(); };
   if (definition.inputs[0].array.dtype() == DType::s32 && onednn::may_overflow(primitive.problem(), values))
     return "an average may overflow in s32";
+  // The old result is not at hand here.
+  if (definition.recipe->is("gemm") && primitive.output().dtype == DType::s32 &&
+      (definition.reads_output() || onednn::may_overflow(primitive.problem(), values)))
+    return "a sum may overflow in s32";
   if (primitive.output().dtype == DType::bf16 && onednn::may_round(primitive.problem(), values))
     return "a gradient may add up in bf16";
   const auto extremes = [&](std::size_t i) { return extremes_of(definition.inputs[i]); };

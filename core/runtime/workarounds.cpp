@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/onednn/runtime.hpp"
+#include "core/problem/recurrent.hpp"
 
 namespace layoutfuzz::core {
 
@@ -459,6 +460,38 @@ std::span<const Workaround> workarounds() {
       {"batch-norm-leaky-illegal-instruction", always, never,
        [](S s) { return s.runs("bnorm_s8_jit:sse41") && s.posts() > 0 && s.problem.posts[0].alpha != 0; }},
       {"group-norm-rank-2", "3.0", never, [](S s) { return s.is(group_norm) && s.rank() == 2; }},
+      {"gemm-int8-rounds-each-block", always, never,
+       [](S s) {
+         return s.recipe().is("gemm") && s.output().dtype == DType::s32 && s.has(Role::scales) &&
+                s.input().dims[1] > 256;
+       }},
+      // Recurrent networks
+      {"rnn-gradient-without-state", always, never,
+       [](S s) {
+         return s.recipe().is("rnn_grad") && s.runs("ref") && s.problem.find(Argument::src_iter) == nullptr &&
+                s.recipe().integer("direction") == 0 && onednn::cell_of(s.problem) <= onednn::RnnCell::lstm;
+       }},
+      {"rnn-gradient-gru-scratchpad", "3.0", never,
+       [](S s) {
+         return s.recipe().is("rnn_grad") && s.runs("ref") &&
+                onednn::cell_of(s.problem) == onednn::RnnCell::gru &&
+                s.input().dims[2] > std::max<Index>(3 * s.input(1).dims[4], 16);
+       }},
+      {"rnn-gradient-wide-projection", always, "3.0",
+       [](S s) {
+         const onednn::Operand* projection = s.problem.find(Argument::weights_projection);
+         return s.recipe().is("rnn_grad") && projection != nullptr &&
+                projection->desc.dims[3] > std::max<Index>(projection->desc.dims[2], 16);
+       }},
+      {"rnn-attention-gradient", always, never,
+       [](S s) { return s.recipe().is("rnn_grad") && s.problem.find(Argument::augru_attention) != nullptr; }},
+      {"rnn-attention-batch", "3.0", never,
+       [](S s) {
+         return s.problem.find(Argument::augru_attention) != nullptr && s.runs("brgemm") &&
+                s.input().dims[1] > 1;
+       }},
+      {"rnn-signed-without-amx", always, never,
+       [](S s) { return s.recipe().is("rnn") && s.input().dtype == DType::s8 && !s.runs("amx"); }},
   };
   return table;
 }

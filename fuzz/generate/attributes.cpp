@@ -138,10 +138,7 @@ void Builder::add_attributes(const Wish& result) {
     if (!suits(row, target) || !problem_.percent(chance)) continue;
     Attribute attribute{row.role, row.target};
     draw_blocks(attribute, row, target.shape);
-    const Wish wish = attribute_wish(attribute, row, target);
-    attribute.operand = operand(wish, false).name;
-    step_.attributes.push_back(std::move(attribute));
-    wishes_.push_back(wish);
+    this->attribute(attribute, attribute_wish(attribute, row, target));
   }
 }
 

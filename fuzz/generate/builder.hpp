@@ -47,6 +47,17 @@ class Builder {
   /// Picks the types of a copy, which alone takes the tiny types at will.
   void copy_types();
 
+  /// The type that was picked, or one that the rule picks itself for the data and for the result.
+  DType type() const { return dtype_; }
+  void set_types(DType data, DType result);
+
+  /// For an operator whose operands each have a type and a layout of their own. The step leaves out the
+  /// places that get none. Only a conventional step keeps to the wish's type and layout.
+  void input_at(std::size_t place, Wish wish);
+
+  /// Scales or zero points, after the inputs.
+  void attribute(Attribute attribute, const Wish& wish);
+
   /// Operands, in the step's order.
   void data(const Shape& shape);
   void weights(const Shape& shape);
@@ -71,6 +82,9 @@ class Builder {
 
   /// Ends a step that asks for some of its operator's results, which have these shapes.
   void finish_some(const std::vector<Shape>& results);
+
+  /// The same, for results that each have a type and a layout of their own, or that this step cannot have.
+  void finish_some(const std::vector<std::optional<Wish>>& results);
 
   /// Ends a step whose result has the shape of weights.
   void finish_weights(const Shape& result);

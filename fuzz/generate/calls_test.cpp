@@ -48,7 +48,7 @@ TEST(Generate, MakesWhatPlannersGetWrong) {
   offer.extensions.push_back(Extension::graphs);
   offer.graph_percent = 100;
   std::map<std::string, int> programs;
-  for (std::uint64_t index = 0; index < 500; ++index) {
+  for (std::uint64_t index = 0; index < 1000; ++index) {
     const Program program = parse(print(generate(offer, 1, index)));
     Features seen;
     Checker checker;

@@ -129,6 +129,7 @@ const ArrayInfo& History::array(const Wish& wish, const std::string& tag) {
   } else if (wish.domain && (wish.fills_domain || !wish.domain->contains(*holds))) {
     holds = within_type(*wish.domain);
     step.set("range", {holds->low, holds->high}).set("multiple", static_cast<double>(holds->multiple));
+    if (holds->divisor > 1) step.set("divisor", Shape{holds->divisor});
   } else if (!wish.domain && habits_.extreme_values > 0 && random_.percent(habits_.extreme_values)) {
     if (has_infinities && random_.percent(2 * profile_.storage.infinities)) {
       draw_infinities(random_, step, false);

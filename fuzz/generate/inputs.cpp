@@ -82,6 +82,22 @@ void Builder::data(const Shape& shape) {
   input(wish, true);
 }
 
+void Builder::input_at(std::size_t place, Wish wish) {
+  for (std::size_t left = step_.inputs.empty() ? 0 : step_.place_of_input(step_.inputs.size() - 1) + 1;
+       left < place; ++left)
+    step_.omitted |= 1U << left;
+  if (!conventional_ && chance_.percent(mixed_types_ / 4)) wish.dtype = any_type(Types::floats);
+  if (wish.layout && !wish.layout->empty()) wish.layout = offered_or_row_major(*wish.layout);
+  if (!conventional_ && chance_.percent(50)) wish.layout.reset();
+  input(wish, false);
+}
+
+void Builder::attribute(Attribute attribute, const Wish& wish) {
+  attribute.operand = operand(wish, false).name;
+  step_.attributes.push_back(std::move(attribute));
+  wishes_.push_back(wish);
+}
+
 Wish Builder::condition_wish(const Shape& shape) {
   return {
       shape,

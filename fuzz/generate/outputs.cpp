@@ -104,6 +104,26 @@ void Builder::finish_some(const std::vector<Shape>& results) {
   finish(results[step_.place_of_result(0)]);
 }
 
+void Builder::finish_some(const std::vector<std::optional<Wish>>& results) {
+  for (std::size_t place = 0; offers(offer_, Extension::results) && place < results.size(); ++place) {
+    if (results[place] && problem_.percent(profile_.outputs.each_result))
+      step_.results.push_back({"", true, place});
+  }
+  if (step_.results.empty()) step_.bind("");
+  for (std::size_t i = 1; i < step_.results.size() && !offer_.requests.empty(); ++i) {
+    Wish wish = *results[step_.place_of_result(i)];
+    wish.writable = true;
+    if (!conventional_) wish.layout.reset();
+    // A step says nothing of the type of a later result that is new.
+    if (wish.dtype != parameter_type() || chance_.percent(profile_.outputs.existing / 2))
+      write_result_into(i, wish);
+  }
+  const Wish& first = *results[step_.place_of_result(0)];
+  result_type_ = first.dtype;
+  layout_ = first.layout->empty() ? "" : offered_or_row_major(*first.layout);
+  finish(first.shape);
+}
+
 void Builder::finish(const Shape& result) {
   Fusions fusions = step_.op->usage.fuses;
   const Fusions more = step_.op->usage.may_fuse;

@@ -36,6 +36,11 @@ void Builder::types() {
     result_type_ = offered_or(DType::s32, dtype_);
 }
 
+void Builder::set_types(DType data, DType result) {
+  dtype_ = data;
+  result_type_ = result;
+}
+
 void Builder::copy_types() {
   types();
   if (!problem_.percent(profile_.types.tiny_copy)) return;

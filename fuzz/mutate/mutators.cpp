@@ -107,7 +107,7 @@ void unfold_from(Site& site) {
 
 void change_values(Site& site) {
   Step& array = site.step();
-  for (const char* key : {"values", "range", "multiple", "exponents"}) array.keys.erase(key);
+  for (const char* key : {"values", "range", "multiple", "divisor", "exponents"}) array.keys.erase(key);
   draw_unusual_values(site.random, site.checker.find(array.result())->dtype, array);
 }
 

@@ -111,7 +111,8 @@ Features features_of(const Program& program, int step_index) {
   };
   // Inputs are taken before the step, since it may change their storage. Those of a sum have one role.
   for (std::size_t i = 0; i < step.inputs.size(); ++i) {
-    add(step.op->most_inputs > 5 ? "in" : "in" + std::to_string(step.place_of_input(i)),
+    add(step.op->most_inputs > 5 && step.op->operands.empty() ? "in"
+                                                              : "in" + std::to_string(step.place_of_input(i)),
         *checker.find(step.inputs[i]));
   }
   const Call call = checker.add(step);

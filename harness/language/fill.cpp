@@ -38,8 +38,10 @@ constexpr Index largest_deck = 256;
 auto numbers_of(const Step& step, DType dtype, Index first) {
   // Most types hold every integer of this size that lies in their range.
   const double exact_to = is_integer(dtype) || format_of(dtype).digits >= 8 ? 256 : 0;
-  return [=, multiple = step.integer("multiple"), are_exponents = step.has("exponents")](Index choice) {
+  return [=, multiple = step.integer("multiple"), are_exponents = step.has("exponents"),
+          divisor = step.value("divisor").numbers[0]](Index choice) {
     const auto value = static_cast<double>((first + choice) * multiple);
+    if (divisor != 1) return nearest(value / divisor, dtype);
     return are_exponents ? std::exp2(value) : std::fabs(value) <= exact_to ? value : nearest(value, dtype);
   };
 }
@@ -68,6 +70,8 @@ void check_fill(const Step& step, DType dtype) {
   if (step.has("values") &&
       (step.has("fill") || step.has("range") || step.has("multiple") || step.has("exponents")))
     s.fail("values= cannot go with fill=, range=, exponents= or multiple=");
+  if (step.integer("divisor") != 1 && (step.has("values") || step.has("exponents")))
+    s.fail("divisor= cannot go with values= or exponents=");
   if (step.has("range") && step.has("exponents")) s.fail("range= cannot go with exponents=");
   for (const std::string key : {"range", "exponents"}) {
     if (step.has(key) && step.value(key).numbers.size() != 2)

@@ -289,6 +289,7 @@ const GradientRule* gradient_rule(const Step& step) {
       {"cumsum", {of_cumsum}},
       {"reduce", {of_reduce}},
       {"matmul", {of_matmul}},
+      {"gemm", {of_matmul}},
       {"dense", {of_dense}},
       {"conv", {of_conv}},
       {"deconv", {of_deconv}},

@@ -119,8 +119,9 @@ std::optional<Operator::Domain> Operator::domain(std::size_t place) const {
 std::span<const Operator> operators() {
   static const Table table = [] {
     Table rows;
-    for (const auto add : {add_arrays, add_movement, add_indexing, add_binary, add_eltwise, add_reduction,
-                           add_convolution, add_matmul, add_pooling, add_normalization, add_transformer}) {
+    for (const auto add :
+         {add_arrays, add_movement, add_indexing, add_binary, add_eltwise, add_reduction, add_convolution,
+          add_matmul, add_pooling, add_normalization, add_transformer, add_recurrent}) {
       add(rows);
     }
     const Key dtype{.name = "dtype",

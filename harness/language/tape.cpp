@@ -78,7 +78,10 @@ void Tape::record(const Step& own, const Call& call, std::vector<const ArrayInfo
   const auto active = [&](const std::string& name) {
     Node& node = nodes_.at(name);
     const bool passes = node.root->is_active && node.array->dtype == node.root->array->dtype;
-    return passes && !is_integer(call.output->dtype) ? &node : nullptr;
+    const auto is_whole_numbers = [](const ArrayInfo* result) { return is_integer(result->dtype); };
+    return passes && !(is_integer(call.output->dtype) && std::ranges::all_of(call.results, is_whole_numbers))
+               ? &node
+               : nullptr;
   };
   const bool is_flat = rule != nullptr && !rule->derive && !rule->decompose && own.posts.empty();
   for (const std::string& name : own.inputs) entry.inputs.push_back(is_flat ? nullptr : active(name));

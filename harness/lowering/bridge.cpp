@@ -79,6 +79,7 @@ std::vector<Bridge> rows() {
       {"select", "select", "binary_", {}, with_one_rank},
       {"attention", "attention", "", {}, with_one_rank},
       {"matmul", "matmul", "", {}, with_one_rank},
+      {"gemm", "gemm", "", {}, with_one_rank},
       {"dense",
        "dense",
        "",

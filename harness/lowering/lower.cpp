@@ -45,13 +45,15 @@ std::vector<dnn::Post> posts_of(const Step& step) {
   return posts;
 }
 
-// It is left open if it is new and the step names no layout, which a reorder, a graph and run-time dims need.
+// It is left open if it is new and the step names no layout, which a reorder, a graph, a routine and run-time
+// dims need.
 Described result_of(const Call& call, std::size_t index, const dnn::Recipe& recipe, const Shape& dims,
                     const Situation& situation) {
   const ArrayInfo& out = *call.results[index];
   const std::string tag = index == 0 ? call.step.word("layout") : "";
   if (!call.makes(index)) return describe(out, dims, situation);
-  if (tag.empty() && !recipe.is("reorder") && !recipe.kind->is_pattern && recipe.mode("runtime") == "none")
+  const bool is_one_primitive = !recipe.kind->is_pattern && !recipe.kind->is_routine;
+  if (tag.empty() && !recipe.is("reorder") && is_one_primitive && recipe.mode("runtime") == "none")
     return {{core_type(out.dtype), dims}};
   return describe(
       out.dtype,
@@ -191,7 +193,7 @@ Plan lower_computation(const Call& call, const Situation& situation) {
   if (bridge->lower != nullptr) bridge->lower(step, problem.recipe, dims);
 
   const auto as_taken = [&](Described x) {
-    return kind.is_pattern ? by_strides(std::move(x), situation) : x;
+    return kind.takes_strides() ? by_strides(std::move(x), situation) : x;
   };
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     Described x = as_taken(describe(*call.inputs[i], dims[i], situation));
@@ -205,7 +207,7 @@ Plan lower_computation(const Call& call, const Situation& situation) {
   for (std::size_t i = 0; i < step.results.size(); ++i) {
     const Shape own = i == 0 ? dims.back() : core::with_rank(call.results[i]->shape(), 1);
     Described& out = plan.operands.emplace_back(as_taken(result_of(call, i, problem.recipe, own, situation)));
-    if (kind.is_pattern && out.array == nullptr)
+    if (kind.takes_strides() && out.array == nullptr)
       out.desc.layout = out.desc.layout->tagged(step.word("layout"));
     add_compensation(out, step, "dst_compensation");
     problem.outputs.push_back({kind.outputs[step.place_of_result(i)], out.desc});

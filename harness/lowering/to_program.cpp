@@ -104,6 +104,8 @@ class Arrays {
     return program.steps.emplace_back(std::move(step)).result();
   }
 
+  const Shape& shape_of(const std::string& name) const { return checker_.find(name)->shape(); }
+
   Program program;
 
  private:
@@ -264,8 +266,14 @@ Program to_program(const dnn::Problem& problem, const Held& held) try {
     if (x.attribute && x.attribute->role == dnn::Attribute::Role::reductions) {
       step.set("reductions", Shape{x.attribute->groups.empty() ? 1 : x.attribute->groups[1]});
     } else if (x.attribute) {
-      step.attributes.push_back(attribute_of(problem, x, shapes));
-      step.attributes.back().operand = make(x.desc, i);
+      Attribute& added = step.attributes.emplace_back(attribute_of(problem, x, shapes));
+      added.operand = make(x.desc, i);
+      // A view with gaps lacks the leading dims of 1 that lowering adds.
+      if (added.target != Attribute::of_result) {
+        const Shape &own = arrays.shape_of(step.inputs[added.target]), &seen = shapes[added.target];
+        if (own.size() < seen.size() && core::with_rank(own, seen.size()) == seen)
+          added.mask >>= seen.size() - own.size();
+      }
     } else if (x.argument == dnn::Argument::post) {
       const auto [post, which] = problem.post_of(i);
       (which == 0 ? step.posts[post].operand : step.posts[post].condition) = make(x.desc, i);

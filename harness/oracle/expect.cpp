@@ -72,6 +72,7 @@ class Reader {
     const ArrayInfo& array = *call_.inputs[index];
     if (index == 0 && call_.step.op->traits.ignores_contents) return {{array.shape()}};
     Tensor x = (*this)(array, array.view, call_.step.op->traits.finite_only);
+    x.type = array.dtype;
     if (array.dtype == call_.output->dtype) x.shared_type = array.dtype;
     return {std::move(x), attribute(Role::scales, index), attribute(Role::zero_points, index)};
   }

@@ -51,6 +51,11 @@ const std::map<std::string, std::vector<std::string>> operands_by_family{
     {"rms_norm", {"x", "square scale", "square scale shift"}},
     {"attention", {"x dy positive scale=0.02", "x dy positive even scale=0.02 mask=select causal=top_left"}},
     {"gated_mlp", {"square square square square"}},
+    {"gemm", {"square square scale"}},
+    {"rnn",
+     {"sequence gates gates gate_bias cell=lstm",
+      "sequence gates gates gate_bias cell=lstm direction=right2left"}},
+    {"rnn_grad", {"sequence gates gates gate_bias sequence cell=lstm"}},
     {"lrn", {"x alpha=0.5", "x alpha=0.5 size=3 mode=within"}},
 };
 
@@ -73,7 +78,10 @@ std::string operand_arrays(bool fractions) {
       {"mean", {4}},
       {"variance", {4}, " range=1,12"},
   };
-  std::string text = "index = array shape=1x1x1x5 dtype=s32 values=3,0,4,1,2;";
+  std::string text =
+      "index = array shape=1x1x1x5 dtype=s32 values=3,0,4,1,2;"
+      "sequence = array shape=2x2x2 range=1,8 divisor=8; gates = array shape=1x1x2x4x2 range=1,16 divisor=64;"
+      "gate_bias = array shape=1x1x4x2 range=1,8 divisor=16;";
   double phase = 0;
   for (const auto& array : arrays) {
     const bool positive = array.name == "positive" || array.name == "variance";
@@ -118,7 +126,7 @@ TEST_F(Oracle, FindsAnErrorOfAThousandthInAnyOrdinaryElementOfEveryOperator) {
             }
           });
           // Each element has a bound of its own, so spoiling them together tests each.
-          ASSERT_EQ(verdict(outcome), "value at step 11 in y") << step;
+          ASSERT_EQ(verdict(outcome), "value at step 14 in y") << step;
           EXPECT_EQ(outcome.failure->bad_elements, spoiled) << step << (fractions ? ", on fractions" : "");
         }
       }

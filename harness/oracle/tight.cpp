@@ -150,6 +150,7 @@ Index all_positions(const Shape& /*x*/, const Shape& dy, Index /*groups*/) {
 
 constexpr std::array forms{
     LoopForm{"matmul", matmul, nullptr, last_dim, 1, true},
+    LoopForm{"gemm", matmul, nullptr, last_dim, 1, true},
     LoopForm{"dense", dense, nullptr, one_filter, 1, true},
     LoopForm{"dense_grad_data", dense_grad_data, nullptr, last_dim, 0, true},
     LoopForm{"dense_grad_weights", dense_grad_weights, nullptr, batch, 0, true},

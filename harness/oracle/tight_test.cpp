@@ -33,7 +33,7 @@ class Products {
     text_.clear();
     const bool slides = op.find("conv") != std::string::npos;
     std::string keys = slides ? sliding(op) : flat(op);
-    if (random_.percent(30))
+    if (random_.percent(30) && op != "gemm")
       keys += random_.pick({" fpmath=bf16", " fpmath=f16", " accumulation=f16", " accumulation=relaxed"});
     if (random_.percent(40))
       keys += random_.pick({" post=relu", " post=tanh", " post=square,gelu", " post=sqrt"});
@@ -80,9 +80,9 @@ class Products {
   std::string flat(const std::string& op) {
     const Index M = dim(), N = dim(), K = random_.percent(15) ? 70 : 2 * dim(), batch = random_.between(1, 2);
     const auto or_one = [&](Index length) { return random_.percent(30) ? 1 : length; };
-    if (op == "matmul") {
-      array("a", {or_one(batch), M, K});
-      array("b", random_.percent(30) ? Shape{K, N} : Shape{2, or_one(batch), K, N});
+    if (op == "matmul" || op == "gemm") {
+      array("a", op == "gemm" ? Shape{M, K} : Shape{or_one(batch), M, K});
+      array("b", random_.percent(30) || op == "gemm" ? Shape{K, N} : Shape{2, or_one(batch), K, N});
       return bias({or_one(M), or_one(N)});
     }
     array("a", op == "dense_grad_data" ? Shape{M, K}

@@ -209,7 +209,7 @@ Program retyped(Program program, DType type) {
     const DType old = checker.find(name)->dtype;
     if (maker.op->form != Form::array || (old != own && !(are_weights && is_int8(old) && is_int8(own))))
       continue;
-    for (const char* key : {"values", "range", "multiple"}) {
+    for (const char* key : {"values", "range", "multiple", "divisor"}) {
       if (is_integer(old) != is_integer(type) || type == DType::u8) maker.keys.erase(key);
     }
     const bool are_int8_weights = are_weights && is_int8(type);

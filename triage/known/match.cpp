@@ -94,6 +94,10 @@ Features words_of_step(const Program& program) {
   for (std::size_t i = 0; i < step.inputs.size(); ++i)
     describe_operand(words, fmt::format("in{}", step.place_of_input(i)), *checker.find(step.inputs[i]),
                      checker, program);
+  if (step.op->key("cell") != nullptr) {
+    for (std::size_t place = 0; place < step.op->operands.size(); ++place)
+      words.insert((step.input_at(place) ? "with=" : "without=") + step.op->operands[place].name);
+  }
   const Call call = checker.add(step);
   for (const ArrayInfo* operand : call.post_operands)
     describe_operand(words, "post", *operand, checker, program);

@@ -235,6 +235,33 @@ void drop_inputs(Editor& editor, const std::string& /*word*/) {
   std::erase_if(step.attributes, [&](const Attribute& one) { return one.target >= std::ssize(step.inputs); });
 }
 
+// Its gradient goes with it.
+void drop_attention(Editor& editor, const std::string& /*word*/) {
+  constexpr std::size_t of_gradient = 8;
+  Step& step = editor.last();
+  step.drop_input(*step.input_at(step.op->name == "rnn" ? 8 : 9));
+  std::erase_if(step.results, [](const Destination& one) { return one.place == of_gradient; });
+  if (!step.results.empty()) return;
+  step.bind("gradient_of_x").request = Request::write;
+}
+
+// Zeros, which mean the same as none.
+void add_first_states(Editor& editor, const std::string& /*word*/) {
+  const Checker checker = checker_after(editor.program, editor.program.steps.size() - 1);
+  const ArrayInfo &x = *checker.find(editor.last().inputs[0]), &u = *checker.find(editor.last().inputs[2]);
+  const std::size_t first = editor.last().op->least_inputs;
+  for (const std::size_t state : {0, 1}) {
+    if (state == 1 && editor.last().word("cell") != "lstm") break;
+    Step zeros =
+        make_step("array").set("values", 0.0).set_word("dtype", name_of(state == 0 ? x.dtype : DType::f32));
+    const std::string name = editor.insert(
+        zeros.set("shape", {u.shape()[0], u.shape()[1], x.shape()[1], u.shape()[state == 0 ? 2 : 4]}));
+    Step& step = editor.last();
+    step.inputs.insert(step.inputs.begin() + static_cast<Index>(first + state), name);
+    step.omitted &= ~(1U << (first + state));
+  }
+}
+
 void drop_results(Editor& editor, const std::string& /*word*/) { editor.last().results.resize(1); }
 
 void drop_key(Editor& editor, const std::string& word) {
@@ -335,6 +362,8 @@ constexpr std::array step_edits{
     StepEdit{"*_scales[=_]*|*_zero_points[=_]*", simplify_attribute},
     StepEdit{"op=*", take_simplest_operator},
     StepEdit{"more-inputs", drop_inputs},
+    StepEdit{"with=attention", drop_attention},
+    StepEdit{"without=h", add_first_states},
     StepEdit{"more-results", drop_results},
     StepEdit{"overlap", part_output},
     StepEdit{"repeated", skip_earlier_steps},

@@ -61,7 +61,7 @@ Step array_like(const Program& program, const ArrayInfo& x, const std::string& t
   array.set("shape", x.shape()).set_word("dtype", name_of(x.dtype));
   if (!tag.empty()) array.set_word("layout", tag);
   // Numbers that had to be positive or even stay so.
-  for (const char* key : {"range", "exponents", "multiple"}) {
+  for (const char* key : {"range", "exponents", "multiple", "divisor"}) {
     const Step& first = program.steps[x.root().step];
     if (first.has(key) && !x.is_bitcast()) array.keys[key] = first.value(key);
   }

@@ -58,6 +58,41 @@ void matmul(Builder& b) {
   b.attempt([&] { b.repeat_resized(letter == 'n' ? 1 : 0, other); });
 }
 
+// Transposes and leading dimensions come of the operands' layouts and pasts, and beta is a sum post-op.
+void gemm(Builder& b) {
+  using enum DType;
+  using Role = Attribute::Role;
+  Random& random = b.random();
+  const Shape sizes = pick_sizes(b, 1);
+  b.types();
+  const Offer& offer = b.offer();
+  const bool is_int8 =
+      offer.mixed_types && offers(offer, s8) && offers(offer, u8) && offers(offer, s32) && random.percent(50);
+  const DType a = is_int8 ? random.pick({u8, s8}) : offers(offer, f32) && random.percent(90) ? f32 : b.type();
+  b.set_types(a, is_int8 ? s32 : a);
+  const auto bytes = [](DType type) { return type == u8 ? Domain{0, 255} : Domain{-128, 127}; };
+  const auto factor = [&](Shape shape, DType type, Domain usual) {
+    Wish wish{.shape = std::move(shape), .dtype = type, .layout = random.percent(45) ? "ba" : ""};
+    if (is_int8) wish.domain = random.percent(30) ? bytes(type) : usual;
+    wish.fills_domain = is_int8;
+    return wish;
+  };
+  b.input_at(0, factor({sizes[0], sizes[1]}, a, a == u8 ? bytes(u8) : Domain{-60, 60}));
+  b.input_at(1, factor({sizes[1], sizes[2]}, is_int8 ? s8 : a, {-16, 16, 2}));
+  if (random.percent(is_int8 ? 60 : 3))
+    b.input_at(2, {.shape = random.pick({Shape{1}, Shape{sizes[2]}, Shape{sizes[0], 1}}),
+                   .dtype = is_int8 ? s32 : a,
+                   .layout = ""});
+  const auto scalar = [&](int percent, Role role, int target, DType type, Domain domain) {
+    if (offers(offer, Extension::attributes) && offer.mixed_types && random.percent(percent))
+      b.attribute({role, target}, {.shape = {1}, .dtype = type, .domain = domain, .fills_domain = true});
+  };
+  scalar(40, Role::scales, 0, f32, random.percent(70) ? Domain{-2, 2, 1, true} : Domain{-3, 3});
+  scalar(is_int8 ? 40 : 0, Role::zero_points, 0, a, bytes(a));
+  scalar(is_int8 ? 40 : 0, Role::zero_points, 1, s8, bytes(s8));
+  b.finish({sizes[0], sizes[2]});
+}
+
 struct DenseShapes {
   Shape x;
   Shape w;
@@ -102,6 +137,7 @@ void dense_grad_weights(Builder& b) {
 
 void add_matmul_rules(Rules& rules) {
   rules.insert(rules.end(), {{"matmul", matmul},
+                             {"gemm", gemm},
                              {"dense", dense},
                              {"dense_grad_data", dense_grad_data},
                              {"dense_grad_weights", dense_grad_weights}});

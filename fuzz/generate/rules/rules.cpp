@@ -9,7 +9,7 @@ Rule::Write rule_for(std::string_view family) {
     Rules rows;
     for (const auto add : {add_movement_rules, add_indexing_rules, add_binary_rules, add_reduction_rules,
                            add_convolution_rules, add_matmul_rules, add_pooling_rules,
-                           add_normalization_rules, add_transformer_rules})
+                           add_normalization_rules, add_transformer_rules, add_recurrent_rules})
       add(rows);
     return rows;
   }();

@@ -33,6 +33,7 @@ void add_matmul_rules(Rules& rules);
 void add_pooling_rules(Rules& rules);
 void add_normalization_rules(Rules& rules);
 void add_transformer_rules(Rules& rules);
+void add_recurrent_rules(Rules& rules);
 
 /// Picks an axis of `shape`, and sets the step's key to it.
 inline Index pick_axis(Builder& builder, const Shape& shape) {

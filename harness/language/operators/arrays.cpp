@@ -26,6 +26,7 @@ void add_arrays(Table& table) {
        {.name = "range", .type = Key::Type::integers, .least = -0x1p31},
        {.name = "exponents", .type = Key::Type::integers, .least = -1022},
        Key::integer("multiple", 1, 1),
+       Key::integer("divisor", 1, 1).never_drawn(),
        {"values", Key::Type::numbers}});
   add(Form::slice, "slice", "x: a view of a range of one axis",
       {axis,

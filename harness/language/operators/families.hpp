@@ -26,6 +26,7 @@ void add_matmul(Table& table);
 void add_pooling(Table& table);
 void add_normalization(Table& table);
 void add_transformer(Table& table);
+void add_recurrent(Table& table);
 
 /// An input that may be left out, or null.
 inline const reference::Tensor* optional_input(Inputs inputs, std::size_t index) {

@@ -26,6 +26,18 @@ Shape matmul_shape(const Signature& s) {
   return shape;
 }
 
+Shape gemm_shape(const Signature& s) {
+  s.expect_rank(0, 2, 2);
+  s.expect_rank(1, 2, 2);
+  s.expect(1, {s[0][1], s[1][1]});
+  if (s.shapes.size() == 3) s.expect_broadcasts(2, {s[0][0], s[1][1]});
+  return {s[0][0], s[1][1]};
+}
+
+reference::Result multiply_matrices(const Step& /*step*/, Inputs in, const Shape& shape) {
+  return reference::matmul(in[0], in[1], optional_input(in, 2), shape);
+}
+
 Shape dense_shape(const Signature& s) {
   s.expect_rank(0, 2);
   s.expect_rank(1, 2);
@@ -61,10 +73,7 @@ void add_matmul(Table& table) {
                                       .mode(),
                                   Key::integer("reductions", 0).mode()}),
        .shape = matmul_shape,
-       .evaluate =
-           [](const Step&, Inputs in, const Shape& shape) {
-             return reference::matmul(in[0], in[1], optional_input(in, 2), shape);
-           },
+       .evaluate = multiply_matrices,
        .cost = [](const Signature& s) { return static_cast<double>(s[0].back()); },
        .traits = quantized_product({.broadcast = Operator::Broadcast::batch, .on_matrices = true}),
        .usage = {.least_rank = 2,
@@ -81,6 +90,20 @@ void add_matmul(Table& table) {
                                 {Role::zero_points, of_result, {}},
                                 {Role::mx_scales, of_result, {}}},
                  .quantizes_floats = true}});
+  table.push_back(
+      {.name = "gemm",
+       .summary = "a b [offsets]: the product of two matrices, by oneDNN's BLAS-like functions",
+       .least_inputs = 2,
+       .most_inputs = 3,
+       .shape = gemm_shape,
+       .evaluate = multiply_matrices,
+       .cost = [](const Signature& s) { return static_cast<double>(s[0].back()); },
+       .traits = {.on_matrices = true, .is_product = true, .is_extension = true, .quantized_inputs = 2},
+       .usage = {.least_rank = 2,
+                 .most_rank = 2,
+                 .types = Types::floats,
+                 .data_inputs = 2,
+                 .fuses = {.sum = true}}});
   table.push_back(
       {.name = "dense",
        .summary = "x w [bias]: x times the transpose of w",

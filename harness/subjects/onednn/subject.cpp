@@ -148,9 +148,12 @@ class BareSubject final : public Subject, public TakesPaletteArrays, public Fore
       if (!std::all_of(mask.begin(), mask.end(), [](double x) { return x == 0 || x == 1; }))
         return "a boolean mask has only 0 and 1";
     }
-    if (dnn::may_overflow(plan.problem, values)) return "oneDNN's docs let this average overflow in s32";
+    if (dnn::may_overflow(plan.problem, values))
+      return recipe.is("gemm") ? "oneDNN's docs let this sum overflow in s32"
+                               : "oneDNN's docs let this average overflow in s32";
     if (dnn::may_round(plan.problem, values)) return "oneDNN's docs let this gradient add up in bf16";
-    const auto input = plan.problem.recipe.kind->has_weights() && executor_->library().architecture == "x64"
+    const bool multiplies = recipe.kind->has_weights() || recipe.is("rnn");
+    const auto input = multiplies && executor_->library().architecture == "x64"
                            ? dnn::saturating_input(plan.problem, kernel, values)
                            : std::nullopt;
     if (!input) return std::nullopt;

@@ -120,6 +120,9 @@ Operation adaptive_pool(const Array& x, const Shape& shape, Pooling mode);
 /// Batch dims broadcast, and so does `bias`, to the result.
 Operation matmul(const Array& a, const Array& b, const std::optional<Array>& bias = {});
 
+/// The same for two matrices, by oneDNN's BLAS-like functions, which pack nothing ahead.
+Operation gemm(const Array& a, const Array& b, const std::optional<Array>& offsets = {});
+
 /// `x` is N x I and `w` is O x I. I may span several dims, in `x` alone or alike in both.
 Operation dense(const Array& x, const Array& w, const std::optional<Array>& bias = {});
 Operation dense_grad_data(const Array& dy, const Array& w);
@@ -177,6 +180,50 @@ struct LocalResponse {
   bool within = false;
 };
 Operation lrn(const Array& x, const LocalResponse& response);
+
+// Recurrent networks
+
+/// L layers in D directions, for T steps of N sequences of I channels. A cell has G gates of H channels, in
+/// oneDNN's order. A hidden state has P channels, which is H without a projection.
+struct Recurrent {
+  enum class Cell { vanilla, lstm, gru, lbr_gru };
+  enum class Direction { left2right, right2left, concat, sum };
+  enum class Function { tanh, relu, sigmoid };
+
+  /// For int8. `x` and an integer `h` hold `number * scale + shift`, and each hidden state may be rounded so.
+  /// Weights are divided by the scale of their column, and the lists repeat.
+  struct Codes {
+    float scale = 1;
+    float shift = 0;
+    std::vector<float> of_gates{1};
+    std::vector<float> of_projection{1};
+    bool gives_y = false;  ///< whether that result is left in codes
+    bool gives_h = false;
+  };
+
+  Array w;     ///< L x D x I x G x H
+  Array u;     ///< L x D x P x G x H
+  Array bias;  ///< L x D x G x H, with one more gate for `lbr_gru`
+  Cell cell = Cell::vanilla;
+  Direction direction = Direction::left2right;
+  std::optional<Array> h = {};           ///< L x D x N x P; zeros if absent
+  std::optional<Array> c = {};           ///< L x D x N x H
+  std::optional<Array> peephole = {};    ///< L x D x 3 x H
+  std::optional<Array> projection = {};  ///< L x D x H x P
+  std::optional<Array> attention = {};   ///< T x N x 1; it makes a GRU an AUGRU
+  Function activation = Function::tanh;  ///< of the vanilla cell
+  float alpha = 0;                       ///< the slope of its ReLU below zero
+  std::optional<Codes> codes = {};
+};
+
+/// Its results are the last layer's hidden state at each step, each layer's last one, and for an LSTM each
+/// layer's last cell state.
+Operation rnn(const Array& x, const Recurrent& net);
+
+/// Its results are the gradients of x, w, u, bias, h, c, peephole, projection and attention. That of an
+/// absent operand is empty.
+Operation rnn_grad(const Array& x, const Recurrent& net, const Array& dy, const std::optional<Array>& dh = {},
+                   const std::optional<Array>& dc = {});
 
 // Parts of transformers
 

@@ -96,16 +96,17 @@ enum class Form {
 struct Operator {
   using Inputs = std::span<const reference::Tensor>;
 
-  /// The multiples of `multiple` from `low` to `high`, or two to the power of those.
+  /// The multiples of `multiple` from `low` to `high`, or two to the power of those, over `divisor`.
   struct Domain {
     Index low = 0;
     Index high = 0;
     Index multiple = 1;
     bool are_exponents = false;
+    Index divisor = 1;
 
     bool contains(const Domain& other) const {
       return low <= other.low && other.high <= high && other.multiple % multiple == 0 &&
-             are_exponents == other.are_exponents;
+             are_exponents == other.are_exponents && divisor == other.divisor;
     }
   };
 

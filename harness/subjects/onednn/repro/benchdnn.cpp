@@ -50,6 +50,9 @@ class Command {
         {"two_tags", &Command::two_tags},
         {"two_types", &Command::two_types}};
     if (recipe_.kind->is_pattern) lacks("way to give a graph on its command line");
+    if (recipe_.kind->is_routine)
+      lacks(recipe_.is("gemm") ? "driver for the GEMM functions"
+                               : "way to give a recurrent network these numbers");
     const std::vector<std::string_view> words = dnn::split(recipe_.kind->benchdnn, ' ');
     for (const Operand& operand : context_.operands) {
       if (operand.desc.compensation) lacks("way to give compensation for any layout");

@@ -108,6 +108,10 @@ class Writer {
     text_ += '\n';
     if (kind_.is_pattern) {
       text_ += pattern_lines(call_.problem, pointers_);
+    } else if (kind_.is_routine) {
+      std::vector<std::string> mds;
+      for (const Operand& operand : call_.operands) mds.push_back(md_expression(operand));
+      text_ += routine_lines(call_.problem, mds, pointers_);
     } else {
       describe_operands();
       declare_parameters();

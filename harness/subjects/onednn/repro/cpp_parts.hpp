@@ -51,6 +51,11 @@ std::string attribute_arguments(const dnn::Problem& problem, const std::vector<s
 std::string post_name(const dnn::Problem& problem, std::size_t input);
 std::string post_macro(const dnn::Problem& problem, std::size_t input);
 
+/// Calls a GEMM function, or runs the passes of a recurrent network. `mds` are expressions for the operands'
+/// descriptors.
+std::string routine_lines(const dnn::Problem& problem, const std::vector<std::string>& mds,
+                          const std::vector<std::string>& pointers);
+
 /// Builds and runs the problem's pattern through the Graph API.
 std::string pattern_lines(const dnn::Problem& problem, const std::vector<std::string>& pointers);
 

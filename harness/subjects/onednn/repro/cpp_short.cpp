@@ -111,8 +111,9 @@ bool is_plainly_wrong(const ReproducerInput& call, const Failure& failure) {
            count(buffer.desc.dims) > 0;
   };
   return (is_of_values || is_beside) && is_indexable(output.desc.dtype) &&
-         !call.problem.recipe.kind->is_pattern && call.written.size() == 1 &&
-         !call.written[0].allowed.empty() && std::ranges::all_of(call.buffers, is_simple) &&
+         !call.problem.recipe.kind->is_pattern && !call.problem.recipe.kind->is_routine &&
+         call.written.size() == 1 && !call.written[0].allowed.empty() &&
+         std::ranges::all_of(call.buffers, is_simple) &&
          (!call.wild || output.desc.is_open() || !output.desc.layout->is_padded());
 }
 

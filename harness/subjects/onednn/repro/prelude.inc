@@ -401,6 +401,21 @@ memory reordered(const memory &from, const memory::desc &md) {
   run(reorder::primitive_desc(from, to, user_scratchpad()), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
   return to;
 }
+//: raw(m[
+
+#if DNNL_VERSION_MAJOR < 3
+const dnnl_memory_desc_t *raw(const memory::desc &md) { return &md.data; }
+#else
+const_dnnl_memory_desc_t raw(const memory::desc &md) { return md.get(); }
+#endif
+//: zero(m[
+
+// The backward pass adds to the gradients of its parameters.
+void zero(const memory &to, const memory::desc &dense) {
+  std::vector<float> zeros(dense.get_size() / sizeof(float));
+  const memory from(dense, eng, zeros.data());
+  run(reorder::primitive_desc(from, to, user_scratchpad()), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
+}
 //: @trap
 // A processor that has this instruction would run it silently. So it is taken out of each kernel, when oneDNN
 // makes that executable. A processor that lacks it needs none of this.

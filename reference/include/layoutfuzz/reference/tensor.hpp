@@ -14,6 +14,7 @@ struct Tensor {
   std::vector<double> values;
   DType shared_type = DType::f32;  ///< its type, if the operator's result has that type too
   std::vector<float> bounds = {};  ///< of values that a kernel has to compute first; empty if all are given
+  DType type = DType::f32;         ///< of its array
 
   Number operator[](Index position) const {
     return bounds.empty() || bounds[position] == 0 ? values[position]
