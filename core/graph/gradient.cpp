@@ -102,7 +102,8 @@ class Adjoints final : public Backward {
     // That is an error only if it reaches a parameter whose gradient is wanted.
     obstacle_ = definition.name + (definition.derivative ? " with post-ops or scales" : "");
     for_each_use(node, [&](const Array& x, Use use) {
-      if (use.reads) add(x, zeros(x.shape()));
+      // What the result is only added to keeps its adjoint.
+      if (use.reads && (!use.writes || definition.reads_output())) add(x, zeros(x.shape()));
     });
   }
 

@@ -64,10 +64,12 @@ Output output_for(const Definition& definition, const Destination& to, bool is_f
 // Throws unless the operands, the post-ops and the requests fit the outputs.
 void check_call(const Definition& definition, std::span<const Output> outputs) {
   check_alive(definition);
+  // Two empty arrays cover the same elements, whatever their storages.
   const auto is_input = [&](const Output& output) {
     return output.request() == Request::inplace &&
            std::ranges::any_of(definition.inputs, [&](const Operand& input) {
-             return same_elements(input.array, *output.array());
+             return input.array.size() + output.array()->size() == 0 ||
+                    same_elements(input.array, *output.array());
            });
   };
   const auto in_place = std::ranges::find(outputs, Request::inplace, &Output::request);

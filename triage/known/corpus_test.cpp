@@ -45,10 +45,11 @@ TEST_P(PlannerFault, BreaksItsProgram) {
 
 INSTANTIATE_TEST_SUITE_P(Corpus, PlannerFault, testing::ValuesIn(planner_faults()), test_name);
 
-TEST(GraphPrograms, PassOnTheCoreWithEveryStepChecked) {
+TEST(GraphsAndHistories, PassOnTheCoreWithEveryStepChecked) {
   Worker worker(core_with());
-  const std::vector<fs::path> files = inputs_under(source_path("corpus/graphs"));
+  std::vector<fs::path> files = inputs_under(source_path("corpus/graphs"));
   EXPECT_GE(files.size(), 7);
+  std::ranges::copy(inputs_under(source_path("corpus/history")), std::back_inserter(files));
   for (const fs::path& file : files) {
     const auto [outcome, guard] = worker.run_both_ends(load_program(file), State::fresh);
     EXPECT_EQ(verdict(outcome), "passes") << file;
