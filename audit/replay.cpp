@@ -15,8 +15,9 @@ auto conditions(const Setup& setup) {
 std::optional<Audited> record_of(const fs::path& file, const Case& given, const Replayed& replayed,
                                  const std::vector<KnownBug>& bugs) {
   const auto& [outcome, finding] = replayed;
-  Audited record{
-      .file = file.string(), .reason = given.why_not_checked(outcome), .program = print(given.program)};
+  Audited record{.file = file.string(), .reason = given.why_not_checked(outcome)};
+  if (!outcome.failure && record.reason.empty()) return std::nullopt;
+  record.program = print(given.program);
   if (finding) {
     record.result = finding->failure.kind;
     record.signature = finding->signature;

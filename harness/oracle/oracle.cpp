@@ -47,6 +47,7 @@ struct Steps {
 // What the reference computes before it has adopted anything, by step. That is the same in every run.
 struct Opening {
   bool is_used_again = false;
+  double mirrored_work = -1;  // up to which a program's kernels are mirrored
   std::map<int, std::shared_ptr<const PaletteArray>> arrays;
   int step = -1;
   std::optional<Expectation> expected;
@@ -83,6 +84,8 @@ class Oracle {
       const Call call = checker_.add(step);
       seconds_ = options_.timeout + std::max(options_.timeout, RunOptions().timeout) *
                                         (checker_.work() - work) / work_per_timeout;
+      mirroring.is_wanted = checker_.work() <= opening_.mirrored_work;
+      mirroring.seconds = seconds_;
       record_ = {outcome_.steps++};
       outcome_.failure = checked(call);
       record_.kernel = probe().kernel;
@@ -93,6 +96,7 @@ class Oracle {
       explain(*outcome_.failure, call);
       break;
     }
+    mirroring.is_wanted = false;
     in_subject([&] { subject_.clear(); });
     take_overrun();
     outcome_.triggered = subject_.take_trigger();
@@ -563,14 +567,24 @@ Outcome run(const Program& program, Subject& subject, const RunOptions& options)
 }
 
 Outcome run_at_both_ends(const Program& program, Subject& subject, RunOptions options, double most_work) {
-  Opening opening{.is_used_again = true};
+  Opening opening{.is_used_again = true, .mirrored_work = most_work};
+  mirroring = {};
   const auto run_with = [&](Guard guard) {
     options.guard = guard;
     probe().progress->guard_at_start = guard == Guard::start;
     return run(program, subject, options, opening);
   };
   Outcome outcome = run_with(Guard::end);
-  return outcome.failure || outcome.work > most_work ? std::move(outcome) : run_with(Guard::start);
+  opening.mirrored_work = -1;
+  if (mirroring.was_done && outcome.failure && outcome.failure->kind == FindingKind::out_of_bounds) {
+    // The canary may have been a copy's.
+    for (const Guard guard : {Guard::end, Guard::start}) {
+      if (Outcome again = run_with(guard); again.failure) return again;
+    }
+  }
+  const bool is_settled =
+      outcome.failure || outcome.work > most_work || (mirroring.was_done && !mirroring.differs);
+  return is_settled ? std::move(outcome) : run_with(Guard::start);
 }
 
 }  // namespace layoutfuzz

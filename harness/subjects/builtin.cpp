@@ -8,6 +8,7 @@
 #include "harness/lowering/bridge.hpp"
 #include "harness/subjects/core/subject.hpp"
 #include "harness/subjects/hooks.hpp"
+#include "harness/subjects/onednn/mirror.hpp"
 #include "harness/subjects/onednn/repro/print.hpp"
 #include "harness/subjects/onednn/subject.hpp"
 
@@ -52,7 +53,10 @@ SubjectType bare_subject() {
       .name = "onednn",
       .summary = "bare oneDNN primitives, on exactly the layouts that a program names",
       .offer = Offer::everything(),
-      .create = [](const std::string& /*fault*/) { return subjects::make_bare(chosen_executor()); },
+      .create =
+          [](const std::string& /*fault*/) {
+            return subjects::make_bare(subjects::with_mirror(chosen_executor()));
+          },
       .platform = [] { return platform_of(chosen_executor()->library()); },
       .reproducers = {reproducer("cpp", repro::as_cpp), reproducer("cpp-full", repro::as_full_cpp),
                       reproducer("benchdnn", repro::as_benchdnn)},
