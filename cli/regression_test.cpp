@@ -91,6 +91,24 @@ TEST_P(Regression, BesideAKnownBugIsNew) {
   }
 }
 
+// The second and the third show only where buffers start at a guard page.
+TEST(Mock, AtEitherEndOfABufferIsFoundAndNamed) {
+  if (is_sanitized) GTEST_SKIP() << "the sanitizers' runtime must be the first library that is loaded";
+  const Scratch scratch;
+  write_file(scratch / "program.lf", "x = array shape=6\ny = relu x\n");
+  for (const auto& [fault, message] : std::vector<std::pair<std::string, std::string>>{
+           {"writes-past-the-end", "at least 1 byte past the end of the dst buffer of 24 bytes"},
+           {"reads-before-the-start", "at least 4 bytes before the start of the dst buffer of 24 bytes"},
+           {"wrong-at-a-page", "are wrong"}}) {
+    const Finished finished = run_process(
+        {"env", "LD_PRELOAD=" + built_program("liblayoutfuzz-regression.so"),
+         "LAYOUTFUZZ_REGRESSION=eltwise " + fault, layoutfuzz_program(), "replay", scratch / "program.lf",
+         "--subject", "onednn", "--reduce-time", "0", "--out", scratch / fault});
+    EXPECT_EQ(finished.status, 1) << finished.out << finished.err;
+    EXPECT_NE(finished.out.find(message), std::string::npos) << finished.out;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Mock, Regression,
                          testing::Values("writes-nothing", "one-element-wrong", "writes-past-the-end",
                                          "aborts"),

@@ -1,10 +1,12 @@
 // A mock of a regression in oneDNN, to be preloaded. LAYOUTFUZZ_REGRESSION names a primitive as oneDNN's log
 // does, or "graph", and then a fault, as in "lrn writes-nothing".
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include <dlfcn.h>
 #include <oneapi/dnnl/dnnl.h>
@@ -28,6 +30,10 @@ dnnl_status_t regress(const std::string& primitive, void* output, std::size_t si
   if (output == nullptr || size == 0) return status;
   auto* bytes = static_cast<unsigned char*>(output);
   if (has_fault(primitive, "writes-past-the-end")) bytes[size] ^= 0xffU;
+  if (has_fault(primitive, "reads-before-the-start"))
+    std::ignore = *(static_cast<volatile unsigned char*>(output) - 4) + 0;
+  if (has_fault(primitive, "wrong-at-a-page") && reinterpret_cast<std::uintptr_t>(output) % 4096 == 0)
+    bytes[3] ^= 0x44U;
   if (has_fault(primitive, "one-element-wrong")) {
     for (unsigned char& byte : std::span(bytes, std::min<std::size_t>(size, 4))) byte ^= 0x44U;
   }

@@ -47,11 +47,9 @@ void record_death(FindingKind kind, const std::string& message) noexcept {
   progress.deadline = 0;  // printing the stack may take longer than a step
 }
 
-void on_signal(int signal, siginfo_t* info, void* /*context*/) {
+void on_signal(int signal, siginfo_t* info, void* context) {
   const bool is_fault = info->si_code > 0;
-  probe().progress->guard_hit = signal == SIGSEGV && is_fault && is_guard_page(info->si_addr);
-  if (signal == SIGSEGV && info->si_code == SI_KERNEL) note_protection_fault();
-  if (!probe().progress->guard_hit) end_if_short_of_memory();
+  if (!note_fault(signal, info, context)) end_if_short_of_memory();
   record_death(FindingKind::crash, fmt::format("the process died: {}", strsignal(signal)));
   // After a fault, the instruction runs again on return, and faults into that handler.
   sigaction(signal, &earlier_handlers[signal], nullptr);
@@ -104,7 +102,7 @@ Recorder::Recorder(const Settings& settings)
 
 void Recorder::record(const Program& program, Guard guard, const Failure& failure) {
   if (const std::string complaint = complaint_of_shortage(failure.message);
-      !complaint.empty() || (!probe().progress->guard_hit && is_short_of_memory()))
+      !complaint.empty() || (probe().progress->stray_access[0] == '\0' && is_short_of_memory()))
     end_for_want_of_memory(complaint.c_str());
   Finding finding = finding_of({settings_.subject.name, settings_.fault, environment_, print(program)},
                                {{program, failure}, guard});

@@ -10,6 +10,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <layoutfuzz/harness/guards.hpp>
+
+#include "core/onednn/primitive.hpp"
+
 namespace layoutfuzz::executor {
 namespace {
 
@@ -61,6 +65,21 @@ void watch_kernels(Inspector inspector, void (*trapped)(const char* message)) {
   const std::lock_guard lock(watch().mutex);
   watch().inspector = std::move(inspector);
   watch().trapped = trapped;
+}
+
+void name_operands(const core::Launch& launch) {
+  if (launch.staging || launch.primitive == nullptr) return;
+  const Problem& problem = launch.primitive->problem();
+  for (std::size_t i = 0; i < launch.data.size(); ++i) {
+    const std::size_t inputs = problem.inputs.size();
+    const core::onednn::Operand& operand = i < inputs ? problem.inputs[i] : problem.outputs[i - inputs];
+    const bool are_zero_points =
+        operand.attribute && operand.attribute->role == core::onednn::Attribute::Role::zero_points;
+    name_buffer(launch.data[i], name_of(operand.argument),
+                !operand.attribute ? ""
+                : are_zero_points  ? "zero points"
+                                   : "scales");
+  }
 }
 
 }  // namespace layoutfuzz::executor

@@ -134,7 +134,7 @@ class Remote final : public Executor {
 
   static SubjectFailure cause_of_death(const Message& last, int status) {
     const std::string verb = last.empty() ? "" : last[0];
-    if (verb == "guard") return {FindingKind::out_of_bounds, "a guard page beside a buffer was touched"};
+    if (verb == "guard") return {FindingKind::out_of_bounds, last.at(1)};
     if (verb == "trap") return {FindingKind::illegal_instruction, last.at(1)};
     if (verb == "protection") note_protection_fault();
     // No kernel does these. The supervisor tells what they mean, as it does when oneDNN runs in this process.

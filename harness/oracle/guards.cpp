@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdio>
 #include <cstring>
 #include <deque>
 #include <list>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include <sys/mman.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <layoutfuzz/harness/guards.hpp>
@@ -32,6 +34,23 @@ struct Slot {
   std::size_t before() const { return std::min<std::size_t>(data - first, canary_bytes); }
   std::size_t after() const { return std::min<std::size_t>(first + capacity - data - bytes, canary_bytes); }
 };
+
+struct Name {
+  const void* address = nullptr;
+  std::string_view name, part;
+};
+
+using Text = std::array<char, 160>;
+
+const char* verb_of([[maybe_unused]] const void* context) {
+#ifdef __x86_64__
+  constexpr greg_t is_write = 2;
+  if (context != nullptr)
+    return (static_cast<const ucontext_t*>(context)->uc_mcontext.gregs[REG_ERR] & is_write) != 0 ? "writes"
+                                                                                                 : "reads";
+#endif
+  return "touches";
+}
 
 class Pool {
  public:
@@ -64,14 +83,39 @@ class Pool {
     return overrun_;
   }
 
-  bool is_guard_page(const std::byte* address) const {
-    return std::any_of(slots_.begin(), slots_.end(), [&](const Slot& slot) {
+  const Slot* slot_around(const std::byte* address) const {
+    const auto found = std::find_if(slots_.begin(), slots_.end(), [&](const Slot& slot) {
       return slot.first != nullptr && address >= slot.first - guard_bytes &&
              address < slot.first + slot.capacity + guard_bytes;
     });
+    return found == slots_.end() ? nullptr : &*found;
+  }
+
+  // It allocates nothing, since a signal handler calls it. A fault shows only the first byte that strayed.
+  Text describe(const Slot& slot, const std::byte* address, const char* verb, bool is_farthest) const {
+    const auto named = std::find_if(names.rbegin(), names.rend(), [&](const Name& one) {
+      return one.address >= slot.data && one.address < slot.data + slot.bytes;
+    });
+    std::array<char, 64> buffer{};
+    if (named == names.rend()) {
+      std::snprintf(buffer.data(), buffer.size(),
+                    names.empty() ? "a buffer" : "the scratchpad or another buffer");
+    } else {
+      std::snprintf(buffer.data(), buffer.size(), "the %.*s%s%.*s buffer",
+                    static_cast<int>(named->name.size()), named->name.data(), named->part.empty() ? "" : " ",
+                    static_cast<int>(named->part.size()), named->part.empty() ? "" : named->part.data());
+    }
+    const bool is_before = address < slot.data;
+    const std::ptrdiff_t distance = is_before ? slot.data - address : address - (slot.data + slot.bytes) + 1;
+    Text text{};
+    std::snprintf(text.data(), text.size(), "%s %s%td byte%s %s of %s of %zu bytes", verb,
+                  is_farthest ? "" : "at least ", distance, distance == 1 ? "" : "s",
+                  is_before ? "before the start" : "past the end", buffer.data(), slot.bytes);
+    return text;
   }
 
   Guard guard = Guard::end;
+  std::vector<Name> names;
 
  private:
   static Slot* pop(std::vector<Slot*>& slots) {
@@ -103,15 +147,17 @@ class Pool {
 
   void inspect(const Slot& slot) {
     static const std::vector<std::byte> intact(canary_bytes, canary);
-    const auto check = [&](std::byte* first, std::size_t bytes, const char* where) {
+    const auto check = [&](std::byte* first, std::size_t bytes) {
       if (std::memcmp(first, intact.data(), bytes) == 0) return;
-      if (!overrun_)
-        overrun_ = "bytes " + std::string(where) + " a buffer of " + std::to_string(slot.bytes) +
-                   " bytes were overwritten";
+      const bool is_before = first < slot.data;
+      const std::byte* const end = is_before ? first : first + bytes - 1;
+      const std::byte* farthest = end;
+      while (*farthest == canary) farthest += is_before ? 1 : -1;
+      if (!overrun_) overrun_ = describe(slot, farthest, "writes", farthest != end).data();
       std::fill_n(first, bytes, canary);
     };
-    check(slot.data - slot.before(), slot.before(), "before");
-    check(slot.data + slot.bytes, slot.after(), "after");
+    check(slot.data - slot.before(), slot.before());
+    check(slot.data + slot.bytes, slot.after());
   }
 
   std::deque<Slot> slots_;
@@ -138,12 +184,22 @@ std::shared_ptr<std::byte> guarded_buffer(std::size_t bytes, std::size_t alignme
   return {slot.data, [&slot](std::byte* /*data*/) { pool().give_back(slot); }};
 }
 
-std::optional<std::string> take_overrun() { return std::exchange(pool().overrun(), std::nullopt); }
+std::optional<std::string> take_overrun() {
+  std::optional<std::string> overrun = std::exchange(pool().overrun(), std::nullopt);
+  pool().names.clear();
+  return overrun;
+}
 
 bool has_overrun() { return pool().overrun().has_value(); }
 
-bool is_guard_page(const void* address) {
-  return pool().is_guard_page(static_cast<const std::byte*>(address));
+void name_buffer(const void* address, std::string_view name, std::string_view part) {
+  pool().names.push_back({address, name, part});
+}
+
+Text describe_fault(const void* address, const void* context) {
+  const auto* byte = static_cast<const std::byte*>(address);
+  const Slot* slot = pool().slot_around(byte);
+  return slot != nullptr ? pool().describe(*slot, byte, verb_of(context), false) : Text{};
 }
 
 }  // namespace layoutfuzz

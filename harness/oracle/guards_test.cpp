@@ -15,12 +15,17 @@ TEST(GuardsDeathTest, EvenAReadPastTheGuardedEndFaults) {
     set_guard(Guard::start);
     const auto first = guarded_buffer(size);
     EXPECT_DEATH(touch(first.get() - 1), "");
-    EXPECT_TRUE(is_guard_page(first.get() - 1));
+    EXPECT_EQ(describe_fault(first.get() - 8, nullptr).data(),
+              "touches at least 8 bytes before the start of a buffer of " + std::to_string(size) + " bytes");
     set_guard(Guard::end);
     const auto last = guarded_buffer(size);
     EXPECT_DEATH(touch(last.get() + size), "");
-    EXPECT_TRUE(is_guard_page(last.get() + size));
-    EXPECT_FALSE(is_guard_page(&size));
+    name_buffer(last.get() + 3, "weights", "scales");
+    EXPECT_EQ(describe_fault(last.get() + size, nullptr).data(),
+              "touches at least 1 byte past the end of the weights scales buffer of " + std::to_string(size) +
+                  " bytes");
+    take_overrun();
+    EXPECT_STREQ(describe_fault(&size, nullptr).data(), "");
   }
 }
 
@@ -29,7 +34,7 @@ TEST(Guards, AnOverrunIsToldOnceEvenAfterTheBufferIsGone) {
   std::fill_n(guarded_buffer(10).get(), 10, std::byte{});
   EXPECT_EQ(take_overrun(), std::nullopt);
   std::fill_n(guarded_buffer(10).get(), 11, std::byte{});
-  EXPECT_EQ(take_overrun(), "bytes after a buffer of 10 bytes were overwritten");
+  EXPECT_EQ(take_overrun(), "writes 1 byte past the end of a buffer of 10 bytes");
   EXPECT_EQ(take_overrun(), std::nullopt);
 }
 
@@ -38,7 +43,7 @@ TEST(Guards, TheSlackOfAnAlignedBufferIsCanary) {
   const auto buffer = guarded_buffer(10, 64);
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(buffer.get()) % 64, 0);
   buffer.get()[63] = {};
-  EXPECT_EQ(take_overrun(), "bytes after a buffer of 10 bytes were overwritten");
+  EXPECT_EQ(take_overrun(), "writes at least 54 bytes past the end of a buffer of 10 bytes");
 }
 
 TEST(Guards, ASlotIsUsedAgainAndIsNaNAgainInEveryFloatType) {

@@ -34,7 +34,11 @@ std::string condition(const char* variable) {
     std::signal(WTERMSIG(status), SIG_DFL);
     raise(WTERMSIG(status));
   }
-  probe().progress->guard_hit = WEXITSTATUS(status) == guard_status;
+  // A worker's standard error is a file, which the runner shares.
+  auto& stray = probe().progress->stray_access;
+  if (WEXITSTATUS(status) == guard_status && pread(STDERR_FILENO, stray.data(), stray.size(),
+                                                   lseek(STDERR_FILENO, 0, SEEK_END) - std::ssize(stray)) < 0)
+    stray = {"touches a guard page beside a buffer"};
   _exit(WEXITSTATUS(status));
 }
 

@@ -48,6 +48,7 @@ Program program_of(const dnn::Primitive& primitive, std::span<void* const> data)
 
 void observe(const core::Launch& launch) {
   note_kernel(launch.kernel, launch.staging, launch.non_plain);
+  executor::name_operands(launch);
   if (!probe().trace || launch.primitive == nullptr) return;
   try {
     probe().trace(print(program_of(*launch.primitive, launch.data)));

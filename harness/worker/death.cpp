@@ -15,9 +15,9 @@ Failure fatal_failure(const Program& program, const Progress& progress, FindingK
   if (progress.illegal_instruction[0] != '\0') {
     failure.kind = FindingKind::illegal_instruction;
     failure.message = progress.illegal_instruction.data();
-  } else if (progress.guard_hit) {
+  } else if (progress.stray_access[0] != '\0') {
     failure.kind = FindingKind::out_of_bounds;
-    failure.message = "a guard page beside a buffer was touched";
+    failure.message = progress.stray_access.data();
   }
   Checker checker = checker_after(program, step);
   failure.operands = declared_operands(checker, checker.add(program.steps[step]));

@@ -32,11 +32,9 @@ std::array<struct sigaction, NSIG> earlier_handlers;
 
 void note_memory() { shared->short_of_memory = is_short_of_memory(); }
 
-void note_death(int signal, siginfo_t* info, void* /*context*/) {
+void note_death(int signal, siginfo_t* info, void* context) {
   const bool is_fault = info->si_code > 0;
-  shared->progress.guard_hit = signal == SIGSEGV && is_fault && is_guard_page(info->si_addr);
-  if (signal == SIGSEGV && info->si_code == SI_KERNEL) note_protection_fault();
-  if (!shared->progress.guard_hit) note_memory();
+  if (!note_fault(signal, info, context)) note_memory();
   // After a fault, the instruction runs again on return, and faults into that handler.
   sigaction(signal, &earlier_handlers[signal], nullptr);
   if (!is_fault) raise(signal);

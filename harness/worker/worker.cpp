@@ -109,7 +109,7 @@ class Worker::Process {
     busy_ = true;
     if (!platform || ((fresh || spoiled_) && used_ && !replace_child())) return std::nullopt;
     used_ = true;
-    shared_->progress.guard_hit = false;
+    shared_->progress.stray_access[0] = '\0';
     shared_->progress.illegal_instruction[0] = '\0';
     shared_->progress.step = 0;
     shared_->progress.delegate = 0;
@@ -279,7 +279,13 @@ Outcome Worker::run(const Program& program, Guard guard, State state, double tim
 
 std::pair<Outcome, Guard> Worker::run_both_ends(const Program& program, State state) {
   Outcome outcome = submit(program, std::nullopt, state, 0);
-  return {std::move(outcome), process_->last_guard()};
+  const Guard guard = process_->last_guard();
+  // A mirrored kernel may have ended the process before the run with the guard at the end was over.
+  if (outcome.failure && guard == Guard::start) {
+    if (Outcome at_end = run(program, Guard::end, State::fresh); at_end.failure)
+      return {std::move(at_end), Guard::end};
+  }
+  return {std::move(outcome), guard};
 }
 
 Outcome Worker::submit(const Program& program, std::optional<Guard> guard, State state, double timeout) {

@@ -23,9 +23,10 @@ constexpr int channel = STDIN_FILENO;
 
 void answer(const Message& parts) { send(channel, {"ok"}, {parts.begin(), parts.end()}); }
 
-void on_fault(int signal, siginfo_t* info, void* /*context*/) {
+void on_fault(int signal, siginfo_t* info, void* context) {
   if (info->si_code == SI_KERNEL) send(channel, {"protection"});
-  if (is_guard_page(info->si_addr)) send(channel, {"guard"});
+  if (const auto stray = describe_fault(info->si_addr, context); stray[0] != '\0')
+    send(channel, {"guard", stray.data()});
   raise(signal);
 }
 
@@ -97,6 +98,7 @@ void serve(bool is_emulated) {
   sigaction(SIGSEGV, &handler, nullptr);
   core::set_allocator([](std::size_t bytes, std::size_t /*alignment*/) { return guarded_buffer(bytes); });
   core::observer = [](const core::Launch& launch) {
+    name_operands(launch);
     send(channel, {"launch", launch.kernel, launch.staging ? "1" : "", launch.non_plain ? "1" : ""});
   };
 

@@ -27,8 +27,10 @@ Buffers& buffers() {
 }
 
 // On return the instruction runs again, and the default action follows.
-void on_fault(int /*signal*/, siginfo_t* info, void* /*context*/) {
-  if (layoutfuzz::is_guard_page(info->si_addr)) _exit(layoutfuzz::python::guard_status);
+void on_fault(int /*signal*/, siginfo_t* info, void* context) {
+  const auto stray = layoutfuzz::describe_fault(info->si_addr, context);
+  if (stray[0] != '\0' && write(STDERR_FILENO, stray.data(), stray.size()) > 0)
+    _exit(layoutfuzz::python::guard_status);
 }
 
 }  // namespace

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace layoutfuzz {
 // Buffers between pages that cannot be touched. AddressSanitizer does not see into oneDNN; these do.
@@ -24,7 +26,12 @@ std::optional<std::string> take_overrun();
 /// Whether `take_overrun` would say something.
 bool has_overrun();
 
-/// Whether an address lies in a guard page. Safe in a signal handler.
-bool is_guard_page(const void* address);
+/// Gives the buffer that holds `address` a name for messages, until the next `take_overrun`. The words are
+/// not copied.
+void name_buffer(const void* address, std::string_view name, std::string_view part = {});
+
+/// For a handler of SIGSEGV, with its `si_addr` and its context. Says which buffer the access strayed from,
+/// which way and how far. Empty if the address lies in no guard page.
+std::array<char, 160> describe_fault(const void* address, const void* context);
 
 }  // namespace layoutfuzz

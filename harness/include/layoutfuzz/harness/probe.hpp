@@ -16,7 +16,7 @@ struct Progress {
 
   /// When the subject counts as hung, in nanoseconds of the steady clock. 0 while the harness itself runs.
   std::atomic<std::int64_t> deadline{0};
-  std::atomic<bool> guard_hit{false};
+  std::array<char, 160> stray_access{};  ///< into a guard page. The process then dies of SIGSEGV.
   std::atomic<bool> guard_at_start{false};
   std::array<char, 96> kernel{};  ///< the latest to start
   /// What about the step lies outside the library's documented table, if anything.
@@ -63,5 +63,8 @@ void note_undocumented(std::string_view reason);
 // Each of these is for a signal handler. A protection fault is how x86 refuses an unaligned access.
 void note_illegal_instruction(const char* message);
 void note_protection_fault();
+
+/// Takes the arguments of a handler with `SA_SIGINFO`. Tells whether the signal came from a guard page.
+bool note_fault(int signal, const void* info, const void* context);
 
 }  // namespace layoutfuzz
