@@ -154,7 +154,8 @@ TEST_F(Fuzz, WithFeedbackKeepsAPoolOfProgramsThatPass) {
   const Finished replayed = run_process({test::layoutfuzz_program(), "replay", entries_of(pool).at(0)});
   EXPECT_TRUE(has(replayed.out, "findings: 0 new, 0 known")) << replayed.out << replayed.err;
   // A generated program may read what is not finite, and `replay` then says that a step went unchecked.
-  EXPECT_EQ(replayed.status, has(replayed.out, "read something not finite") ? 4 : 0) << replayed.out;
+  EXPECT_EQ(replayed.status, has(replayed.out, "in full: a step read something not finite") ? 4 : 0)
+      << replayed.out;
 }
 
 TEST_F(Fuzz, OnBareKernelsRunsOnlySomeOfItsProgramsUnlessToldNotToSift) {

@@ -104,11 +104,11 @@ TEST_F(Oracle, FindsAByteWrittenPastEitherEnd) {
   const Outcome before = with_mistake(
       text, [&] { subject.bytes("y")[-1] = {}; }, Guard::end);
   ASSERT_EQ(verdict(before), "out-of-bounds at step 1");
-  EXPECT_EQ(before.failure->message, "writes 1 byte before the start of a buffer of 64 bytes");
+  EXPECT_EQ(before.failure->message, "writes 1 byte before the start of the dst buffer of 64 bytes");
   const Outcome after = with_mistake(
       text, [&] { subject.bytes("x")[64] = {}; }, Guard::start);
   ASSERT_EQ(verdict(after), "out-of-bounds at step 1");
-  EXPECT_EQ(after.failure->message, "writes 1 byte past the end of a buffer of 64 bytes");
+  EXPECT_EQ(after.failure->message, "writes 1 byte past the end of the src buffer of 64 bytes");
   EXPECT_EQ(verdict(subject.run(text)), "passes");
 }
 

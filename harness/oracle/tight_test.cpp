@@ -247,6 +247,7 @@ class Planter : public Subject, public TakesPaletteArrays {
 
   Skip apply(const Call& call) override {
     Skip skip = bare_->apply(call);
+    mirroring.differs = true;  // its mistakes are no kernel's, so only a second run shows them
     for (const ArrayInfo* array : {call.inputs.back(), call.output}) {
       if (!at_birth && call.step.op->computes() && array->name == victim) plant(*array);
     }

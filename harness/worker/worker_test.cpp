@@ -25,7 +25,7 @@ TEST(Worker, TurnsEachWayOfDyingIntoAFailureOfTheStepAndGoesOn) {
                                {"exit", "crash", "exited with status 7"},
                                {"hang", "hang", "did not end in time"},
                                {"spin", "hang", "did not end in time"},
-                               {"overrun", "out-of-bounds", " past the end of a buffer of "},
+                               {"overrun", "out-of-bounds", " of a buffer of 16 bytes"},
                                {"throw", "error", "flip refuses"}}) {
     SCOPED_TRACE(expected.fault);
     Worker worker(flawed_with(expected.fault));
