@@ -48,11 +48,14 @@ struct ComparisonPlan {
   Choices choices;
   std::vector<std::string> builds;    ///< the old and the new, each a library or a build of this program
   std::vector<std::string> workload;  ///< the paths to audit, or none to fuzz
+  std::vector<std::string> command;   ///< or one to audit, on two interpreters
   std::vector<std::string> operators;
   std::optional<std::uint64_t> seed;
   std::optional<double> seconds;
   fs::path out;
   Baseline baseline;
+
+  bool fuzzes() const { return workload.empty() && command.empty(); }
 };
 
 /// Finds out whether an upgrade is safe, and writes comparison.json and comparison.html.

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "audit/neighbours.hpp"
+#include "audit/record/programs.hpp"
 #include "audit/remedies.hpp"
 #include "harness/language/edit.hpp"
 #include "harness/support/isas.hpp"
@@ -62,12 +62,6 @@ bool is_foreign(const std::string& kernel, const Processor& processor) {
                              [&](const std::string& isa) { return is_named(isa) && !processor.has(isa); }) ||
          (is_x64 ? is_named("acl") || is_named("sve") || is_named("asimd")
                  : is_named("avx") || is_named("sse41"));
-}
-
-void move_pointers(Program& program) {
-  for (Step& step : program.steps) {
-    if (step.op->form == Form::slice) step.set_word("via", "pointer");
-  }
 }
 
 }  // namespace
@@ -131,8 +125,9 @@ Summary Auditor::check(double seconds, std::uint64_t seed) {
   // A worker ends with the thread that made it.
   const auto in_jobs = [&](const std::function<bool(Seat&)>& work) {
     run_jobs(choices_.jobs, stop, [&](int) {
-      for (Seat seat; !stop && !choices_.has_enough(store_) && work(seat);)
-        std::call_once(first, [&] { environment = seat->worker().environment(); });
+      for (Seat seat; !stop && !choices_.has_enough(store_) && work(seat);) {
+        if (seat) std::call_once(first, [&] { environment = seat->worker().environment(); });
+      }
     });
   };
   in_jobs([&](Seat& seat) { return check_entry(seat); });
@@ -145,10 +140,19 @@ Summary Auditor::check(double seconds, std::uint64_t seed) {
   summary.fault = sites_.at("").setup.fault;
   summary.environment = environment;
   summary.workload = workload_;
+  if (workload_.is_recorded) settle_recording(entries_, triage_.limits, *summary.workload);
+  if (!frameworks_.empty()) {
+    const Site& site = frameworks_.begin()->second;
+    summary.subject = site.setup.subject->name;
+    summary.environment = environment_of(Worker::platform_of(site.setup), environment.threads);
+  }
   return summary;
 }
 
 Auditor::Site& Auditor::site_of(const Entry& entry) {
+  if (entry.recorded) return framework(record::subject_of_calls, entry.recorded->python);
+  if (entry.form == Entry::Syntax::program && parse(entry.text).steps.back().has("aten"))
+    return framework(record::subject_of_calls, "");
   return sites_.at(sites_.contains(entry.conditions.release) ? entry.conditions.release : "");
 }
 
@@ -184,7 +188,9 @@ imports::ImportTarget Auditor::target_on(const std::string& release, const std::
 }
 
 Session& Auditor::session_in(Seat& seat, const Setup& setup, Site& site) {
-  const auto conditions = [](const Setup& one) { return std::tie(one.executor, one.isa, one.threads); };
+  const auto conditions = [](const Setup& one) {
+    return std::tie(one.subject, one.target.python, one.executor, one.isa, one.threads);
+  };
   if (!seat || conditions(seat->worker().setup()) != conditions(setup))
     seat.emplace(setup, store_, site.known, triage_);
   return *seat;
@@ -219,37 +225,48 @@ bool Auditor::check_entry(Seat& seat) {
 
   const Entry& entry = entries_[number];
   Audited& audited = workload_.problems[number];
+  try {
+    if (!entry.recorded) {
+      check_line(seat, entry, audited);
+    } else if (entry.recorded->call) {
+      check_call(seat, entry, audited);
+    } else {
+      check_region(entry, audited);
+    }
+  } catch (const Unrunnable& refusal) {
+    if (!audited.fails()) audited.reason = refusal.reason;
+  }
+  lock.lock();
+  if (audited.result.passes() && audited.op != compiled_region)
+    passed_.insert(std::ranges::lower_bound(passed_, number), number);
+  return true;
+}
+
+void Auditor::check_line(Seat& seat, const Entry& entry, Audited& audited) {
   Site& site = site_of(entry);
   Session& session = session_in(seat, setup_for(entry, audited.notes), site);
   // A subject that names no instruction set has no oneDNN of ours.
   if (!session.worker().environment().isa.empty()) audited.release = site.release;
   if (entry.form == Entry::Syntax::primitive && entry.conditions.isa.empty() && !choices_.isa)
     audited.notes.emplace_back("the log has no header, so it ran on this CPU's best instruction set");
-  try {
-    if (entry.form == Entry::Syntax::program) {
-      run(session, parse(entry.text), nullptr, audited);
-    } else {
-      const Description description = description_of(entry);
-      const imports::ImportTarget target = target_on(site.release, session.worker().environment().isa);
-      const std::optional<Description> open = with_open_weights(description);
-      audited.logged_kernel = description.kernel;
-      if (std::ranges::any_of(description.memories, &imports::Memory::has_offset)) has_submemories_ = true;
-      imports::Statement statement = import_problem(description, target);
-      run(session, statement.program, &description, audited, open.has_value());
-      if (open && audited.result.is_skipped())
-        run(session, (statement = import_problem(*open, target)).program, &*open, audited);
-      audited.notes.insert(audited.notes.end(), statement.notes.begin(), statement.notes.end());
-    }
-    if (audited.result.passes()) audited.reason = why_not_as_logged(entry, audited);
-    if (audited.result.is_skipped() && lacks_isa(entry))
-      audited.reason += fmt::format(" (on {}; the log is of {}, which this CPU or this oneDNN lacks)",
-                                    audited.isa, entry.conditions.isa);
-  } catch (const Unrunnable& refusal) {
-    audited.reason = refusal.reason;
+  if (entry.form == Entry::Syntax::program) {
+    run(session, parse(entry.text), {}, audited);
+  } else {
+    const Description description = description_of(entry);
+    const imports::ImportTarget target = target_on(site.release, session.worker().environment().isa);
+    const std::optional<Description> open = with_open_weights(description);
+    audited.logged_kernel = description.kernel;
+    if (std::ranges::any_of(description.memories, &imports::Memory::has_offset)) has_submemories_ = true;
+    imports::Statement statement = import_problem(description, target);
+    run(session, statement.program, {&description}, audited, open.has_value());
+    if (open && audited.result.is_skipped())
+      run(session, (statement = import_problem(*open, target)).program, {&*open}, audited);
+    audited.notes.insert(audited.notes.end(), statement.notes.begin(), statement.notes.end());
   }
-  lock.lock();
-  if (audited.result.passes()) passed_.insert(std::ranges::lower_bound(passed_, number), number);
-  return true;
+  if (audited.result.passes()) audited.reason = why_not_as_logged(entry, audited);
+  if (audited.result.is_skipped() && lacks_isa(entry))
+    audited.reason += fmt::format(" (on {}; the log is of {}, which this CPU or this oneDNN lacks)",
+                                  audited.isa, entry.conditions.isa);
 }
 
 bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
@@ -266,28 +283,29 @@ bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
   for (const std::string& cap : Processor::of(setup).caps()) {
     if (cap != own.isa && !choices_.isa) around.other_isas.insert(around.other_isas.begin(), cap);
   }
-  Audited audited{
-      .file = own.file, .line = own.line, .runs = own.runs, .text = own.text, .release = own.release};
+  Audited audited{.file = own.file,
+                  .line = own.line,
+                  .runs = own.runs,
+                  .text = own.text,
+                  .release = own.release,
+                  .op = own.op};
   try {
+    const bool is_line = entry.form != Entry::Syntax::program && !entry.recorded;
     const std::optional<Description> description =
-        entry.form == Entry::Syntax::program ? std::nullopt : std::optional(description_of(entry));
-    const Program logged = description
-                               ? import_problem(*description, target_on(site.release, own.isa)).program
-                               : parse(entry.text);
+        is_line ? std::optional(description_of(entry)) : std::nullopt;
+    const Given given{is_line ? &*description : nullptr, entry.recorded ? &*entry.recorded->call : nullptr};
+    const Program logged = is_line ? import_problem(*description, target_on(site.release, own.isa)).program
+                           : entry.recorded ? record::state(*given.call, triage_.limits).program
+                                            : parse(entry.text);
     Random random(seed, turn);
-    const Neighbour neighbour =
-        neighbour_of(description ? &*description : nullptr, logged, around, turn / passed_.size(), random);
+    const Neighbour neighbour = neighbour_of(given, logged, around, turn / passed_.size(), random);
     if (neighbour.threads > 0 && choices_.threads) return true;
     setup.isa = neighbour.isa.empty() ? isa_or_best(setup, own.isa) : neighbour.isa;
     setup.threads = neighbour.threads > 0 ? neighbour.threads : own.threads;
     imports::ImportTarget target = target_on(site.release, setup.isa);
     target.limits.work = std::min(
         target.limits.work, std::max(most_growth * validate(logged, target.limits), work_of_any_neighbour));
-    Program program = description
-                          ? import_problem(neighbour.description.value_or(*description), target).program
-                          : neighbour.program.value_or(logged);
-    if (neighbour.moves_pointers) move_pointers(program);
-    validate(program, target.limits);
+    const Program program = program_of(neighbour, given, logged, target);
     const auto hash_of = [](const Program& one, const std::string& isa, int threads) {
       return std::hash<std::string>()(print(one) + isa + std::to_string(threads));
     };
@@ -298,9 +316,7 @@ bool Auditor::check_neighbour(Seat& seat, std::uint64_t seed) {
     last_new_ = std::max(last_new_, turn);
     lock.unlock();
     audited.change = neighbour.change;
-    const std::optional<Description>& changed = neighbour.description ? neighbour.description : description;
-    run(session_in(seat, setup, site), program, changed && !neighbour.moves_pointers ? &*changed : nullptr,
-        audited);
+    run(session_in(seat, setup, site), program, neighbour.source(given), audited);
     record_neighbour(std::move(audited));
   } catch (const Unrunnable&) {  // the change makes no problem of this one
   } catch (const InvalidProgram&) {
@@ -323,10 +339,10 @@ void Auditor::record_neighbour(Audited audited) {
   if (!is_listed(audited)) workload_.neighbours.push_back(std::move(audited));
 }
 
-void Auditor::run(Session& session, const Program& program, const Description* description, Audited& audited,
+void Auditor::run(Session& session, const Program& program, const Given& given, Audited& audited,
                   bool may_be_skipped) {
   Worker& worker = session.worker();
-  audited.title = title_of(program);
+  audited.title = given.call != nullptr ? record::title_of(*given.call) : title_of(program);
   audited.isa = worker.environment().isa;
   audited.threads = worker.setup().threads;
   // A hang that does not repeat has left the program unchecked, so it gets a second run.
@@ -337,8 +353,7 @@ void Auditor::run(Session& session, const Program& program, const Description* d
     audited.kernel = outcome.failure           ? outcome.failure->kernel
                      : outcome.records.empty() ? ""
                                                : outcome.records.back().kernel;
-    if (outcome.failure && !explain(session, {program, *outcome.failure}, guard, description, audited))
-      continue;
+    if (outcome.failure && !explain(session, {program, *outcome.failure}, guard, given, audited)) continue;
     if (audited.is_checked() || !may_be_skipped) store_.count(program, outcome);
     return;
   }
@@ -346,18 +361,25 @@ void Auditor::run(Session& session, const Program& program, const Description* d
   audited.reason = "it outlasted --timeout twice, but in no fresh process";
 }
 
-bool Auditor::explain(Session& session, const Failing& failing, Guard guard, const Description* description,
-                      Audited& audited) {
-  const Origin origin{audited.place() + (audited.change.empty() ? "" : ", with " + audited.change)};
-  const std::optional<Finding> finding = session.triage({failing.program, guard, origin, failing.failure});
-  if (!finding) return false;
-  if (audited.program.empty()) audited.program = print(failing.program);
-  audited.signature = finding->signature;
-  audited.known_as = finding->known_as;
-  if (const auto bug = std::ranges::find(bugs_, finding->known_as, &KnownBug::name); bug != bugs_.end()) {
+void Auditor::note_finding(const Finding& finding, Audited& audited) {
+  audited.signature = finding.signature;
+  audited.known_as = finding.known_as;
+  if (const auto bug = std::ranges::find(bugs_, finding.known_as, &KnownBug::name); bug != bugs_.end()) {
     audited.bug = bug->title;
     audited.releases = bug->releases;
   }
+}
+
+bool Auditor::explain(Session& session, const Failing& failing, Guard guard, const Given& given,
+                      Audited& audited) {
+  const Origin origin{audited.place() + (audited.change.empty() ? "" : ", with " + audited.change)};
+  const Failed failed{failing.program, guard, origin, failing.failure};
+  const std::optional<Finding> finding =
+      given.call != nullptr ? triage_call(session, *given.call, failed) : session.triage(failed);
+  if (!finding) return false;
+  if (audited.program.empty()) audited.program = print(failing.program);
+  note_finding(*finding, audited);
+  if (given.call != nullptr) audited.script = script_of(*finding, session.worker().setup());
   std::unique_lock lock(mutex_);
   // A change that passes proves nothing of a failure that does not repeat.
   if (is_listed(audited) || finding->reproduced == 0) return true;
@@ -367,7 +389,8 @@ bool Auditor::explain(Session& session, const Failing& failing, Guard guard, con
   const imports::ImportTarget target = target_on(session.worker().environment().onednn, audited.isa);
   audited.trials = try_remedies(
       failing, session.worker().setup(),
-      {audited.isa, target.limits, other_sizes(description, failing.program, target),
+      {audited.isa, target.limits, given.call != nullptr ? std::optional(*given.call) : std::nullopt,
+       other_sizes(given, failing.program, target),
        finding->severity().harm == Harm::memory || harm_of(finding->failure.kind) == Harm::memory, earlier,
        triage_.deadline});
   lock.lock();

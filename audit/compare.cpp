@@ -90,22 +90,27 @@ Build open_build(const ComparisonPlan& plan, const std::string& program, const c
         build.choices.target.python.empty() ? "layoutfuzz program" : "interpreter for this subject",
         error.what()));
   }
-  build.campaign =
-      plan.out / fmt::format("{}{}-{}", plan.workload.empty() ? "" : "audit-", role, build.release);
+  build.campaign = plan.out / fmt::format("{}{}-{}", plan.fuzzes() ? "" : "audit-", role, build.release);
   return build;
 }
 
 // Runs `fuzz` or `audit`, with the arguments that follow it.
-Run searched(const Build& build, const Words& arguments) {
+Run searched(const Build& build, const Words& arguments, const Words& users_command) {
   const std::string& name = arguments[0];
-  Words command{"sh", "-c", fmt::format(R"(export {}=1; exec "$0" "$@")", keep_onednn_variable),
+  // An interpreter brings its own oneDNN, which its log names.
+  const bool is_recorded = !users_command.empty() && !build.choices.target.python.empty();
+  Words command{"sh", "-c",
+                fmt::format(R"(export {}={}; exec "$0" "$@")", keep_onednn_variable, is_recorded ? "" : "1"),
                 build.program};
   append(command, arguments);
   append(command, {"--out", fs::absolute(build.campaign)});
   Choices choices = build.choices;
   // An audit that stops early would seem no longer to run its other problems.
   if (name == "audit") choices.max_findings = 0;
+  if (is_recorded) choices.subject.reset();
   append(command, choices.flags());
+  if (!users_command.empty()) command.emplace_back("--");
+  append(command, users_command);
   fmt::print(stderr, "{}ing {} into {}\n", name, release_in_words(build.release), build.campaign.string());
   // Its status lines pass through. Its findings do not, since they are not yet known to be new.
   const int status = run_process(command, false).status;
@@ -220,10 +225,53 @@ Result result_on(const ComparisonPlan& plan, const Build& build, const Audited& 
   return result;
 }
 
+// What became of that problem in another run of the command, or else of all that its line did there.
+Audited counterpart(const Audited& problem, const std::vector<Audited>& others) {
+  if (const auto same = std::ranges::find(others, problem.text, &Audited::text); same != others.end())
+    return *same;
+  const auto rank = [&](const Audited& one) {
+    const bool is_alike = one.place() == problem.place() && one.op.empty() == problem.op.empty();
+    return !is_alike ? 0 : one.result.passes() ? 1 : one.result.is_skipped() ? 2 : 3;
+  };
+  const auto worst = std::ranges::max_element(others, {}, rank);
+  if (worst != others.end() && rank(*worst) > 0) return *worst;
+  return {.file = problem.file, .line = problem.line, .title = problem.title, .result = Result::pass()};
+}
+
+// Two releases may make different calls for one command. This gives both the same number of problems, each
+// beside its counterpart, and one more that stands for the command's own end.
+void pair_up(std::array<Workload, 2>& workloads, const std::array<Build, 2>& builds) {
+  std::vector<Audited> before, after = workloads[1].problems;
+  before.reserve(after.size());
+  for (const Audited& one : after) before.push_back(counterpart(one, workloads[0].problems));
+  for (const Audited& one : workloads[0].problems) {
+    if (!one.fails() || std::ranges::count(before, one.text, &Audited::text) > 0) continue;
+    before.push_back(one);
+    after.push_back(counterpart(one, workloads[1].problems));
+  }
+  for (const int side : {0, 1}) {
+    Words doubts = workloads[side].doubts;
+    const std::string& release = builds[side].release;
+    if (std::ranges::count(workloads[side].problems, release, &Audited::release) == 0)
+      throw BadInput(fmt::format("the command ran nothing on {}. {}", release_in_words(release),
+                                 doubts.empty() ? "It must start its interpreter as `python`" : doubts[0]));
+    if (workloads[0].doubts.empty() && workloads[1].doubts.empty()) continue;
+    (side == 0 ? before : after)
+        .push_back({.file = "the command",
+                    .text = "the command",
+                    .title = "as a whole",
+                    .result = doubts.empty() ? Result::pass() : Result::skip(),
+                    .reason = fmt::to_string(fmt::join(doubts, "; "))});
+  }
+  workloads[0].problems = std::move(before);
+  workloads[1].problems = std::move(after);
+}
+
 // A reduced program may fail where the user's own does not, so the verdicts are those of the real problems.
 void compare_audits(const ComparisonPlan& plan, const std::array<Build, 2>& builds,
                     const std::array<Run, 2>& runs, const fs::path& scratch, Comparison& comparison) {
-  const std::array workloads{runs[0].summary.workload.value(), runs[1].summary.workload.value()};
+  std::array workloads{runs[0].summary.workload.value(), runs[1].summary.workload.value()};
+  if (!plan.command.empty()) pair_up(workloads, builds);
   if (workloads[0].problems.size() != workloads[1].problems.size())
     throw BadInput("--workload: it changed while it was compared");
   Upgrade& upgrade = comparison.workload.emplace(Upgrade{std::ssize(workloads[0].problems)});
@@ -239,9 +287,11 @@ void compare_audits(const ComparisonPlan& plan, const std::array<Build, 2>& buil
   for (Index i = 0; i < upgrade.problems; ++i) {
     const Audited &before = workloads[0].problems[i], &after = workloads[1].problems[i];
     upgrade.checked += before.result.is_skipped() || after.result.is_skipped() ? 0 : 1;
-    if (before.result.is_skipped() && after.result.is_skipped()) {
+    // A call that we cannot check has run all the same.
+    if (after.result.is_skipped() && (before.result.is_skipped() || !after.op.empty())) {
       upgrade.unchecked.push_back(after);
       upgrade.unchecked.back().in_baseline = plan.baseline.has(after);
+      continue;
     }
     if (before.result == after.result && !after.fails()) continue;
     const bool shows_old = !after.fails() && (before.fails() || before.result.is_skipped());
@@ -273,7 +323,7 @@ void add_listed_bugs(const std::vector<KnownBug>& bugs, const Setup& setup, Comp
 }
 
 Words search_command(const ComparisonPlan& plan) {
-  const bool fuzzes = plan.workload.empty();
+  const bool fuzzes = plan.fuzzes();
   Words command{fuzzes ? "fuzz" : "audit"};
   for (const std::string& path : plan.workload) {
     if (std::error_code absent; path == "-" || fs::is_other(path, absent))
@@ -307,10 +357,11 @@ std::pair<Comparison, Verdict> compare_builds(const ComparisonPlan& plan) {
   const fs::path& scratch = folder.path();
   const std::array builds{open_build(plan, plan.builds[0], "old", scratch),
                           open_build(plan, plan.builds[1], "new", scratch)};
-  const std::array runs{searched(builds[0], command), searched(builds[1], command)};
+  const std::array runs{searched(builds[0], command, plan.command),
+                        searched(builds[1], command, plan.command)};
   Comparison comparison{plan.choices.setup().subject->name, builds[0].release, builds[1].release,
                         runs[0].summary.tally.programs, runs[1].summary.tally.programs};
-  if (plan.workload.empty()) {
+  if (plan.fuzzes()) {
     compare_campaigns(plan, builds, runs, bugs, scratch, comparison);
   } else {
     compare_audits(plan, builds, runs, scratch, comparison);

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "audit/record/edits.hpp"
+#include "audit/record/programs.hpp"
 #include "harness/language/edit.hpp"
 #include "harness/support/text.hpp"
 
@@ -130,6 +132,8 @@ Extents of_sizes(const Description& d) {
 // The first dim of its first array, and of whatever must follow that.
 Extents of_program(const Program& program) {
   const Step& first = program.steps[0];
+  // The sizes in a key `aten` would not follow.
+  if (first.op->form != Form::array || program.steps.back().has("aten")) return {};
   const Shape shape = first.integers("shape");
   if (shape.empty()) return {};
   const auto set = [&program, &first, shape](Neighbour& made, Index value) {
@@ -140,6 +144,15 @@ Extents of_program(const Program& program) {
         (resize(changed, first.result(), resized) ? repaired(changed, {}) : std::nullopt).value_or(program);
   };
   return {{"a first dim of {} in " + first.result(), shape[0], set, true}};
+}
+
+Extents of_call(const record::AtenCall& call) {
+  Extents all;
+  for (const record::Size& size : record::sizes_of(call)) {
+    const auto set = [resized = size.set](Neighbour& made, Index value) { made.call = resized(value); };
+    all.push_back({size.name, size.value, set, size.is_first});
+  }
+  return all;
 }
 
 Extents extents_of(const Description& d) {
@@ -156,9 +169,16 @@ Extents extents_of(const Description& d) {
 // Each makes its neighbour only when asked, since most are never reached.
 class Candidates {
  public:
-  Candidates(const Description* description, const Program& program)
-      : description_(description),
-        extents_(description != nullptr ? extents_of(*description) : of_program(program)) {}
+  Candidates(const Given& given, const Program& program)
+      : description_(given.description),
+        extents_(given.description != nullptr ? extents_of(*given.description)
+                 : given.call != nullptr      ? of_call(*given.call)
+                                              : of_program(program)) {}
+
+  void add_memory_format(const record::AtenCall* call) {
+    if (const auto edit = call != nullptr ? record::with_other_memory_format(*call) : std::nullopt)
+      makers_.emplace_back([edit] { return Neighbour{.change = edit->change, .call = edit->call}; });
+  }
 
   void add_sizes(Index (*batch)(Index), Index (*length)(Index)) {
     for (const Extent& extent : extents_) add_size(extent, (extent.is_batch ? batch : length)(extent.value));
@@ -194,7 +214,8 @@ class Candidates {
     makers_.emplace_back([=, this] {
       Neighbour made{fmt::format("its {} at an offset, by {}", of_result ? "result" : "sources",
                                  moves_pointers ? "a moved pointer" : "a sub-memory"),
-                     *description_, std::nullopt, moves_pointers};
+                     *description_};
+      made.moves_pointers = moves_pointers;
       for (Memory& memory : made.description->memories)
         memory.has_offset |=
             !memory.compensation &&
@@ -224,10 +245,36 @@ class Candidates {
 
 }  // namespace
 
-Neighbour neighbour_of(const Description* description, const Program& program, const Surroundings& around,
+Given Neighbour::source(const Given& given) const {
+  // The remedies for a moved pointer are those of a program.
+  return {moves_pointers ? nullptr
+          : description  ? &*description
+                         : given.description,
+          call ? &*call : given.call};
+}
+
+Program program_of(const Neighbour& neighbour, const Given& given, const Program& own,
+                   const imports::ImportTarget& target) {
+  Program program = neighbour.program.value_or(own);
+  if (given.description != nullptr)
+    program = import_problem(neighbour.description.value_or(*given.description), target).program;
+  if (neighbour.call) {
+    record::Stated stated = record::state(*neighbour.call, target.limits);
+    if (!stated.refusal.empty()) throw imports::Unrunnable{stated.refusal};
+    program = std::move(stated.program);
+  }
+  for (Step& step : program.steps) {
+    if (neighbour.moves_pointers && step.op->form == Form::slice) step.set_word("via", "pointer");
+  }
+  validate(program, target.limits);
+  return program;
+}
+
+Neighbour neighbour_of(const Given& given, const Program& program, const Surroundings& around,
                        std::size_t number, Random& random) {
-  Candidates all(description, program);
+  Candidates all(given, program);
   all.add_sizes([](Index n) { return n + 1; }, [](Index n) { return n + 1; });
+  all.add_memory_format(given.call);
   all.add_threads(4, around.threads);
   all.add_threads(1, around.threads);
   all.add_in_place();
@@ -245,30 +292,27 @@ Neighbour neighbour_of(const Description* description, const Program& program, c
   all.add_threads(16, around.threads);
   if (number < all.size()) return all[number];
 
-  Candidates drawn(description, program);
+  Candidates drawn(given, program);
   if (random.percent(90)) drawn.add_drawn_size(random);
   if (drawn.size() == 0) drawn.add_threads(static_cast<int>(random.between(2, 32)), 0);
   return drawn[0];
 }
 
-std::vector<Program> other_sizes(const Description* description, const Program& program,
-                                 imports::ImportTarget target) {
+std::vector<Sized> other_sizes(const Given& given, const Program& program, imports::ImportTarget target) {
   constexpr double most_growth = 8, work_of_any_size = 4e8;
   target.limits.work = std::min(
       target.limits.work, std::max(most_growth * validate(program, {HUGE_VAL, HUGE_VAL}), work_of_any_size));
-  Candidates all(description, program);
+  Candidates all(given, program);
   // A batch above any thread count that is tried gives each thread several images.
   all.add_sizes([](Index n) { return std::max<Index>(4 * n, 32); }, [](Index n) { return n; });
   all.add_sizes([](Index n) { return n + 1; }, [](Index n) { return n + 1; });
   all.add_sizes([](Index n) { return n == 1 ? Index{4} : 1; }, [](Index n) { return n; });
-  std::vector<Program> programs;
+  std::vector<Sized> programs;
   for (std::size_t i = 0; i < all.size(); ++i) {
     try {
       const Neighbour made = all[i];
-      Program resized = made.description ? import_problem(*made.description, target).program
-                                         : made.program.value_or(program);
-      validate(resized, target.limits);
-      if (print(resized) != print(program)) programs.push_back(std::move(resized));
+      Program resized = program_of(made, given, program, target);
+      if (print(resized) != print(program)) programs.push_back({std::move(resized), made.call});
     } catch (const imports::Unrunnable&) {  // there is no such problem, or it is too large
     } catch (const InvalidProgram&) {
     }

@@ -4,8 +4,15 @@
 #include <layoutfuzz/harness/random.hpp>
 
 #include "audit/import/statement.hpp"
+#include "audit/record/aten.hpp"
 
 namespace layoutfuzz::audit {
+
+/// What a problem's program was made from: a line, a recorded call, or neither.
+struct Given {
+  const imports::Description* description = nullptr;
+  const record::AtenCall* call = nullptr;
+};
 
 struct Neighbour {
   std::string change;  ///< in words that follow "with"
@@ -13,11 +20,19 @@ struct Neighbour {
   /// The problem, unless it stays as it is.
   std::optional<imports::Description> description;
   std::optional<Program> program;
+  std::optional<record::AtenCall> call;
 
   bool moves_pointers = false;  ///< its views are moved pointers, not sub-memories
   std::string isa;              ///< empty if it stays, as 0 threads do
   int threads = 0;
+
+  /// What this is made from, as a neighbour of `given`.
+  Given source(const Given& given) const;
 };
+
+/// The valid program of a neighbour of `given`, whose own is `own`. Throws `Unrunnable` or `InvalidProgram`.
+Program program_of(const Neighbour& neighbour, const Given& given, const Program& own,
+                   const imports::ImportTarget& target);
 
 /// What there is to vary beside a problem.
 struct Surroundings {
@@ -29,13 +44,18 @@ struct Surroundings {
   bool has_submemories = false;
 };
 
-/// Neighbour `number` of a problem, which is a description or else a program. The first are the likeliest,
+/// Neighbour `number` of a problem. The first are the likeliest,
 /// and those after them are drawn. It need not be valid.
-Neighbour neighbour_of(const imports::Description* description, const Program& program,
-                       const Surroundings& around, std::size_t number, Random& random);
+Neighbour neighbour_of(const Given& given, const Program& program, const Surroundings& around,
+                       std::size_t number, Random& random);
 
-/// The valid programs of a problem at a few other sizes, the largest batch first.
-std::vector<Program> other_sizes(const imports::Description* description, const Program& program,
-                                 imports::ImportTarget target);
+/// A problem at some size.
+struct Sized {
+  Program program;
+  std::optional<record::AtenCall> call = {};  ///< if it was recorded
+};
+
+/// A problem at a few other sizes that are valid, the largest batch first.
+std::vector<Sized> other_sizes(const Given& given, const Program& program, imports::ImportTarget target);
 
 }  // namespace layoutfuzz::audit

@@ -14,7 +14,7 @@ std::map<std::string, std::string> neighbours_of(const std::string& line) {
   std::map<std::string, std::string> all;
   Random random(1);
   for (std::size_t number = 0; number < 30; ++number) {
-    const Neighbour one = neighbour_of(&description, program, {{"avx"}, 1, true}, number, random);
+    const Neighbour one = neighbour_of({&description}, program, {{"avx"}, 1, true}, number, random);
     try {
       all.emplace(one.change, print(import_problem(one.description.value_or(description), {}).program));
     } catch (const imports::Unrunnable&) {

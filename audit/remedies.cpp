@@ -8,6 +8,8 @@
 #include <layoutfuzz/harness/lines.hpp>
 #include <layoutfuzz/harness/tags.hpp>
 
+#include "audit/record/edits.hpp"
+#include "audit/record/programs.hpp"
 #include "harness/language/edit.hpp"
 #include "harness/worker/processor.hpp"
 #include "harness/worker/worker.hpp"
@@ -126,9 +128,32 @@ bool is_valid(const Program& program, const Limits& limits) try {
   return false;
 }
 
-enum class Sort { posts, layouts, isas, threads };
+enum class Sort { posts, layouts, library, isas, threads };
 
-Remedies remedies_of(Sort sort, const Program& program, const Setup& setup, const Circumstances& known) {
+Remedies for_call(Sort sort, const Sized& problem, const Setup& setup, const Circumstances& known) {
+  Remedies all = sort == Sort::isas      ? lower_isas(problem.program, setup, known.isa)
+                 : sort == Sort::threads ? other_threads(problem.program, setup)
+                                         : Remedies();
+  for (Remedy& remedy : all)
+    remedy.change = sort == Sort::isas ? "set " + remedy.change
+                                       : fmt::format("call torch.set_num_threads({})", remedy.setup.threads);
+  std::vector<record::Edit> edits;
+  if (sort == Sort::layouts) edits = record::other_tensors(*problem.call);
+  // Opaque tensors go to oneDNN all the same.
+  if (sort == Sort::library && problem.call->may_use_onednn && !problem.call->has_opaque_tensors())
+    edits.emplace_back(record::Edit{"set torch.backends.mkldnn.enabled = False", *problem.call})
+        .call.may_use_onednn = false;
+  for (const record::Edit& edit : edits) {
+    const record::Stated stated = record::state(edit.call, known.limits);
+    if (stated.refusal.empty()) all.push_back({edit.change, stated.program, setup});
+  }
+  return all;
+}
+
+Remedies remedies_of(Sort sort, const Sized& problem, const Setup& setup, const Circumstances& known) {
+  if (problem.call) return for_call(sort, problem, setup, known);
+  if (sort == Sort::library) return {};
+  const Program& program = problem.program;
   Remedies all = sort == Sort::posts     ? fewer_posts(program, setup)
                  : sort == Sort::layouts ? other_layouts(program, setup)
                  : sort == Sort::isas    ? lower_isas(program, setup, known.isa)
@@ -146,7 +171,7 @@ Result try_remedy(const Remedy& remedy, Sort sort, const Setup& setup, const Cir
   for (int i = 0; i < runs_for_a_pass; ++i) {
     if (const Result result = run(remedy.program); !result.passes()) return result;
   }
-  for (const Program& resized : known.other_sizes) {
+  for (const Sized& resized : known.other_sizes) {
     for (const Remedy& same : remedies_of(sort, resized, setup, known)) {
       if (same.change != remedy.change) continue;
       if (const Result result = run(same.program); result.fails()) return result;
@@ -167,13 +192,13 @@ std::vector<Trial> try_remedies(const Failing& failing, const Setup& setup, cons
   const Instant deadline =
       std::min<Instant>(std::chrono::steady_clock::now() + time_for_remedies, known.deadline);
   std::vector<Trial> trials;
-  for (const Sort sort : {Sort::posts, Sort::layouts, Sort::isas, Sort::threads}) {
+  for (const Sort sort : {Sort::posts, Sort::layouts, Sort::library, Sort::isas, Sort::threads}) {
     // Another number of threads only moves a stray access to where it may go unseen.
     const auto strays = [&] {
       return sort == Sort::threads && (known.corrupts_memory || is_of_memory(failing.failure.kind) ||
                                        std::ranges::any_of(trials, is_of_memory, &Trial::result));
     };
-    for (const Remedy& remedy : remedies_of(sort, failing.program, setup, known)) {
+    for (const Remedy& remedy : remedies_of(sort, {failing.program, known.call}, setup, known)) {
       const auto has_helped = [&](const Trial& trial) {
         return trial.change == remedy.change && trial.result.passes();
       };

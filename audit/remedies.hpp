@@ -1,6 +1,7 @@
 #pragma once
 
 #include "audit/audit.hpp"
+#include "audit/neighbours.hpp"
 
 namespace layoutfuzz::audit {
 
@@ -8,8 +9,9 @@ namespace layoutfuzz::audit {
 struct Circumstances {
   std::string isa;  ///< that it ran on
   Limits limits;
-  std::vector<Program> other_sizes;  ///< of the same problem
-  bool corrupts_memory = false;      ///< its bug does, however the failure shows
+  std::optional<record::AtenCall> call;  ///< if it was recorded. The changes are then in PyTorch's terms
+  std::vector<Sized> other_sizes;        ///< of the same problem
+  bool corrupts_memory = false;          ///< its bug does, however the failure shows
 
   /// Of other failures by the same bug. A change that was tried there, and never passed, is left out.
   std::vector<Trial> earlier;
@@ -17,9 +19,9 @@ struct Circumstances {
 };
 
 /// Tries changes that a user could make to avoid a failure, on the program at its real size: other layouts,
-/// fewer post-ops, lower instruction sets and, unless memory is corrupted, other thread counts. A change
-/// passes only if it does so in several fresh processes, and fails at none of the other sizes. Of each sort
-/// it stops at the first that passes.
+/// fewer post-ops or no oneDNN, lower instruction sets and, unless memory is corrupted, other thread counts.
+/// A change passes only if it does so in several fresh processes, and fails at none of the other sizes. Of
+/// each sort it stops at the first that passes.
 std::vector<Trial> try_remedies(const Failing& failing, const Setup& setup, const Circumstances& known);
 
 }  // namespace layoutfuzz::audit

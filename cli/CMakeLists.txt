@@ -46,7 +46,7 @@ if(LAYOUTFUZZ_TESTS)
   target_link_libraries(layoutfuzz-broken PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::harness)
 endif()
 
-layoutfuzz_test(cli layoutfuzz::cli
+layoutfuzz_test(cli layoutfuzz::cli TORCH "Recording.*"
                 SLOW "Mock/Regression.OfAny*" "Repro.KnownBugs*" "Repro.EveryKind*" "Conform.LeavesABug*"
                      "Fuzz.ADamagedFile*" "Fuzz.OnBareKernels*" "Fuzz.ReportsASubjectThatHangs*" "Page.*TenThousand*")
 

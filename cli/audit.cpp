@@ -32,9 +32,11 @@ struct AuditCommand {
     choices.known_bugs();  // or a bad list, before the command runs
     output.runs_a_command = !workload.command.empty();
     Output results(output, choices.subjects, "audit");
-    Summary summary =
-        audit::check_workload(choices, workload.inventory(choices, !output.json), seconds.value_or(0),
-                              seconds ? generator.fixed_seed() : 0, results.store());
+    const imports::Inventory inventory = workload.inventory(choices, !output.json);
+    if (inventory.is_recorded)
+      fmt::print(stderr, "layoutfuzz: the command has ended, and what it ran is being checked\n");
+    Summary summary = audit::check_workload(choices, inventory, seconds.value_or(0),
+                                            seconds ? generator.fixed_seed() : 0, results.store());
     summary.seed = generator.seed;
     return results.conclude(std::move(summary));
   }

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <random>
 
+#include "audit/record/programs.hpp"
 #include "fuzz/campaign/duration.hpp"
+#include "harness/python/subjects.hpp"
 #include "harness/worker/cpus.hpp"
 
 namespace layoutfuzz::cli {
@@ -205,7 +207,9 @@ imports::Inventory WorkloadFlags::inventory(const Choices& choices, bool keeps_o
         "name either files, such as a log of oneDNN, or after -- a command to run, as in `-- python "
         "serve.py`");
   if (command.empty()) return audit::inventory_of(choices, paths, driver);
-  return record::run_and_record({command, "", keeps_output, choices.limits.memory});
+  Setup chosen{.target = choices.target};
+  if (!chosen.target.python.empty()) python::choose(chosen, record::subject_of_calls);
+  return record::run_and_record({command, chosen.target.python, keeps_output, choices.limits.memory});
 }
 
 }  // namespace layoutfuzz::cli

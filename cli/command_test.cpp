@@ -23,7 +23,7 @@ TEST(Command, KeepsItsInputAndOutputAndIsChecked) {
   const Finished run = in_shell(R"(echo 41 | "$LF" audit -- "$USERS")");
   EXPECT_EQ(run.status, 0) << run.err;
   EXPECT_EQ(run.out, "42\n");
-  EXPECT_THAT(run.err, HasSubstr("Your model passes as it ran (1 of 1 problem checked)"));
+  EXPECT_THAT(run.err, HasSubstr("What your model asks of oneDNN passes (1 of 1 problem checked)"));
 }
 
 TEST(Command, HasItsChildrenSeenWhereverTheirOutputGoes) {
@@ -46,7 +46,7 @@ TEST(Command, ThatDoesNotEndWellIsCheckedButIsNoPass) {
     EXPECT_EQ(run.status, 4) << run.err;
     EXPECT_THAT(run.err, HasSubstr(how));
     EXPECT_THAT(run.err, HasSubstr("1 of 1 problem checked"));
-    EXPECT_THAT(run.err, Not(HasSubstr("model passes")));
+    EXPECT_THAT(run.err, Not(HasSubstr("passes")));
   }
 }
 

@@ -10,7 +10,7 @@ struct CompareCommand {
   GeneratorFlags generator;
   OutputFlags output;
   std::vector<std::string> builds;
-  std::vector<std::string> workload;
+  WorkloadFlags workload;
   std::optional<double> seconds;
 
   void add_flags(CLI::App& command) {
@@ -24,8 +24,9 @@ struct CompareCommand {
     add_run_flags(command, choices);
     output.add_to(command);
     command
-        .add_option("--workload", workload,
-                    "Compare on what `audit` takes, and with --time on its neighbours; may be repeated")
+        .add_option("--workload", workload.paths,
+                    "Compare on what `audit` takes, and with --time on its neighbours; may be repeated. Or "
+                    "end with -- and a command")
         ->allow_extra_args(false)
         ->excludes("--ops");
     for (const char* flag : {"--library", "--python", "--strict"})
@@ -36,6 +37,8 @@ struct CompareCommand {
   }
 
   int run() {
+    if (!workload.command.empty() && !(workload.paths.empty() && generator.operators.empty()))
+      throw BadInput("a command after -- goes with neither --workload nor --ops");
     const auto interpreters = std::ranges::count_if(builds, python::names_an_interpreter);
     if (interpreters == 1) throw BadInput("an interpreter can only be compared with another");
     if (interpreters == 2) choices.target.python = builds[1];
@@ -43,8 +46,8 @@ struct CompareCommand {
     if (interpreters == 2 && !choices.is_python_subject(*choices.subject))
       throw BadInput(fmt::format("--subject: {} does not run in an interpreter", *choices.subject));
     const auto [comparison, verdict] =
-        audit::compare_builds({choices, builds, workload, generator.operators, generator.seed, seconds,
-                               output.folder(), output.baseline});
+        audit::compare_builds({choices, builds, workload.paths, workload.command, generator.operators,
+                               generator.seed, seconds, output.folder(), output.baseline});
     std::string text = describe(comparison);
     for (const std::string& doubt : verdict.doubts) text += "not settled: " + doubt + "\n";
     text += fmt::format("report: {}\n", (output.folder() / "comparison.html").string());

@@ -13,6 +13,7 @@ struct ImportCommand {
     workload.add_to(command);
     command.add_option("--out", out, "The folder for them")->required();
     add_target_flags(command, choices.target);
+    add_python_flag(command, choices);
     add_limit_flags(command, choices.limits);
   }
 

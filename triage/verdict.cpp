@@ -220,7 +220,10 @@ Verdict judge(const Comparison& comparison, const Report& searches) {
     }
     for (const Audited& one : comparison.workload->unchecked) {
       if (!one.in_baseline)
-        add_doubt(verdict, "problems", one.place(), one.place() + " runs on neither release: " + one.reason);
+        add_doubt(verdict, "problems", one.place(),
+                  one.place() +
+                      (one.op.empty() ? " runs on neither release: " : " was not checked: " + one.op + ": ") +
+                      one.reason);
     }
   }
   for (const Run& run : searches.runs) add_run(verdict, run);

@@ -111,7 +111,9 @@ std::string headline_of(const Workload& workload) {
                                   counted(all, "problem"), releases);
   const bool fails_nearby = !workload.neighbours.empty();
   const std::string as_it_is = workload.is_recorded ? "as it ran" : "as logged";
-  std::string verdict = "Your model passes " + as_it_is;
+  const bool has_only_a_log = std::ranges::all_of(workload.problems, &std::string::empty, &Audited::op);
+  std::string verdict = workload.is_recorded && has_only_a_log ? "What your model asks of oneDNN passes"
+                                                               : "Your model passes " + as_it_is;
   if (failed > 0) {
     verdict = fmt::format("Your model fails {}, in {}{}", as_it_is, counted(failed, "problem"),
                           fails_nearby ? ", and one change away" : "");

@@ -14,7 +14,7 @@
 
 #include <layoutfuzz/harness/lines.hpp>
 
-#include "harness/support/files.hpp"
+#include "audit/record/journals.hpp"
 #include "harness/support/process.hpp"
 #include "harness/support/python.hpp"
 #include "harness/support/text.hpp"
@@ -92,7 +92,7 @@ class LogReader {
     return got > 1 << 15;
   }
 
-  std::map<std::string, std::vector<std::size_t>> primitives;
+  Primitives primitives;
 
  private:
   void take(std::string_view line) {
@@ -168,6 +168,7 @@ Launch launch_of(Command command, const fs::path& folder) {
                 preloaded + (preloaded.empty() ? "" : ":") + listable(prefix / LAYOUTFUZZ_TAP, folder));
   variables.put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
   variables.set("LAYOUTFUZZ_LOG", folder / "log");
+  variables.put_first("PYTHONPATH", listable(python_home(), folder) + "/layoutfuzz/record/startup");
   variables.set("LAYOUTFUZZ_RECORDING", folder);
   variables.set("LAYOUTFUZZ_MAX_MEMORY", fmt::to_string(command.memory));
   if (std::vector<std::string>& words = command.words; !command.python.empty()) {
@@ -210,6 +211,7 @@ imports::Inventory run_and_record(Command command) {
   fs::remove(folder.path() / "log");
   while (log.drain()) {
   }
+  read_journals(folder.path(), log.primitives, inventory);
   if (status != 0) {
     inventory.add_doubt(fmt::format(
         "the command {}, so what it would have run after that was not checked",

@@ -26,6 +26,7 @@ Program numbered(Program program, const std::string& prefix) {
 // Without the steps that are not valid or leave the offer, and those that need them.
 Program kept_to(const Offer& offer, const Program& program) {
   Program valid = without_invalid(program, mutation_limits);
+  for (Step& step : valid.steps) step.keys.erase("aten");  // no edit would keep it true
   for (bool changed = true; changed;) {
     Checker checker(mutation_limits);
     Admission admission(offer);

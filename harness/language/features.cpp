@@ -71,6 +71,10 @@ void add_graph(Features& features, const Call& call, const Program& program, int
     if (!call.step.op->key(key)->choices.empty() && call.step.choice(key) > 0)
       features.insert("key:" + key + "=" + value.word);
   }
+  if (const std::string& aten = call.step.word("aten"); !aten.empty())
+    features.insert("aten=" +
+                    aten.substr(0, std::min<std::size_t>(
+                                       aten.find_first_not_of("_abcdefghijklmnopqrstuvwxyz0123456789"), 60)));
   add(!call.step.of.empty(), "gradient");
   add(!call.step.graph->constants.empty(), "constant");
   add(std::ranges::count(std::span(program.steps).first(step_index), call.step.graph, &Step::graph) > 0,

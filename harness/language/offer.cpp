@@ -196,6 +196,8 @@ Skip refusal(const Offer& offer, const ArrayInfo& array) {
 
 Skip Admission::admit_call(const Call& call) {
   const bool is_whole = offers(*offer_, Extension::graphs);
+  // For a subject that makes that one call, the steps only say what is right.
+  if (is_whole && call.step.has("aten") && offer_->refuses && !offer_->refuses(call)) return std::nullopt;
   for (const Call& inner : is_whole ? call.body : call.inlined) {
     if (Skip skip = admit(inner)) return skip;
   }

@@ -195,6 +195,7 @@ class LineParser {
   Value value(const Key& key, std::string_view text) const {
     using Type = Key::Type;
     const std::string word = lower_case(text);
+    if (key.type == Type::word && key.choices.empty()) return {{}, std::string(text)};
     if (key.type == Type::word) return {{}, std::string(key.choices[choose(key.name, word, key.choices)])};
     if (key.type == Type::layout) {
       const std::optional<std::string> tag = canonical_tag(text);

@@ -109,7 +109,9 @@ class Reducer {
   }
 
   bool takes(Program candidate, bool any_operator) {
-    if (Clock::now() >= deadline_) return false;
+    // A key `aten` is true only of the graph and the arrays that it was written for.
+    const auto is_pinned = [](const Step& step) { return step.has("aten"); };
+    if (Clock::now() >= deadline_ || std::ranges::any_of(candidate.steps, is_pinned)) return false;
     std::optional<Program> program = sieve_(std::move(candidate), best_.program);
     if (program && offer_ != nullptr && refusal(*offer_, *program) && !refusal(*offer_, best_.program))
       return false;

@@ -60,7 +60,8 @@ void add_arrays(Table& table) {
                      .most_inputs = max_steps,
                      .results = max_steps,
                      .keys = {Key::word("spelling", {"usual", "dynamic", "donating", "xla"}).never_drawn(),
-                              Key::word("compile", {"full", "trace", "none"}).never_drawn()},
+                              Key::word("compile", {"full", "trace", "none"}).never_drawn(),
+                              Key{"aten", Key::Type::word}.never_drawn()},
                      .form = Form::call});
   }
 }

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from layoutfuzz.adapter import require
 from layoutfuzz.printing import call, indented, targets
+from layoutfuzz.pytorch import pinned
 from layoutfuzz.pytorch.strided import Eager
 from layoutfuzz.steps import Graph, Step
 
@@ -18,6 +19,9 @@ class Functions(Eager):
     def source(self, step: Step) -> str:
         if step.graph is None:
             return super().source(step)
+        if "aten" in step.keys:
+            source, self.kernel = pinned.source(step, step.graph)
+            return source
         lines: list[str] = []
         function = self._define(step, step.graph, lines)
         if step.of:
