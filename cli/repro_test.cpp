@@ -248,6 +248,19 @@ TEST_F(Repro, KnownBugsFailOnTheirReleases) {
     EXPECT_NE(results[i].status, 0) << names[i] << '\n' << results[i].out;
 }
 
+TEST_F(Repro, OfAStrayAccessFitsAScreenAndItsReportHasWhatTheCatalogueKnows) {
+  if (!test::is_listed_here("reorder-scales-mask-gap") ||
+      !test::is_listed_here("conv-int8-1x1-strided-reads-past"))
+    GTEST_SKIP() << "their bugs are not listed here";
+  const Finished printed =
+      repro_of(test::source_path("corpus/known/conv-int8-1x1-strided-reads-past.lf"), "cpp");
+  EXPECT_TRUE(has(printed.out, "past the end of the ")) << printed.out;
+  EXPECT_LE(std::ranges::count(printed.out, '\n'), 80) << printed.out;
+  const Finished report = repro_of(test::source_path("corpus/known/reorder-scales-mask-gap.lf"), "issue");
+  for (const char* part : {"## At a realistic size", "## The likely cause", "A remedy: "})
+    EXPECT_TRUE(has(report.out, part)) << report.out;
+}
+
 TEST_F(Repro, OfAWrongValueFitsAScreenAndPassesOnceTheValueIsRight) {
   if (!test::is_listed_here("matmul-ignores-offset")) GTEST_SKIP() << "its bug is not listed here";
   const std::string file = test::source_path("corpus/known/matmul-ignores-offset.lf");
@@ -354,7 +367,7 @@ TEST_F(Repro, ABugOfOnednnThatOnlyTheCoreReachesIsBlamedOnItAndHasAReproducerTha
   const Finished replayed = run_process({unguarded, "replay", file, "--out", out});
   ASSERT_EQ(replayed.status, 1) << replayed.err;
   EXPECT_TRUE(test::contains(replayed.out, "The bug is oneDNN's"));
-  EXPECT_FALSE(has(replayed.out, "with --subject onednn: passes"));
+  EXPECT_FALSE(has(replayed.out, "passes on the subject onednn"));
   EXPECT_EQ(test::findings_in(out).at(0).blame.value().kind, "value");
   EXPECT_EQ(on_bare(inputs_under(out + "/findings")[0].replace_filename("onednn.lf")), 1);
 

@@ -1,4 +1,5 @@
-// The reproducer of a wrong value, in one screen: plain vectors in the order of memory, and one comparison.
+// The reproducer of a wrong value or a crash, in one screen: values in the order of memory, and at most one
+// comparison.
 #include <algorithm>
 #include <cmath>
 
@@ -46,7 +47,7 @@ std::vector<double> bytes_of(core::DType type, const std::vector<double>& memory
 
 class ShortFrame final : public Frame {
  public:
-  explicit ShortFrame(const ReproducerInput& call) : call_(call) {}
+  ShortFrame(const ReproducerInput& call, bool compares) : call_(call), compares_(compares) {}
 
   std::string declaration(std::size_t index, const std::string& name, const std::string& md) const override {
     const ReproducerInput::Buffer& buffer = call_.buffers[index];
@@ -63,6 +64,7 @@ class ShortFrame final : public Frame {
   }
 
   std::string checks(const std::vector<std::string>& names) const override {
+    if (!compares_) return "  const int wrong = 0;  // it has not crashed\n";
     const ReproducerInput::Written& written = call_.written[0];
     const ReproducerInput::Buffer& buffer = call_.buffers[written.buffer];
     const Shape& dims = buffer.desc.dims;
@@ -98,35 +100,57 @@ class ShortFrame final : public Frame {
 
  private:
   const ReproducerInput& call_;
+  bool compares_;
 };
 
-// Whether the failure lies in the values of the output alone, and C++ can index that.
+bool is_simple(const ReproducerInput& call) {
+  const auto is_plain_data = [](const ReproducerInput::Buffer& buffer) {
+    return (is_indexable(buffer.desc.dtype) || !buffer.desc.is_open()) && !buffer.desc.compensation &&
+           count(buffer.desc.dims) > 0;
+  };
+  return !call.problem.recipe.kind->is_pattern && !call.problem.recipe.kind->is_routine &&
+         std::ranges::all_of(call.buffers, is_plain_data);
+}
+
+// The form of the prelude in which the process dies, or nothing if the failure is of another kind.
+std::string_view guards_for(const Occasion& occasion) {
+  const Failure& failure = *occasion.failure;
+  if (failure.kind != FindingKind::crash && failure.kind != FindingKind::out_of_bounds) return "";
+  // A canary showed the write at the end that had no guard page.
+  const bool is_at_start = failure.kind == FindingKind::crash
+                               ? occasion.guard == Guard::start
+                               : failure.message.find("before the start") != std::string::npos;
+  return is_at_start ? "@guard-start" : "@guard-end";
+}
+
+// Whether there is one output, which C++ can index.
+bool can_compare(const ReproducerInput& call) {
+  const dnn::Desc& output = call.buffers[call.output().buffer].desc;
+  return is_indexable(output.dtype) && call.written.size() == 1 && !call.written[0].allowed.empty() &&
+         (!call.wild || output.is_open() || !output.layout->is_padded());
+}
+
+// Whether the failure lies in the values of the output alone.
 bool is_plainly_wrong(const ReproducerInput& call, const Failure& failure) {
   const ReproducerInput::Buffer& output = call.buffers[call.output().buffer];
   const bool is_of_values = failure.kind == FindingKind::value || failure.kind == FindingKind::range;
   const bool is_beside = (failure.kind == FindingKind::bystander || failure.kind == FindingKind::padding) &&
                          failure.array == output.name && !output.desc.is_open();
-  const auto is_simple = [](const ReproducerInput::Buffer& buffer) {
-    return (is_indexable(buffer.desc.dtype) || !buffer.contents.empty()) && !buffer.desc.compensation &&
-           count(buffer.desc.dims) > 0;
-  };
-  return (is_of_values || is_beside) && is_indexable(output.desc.dtype) &&
-         !call.problem.recipe.kind->is_pattern && !call.problem.recipe.kind->is_routine &&
-         call.written.size() == 1 && !call.written[0].allowed.empty() &&
-         std::ranges::all_of(call.buffers, is_simple) &&
-         (!call.wild || output.desc.is_open() || !output.desc.layout->is_padded());
+  return (is_of_values || is_beside) && can_compare(call);
 }
 
 }  // namespace
 
 std::string as_cpp(const ReproducerInput& call, const Occasion& occasion) {
-  if (!occasion.failure || !is_plainly_wrong(call, *occasion.failure)) return as_full_cpp(call, occasion);
-  const std::string body = call_lines(call, ShortFrame(call));
+  if (!occasion.failure || !is_simple(call)) return as_full_cpp(call, occasion);
+  const std::string guards(guards_for(occasion));
+  if (guards.empty() && !is_plainly_wrong(call, *occasion.failure)) return as_full_cpp(call, occasion);
+  const std::string body = call_lines(call, ShortFrame(call, can_compare(call)));
   const auto uses = [&](std::string_view text) { return body.find(text) != std::string::npos; };
   if (uses("runs({") || uses("fresh(\"")) return as_full_cpp(call, occasion);
 
   std::string text = comment(summary_of(occasion) + "c++ -std=c++17 repro.cpp -ldnnl && ./a.out\n") +
-                     without_empty_lines(prelude_for(body, "@short"));
+                     without_empty_lines(prelude_for(body, "@short " + guards));
   text += fmt::format(
       "\nint main(int, char **argv) try {{\n"
       "  if (!getenv(\"REPRO_RESTARTED\")) {{  // OpenMP reads its variables before main\n"
@@ -136,6 +160,8 @@ std::string as_cpp(const ReproducerInput& call, const Occasion& occasion) {
       occasion.platform.architecture != "x64"
           ? ""
           : fmt::format("setenv(\"ONEDNN_MAX_CPU_ISA\", \"{}\", 1), ", upper_case(occasion.cap())));
+  if (!guards.empty())
+    text += "  signal(SIGSEGV, [](int) { puts(\"FAILED: segmentation fault\"), exit(1); });\n";
   text += without_empty_lines(where_offered(call.problem, wrapped(body)));
   text +=
       "  return puts(wrong ? \"FAILED\" : \"PASSED\"), wrong != 0;\n"

@@ -87,24 +87,35 @@ struct f16 {
     return bits >> 15 ? -x : x;
   }
 };
+//: @short @guard
+void *allocate(size_t size) {  // beside pages that cannot be touched
+  const size_t edge = 65536, room = (size / edge + 1) * edge;
+  char *first = (char *)mmap(0, room + 2 * edge, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + edge;
+  mprotect(first, room, PROT_READ | PROT_WRITE);
+//: @short @guard-end
+  return first + room - size;
+}
+//: @short @guard-start
+  return first;
+}
+//: @short !@guard
+void *allocate(size_t size) { return malloc(size); }
 //: @short
-
 template <class T> struct tensor {  // in the order of memory; the values repeat if they are too few
-  memory::desc md; std::vector<T> all; T *data;
+  memory::desc md; T *data = (T *)allocate(md.get_size());
   tensor(const memory::desc &md, const std::vector<double> &v) : md(md) {
-    while (all.size() * sizeof(T) < md.get_size()) all.push_back(T(v[all.size() % v.size()]));
-    data = all.data();
+    for (size_t i = 0; i < md.get_size() / sizeof(T); ++i) data[i] = T(v[i % v.size()]);
   }
 };
 primitive_attr user_scratchpad() { primitive_attr a; a.set_scratchpad_mode(scratchpad_mode::user); return a; }
 void run(const primitive_desc_base &pd, std::unordered_map<int, memory> args) {
-  std::vector<uint16_t> dirty(pd.scratchpad_desc().get_size(), 0x7ff1);
-  if (!dirty.empty()) args[DNNL_ARG_SCRATCHPAD] = memory(pd.scratchpad_desc(), eng, dirty.data());
+  const tensor<uint8_t> dirty(pd.scratchpad_desc(), {0xf1, 0x7f});
+  if (dirty.md.get_size()) args[DNNL_ARG_SCRATCHPAD] = memory(dirty.md, eng, dirty.data);
   stream strm(eng); primitive(pd.get()).execute(strm, args); strm.wait();
 }
 //: @short reordered(
 memory reordered(const memory &from, const memory::desc &md) {
-  const memory to(md, eng);
+  const memory to(md, eng, tensor<uint8_t>(md, {0}).data);
   return run(reorder::primitive_desc(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}), to;
 }
 //: @full
@@ -157,7 +168,7 @@ double e8m0_of(int c) {
   return c == 255 ? NAN : ldexp(1, c - 127);
 }
 using e8m0 = palette<8, e8m0_of>;
-//: @guard
+//: @full @guard
 
 struct buffer { const char *name; char *data; long size; char *canary; };
 std::vector<buffer> buffers;
@@ -169,11 +180,11 @@ char *allocate(const char *name, long size) {
   const long room = (size + canary_size + page - 1) / page * page;
   char *first = (char *)mmap(0, room + 2 * guard_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   mprotect(first += guard_size, room, PROT_READ | PROT_WRITE);
-//: @guard-end
+//: @full @guard-end
   char *data = first + room - size, *canary = data - canary_size;
-//: @guard-start
+//: @full @guard-start
   char *data = first, *canary = data + size;
-//: @guard
+//: @full @guard
   for (long i = 0; i < size; ++i) data[i] = i % 2 ? '\x7f' : '\xf1';
   memset(canary, 0xa7, canary_size);
   buffers.push_back({name, data, size, canary});
