@@ -80,6 +80,10 @@ Issue issue_of(const Choices& choices, Case given, const std::vector<std::string
               .system = system_name(),
               .compiler = compiler_name()};
   const Finding& finding = issue.finding;
+  for (catalogue::Cause& cause : catalogue::causes_of(choices.known_bugs())) {
+    if (std::ranges::count(cause.programs, finding.known_as, &KnownBug::name) > 0)
+      issue.cause = std::move(cause);
+  }
   // The user's own comments may name a model or a path.
   given.text.clear();
   given.program = parse(finding.program);

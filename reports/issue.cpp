@@ -114,6 +114,29 @@ std::string summary_section(const Finding& finding) {
   return text;
 }
 
+// What the catalogue adds about a known bug.
+std::string known_part(const Issue& issue) {
+  if (!issue.cause) return "";
+  const KnownBug& bug = *std::ranges::find(issue.cause->programs, issue.finding.known_as, &KnownBug::name);
+  std::string text;
+  if (const Measured* measured = bug.measured; measured != nullptr && !measured->program.empty()) {
+    text += fmt::format("\n## At a realistic size\nThis layoutfuzz program also fails on {}{}:\n\n{}",
+                        escaped(measured->release),
+                        measured->needs.empty() ? "" : ", with `" + measured->needs + "`",
+                        fenced("", measured->program));
+  }
+  if (bug.measured != nullptr && !bug.measured->ways_around.empty()) {
+    text += fmt::format("\n## Ways around\nIt passes with {}.\n",
+                        escaped(fmt::to_string(fmt::join(bug.measured->ways_around, "; or with "))));
+  }
+  if (const std::optional<catalogue::Trace>& trace = issue.cause->trace) {
+    text += fmt::format(
+        "\n## The likely cause\nThis is a model's reading of [these lines]({}). {}\n\nA remedy: {}\n",
+        trace->link, trace->mistake, trace->remedy);
+  }
+  return text;
+}
+
 // The lines that say what the library is, or else the last one that made the failing kernel.
 std::string verbose_lines(const Issue& issue, bool of_library) {
   std::string lines, of_kernel;
@@ -191,8 +214,9 @@ std::string to_markdown(const Issue& issue) {
   return fmt::format(
       "{}# Summary\n{}\n# Version\n{}\n# Environment\n{}\n# Steps to reproduce\n{}\n# Observed behavior\n{}\n"
       "# Expected behavior\n{}\n",
-      is_of_memory ? security_notice : "", summary_section(finding), version_section(issue),
-      environment_section(issue), steps_section(issue), observed_section(issue), promise_of(finding));
+      is_of_memory ? security_notice : "", summary_section(finding) + known_part(issue),
+      version_section(issue), environment_section(issue), steps_section(issue), observed_section(issue),
+      promise_of(finding));
 }
 
 }  // namespace layoutfuzz

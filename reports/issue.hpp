@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reports/catalogue/catalogue.hpp"
 #include "triage/finding.hpp"
 
 namespace layoutfuzz {
@@ -14,7 +15,8 @@ struct Issue {
   std::string cpp;
   std::string benchdnn;  ///< empty if benchdnn cannot state the problem
   std::string why_no_benchdnn;
-  std::vector<Trial> releases;  ///< that were tried now, with their results
+  std::vector<Trial> releases;            ///< that were tried now, with their results
+  std::optional<catalogue::Cause> cause;  ///< of a known bug
 };
 
 /// Markdown under the headings of oneDNN's template for bugs.
