@@ -100,7 +100,7 @@ TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
     say(text("h1"), text("#matched"), all(".finding").length, text(".finding[open] .signature"));
     say(text(".failing"), all(".map i").map((cell) => cell.className ? "x" : ".").join(""), all(".map .wrong")[2].title);
     say(text(".columns > :last-child td"));
-    say(text(".copyable pre").split("|").slice(0, 2).join("|"));
+    say(text("#next pre"), text("#findings .copyable pre").split("|").slice(0, 2).join("|"));
     say(findingBody({...findings[0], reproducer: "int main();"}).querySelector("details pre").textContent);
     for (const [subject, onednn] of [["torch-strided", "torch-2"], ["tiny", ""]]) {
       const body = findingBody({...findings[0], subject, environment: {onednn, isa: "", threads: 1}});
@@ -124,6 +124,7 @@ TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
             "Failed: 7,500 new findings 10,000 of 10,000 100 bug-00001\n"
             "y = add x x layout=ba .x.x.x [1,2]\n"
             "[0,1]|0.1|NaN|0.25|[1,0]|Infinity|-Infinity|Infinity|[1,2]|0.1|-7|0\n"
+            "layoutfuzz repro elsewhere/finding.json --as cpp "
             "layoutfuzz replay elsewhere/finding.json|layoutfuzz repro elsewhere/finding.json --as cpp\n"
             "int main();\n"
             "torch-2, 1 thread. Failed in 2 of 3 fresh processes.|"

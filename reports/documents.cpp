@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "reports/terminal.hpp"
 #include "triage/store/json.hpp"
 
 namespace layoutfuzz {
@@ -68,7 +69,9 @@ Json upgrade_to_json(const Upgrade& upgrade) {
 Json coverage_of(const Report& report, const PageOptions& options) {
   std::map<std::string, Tally> tallies;
   for (const Run& run : report.runs) {
-    if (run.has_summary) tallies[run.summary.subject].add(run.summary.tally);
+    // The user's own problems make no claim to cover anything.
+    if (run.has_summary && run.summary.seed && !run.summary.workload)
+      tallies[run.summary.subject].add(run.summary.tally);
   }
   const auto was_asked_for = [&](const std::string& subject, const Operator& op) {
     return std::ranges::any_of(report.runs, [&](const Run& run) {
@@ -97,12 +100,17 @@ Json coverage_of(const Report& report, const PageOptions& options) {
 Json page_data(const Report& report, const Verdict& verdict, const PageOptions& options) {
   Json data = report_to_json(report, verdict);
   data["array_kinds"] = array_kind_names;
+  for (std::size_t kind = 0; kind < finding_kind_names.size(); ++kind)
+    data["plain_words"][std::string(finding_kind_names[kind])] =
+        in_plain_words(static_cast<FindingKind>(kind));
   data["coverage"] = coverage_of(report, options);
   data["releases"] = report.releases;
   for (std::size_t i = 0; i < report.runs.size(); ++i) data["runs"][i]["timeline"] = report.runs[i].timeline;
   const auto complete = [&](Json& json, const Finding& finding) {
     // JavaScript's numbers would round a seed.
     if (finding.origin.seed) json["seed"] = std::to_string(*finding.origin.seed);
+    for (std::size_t i = 0; i < finding.trials.size(); ++i)
+      json["trials"][i]["words"] = describe(finding.trials[i]);
     if (options.reproducer) json["reproducer"] = options.reproducer(finding);
   };
   if (const Comparison* comparison = options.comparison) {

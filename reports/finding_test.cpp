@@ -76,7 +76,7 @@ TEST(Terminal, MarksTheFailingLineAndShowsExpectedBesideActual) {
   EXPECT_THAT(text, HasSubstr("    x = array shape=2x3\n  > y = add x x layout=ba\n    read y\n"));
   EXPECT_THAT(text, ContainsRegex(R"(\[0,1\] +0\.1 +nan +0\.25)"));
   EXPECT_THAT(text, ContainsRegex(R"(\[1,0\] +inf +-inf)"));
-  EXPECT_THAT(text, HasSubstr("with --isa sse41: passes"));
+  EXPECT_THAT(text, HasSubstr("passes with ONEDNN_MAX_CPU_ISA=SSE41"));
   EXPECT_THAT(text, HasSubstr("replay: layoutfuzz replay elsewhere/finding.json"));
 }
 

@@ -43,7 +43,7 @@ std::string describe(const Blame& blame, const std::string& subject) {
   if (!blame.program.empty()) {
     std::string text =
         fmt::format("  The bug is oneDNN's: a primitive that {} ran fails alone too ({} in {}).\n\n", subject,
-                    blame.kind, blame.kernel);
+                    in_plain_words(result_named(blame.kind).value_or(FindingKind::error)), blame.kernel);
     for (const std::string_view line : lines_of(blame.program)) text += fmt::format("    {}\n", line);
     return text + "\n";
   }
@@ -83,10 +83,22 @@ std::string describe_elements(const Failure& failure) {
   return text;
 }
 
+std::string describe(const Trial& trial) {
+  const auto& [change, result] = trial;
+  const std::string value = change.substr(change.find(' ') + 1);
+  const std::string where = change.starts_with("--isa ") ? "with ONEDNN_MAX_CPU_ISA=" + upper_case(value)
+                            : change.starts_with("--subject ") ? "on the subject " + value
+                            : change == "--threads 1"          ? "on one thread"
+                                                               : "with " + change;
+  if (const std::optional<FindingKind> kind = result.failure())
+    return fmt::format("also fails {}: {}", where, in_plain_words(*kind));
+  return (result.passes() ? "passes " : "does not run ") + where;
+}
+
 std::string describe(const Finding& finding) {
   const Failure& failure = finding.failure;
   std::string text = fmt::format("{} finding: {} in {} on {}", finding.is_known() ? "known" : "new",
-                                 name_of(failure.kind), finding.op, finding.subject);
+                                 in_plain_words(failure.kind), finding.op, finding.subject);
   if (!failure.kernel.empty()) text += ", kernel " + failure.kernel;
   if (finding.is_known()) text += " (" + finding.known_as + ")";
   if (finding.listing) text += "\n" + finding.listing->title;
@@ -105,8 +117,7 @@ std::string describe(const Finding& finding) {
   if (finding.attempts > 0)
     text += fmt::format("; failed in {} of {} fresh processes", finding.reproduced, finding.attempts);
   text += "\n";
-  for (const Trial& trial : finding.trials)
-    text += fmt::format("  with {}: {}\n", trial.change, name_of(trial.result));
+  for (const Trial& trial : finding.trials) text += "  " + describe(trial) + "\n";
   if (finding.blame) text += describe(*finding.blame, finding.subject);
   if (!finding.origin.file.empty()) text += "  from: " + finding.origin.file + "\n";
   return finding.replay.empty() ? text
@@ -140,7 +151,7 @@ std::string describe(const Summary& summary, const std::vector<std::string>& dou
                       tally.compared, tally.unchecked);
   if (tally.tight > 0) {
     text += fmt::format(
-        "  checked by     the tight loop in {} steps, the naive reference in {}; each on every element\n",
+        "  checked by     the fast reference in {} large steps, the naive one in {}; each on every element\n",
         tally.tight, all.steps - tally.unchecked - tally.tight);
   }
   if (tally.left_out > 0)

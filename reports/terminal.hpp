@@ -7,6 +7,9 @@ namespace layoutfuzz {
 /// The program with its failing line marked, expected beside actual, and how to replay it.
 std::string describe(const Finding& finding);
 
+/// As in "also fails with ONEDNN_MAX_CPU_ISA=AVX: wrong result".
+std::string describe(const Trial& trial);
+
 /// What a run checked, and one line for each finding. `doubts` say why there may be more findings.
 std::string describe(const Summary& summary, const std::vector<std::string>& doubts = {});
 

@@ -46,8 +46,8 @@ std::string failures(const std::vector<Audited>& all, const std::vector<Finding>
     const bool is_first = signatures.insert(one.signature).second;
     if (++shown > most_in_full && !is_first) {
       others += fmt::format("  {}{}: {} in {}, as above ({})\n", one.place(),
-                            one.change.empty() ? "" : ", with " + one.change, name_of(one.result), one.title,
-                            one.known_as.empty() ? one.signature : one.known_as);
+                            one.change.empty() ? "" : ", with " + one.change, in_plain_words(one.result),
+                            one.title, one.known_as.empty() ? one.signature : one.known_as);
       continue;
     }
     text += describe(one);
@@ -69,7 +69,7 @@ std::string describe(const Audited& failure) {
                   failure.runs > 0     ? "run " + counted(failure.runs, "time")
                   : failure.op.empty() ? "created but never run"
                                        : "in a compiled region, as eager mode runs it",
-                  failure.change.empty() ? "" : ", with " + failure.change, name_of(failure.result),
+                  failure.change.empty() ? "" : ", with " + failure.change, in_plain_words(failure.result),
                   failure.title, failure.kernel.empty() ? "" : ", kernel " + failure.kernel,
                   failure.isa.empty() ? "" : failure.isa + " and ", counted(failure.threads, "thread"));
   for (const std::string* sentence : {&failure.symptom, &failure.whose}) {

@@ -74,6 +74,6 @@ function charts({findings, runs}) {
   const ofCampaigns = (title, field) => chart(title + (campaigns.length > 1 ? ", by campaign" : ""),
     campaigns.map((run) => ({name: run.folder,
       points: [[0, 0], ...run.timeline.map((point) => [point.seconds, point[field]])]})));
-  return [chart("Distinct findings", [{name: "all runs", points: steps}]),
+  return [...(times.length > 1 ? [chart("Distinct findings", [{name: "all runs", points: steps}])] : []),
     ...(campaigns.length > 0 ? [ofCampaigns("Kernels reached", "kernels"), ofCampaigns("Programs", "programs")] : [])];
 }

@@ -23,6 +23,9 @@ const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);
 const platform = ({onednn, isa, emulated, emulator}) =>
   (isa ? [/^\D+-/.test(onednn) ? onednn : `oneDNN ${onednn}`, isa, emulator && `${emulated} as ${emulator}`] : [onednn]).filter(Boolean);
 
+// Of a kind of failure, or of "passes" or "skipped".
+const plainly = (result) => report.plain_words[result] ?? result;
+
 function duration(seconds) {
   const [size, unit] = seconds >= 5400 ? [3600, "h"] : seconds >= 120 ? [60, "min"] : [1, "s"];
   return `${Number((seconds / size).toFixed(1))} ${unit}`;

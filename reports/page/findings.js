@@ -79,7 +79,7 @@ function circumstances(finding) {
   const lines = [
     [...platform(finding.environment), plural(finding.environment.threads, "thread")].join(", ") + ". " +
       (n > 0 ? `Failed in ${k} of ${n} fresh processes.` : "Not run again."),
-    finding.trials.map(({change, result}) => `With ${change}: ${result}.`).join(" "),
+    finding.trials.map(({words}) => `It ${words}.`).join(" "),
     finding.blame && blameOf(finding),
     finding.file ? `From ${finding.file}` : finding.seed && `From program ${finding.index} of seed ${finding.seed}.`,
     finding.upstream && ["Upstream: ", /^https?:\/\//.test(finding.upstream)
@@ -90,7 +90,7 @@ function circumstances(finding) {
 
 function blameOf({subject, blame: {passed, untried, program, kind, kernel}}) {
   if (program)
-    return [`The bug is oneDNN's: a primitive that ${subject} ran fails alone too (${kind} in ${kernel}).`, copyable(program)];
+    return [`The bug is oneDNN's: a primitive that ${subject} ran fails alone too (${plainly(kind)} in ${kernel}).`, copyable(program)];
   return untried > 0
     ? `Whose bug it is stays open: of the primitives that it ran, ${passed} pass alone and ${untried} could not be tried.`
     : `The bug seems to be ${subject}'s own: each primitive that it ran passes alone (${passed} tried).`;
@@ -107,7 +107,7 @@ function findingBody(finding) {
   const folded = (title, text) => text && html("details", {}, html("summary", {}, title), copyable(text));
   const repro = reproCommand(finding);
   return html("div", {class: "body"},
-    html("p", {}, html("strong", {}, `${finding.kind} in ${finding.op}`),
+    html("p", {}, html("strong", {}, `${plainly(finding.kind)} in ${finding.op}`),
       finding.kernel && `, kernel ${finding.kernel}`, `: ${finding.message}`),
     kindNotes[finding.kind] && html("p", {class: "note quiet"}, kindNotes[finding.kind]),
     finding.undocumented && html("p", {class: "note warn"}, `Outside oneDNN's documented table: ${finding.undocumented}`),

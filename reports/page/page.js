@@ -30,14 +30,25 @@ function showHeader() {
   const figures = [...statuses.map((status) => [spaced(status), grouped(statusCounts.get(status) ?? 0)]),
     ["programs", grouped(report.programs)], ["steps", grouped(report.steps)],
     ["steps skipped", grouped(report.skipped)], ["steps unchecked", grouped(report.unchecked)],
-    ["steps checked by the tight loop", grouped(report.tight ?? 0)],
     ["elements left out", grouped(report.left_out)], ["kernels", grouped(Object.keys(report.kernels).length)],
     [report.runs.length > 1 ? `time of ${report.runs.length} runs` : "time", duration(report.seconds)]];
   byId("figures").append(...figures.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
 }
 
+// For the first finding that fails the run.
+function showNextStep() {
+  const first = findings.find((finding) => workload || statusOf(finding) === "new");
+  if (report.verdict.status === "passed" || !first) return;
+  const around = workload && workload.as_logged.find((problem) => problem.signature === first.signature)
+    ?.trials.find(({result}) => result === "passes");
+  byId("next").append(html("h2", {}, "What to do"),
+    ...(around ? [html("p", {}, `A way around the first failure, tested: ${around.change}.`)] : []),
+    html("p", {}, reproCommand(first) ? "This prints a reproducer that needs no layoutfuzz:" : "This runs the first finding again:"),
+    copyable(reproCommand(first) ?? first.replay));
+}
+
 function showReleases(listed) {
-  const result = (text) => html("span", {class: {passes: "good", skipped: "quiet"}[text] ?? "bad"}, text);
+  const result = (text) => html("span", {class: {passes: "good", skipped: "quiet"}[text] ?? "bad"}, plainly(text));
   const count = (number) => number ? html("span", {class: "bad"}, grouped(number)) : html("span", {class: "quiet"}, "-");
   const releases = comparison ? [comparison.old, comparison.new] : report.releases;
   byId("by-release").hidden = releases.length < 2 || listed.length === 0;
@@ -74,6 +85,7 @@ byId("more").onclick = () => {
 };
 
 showHeader();
+showNextStep();
 if (workload) byId("workload").append(...workloadSections(workload));
 if (comparison?.workload) byId("workload").append(upgradeSection(comparison));
 showFindings();
@@ -86,6 +98,7 @@ if (report.superseded > 0) {
 }
 byId("coverage").append(...report.coverage.flatMap((one) => [...heatMap(one, report.array_kinds), ...kernelList(one)]));
 byId("charts").append(...charts(report));
+byId("over-time").hidden = byId("charts").children.length === 0;
 byId("runs").append(table(["folder", "subject", "oneDNN", "programs", "time", "findings"], report.runs.map((run) =>
   [run.folder, run.subject, run.onednn, run.programs === null ? "no summary" : grouped(run.programs),
     duration(run.seconds), grouped(run.findings)])));

@@ -5,7 +5,7 @@ const placeOf = ({file, line}) => line > 0 ? `${file}:${line}` : file;
 const fails = (result) => result !== "passes" && result !== "skipped";
 
 const resultOf = (result) => html("span", {class: {passes: "good", skipped: "warn"}[result] ?? "bad"},
-  result === "skipped" ? "not checked" : result);
+  result === "skipped" ? "not checked" : plainly(result));
 
 function remarks(problem) {
   const {reason, kernel, logged_kernel, known_as, releases, trials} = problem;
