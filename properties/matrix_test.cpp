@@ -84,6 +84,13 @@ const std::vector<Row> other_rows{
     {"layer_norm_grad", "layer_norm_grad", {matrix, matrix, channels, channels, channels}, "", {}, true},
     {"group_norm", "group_norm", {image, channels, channels}, "groups=2"},
     {"lrn", "lrn", {image}, "size=3"},
+    {"lrn_grad", "lrn_grad", {image, image}, "size=3"},
+    {"prelu_grad", "prelu_grad", {image, {1, 8, 1, 3}, image}},
+    {"resample_grad", "resample_grad", {image}, "mode=linear", image},
+    {"group_norm_grad", "group_norm_grad", {image, image, channels, {2, 4}, {2, 4}}, "groups=4", {}, true},
+    {"deconv_grad_data", "deconv_grad_data", {image, square}, "pad_end=1", image},
+    {"deconv_grad_weights", "deconv_grad_weights", {square, square}, "pad_end=1", square},
+    {"conv_depthwise", "conv_depthwise", {image, {8, 8, 1, 1}, {8, 1, 3, 3}}},
     {"select", "select", {image, {1, 8, 1, 3}, image}},
     {"rms_norm", "rms_norm", {{2, 8, 2, 8}, channels}},
     {"attention", "attention", {square, square, square, {1, 8, 1, 2}}, "scale=0.01"},
@@ -101,7 +108,7 @@ const std::vector<Row> other_rows{
 
 // The same row with one more spatial dim, if its operator has those.
 Row at_rank_5(Row row) {
-  if (row.op == "attention" || row.op.starts_with("rnn")) return row;
+  if (row.op == "attention" || row.op == "conv_depthwise" || row.op.starts_with("rnn")) return row;
   const auto deepen = [](Shape& shape) {
     if (shape.size() == 4) shape.insert(shape.begin() + 2, Index{shape[2]});
   };

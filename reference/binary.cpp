@@ -36,6 +36,20 @@ Number prelu(Number x, Number slope) {
 
 Result prelu(const Tensor& x, const Tensor& slope) { return binary({"prelu", prelu}, x, slope, x.shape); }
 
+std::vector<Result> prelu_grad(const Tensor& x, const Tensor& slope, const Tensor& dy) {
+  Result dx(x.shape), of_slope(slope.shape, count(x.shape));
+  std::vector<Sum> sums(slope.values.size());
+  Index i = 0;
+  View::whole(slope.shape).expand(x.shape).for_each([&](Index own) {
+    const Number below = dy[i] * slope[own];
+    dx[i] = compare(x[i], 0, below, below, dy[i]);
+    sums[own].add(dy[i] * min(x[i], 0));
+    ++i;
+  });
+  for (i = 0; i < std::ssize(sums); ++i) of_slope[i] = sums[i].total();
+  return {std::move(dx), std::move(of_slope)};
+}
+
 Result select(const Tensor& a, const Tensor& b, const Tensor& condition, const Shape& shape) {
   const Tensor first = broadcast(a, shape), second = broadcast(b, shape), holds = broadcast(condition, shape);
   Result y(shape);

@@ -99,4 +99,45 @@ Result conv_grad_weights(const Tensor& x, const Tensor& dy, const Window& window
   });
 }
 
+Result deconv_grad_data(const Tensor& dy, const Tensor& w, const Window& window, Index groups,
+                        const Shape& shape) {
+  const Index outputs = w.shape[0] / groups, inputs = w.shape[1];
+  const Shape from = spatial(shape), to = spatial(dy.shape);
+  const Planes gradients{dy}, filters{w};
+  return by_planes(shape, outputs * count(window.kernel), nullptr,
+                   [&](Index n, Index c, std::vector<Sum>& dx) {
+                     const Index group = c / inputs;
+                     for (Index o = group * outputs; o < (group + 1) * outputs; ++o) {
+                       const double *gradient = gradients(n, o), *filter = filters(o, c % inputs);
+                       window.for_each_tap(to, from, [&](Index out, Index tap, Index in) {
+                         dx[in].add_product(gradient[out], filter[tap]);
+                       });
+                     }
+                   });
+}
+
+Result deconv_grad_weights(const Tensor& x, const Tensor& dy, const Window& window, Index groups,
+                           const Shape& shape) {
+  const Shape from = spatial(x.shape), to = spatial(dy.shape);
+  const Planes images{x}, gradients{dy};
+  return by_planes(shape, x.shape[0] * count(to), nullptr, [&](Index o, Index c, std::vector<Sum>& dw) {
+    const Index group = o / (shape[0] / groups);
+    for (Index n = 0; n < x.shape[0]; ++n) {
+      const double *image = images(n, group * shape[1] + c), *gradient = gradients(n, o);
+      window.for_each_tap(
+          to, from, [&](Index out, Index tap, Index in) { dw[tap].add_product(image[in], gradient[out]); });
+    }
+  });
+}
+
+Result bias_grad(const Tensor& dy) {
+  Result db({dy.shape[1]}, dy.shape[0] * count(spatial(dy.shape)));
+  for (Index c = 0; c < dy.shape[1]; ++c) {
+    Sum total;
+    View::whole(dy.shape).at(1, c).for_each([&](Index i) { total.add(dy[i]); });
+    db[c] = total.total();
+  }
+  return db;
+}
+
 }  // namespace layoutfuzz::reference

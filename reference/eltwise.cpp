@@ -108,6 +108,28 @@ Number round_to_even(Number x, double /*alpha*/, double /*beta*/) {
   return low == high ? Number(low) : Number::unspecified();
 }
 
+Number power(Number x, double alpha, double beta) {
+  if (beta == 0) return alpha;
+  if (x.is_infinite() || (x.bound > 0 && std::fabs(x.value) <= x.bound)) return Number::unspecified();
+  return alpha * pow(x, beta);
+}
+
+// Kernels may divide the power by x.
+Number power_derivative(Number x, double alpha, double beta) {
+  if (beta == 0) return 0;
+  const Number slope = beta * power(x, alpha, beta - 1);
+  if (x.value == 0 || beta == 1) return slope;
+  const Number quotient = ratio(beta * power(x, alpha, beta), x);
+  return quotient.specified() ? slope.plus_error(quotient.bound) : slope.or_overflow();
+}
+
+Number hardsigmoid(Number x, double alpha, double beta) { return min(max(alpha * x + beta, 0), 1); }
+
+Number hardsigmoid_derivative(Number x, double alpha, double beta) {
+  const Number ramp = alpha * x + beta;
+  return compare(ramp, 0, 0, 0, compare(ramp, 1, alpha, 0, 0));
+}
+
 Interval not_negative(double /*alpha*/, double /*beta*/) { return {0, infinity}; }
 
 }  // namespace
@@ -189,6 +211,14 @@ std::span<const UnaryFunction> unary_functions() {
        not_negative},
       {"mish", {}, mish, mish_derivative},
       {"round", {}, round_to_even, nullptr},
+      {"pow", {1, 2}, power, power_derivative},
+      {"hardsigmoid",
+       {0.2, 0.5},
+       hardsigmoid,
+       hardsigmoid_derivative,
+       [](double, double) {
+         return Interval{0, 1};
+       }},
   };
   return functions;
 }

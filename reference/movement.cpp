@@ -25,6 +25,33 @@ std::optional<Index> padded_from(Index i, Index length, Padding mode) {
   return std::nullopt;
 }
 
+// An element of a resampling's source, and its part in one of the result.
+struct Share {
+  Index source;
+  Number weight;
+};
+
+// Along one axis. Kernels find the coordinate in f32, which may shift weight to a neighbour.
+std::vector<Share> shares_of(Index out, Index from, Index to, bool linear) {
+  const Index centre = (2 * out + 1) * from, unit = 2 * to;
+  const auto clamped = [&](Index i) { return std::clamp<Index>(i, 0, from - 1); };
+  if (!linear) {
+    const Index to_border = std::min(centre % unit, unit - centre % unit), border = (centre + to) / unit;
+    if ((to_border == 0 && centre <= 1 << 24) ||
+        static_cast<double>(to_border) > 4 * ulp * static_cast<double>(centre))
+      return {{centre / unit, 1}};
+    return {{clamped(border - 1), Number::unspecified()}, {clamped(border), Number::unspecified()}};
+  }
+  const double at = static_cast<double>(centre - to) / static_cast<double>(unit), past = at - std::floor(at),
+               shift = 4 * ulp * static_cast<double>(from);
+  const auto left = static_cast<Index>(std::floor(at));
+  std::vector<Share> shares{{clamped(left), Number::within(1 - past, shift)},
+                            {clamped(left + 1), Number::within(past, shift)}};
+  if (past <= shift) shares.push_back({clamped(left - 1), Number::within(0, shift)});
+  if (past >= 1 - shift) shares.push_back({clamped(left + 2), Number::within(0, shift)});
+  return shares;
+}
+
 }  // namespace
 
 Result copy(const Tensor& x, const Shape& shape, double scale, double zero_point) {
@@ -128,6 +155,30 @@ Result resample_linear(const Tensor& x, const Shape& shape) {
     }
   }
   return y;
+}
+
+Result resample_grad(const Tensor& dy, bool linear, const Shape& shape) {
+  const Shape from = spatial(shape), to = spatial(dy.shape);
+  std::vector<Sum> sums(count(shape));
+  for (Index i = 0; i < count(to); ++i) {
+    const Shape out = coordinates(i, to);
+    std::vector<Share> shares{{0, 1}};
+    for (std::size_t axis = 0; axis < from.size(); ++axis) {
+      std::vector<Share> deeper;
+      for (const Share& own : shares_of(out[axis], from[axis], to[axis], linear)) {
+        for (const Share& outer : shares)
+          deeper.push_back({outer.source * from[axis] + own.source, outer.weight * own.weight});
+      }
+      shares = std::move(deeper);
+    }
+    for (Index plane = 0; plane < shape[0] * shape[1]; ++plane) {
+      for (const auto& [source, weight] : shares)
+        sums[plane * count(from) + source].add(weight * dy[plane * count(to) + i]);
+    }
+  }
+  Result dx(shape, count(to));
+  for (Index i = 0; i < std::ssize(sums); ++i) dx[i] = sums[i].total();
+  return dx;
 }
 
 }  // namespace layoutfuzz::reference

@@ -19,6 +19,7 @@ Number total_over(const View& group, Term term) {
 struct Moments {
   Number mean;
   Number deviation;
+  Number variance = {};  // only where it comes from the data
 };
 
 Moments moments(const Tensor& x, const View& group, const Normalization& given, Index channel) {
@@ -32,7 +33,7 @@ Moments moments(const Tensor& x, const View& group, const Normalization& given, 
       ratio(total_over(group, [&](Index i) { return x[i]; }), size) + Number::within(0, 4 * ulp * largest);
   const Number variance =
       ratio(total_over(group, [&](Index i) { return (x[i] - mean) * (x[i] - mean); }), size);
-  return {mean, sqrt(variance + given.epsilon)};
+  return {mean, sqrt(variance + given.epsilon), variance};
 }
 
 // Multiplied out, because kernels may fold the mean into the shift. Others subtract first, and then take the
@@ -55,6 +56,53 @@ Number exp_below(Number x, Number top) {
 }
 
 View lane(const Lanes& lanes, Index o, Index n) { return {{lanes.length}, {lanes.inner}, lanes.at(o, 0, n)}; }
+
+// The mean and the variance of each `group(i)`.
+template <class Group>
+std::vector<Result> statistics(const Tensor& x, const Shape& shape, Group group) {
+  std::vector<Result> both(2, Result(shape, count(x.shape)));
+  for (Index i = 0; i < count(shape); ++i) {
+    const Moments of = moments(x, group(i), {}, 0);
+    both[0][i] = of.mean;
+    both[1][i] = of.variance;
+  }
+  return both;
+}
+
+// The elements that a local response normalization takes together with element `i`.
+View neighbours(Index i, const Shape& shape, bool within, Index size) {
+  const Index half = (size - 1) / 2;
+  const Shape at = coordinates(i, shape);
+  View near{Shape(at.size(), 1), View::whole(shape).strides, i};
+  for (Index axis = within ? 2 : 1; axis < (within ? std::ssize(shape) : 2); ++axis) {
+    const Index begin = std::max<Index>(at[axis] - half, 0);
+    near.shape[axis] = std::min(at[axis] + half + 1, shape[axis]) - begin;
+    near.offset -= (at[axis] - begin) * near.strides[axis];
+  }
+  return near;
+}
+
+double lrn_summands(const Shape& shape, bool within, Index size) {
+  return std::pow(static_cast<double>(size), within ? static_cast<double>(shape.size() - 2) : 1);
+}
+
+// What each element is divided by a power of. Across channels a kernel may keep a running sum, which carries
+// the rounding of the squares that it passed.
+std::vector<Number> lrn_bases(const Tensor& x, bool within, Index size, double alpha, double k) {
+  const Index area = count(spatial(x.shape));
+  std::vector<Sum> passed(x.shape[0] * area);
+  std::vector<Number> bases;
+  for (Index i = 0; i < std::ssize(x.values); ++i) {
+    Sum& lane = passed[i / (x.shape[1] * area) * area + i % area];
+    const Number earlier = lane.total();
+    const Number squares =
+        total_over(neighbours(i, x.shape, within, size), [&](Index j) { return x[j] * x[j]; }) +
+        (earlier.specified() ? Number::within(0, earlier.bound) : earlier);
+    if (!within) lane.add(x[i] * x[i]);
+    bases.push_back(k + ratio(alpha * squares, lrn_summands(x.shape, within, size)));
+  }
+  return bases;
+}
 
 }  // namespace
 
@@ -217,32 +265,67 @@ std::vector<Result> layer_norm_grad(const Tensor& x, const Tensor& dy, const Nor
   return {std::move(gradient), std::move(of_scales), std::move(of_shifts)};
 }
 
+std::vector<Result> group_norm_grad(const Tensor& x, const Tensor& dy, Index groups,
+                                    const Normalization& given) {
+  const Index channels = x.shape[1], area = count(spatial(x.shape)), length = channels / groups * area;
+  Result gradient(x.shape, length), of_scales({channels}, count(x.shape)), of_shifts = of_scales;
+  const auto centred = [&](Index i) { return x[i] - (*given.mean)[i / length]; };
+  const auto deviation = [&](Index i) { return sqrt((*given.variance)[i / length] + given.epsilon); };
+  const auto standard = [&](Index i) { return ratio(centred(i), deviation(i)); };
+  const auto scaled = [&](Index i) { return dy[i] * entry(given.scale, i / area % channels, 1); };
+  // Kernels may add up first, and divide by the deviation last.
+  for (Index c = 0; c < channels; ++c) {
+    const View channel = View::whole(x.shape).at(1, c);
+    const Number total = total_over(channel, [&](Index i) { return dy[i] * standard(i); });
+    of_scales[c] = total_over(channel, [&](Index i) { return dy[i] * centred(i); }).specified()
+                       ? total
+                       : total.or_overflow();
+    of_shifts[c] = total_over(channel, [&](Index i) { return dy[i]; });
+  }
+  for (Index first = 0; first < std::ssize(x.values); first += length) {
+    const View group{{length}, {1}, first};
+    const auto size = static_cast<double>(length);
+    const Number level = ratio(total_over(group, scaled), size),
+                 weighted = total_over(group, [&](Index i) { return scaled(i) * standard(i); });
+    const bool fits = total_over(group, [&](Index i) { return scaled(i) * centred(i); }).specified();
+    group.for_each([&](Index i) {
+      gradient[i] = ratio(scaled(i) - level - standard(i) * ratio(weighted, size), deviation(i));
+      if (!fits || !(centred(i) * weighted).specified()) gradient[i] = gradient[i].or_overflow();
+    });
+  }
+  return {std::move(gradient), std::move(of_scales), std::move(of_shifts)};
+}
+
+std::vector<Result> channel_statistics(const Tensor& x) {
+  return statistics(x, {x.shape[1]}, [&](Index c) { return View::whole(x.shape).at(1, c); });
+}
+
+std::vector<Result> run_statistics(const Tensor& x, const Shape& shape) {
+  const Index length = count(x.shape) / std::max<Index>(count(shape), 1);
+  return statistics(x, shape, [&](Index i) { return View{{length}, {1}, i * length}; });
+}
+
 Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, double k) {
   Result y(x.shape);
-  const Index half = (size - 1) / 2;
-  const Index first_axis = within ? 2 : 1, end_axis = within ? std::ssize(x.shape) : 2;
-  const double summands = std::pow(static_cast<double>(size), static_cast<double>(end_axis - first_axis));
-  const View all = View::whole(x.shape);
-  // Across channels a kernel may keep a running sum, which carries the rounding of the squares that it
-  // passed.
-  const Index area = all.strides[1];
-  std::vector<Sum> passed(x.shape[0] * area);
-  for (Index i = 0; i < std::ssize(x.values); ++i) {
-    const Shape at = coordinates(i, x.shape);
-    View near{Shape(at.size(), 1), all.strides, i};
-    for (Index axis = first_axis; axis < end_axis; ++axis) {
-      const Index begin = std::max<Index>(at[axis] - half, 0);
-      near.shape[axis] = std::min(at[axis] + half + 1, x.shape[axis]) - begin;
-      near.offset -= (at[axis] - begin) * all.strides[axis];
-    }
-    Sum& lane = passed[at[0] * area + i % area];
-    const Number earlier = lane.total();
-    const Number squares = total_over(near, [&](Index j) { return x[j] * x[j]; }) +
-                           (earlier.specified() ? Number::within(0, earlier.bound) : earlier);
-    if (!within) lane.add(x[i] * x[i]);
-    y[i] = x[i] * pow(k + ratio(alpha * squares, summands), -beta);
-  }
+  const std::vector<Number> bases = lrn_bases(x, within, size, alpha, k);
+  for (Index i = 0; i < std::ssize(x.values); ++i) y[i] = x[i] * pow(bases[i], -beta);
   return y;
+}
+
+Result lrn_grad(const Tensor& x, const Tensor& dy, bool within, Index size, double alpha, double beta,
+                double k) {
+  Result dx(x.shape);
+  const std::vector<Number> bases = lrn_bases(x, within, size, alpha, k);
+  std::vector<Number> passed;
+  for (Index i = 0; i < std::ssize(x.values); ++i) {
+    dx[i] = dy[i] * pow(bases[i], -beta);
+    passed.push_back(ratio(x[i] * dx[i], bases[i]));
+  }
+  for (Index i = 0; i < std::ssize(x.values); ++i) {
+    const Number total = total_over(neighbours(i, x.shape, within, size), [&](Index j) { return passed[j]; });
+    dx[i] = dx[i] - ratio(Number(2 * alpha) * beta * x[i] * total, lrn_summands(x.shape, within, size));
+  }
+  return dx;
 }
 
 }  // namespace layoutfuzz::reference

@@ -168,6 +168,8 @@ TEST(Eltwise, EveryFunction) {
       {"soft_relu", 0, 0, {0.3132617, 2.1269280, 1000}, {-1, 2, 1000}},
       {"mish", 0, 0, {-0.3034015, 1.9439590}},
       {"round", 0, 0, {-2, 0, 2, 3}, {-1.5, 0.5, 2.5, 2.75}},
+      {"pow", 2, 3, {-2, 16}},
+      {"hardsigmoid", 0.25, 0.5, {0, 0.25, 1}, {-3, -1, 3}},
   };
   ASSERT_EQ(unary_functions().size(), std::size(cases));
   const UnaryFunction* function = unary_functions().data();

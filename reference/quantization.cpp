@@ -43,6 +43,25 @@ struct Factor {
 // The greatest power of two up to `size`.
 double binade_of(double size) { return std::ldexp(1, std::ilogb(size)); }
 
+// Divides each block by `scale_for` its largest element, clamps it, and gives the scales.
+template <class ScaleFor>
+Result by_own_scales(Result& y, const Blocks& blocks, double limit, ScaleFor scale_for) {
+  Result scales(blocks.counts(y.shape));
+  const View block_of_each = blocks.of_each(y.shape);
+  Index i = 0;
+  block_of_each.for_each([&](Index block) { scales[block] = max(scales[block], abs(y[i++])); });
+  for (Number& scale : scales.numbers) scale = scale_for(scale);
+  i = 0;
+  block_of_each.for_each([&](Index block) {
+    Number& number = y[i++];
+    const Number scale = scales[block];
+    if (number.value != 0 || number.bound > 0)
+      number = min(max(is_power_of_two(scale.value) ? number / scale : ratio(number, scale), -limit), limit);
+  });
+  y.range = {-infinity, infinity};
+  return scales;
+}
+
 }  // namespace
 
 Shape Blocks::counts(const Shape& shape) const {
@@ -89,25 +108,24 @@ void quantize(Result& y, const Tensor* scales, const Tensor* zero_points) {
 
 Result quantize_dynamically(Result& y, const Blocks& blocks, DType type) {
   const double limit = limits_of(type).high;
-  Result scales(blocks.counts(y.shape));
-  const View block_of_each = blocks.of_each(y.shape);
-  Index i = 0;
-  block_of_each.for_each([&](Index block) { scales[block] = max(scales[block], abs(y[i++])); });
-  for (Number& scale : scales.numbers) {
-    const Number largest = scale;
+  return by_own_scales(y, blocks, limit, [&](Number largest) {
     const double least = largest.value - largest.bound;
     // Rounding may decide the binade.
     const bool is_sure =
         least > 0 && !largest.is_infinite() && binade_of(least) == binade_of(largest.value + largest.bound);
-    scale = is_sure ? Number(binade_of(least) / binade_of(limit)) : Number::unspecified();
-  }
-  i = 0;
-  block_of_each.for_each([&](Index block) {
-    Number& number = y[i++];
-    if (number.value != 0 || number.bound > 0) number = min(max(number / scales[block], -limit), limit);
+    return is_sure ? Number(binade_of(least) / binade_of(limit)) : Number::unspecified();
   });
-  y.range = {-infinity, infinity};
-  return scales;
+}
+
+Result quantize_to_nearest_scales(Result& y, const Blocks& blocks, DType type) {
+  const double limit = limits_of(type).high, most = limits_of(DType::f8_e4m3).high;
+  return by_own_scales(y, blocks, limit, [&](Number largest) {
+    const Number scale = ratio(largest, limit);
+    if (!(scale.value >= 0.125) || scale.is_infinite()) return Number::unspecified();
+    const double low = nearest(std::min(scale.value - scale.bound, most), DType::f8_e4m3),
+                 high = nearest(std::min(scale.value + scale.bound, most), DType::f8_e4m3);
+    return low == high ? Number(low) : Number::unspecified();
+  });
 }
 
 Precision Precision::of(DType type) {

@@ -34,9 +34,9 @@ Quantizer quantizer_of(Role role, std::string_view argument, std::span<const std
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const std::string part = lower_case(parts[i]);
     const bool is_number = part.find_first_not_of("0123456789.+-e*") == std::string::npos;
-    if (part == "host_scalar") throw Unrunnable{"the language has no scalars on the host"};
-    if (part == "dynamic_fp") throw Unrunnable{"the language has no dynamic scales but those of MX"};
-    if (part == "dynamic_mx" || part == "mx") {
+    if (part == "host_scalar") {
+      if (i == 0) made.mask = "0";
+    } else if (part == "dynamic_mx" || part == "mx" || part == "dynamic_fp") {
       if (argument != "dst" || role != Role::scales)
         throw Unrunnable{"the language has dynamic scales only for the result"};
       made.role = Role::mx_scales;
@@ -62,6 +62,7 @@ void read_quantizers(Role role, std::string_view value, Description& into) {
   for (const std::string_view entry : is_old ? words_of(value, "'_") : entries_of(value)) {
     Parts parts = split(entry, ':');
     if (is_old && role == Role::zero_points && parts.size() == 2) parts.insert(parts.begin() + 1, "0");
+    if (std::ranges::count(parts, "host_scalar") > 0) into.options["scalars"] = "host";
     const bool is_second = parts[0] == "src" && std::exchange(has_source, true);
     into.quantizers.push_back(quantizer_of(role, is_second ? "src1" : parts[0], std::span(parts).subspan(1)));
   }
@@ -72,13 +73,7 @@ void read_eltwise_post(const std::string& algorithm, const Parts& parts, Descrip
     return i < parts.size() ? real_of(parts[i]) : otherwise;
   };
   check_length(parts, 4, "a post-op");
-  if (algorithm == "eltwise_hardsigmoid") {
-    into.posts.push_back({{"eltwise_linear", number(1, 0), number(2, 0)}});
-    into.posts.push_back({{"eltwise_clip", 0, 1}});
-    into.notes.emplace_back("the post-op hardsigmoid ran as linear and clip");
-  } else {
-    into.posts.push_back({eltwise_of(algorithm, number(1, 0), number(2, 0), into)});
-  }
+  into.posts.push_back({eltwise_of(algorithm, number(1, 0), number(2, 0), into)});
   // 3.0 took this scale away, and gives this in its place.
   if (number(3, 1) != 1) into.posts.push_back({{"eltwise_linear", number(3, 1), 0}});
 }
@@ -125,7 +120,15 @@ void read_post(std::string_view entry, Description& into) {
   } else if (name.starts_with("binary_")) {
     into.posts.push_back({{name}, post_operand(name, {parts.begin() + 1, parts.end()})});
   } else if (name == "dw" || name.starts_with("dw_")) {
-    throw Unrunnable{"the language has no depthwise convolution as a post-op"};
+    // "dw:k3s1p1:TYPE", or before 2.6 "dw_k3s1p1:TYPE". The operand's mask holds the three numbers.
+    const std::size_t type = name == "dw" ? 2 : 1;
+    const std::string window = name == "dw" ? std::string(part(1, "")) : name.substr(3);
+    const Parts numbers = words_of(window, "ksp");
+    if (numbers.size() != 3 || into.primitive != "convolution") refuse_unknown("depthwise post-op", entry);
+    into.posts.push_back(
+        {{"dw"},
+         {.dtype = type_of(part(type, "f32")),
+          .mask = print(Shape{integer_of(numbers[0]), integer_of(numbers[1]), integer_of(numbers[2])})}});
   } else {
     read_eltwise_post(name.starts_with("eltwise_") ? name : "eltwise_" + name, parts, into);
   }

@@ -160,7 +160,9 @@ class Chooser {
     // Without VNNI, oneDNN halves int8 weights or lets pairs of products saturate.
     const bool is_quantized = is_int8(x.dtype) && is_int8(w.dtype);
     // An MX scale follows the largest number of its block, which should also come just below a power of two.
-    const Index most = call_.written_scales() != nullptr ? 31 : is_quantized ? 16 : 12;
+    // One of NVFP4 should also come to the end of its type.
+    const ArrayInfo* scales = call_.written_scales();
+    const Index most = scales != nullptr ? (scales->dtype == DType::e8m0 ? 31 : 63) : is_quantized ? 16 : 12;
     Domain first, second;
     for (Index reach = most; reach > 0; reach /= 2) {
       first = within(x.dtype, reach);

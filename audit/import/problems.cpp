@@ -60,15 +60,10 @@ Problem unary(Description& d, Recipe recipe, const Shape& from, const Shape& to)
   return {std::move(recipe), {{src, input_desc(source(d), from, d)}}, {{dst, output_desc(result(d), to, d)}}};
 }
 
-void note_training(Description& d, const char* what) {
-  if (d.direction == "forward_training")
-    d.notes.push_back(std::string("it ran for inference, so without its ") + what);
-}
-
 // A log leaves out the padding at the end. It is that at the start if that gives the same result, or else the
 // least.
 void give_window(Description& d, Recipe& recipe) {
-  const bool is_transposed = recipe.is("deconv");
+  const bool is_transposed = recipe.kind->name.starts_with("deconv");
   const Shape strides = spatial(d, 's', {}, 1), gaps = spatial(d, 'd', {}, 0), pads = spatial(d, 'p', {}, 0);
   const Shape kernel = spatial(d, 'k'), wide = spatial(d, is_transposed ? 'o' : 'i'),
               narrow = spatial(d, is_transposed ? 'i' : 'o');
@@ -121,10 +116,11 @@ Problem product(Description& d, Recipe recipe, const Shape& x, const Shape& w, c
             {{diff_dst, input_desc(to, y, d)}, {weights, weights_desc(d, w)}},
             {{diff_src, output_desc(from, x, d)}}};
   if (d.is_backward()) {
-    if (offsets != nullptr) d.notes.emplace_back("it ran without the gradient of its bias");
-    return {std::move(recipe),
-            {{src, input_desc(from, x, d)}, {diff_dst, input_desc(to, y, d)}},
-            {{diff_weights, weights_desc(d, w)}}};
+    Problem made{std::move(recipe),
+                 {{src, input_desc(from, x, d)}, {diff_dst, input_desc(to, y, d)}},
+                 {{diff_weights, weights_desc(d, w)}}};
+    if (offsets != nullptr) made.outputs.push_back({diff_bias, {offsets->dtype, {y[1]}}});
+    return made;
   }
   Problem made{std::move(recipe),
                {{src, input_desc(from, x, d)}, {weights, weights_desc(d, w)}},
@@ -137,9 +133,36 @@ std::string directed(const Description& d, const std::string& kind) {
   return kind + (d.direction == "backward_data" ? "_grad_data" : d.is_backward() ? "_grad_weights" : "");
 }
 
+// The post-op, which only a ReLU or its clipped form may come before, becomes a part of the problem. A line
+// has the sizes of the first convolution, and does not say whether the second has a bias.
+Problem with_depthwise(Description& d, Problem made, std::vector<Fused>::iterator post) {
+  const Shape &w = made.inputs[1].desc.dims, window = dims_of(post->operand.mask);
+  const Index kernel = window[0], stride = std::max<Index>(window[1], 1);
+  Shape y = made.output().dims;
+  if (!made.recipe.is("conv") || w.size() != 4 || y.size() != 4 || w[2] * w[3] != 1 ||
+      made.recipe.dims("stride") != Shape{1, 1} || made.recipe.dims("pad") != Shape{0, 0})
+    throw Unrunnable{"the language has a depthwise post-op only after a plain 1x1 convolution"};
+  if (post->operand.dtype != core::DType::f32 || made.inputs[0].desc.dtype != core::DType::f32)
+    throw Unrunnable{"the language has the depthwise post-op only in f32"};
+  const dnn::Post& first = d.posts[0].post;
+  const Index before = post - d.posts.begin(), between = first == dnn::Post{"eltwise_relu"}         ? 1
+                                                         : first == dnn::Post{"eltwise_clip", 0, 6} ? 2
+                                                                                                    : 0;
+  if (before > std::min<Index>(between, 1))
+    throw Unrunnable{"the language has only a ReLU before a depthwise post-op"};
+  d.posts.erase(d.posts.begin(), post + 1);
+  for (const std::size_t axis : {2, 3}) y[axis] = (y[axis] + stride - 1) / stride;
+  made.recipe =
+      Recipe("conv_depthwise", "", {{"dw_stride", stride}, {"dw_pad", window[2]}, {"between", between}});
+  made.inputs.insert(made.inputs.begin() + 2, {dw_weights, input_desc({}, {y[1], 1, 1, kernel, kernel}, d)});
+  made.inputs.push_back({dw_bias, input_desc({}, {y[1]}, d)});
+  made.outputs[0].desc = output_desc(d.memory({"dst"}), y, d);
+  return made;
+}
+
 Problem convolution(Description& d) {
   const bool is_transposed = d.primitive == "deconvolution";
-  Recipe recipe(is_transposed ? "deconv" : directed(d, "conv"), d.primitive + "_direct");
+  Recipe recipe(directed(d, is_transposed ? "deconv" : "conv"), d.primitive + "_direct");
   const std::string algorithm = algorithm_among(d,
                                                 "convolution_direct convolution_auto convolution_winograd "
                                                 "deconvolution_direct deconvolution_winograd");
@@ -153,22 +176,10 @@ Problem convolution(Description& d) {
   if (groups > 1 || (d.sizes.contains("g") && !given.is_chosen && tag_rank(given.tag) == x.size() + 1))
     w.insert(w.begin(), groups);
   lay_out_sources(d, "axb");
-  return product(d, std::move(recipe), x, w, spatial(d, 'o', {x[0], to}));
-}
-
-// oneDNN computes each of its gradients by a convolution with the two sides exchanged.
-Problem deconvolution(Description& d) {
-  if (!d.is_backward()) return convolution(d);
-  for (const char axis : "c" + std::string(spatial_axes(d)))
-    std::swap(d.sizes[{'i', axis}], d.sizes[{'o', axis}]);
-  for (Memory& memory : d.memories) {
-    if (memory.name == "src" || memory.name == "dst") memory.name = memory.name == "src" ? "dst" : "src";
-    if (memory.name == "wei") memory.is_chosen = true;
-  }
-  if (d.direction == "backward_data") d.direction = "forward";
-  d.primitive = "convolution";
-  d.notes.emplace_back("it ran as the convolution that oneDNN computes it by");
-  return convolution(d);
+  Problem made = product(d, std::move(recipe), x, w, spatial(d, 'o', {x[0], to}));
+  const auto depthwise =
+      std::ranges::find_if(d.posts, [](const Fused& one) { return one.post.algorithm == "dw"; });
+  return depthwise == d.posts.end() ? made : with_depthwise(d, std::move(made), depthwise);
 }
 
 Problem inner_product(Description& d) {
@@ -253,7 +264,6 @@ Problem pooling(Description& d) {
   give_window(d, recipe);
   recipe.set("kernel", spatial(d, 'k'));
   const Shape x = spatial(d, 'i', {d.size("mb"), d.size("ic")}), y = spatial(d, 'o', {x[0], x[1]});
-  if (algorithm == "pooling_max") note_training(d, "workspace");
   if (!d.is_backward()) return unary(d, recipe, x, y);
   return {recipe,
           {{src, input_desc(source(d), x, d)}, {diff_dst, input_desc(gradient(d), y, d)}},
@@ -299,9 +309,13 @@ void check_flags(const Description& d, const char* letters) {
   if (flags.find_first_not_of(letters) != std::string::npos) refuse_unknown("flags", flags);
 }
 
+// The language has no scales beside them.
+bool gives_statistics(const Description& d) {
+  return d.direction == "forward_training" && !has_flag(d, "G") && d.quantizers.empty();
+}
+
 // In either direction. `statistics` describes a mean and a variance.
-Problem normalization(Description& d, const std::string& name, Index channels,
-                      const dnn::Desc& statistics = {}) {
+Problem normalization(Description& d, const std::string& name, Index channels, const dnn::Desc& statistics) {
   const std::string kind = d.is_backward() ? name + "_grad" : name;
   if (std::ranges::count(dnn::kinds(), kind, &dnn::Kind::name) == 0)
     throw Unrunnable{"the language has no gradient of " + name};
@@ -324,7 +338,9 @@ Problem normalization(Description& d, const std::string& name, Index channels,
   }
   if (has_flag(d, "G") && d.is_backward())
     d.notes.emplace_back("it ran with statistics that depend on the source");
-  if (!has_flag(d, "G")) note_training(d, "statistics as results");
+  if (gives_statistics(d) && name != "rms_norm")
+    made.outputs.insert(made.outputs.end(), {{mean, {core::DType::f32, statistics.dims}},
+                                             {variance, {core::DType::f32, statistics.dims}}});
   return made;
 }
 
@@ -338,11 +354,13 @@ Problem batch_normalization(Description& d) {
   if (has_flag(d, "A")) throw Unrunnable{"the language has no batch normalization with a fused addition"};
   if (has_flag(d, "R") && d.is_backward()) {
     d.notes.emplace_back("it ran without a fused ReLU");
-  } else if (has_flag(d, "R") && d.posts.empty()) {
+  } else if (has_flag(d, "R") && d.posts.empty() && !gives_statistics(d)) {
     d.posts.push_back({{"eltwise_relu"}});
     d.notes.emplace_back("its fused ReLU ran as a post-op");
   }
-  return normalization(d, "batch_norm", channels_of(d), input_desc({}, {channels_of(d)}, d));
+  Problem made = normalization(d, "batch_norm", channels_of(d), input_desc({}, {channels_of(d)}, d));
+  if (has_flag(d, "R") && gives_statistics(d)) made.recipe.set("activation", Index{1});
+  return made;
 }
 
 Problem layer_normalization(Description& d) {
@@ -365,18 +383,20 @@ Problem layer_normalization(Description& d) {
 
 Problem group_normalization(Description& d) {
   check_flags(d, "GCH");
-  Problem made = normalization(d, "group_norm", channels_of(d));
+  const Index channels = channels_of(d);
+  Problem made = normalization(d, "group_norm", channels, input_desc({}, {image(d)[0], d.size("g")}, d));
   made.recipe.set("groups", d.size("g"));
   return made;
 }
 
 Problem lrn(Description& d) {
-  note_training(d, "workspace");
-  const Recipe recipe("lrn", d.needed("alg"),
+  const Recipe recipe(d.is_backward() ? "lrn_grad" : "lrn", d.needed("alg"),
                       {{"size", d.size("ls")},
                        {"alpha", real_size(d, "alpha", usual_lrn_alpha)},
                        {"beta", real_size(d, "beta", 0.75F)},
                        {"k", real_size(d, "k", 1)}});
+  if (d.is_backward())
+    return same_shape_gradient(d, recipe, source(d), d.memory({"diff", "dst", "data", "src"}));
   return unary(d, recipe, image(d), image(d));
 }
 
@@ -437,18 +457,33 @@ Problem reorder(Description& d) {
 }
 
 Problem reduction(Description& d) {
-  return unary(d, Recipe("reduction", d.needed("alg")), d.shape(0), d.shape(1));
+  Recipe recipe("reduction", d.needed("alg"));
+  if (recipe.algorithm.starts_with("reduction_norm")) {
+    recipe.set("p", real_of(d.option("p", "1")));
+    recipe.set("eps", real_of(d.option("eps", "0")));
+  }
+  return unary(d, recipe, d.shape(0), d.shape(1));
 }
 
 Problem resampling(Description& d) {
   const Shape x = image(d);
-  return unary(d, Recipe("resample", d.needed("alg")), x,
-               d.shapes.empty() ? spatial(d, 'o', {x[0], x[1]}) : d.shape(1));
+  if (x.size() < 3) throw Unrunnable{"the line has no spatial dims"};
+  const Shape y = d.shapes.empty() ? spatial(d, 'o', {x[0], x[1]}) : d.shape(1);
+  if (!d.is_backward()) return unary(d, Recipe("resample", d.needed("alg")), x, y);
+  return {Recipe("resample_grad", d.needed("alg")),
+          {{diff_dst, input_desc(gradient(d), y, d)}},
+          {{diff_src, output_desc(source(d), x, d)}}};
 }
 
 Problem prelu(Description& d) {
   Problem made = unary(d, Recipe("prelu"), d.shape(0), d.shape(0));
   made.inputs.push_back({weights, input_desc(laid_out_like(d.memory({"wei"}), source(d)), d.shape(1), d)});
+  if (!d.is_backward()) return made;
+  made.recipe = Recipe("prelu_grad");
+  made.inputs.push_back({diff_dst, input_desc(gradient(d), d.shape(0), d)});
+  made.outputs = {
+      {diff_src, output_desc(gradient(d), d.shape(0), d)},
+      {diff_weights, input_desc(laid_out_like(d.memory({"diff_wei", "wei"}), source(d)), d.shape(1), d)}};
   return made;
 }
 
@@ -490,7 +525,6 @@ struct Primitive {
 constexpr std::string_view of_window = "g mb ic oc i* o* k* s* d* p*", with_weights = "src wei bia dst",
                            with_gradient = "src dst data diff", by_parts = "backward_data backward_weights";
 
-// Only the norms of a reduction, which the language lacks, use `p` and `eps`.
 constexpr std::array<Primitive, 23> primitives{{
     {"attention", graph, "", "src dst", "mask causal scale"},
     {"batch_normalization", batch_normalization, "backward_data backward", with_gradient, "flags",
@@ -498,21 +532,22 @@ constexpr std::array<Primitive, 23> primitives{{
     {"binary", binary, "", "src dst", "alg"},
     {"concat", concat, "", "src dst", "axis num"},
     {"convolution", convolution, by_parts, with_weights, "alg", of_window},
-    {"deconvolution", deconvolution, by_parts, with_weights, "alg", of_window},
+    {"deconvolution", convolution, by_parts, with_weights, "alg", of_window},
     {"eltwise", eltwise, "backward_data", with_gradient, "alg alpha beta"},
     {"gated_mlp", graph, "", "src dst", "activation"},
     {"gemm_api", gemm, "", "src wei dst", "lda ldb", "m n k"},
-    {"group_normalization", group_normalization, "", "src dst", "flags", "g mb ic i* eps"},
+    {"group_normalization", group_normalization, "backward_data backward", "src dst diff_src", "flags",
+     "g mb ic i* eps"},
     {"inner_product", inner_product, by_parts, with_weights, "", "mb ic oc i*"},
     {"layer_normalization", layer_normalization, "backward_data backward",
      "src dst data stats scale shift diff diff_src diff_scale diff_shift", "flags", "eps"},
-    {"lrn", lrn, "", "src dst data", "alg", "mb ic i* ls alpha beta k"},
+    {"lrn", lrn, "backward_data", with_gradient, "alg", "mb ic i* ls alpha beta k"},
     {"matmul", matmul, "", with_weights, "runtime_dims_masks", "mb b m n k"},
     {"pooling", pooling, "backward_data", "src dst", "alg", "mb ic i* o* k* s* d* p*"},
-    {"prelu", prelu, "", "src data wei"},
+    {"prelu", prelu, "backward_data backward", "src data wei diff diff_wei"},
     {"reduction", reduction, "", "src dst", "alg p eps"},
     {"reorder", reorder, "", "src dst", "runtime-dim-mask num"},
-    {"resampling", resampling, "", "src dst", "alg", "mb ic i* o*"},
+    {"resampling", resampling, "backward_data", "src dst", "alg", "mb ic i* o*"},
     {"rnn", recurrent_problem, "backward",
      "src_layer src_iter wei_layer wei_iter wei_peephole wei_proj bias dst_layer dst_iter diff_src_layer "
      "diff_src_iter "
@@ -543,7 +578,7 @@ void check_fields(const Description& d, const Primitive& row) {
       !is_among(row.name, "attention binary concat gated_mlp sum"))
     throw Unrunnable{"the line has too many sources"};
   for (const auto& [name, value] : d.options) {
-    if (!is_among(name, row.options) && !is_among(name, "fpmath accumulation scratchpad"))
+    if (!is_among(name, row.options) && !is_among(name, "fpmath accumulation scratchpad scalars"))
       refuse_unknown("option of " + d.primitive, name);
   }
   for (const auto& [name, value] : d.sizes) {
@@ -572,6 +607,7 @@ Problem problem_of(Description& description) {
   const Primitive& row = primitive_named(description.primitive);
   check_fields(description, row);
   Problem problem = row.read(description);
+  problem.recipe.training = description.direction == "forward_training" && row.name != "rnn";
   if (!description.is_resized) check_shapes(description, problem);
   add_attributes(description, problem);
   return problem;

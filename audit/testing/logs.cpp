@@ -24,7 +24,8 @@ void test(const Entry& entry, const ImportTarget& target) try {
   const Program program = import_problem(description, target).program;
   validate(parse(print(program)), target.limits);
   Random random(hash_of(entry.text));
-  const audit::Neighbour neighbour = audit::neighbour_of(&description, program, {}, random.below(40), random);
+  const audit::Neighbour neighbour =
+      audit::neighbour_of({&description}, program, {}, random.below(40), random);
   if (neighbour.description) import_problem(*neighbour.description, target);
 } catch (const Unrunnable& refusal) {
   require(!refusal.reason.empty(), "a refusal has a reason", entry.text);

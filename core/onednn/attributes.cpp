@@ -17,6 +17,16 @@ std::shared_ptr<dnnl_primitive_attr> plain_attributes() {
   return {raw, dnnl_primitive_attr_destroy};
 }
 
+// With the function that comes before it.
+bool append_depthwise(dnnl_post_ops_t posts, const Problem& problem) {
+  const Recipe& recipe = problem.recipe;
+  const Index between = recipe.integer("between");
+  if (between > 0) release::append(posts, between == 1 ? Post{"eltwise_relu"} : Post{"eltwise_clip", 0, 6});
+  return release::append_depthwise(posts, problem.find(Argument::dw_bias) != nullptr,
+                                   problem.find(Argument::dw_weights)->desc.dims.back(),
+                                   recipe.integer("dw_stride"), recipe.integer("dw_pad")) == dnnl_success;
+}
+
 bool set_posts(dnnl_primitive_attr_t attributes, const Problem& problem, std::span<const Md> mds) {
   dnnl_post_ops_t posts = nullptr;
   check(dnnl_post_ops_create(&posts), "to make post-ops");
@@ -29,6 +39,7 @@ bool set_posts(dnnl_primitive_attr_t attributes, const Problem& problem, std::sp
     if (post.is_select()) return release::append_select(posts, mds[next], mds[next + 1]);
     return dnnl_post_ops_append_binary(posts, value_of(algorithm_names(), post.algorithm), mds[next].get());
   };
+  if (problem.recipe.is("conv_depthwise") && !append_depthwise(posts, problem)) return false;
   for (const Post& post : problem.posts) {
     if (append(post) != dnnl_success) return false;
     next += post.operands();
@@ -56,7 +67,7 @@ Attributes attributes_of(const Problem& problem, std::span<const Md> mds, std::s
   const bool decompresses = decompresses_weights(problem);
   thread_local const auto usual = plain_attributes();
   if (!quantizes && !is_quantized_rnn(problem) && !decompresses && !recipe.has_modes() &&
-      problem.posts.empty() && !problem.inputs.back().attribute)
+      problem.posts.empty() && !recipe.is("conv_depthwise") && !problem.inputs.back().attribute)
     return {usual};
   Attributes attributes{plain_attributes()};
   dnnl_primitive_attr_t raw = attributes.handle.get();

@@ -41,7 +41,18 @@ class Builder {
     built->constant_input_ = constant_input_;
     built->constant_scales_ = scales_;
     bind(*built);
-    if (problem_.recipe.is("pool_grad") && problem_.recipe.algorithm == "pooling_max") {
+    if (const Operand* filters = problem_.find(Argument::dw_weights)) {
+      // No descriptor of them goes into the primitive's creation, so they are always packed.
+      const int argument = macro_of(Argument::dw_weights);
+      const Md wanted = argument_md(pd_, argument);
+      built->packed_input_ = filters - problem_.inputs.data();
+      if (wanted)
+        built->packer_ =
+            Primitive::packer(filters->desc, {{filters->desc.dtype, filters->desc.dims}, wanted}).primitive;
+      if (!built->packer_) return {nullptr, "oneDNN cannot pack the weights"};
+      built->slots_[built->packed_input_] = slot(argument, wanted);
+    }
+    if (reads_workspace(problem_.recipe)) {
       built->forward_ = Primitive::create(*forward_of(problem_)).primitive;
       if (!built->forward_) return {nullptr, "oneDNN refuses the forward primitive"};
     }
@@ -128,6 +139,13 @@ class Builder {
       return refuse("this release of oneDNN lacks a type, a mode or an attribute of the step");
     if (problem_.recipe.passed_over() > 0 && !problem_.recipe.kind->lists_implementations())
       return refuse("oneDNN gives only the first implementation of this primitive");
+    if (problem_.recipe.is("conv_depthwise")) {
+      for (std::size_t i = 0; i < operands(); ++i) {
+        if (operand(i).desc.dtype != DType::f32) return refuse("the depthwise post-op is tested only in f32");
+      }
+      if (!std::ranges::all_of(problem_.posts, &Post::is_eltwise))
+        return refuse("only eltwise post-ops are tested after the depthwise one");
+    }
     if (!number_operands()) return false;
     mds_.reserve(operands());
     for (std::size_t i = 0; i < operands(); ++i) {
@@ -172,7 +190,8 @@ class Builder {
   // Some operands are not part of a primitive's creation, and oneDNN then dictates their descriptors.
   bool agree() {
     for (std::size_t i = 0; i < operands(); ++i) {
-      const bool own = operand(i).argument != Argument::post && !operand(i).attribute;
+      const bool own = operand(i).argument != Argument::post && operand(i).argument != Argument::dw_weights &&
+                       !operand(i).attribute;
       const Md wanted = own ? argument_md(pd_, macros_[i]) : nullptr;
       const bool open = !operand(i).desc.layout && !is_fixed(i);
       if (!wanted && open && i >= problem_.inputs.size())
@@ -193,13 +212,21 @@ class Builder {
     return {argument, {memory, dnnl_memory_destroy}};
   }
 
+  static Primitive::Slot host_slot(int argument, const Md& md) {
+    dnnl_memory_t memory = nullptr;
+    check(release::make_host_scalar(&memory, release::type_of(md)), "to make a scalar");
+    return {.argument = argument, .memory = {memory, dnnl_memory_destroy}, .is_on_host = true};
+  }
+
   void bind(Primitive& built) {
     built.forms_.reserve(operands());
     built.slots_.reserve(operands() + 1);
     for (std::size_t i = 0; i < operands(); ++i) {
       const MemoryForm& form = built.forms_.emplace_back(resolved(operand(i).desc, mds_[i]));
       built.non_plain_ |= !form.layout || !form.layout->is_row_major() || !form.derivations.empty();
-      built.slots_.push_back(slot(macros_[i], mds_[i]));
+      const bool is_on_host =
+          operand(i).attribute && attribute_for_release(linked_release(), problem_, operand(i))->is_on_host;
+      built.slots_.push_back((is_on_host ? host_slot : slot)(macros_[i], mds_[i]));
     }
     // A pooling's gradient is told of the source only through its hint.
     if (problem_.recipe.is("pool_grad")) built.slots_[0].argument = 0;

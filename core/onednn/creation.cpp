@@ -30,7 +30,7 @@ unsigned Creation::flags() const {
   const NormalizationFlags given = flags_of(problem);
   const auto flag = [](bool wanted, unsigned bit) { return wanted ? bit : 0; };
   return flag(given.global_stats, dnnl_use_global_stats) | flag(given.scale, dnnl_use_scale) |
-         flag(given.shift, dnnl_use_shift);
+         flag(given.shift, dnnl_use_shift) | flag(fuses_relu(problem.recipe), dnnl_fuse_norm_relu);
 }
 
 }  // namespace layoutfuzz::core::onednn::release

@@ -125,8 +125,18 @@ auto gradient_of_source(C c) {
 }
 
 dnnl_status_t layer_normalization(C c, unsigned flags) {
+  const auto* statistics = c[Argument::mean] != nullptr ? c[Argument::mean] : c[Argument::variance];
   return forward(c, TYPED_CREATOR(layer_normalization_forward), c.direction(), c[Argument::src],
-                 since<300>(c[Argument::dst]), nullptr, scale_type(c), c.real("epsilon"), flags);
+                 since<300>(c[Argument::dst]), statistics, scale_type(c), c.real("epsilon"), flags);
+}
+
+// Its attributes have the depthwise convolution.
+dnnl_status_t pointwise_convolution(C c) {
+  const Md middle = to_md(before_depthwise(c.problem));
+  const dnnl_dims_t ones{1, 1}, zeros{};
+  return forward(c, CREATOR(convolution_forward), c.direction(), dnnl_convolution_direct, c[Argument::src],
+                 c[Argument::weights], c[Argument::bias], middle.get(), &ones[0], since<300>(&zeros[0]),
+                 &zeros[0], &zeros[0]);
 }
 
 // `Described` is the number of descriptors that the forward function takes. `before` and `after` are tuples
@@ -196,12 +206,21 @@ const Creators& creators() {
        }},
       {"conv_grad_weights", [](C c) {
          return backward(c, RENAMED_CREATOR(dilated_convolution_backward_weights, convolution_backward_weights),
-                         c.algorithm(), c[src], c[diff_weights], nullptr, c[diff_dst], window(c));
+                         c.algorithm(), c[src], c[diff_weights], c[diff_bias], c[diff_dst], window(c));
        }},
       {"deconv", [](C c) {
          return forward(c, RENAMED_CREATOR(dilated_deconvolution_forward, deconvolution_forward), c.direction(),
                         c.algorithm(), c[src], c[weights], c[bias], c[dst], window(c));
        }},
+      {"deconv_grad_data", [](C c) {
+         return backward(c, RENAMED_CREATOR(dilated_deconvolution_backward_data, deconvolution_backward_data),
+                         c.algorithm(), c[diff_src], c[weights], c[diff_dst], window(c));
+       }},
+      {"deconv_grad_weights", [](C c) {
+         return backward(c, RENAMED_CREATOR(dilated_deconvolution_backward_weights, deconvolution_backward_weights),
+                         c.algorithm(), c[src], c[diff_weights], c[diff_bias], c[diff_dst], window(c));
+       }},
+      {"conv_depthwise", pointwise_convolution},
       {"dense", [](C c) {
          return forward(c, CREATOR(inner_product_forward), c.direction(), c[src], c[weights], c[bias], c[dst]);
        }},
@@ -209,7 +228,7 @@ const Creators& creators() {
          return backward(c, CREATOR(inner_product_backward_data), c[diff_src], c[weights], c[diff_dst]);
        }},
       {"dense_grad_weights", [](C c) {
-         return backward(c, CREATOR(inner_product_backward_weights), c[src], c[diff_weights], nullptr,
+         return backward(c, CREATOR(inner_product_backward_weights), c[src], c[diff_weights], c[diff_bias],
                          c[diff_dst]);
        }},
       {"matmul", [](C c) { return forward(c, CREATOR(matmul), c[src], c[weights], c[bias], c[dst]); }},
@@ -229,7 +248,7 @@ const Creators& creators() {
          return backward(c, RENAMED_CREATOR(softmax_v2_backward, softmax_backward), c.algorithm(), c[diff_src],
                          c[diff_dst], c[dst], c.axis());
        }},
-      {"reduction", [](C c) { return forward(c, CREATOR(reduction), c.algorithm(), c[src], c[dst], 0.F, 0.F); }},
+      {"reduction", [](C c) { return forward(c, CREATOR(reduction), c.algorithm(), c[src], c[dst], c.real("p"), c.real("eps")); }},
       {"batch_norm", [](C c) {
          return forward(c, CREATOR(batch_normalization_forward), c.direction(), c[src], since<300>(c[dst]),
                         c.real("epsilon"), c.flags());
@@ -254,6 +273,17 @@ const Creators& creators() {
       {"resample", [](C c) {
          return forward(c, CREATOR(resampling_forward), c.direction(), c.algorithm(), nullptr, c[src], c[dst]);
        }},
+      {"lrn_grad", [](C c) {
+         return backward(c, CREATOR(lrn_backward), c.algorithm(), since<300>(c[diff_src]), c[diff_dst], c[src],
+                         c.integer("size"), c.real("alpha"), c.real("beta"), c.real("k"));
+       }},
+      {"prelu_grad", [](C c) {
+         return backward(c, CREATOR(prelu_backward), c[src], c[weights], c[ONEDNN_RELEASE < 300 ? diff_dst : diff_src],
+                         c[c[diff_weights] != nullptr ? diff_weights : weights], since<300>(c[diff_dst]));
+       }},
+      {"resample_grad", [](C c) {
+         return backward(c, CREATOR(resampling_backward), c.algorithm(), nullptr, c[diff_src], c[diff_dst]);
+       }},
       {"shuffle", [](C c) {
          return forward(c, CREATOR(shuffle_forward), c.direction(), c[src], since<300>(c[dst]), c.axis(),
                         c.integer("group_size"));
@@ -264,6 +294,10 @@ const Creators& creators() {
       {"group_norm", [](C c) {
          return forward(c, CREATOR(group_normalization_forward), c.direction(), c[src], c[dst],
                         c.integer("groups"), c.real("epsilon"), c.flags());
+       }},
+      {"group_norm_grad", [](C c) {
+         return backward(c, CREATOR(group_normalization_backward), dnnl_backward, gradient_of_source(c), c[diff_dst],
+                         c[src], c.integer("groups"), c.real("epsilon"), c.flags());
        }},
 #endif
 #if ONEDNN_RELEASE >= 307

@@ -52,6 +52,8 @@ int macro_of(Argument argument) {
                                               {src_1, DNNL_ARG_SRC_1},
                                               {weights, DNNL_ARG_WEIGHTS},
                                               {bias, DNNL_ARG_BIAS},
+                                              {dw_weights, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS},
+                                              {dw_bias, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS},
                                               {dst, DNNL_ARG_DST},
                                               {mean, DNNL_ARG_MEAN},
                                               {variance, DNNL_ARG_VARIANCE},

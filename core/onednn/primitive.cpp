@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "core/onednn/release.hpp"
 #include "core/onednn/runtime.hpp"
 #include "core/onednn/status.hpp"
 
@@ -31,6 +32,12 @@ void Primitive::execute(std::span<void* const> data, Purpose purpose) {
     std::memcpy(scales.data(), data[*constant_input_], scales.size() * sizeof(float));
     if (!rescaled_ || rescaled_->constant_scales_ != scales) rescaled_ = with_scales(scales);
     return rescaled_->run(data, nullptr);
+  }
+  if (packer_) {
+    std::vector<void*> own(data.begin(), data.end());
+    const Buffer packed = packer_->pack(own[packed_input_]);
+    own[packed_input_] = packed.get();
+    return run(own, nullptr);
   }
   Buffer workspace;
   if (forward_) {
@@ -73,7 +80,11 @@ void Primitive::run(std::span<void* const> data, void* workspace) {
     } else if (slot.bytes > 0) {
       handle = temporaries.emplace_back(allocate(slot.bytes)).get();
     }
-    if (slot.argument != 0) dnnl_memory_set_data_handle(slot.memory.get(), handle);
+    if (slot.is_on_host) {
+      release::set_host_scalar(slot.memory.get(), handle);
+    } else if (slot.argument != 0) {
+      dnnl_memory_set_data_handle(slot.memory.get(), handle);
+    }
   }
   const auto run_and_wait = [&] {
     dnnl_stream_t own = stream();

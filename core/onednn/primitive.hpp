@@ -52,6 +52,7 @@ class Primitive {
     std::shared_ptr<dnnl_memory> memory;
     std::size_t bytes = 0;  // of a buffer that each run makes for itself
     double constant = 0;    // the bytes of a scale or a zero point
+    bool is_on_host = false;
   };
 
   friend class Builder;
@@ -66,9 +67,11 @@ class Primitive {
   std::string kernel_;
   std::vector<MemoryForm> forms_;
   bool non_plain_ = false;
-  std::vector<Slot> slots_;                    // the operands, then whatever else the primitive takes
-  std::vector<dnnl_exec_arg_t> arguments_;     // the slots that the primitive is told of
-  std::shared_ptr<Primitive> forward_;         // fills the workspace of a max pooling's gradient
+  std::vector<Slot> slots_;                 // the operands, then whatever else the primitive takes
+  std::vector<dnnl_exec_arg_t> arguments_;  // the slots that the primitive is told of
+  std::shared_ptr<Primitive> forward_;      // fills the workspace of a gradient
+  std::shared_ptr<Primitive> packer_;       // brings the next into the form that the primitive dictates
+  std::size_t packed_input_ = 0;
   std::optional<std::size_t> constant_input_;  // scales that 2.6 builds into a kernel
   std::vector<float> constant_scales_;         // their values in this one
   std::shared_ptr<Primitive> rescaled_;        // the same primitive for the latest other values

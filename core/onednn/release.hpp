@@ -29,6 +29,9 @@ dnnl_data_type_t type_of(const Md& md);
 dnnl_status_t append(dnnl_post_ops_t posts, const Post& post);
 dnnl_status_t append_select(dnnl_post_ops_t posts, const Md& other, const Md& condition);
 
+/// Appends a depthwise convolution in f32.
+dnnl_status_t append_depthwise(dnnl_post_ops_t posts, bool has_bias, Index kernel, Index stride, Index pad);
+
 /// Four bytes that a primitive wants as an argument each time it runs.
 struct Constant {
   int argument;
@@ -44,6 +47,10 @@ std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float s
 /// now.
 dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const ReleaseAttribute& told,
                             dnnl_data_type_t type, std::span<const float> constants);
+
+/// A memory object that holds one number by value, and the call that copies a number into it. From 3.10.
+dnnl_status_t make_host_scalar(dnnl_memory_t* memory, dnnl_data_type_t type);
+void set_host_scalar(dnnl_memory_t memory, const void* number);
 
 /// Under which DNNL_ARG_* a run is given that operand.
 int macro_of(const ReleaseAttribute& told);

@@ -76,6 +76,11 @@ dnnl_status_t append_select(dnnl_post_ops_t /*posts*/, const Md& /*other*/, cons
   return dnnl_unimplemented;
 }
 
+dnnl_status_t append_depthwise(dnnl_post_ops_t posts, bool has_bias, Index kernel, Index stride, Index pad) {
+  return dnnl_post_ops_append_dw(posts, dnnl_f32, has_bias ? dnnl_f32 : dnnl_data_type_undef, dnnl_f32,
+                                 kernel, stride, pad, 0, 0, nullptr);
+}
+
 std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float scale,
                                        std::int32_t zero_point) {
   if (scale != 1) dnnl_primitive_attr_set_output_scales(attributes, 1, 0, &scale);
@@ -95,6 +100,12 @@ dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const ReleaseAttri
   if (!told.is_constant) constants = {&later, 1};
   return dnnl_primitive_attr_set_output_scales(attributes, std::ssize(constants), mask, constants.data());
 }
+
+dnnl_status_t make_host_scalar(dnnl_memory_t* /*memory*/, dnnl_data_type_t /*type*/) {
+  return dnnl_unimplemented;
+}
+
+void set_host_scalar(dnnl_memory_t /*memory*/, const void* /*number*/) {}
 
 int macro_of(const ReleaseAttribute& told) {
   const Attribute::Role role = told.attribute.role;

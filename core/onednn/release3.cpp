@@ -115,6 +115,11 @@ dnnl_status_t append_select([[maybe_unused]] dnnl_post_ops_t posts, [[maybe_unus
 #endif
 }
 
+dnnl_status_t append_depthwise(dnnl_post_ops_t posts, bool has_bias, Index kernel, Index stride, Index pad) {
+  return dnnl_post_ops_append_dw(posts, dnnl_f32, has_bias ? dnnl_f32 : dnnl_data_type_undef, dnnl_f32,
+                                 kernel, stride, pad);
+}
+
 std::vector<Constant> set_quantization(dnnl_primitive_attr_t attributes, float scale,
                                        std::int32_t zero_point) {
   std::vector<Constant> constants;
@@ -137,10 +142,14 @@ dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const ReleaseAttri
   const bool scales = role == Attribute::Role::scales;
 #if DNNL_VERSION_MINOR >= 11
   if (role == Attribute::Role::mx_scales)
-    return dnnl_primitive_attr_set_scales_v3(attributes, argument, mask, rank(groups), groups.data(), type, 0,
-                                             dnnl_quantization_mode_dynamic_mx);
+    return dnnl_primitive_attr_set_scales_v3(
+        attributes, argument, mask, rank(groups), groups.data(), type, 0,
+        type == dnnl_e8m0 ? dnnl_quantization_mode_dynamic_mx : dnnl_quantization_mode_dynamic_fp);
 #endif
 #if DNNL_VERSION_MINOR >= 10
+  if (told.is_on_host)
+    return (scales ? dnnl_primitive_attr_set_scales_v2 : dnnl_primitive_attr_set_zero_points_v2)(
+        attributes, argument, 0, 0, groups.data(), type, 1);
   if (role == Attribute::Role::reductions)
     return dnnl_primitive_attr_set_precomputed_reductions(attributes, argument, mask, rank(groups),
                                                           groups.data(), type);
@@ -151,6 +160,22 @@ dnnl_status_t set_attribute(dnnl_primitive_attr_t attributes, const ReleaseAttri
 #else
   return (scales ? dnnl_primitive_attr_set_scales_mask : dnnl_primitive_attr_set_zero_points_mask)(
       attributes, argument, mask);
+#endif
+}
+
+dnnl_status_t make_host_scalar([[maybe_unused]] dnnl_memory_t* memory,
+                               [[maybe_unused]] dnnl_data_type_t type) {
+#if DNNL_VERSION_MINOR >= 10
+  double zero = 0;
+  return dnnl_memory_create_host_scalar(memory, made(dnnl_memory_desc_create_host_scalar, type).get(), &zero);
+#else
+  return dnnl_unimplemented;
+#endif
+}
+
+void set_host_scalar([[maybe_unused]] dnnl_memory_t memory, [[maybe_unused]] const void* number) {
+#if DNNL_VERSION_MINOR >= 10
+  dnnl_memory_set_host_scalar_value(memory, number);
 #endif
 }
 

@@ -121,6 +121,32 @@ Operation prelu(const Array& x, const Array& slope) {
                         derive_prelu);
 }
 
+Operation prelu_grad(const Array& x, const Array& slope, const Array& dy) {
+  const char* name = "prelu_grad";
+  check_equal(name, "the broadcast with the slope", broadcast(name, x.shape(), slope.shape()), x.shape());
+  check_equal(name, "dy", dy.shape(), x.shape());
+  const auto of_data = [](Inputs in, const PlainOutput& out) {
+    Walk walk = Walk::broadcasting(in[1].shape, out.shape);
+    for (Index i = 0, size = count(out.shape); i < size; ++i) {
+      const double below = in[1][walk.next()];
+      out.put(i, in[2][i] * (in[0][i] > 0 ? 1 : below));
+    }
+  };
+  const auto of_slope = [](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& totals) {
+      Walk walk = Walk::broadcasting(out.shape, in[0].shape);
+      for (Index i = 0, size = count(in[0].shape); i < size; ++i)
+        totals[walk.next()] += in[2][i] * std::min(in[0][i], 0.0);
+    });
+  };
+  // The primitive wants the slope's gradient in the rank of the data.
+  const Definition all{.name = name,
+                       .inputs = {{x}, second(slope, x.shape()), {dy}},
+                       .recipe = slope.rank() == x.rank() ? std::optional(Recipe(name)) : std::nullopt,
+                       .results = {{x.shape(), of_data}, {slope.shape(), of_slope}}};
+  return Operation(all.wanting(1));
+}
+
 Operation select(const Array& a, const Array& b, const Array& condition) {
   const Shape shape = broadcast("select", broadcast("select", a.shape(), b.shape()), condition.shape());
   const auto kernel = [](Inputs in, const PlainOutput& out) {
@@ -145,6 +171,7 @@ Binary binary_named(std::string_view name) { return function_named(binary_formul
 void add_binary(Registry& registry) {
   registry["binary"] = [](const Given& g) { return binary(binary_named(g.name), g.in[0], g.in[1]); };
   registry["select"] = [](const Given& g) { return select(g.in[0], g.in[1], g.in[2]); };
+  registry["prelu_grad"] = [](const Given& g) { return prelu_grad(g.in[0], g.in[1], g.in[2]); };
   registry["prelu"] = [](const Given& g) { return prelu(g.in[0], g.in[1]); };
 }
 

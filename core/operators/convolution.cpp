@@ -80,13 +80,15 @@ Operation swapped(const Array& w, Index groups) {
   return copy_as(reshaped(w, split)->permute(order), shape);
 }
 
+Operation sum_of_channels(const Array& dy) {
+  Shape axes(dy.rank() - 1, 0);
+  std::iota(axes.begin() + 1, axes.end(), 2);
+  return reduce(dy, Reduction::sum, axes);
+}
+
 void derive_convolution(bool transposed, const Window& window, Index groups, Backward& b) {
   const Array &x = b.in(0), &w = b.in(1), &dy = b.dy();
-  if (b.inputs().size() == 3) {
-    Shape axes(dy.rank() - 1, 0);
-    std::iota(axes.begin() + 1, axes.end(), 2);
-    b.give(2, reduce(dy, Reduction::sum, axes));
-  }
+  if (b.inputs().size() == 3) b.give(2, sum_of_channels(dy));
   if (w.size() == 0) return;
   if (!transposed) {
     b.give(0, conv_grad_data(dy, w, x.shape(), window, groups));
@@ -95,6 +97,40 @@ void derive_convolution(bool transposed, const Window& window, Index groups, Bac
   const Array turned = b.run(swapped(w, groups));
   b.give(0, conv(dy, turned, {}, window, groups));
   b.give(1, swapped(b.run(conv_grad_weights(dy, x, turned.shape(), window, groups)), groups));
+}
+
+// The last stage of an operator without a primitive of its own.
+Operation composed(Definition definition, std::function<Operation(const Definition&, DType)> stages) {
+  definition.compose = std::move(stages);
+  return Operation(std::move(definition));
+}
+
+Array in_rows(const Operation& operation, DType type) {
+  return operation.result(type, Layout::row_major(operation.shape()).tag);
+}
+
+// A 1x1 convolution and a depthwise one, one after the other.
+Operation two_convolutions(const Given& g) {
+  const Index stride = g.integer("dw_stride"), pad = g.integer("dw_pad"), kernel = g.in[2].shape()[2];
+  Window window{.stride = {stride, stride}, .pad = {pad, pad}};
+  for (const std::size_t axis : {2, 3})
+    window.pad_end.push_back(
+        std::max<Index>((g.shape[axis] - 1) * stride + kernel - g.in[0].shape()[axis] - pad, 0));
+  Definition definition{.name = "conv_depthwise", .shape = g.shape};
+  for (const Array& x : g.in) definition.inputs.push_back({x});
+  return composed(definition, [window, between = std::string(g.word("between")), first = g.input_at(3),
+                               second = g.input_at(4)](const Definition& d, DType type) {
+    const auto input = [&](std::optional<std::size_t> i) {
+      return i ? std::optional(d.inputs[*i].array) : std::nullopt;
+    };
+    Operation pointwise = conv(*input(0), *input(1), input(first));
+    if (between != "none")
+      pointwise.then(between == "relu" ? Activation{Unary::relu} : Activation{Unary::clip, 0, 6});
+    const Operation depthwise = conv(pointwise.result(type), *input(2), input(second), window, d.shape[1]);
+    if (depthwise.shape() == d.shape) return depthwise;
+    // The padding at the start left room for more windows than oneDNN's post-op has.
+    return copy(depthwise.result(type).slice(2, 0, d.shape[2]).slice(3, 0, d.shape[3]));
+  });
 }
 
 Operation forward(bool transposed, const Array& x, const Array& w, const std::optional<Array>& bias,
@@ -172,6 +208,47 @@ Operation conv_grad_weights(const Array& x, const Array& dy, const Shape& shape,
                     .seen_as = geometry.grouped_weights()});
 }
 
+Operation with_bias_grad(const Operation& of_weights) {
+  Definition both = of_weights.definition();
+  if (!both.name.ends_with("_grad_weights")) throw Error(both.name, "it is no gradient of weights");
+  const auto of_bias = [](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& db) {
+      const Index area = count_from(in[1].shape, 2);
+      for (Index i = 0, size = count(in[1].shape); i < size; ++i) db[i / area % out.shape[0]] += in[1][i];
+    });
+  };
+  both.results = {{both.shape, both.kernel}, {{both.shape[0]}, of_bias}};
+  return Operation(std::move(both));
+}
+
+// oneDNN computes the next two by convolutions too. Asking for those lets their workarounds apply.
+Operation deconv_grad_data(const Array& dy, const Array& w, const Shape& shape, const Window& window,
+                           Index groups) {
+  const char* name = "deconv_grad_data";
+  check_shape(name, shape);
+  check_equal(name, "dy", dy.shape(), Geometry(name, w.shape(), window, groups).output_of(shape, true));
+  return composed({name, {{dy}, {w}}, shape}, [=](const Definition& d, DType type) {
+    const Array &gradient = d.inputs[0].array, &weights = d.inputs[1].array;
+    if (weights.size() == 0) return fill(Array::from(std::vector<double>(count(d.shape)), d.shape), 0);
+    return conv(gradient, swapped(in_rows(copy(weights), type), groups).result(), {}, window, groups);
+  });
+}
+
+Operation deconv_grad_weights(const Array& x, const Array& dy, const Shape& shape, const Window& window,
+                              Index groups) {
+  const char* name = "deconv_grad_weights";
+  check_shape(name, shape);
+  check_equal(name, "dy", dy.shape(), Geometry(name, shape, window, groups).output_of(x.shape(), true));
+  Shape turned = shape;
+  turned[0] = shape[1] * groups;
+  turned[1] = shape[0] / groups;
+  return with_bias_grad(composed({name, {{x}, {dy}}, shape}, [=](const Definition& d, DType type) {
+    const Array &source = d.inputs[0].array, &gradient = d.inputs[1].array;
+    if (d.first_wanted() == 1) return sum_of_channels(gradient);
+    return swapped(in_rows(conv_grad_weights(gradient, source, turned, window, groups), type), groups);
+  }));
+}
+
 void add_convolution(Registry& registry) {
   registry["conv"] = [](const Given& g) {
     return conv(g.in[0], g.in[1], g.optional(2), g.window(), g.integer("groups"));
@@ -183,8 +260,17 @@ void add_convolution(Registry& registry) {
     return conv_grad_data(g.in[0], g.in[1], g.shape, g.window(), g.integer("groups"));
   };
   registry["conv_grad_weights"] = [](const Given& g) {
-    return conv_grad_weights(g.in[0], g.in[1], g.shape, g.window(), g.integer("groups"));
+    const Operation of_weights =
+        conv_grad_weights(g.in[0], g.in[1], g.shape, g.window(), g.integer("groups"));
+    return g.name == "conv_grad_parameters" ? with_bias_grad(of_weights) : of_weights;
   };
+  registry["deconv_grad_data"] = [](const Given& g) {
+    return deconv_grad_data(g.in[0], g.in[1], g.shape, g.window(), g.integer("groups"));
+  };
+  registry["deconv_grad_weights"] = [](const Given& g) {
+    return deconv_grad_weights(g.in[0], g.in[1], g.shape, g.window(), g.integer("groups"));
+  };
+  registry["conv_depthwise"] = two_convolutions;
 }
 
 }  // namespace layoutfuzz::core

@@ -71,6 +71,11 @@ constexpr auto formulas = std::to_array<Formula>({
        return std::tanh(log_one_plus_exp(x)) + x * logistic(x) * sech_squared(log_one_plus_exp(x));
      }},
     {Unary::round, "round", "eltwise_round", [](D x, D, D) { return std::nearbyint(x); }, nullptr},
+    {Unary::pow, "pow", "eltwise_pow", [](D x, D a, D b) { return a * std::pow(x, b); },
+     [](D x, D a, D b) { return b == 0 ? 0 : a * b * std::pow(x, b - 1); }},
+    {Unary::hardsigmoid, "hardsigmoid", "eltwise_hardsigmoid",
+     [](D x, D a, D b) { return std::clamp(a * x + b, 0.0, 1.0); },
+     [](D x, D a, D b) { return a * x + b > 0 && a * x + b < 1 ? a : 0; }},
 });
 
 const Formula& formula_of(Unary function) { return row_of(formulas, function); }

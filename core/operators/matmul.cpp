@@ -138,7 +138,10 @@ void add_matmul(Registry& registry) {
   registry["gemm"] = [](const Given& g) { return gemm(g.in[0], g.in[1], g.optional(2)); };
   registry["dense"] = [](const Given& g) { return dense(g.in[0], g.in[1], g.optional(2)); };
   registry["dense_grad_data"] = [](const Given& g) { return dense_grad_data(g.in[0], g.in[1]); };
-  registry["dense_grad_weights"] = [](const Given& g) { return dense_grad_weights(g.in[0], g.in[1]); };
+  registry["dense_grad_weights"] = [](const Given& g) {
+    const Operation of_weights = dense_grad_weights(g.in[0], g.in[1]);
+    return g.name == "dense_grad_parameters" ? with_bias_grad(of_weights) : of_weights;
+  };
 }
 
 }  // namespace layoutfuzz::core

@@ -57,6 +57,14 @@ Kernel copying(float scale, std::int32_t zero_point) {
   };
 }
 
+// Where element `i` lies in the source, as an axis goes from `before` to `length`.
+double source_coordinate(Index i, Index before, Index length, Resampling mode) {
+  const double centre =
+      (static_cast<double>(i) + 0.5) * static_cast<double>(before) / static_cast<double>(length);
+  return mode == Resampling::nearest ? std::floor(centre)
+                                     : std::clamp(centre - 0.5, 0.0, static_cast<double>(before - 1));
+}
+
 // Resamples one axis of row-major `values`, whose shape becomes the new one.
 std::vector<double> resample_axis(const std::vector<double>& values, Shape& shape, Index axis, Index length,
                                   Resampling mode) {
@@ -66,11 +74,7 @@ std::vector<double> resample_axis(const std::vector<double>& values, Shape& shap
   for_each_line(shape, axis, [&](Line line) {
     const Line source{line.first / (inner * length) * inner * before + line.first % inner, inner, before};
     for (Index i = 0; i < length; ++i) {
-      const double centre =
-          (static_cast<double>(i) + 0.5) * static_cast<double>(before) / static_cast<double>(length);
-      const double at = mode == Resampling::nearest
-                            ? std::floor(centre)
-                            : std::clamp(centre - 0.5, 0.0, static_cast<double>(before - 1));
+      const double at = source_coordinate(i, before, length, mode);
       const auto left = static_cast<Index>(at);
       const double past = at - std::floor(at);
       result[line[i]] = past == 0 ? values[source[left]]
@@ -186,6 +190,32 @@ Operation resample(const Array& x, const Shape& shape, Resampling mode) {
       {"resample", {{x}}, shape, kernel, Recipe("resample", row_of(resamplings, mode).algorithm)});
 }
 
+Operation resample_grad(const Array& dy, const Shape& shape, Resampling mode) {
+  check_shape("resample_grad", shape);
+  check_resized("resample_grad", shape, dy.shape());
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    Shape current = in[0].shape;
+    std::vector<double> values(count(current));
+    for (Index i = 0; i < std::ssize(values); ++i) values[i] = in[0][i];
+    for (Index axis = 2; axis < std::ssize(current); ++axis) {
+      const Index length = std::exchange(current[axis], out.shape[axis]),
+                  inner = count_from(current, axis + 1);
+      std::vector<double> totals(count(current));
+      for (Index i = 0; i < std::ssize(values); ++i) {
+        const double at = source_coordinate(i / inner % length, current[axis], length, mode),
+                     past = at - std::floor(at);
+        const Index left = (i / inner / length * current[axis] + static_cast<Index>(at)) * inner + i % inner;
+        totals[left] += (1 - past) * values[i];
+        if (past > 0) totals[left + inner] += past * values[i];
+      }
+      values = std::move(totals);
+    }
+    for (Index i = 0; i < std::ssize(values); ++i) out.put(i, values[i]);
+  };
+  return Operation(
+      {"resample_grad", {{dy}}, shape, kernel, Recipe("resample_grad", row_of(resamplings, mode).algorithm)});
+}
+
 Operation pad(const Array& x, const Shape& before, const Shape& after, Padding mode, float value) {
   Shape shape = x.shape();
   for (const Shape& widths : {before, after}) {
@@ -234,6 +264,9 @@ void add_movement(Registry& registry) {
   registry["shuffle"] = [](const Given& g) { return shuffle(g.in[0], g.axis(), g.integer("groups")); };
   registry["resample"] = [](const Given& g) {
     return resample(g.in[0], g.shape, function_named(resamplings, g.word("mode")));
+  };
+  registry["resample_grad"] = [](const Given& g) {
+    return resample_grad(g.in[0], g.shape, function_named(resamplings, g.word("mode")));
   };
   registry["pad"] = [](const Given& g) {
     return pad(g.in[0], g.integers("before"), g.integers("after"), function_named(paddings, g.word("mode")),

@@ -95,7 +95,9 @@ void normalize(Inputs in, const PlainOutput& out, const Parameters& given, const
 // The gradient of a normalization over `groups`, whose scale and shift vary over `channels`. Its inputs start
 // with the data and the gradient of the result.
 Operation normalization_grad(const char* name, const std::vector<Operand>& inputs, const Parameters& given,
-                             const Groups& groups, const Groups& channels, float epsilon, NormGradient of) {
+                             const Groups& groups, const Groups& channels, const Recipe& recipe,
+                             NormGradient of) {
+  const float epsilon = recipe.real("epsilon");
   check_equal(name, "dy", inputs[1].array.shape(), inputs[0].array.shape());
   const auto deviation = [=](Inputs in, Index i) {
     return std::sqrt(given.variance(in, groups.of(i)) + epsilon);
@@ -122,7 +124,7 @@ Operation normalization_grad(const char* name, const std::vector<Operand>& input
   const Definition all{
       .name = name,
       .inputs = inputs,
-      .recipe = Recipe(name, "", {{"epsilon", epsilon}}),
+      .recipe = recipe,
       .results = {
           {inputs[0].array.shape(), of_data}, {{channels.size}, of_scale}, {{channels.size}, of_shift}}};
   return Operation(all.wanting(1U << static_cast<int>(of)));
@@ -138,6 +140,43 @@ std::vector<double> box_sums(const std::vector<double>& values, const Shape& sha
     }
   });
   return sums;
+}
+
+// The mean of each element's neighbours, times alpha.
+std::vector<double> local_means(std::vector<double> values, const Shape& shape,
+                                const LocalResponse& response) {
+  double weight = response.alpha;
+  for (Index axis = response.within ? 2 : 1; axis < (response.within ? std::ssize(shape) : 2); ++axis) {
+    values = box_sums(values, shape, axis, (response.size - 1) / 2);
+    weight /= static_cast<double>(response.size);
+  }
+  for (double& value : values) value *= weight;
+  return values;
+}
+
+std::vector<double> local_squares(const PlainInput& x, const LocalResponse& response) {
+  std::vector<double> squares(count(x.shape));
+  for (Index i = 0; i < std::ssize(squares); ++i) squares[i] = x[i] * x[i];
+  return local_means(std::move(squares), x.shape, response);
+}
+
+LocalResponse response_of(const Given& g) {
+  return {g.integer("size"), g.real("alpha"), g.real("beta"), g.real("k"), g.word("mode") == "within"};
+}
+
+// The normalization as the step has it: for inference, or with its statistics and perhaps a ReLU.
+Operation as_given(const Given& g, const Operation& norm) {
+  if (!g.name.ends_with("_training")) return norm;
+  Definition all = with_statistics(norm).definition();
+  if (g.name != "batch_norm_training" || g.word("activation") != "relu") return Operation(std::move(all));
+  all.recipe->set("activation", Index{1});
+  all.kernel = all.results[0].kernel = [normalize = all.kernel](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& y) {
+      normalize(in, {reinterpret_cast<std::byte*>(y.data()), DType::f64, out.shape});
+      for (double& value : y) value = std::max(value, 0.0);
+    });
+  };
+  return Operation(std::move(all));
 }
 
 }  // namespace
@@ -281,7 +320,8 @@ Operation batch_norm_grad(const Array& x, const Array& dy, const std::optional<A
   std::vector<Operand> inputs{{x}, {dy}};
   const Parameters given(name, inputs, x.shape()[1], Affine{scale}, statistics);
   const Groups channels = Groups::channels(x.shape());
-  return normalization_grad(name, inputs, given, channels, channels, epsilon, of);
+  return normalization_grad(name, inputs, given, channels, channels, Recipe(name, "", {{"epsilon", epsilon}}),
+                            of);
 }
 
 Operation layer_norm_grad(const Array& x, const Array& dy, const std::optional<Array>& scale,
@@ -293,27 +333,81 @@ Operation layer_norm_grad(const Array& x, const Array& dy, const std::optional<A
   std::vector<Operand> inputs{{x}, {dy}};
   const Parameters given(name, inputs, length, Affine{scale}, statistics, rows);
   return normalization_grad(name, inputs, given, {x.shape(), length, count(rows)}, {x.shape(), 1, length},
-                            epsilon, of);
+                            Recipe(name, "", {{"epsilon", epsilon}}), of);
 }
 
 Operation lrn(const Array& x, const LocalResponse& response) {
   check_rank("lrn", x.shape(), response.within ? 3 : 2, 5);
   if (response.size < 1) throw Error("lrn", "size " + std::to_string(response.size) + " is below 1");
   const auto kernel = [=](Inputs in, const PlainOutput& out) {
-    std::vector<double> squares(count(out.shape));
-    for (Index i = 0; i < std::ssize(squares); ++i) squares[i] = in[0][i] * in[0][i];
-    double weight = response.alpha;
-    for (Index axis = response.within ? 2 : 1; axis < (response.within ? std::ssize(out.shape) : 2); ++axis) {
-      squares = box_sums(squares, out.shape, axis, (response.size - 1) / 2);
-      weight /= static_cast<double>(response.size);
-    }
+    const std::vector<double> squares = local_squares(in[0], response);
     for (Index i = 0; i < std::ssize(squares); ++i)
-      out.put(i, in[0][i] / std::pow(response.k + weight * squares[i], response.beta));
+      out.put(i, in[0][i] / std::pow(response.k + squares[i], response.beta));
   };
   const Recipe recipe(
       "lrn", response.within ? "lrn_within_channel" : "lrn_across_channels",
       {{"size", response.size}, {"alpha", response.alpha}, {"beta", response.beta}, {"k", response.k}});
   return Operation({"lrn", {{x}}, x.shape(), kernel, recipe});
+}
+
+Operation lrn_grad(const Array& x, const Array& dy, const LocalResponse& response) {
+  Recipe recipe = *lrn(x, response).definition().recipe;
+  recipe.kind = &onednn::kind_named("lrn_grad");
+  check_equal("lrn_grad", "dy", dy.shape(), x.shape());
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    const std::vector<double> squares = local_squares(in[0], response);
+    std::vector<double> passed(squares.size());
+    for (Index i = 0; i < std::ssize(squares); ++i)
+      passed[i] = in[0][i] * in[1][i] / std::pow(response.k + squares[i], response.beta + 1.0);
+    passed = local_means(std::move(passed), out.shape, response);
+    for (Index i = 0; i < std::ssize(squares); ++i)
+      out.put(i, in[1][i] / std::pow(response.k + squares[i], response.beta) -
+                     2 * response.beta * in[0][i] * passed[i]);
+  };
+  return Operation({"lrn_grad", {{x}, {dy}}, x.shape(), kernel, recipe});
+}
+
+Operation group_norm_grad(const Array& x, const Array& dy, const std::optional<Array>& scale,
+                          const Statistics& statistics, Index groups, float epsilon, NormGradient of) {
+  const char* name = "group_norm_grad";
+  const Shape shape = group_norm(x, groups, epsilon).shape();
+  std::vector<Operand> inputs{{x}, {dy}};
+  const Parameters given(name, inputs, shape[1], Affine{scale}, statistics, Shape{shape[0], groups});
+  return normalization_grad(name, inputs, given, {shape, count_from(shape, 1) / groups, shape[0] * groups},
+                            Groups::channels(shape),
+                            Recipe(name, "", {{"groups", groups}, {"epsilon", epsilon}}), of);
+}
+
+Operation with_statistics(const Operation& norm) {
+  Definition all = norm.definition();
+  if (!all.recipe || all.recipe->kind->outputs.back() != onednn::Argument::variance ||
+      all.inputs.back().argument == onednn::Argument::variance)
+    throw Error(all.name, "it computes no mean and variance");
+  const Shape& x = all.shape;
+  const Shape shape = all.name == "batch_norm"   ? Shape{x[1]}
+                      : all.name == "layer_norm" ? Shape(x.begin(), x.end() - 1)
+                                                 : Shape{x[0], all.recipe->integer("groups")};
+  const Groups groups = all.name == "batch_norm"
+                            ? Groups::channels(x)
+                            : Groups(x, count(x) / std::max<Index>(count(shape), 1), count(shape));
+  const auto means = [=](Inputs in) {
+    return groups.totals([&](Index i) { return in[0][i]; }, groups.members());
+  };
+  const auto of_mean = [=](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](auto& totals) { totals = means(in); });
+  };
+  const auto of_variance = [=](Inputs in, const PlainOutput& out) {
+    const std::vector<double> mean = means(in);
+    put_totals(out, [&](auto& totals) {
+      totals = groups.totals([&](Index i) { return std::pow(in[0][i] - mean[groups.of(i)], 2); },
+                             groups.members());
+    });
+  };
+  all.results = {{x, all.kernel}, {shape, of_mean}, {shape, of_variance}};
+  all.recipe->training = true;
+  all.in_place_input = -1;
+  all.derivative = nullptr;
+  return Operation(std::move(all));
 }
 
 void add_normalization(Registry& registry) {
@@ -322,14 +416,14 @@ void add_normalization(Registry& registry) {
     return softmax_grad(g.in[0], g.in[1], g.axis(), form_of(g));
   };
   registry["batch_norm"] = [](const Given& g) {
-    return batch_norm(g.in[0], g.real("epsilon"), affine_of(g), statistics_of(g));
+    return as_given(g, batch_norm(g.in[0], g.real("epsilon"), affine_of(g), statistics_of(g)));
   };
   registry["batch_norm_grad"] = [](const Given& g) {
     return batch_norm_grad(g.in[0], g.in[1], g.optional(2), *statistics_of(g), g.real("epsilon"),
                            static_cast<NormGradient>(g.result));
   };
   registry["layer_norm"] = [](const Given& g) {
-    return layer_norm(g.in[0], g.real("epsilon"), affine_of(g));
+    return as_given(g, layer_norm(g.in[0], g.real("epsilon"), affine_of(g)));
   };
   registry["layer_norm_grad"] = [](const Given& g) {
     return layer_norm_grad(g.in[0], g.in[1], g.optional(2), *statistics_of(g), g.real("epsilon"),
@@ -339,12 +433,14 @@ void add_normalization(Registry& registry) {
     return rms_norm(g.in[0], g.real("epsilon"), g.optional(1), g.optional(2));
   };
   registry["group_norm"] = [](const Given& g) {
-    return group_norm(g.in[0], g.integer("groups"), g.real("epsilon"), affine_of(g));
+    return as_given(g, group_norm(g.in[0], g.integer("groups"), g.real("epsilon"), affine_of(g)));
   };
-  registry["lrn"] = [](const Given& g) {
-    return lrn(g.in[0],
-               {g.integer("size"), g.real("alpha"), g.real("beta"), g.real("k"), g.word("mode") == "within"});
+  registry["group_norm_grad"] = [](const Given& g) {
+    return group_norm_grad(g.in[0], g.in[1], g.optional(2), *statistics_of(g), g.integer("groups"),
+                           g.real("epsilon"), static_cast<NormGradient>(g.result));
   };
+  registry["lrn"] = [](const Given& g) { return lrn(g.in[0], response_of(g)); };
+  registry["lrn_grad"] = [](const Given& g) { return lrn_grad(g.in[0], g.in[1], response_of(g)); };
 }
 
 }  // namespace layoutfuzz::core

@@ -113,12 +113,58 @@ Operation reduce(const Array& x, Reduction mode, const Shape& axes) {
       [=](Backward& b) { derive_reduction(mode, b); });
 }
 
+Operation reduce_product(const Array& x, const Shape& axes) {
+  const auto kernel = [](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& products) {
+      std::ranges::fill(products, 1);
+      Walk walk = Walk::broadcasting(out.shape, in[0].shape);
+      for (Index i = 0, size = count(in[0].shape); i < size; ++i) products[walk.next()] *= in[0][i];
+    });
+  };
+  // oneDNN multiplies integers in s32, where they wrap around.
+  return Operation(
+      {"reduce_product",
+       {{x}},
+       reduce(x, Reduction::sum, axes).shape(),
+       kernel,
+       is_integer(x.dtype()) ? std::nullopt : std::optional(Recipe("reduction", "reduction_mul"))});
+}
+
+Operation reduce_norm(const Array& x, const LpNorm& norm, const Shape& axes) {
+  if (!(norm.p >= 1)) throw Error("reduce_norm", "p is below 1");
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& totals) {
+      Walk walk = Walk::broadcasting(out.shape, in[0].shape);
+      for (Index i = 0, size = count(in[0].shape); i < size; ++i)
+        totals[walk.next()] += std::pow(std::fabs(in[0][i]), norm.p);
+      for (double& total : totals) {
+        total = norm.adds_epsilon ? total + norm.epsilon : std::max<double>(total, norm.epsilon);
+        if (norm.takes_root) total = std::pow(total, 1.0 / norm.p);
+      }
+    });
+  };
+  const std::string algorithm = std::string("reduction_norm_lp_") + (norm.takes_root ? "" : "power_p_") +
+                                (norm.adds_epsilon ? "sum" : "max");
+  return Operation({"reduce_norm",
+                    {{x}},
+                    reduce(x, Reduction::sum, axes).shape(),
+                    kernel,
+                    Recipe("reduction", algorithm, {{"p", norm.p}, {"eps", norm.epsilon}})});
+}
+
 void add_reduction(Registry& registry) {
   registry["sum"] = [](const Given& g) {
     return sum(g.in, {g.numbers("scales").begin(), g.numbers("scales").end()});
   };
   registry["cumsum"] = [](const Given& g) { return cumsum(g.in[0], g.axis()); };
   registry["reduce"] = [](const Given& g) {
+    if (g.name == "reduce_product") return reduce_product(g.in[0], g.integers("axes"));
+    if (g.name == "reduce_norm") {
+      const std::string_view mode = g.word("mode");
+      return reduce_norm(g.in[0],
+                         {g.real("p"), g.real("eps"), mode.ends_with("sum"), !mode.starts_with("lp_power")},
+                         g.integers("axes"));
+    }
     return reduce(g.in[0], function_named(reductions, g.word("mode")), g.integers("axes"));
   };
 }

@@ -88,10 +88,15 @@ std::optional<ReleaseAttribute> attribute_for_release(Release release, const Pro
     return std::nullopt;
   if (release < "3.0") return attribute_for_release_2(problem, attribute);
   if (release < first_release(attribute)) return std::nullopt;
-  if (role != Role::output_scales) return ReleaseAttribute{attribute.argument, *attribute.attribute};
+  const bool is_on_host =
+      recipe.mode("scalars") == "host" && attribute.attribute->mask == 0 && role <= Role::output_scales;
+  if (role != Role::output_scales)
+    return ReleaseAttribute{attribute.argument, *attribute.attribute, false, is_on_host};
   if (recipe.kind->quantization != Kind::Quantization::of_result) return std::nullopt;
   return ReleaseAttribute{Argument::src,
-                          {Role::scales, attribute.attribute->mask, attribute.attribute->groups}};
+                          {Role::scales, attribute.attribute->mask, attribute.attribute->groups},
+                          false,
+                          is_on_host};
 }
 
 Release first_release(const Problem& problem) {
@@ -103,8 +108,12 @@ Release first_release(const Problem& problem) {
     for (const Operand& operand : *operands) first = std::max(first, first_release(operand));
   }
   for (const Post& post : problem.posts) first = std::max(first, post.is_select() ? "3.9" : always);
+  if (recipe.algorithm == "eltwise_hardsigmoid" ||
+      std::ranges::count(problem.posts, "eltwise_hardsigmoid", &Post::algorithm) > 0)
+    first = std::max<Release>(first, "2.7");
   if (!recipe.has_modes()) return first;
-  return std::max({first, recipe.mode("accumulation") != "strict" ? "3.4" : always,
+  return std::max({first, recipe.mode("scalars") == "host" ? "3.10" : always,
+                   recipe.mode("accumulation") != "strict" ? "3.4" : always,
                    recipe.mode("fpmath") == "tf32" ? "3.0" : always});
 }
 

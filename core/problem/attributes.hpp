@@ -14,6 +14,7 @@ struct ReleaseAttribute {
   Argument argument = Argument::src;
   Attribute attribute;
   bool is_constant = false;  ///< the fast kernels want its values when the primitive is made
+  bool is_on_host = false;   ///< it is one number, which oneDNN takes by value
 };
 
 /// Nothing if that release has no attribute that means the same.

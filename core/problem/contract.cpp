@@ -159,7 +159,7 @@ std::optional<std::string_view> undocumented(const Problem& problem, Release rel
   if (problem.find(Argument::diff_scale) != nullptr && problem.find(Argument::scale) == nullptr)
     return "oneDNN's docs give the gradient of a scale only where there is one";
   if (recipe.is("matmul")) return undocumented_matrices(problem, place);
-  if (recipe.is("lrn") && recipe.integer("size") % 2 == 0)
+  if (recipe.algorithm.starts_with("lrn") && recipe.integer("size") % 2 == 0)
     return "oneDNN's docs do not say where a window of even size lies";
   // Softmax's page promises f32 for the exponentials only later. 2.6 parks them in the result.
   if (release < "3.0" && recipe.is("softmax") && problem.output().dtype == DType::bf16)

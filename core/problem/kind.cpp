@@ -10,7 +10,7 @@ namespace {
 
 using enum Argument;
 
-constexpr std::array<std::pair<Argument, std::string_view>, 37> argument_names{{
+constexpr auto argument_names = std::to_array<std::pair<Argument, std::string_view>>({
     {src, "src"},
     {src_1, "src_1"},
     {weights, "weights"},
@@ -48,7 +48,9 @@ constexpr std::array<std::pair<Argument, std::string_view>, 37> argument_names{{
     {diff_dst_iter, "diff_dst_iter"},
     {diff_dst_iter_c, "diff_dst_iter_c"},
     {diff_bias, "diff_bias"},
-}};
+    {dw_weights, "dw_weights"},
+    {dw_bias, "dw_bias"},
+});
 
 }  // namespace
 

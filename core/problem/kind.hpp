@@ -50,6 +50,8 @@ enum class Argument {
   diff_dst_iter,
   diff_dst_iter_c,
   diff_bias,
+  dw_weights,  ///< of the depthwise post-op, as is the next
+  dw_bias,
 };
 
 /// Its DNNL_ARG_ macro in lower case, without the prefix.
@@ -118,7 +120,9 @@ struct Kind {
 
   /// The argument of the operator's input with that number. A list of sources takes any number.
   Argument input(std::size_t index) const { return inputs[inputs[0] == Argument::multiple_src ? 0 : index]; }
-  bool has_weights() const { return inputs.size() > 1 && inputs[1] == Argument::weights && name != "prelu"; }
+  bool has_weights() const {
+    return inputs.size() > 1 && inputs[1] == Argument::weights && !name.starts_with("prelu");
+  }
 
   /// Whether oneDNN gets a pointer and strides for each operand, and no descriptor.
   bool takes_strides() const { return is_pattern || name == "gemm"; }

@@ -19,14 +19,15 @@ std::size_t place_of_mode(std::string_view name) {
 
 }  // namespace
 
-const std::array<Mode, 5>& modes() {
-  static const std::array<Mode, 5> all{{
+const std::array<Mode, 6>& modes() {
+  static const std::array<Mode, 6> all{{
       {"fpmath", {"strict", "bf16", "f16", "tf32", "any"}},
       {"accumulation", {"strict", "relaxed", "any", "f32", "f16", "s32"}},
       {"scratchpad", {"user", "library"}},
       {"runtime",
        {"none", "m", "n", "k", "mn", "mk", "nk", "mnk", "b", "bm", "bn", "bk", "bmn", "bmk", "bnk", "bmnk",
         "all"}},
+      {"scalars", {"memory", "host"}},
       {"implementation", {"first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"}},
   }};
   return all;
@@ -118,8 +119,8 @@ std::vector<std::pair<Argument, Argument>> hint_arguments(const Problem& gradien
   add(weights, {weights, diff_weights});
   add(scale, {scale});
   if (flags_of(gradient).shift) add(shift, {scale, diff_shift});
-  const bool keeps_shape =
-      !gradient.recipe.has("stride") && !kind_named(gradient.recipe.kind->forward).has_weights();
+  const bool keeps_shape = !gradient.recipe.has("stride") && !gradient.recipe.is("resample_grad") &&
+                           !kind_named(gradient.recipe.kind->forward).has_weights();
   add(dst, {keeps_shape ? arguments[0].second : diff_dst});
   return arguments;
 }
@@ -138,6 +139,11 @@ std::optional<Problem> forward_of(const Problem& gradient) {
           gradient.find(argument == Argument::src ? Argument::weights : Argument::src)->desc.dtype;
       if (desc.dtype != factor) desc = {factor, desc.dims};
     }
+    // A resampling must be told how its source lies.
+    if (gradient.recipe.is("resample_grad") && desc.is_open()) {
+      const Layout& given = *gradient.inputs[0].desc.layout;
+      desc.layout = given.tag.empty() || given.dims.size() != desc.dims.size() ? Layout::row_major(desc.dims) : Layout::from_tag(given.tag, desc.dims);
+    }
     (argument == Argument::dst ? forward.outputs : forward.inputs).push_back({argument, std::move(desc)});
   }
   return forward;
@@ -145,7 +151,8 @@ std::optional<Problem> forward_of(const Problem& gradient) {
 
 NormalizationFlags flags_of(const Problem& problem) {
   const auto has = [&](Argument argument) { return problem.find(argument) != nullptr; };
-  return {has(Argument::mean) && problem.recipe.kind->forward.empty(), has(Argument::scale),
+  const bool reads_mean = std::ranges::count(problem.inputs, Argument::mean, &Operand::argument) > 0;
+  return {reads_mean && problem.recipe.kind->forward.empty(), has(Argument::scale),
           has(Argument::shift) || has(Argument::diff_shift), problem.recipe.is("rms_norm")};
 }
 
@@ -153,11 +160,34 @@ std::vector<Argument> spare_arguments(const Problem& problem) {
   using enum Argument;
   std::vector<Argument> spare;
   for (const Argument output : problem.recipe.kind->outputs) {
-    const bool is_flagged = output != diff_shift && (output != diff_scale || problem.find(scale) != nullptr);
-    if (is_flagged && problem.find(output) == nullptr) spare.push_back(output);
+    const bool is_optional = output == diff_shift || output == diff_bias || output == mean ||
+                             output == variance || (output == diff_scale && problem.find(scale) == nullptr);
+    if (!is_optional && problem.find(output) == nullptr) spare.push_back(output);
+  }
+  for (const Argument statistic : {mean, variance}) {
+    if (problem.recipe.training && problem.recipe.has("epsilon") && problem.find(statistic) == nullptr)
+      spare.push_back(statistic);
   }
   if (problem.find(diff_shift) != nullptr) spare.push_back(shift);
   return spare;
+}
+
+bool fuses_relu(const Recipe& recipe) {
+  return recipe.is("batch_norm") && recipe.has("activation") && recipe.integer("activation") == 1;
+}
+
+bool reads_workspace(const Recipe& recipe) {
+  return recipe.is("lrn_grad") || (recipe.is("pool_grad") && recipe.algorithm == "pooling_max");
+}
+
+Desc before_depthwise(const Problem& problem) {
+  const Desc& result = problem.output();
+  Shape dims = problem.inputs[0].desc.dims;
+  dims[1] = result.dims[1];
+  if (dims == result.dims) return result;
+  if (result.is_open() || result.layout->tag.empty() || result.layout->dims.size() != dims.size())
+    return {result.dtype, dims};
+  return Desc::of(result.dtype, Layout::from_tag(result.layout->tag, dims));
 }
 
 int mask_of(const Shape& dims) {

@@ -85,8 +85,9 @@ struct Mode {
 };
 
 /// `fpmath`, `accumulation`, `scratchpad`, `runtime`: the dims of a matmul that only a run is told, as
-/// letters of "bmnk", and `implementation`: which of those that take the problem, in oneDNN's order.
-const std::array<Mode, 5>& modes();
+/// letters of "bmnk", `scalars`: where lone scales and zero points lie, and `implementation`: which of those
+/// that take the problem, in oneDNN's order.
+const std::array<Mode, 6>& modes();
 
 /// What a primitive computes, apart from its operands. A name that its kind lacks, or a value of another
 /// type, throws `std::invalid_argument`.
@@ -95,7 +96,7 @@ struct Recipe {
   std::string algorithm;              ///< oneDNN's name, if the kind takes one
   std::vector<Parameter> parameters;  ///< one for each of the kind's
   bool training = false;
-  std::array<std::uint8_t, 5> chosen{};  ///< the place of each mode's word
+  std::array<std::uint8_t, 6> chosen{};  ///< the place of each mode's word
 
   explicit Recipe(std::string_view kind_name, std::string algorithm_name = {},
                   std::initializer_list<Named> given = {});
@@ -192,6 +193,16 @@ NormalizationFlags flags_of(const Problem& problem);
 /// The arguments that a primitive wants beside the problem's operands: results that nobody asked for, and a
 /// shift that no gradient depends on.
 std::vector<Argument> spare_arguments(const Problem& problem);
+
+/// Whether a batch normalization has the flag that fuses a ReLU.
+bool fuses_relu(const Recipe& recipe);
+
+/// Whether a gradient may read a workspace, which its forward primitive must fill first.
+bool reads_workspace(const Recipe& recipe);
+
+/// What a convolution with a depthwise post-op is made with in the place of its result: the result before
+/// that post-op.
+Desc before_depthwise(const Problem& problem);
 
 /// A bit for each of the dims that is not 1.
 int mask_of(const Shape& dims);

@@ -21,6 +21,21 @@ bool has_been_fuzzed(const Suspect& s) {
          (s.kernel_ends_with("gemm:jit") || s.kernel_ends_with("ref:any"));
 }
 
+// Whether it is a product of int8 whose sums f32 might round. Such are promised an integer accumulator.
+bool outgrows_floats(const Definition& definition) {
+  const onednn::Recipe& recipe = *definition.recipe;
+  const bool of_matrices = recipe.is("matmul") || recipe.is("gemm");
+  const bool is_product =
+      of_matrices || recipe.kind->has_weights() || recipe.kind->outputs[0] == onednn::Argument::diff_weights;
+  if (!is_product || !definition.quantization.empty()) return false;
+  const Array &a = definition.inputs[0].array, &b = definition.inputs[1].array;
+  if (!is_int8(a.dtype()) || !is_int8(b.dtype())) return false;
+  const bool is_forward = recipe.kind->forward.empty();
+  const Index terms =
+      of_matrices ? a.shape().back() : b.size() / std::max<Index>(b.shape()[is_forward ? 0 : 1], 1);
+  return terms * 255 * 255 > Index{1} << 24;
+}
+
 // Goes through the attempts, and through the implementations of each.
 class Search {
  public:
@@ -31,7 +46,7 @@ class Search {
   Choice run() {
     for (const Attempt attempt :
          {Attempt{true, true}, Attempt{true, false}, Attempt{false, true}, Attempt{false, false}}) {
-      if (!planner_.is_distinct(attempt)) continue;
+      if (!planner_.is_distinct(attempt) || (!attempt.keep_types && outgrows_floats(definition_))) continue;
       std::optional<onednn::Problem> problem = planner_.problem(attempt);
       if (!problem) return {nullptr, "oneDNN has no such scales or zero points"};
       if (is_unsafe_to_ask(*problem)) {

@@ -172,6 +172,12 @@ Definition Definition::wanting(unsigned bits) const {
   chosen.wanted = bits;
   chosen.shape = results[std::countr_zero(bits)].shape;
   chosen.kernel = results[std::countr_zero(bits)].kernel;
+  // Only the gradient of a normalization and the recurrent networks run without their first result.
+  if ((bits & 1) == 0 && recipe && !recipe->kind->is_routine &&
+      recipe->kind->outputs.back() != onednn::Argument::diff_shift) {
+    chosen.recipe.reset();
+    chosen.seen_as.reset();
+  }
   return chosen;
 }
 

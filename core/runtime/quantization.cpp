@@ -57,8 +57,11 @@ void run_with_own_scales(const Definition& plain, const Quantization& dynamic, O
   for (std::size_t i = 0; i < values.size(); ++i)
     scales[blocks[i]] = std::max(scales[blocks[i]], std::fabs(values[i]));
   const double greatest = greatest_of(output.dtype());
+  const DType type = dynamic.values.dtype();
   for (double& scale : scales)
-    scale = std::exp2(std::clamp(std::logb(scale) - std::logb(greatest), -127.0, 127.0));
+    scale = type == DType::e8m0 ? std::exp2(std::clamp(std::logb(scale) - std::logb(greatest), -127.0, 127.0))
+                                : std::clamp(scale / greatest, 0x1p-9, greatest_of(type));
+  scales = Array::from(scales, dynamic.values.shape(), type).read();
   for (std::size_t i = 0; i < values.size(); ++i)
     values[i] = std::clamp(values[i] / scales[blocks[i]], -greatest, greatest);
   copy(Array::from(scales, dynamic.values.shape())).through_fallback().into(dynamic.values);
@@ -109,9 +112,11 @@ void check_output(const Definition& definition, const Output& output) {
       throw Error(definition.name,
                   "a quantized result cannot be added to the output; a post-op can add the output to it");
     if (one.role == Sort::mx_scales &&
-        (one.values.dtype() != DType::e8m0 || !is_tiny(type) || is_integer(type) || type == DType::e8m0))
-      throw Error(definition.name,
-                  "scales that it computes must be e8m0, and its output a float of eight or four bits");
+        ((one.values.dtype() != DType::e8m0 && one.values.dtype() != DType::f8_e4m3) || !is_tiny(type) ||
+         is_integer(type) || type == DType::e8m0))
+      throw Error(
+          definition.name,
+          "scales that it computes must be e8m0 or f8_e4m3, and its output a float of eight or four bits");
   }
 }
 

@@ -1,6 +1,8 @@
 #include "core/runtime/workarounds.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <vector>
 
 #include "core/onednn/runtime.hpp"
@@ -464,6 +466,49 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.recipe().is("gemm") && s.output().dtype == DType::s32 && s.has(Role::scales) &&
                 s.input().dims[1] > 256;
+       }},
+      // Training
+      {"prelu-gradient-mixed-layouts", always, never,
+       [](S s) {
+         return s.recipe().is("prelu_grad") && s.problem.outputs.size() > 1 &&
+                !s.primitive.output(1).layout->matches(*s.input(1).layout);
+       }},
+      {"prelu-gradient-padded-slope", always, never,
+       [](S s) {
+         return s.recipe().is("prelu_grad") && s.runs("jit") && s.is_padded() &&
+                s.input(1).dims == s.output().dims;
+       }},
+      {"prelu-gradient-slope-of-two-axes", "3.0", never,
+       [](S s) {
+         if (!s.recipe().is("prelu_grad") || !s.runs("ref") || s.rank() < 4) return false;
+         const Shape &x = s.output().dims, &slope = s.input(1).dims;
+         return slope != x && slope[1] == x[1] && slope[2] == x[2] && count(slope) == x[1] * x[2];
+       }},
+      {"group-norm-gradient-rank-2", "3.3", never,
+       [](S s) { return s.recipe().is("group_norm_grad") && s.input().dims.size() == 2; }},
+      {"resample-gradient-ambiguous-layout", "3.0", never,
+       [](S s) {
+         return s.recipe().is("resample_grad") && s.runs("jit") &&
+                s.input().layout->tag != s.output().layout->tag;
+       }},
+      {"lrn-gradient-size-1", always, never,
+       [](S s) {
+         return s.recipe().is("lrn_grad") && s.runs("jit:avx512") && s.recipe().integer("size") == 1;
+       }},
+      {"resample-gradient-nearest-tie", always, never,
+       [](S s) {
+         if (!s.recipe().is("resample_grad") || !s.runs("jit") ||
+             s.recipe().algorithm != "resampling_nearest")
+           return false;
+         // An even denominator puts some centre on a border, and one that is no power of two rounds the
+         // factor.
+         for (std::size_t axis = 2; axis < s.rank(); ++axis) {
+           const Index length = s.output().dims[axis],
+                       denominator = length / std::gcd(length, s.input().dims[axis]);
+           if (denominator % 2 == 0 && !std::has_single_bit(static_cast<std::uint64_t>(denominator)))
+             return true;
+         }
+         return false;
        }},
       // Recurrent networks
       {"rnn-gradient-without-state", always, never,

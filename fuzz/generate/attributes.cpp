@@ -13,8 +13,8 @@ using Role = Attribute::Role;
 // Products with them are exact, and neighbours differ, so a wrong index cannot hide inside a bound.
 constexpr Domain powers_of_two{-2, 2, 1, true};
 
-// The length of MX blocks.
-constexpr Index mx_block = 32;
+// The lengths of the blocks whose scales a step computes.
+constexpr Index mx_block = 32, nvfp4_block = 16;
 
 bool is_narrow(DType type) { return is_integer(type) || size_of(type) == 1; }
 
@@ -44,7 +44,8 @@ void Builder::draw_blocks(Attribute& attribute, const Operator::Quantizer& row, 
   }
   if (attribute.is_written()) {
     attribute.mask = all;
-    attribute.groups = {1, target.back() % mx_block == 0 ? mx_block : draw_group(problem_, target.back())};
+    const Index block = problem_.pick({mx_block, nvfp4_block});
+    attribute.groups = {1, target.back() % block == 0 ? block : draw_group(problem_, target.back())};
     return;
   }
   const bool of_matmul = step_.op->traits.on_matrices, of_weights = of_matmul && row.target == 1;
@@ -79,7 +80,9 @@ Wish Builder::attribute_wish(const Attribute& attribute, const Operator::Quantiz
                                                    : chances.other_type[part_of(row)]);
   Wish wish{.shape = shape_for(attribute, target.shape), .dtype = f32, .domain = powers_of_two};
   if (attribute.is_written()) {
-    wish = {.shape = wish.shape, .dtype = e8m0, .writable = true};
+    wish = {.shape = wish.shape,
+            .dtype = attribute.groups[1] == nvfp4_block ? offered_or(f8_e4m3, e8m0) : e8m0,
+            .writable = true};
   } else if (attribute.role == Role::zero_points) {
     wish.dtype = has_other_type ? offered_or(problem_.pick({s8, u8, s4, u4}), s32) : s32;
     const bool is_signed = limits_of(target.dtype).low < 0,
@@ -155,6 +158,13 @@ void Builder::add_modes() {
     step_.set_word(
         name, key->choices[problem_.percent(40) ? 1 : problem_.between(1, std::ssize(key->choices) - 1)]);
   }
+  const Key* propagation = step_.op->key("propagation");
+  if (propagation != nullptr && propagation->is_mode && !step_.has("propagation") && !is_integer(dtype_) &&
+      problem_.percent(2 * chances.library_scratchpad))
+    step_.set_word("propagation", "training");
+  if (step_.op->key("scalars") != nullptr && std::ranges::count(step_.attributes, 0, &Attribute::mask) > 0 &&
+      problem_.percent(chances.library_scratchpad))
+    step_.set_word("scalars", "host");
   const Attribute* zero_points = step_.attribute(Role::zero_points, 1);
   if (zero_points == nullptr || !int8_product_ || step_.op->key("reductions") == nullptr ||
       !problem_.percent(profile_.attributes.reductions))

@@ -89,7 +89,8 @@ void Builder::finish_some(const std::vector<Shape>& results) {
   const Operator& op = *step_.op;
   for (std::size_t place = 0; op.results > 1 && offers(offer_, Extension::results) && place < op.results;
        ++place) {
-    if (problem_.percent(profile_.outputs.each_result)) step_.results.push_back({"", true, place});
+    if ((place == 0 && op.traits.needs_first_result) || problem_.percent(profile_.outputs.each_result))
+      step_.results.push_back({"", true, place});
   }
   if (step_.results.empty()) step_.bind("");
   // All but an operator's first result are statistics, or gradients of parameters.
@@ -153,6 +154,14 @@ void Builder::finish(const Shape& result, Fusions fusions) {
 }
 
 void Builder::finish_weights(const Shape& result) {
+  if (step_.op->results > 1 && offers(offer_, Extension::results) &&
+      problem_.percent(profile_.outputs.each_result)) {
+    step_.results = {{"", true, 0}, {"", true, 1}};
+    Wish of_bias{
+        .shape = {result[0]}, .dtype = problem_.percent(70) ? parameter_type() : dtype_, .writable = true};
+    keep_plain(of_bias);
+    if (chance_.percent(profile_.outputs.existing) && !offer_.requests.empty()) write_result_into(1, of_bias);
+  }
   if (!conventional_ || chance_.percent(profile_.outputs.placed_weights)) {
     layout_ = history_.layout(result);
     return finish(result);

@@ -8,9 +8,10 @@
 namespace layoutfuzz {
 namespace {
 
-const Operator& any_post_op(Random& random, Operator::AsPostOp kind, int simplest) {
+const Operator& any_post_op(Random& random, const Offer& offer, Operator::AsPostOp kind, int simplest) {
   std::vector<const Operator*> members;
   for (const Operator& op : operators()) {
+    if (op.traits.is_extension && !offers(offer, Extension::post_ops)) continue;
     if (op.traits.as_post_op == kind && op.family != "prelu") members.push_back(&op);
   }
   return *(random.percent(simplest) ? members[0] : random.pick(members));
@@ -38,7 +39,7 @@ PostOp Builder::binary_post_op(const Shape& result) {
       extended && (step_.op->traits.is_product || !conventional_) && problem_.percent(profile_.posts.prelu);
   const Operator& op =
       is_prelu ? *find_operator("prelu")
-               : any_post_op(problem_, Operator::AsPostOp::binary, profile_.posts.simplest_member);
+               : any_post_op(problem_, offer_, Operator::AsPostOp::binary, profile_.posts.simplest_member);
   Wish wish{broadcast_from(result),
             chance_.percent(mixed_types_) ? any_type(Types::any) : offered_or(DType::f32, dtype_),
             op.domain(1)};
@@ -82,7 +83,7 @@ void Builder::add_posts(const Shape& result, Fusions fusions) {
     if (kind == 0) {
       step_.posts.push_back(sum_post_op());
     } else if (kind == 1) {
-      const Operator& op = any_post_op(problem_, Operator::AsPostOp::unary, chances.simplest_member);
+      const Operator& op = any_post_op(problem_, offer_, Operator::AsPostOp::unary, chances.simplest_member);
       if (const std::optional<Domain> domain = op.domain(0)) step_.posts.push_back(clip_into(*domain));
       step_.posts.push_back({op.name, unary_parameters(op)});
     } else {

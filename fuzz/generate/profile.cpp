@@ -16,7 +16,9 @@ Profile framework_profile() {
       {"matmul", 10}, {"dense", 5}, {"dense_grad_data", 2}, {"dense_grad_weights", 2},
       {"pool", 6}, {"pool_grad", 3}, {"adaptive_pool", 2},
       {"softmax", 5}, {"softmax_grad", 3}, {"batch_norm", 4}, {"batch_norm_grad", 3}, {"layer_norm", 3}, {"lrn", 3},
-      {"attention", 3}, {"gated_mlp", 1}, {"gemm", 2}, {"rnn", 2}, {"rnn_grad", 1}};
+      {"attention", 3}, {"gated_mlp", 1}, {"gemm", 2}, {"rnn", 2}, {"rnn_grad", 1},
+      {"conv_depthwise", 1}, {"deconv_grad_data", 1}, {"deconv_grad_weights", 1}, {"group_norm_grad", 1},
+      {"lrn_grad", 1}, {"prelu_grad", 1}, {"resample_grad", 1}};
   // clang-format on
   return profile;
 }
@@ -35,7 +37,9 @@ Profile bare_profile() {
       {"matmul", 52}, {"dense", 9}, {"dense_grad_data", 3}, {"dense_grad_weights", 3},
       {"pool", 12}, {"pool_grad", 6},
       {"softmax", 7}, {"softmax_grad", 3}, {"batch_norm", 6}, {"batch_norm_grad", 4}, {"layer_norm", 5}, {"lrn", 4},
-      {"attention", 7}, {"gated_mlp", 2}, {"gemm", 6}, {"rnn", 7}, {"rnn_grad", 4}};
+      {"attention", 7}, {"gated_mlp", 2}, {"gemm", 6}, {"rnn", 7}, {"rnn_grad", 4},
+      {"conv_depthwise", 3}, {"deconv_grad_data", 3}, {"deconv_grad_weights", 3}, {"group_norm_grad", 1},
+      {"lrn_grad", 2}, {"prelu_grad", 3}, {"resample_grad", 3}};
   // clang-format on
   profile.steps.other_family = 5;
   profile.steps.conventional = 90;
@@ -147,7 +151,7 @@ Profile gradient_profile() {
   for (auto& [family, weight] : profile.steps.families) {
     const bool has_none = family.find("_grad") != std::string_view::npos || family == "resample" ||
                           family == "lrn" || family == "attention" || family == "gated_mlp" ||
-                          family == "rnn";
+                          family == "rnn" || family == "conv_depthwise";
     weight = has_none ? 1 : 8 * weight;
   }
   profile.steps.families["pool"] *= 2;

@@ -39,11 +39,12 @@ void check_blocks(const Step& step, const Attribute& attribute, const Shape& tar
 }
 
 void check_written(const Step& step, const Attribute& attribute, const ArrayInfo& array, DType result_type) {
-  if (array.dtype != DType::e8m0 || is_integer(result_type) || limits_of(result_type).low >= 0 ||
-      size_of(result_type) > 1) {
-    fail(step, attribute,
-         fmt::format("they must be e8m0 and the result f8_e4m3, f8_e5m2 or f4_e2m1, not {} and {}",
-                     name_of(array.dtype), name_of(result_type)));
+  if ((array.dtype != DType::e8m0 && array.dtype != DType::f8_e4m3) || is_integer(result_type) ||
+      limits_of(result_type).low >= 0 || size_of(result_type) > 1) {
+    fail(
+        step, attribute,
+        fmt::format("they must be e8m0 or f8_e4m3, and the result f8_e4m3, f8_e5m2 or f4_e2m1, not {} and {}",
+                    name_of(array.dtype), name_of(result_type)));
   }
   if (step.attribute(Role::scales, Attribute::of_result) != nullptr ||
       step.attribute(Role::zero_points, Attribute::of_result) != nullptr)

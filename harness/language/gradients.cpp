@@ -300,6 +300,9 @@ const GradientRule* gradient_rule(const Step& step) {
       {"layer_norm", {nullptr, norm_parts}},
       {"rms_norm", {nullptr, norm_parts}},
       {"group_norm", {nullptr, norm_parts}}};
+  // These share a primitive with their family, but not its derivative.
+  if (step.op->traits.is_extension && !step.op->traits.elementwise && step.op->name != step.op->family)
+    return nullptr;
   for (const std::string& name : {step.op->name + " " + step.word("mode"), step.op->name, step.op->family}) {
     if (const auto found = rules.find(name); found != rules.end()) return &found->second;
   }

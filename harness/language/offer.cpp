@@ -146,7 +146,7 @@ std::vector<Extension> extensions_of(const Step& step) {
   }
   for (const PostOp& post : step.posts) {
     if (post.name == "sum" ? post.parameters.size() > 1 || post.old_type
-                           : post.name == "prelu" || post.name == "select")
+                           : post.name == "prelu" || find_operator(post.name)->traits.is_extension)
       needed.push_back(Extension::post_ops);
   }
   return needed;
@@ -155,9 +155,10 @@ std::vector<Extension> extensions_of(const Step& step) {
 bool offers(const Offer& offer, Extension extension) { return has(offer.extensions, extension); }
 
 bool offers(const Offer& offer, const Operator& op) {
-  if (offer.operators.empty()) return !op.traits.is_extension || offers(offer, Extension::operators);
+  const bool comes_unnamed = !op.traits.is_extension || offers(offer, Extension::operators);
+  if (offer.operators.empty()) return comes_unnamed;
   return std::any_of(offer.operators.begin(), offer.operators.end(), [&](const std::string& name) {
-    return name == op.name || (name == op.family && find_operator(name) == nullptr);
+    return name == op.name || (comes_unnamed && name == op.family && find_operator(name) == nullptr);
   });
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -119,9 +120,9 @@ std::optional<Operator::Domain> Operator::domain(std::size_t place) const {
 std::span<const Operator> operators() {
   static const Table table = [] {
     Table rows;
-    for (const auto add :
-         {add_arrays, add_movement, add_indexing, add_binary, add_eltwise, add_reduction, add_convolution,
-          add_matmul, add_pooling, add_normalization, add_transformer, add_recurrent}) {
+    for (const auto add : {add_arrays, add_movement, add_indexing, add_binary, add_eltwise, add_reduction,
+                           add_convolution, add_matmul, add_pooling, add_normalization, add_transformer,
+                           add_recurrent, add_depthwise, add_training}) {
       add(rows);
     }
     const Key dtype{.name = "dtype",
@@ -130,8 +131,14 @@ std::span<const Operator> operators() {
     const Key implementation = Key::word("implementation", {"first", "second", "third", "fourth", "fifth",
                                                             "sixth", "seventh", "eighth"})
                                    .mode();
+    constexpr std::array trained_families{
+        "conv",    "deconv",  "conv_depthwise", "dense",      "eltwise",  "prelu",      "pool", "resample",
+        "shuffle", "softmax", "batch_norm",     "layer_norm", "rms_norm", "group_norm", "lrn"};
     for (Operator& row : rows) {
       if (row.family.empty()) row.family = row.name;
+      if (std::ranges::count(trained_families, row.family) > 0 && row.results == 1)
+        row.keys.push_back(Key::word("propagation", {"inference", "training"}).mode());
+      if (!row.usage.quantizers.empty()) row.keys.push_back(Key::word("scalars", {"memory", "host"}).mode());
       if (row.computes())
         row.keys.insert(row.keys.end(), {dtype,
                                          {"layout", Key::Type::layout},

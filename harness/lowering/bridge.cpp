@@ -58,6 +58,10 @@ Bridge eltwise(std::string_view name) {
   return {name, name, "eltwise_", {{"sigmoid", "logistic"}, {"gelu", "gelu_erf"}}};
 }
 
+Bridge local_response(std::string_view name) {
+  return {name, name, "lrn_", {{"across", "across_channels"}, {"within", "within_channel"}}};
+}
+
 Bridge softmax(std::string_view name) {
   return {name, name, "softmax_", {{"softmax", "accurate"}, {"log_softmax", "log"}}};
 }
@@ -93,6 +97,14 @@ std::vector<Bridge> rows() {
       convolution("conv_grad_data", "conv", "convolution_direct"),
       convolution("conv_grad_weights", "conv", "convolution_direct"),
       convolution("deconv", "deconv", "deconvolution_direct"),
+      convolution("deconv_grad_data", "deconv", "deconvolution_direct"),
+      convolution("deconv_grad_weights", "deconv", "deconvolution_direct"),
+      {"conv_depthwise",
+       "conv_depthwise",
+       "",
+       {},
+       [](const Step&, R, Dims& dims) { dims[2].insert(dims[2].begin() + 1, 1); },
+       [](ConstR, Step&, Dims& shapes) { shapes[2].erase(shapes[2].begin() + 1); }},
       pooling("pool"),
       pooling("pool_grad"),
       softmax("softmax"),
@@ -100,7 +112,11 @@ std::vector<Bridge> rows() {
       {"reduce",
        "reduction",
        "reduction_",
-       {},
+       {{"reduce_product", "mul"},
+        {"lp_sum", "norm_lp_sum"},
+        {"lp_max", "norm_lp_max"},
+        {"lp_power_p_sum", "norm_lp_power_p_sum"},
+        {"lp_power_p_max", "norm_lp_power_p_max"}},
        nullptr,
        [](ConstR, Step& step, Dims& shapes) {
          Shape axes;
@@ -109,7 +125,10 @@ std::vector<Bridge> rows() {
          }
          step.set("axes", axes);
        }},
-      {"lrn", "lrn", "lrn_", {{"across", "across_channels"}, {"within", "within_channel"}}},
+      local_response("lrn"),
+      local_response("lrn_grad"),
+      {"resample_grad", "resample_grad", "resampling_"},
+      {"prelu_grad", "prelu_grad", "", {}, with_one_rank},
       {"resample", "resample", "resampling_"},
       {"shuffle",
        "shuffle",

@@ -26,6 +26,8 @@ void take_keys(const Call& call, dnn::Recipe& recipe) {
     if (std::holds_alternative<std::vector<float>>(type))
       recipe.set(name, std::vector<float>(numbers.begin(), numbers.end()));
   }
+  recipe.training = !recipe.has("propagation") &&
+                    (step.word("propagation") == "training" || step.op->name.ends_with("_training"));
   for (const dnn::Mode& mode : dnn::modes()) {
     if (step.has(mode.name)) recipe.set_mode(mode.name, step.word(mode.name));
   }
@@ -205,7 +207,9 @@ Plan lower_computation(const Call& call, const Situation& situation) {
   if (step.has("reductions") && step.integer("reductions") > 0)
     add_reductions(plan, *call.inputs[0], step.integer("reductions"), situation);
   for (std::size_t i = 0; i < step.results.size(); ++i) {
-    const Shape own = i == 0 ? dims.back() : core::with_rank(call.results[i]->shape(), 1);
+    const Shape own = i == 0                            ? dims.back()
+                      : problem.recipe.is("prelu_grad") ? dims[1]
+                                                        : core::with_rank(call.results[i]->shape(), 1);
     Described& out = plan.operands.emplace_back(as_taken(result_of(call, i, problem.recipe, own, situation)));
     if (kind.takes_strides() && out.array == nullptr)
       out.desc.layout = out.desc.layout->tagged(step.word("layout"));
@@ -224,7 +228,7 @@ Plan lower_computation(const Call& call, const Situation& situation) {
     check_pointer(x);
     if (problem.writes(&x - plan.operands.data())) check_overlap(plan, x, situation);
   }
-  if (problem.recipe.is("resample") && problem.output().layout)
+  if (kind.name.starts_with("resample") && problem.output().layout)
     check_same_tag(plan.operands[0].desc, problem.output(), situation);
   return plan;
 }

@@ -14,11 +14,11 @@
 namespace layoutfuzz::lowering {
 namespace {
 
-// The step of an operator, with its mode, that runs that algorithm.
-Step step_for(std::string_view kind, std::string_view algorithm) {
+// The step of an operator, with its mode, that runs that algorithm and has so many results.
+Step step_for(std::string_view kind, std::string_view algorithm, std::size_t results = 1) {
   for (const Operator& op : operators()) {
     const Bridge* bridge = op.computes() ? bridge_of(op) : nullptr;
-    if (bridge == nullptr || bridge->kind != kind) continue;
+    if (bridge == nullptr || bridge->kind != kind || op.results < results) continue;
     const Key* modes = op.key("mode");
     for (const std::string_view mode :
          modes != nullptr ? modes->choices : std::vector<std::string_view>{""}) {
@@ -48,6 +48,8 @@ void give_keys(const dnn::Recipe& recipe, Step& step) {
     if (const auto* reals = std::get_if<std::vector<float>>(&value))
       std::transform(reals->begin(), reals->end(), std::back_inserter(numbers), shortest);
   }
+  if (recipe.training && !recipe.has("propagation") && step.op->key("propagation") != nullptr)
+    step.set_word("propagation", "training");
   // A mode for which the operator has no key means nothing to its primitive.
   for (const dnn::Mode& mode : dnn::modes()) {
     if (step.op->key(mode.name) != nullptr) step.set_word(std::string(mode.name), recipe.mode(mode.name));
@@ -246,7 +248,7 @@ bool can_be_new(const dnn::Problem& problem, const Held& held, const Shape& shap
 Program to_program(const dnn::Problem& problem, const Held& held) try {
   const dnn::Recipe& recipe = problem.recipe;
   const dnn::Kind& kind = *recipe.kind;
-  Step step = step_for(kind.name, recipe.algorithm);
+  Step step = step_for(kind.name, recipe.algorithm, dnn::fuses_relu(recipe) ? 2 : problem.outputs.size());
   give_keys(recipe, step);
   std::vector<Shape> shapes;
   for (const dnn::Operand& input : problem.inputs) shapes.push_back(input.desc.dims);

@@ -191,7 +191,7 @@ PerResult<reference::Result> naively(const Call& call, Reader& read) {
     return asked;
   }
   Results all = evaluate(call, std::move(inputs));
-  for (std::size_t i = 0; i < arrays.size(); ++i)
+  for (std::size_t i = 0; i < std::min(arrays.size(), all.size()); ++i)
     asked.push_back(std::move(all[call.step.place_of_result(i)]));
   return asked;
 }
@@ -204,6 +204,35 @@ reference::Result tightly(const Call& call, Reader& read, tight::Bounds bounds) 
   const reference::Arithmetic arithmetic = arithmetic_of(call);
   return tight::evaluate(call, std::move(a), std::move(b), bias ? &*bias : nullptr,
                          is_lossy(call, arithmetic) ? &arithmetic : nullptr, bounds);
+}
+
+// The second result of a gradient of weights, which is a product with ones in the same arithmetic.
+reference::Result bias_gradient(const Call& call, Reader& read) {
+  const reference::Quantized dy = read.input(1);
+  const reference::Arithmetic arithmetic = arithmetic_of(call);
+  if (!is_lossy(call, arithmetic)) return bias_grad(dy.stored);
+  return product({{{1}, {1}}}, dy, arithmetic,
+                 [](const Tensor&, const Tensor& b, bool) { return bias_grad(b); });
+}
+
+// oneDNN's docs add products of int8 up in s32. So a sum of any length rounds only as it becomes a float, and
+// as it gets its bias.
+void hold_to_integer_sums(const Call& call, reference::Result& y, Reader& read) {
+  const reference::Arithmetic arithmetic = arithmetic_of(call);
+  if (!is_int8(call.inputs[0]->dtype) || !is_int8(call.inputs[1]->dtype) || is_lossy(call, arithmetic) ||
+      read.has_bounds(call.inputs))
+    return;
+  double bias = 0;
+  if (call.inputs.size() > 2) {
+    const Tensor added = read.input(2).stored;
+    for (const double value : added.values) bias = std::max(bias, std::fabs(value));
+  }
+  for (Number& number : y.numbers) {
+    if (number.specified() && number.reach < 0x1p31F)
+      number.bound = std::min(number.bound,
+                              static_cast<float>(2 * reference::ulp * (std::fabs(number.value) + 2 * bias) +
+                                                 reference::underflow));
+  }
 }
 
 // The formulas of products read only the values of their operands.
@@ -293,8 +322,11 @@ void finish(const Call& call, Results& results, Reader& read) {
   const std::optional<Tensor> scales = read.attribute(Role::scales, Attribute::of_result),
                               zero_points = read.attribute(Role::zero_points, Attribute::of_result);
   if (scales || zero_points) quantize(y, scales ? &*scales : nullptr, zero_points ? &*zero_points : nullptr);
-  if (const Attribute* dynamic = call.step.attribute(Role::mx_scales, Attribute::of_result))
-    results.push_back(quantize_dynamically(y, blocks_of(*dynamic), call.output->dtype));
+  if (const Attribute* dynamic = call.step.attribute(Role::mx_scales, Attribute::of_result)) {
+    const auto quantize = call.written_scales()->dtype == DType::e8m0 ? reference::quantize_dynamically
+                                                                      : reference::quantize_to_nearest_scales;
+    results.push_back(quantize(y, blocks_of(*dynamic), call.output->dtype));
+  }
 }
 
 void leave_out(reference::Result& y, DType type, bool all) {
@@ -318,6 +350,9 @@ std::optional<Expectation> tight::expect(const Call& call, const std::vector<Exp
       is_large ? PerResult<reference::Result>(tightly(call, read, bounds)) : naively(call, read);
   if (call.step.op->traits.is_product && read.has_bounds(call.inputs))
     inherit_bounds(call, results[0], read, is_large);
+  if (call.step.op->traits.is_product) hold_to_integer_sums(call, results[0], read);
+  if (call.step.op->traits.is_product && results.size() < call.step.results.size())
+    results.push_back(bias_gradient(call, read));
   finish(call, results, read);
   if (read.undefined) return std::nullopt;
 

@@ -8,7 +8,7 @@
 namespace layoutfuzz::sabotage {
 namespace {
 
-// Steps for each family of operators, after its name: one for each formula that a key or an operand selects.
+// Steps for each family of operators, or for one of its operators, after its name: one for each formula that a key or an operand selects.
 const std::map<std::string, std::vector<std::string>> operands_by_family{
     {"copy", {"x scale=0.3 zero_point=2"}},
     {"flatten", {"x"}},
@@ -56,6 +56,16 @@ const std::map<std::string, std::vector<std::string>> operands_by_family{
      {"sequence gates gates gate_bias cell=lstm",
       "sequence gates gates gate_bias cell=lstm direction=right2left"}},
     {"rnn_grad", {"sequence gates gates gate_bias sequence cell=lstm"}},
+    {"conv_depthwise", {"positive pointwise filters scale shift"}},
+    {"deconv_grad_data", {"dy w pad=1 shape=1x4x5x5"}},
+    {"deconv_grad_weights", {"x dy pad=1 shape=4x4x3x3"}},
+    {"group_norm_grad", {"square square scale moments moments groups=2"}},
+    {"lrn_grad", {"x dy alpha=0.01", "x dy alpha=0.01 size=3 mode=within"}},
+    {"prelu_grad", {"x positive dy"}},
+    {"resample_grad", {"positive shape=1x4x7x3", "positive shape=1x4x7x3 mode=linear"}},
+    {"reduce_product", {"positive axes=3"}},
+    {"reduce_norm", {"x axes=1,3", "x axes=3 mode=lp_power_p_max p=3 eps=0.5"}},
+    {"batch_norm_training", {"x scale shift", "x activation=relu"}},
     {"lrn", {"x alpha=0.5", "x alpha=0.5 size=3 mode=within"}},
 };
 
@@ -81,6 +91,7 @@ std::string operand_arrays(bool fractions) {
   std::string text =
       "index = array shape=1x1x1x5 dtype=s32 values=3,0,4,1,2;"
       "sequence = array shape=2x2x2 range=1,8 divisor=8; gates = array shape=1x1x2x4x2 range=1,16 divisor=64;"
+      "pointwise = array shape=4x4x1x1 range=1,4; filters = array shape=4x1x3x3 range=1,4; moments = array shape=4x2 range=1,4;"
       "gate_bias = array shape=1x1x4x2 range=1,8 divisor=16;";
   double phase = 0;
   for (const auto& array : arrays) {
@@ -105,7 +116,7 @@ TEST_F(Oracle, FindsAnErrorOfAThousandthInAnyOrdinaryElementOfEveryOperator) {
     for (const Operator& op : operators()) {
       if (!op.computes()) continue;
       ASSERT_TRUE(operands_by_family.contains(op.family)) << "give " << op.family << " its operands above";
-      for (std::string operands : operands_by_family.at(op.family)) {
+      for (std::string operands : operands_by_family.at(operands_by_family.contains(op.name) ? op.name : op.family)) {
         if (op.name.starts_with("sqrt") || op.name == "log" || op.name == "log_grad")
           operands.replace(0, 1, "positive");
         if (op.name == "eq") operands = "x x";
@@ -126,7 +137,7 @@ TEST_F(Oracle, FindsAnErrorOfAThousandthInAnyOrdinaryElementOfEveryOperator) {
             }
           });
           // Each element has a bound of its own, so spoiling them together tests each.
-          ASSERT_EQ(verdict(outcome), "value at step 14 in y") << step;
+          ASSERT_EQ(verdict(outcome), "value at step 17 in y") << step;
           EXPECT_EQ(outcome.failure->bad_elements, spoiled) << step << (fractions ? ", on fractions" : "");
         }
       }

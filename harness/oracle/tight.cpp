@@ -82,6 +82,10 @@ Sliding onto_gradient(const Call& call, const Shape& shape) {
   return {window_of(call.step, spatial(shape)), spatial(call.inputs[1]->shape()), false};
 }
 
+Sliding over_gradient(const Call& call, const Shape& shape) {
+  return {window_of(call.step, spatial(shape)), spatial(call.inputs[1]->shape()), true};
+}
+
 struct LoopForm {
   std::string_view name;
   void (*run)(const Job&);
@@ -158,11 +162,13 @@ constexpr std::array forms{
     LoopForm{"deconv", conv, over_result, one_filter, 1, false},
     LoopForm{"conv_grad_data", conv_grad_data, over_result, taps_of_group, 1, false},
     LoopForm{"conv_grad_weights", conv_grad_weights, onto_gradient, all_positions, 1, false},
+    LoopForm{"deconv_grad_data", conv_grad_data, onto_result, taps_of_group, 1, false},
+    LoopForm{"deconv_grad_weights", conv_grad_weights, over_gradient, all_positions, 1, false},
 };
 
 const LoopForm* form_of(const Operator& op) {
   const auto* found =
-      std::find_if(forms.begin(), forms.end(), [&](const LoopForm& form) { return form.name == op.name; });
+      std::find_if(forms.begin(), forms.end(), [&](const LoopForm& form) { return form.name == op.family; });
   return found != forms.end() ? found : nullptr;
 }
 

@@ -106,11 +106,15 @@ class Products {
       x.push_back(std::max<Index>(overhang, 1) + random_.below(rank == 1 ? 6 : 3));
       y.push_back((x.back() - overhang) / stride.back() + 1);
     }
-    array("a", op == "conv_grad_data" ? y : x);
-    array("b", op == "conv_grad_weights" ? y : w);
+    for (std::size_t axis = 2; op.starts_with("deconv_grad") && axis < x.size(); ++axis) {
+      const std::size_t i = axis - 2;
+      y[axis] = std::max<Index>((x[axis] - 1) * stride[i] + (w[axis] - 1) * dilation[i] + 1 - pad[i] - pad_end[i], 1);
+    }
+    array("a", op.ends_with("grad_data") ? y : x);
+    array("b", op.ends_with("grad_weights") ? y : w);
     const std::string first = op.find("grad") == std::string::npos
                                   ? bias({w[0]})
-                                  : " shape=" + print(op == "conv_grad_data" ? x : w);
+                                  : " shape=" + print(op.ends_with("grad_data") ? x : w);
     return fmt::format("{} groups={} stride={} dilation={} pad={} pad_end={}", first, groups, print(stride),
                        print(dilation), print(pad), print(pad_end));
   }
@@ -175,7 +179,7 @@ TEST(Tight, GivesTheNumbersAndBoundsOfTheReference) {
   constexpr int rounds = 250;
   Products products(1);
   for (const Operator& op : operators()) {
-    if (!op.traits.is_product) continue;
+    if (!op.traits.is_product || op.name != op.family) continue;
     int compared = 0;
     for (int round = 0; round < rounds; ++round) {
       const Program program = products.draw(op.name);

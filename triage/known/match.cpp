@@ -89,6 +89,8 @@ Features words_of_step(const Program& program) {
   // These run on the primitives of other families.
   if (step.op->name == "select") words.insert("family=binary");
   if (step.op->name == "rms_norm") words.insert("family=layer_norm");
+  if (step.op->name == "deconv_grad_weights") words.insert("family=conv_grad_weights");
+  if (step.op->name == "deconv_grad_data" || step.op->name == "conv_depthwise") words.insert("family=conv");
 
   Checker checker = checker_after(program, last);
   for (std::size_t i = 0; i < step.inputs.size(); ++i)

@@ -61,12 +61,41 @@ void grad_weights(Builder& b) {
   b.finish_weights(w);
 }
 
+// Its kernels take channels in whole blocks, and mostly a window of 3 with a padding of 1.
+void depthwise(Builder& b) {
+  Random& random = b.random();
+  // oneDNN fuses the two only where the array between them would outgrow the cache.
+  const bool is_large = b.offer().single_kernels && b.scale() > 1;
+  const Index channels = is_large             ? 16 * random.between(3, 4)
+                         : random.percent(70) ? 8 * random.between(1, 6)
+                                              : std::max<Index>(b.channels(), 1),
+              kernel = random.pick({3, 3, 3, 3, 5});
+  const Shape x = is_large ? Shape{1, 8, random.between(80, 112), random.between(80, 112)}
+                           : Shape{random.between(1, 2), random.between(1, 24), random.between(1, 9),
+                                   random.between(1, 12)};
+  const Index stride = random.pick({1, 1, 2});
+  b.types();
+  if (offers(b.offer(), DType::f32) && random.percent(90)) b.set_types(DType::f32, DType::f32);
+  b.step()
+      .set("dw_stride", Shape{stride})
+      .set("dw_pad", Shape{random.percent(85) ? kernel / 2 : random.below(kernel)});
+  b.step().set_word("between", random.pick(b.step().op->key("between")->choices));
+  b.data(x);
+  b.weights({channels, x[1], 1, 1});
+  b.parameter({channels, 1, kernel, kernel});
+  for (Index biases = random.pick({0, 1, 2, 2}); biases > 0; --biases) b.parameter({channels});
+  b.finish({x[0], channels, (x[2] + stride - 1) / stride, (x[3] + stride - 1) / stride});
+}
+
 }  // namespace
 
 void add_convolution_rules(Rules& rules) {
   rules.insert(rules.end(), {{"conv", forward},
                              {"deconv", forward},
+                             {"conv_depthwise", depthwise},
                              {"conv_grad_data", grad_data},
+                             {"deconv_grad_data", grad_data},
+                             {"deconv_grad_weights", grad_weights},
                              {"conv_grad_weights", grad_weights}});
 }
 

@@ -30,7 +30,26 @@ Shape joined(Shape first, const Shape& rest) {
   return first;
 }
 
+// Floats of any size, into four bits. That needs scales that the step computes, for whole blocks of columns.
+void quantizing_matmul(Builder& b) {
+  Shape sizes = pick_sizes(b, 1);
+  sizes[2] = 32 * b.random().between(1, 2);
+  b.types();
+  b.set_types(DType::f32, DType::f4_e2m1);
+  const Index reach = Index{4} << b.random().below(6);
+  for (const std::size_t place : {0, 1})
+    b.input_at(place, {.shape = {sizes[place], sizes[place + 1]},
+                       .dtype = DType::f32,
+                       .domain = Domain{-reach, reach},
+                       .layout = "",
+                       .fills_domain = true});
+  b.finish({sizes[0], sizes[2]});
+}
+
 void matmul(Builder& b) {
+  if (b.offer().single_kernels && b.offer().mixed_types && offers(b.offer(), DType::f4_e2m1) &&
+      offers(b.offer(), DType::f32) && b.random().percent(1))
+    return quantizing_matmul(b);
   Shape batch(b.random().weighted({55, 25, 15, 5}));
   for (Index& dim : batch) dim = b.random().between(1, 3);
   Shape sizes = pick_sizes(b, count(batch));

@@ -5,6 +5,7 @@ namespace {
 
 // Of all unary post-ops, oneDNN fuses only relu with it, so they are rarer than the default rule makes them.
 void batch_norm(Builder& b) {
+  if (b.step().op->results > 1) return write_by_row(b);
   const Shape shape = b.shape();
   b.types();
   b.data(shape);
@@ -18,7 +19,7 @@ void lrn(Builder& b) {
   const bool within = pick_mode(b) == "within";
   const Shape shape = b.random().percent(50) ? b.shape(4, 4) : b.shape(within ? 3 : 2, 5);
   b.types();
-  b.data(shape);
+  for (std::size_t i = 0; i < b.step().op->least_inputs; ++i) b.data(shape);
   for (const char* key : {"size", "alpha", "beta", "k"}) pick_usual(b, key);
   b.finish(shape);
 }
@@ -26,7 +27,7 @@ void lrn(Builder& b) {
 }  // namespace
 
 void add_normalization_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"batch_norm", batch_norm}, {"lrn", lrn}});
+  rules.insert(rules.end(), {{"batch_norm", batch_norm}, {"lrn", lrn}, {"lrn_grad", lrn}});
 }
 
 }  // namespace layoutfuzz

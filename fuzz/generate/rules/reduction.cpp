@@ -9,7 +9,10 @@ void reduce(Builder& b) {
   const Shape shape = b.shape();
   b.types();
   b.data(shape);
-  if (count(shape) > 0) pick_mode(b);
+  if (count(shape) > 0 && b.step().op->key("mode") != nullptr) pick_mode(b);
+  for (const char* key : {"p", "eps"}) {
+    if (b.step().op->key(key) != nullptr) pick_usual(b, key);
+  }
   // Any axes, or all from some axis on; and one that is longer than 1, if there is such.
   const Index rank = std::ssize(shape), from = b.random().percent(40) ? b.random().below(rank) : rank;
   Shape axes, result = shape;

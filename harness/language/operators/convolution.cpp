@@ -30,13 +30,13 @@ Shape forward_shape(const Signature& s) {
 Shape grad_data_shape(const Signature& s) {
   const Shape& x = s.given_shape();
   s.expect(1, fitting_weights(s, x, s[1]));
-  s.expect(0, slid_shape(s, x, spatial(s[1]), s[1][0]));
+  s.expect(0, slid_shape(s, x, spatial(s[1]), s[1][0], s.step.op->traits.transposed));
   return x;
 }
 
 Shape grad_weights_shape(const Signature& s) {
   Shape weights = fitting_weights(s, s[0], s.given_shape());
-  s.expect(1, slid_shape(s, s[0], spatial(weights), weights[0]));
+  s.expect(1, slid_shape(s, s[0], spatial(weights), weights[0], s.step.op->traits.transposed));
   return weights;
 }
 

@@ -49,7 +49,8 @@ Operator::Traits traits_of(const reference::UnaryFunction& function, Operator::A
   return {.elementwise = true,
           .as_post_op = as_post_op,
           .ordered_parameters = function.name == "clip",
-          .finite_only = as_post_op == Operator::AsPostOp::never};
+          .finite_only = as_post_op == Operator::AsPostOp::never,
+          .is_extension = function.name == "pow" || function.name == "hardsigmoid"};
 }
 
 }  // namespace

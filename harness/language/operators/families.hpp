@@ -27,6 +27,10 @@ void add_pooling(Table& table);
 void add_normalization(Table& table);
 void add_transformer(Table& table);
 void add_recurrent(Table& table);
+void add_depthwise(Table& table);
+
+/// These rows start from those of the forward operators, and so come after them.
+void add_training(Table& table);
 
 /// An input that may be left out, or null.
 inline const reference::Tensor* optional_input(Inputs inputs, std::size_t index) {

@@ -32,11 +32,14 @@ enum class Unary {
   hardswish,
   soft_relu,
   mish,
-  round
+  round,
+  pow,
+  hardsigmoid
 };
 
 /// A unary function with its parameters: the slope of relu and elu below zero, `alpha * x + beta` for
-/// linear, the limits of clip, and the factor inside swish.
+/// linear, the limits of clip, the factor inside swish, `alpha * x^beta` for pow, and the line that
+/// hardsigmoid clips.
 struct Activation {
   Unary function = Unary::relu;
   float alpha = 0;
@@ -49,7 +52,7 @@ struct Quantization {
     scales,         ///< an input stands for `(x - zero_point) * scale`
     zero_points,    ///< the output gets `y / scale + zero_point`, after the post-ops
     output_scales,  ///< they multiply the result before its post-ops
-    mx_scales,      ///< they are written: the result's own, as the OCP Microscaling specification has them
+    mx_scales,      ///< they are written: the result's own, as MX has them in e8m0, or NVFP4 in f8_e4m3
   };
   static constexpr int of_result = -1;
 

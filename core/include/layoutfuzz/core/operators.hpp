@@ -181,6 +181,45 @@ struct LocalResponse {
 };
 Operation lrn(const Array& x, const LocalResponse& response);
 
+// More reductions
+
+Operation reduce_product(const Array& x, const Shape& axes);
+
+/// The sum of `|x|^p`, plus `epsilon` or else at least that, and perhaps its root.
+struct LpNorm {
+  float p = 2;
+  float epsilon = 0;
+  bool adds_epsilon = true;
+  bool takes_root = true;
+};
+Operation reduce_norm(const Array& x, const LpNorm& norm, const Shape& axes);
+
+// Training
+
+/// A gradient of the weights of `conv` or `dense`, with that of the bias as its second result.
+Operation with_bias_grad(const Operation& of_weights);
+
+Operation deconv_grad_data(const Array& dy, const Array& w, const Shape& shape, const Window& window = {},
+                           Index groups = 1);
+
+/// Its second result is the gradient of the bias.
+Operation deconv_grad_weights(const Array& x, const Array& dy, const Shape& shape, const Window& window = {},
+                              Index groups = 1);
+
+/// A batch, layer or group normalization on its own statistics, with the mean and the variance as later
+/// results.
+Operation with_statistics(const Operation& norm);
+
+/// As `batch_norm_grad`. The statistics are images x groups.
+Operation group_norm_grad(const Array& x, const Array& dy, const std::optional<Array>& scale,
+                          const Statistics& statistics, Index groups, float epsilon,
+                          NormGradient of = NormGradient::data);
+
+/// Its second result is the gradient of the slope.
+Operation prelu_grad(const Array& x, const Array& slope, const Array& dy);
+Operation resample_grad(const Array& dy, const Shape& shape, Resampling mode);
+Operation lrn_grad(const Array& x, const Array& dy, const LocalResponse& response);
+
 // Recurrent networks
 
 /// L layers in D directions, for T steps of N sequences of I channels. A cell has G gates of H channels, in

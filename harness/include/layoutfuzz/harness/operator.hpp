@@ -147,9 +147,10 @@ struct Operator {
     bool is_extension = false;         ///< an offer has it only by its name, or by `Extension::operators`
     std::size_t quantized_inputs = 0;  ///< so many, from the first on, may have scales and zero points
     bool quantized_result = false;
-    bool ignores_contents = false;  ///< its first input gives only a shape and a type, and is not read
-    int index_input = -1;           ///< the input that holds indices, and so has an integer type, if any
-    bool gives_indices = false;     ///< its result is by default s32
+    bool ignores_contents = false;    ///< its first input gives only a shape and a type, and is not read
+    int index_input = -1;             ///< the input that holds indices, and so has an integer type, if any
+    bool gives_indices = false;       ///< its result is by default s32
+    bool needs_first_result = false;  ///< a step may leave out only its later results
   };
 
   /// An attribute that oneDNN's docs list for it.

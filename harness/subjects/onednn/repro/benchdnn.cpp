@@ -42,6 +42,7 @@ class Command {
         {"pool", &Command::pool},
         {"prelu", &Command::prelu},
         {"product", &Command::product},
+        {"reduction", &Command::reduction},
         {"reorder", &Command::reorder},
         {"shared", &Command::one_for_all},
         {"softmax", &Command::softmax},
@@ -53,6 +54,7 @@ class Command {
     if (recipe_.kind->is_routine)
       lacks(recipe_.is("gemm") ? "driver for the GEMM functions"
                                : "way to give a recurrent network these numbers");
+    if (recipe_.is("conv_depthwise")) lacks("way to give a depthwise post-op these operands");
     const std::vector<std::string_view> words = dnn::split(recipe_.kind->benchdnn, ' ');
     for (const Operand& operand : context_.operands) {
       if (operand.desc.compensation) lacks("way to give compensation for any layout");
@@ -166,7 +168,7 @@ class Command {
   }
 
   std::string window() {
-    const bool transposed = recipe_.is("deconv");
+    const bool transposed = recipe_.kind->name.starts_with("deconv");
     const Shape &wide = (transposed ? dst() : src()).flat.dims,
                 &narrow = (transposed ? src() : dst()).flat.dims;
     const Shape kernel = kernel_of(context_.problem);
@@ -207,8 +209,8 @@ class Command {
   void direction() {
     const Argument out = context_.output().argument;
     // Any gradient of a normalization comes from the primitive that gives them all.
-    const bool gives_all = recipe_.kind->outputs.size() > 1;
-    flag("dir", out == Argument::dst        ? "FWD_I"
+    const bool gives_all = recipe_.kind->outputs[0] == Argument::diff_src && recipe_.kind->outputs.size() > 1;
+    flag("dir", out == Argument::dst        ? (recipe_.training ? "FWD_D" : "FWD_I")
                 : gives_all                 ? "BWD_DW"
                 : out == Argument::diff_src ? "BWD_D"
                                             : "BWD_W");
@@ -276,9 +278,9 @@ class Command {
     for (const Operand* x : named({"scale", "shift", "mean", "variance"})) check_dense(*x);
     const auto [global_stats, scale, shift, rms] = flags_of(context_.problem);
     if (scale && type_of(*named({"scale"})[0]) != "f32") flag("ss_dt", type_of(*named({"scale"})[0]));
-    if (global_stats || scale || shift || rms)
-      flag("flags", fmt::format("{}{}{}{}", global_stats ? "G" : "", scale ? "C" : "", shift ? "H" : "",
-                                rms ? "M" : ""));
+    if (global_stats || scale || shift || rms || fuses_relu(recipe_))
+      flag("flags", fmt::format("{}{}{}{}{}", global_stats ? "G" : "", scale ? "C" : "", shift ? "H" : "",
+                                rms ? "M" : "", fuses_relu(recipe_) ? "R" : ""));
   }
 
   void own_epsilon() {
@@ -307,6 +309,13 @@ class Command {
     if (scale != 1 && release_ >= "3.0")
       flag("attr-scales", fmt::format("src:common:{}{}", scale, at_run_time));
     if (zero_point != 0) flag("attr-zero-points", fmt::format("src:common:{}{}", zero_point, at_run_time));
+  }
+
+  void reduction() {
+    algorithm();
+    if (!recipe_.algorithm.starts_with("reduction_norm")) return;
+    flag("p", fmt::to_string(recipe_.real("p")));
+    flag("eps", fmt::to_string(recipe_.real("eps")));
   }
 
   void sum() {
@@ -350,7 +359,7 @@ class Command {
           !core::is_int8(weights().flat.dtype) && (release_ >= "3.2" || type_of(dst()) != "f32");
       if (type_of(*bias()) != (like_weights ? type_of(weights()) : "f32"))
         lacks_here("flag for the type of this driver's bias");
-      flag("dir", "FWD_B");
+      flag("dir", recipe_.kind->forward.empty() ? "FWD_B" : "BWD_WB");
     } else {
       direction();
       if (bias() != nullptr) flag("bia-dt", type_of(*bias()));

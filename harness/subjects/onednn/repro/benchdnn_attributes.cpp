@@ -57,13 +57,13 @@ std::string entry(const ReproducerInput& context, std::size_t input, const dnn::
                                                   : problem.target_of(problem.inputs[input]).desc.dims;
   std::string text;
   if (role == Role::mx_scales) {
-    text = "mx";
+    text = x.desc.dtype == core::DType::e8m0 ? "mx" : "dynamic_fp";
   } else if (role == Role::reductions) {
     text = "per_tensor";
   } else if (mask == 0) {
     const double value = context.buffers[x.buffer].contents.at(x.offset);
     if (value < 0 && role != Role::zero_points) lacks("negative scales");
-    text = fmt::format("common:{}", value);
+    text = fmt::format("{}:{}", told.is_on_host ? "host_scalar" : "common", value);
   } else if (role == Role::output_scales && problem.recipe.is("matmul")) {
     if (mask != 1 << (dims.size() - 1)) lacks("policy for these output scales");
     text = "per_oc";

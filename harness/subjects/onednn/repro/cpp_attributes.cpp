@@ -38,12 +38,17 @@ std::string new_setter(const dnn::ReleaseAttribute& told, const dnn::Desc& desc)
   const char* what = role == Role::zero_points  ? "zero_points"
                      : role == Role::reductions ? "precomputed_reductions"
                                                 : "scales";
+  if (told.is_on_host)
+    return fmt::format("  attr.set_host_{}({}, dt::{});\n", role == Role::scales ? "scale" : "zero_point",
+                       argument_of(told), name_of(desc.dtype));
   if (role != Role::reductions && groups.empty() &&
       desc.dtype == (role == Role::scales ? core::DType::f32 : core::DType::s32))
     return fmt::format("  attr.set_{}_mask({}, {});\n", what, argument_of(told), mask);
   return fmt::format("  attr.set_{}({}, {}, {}, dt::{}{});\n", what, argument_of(told), mask,
                      dims_literal(groups), name_of(desc.dtype),
-                     role == Role::mx_scales ? ", false, quantization_mode::dynamic_mx" : "");
+                     role != Role::mx_scales           ? ""
+                     : desc.dtype == core::DType::e8m0 ? ", false, quantization_mode::dynamic_mx"
+                                                       : ", false, quantization_mode::dynamic_fp");
 }
 
 std::string argument_line(const dnn::ReleaseAttribute& told, bool old, const dnn::Desc& desc,
@@ -54,6 +59,9 @@ std::string argument_line(const dnn::ReleaseAttribute& told, bool old, const dnn
                      : role == Role::reductions ? "PRECOMPUTED_REDUCTIONS"
                      : old                      ? "INPUT_SCALES"
                                                 : "SCALES";
+  if (told.is_on_host)
+    return fmt::format("  args[DNNL_ARG_ATTR_{} | {}] = memory(memory::desc::host_scalar(dt::{}), *({}));\n",
+                       sort, argument_of(told), name_of(desc.dtype), pointer);
   return fmt::format("  args[{}] = memory({{{}, dt::{}, tag::a}}, eng, {});\n",
                      role == Role::output_scales
                          ? "DNNL_ARG_ATTR_OUTPUT_SCALES"
@@ -134,6 +142,19 @@ std::string post_line(const dnn::Problem& problem, std::size_t index, const dnn:
   return first_release(problem) >= "3.0" ? line : by_release("  ops.append_eltwise(1.f, " + rest, line);
 }
 
+std::string depthwise_lines(const dnn::Problem& problem) {
+  const dnn::Recipe& recipe = problem.recipe;
+  dnn::Problem before = problem;
+  before.posts = {recipe.integer("between") == 1 ? dnn::Post{"eltwise_relu"}
+                                                 : dnn::Post{"eltwise_clip", 0, 6}};
+  const std::string call = fmt::format("  ops.append_dw(dt::f32, dt::{}, dt::f32, {}, {}, {}",
+                                       problem.find(dnn::Argument::dw_bias) != nullptr ? "f32" : "undef",
+                                       problem.find(dnn::Argument::dw_weights)->desc.dims.back(),
+                                       recipe.integer("dw_stride"), recipe.integer("dw_pad"));
+  return (recipe.integer("between") > 0 ? post_line(before, 0, nullptr) : "") +
+         by_release(call + ", 0, {});\n", call + ");\n");
+}
+
 }  // namespace
 
 std::string by_release(const std::string& old_lines, const std::string& new_lines) {
@@ -143,6 +164,8 @@ std::string by_release(const std::string& old_lines, const std::string& new_line
 }
 
 std::string macro_of(dnn::Argument argument) {
+  if (name_of(argument).starts_with("dw_"))
+    return "DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_" + upper_case(std::string(name_of(argument).substr(3)));
   return "DNNL_ARG_" + upper_case(std::string(name_of(argument)));
 }
 
@@ -154,8 +177,10 @@ std::string attribute_lines(const dnn::Problem& problem, const std::vector<std::
         return old ? old_setter(told, problem.inputs[i].desc, pointers[i])
                    : new_setter(told, problem.inputs[i].desc);
       });
-  if (problem.posts.empty()) return lines;
+  const bool has_depthwise = problem.recipe.is("conv_depthwise");
+  if (problem.posts.empty() && !has_depthwise) return lines;
   lines += "  post_ops ops;\n";
+  if (has_depthwise) lines += depthwise_lines(problem);
   const dnn::Operand* operand = problem.find(dnn::Argument::post);
   for (std::size_t i = 0; i < problem.posts.size(); operand += problem.posts[i++].operands())
     lines += post_line(problem, i, operand);

@@ -200,12 +200,25 @@ class Writer {
     if (scale) flags.emplace_back("normalization_flags::use_scale");
     if (shift) flags.emplace_back("normalization_flags::use_shift");
     if (rms) flags.emplace_back("normalization_flags::rms_norm");
+    if (fuses_relu(recipe_)) flags.emplace_back("normalization_flags::fuse_norm_relu");
+    const auto has = [&](Argument argument) { return call_.problem.find(argument) != nullptr; };
+    words_["diff_bias"] = has(Argument::diff_bias) ? "diff_bias_md, " : "";
+    words_["statistics"] = !kind_.forward.empty()    ? ""
+                           : has(Argument::mean)     ? "mean_md, "
+                           : has(Argument::variance) ? "variance_md, "
+                                                     : "";
+    if (recipe_.is("conv_depthwise")) {
+      const Desc middle = before_depthwise(call_.problem);
+      words_["middle"] = base_expression(middle) + derivations_of(middle);
+    }
     words_["bias"] = call_.problem.find(Argument::bias) != nullptr ? "bias_md, " : "";
     const bool has_narrow_scale =
         scale && call_.problem.find(Argument::scale)->desc.dtype != core::DType::f32;
     words_["scale_type"] = has_narrow_scale ? "scale_md.get_data_type(), " : "";
     words_.insert(
-        {{"prop", fmt::format("prop_kind::{}", kind_.forward.empty() ? "forward_inference" : "backward")},
+        {{"prop", fmt::format("prop_kind::{}", !kind_.forward.empty() ? "backward"
+                                               : recipe_.training     ? "forward_training"
+                                                                      : "forward_inference")},
          {"algorithm", "algorithm::" + recipe_.algorithm},
          {"flags", flags.empty() ? "normalization_flags::none" : fmt::to_string(fmt::join(flags, " | "))},
          {"window", fmt::to_string(fmt::join(window, ", "))}});
@@ -218,7 +231,7 @@ class Writer {
     const dnn::Problem hint = *forward_of(call_.problem);
     for (const auto& [forward, own] : hint_arguments(call_.problem)) {
       const Desc& desc = hint.find(forward)->desc;
-      words[std::string(name_of(forward))] = desc.dtype == call_.problem.find(own)->desc.dtype
+      words[std::string(name_of(forward))] = desc == call_.problem.find(own)->desc
                                                  ? words_.at(std::string(name_of(own)))
                                                  : base_expression(desc);
     }
@@ -250,6 +263,7 @@ class Writer {
     // A gradient of the scale or the shift has the source's too, which nobody asked for.
     Words words = words_;
     words.emplace("diff_src", "diff_dst_md");
+    words.emplace("diff_weights", "weights_md");
     old_lines += creation(kind_, words, true, "pd");
     new_lines += creation(kind_, words, false, "pd");
     if (!kind_.cpp.parameters_2.empty() &&
@@ -275,6 +289,9 @@ class Writer {
     const std::string& data = pointers_[&operand - call_.operands.data()];
     if (operand.packed)
       return fmt::format("reordered(memory({}, eng, {}), pd.weights_desc())", md_expression(operand), data);
+    if (operand.argument == Argument::dw_weights)
+      return fmt::format("reordered(memory(dw_weights_md, eng, {}), pd.query_md(query::exec_arg_md, {}))",
+                         data, named.argument);
     const bool is_announced = runtime_mask(call_.problem, {operand.argument, operand.desc}) == 0;
     return fmt::format("memory({}, eng, {})",
                        operand.desc.is_open() ? buffer + ".md"
@@ -293,7 +310,7 @@ class Writer {
     text_ += attribute_arguments(call_.problem, pointers_);
     if (call_.operands[0].desc.compensation)
       line("{};", compensation_call(call_.operands[0], names_[call_.operands[0].buffer], false));
-    if (recipe_.is("pool_grad") && recipe_.algorithm == "pooling_max") {
+    if (reads_workspace(recipe_)) {
       line("args[DNNL_ARG_WORKSPACE] = fresh(\"the workspace\", hint.workspace_desc());");
       line("tensor<{}> forward_dst(\"the forward result\", hint.dst_desc());",
            type_of(call_.operands[1].desc));

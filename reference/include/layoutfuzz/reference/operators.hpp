@@ -24,6 +24,9 @@ Result shuffle(const Tensor& x, Index axis, Index groups);
 Result resample_nearest(const Tensor& x, const Shape& shape);
 Result resample_linear(const Tensor& x, const Shape& shape);
 
+/// The gradient of the source of a resampling, which has that shape.
+Result resample_grad(const Tensor& dy, bool linear, const Shape& shape);
+
 Result fill(const Shape& shape, double value);
 
 /// What lies beyond an edge, as in NumPy: `value`, the mirror image without the edge, the edge again, or the
@@ -54,6 +57,9 @@ Result binary(const BinaryFunction& function, const Tensor& a, const Tensor& b, 
 Number prelu(Number x, Number slope);
 Result prelu(const Tensor& x, const Tensor& slope);
 
+/// The gradients of `x` and of the slope.
+std::vector<Result> prelu_grad(const Tensor& x, const Tensor& slope, const Tensor& dy);
+
 /// `a` where the condition is not zero, and else `b`.
 Result select(const Tensor& a, const Tensor& b, const Tensor& condition, const Shape& shape);
 
@@ -82,6 +88,17 @@ enum class Reduction { sum, mean, min, max };
 /// Reduces the axes on which `shape` is 1.
 Result reduce(const Tensor& x, Reduction mode, const Shape& shape);
 
+Result reduce_product(const Tensor& x, const Shape& shape);
+
+/// The sum of `|x|^p`, plus `epsilon` or else at least that, and perhaps its root.
+struct LpNorm {
+  double p = 2;
+  double epsilon = 0;
+  bool adds_epsilon = true;
+  bool takes_root = true;
+};
+Result reduce_norm(const Tensor& x, const LpNorm& norm, const Shape& shape);
+
 // convolution.cpp. Weights are O x I/groups x kernel.
 
 Result conv(const Tensor& x, const Tensor& w, const Tensor* bias, const Window& window, Index groups,
@@ -92,6 +109,14 @@ Result conv_grad_data(const Tensor& dy, const Tensor& w, const Window& window, I
                       const Shape& shape);
 Result conv_grad_weights(const Tensor& x, const Tensor& dy, const Window& window, Index groups,
                          const Shape& shape);
+
+Result deconv_grad_data(const Tensor& dy, const Tensor& w, const Window& window, Index groups,
+                        const Shape& shape);
+Result deconv_grad_weights(const Tensor& x, const Tensor& dy, const Window& window, Index groups,
+                           const Shape& shape);
+
+/// The total of each channel.
+Result bias_grad(const Tensor& dy);
 
 // matmul.cpp
 
@@ -144,9 +169,20 @@ std::vector<Result> batch_norm_grad(const Tensor& x, const Tensor& dy, const Nor
 /// The same, with a mean and a variance for each row of the last axis.
 std::vector<Result> layer_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given);
 
+/// The same, with a mean and a variance for each group of each image.
+std::vector<Result> group_norm_grad(const Tensor& x, const Tensor& dy, Index groups,
+                                    const Normalization& given);
+
+/// The mean and the variance of each channel; and of each run of row-major elements, in `shape`.
+std::vector<Result> channel_statistics(const Tensor& x);
+std::vector<Result> run_statistics(const Tensor& x, const Shape& shape);
+
 /// `x * (k + alpha * mean of squares)^-beta`, over `size` channels or, `within` one, `size` on each spatial
 /// dim.
 Result lrn(const Tensor& x, bool within, Index size, double alpha, double beta, double k);
+
+Result lrn_grad(const Tensor& x, const Tensor& dy, bool within, Index size, double alpha, double beta,
+                double k);
 
 // transformer.cpp. What the last product of each takes may first be rounded to the first operand's shared
 // type.

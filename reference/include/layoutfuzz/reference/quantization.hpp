@@ -41,6 +41,10 @@ void quantize(Result& y, const Tensor* scales, const Tensor* zero_points);
 /// type's limit then is clamped.
 Result quantize_dynamically(Result& y, const Blocks& blocks, DType type);
 
+/// The same as NVFP4 does: a block's scale is its largest element over the type's limit, as the nearest
+/// finite f8_e4m3. Nothing is promised below 1/8, to which later releases of oneDNN raise it.
+Result quantize_to_nearest_scales(Result& y, const Blocks& blocks, DType type);
+
 /// The numbers that a kernel may round to.
 struct Precision {
   int digits = 24;
