@@ -318,6 +318,10 @@ class Writer {
            memory_expression(operands_[0]));
       line("    {{DNNL_ARG_DST, memory(forward_dst.md, eng, forward_dst.data)}}}});");
     }
+    if (recipe_.training) {
+      line("if (const auto md = pd.query_md(query::workspace_md); md.get_size())");
+      line("  args[DNNL_ARG_WORKSPACE] = fresh(\"the workspace\", md);");
+    }
     for (const Argument spare : spare_arguments(call_.problem)) {
       line("if (const auto md = pd.query_md(query::exec_arg_md, {}); md.get_size())", macro_of(spare));
       line("  args[{}] = fresh(\"an argument of no interest\", md);", macro_of(spare));
