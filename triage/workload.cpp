@@ -124,7 +124,7 @@ std::string headline_of(const Workload& workload) {
   }
   return fmt::format(
       "{} ({} of {} checked{}){}", verdict, checked, counted(all, "problem"),
-      ran > checked ? fmt::format(", and {} more on another kernel or release", ran - checked) : "",
+      ran > checked ? fmt::format(", and {} more {}", ran - checked, has_only_a_log ? "on another kernel or release" : "with stand-ins") : "",
       releases);
 }
 

@@ -20,7 +20,7 @@ std::string array_line(const std::string& name, const Shape& shape, DType dtype,
 std::optional<std::string> whole_array(const Parameter& one) {
   const Tensor& tensor = one.tensor;
   std::string keys = one.contents;
-  if (!tensor.is_opaque && count(tensor.shape) > 0) {
+  if (!tensor.is_opaque() && count(tensor.shape) > 0) {
     const Shape order = order_of(tensor);
     const bool is_row_major = tensor.strides == row_major_strides(tensor.shape);
     if (tensor.offset != 0 || (!is_row_major && tensor.strides != dense_strides(tensor.shape, order)))
@@ -68,7 +68,8 @@ std::string arrays_for(const std::vector<Parameter>& parameters, std::vector<std
     std::vector<const Parameter*> views;
     for (const Parameter& other : parameters) {
       const bool shares = other.tensor.storage == one.tensor.storage && count(one.tensor.shape) > 0 &&
-                          count(other.tensor.shape) > 0 && !one.tensor.is_opaque && !other.tensor.is_opaque;
+                          count(other.tensor.shape) > 0 && !one.tensor.is_opaque() &&
+                          !other.tensor.is_opaque();
       if (shares || &other == &one) views.push_back(&other);
     }
     if (views[0] != &one) continue;

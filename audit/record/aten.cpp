@@ -27,8 +27,8 @@ std::string printed(const Argument& argument, std::vector<const Argument*>& earl
   }
   const Tensor& tensor = argument.tensor;
   if (argument.kind != Kind::tensor) return argument.word + (tensor.dtype.empty() ? "" : " " + brief(tensor));
-  std::string text = brief(tensor) + (tensor.is_opaque ? " opaque" : "");
-  if (!tensor.is_opaque && tensor.strides != row_major_strides(tensor.shape))
+  std::string text = brief(tensor) + (tensor.is_opaque() ? " " + tensor.packing : "");
+  if (!tensor.is_opaque() && tensor.strides != row_major_strides(tensor.shape))
     text += fmt::format(" strides [{}]", fmt::join(tensor.strides, ","));
   if (tensor.offset != 0) text += fmt::format(" offset {}", tensor.offset);
   const auto shares = [&](const Argument* other) { return other->tensor.storage == tensor.storage; };
@@ -49,7 +49,7 @@ bool Tensor::is_contiguous() const {
 }
 
 Index Tensor::span() const {
-  if (is_opaque || count(shape) == 0) return count(shape);
+  if (is_opaque() || count(shape) == 0) return count(shape);
   Index last = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) last += (shape[axis] - 1) * strides[axis];
   return last + 1;
@@ -118,7 +118,7 @@ std::vector<const Argument*> AtenCall::tensors() const {
 }
 
 bool AtenCall::has_opaque_tensors() const {
-  return std::ranges::any_of(tensors(), [](const Argument* one) { return one->tensor.is_opaque; });
+  return std::ranges::any_of(tensors(), [](const Argument* one) { return one->tensor.is_opaque(); });
 }
 
 std::string print(const AtenCall& call) {

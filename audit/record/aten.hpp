@@ -16,8 +16,13 @@ struct Tensor {
   std::string dtype;  ///< as PyTorch names it
   Shape strides = {};
   Index offset = 0;
-  int storage = 0;         ///< they are numbered within a call, or within a region
-  bool is_opaque = false;  ///< it is from `to_mkldnn`, and has no strides
+  int storage = 0;  ///< they are numbered within a call, or within a region
+
+  /// Of a tensor of oneDNN's, which has no strides: "opaque" as `to_mkldnn` makes it, "blocked" as a
+  /// convolution does, "packed" in any other layout, or "aliased" if an earlier one has its memory.
+  std::string packing = {};
+
+  bool is_opaque() const { return !packing.empty(); }
 
   /// As PyTorch sees it: whatever the strides of dims of 1 are.
   bool is_contiguous() const;

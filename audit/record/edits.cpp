@@ -21,7 +21,7 @@ bool is_data(const Argument& one) {
 
 // The axes stay in their order, and each keeps the gap that it has to the next inner one.
 void resize(Tensor& tensor, const Shape& shape) {
-  if (!tensor.is_opaque) {
+  if (!tensor.is_opaque()) {
     const Shape order = order_of(tensor);
     Index old_reach = 1, reach = 1;
     for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
@@ -130,7 +130,7 @@ std::optional<Edit> with_other_memory_format(const AtenCall& call) {
   bool was_contiguous = false;
   for (const Argument* one : call.tensors()) {
     const Tensor& tensor = one->tensor;
-    if (tensor.shape.size() != 4 || tensor.is_opaque) continue;
+    if (tensor.shape.size() != 4 || tensor.is_opaque()) continue;
     if (!edit) {
       was_contiguous = tensor.is_contiguous();
       edit = {was_contiguous ? "memory_format=torch.channels_last" : "memory_format=torch.contiguous_format",
@@ -147,9 +147,9 @@ std::vector<Edit> other_tensors(const AtenCall& call) {
   for (const Argument* one : call.tensors()) {
     const Tensor& tensor = one->tensor;
     const Shape row_major = order_of({tensor.shape});
-    if (tensor.is_opaque) replace(dense.call, tensor, row_major);
+    if (tensor.is_opaque()) replace(dense.call, tensor, row_major);
     // What is written into a copy does not arrive, and a gradient is not the user's to change.
-    if (tensor.is_opaque || is_written(call, tensor) || one->name.starts_with("grad_")) continue;
+    if (tensor.is_opaque() || is_written(call, tensor) || one->name.starts_with("grad_")) continue;
     const auto shares = [&](const Argument* other) {
       return other->tensor != tensor && other->tensor.storage == tensor.storage;
     };
@@ -164,8 +164,11 @@ std::vector<Edit> other_tensors(const AtenCall& call) {
     replace(all.back().call, tensor, row_major);
   }
   for (const Argument& argument : call.arguments) {
-    if (argument.name != "out" || argument.kind != Argument::Kind::tensor) continue;
-    all.push_back({"pass a new contiguous tensor as out=, and copy_() from that", call});
+    if (!argument.is_written || &argument == call.arguments.data() || argument.name.starts_with("running_") ||
+        argument.kind != Argument::Kind::tensor)
+      continue;
+    all.push_back(
+        {fmt::format("pass a new contiguous tensor as {}=, and copy_() from that", argument.name), call});
     const Tensor own = fresh_tensor(call, argument.tensor.shape, argument.tensor.dtype);
     all.back().call.arguments[&argument - call.arguments.data()].tensor = own;
   }

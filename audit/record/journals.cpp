@@ -32,8 +32,8 @@ Tensor tensor_from(const Json& json) {
                 json.value("strides", Shape()),
                 json.value("offset", Index{0}),
                 json.value("storage", -1),
-                json.value("opaque", false)};
-  const bool has_strides = !tensor.is_opaque && !json.contains("other");
+                printable(json.value("packing", ""))};
+  const bool has_strides = !tensor.is_opaque() && !json.contains("other");
   if (tensor.strides.size() != (has_strides ? tensor.shape.size() : 0))
     throw std::invalid_argument("a tensor has not one stride for each dim");
   double elements = 1, reach = static_cast<double>(tensor.offset);

@@ -248,6 +248,17 @@ void add_movement(Table& table) {
   auto& rows = table.rows;
   rows["clone"] = rows["_to_copy"] = rows["to_mkldnn"] =
       rows["_to_dense"] = [](Writer& w) { return w("copy", {converted(w, w.call()["self"])}); };
+  rows["_mkldnn_reshape"] = [](Writer& w) {
+    Shape shape = w.integers("shape");
+    const Index known = std::max<Index>(-count(shape), 1);
+    std::ranges::replace(shape, -1, count(w["self"].shape) / known);
+    return w("copy", {w["self"]}, "shape=" + print(shape));
+  };
+  rows["eye"] = [](Writer& w) {
+    const Index rows_given = w.integer("n");
+    const Array down = w.reshaped(w.numbered(rows_given), {rows_given, 1});
+    return w("eq", {down, w.numbered(w.has("m") ? w.integer("m") : rows_given)});
+  };
   rows["copy"] = copy_into;
   rows["zero"] = rows["zeros"] = rows["zeros_like"] = rows["new_zeros"] = filling("", 0);
   rows["ones"] = rows["ones_like"] = rows["new_ones"] = filling("", 1);

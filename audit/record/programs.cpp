@@ -78,7 +78,8 @@ std::string pinned(const Writer& w, const Argument& argument) {
       const Tensor& tensor = argument.tensor;
       const auto place =
           std::ranges::find(w.parameters, tensor, &Writer::Parameter::tensor) - w.parameters.begin();
-      const std::string form = tensor.is_opaque                                    ? "opaque"
+      const std::string form = tensor.packing == "blocked"                         ? "blocked"
+                               : tensor.is_opaque()                                ? "opaque"
                                : tensor.dtype == "int64" || tensor.dtype == "bool" ? tensor.dtype
                                                                                    : "";
       return fmt::format("${}{}{}", place, form.empty() ? "" : ".", form);
@@ -169,6 +170,11 @@ void state_call(const AtenCall& recorded, const Limits& limits, Writer& w, State
   validate(program, limits);
   program.steps.back().set_word("aten", pinned(w, call, places));
   stated.program = std::move(program);
+  for (const Writer::Parameter& one : w.parameters) {
+    if (one.tensor.packing == "packed" || one.tensor.packing == "aliased")
+      stated.stand_in = fmt::format(
+          "its {} opaque tensor cannot be made again, and it passes with a plain one", one.tensor.packing);
+  }
 }
 
 // The step of a view in a region. Nothing if the call is no view.

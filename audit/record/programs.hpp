@@ -25,6 +25,8 @@ struct Stated {
   std::string refusal = {};             ///< why there is no program, if so
   std::vector<std::string> notes = {};  ///< how it differs from the call
 
+  std::string stand_in = {};  ///< why a pass does not count as a check, if so
+
   /// Those of its products, and at least one for each element of its largest tensor. 0 for a product that the
   /// table lacks.
   double multiply_adds = 0;

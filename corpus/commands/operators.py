@@ -69,5 +69,6 @@ with torch.inference_mode():
     nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval()(tensor(2, 5, 8))
 opaque = tensor(2, 4, 9, 8).to_mkldnn()
 F.max_pool2d(F.conv2d(opaque, tensor(6, 4, 3, 3), tensor(6)).relu_(), 2).to_dense(), opaque + opaque
+opaque.reshape(2, -1), torch.eye(3, 5)
 with torch.backends.mkldnn.flags(enabled=False):
     F.conv2d(tensor(2, 4, 20, 20), tensor(6, 4, 5, 5))

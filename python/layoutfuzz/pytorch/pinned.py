@@ -13,7 +13,7 @@ from layoutfuzz.steps import Array, Graph, Step
 
 _KEY = re.compile(r"([a-z_]\w*\.\w+)\((.*)\)\[([\d,]*)\]((?:\+\w+)*)", re.ASCII)
 _TOKEN = re.compile(
-    r"(?P<name>[A-Za-z]\w*):|\$(?P<place>\d+)(?:\.(?P<form>opaque|int64|bool))?|(?P<infinity>-?inf)"
+    r"(?P<name>[A-Za-z]\w*):|\$(?P<place>\d+)(?:\.(?P<form>opaque|blocked|int64|bool))?|(?P<infinity>-?inf)"
     r"|-?\d+(?:\.\d*)?(?:e[+-]?\d+)?|None|True|False|'(?:none|tanh)'|[\[\],]"
     r"|torch\.(?:b?float\d+|u?int\d+|bool|strided|\w+_format|channels_last(?:_3d)?)",
     re.ASCII,
@@ -25,8 +25,11 @@ _OPTIONS = {
 }
 
 
-def _in_form(x: object, form: str | None) -> str:
+def _in_form(x: Array, form: str | None) -> str:
     """The tensor that an array of the language stands in for."""
+    if form == "blocked":
+        identity = f"torch.eye({x.shape[1]}, dtype={x}.dtype).view({[x.shape[1]] * 2 + [1] * (x.rank - 2)})"
+        return f"torch.conv{x.rank - 2}d({x}.to_mkldnn(), {identity})"
     if form == "int64":
         whole = f"{x}.new_empty(0).set_({x}.untyped_storage()).long()"
         return f"{whole}.as_strided({x}.shape, {x}.stride(), {x}.storage_offset())"
@@ -56,6 +59,7 @@ def source(step: Step, graph: Graph) -> tuple[str, str]:
         place, form = int(token["place"]), token["form"]
         require(place < len(graph.parameters), "a key aten with other arguments than its graph")
         x = step.inputs[place]
+        require(form != "blocked" or 3 <= x.rank <= 5, "blocks in a tensor that is no image")
         if place in step.of:
             before[f"leaf{place}"] = f"{_in_form(x, form)}.detach().requires_grad_()"
             return f"leaf{place}"
@@ -70,7 +74,7 @@ def source(step: Step, graph: Graph) -> tuple[str, str]:
     lines += after.values()
     if places:
         lines.append("result = result if isinstance(result, tuple) else [result]")
-    is_opaque = ".opaque" in key[2] or op.startswith("to_mkldnn")
+    is_opaque = ".opaque" in key[2] or ".blocked" in key[2] or op.startswith("to_mkldnn")
     if step.of:
         seeds = [_in_form(x, "opaque" if is_opaque else None) for x in step.inputs[len(graph.parameters) :]]
         given = [f"result[{place}]" for place in places], [f"leaf{place}" for place in step.of], seeds

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Hashable
@@ -9,7 +10,10 @@ from typing import Any
 
 import torch
 
-from .journal import Record
+from .journal import Record, journal
+
+Numbering = dict[int, tuple[int, int]]
+"""For each storage met so far, its number and its first offset."""
 
 ALIGNMENT = 64  # bytes
 
@@ -29,10 +33,42 @@ def peculiarity(tensor: torch.Tensor) -> str:
     return "" if tensor.layout is torch.strided else f"a tensor of the layout {tensor.layout}"
 
 
-def outline(value: Any, storages: dict[int, tuple[int, int]], is_number: bool = False) -> Hashable:
-    """What of an argument makes a call distinct. `storages` has the number of each storage met so far, and
-    its first offset: only the alignment of that counts, so that a loop over slices is one call."""
+def opaque_layout(tensor: torch.Tensor) -> tuple[int, ...]:
+    """From oneDNN's descriptor, whose fields take eight bytes each, with garbage in the upper half of some."""
+    return tuple(torch.ops.mkldnn._get_mkldnn_serialized_md(tensor).view(torch.int32).tolist()[::2])
+
+
+@functools.lru_cache(maxsize=4096)
+def packing_of(shape: torch.Size, dtype: torch.dtype, layout: tuple[int, ...]) -> str:
+    """How to make an opaque tensor of that layout again: as "opaque" by `to_mkldnn`, or as "blocked" by a
+    convolution after that. Else "packed"."""
+    with contextlib.suppress(RuntimeError, IndexError, AttributeError), journal.logging_as(None):
+        plain = torch.zeros(shape, dtype=dtype).to_mkldnn()
+        if layout == opaque_layout(plain):
+            return "opaque"
+        weights = torch.zeros([shape[1], shape[1]] + [1] * (len(shape) - 2), dtype=dtype)
+        if layout == opaque_layout(getattr(torch, f"conv{len(shape) - 2}d")(plain, weights)):
+            return "blocked"
+    return "packed"
+
+
+def opaque_facts(tensor: torch.Tensor, storages: Numbering) -> tuple[str, int]:
+    """Its packing and its number. That is "aliased" if another opaque tensor so far has its memory."""
+    number = storages.setdefault(id(tensor), (len(storages), 0))[0]
+    if (
+        storages.setdefault(-torch.ops.mkldnn.data_ptr(tensor), (number, 0))[0] != number
+        and tensor.numel() > 0
+    ):
+        return "aliased", number
+    return packing_of(tensor.shape, tensor.dtype, opaque_layout(tensor)), number
+
+
+def outline(value: Any, storages: Numbering, is_number: bool = False) -> Hashable:
+    """What of an argument makes a call distinct. Of a storage's first offset only the alignment
+    counts, so that a loop over slices is one call."""
     if isinstance(value, torch.Tensor):
+        if value.is_mkldnn:
+            return value.shape, value.dtype, *opaque_facts(value, storages)
         if odd := peculiarity(value):
             return odd, value.dtype, None if value.is_nested else value.shape
         offset = value.storage_offset()
@@ -48,17 +84,18 @@ def outline(value: Any, storages: dict[int, tuple[int, int]], is_number: bool = 
     return value.type if isinstance(value, torch.device) else type(value).__qualname__
 
 
-def describe(value: Any, storages: dict[int, int]) -> Any:
-    """As JSON has it. `storages` numbers them as they come."""
+def describe(value: Any, storages: Numbering) -> Any:
+    """As JSON has it."""
     if isinstance(value, torch.Tensor):
         if value.is_nested:
             return {"other": peculiarity(value)}
         known = {"shape": list(value.shape), "dtype": str(value.dtype).removeprefix("torch.")}
         if value.is_mkldnn:
-            return known | {"opaque": True, "storage": storages.setdefault(id(value), len(storages))}
+            packing, storage = opaque_facts(value, storages)
+            return known | {"packing": packing, "storage": storage}
         if odd := peculiarity(value):
             return known | {"other": odd}
-        storage = storages.setdefault(storage_of(value), len(storages))
+        storage = storages.setdefault(storage_of(value), (len(storages), 0))[0]
         return known | {"strides": value.stride(), "offset": value.storage_offset(), "storage": storage}
     if isinstance(value, (list, tuple)):
         return [describe(part, storages) for part in value]
@@ -120,13 +157,13 @@ def settings(op: Any = None) -> Record:
 
 def key_of(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Hashable:
     numbers = takes_numbers(op)
-    storages: dict[int, tuple[int, int]] = {}
+    storages: Numbering = {}
     given = [outline(value, storages, numbers[place]) for place, value in enumerate(args)]
     named = [(name, outline(value, storages, numbers[name])) for name, value in kwargs.items()]
     return op, *settings(op).values(), *given, *named
 
 
-def record_of(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], storages: dict[int, int]) -> Record:
+def record_of(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], storages: Numbering) -> Record:
     """Every argument by its name, with the defaults filled in."""
     arguments = []
     for place, parameter in enumerate(op._schema.arguments):

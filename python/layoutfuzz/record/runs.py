@@ -14,7 +14,7 @@ import torch
 from .allowance import bits_of, coarsened
 from .calls import Arguments, Kind, Observer, number_of, pushed, tensors_in
 from .copies import Copies, Storages, Unchecked, require_ordinary, span_of
-from .describe import describe, record_of, storage_of
+from .describe import Numbering, describe, record_of, storage_of
 from .journal import Place, Record, journal, users_place
 
 # Operators of other libraries may have effects that a second run would repeat.
@@ -128,7 +128,7 @@ class Tracer(Observer):
     def __init__(self) -> None:
         super().__init__()
         self.place: Place | None = None
-        self.storages: dict[int, int] = {}
+        self.storages: Numbering = {}
         self.calls: list[Record] = []
         self.kept: list[Any] = []  # so that no address comes twice
 
