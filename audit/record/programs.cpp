@@ -189,7 +189,8 @@ std::optional<Array> view_in_region(Writer& w, const AtenCall& call) {
              fmt::format("axis={} size={} step={}", w.axis("dimension", w["self"].rank()), w.integer("size"),
                          w.integer("step")));
   }
-  if (is_one_of({"detach", "alias"})) return w["self"];
+  if (call.op == "aten.view" && call.overload == "dtype")
+    return w("bitcast", {w["self"]}, fmt::format("dtype={}", name_of(type_named(w.word("dtype")))));
   if (is_one_of({"slice", "select"})) return view_of(w, w["self"]);
   if (is_one_of({"t"})) return w["self"].rank() < 2 ? w["self"] : w.transposed(w["self"], 0, 1);
   if (is_one_of({"transpose"}))

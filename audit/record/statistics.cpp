@@ -95,7 +95,7 @@ void add_reductions(Table& table) {
       return w.reduced(truths, axes, own);
     });
   }
-  rows["equal"] = [](Writer& w) {
+  rows["allclose"] = rows["equal"] = [](Writer& w) {
     const auto flat = [&](std::string_view name) {
       return w.reshaped(w.holding(w[name], "values=1,0,1"), {count(w[name].shape)});
     };

@@ -58,6 +58,7 @@ for layer in (nn.MaxPool3d(2, ceil_mode=True), nn.AvgPool3d((2, 3, 2), 1, (0, 1,
 image = strided(2, 4, 5, 6)
 F.pad(image, (1, 2, 0, 3), "reflect"), F.pad(image, (2, 0, 1, 1), "replicate"), image.roll((1, -7), (0, -1)), image.roll(3)
 F.pixel_shuffle(image, 2), F.prelu(image, tensor(4)), F.glu(image), image.expm1(), image.isnan(), image.equal(image + 0)
+torch.allclose(image, image + 0)
 tensor(2, 6).scatter_add(1, places, strided(2, 3))
 trained(nn.Conv1d(4, 6, 3), tensor(2, 4, 9))
 F.interpolate(tensor(1, 2, 3, 4), scale_factor=2, mode="bilinear")

@@ -33,6 +33,10 @@ compiled(layer, backend(steeper))(x[2:], w.clone().requires_grad_())  # value
 compiled(lambda x: x * 1, backend(lambda results, args: args))(x)  # aliasing
 compiled(lambda x: x[::2] + 1, backend(lambda results, args: [args[0][1].zero_(), *results][1:]))(x.clone())  # argument
 compiled(lambda x: (x + 1).cumsum(0).argmax(1), backend(lambda results, args: [results[0].roll(1)]))(x)  # value
+kept = torch.ones(200)
+compiled(lambda x: torch.ones_like(x[0]), backend(lambda results, args: [kept]))(x)  # aliasing
+compiled(lambda x: (x.view(torch.int32) & -256).view(torch.float32) / 3, backend(first_element_off(1e-7)))(x)  # passes
+compiled(lambda x: (x.view(torch.int32) & -256).view(torch.float32) / 3, backend(first_element_off(0.1)))(x)  # value
 model = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.Dropout(), nn.MaxPool2d(2))
 compiled(model, "aot_eager")(torch.randn(3, 3, 9, 9)).sum().backward()  # passes
 compiled(lambda x: x + torch.rand(200), backend(lambda results, args: [args[0] + torch.rand(200)]))(x)  # skipped

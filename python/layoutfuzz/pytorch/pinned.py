@@ -70,7 +70,9 @@ def source(step: Step, graph: Graph) -> tuple[str, str]:
         return f"written{place}"
 
     made = f"torch.ops.aten.{op}({_TOKEN.sub(spelled, key[2])})"
-    lines = [f"result = torch.tensor({made})" if op.startswith("equal.") else f"result = {made}"]
+    lines = [
+        f"result = torch.tensor({made})" if op.startswith(("equal.", "allclose.")) else f"result = {made}"
+    ]
     lines += after.values()
     if places:
         lines.append("result = result if isinstance(result, tuple) else [result]")

@@ -34,7 +34,7 @@ def peculiarity(tensor: torch.Tensor) -> str:
 
 
 def opaque_layout(tensor: torch.Tensor) -> tuple[int, ...]:
-    """From oneDNN's descriptor, whose fields take eight bytes each, with garbage in the upper half of some."""
+    """From oneDNN's descriptor. Its fields take eight bytes, with garbage in the upper half of some."""
     return tuple(torch.ops.mkldnn._get_mkldnn_serialized_md(tensor).view(torch.int32).tolist()[::2])
 
 

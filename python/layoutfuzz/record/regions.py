@@ -28,6 +28,9 @@ from .runs import Eager, Exact, Run, Trial, place_of, require_pure
 BYTES_PER_ELEMENT = 20
 BYTES_PER_GRADIENT = 40
 
+# Until a region has had so many checks, a new value of an integer argument brings another.
+CHECKS_OF_NUMBERS = 4
+
 RANDOM = (
     "it draws other random numbers than eager mode, so what depends on them was not compared. With "
     "torch._inductor.config.fallback_random = True it draws the same"
@@ -60,7 +63,11 @@ def first_mismatch(trial: Trial, function: Callable[..., Any], mode: Eager) -> R
         return None
     for run in (eager, compiled):
         run.values = {name: run.values[name] for name in names}
-    exact = trial.interpret(Exact(mode)).values
+    try:
+        exact = trial.interpret(Exact(mode)).values
+    except RuntimeError:  # some operator has no kernel for f64
+        mode.can_widen = False
+        exact = trial.interpret(Exact(mode)).values
     open_ones = {}
     for name in names:
         allowance = Allowance(eager.values[name], exact.pop(name))
@@ -123,6 +130,7 @@ class Region:
         self.facts["code"] = f"{zlib.crc32(steps.encode()):08x}"
         self.compiled: Callable[..., Any] = graph.forward
         self.first: Any = None  # the arguments that it was made for
+        self.checks = 0
 
     def __call__(self, *args: Any) -> Any:
         depth = torch._C._len_torch_dispatch_stack()
@@ -133,7 +141,7 @@ class Region:
         torch._C._pop_torch_dispatch_stack(None)
         try:
             with torch._C.DisableTorchFunction():
-                key = self, torch.get_num_threads(), outline(args, {}, True)
+                key = self, torch.get_num_threads(), outline(args, {}, self.checks >= CHECKS_OF_NUMBERS)
                 number = journal.numbers.get(key)
             is_new = number is None
             number = self.check(args, key) if number is None else number
@@ -150,6 +158,7 @@ class Region:
         record["file"], record["line"] = place_of_call()
         record["source"] = self.source()
         self.first = self.first or tensors
+        self.checks += 1
         number = journal.add(record, key)
         if number != OVERFLOW:
             with warnings.catch_warnings(), _disable_current_modes():

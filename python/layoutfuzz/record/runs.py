@@ -53,9 +53,11 @@ class Eager(Observer):
         self.bits = bits_of(torch.float64)  # of the narrowest type
         self.draws: list[list[torch.Tensor]] = []  # the results of each call that drew
         self.random: set[int] = set()  # the storages that depend on those
+        self.can_widen = True  # to f64, which would change what a view as another type sees
 
     def observe(self, kind: Kind, op: Any, args: Arguments, kwargs: dict[str, Any]) -> Any:
         if kind is Kind.VIEW:
+            self.can_widen &= op is not torch.ops.aten.view.dtype
             return op(*args, **kwargs)
         self.calls[number_of(kind, op, args, kwargs, self.place)] += 1
         given = self.storages_in([args, list(kwargs.values())])
@@ -85,25 +87,28 @@ def draws_in(op: Any, args: Arguments, kwargs: dict[str, Any]) -> tuple[Any, boo
 
 
 class Exact(Observer):
-    """Computes in f64, on the random numbers of an eager run. `round` is applied to each result."""
+    """Computes in f64 if it can, on the random numbers of an eager run. `rounding` coarsens each result."""
 
     def __init__(self, eager: Eager, rounding: tuple[int, int] | None = None) -> None:
         super().__init__()
         self.place: Place | None = None
         self.draws = iter(eager.draws)
         self.rounding = rounding
+        self.widens = eager.can_widen
 
     def convert(self, values: torch.Tensor) -> torch.Tensor:
         if not values.is_floating_point():
             return values
-        return coarsened(values.double(), *self.rounding) if self.rounding else values.double()
+        wide = coarsened(values.double(), *self.rounding) if self.rounding else values.double()
+        return wide if self.widens else wide.to(values.dtype)
 
     def observe(self, kind: Kind, op: Any, args: Arguments, kwargs: dict[str, Any]) -> Any:
         if kind is Kind.VIEW:
             return op(*args, **kwargs)
-        args = tuple(map(widened, args))
-        results, draws = draws_in(op, args, {name: widened(value) for name, value in kwargs.items()})
-        if isinstance(results, torch.Tensor) and results.is_floating_point():
+        if self.widens:
+            args, kwargs = tuple(map(widened, args)), {name: widened(one) for name, one in kwargs.items()}
+        results, draws = draws_in(op, args, kwargs)
+        if self.widens and isinstance(results, torch.Tensor) and results.is_floating_point():
             results = results.double()  # of the default type
         made = list(tensors_in(results))
         if draws:
@@ -135,6 +140,8 @@ class Tracer(Observer):
     def observe(self, kind: Kind, op: Any, args: Arguments, kwargs: dict[str, Any]) -> Any:
         if kind is Kind.HIGHER_ORDER or len(self.calls) == MOST_TRACED_CALLS:
             raise Unchecked("it is no short list of calls")
+        if op in (torch.ops.aten.detach.default, torch.ops.aten.alias.default):
+            return op(*args, **kwargs)  # what lies alike is one array
         record = record_of(op, args, kwargs, self.storages)
         results = op(*args, **kwargs)
         self.calls.append(record | {"results": describe(list(tensors_in(results)), self.storages)})
@@ -200,6 +207,10 @@ def share_memory(a: torch.Tensor, b: torch.Tensor) -> bool:
     return bool(marks.as_strided(b.shape, b.stride(), b_start).any())
 
 
+def name_of_result(place: int, results: Sequence[Any]) -> str:
+    return f"result {place + 1}" if len(results) > 1 else "the result"
+
+
 class Trial:
     """One call of a region: its arguments, and after them the tensors that the graph itself holds."""
 
@@ -230,7 +241,8 @@ class Trial:
         return run
 
     def call(self, compiled: Callable[..., Any]) -> Run:
-        """Compiled code keeps the graph's own tensors, so those get their contents back afterwards."""
+        """Runs twice, since a result may lie in memory that the compiled code keeps. That also keeps the
+        graph's own tensors, so those get their contents back afterwards."""
         copies = Copies(self.storages, lambda values: values)
         own = dict(enumerate(self.storages.tensors[self.given :], self.given))
         tensors = [own.get(place, copy) for place, copy in enumerate(copies.tensors)]
@@ -239,8 +251,12 @@ class Trial:
                 results = compiled(*self.arguments_from(copies))
                 leaves = {place: own.get(place, leaf) for place, leaf in copies.leaves.items()}
                 run = self.run_of(results, tensors, self.gradients(results, leaves))
-            if own:
-                run.values = {name: value.clone() for name, value in run.values.items()}
+                run.values = {name: value.clone() if own else value for name, value in run.values.items()}
+                again = compiled(*self.arguments_from(Copies(self.storages, lambda values: values)))
+            for place, (first, second) in enumerate(zip(results, again, strict=True)):
+                name = name_of_result(place, results)
+                if run.aliases.get(name) == "" and share_memory(first, second):
+                    run.aliases[name] = "that of the next call"
             return run
         finally:
             for place, tensor in own.items():
@@ -273,7 +289,7 @@ class Trial:
         run = Run({}, {}, set())
         earlier = {f"the argument {name}": one for name, one in zip(self.names, tensors, strict=True)}
         for place, result in enumerate(results):
-            name = f"result {place + 1}" if len(results) > 1 else "the result"
+            name = name_of_result(place, results)
             if isinstance(result, (int, float)):
                 run.values[name] = torch.tensor(result, dtype=torch.float64)
             elif isinstance(result, torch.Tensor):
