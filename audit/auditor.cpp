@@ -54,6 +54,14 @@ std::string title_of(const Entry& entry) {
          text.substr(text.find_last_of(", ") + 1, 60);
 }
 
+bool is_mostly_left_out(const Program& program, const Outcome& outcome) {
+  Checker checker = checker_after(program, program.steps.size() - 1);
+  const Call call = checker.add(program.steps.back());
+  Index elements = 0;
+  for (const ArrayInfo* array : call.results.empty() ? call.inputs : call.results) elements += count(array->shape());
+  return 2 * outcome.left_out > elements;
+}
+
 // Whether a kernel's name tells of an instruction set, or of a library for one, that the processor lacks.
 bool is_foreign(const std::string& kernel, const Processor& processor) {
   const auto is_named = [&](const std::string& word) { return kernel.find(word) != std::string::npos; };
@@ -353,6 +361,8 @@ void Auditor::run(Session& session, const Program& program, const Given& given, 
     audited.kernel = outcome.failure           ? outcome.failure->kernel
                      : outcome.records.empty() ? ""
                                                : outcome.records.back().kernel;
+    if (given.call != nullptr && audited.result.passes() && is_mostly_left_out(program, outcome))
+      audited.reason = "most elements of its results have no one right value";
     if (outcome.failure && !explain(session, {program, *outcome.failure}, guard, given, audited)) continue;
     if (audited.is_checked() || !may_be_skipped) store_.count(program, outcome);
     return;

@@ -115,7 +115,7 @@ void Auditor::check_call(Seat& seat, const Entry& entry, Audited& audited) {
   }
   audited.release = site.release;
   run(session_in(seat, setup_for(entry, audited.notes), site), stated.program, {nullptr, &call}, audited);
-  if (audited.result.passes()) audited.reason = stated.stand_in;
+  if (audited.result.passes() && audited.is_checked()) audited.reason = stated.stand_in;
 }
 
 // The reducer cannot change the sizes of a pinned call, and the known list has none. So the call itself

@@ -122,10 +122,12 @@ std::string headline_of(const Workload& workload) {
   } else if (checked < all || !workload.doubts.empty()) {
     verdict = "Nothing wrong was found, but not all of your model was checked";
   }
-  return fmt::format(
-      "{} ({} of {} checked{}){}", verdict, checked, counted(all, "problem"),
-      ran > checked ? fmt::format(", and {} more {}", ran - checked, has_only_a_log ? "on another kernel or release" : "with stand-ins") : "",
-      releases);
+  return fmt::format("{} ({} of {} checked{}){}", verdict, checked, counted(all, "problem"),
+                     ran > checked
+                         ? fmt::format(", and {} more {}", ran - checked,
+                                       has_only_a_log ? "on another kernel or release" : "with stand-ins")
+                         : "",
+                     releases);
 }
 
 }  // namespace layoutfuzz

@@ -1,5 +1,6 @@
 // The rows of products, convolutions, attention and recurrent layers.
 #include <algorithm>
+#include <bit>
 
 #include <fmt/format.h>
 
@@ -166,12 +167,12 @@ std::optional<Forward> attention_forward(const AtenCall& call) {
                  {"query", "key", "value"}};
 }
 
-// Numbers of up to about `size`, which no range of whole ones gives. Their period is a prime.
-std::string fractions(double size, std::uint64_t seed) {
-  const double unit = std::exp2(std::floor(std::log2(size))) / 8;
+// Multiples of `unit` of up to about `size`, which no range of whole numbers gives. Their period is a prime.
+std::string fractions(double size, double unit, std::uint64_t seed) {
+  const auto reach = static_cast<Index>(std::max(size / unit, 1.0));
   Random random(seed);
   std::vector<double> values(61);
-  for (double& value : values) value = static_cast<double>(random.between(-8, 8)) * unit;
+  for (double& value : values) value = static_cast<double>(random.between(-reach, reach)) * unit;
   return fmt::format("values={}", fmt::join(values, ","));
 }
 
@@ -185,13 +186,15 @@ Results lstm_layer(Writer& w) {
               hidden = w.integer("hidden_size");
   if (length * 16 > static_cast<Index>(max_steps))
     throw Unrunnable{"its sequence is longer than a program can be"};
-  // With larger recurrent weights, the bound on the error would grow with each step.
-  const Array forward = w.holding(w["weight0"], fractions(2 / std::sqrt(static_cast<double>(width)), 1)),
-              recurrent = w.holding(w["weight1"], fractions(1 / static_cast<double>(hidden), 2));
+  // Sixteenths keep the first product exact. With larger recurrent weights, the bound on the error would grow
+  // with each step.
+  const double small = 1 / static_cast<double>(std::bit_ceil(static_cast<std::uint64_t>(hidden)));
+  const Array forward = w.holding(w["weight0"], fractions(2 / std::sqrt(static_cast<double>(width)), 0x1p-4, 1)),
+              recurrent = w.holding(w["weight1"], fractions(small, small / 8, 2));
   std::vector inputs{w.reshaped(x, {length * batch, width}), forward};
   if (w.flag("has_biases")) {
-    const Array first = w.holding(w["weight2"], fractions(0.5, 3));
-    inputs.push_back(w("add", {first, w.holding(w["weight3"], fractions(0.5, 4))}));
+    const Array first = w.holding(w["weight2"], fractions(0.5, 0x1p-4, 3));
+    inputs.push_back(w("add", {first, w.holding(w["weight3"], fractions(0.5, 0x1p-4, 4))}));
   }
   const Array from_inputs = w.reshaped(w("dense", inputs), {length, batch, 4 * hidden});
   const Shape state = w["hx_"].shape;
