@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <initializer_list>
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -29,9 +30,17 @@ const char* copy_of(const char* variable) {
 const char* const fifo = copy_of("LAYOUTFUZZ_LOG");
 const bool user_wants_it_too = copy_of("LAYOUTFUZZ_LOG_SHOWN") != nullptr;
 
+// oneDNN prints some lines of its header in two parts.
+thread_local bool is_inside_a_line = false;
+
+// Of a text or of its format, in which a time stamp may follow the first word.
 bool is_logged(const char* text) {
-  return fifo != nullptr && text != nullptr &&
-         (strncmp(text, "onednn_verbose,", 15) == 0 || strncmp(text, "dnnl_verbose,", 13) == 0);
+  if (fifo == nullptr || text == nullptr) return false;
+  for (const char* start : {"onednn_verbose", "onednn_graph_verbose", "dnnl_verbose"}) {
+    const size_t length = strlen(start);
+    if (strncmp(text, start, length) == 0 && (text[length] == ',' || text[length] == '%')) return true;
+  }
+  return is_inside_a_line;
 }
 
 // A descriptor that stayed open could be closed by the program, and its number then used again.
@@ -45,6 +54,7 @@ void send(const char* text) {
     TEMP_FAILURE_RETRY(writev(log, parts, 3));
     close(log);
   }
+  is_inside_a_line = strchr(text, '\n') == nullptr;
   errno = saved;
 }
 
@@ -93,6 +103,7 @@ extern "C" int __printf_chk(int level, const char* format, ...) {
 extern "C" int puts(const char* text) {
   if (is_logged(text)) {
     send(text);
+    is_inside_a_line = false;
     if (!user_wants_it_too) return 0;
   }
   return reinterpret_cast<int (*)(const char*)>(dlsym(RTLD_NEXT, "puts"))(text);
