@@ -58,7 +58,8 @@ bool is_mostly_left_out(const Program& program, const Outcome& outcome) {
   Checker checker = checker_after(program, program.steps.size() - 1);
   const Call call = checker.add(program.steps.back());
   Index elements = 0;
-  for (const ArrayInfo* array : call.results.empty() ? call.inputs : call.results) elements += count(array->shape());
+  for (const ArrayInfo* array : call.results.empty() ? call.inputs : call.results)
+    elements += count(array->shape());
   return 2 * outcome.left_out > elements;
 }
 

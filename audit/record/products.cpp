@@ -189,7 +189,8 @@ Results lstm_layer(Writer& w) {
   // Sixteenths keep the first product exact. With larger recurrent weights, the bound on the error would grow
   // with each step.
   const double small = 1 / static_cast<double>(std::bit_ceil(static_cast<std::uint64_t>(hidden)));
-  const Array forward = w.holding(w["weight0"], fractions(2 / std::sqrt(static_cast<double>(width)), 0x1p-4, 1)),
+  const Array forward =
+                  w.holding(w["weight0"], fractions(2 / std::sqrt(static_cast<double>(width)), 0x1p-4, 1)),
               recurrent = w.holding(w["weight1"], fractions(small, small / 8, 2));
   std::vector inputs{w.reshaped(x, {length * batch, width}), forward};
   if (w.flag("has_biases")) {

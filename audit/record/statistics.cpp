@@ -333,6 +333,7 @@ void add_norms(Table& table) {
       return w(op, {w.within(w["self"], -6, 6)}, fmt::format("axis={}", axis));
     };
     rows["_" + op + "_backward_data"] = [op](Writer& w) {
+      w.require_wide();
       const Array y =
           op == "softmax" ? w.holding(w["output"], "exponents=-6,-1") : w.within(w["output"], -9, -1);
       return w(op + "_grad", {y, w["grad_output"]}, fmt::format("axis={}", w.axis("dim", y.rank())));

@@ -15,10 +15,10 @@ from typing import Any
 import torch
 import torch._dynamo
 from torch._dynamo.output_graph import OutputGraph
-from torch.utils._python_dispatch import _disable_current_modes
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from .allowance import Allowance
-from .calls import Arguments, Observer, recorder
+from .calls import Arguments, Observer, pushed, recorder
 from .copies import Unchecked
 from .describe import describe, outline
 from .journal import OVERFLOW, Place, Record, journal, stack, users_place
@@ -193,7 +193,21 @@ class Region:
         return outcome | {"calls": list(mode.calls.items())}
 
 
+def make_guards_expect_the_recorder() -> None:
+    """An older compiler sets modes aside while it makes its guards, which then fail on each call."""
+    manager = torch._dynamo.guards.CheckFunctionManager
+    make = manager.__init__
+
+    def make_under_recorder(*args: Any, **kwargs: Any) -> None:
+        with pushed(recorder):
+            make(*args, **kwargs)
+
+    manager.__init__ = make_under_recorder
+
+
 def start() -> None:
+    if not hasattr(TorchDispatchMode, "ignore_compile_internals"):
+        make_guards_expect_the_recorder()
     compile_graph = OutputGraph.call_user_compiler
 
     def compile_and_check(output: Any, graph: torch.fx.GraphModule, *more: Any) -> Any:
