@@ -48,19 +48,27 @@ void expect_gradient(const Result& gradient, const Tensor& x, const Tensor& dy,
 
 TEST(Gradient, Deconvolution) {
   const Window window{{3}, {2}, {2}, {1}};
-  const Tensor x = scattered({2, 4, 3}, 1), w = scattered({6, 2, 3}, 2), bias = scattered({6}, 3), dy = scattered({2, 6, 7}, 4);
-  expect_gradient(deconv_grad_data(dy, w, window, 2, x.shape), x, dy, [&](const Tensor& at) { return deconv(at, w, &bias, window, 2, dy.shape); });
-  expect_gradient(deconv_grad_weights(x, dy, window, 2, w.shape), w, dy, [&](const Tensor& at) { return deconv(x, at, &bias, window, 2, dy.shape); });
-  expect_gradient(bias_grad(dy), bias, dy, [&](const Tensor& at) { return deconv(x, w, &at, window, 2, dy.shape); });
+  const Tensor x = scattered({2, 4, 3}, 1), w = scattered({6, 2, 3}, 2), bias = scattered({6}, 3),
+               dy = scattered({2, 6, 7}, 4);
+  expect_gradient(deconv_grad_data(dy, w, window, 2, x.shape), x, dy,
+                  [&](const Tensor& at) { return deconv(at, w, &bias, window, 2, dy.shape); });
+  expect_gradient(deconv_grad_weights(x, dy, window, 2, w.shape), w, dy,
+                  [&](const Tensor& at) { return deconv(x, at, &bias, window, 2, dy.shape); });
+  expect_gradient(bias_grad(dy), bias, dy,
+                  [&](const Tensor& at) { return deconv(x, w, &at, window, 2, dy.shape); });
 }
 
 TEST(Gradient, PreluLrnAndResampling) {
-  const Tensor x = scattered({2, 4, 3, 5}, 1), dy = scattered(x.shape, 2), slope = scattered({4, 1, 1}, 3), wider = scattered({2, 4, 7, 3}, 4);
+  const Tensor x = scattered({2, 4, 3, 5}, 1), dy = scattered(x.shape, 2), slope = scattered({4, 1, 1}, 3),
+               wider = scattered({2, 4, 7, 3}, 4);
   expect_gradient(prelu_grad(x, slope, dy)[0], x, dy, [&](const Tensor& at) { return prelu(at, slope); });
   expect_gradient(prelu_grad(x, slope, dy)[1], slope, dy, [&](const Tensor& at) { return prelu(x, at); });
   for (const bool other : {false, true}) {
-    expect_gradient(lrn_grad(x, dy, other, 3, 0.5, 0.75, 2), x, dy, [&](const Tensor& at) { return lrn(at, other, 3, 0.5, 0.75, 2); });
-    expect_gradient(resample_grad(wider, other, x.shape), x, wider, [&](const Tensor& at) { return (other ? resample_linear : resample_nearest)(at, wider.shape); });
+    expect_gradient(lrn_grad(x, dy, other, 3, 0.5, 0.75, 2), x, dy,
+                    [&](const Tensor& at) { return lrn(at, other, 3, 0.5, 0.75, 2); });
+    expect_gradient(resample_grad(wider, other, x.shape), x, wider, [&](const Tensor& at) {
+      return (other ? resample_linear : resample_nearest)(at, wider.shape);
+    });
   }
 }
 
@@ -69,7 +77,9 @@ TEST(Gradient, GroupNormFromItsStatistics) {
   const std::vector<Result> statistics = run_statistics(x, {2, 2});
   const Tensor mean = values_of(statistics[0]), variance = values_of(statistics[1]);
   const std::vector<Result> gradients = group_norm_grad(x, dy, 2, {&scale, nullptr, &mean, &variance, 0.125});
-  const auto forward = [](const Tensor& data, const Tensor& factor, const Tensor& shift) { return group_norm(data, 2, {&factor, &shift, nullptr, nullptr, 0.125}); };
+  const auto forward = [](const Tensor& data, const Tensor& factor, const Tensor& shift) {
+    return group_norm(data, 2, {&factor, &shift, nullptr, nullptr, 0.125});
+  };
   expect_gradient(gradients[0], x, dy, [&](const Tensor& at) { return forward(at, scale, scale); });
   expect_gradient(gradients[1], scale, dy, [&](const Tensor& at) { return forward(x, at, scale); });
   expect_gradient(gradients[2], scale, dy, [&](const Tensor& at) { return forward(x, scale, at); });

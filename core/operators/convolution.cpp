@@ -126,7 +126,7 @@ Operation two_convolutions(const Given& g) {
     Operation pointwise = conv(*input(0), *input(1), input(first));
     if (between != "none")
       pointwise.then(between == "relu" ? Activation{Unary::relu} : Activation{Unary::clip, 0, 6});
-    const Operation depthwise = conv(pointwise.result(type), *input(2), input(second), window, d.shape[1]);
+    Operation depthwise = conv(pointwise.result(type), *input(2), input(second), window, d.shape[1]);
     if (depthwise.shape() == d.shape) return depthwise;
     // The padding at the start left room for more windows than oneDNN's post-op has.
     return copy(depthwise.result(type).slice(2, 0, d.shape[2]).slice(3, 0, d.shape[3]));

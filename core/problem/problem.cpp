@@ -142,7 +142,9 @@ std::optional<Problem> forward_of(const Problem& gradient) {
     // A resampling must be told how its source lies.
     if (gradient.recipe.is("resample_grad") && desc.is_open()) {
       const Layout& given = *gradient.inputs[0].desc.layout;
-      desc.layout = given.tag.empty() || given.dims.size() != desc.dims.size() ? Layout::row_major(desc.dims) : Layout::from_tag(given.tag, desc.dims);
+      desc.layout = given.tag.empty() || given.dims.size() != desc.dims.size()
+                        ? Layout::row_major(desc.dims)
+                        : Layout::from_tag(given.tag, desc.dims);
     }
     (argument == Argument::dst ? forward.outputs : forward.inputs).push_back({argument, std::move(desc)});
   }

@@ -140,7 +140,8 @@ using D = const Definition&;
 constexpr std::array limits{
     Limit{"lrn-cube-overflows", "lrn", "", "", has_finite_cube},
     Limit{"lrn-gradient-cube-overflows", "lrn_grad", "", "", has_finite_cube},
-    Limit{"prelu-gradient-large", "prelu_grad", "", "jit", [](D d) { return is_below(d.inputs[0].array, 0x1p63) && is_below(d.inputs[2].array, 0x1p63); }},
+    Limit{"prelu-gradient-large", "prelu_grad", "", "jit",
+          [](D d) { return is_below(d.inputs[0].array, 0x1p63) && is_below(d.inputs[2].array, 0x1p63); }},
     Limit{"batch-norm-int8-no-saturation", "batch_norm", "", "s8_jit", normalizes_into_s32},
     Limit{"reorder-s32-zero-point-wraps", "reorder", "", "", shifts_within_s32},
     Limit{"pool-s32-no-saturation", "pool", "", "jit_int", averages_within_s32},

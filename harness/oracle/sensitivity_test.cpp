@@ -8,7 +8,8 @@
 namespace layoutfuzz::sabotage {
 namespace {
 
-// Steps for each family of operators, or for one of its operators, after its name: one for each formula that a key or an operand selects.
+// Steps for each family of operators, or for one of its operators, after its name: one for each formula that
+// a key or an operand selects.
 const std::map<std::string, std::vector<std::string>> operands_by_family{
     {"copy", {"x scale=0.3 zero_point=2"}},
     {"flatten", {"x"}},
@@ -91,7 +92,8 @@ std::string operand_arrays(bool fractions) {
   std::string text =
       "index = array shape=1x1x1x5 dtype=s32 values=3,0,4,1,2;"
       "sequence = array shape=2x2x2 range=1,8 divisor=8; gates = array shape=1x1x2x4x2 range=1,16 divisor=64;"
-      "pointwise = array shape=4x4x1x1 range=1,4; filters = array shape=4x1x3x3 range=1,4; moments = array shape=4x2 range=1,4;"
+      "pointwise = array shape=4x4x1x1 range=1,4; filters = array shape=4x1x3x3 range=1,4; moments = array "
+      "shape=4x2 range=1,4;"
       "gate_bias = array shape=1x1x4x2 range=1,8 divisor=16;";
   double phase = 0;
   for (const auto& array : arrays) {
@@ -116,7 +118,8 @@ TEST_F(Oracle, FindsAnErrorOfAThousandthInAnyOrdinaryElementOfEveryOperator) {
     for (const Operator& op : operators()) {
       if (!op.computes()) continue;
       ASSERT_TRUE(operands_by_family.contains(op.family)) << "give " << op.family << " its operands above";
-      for (std::string operands : operands_by_family.at(operands_by_family.contains(op.name) ? op.name : op.family)) {
+      for (std::string operands :
+           operands_by_family.at(operands_by_family.contains(op.name) ? op.name : op.family)) {
         if (op.name.starts_with("sqrt") || op.name == "log" || op.name == "log_grad")
           operands.replace(0, 1, "positive");
         if (op.name == "eq") operands = "x x";

@@ -108,7 +108,8 @@ class Products {
     }
     for (std::size_t axis = 2; op.starts_with("deconv_grad") && axis < x.size(); ++axis) {
       const std::size_t i = axis - 2;
-      y[axis] = std::max<Index>((x[axis] - 1) * stride[i] + (w[axis] - 1) * dilation[i] + 1 - pad[i] - pad_end[i], 1);
+      y[axis] = std::max<Index>(
+          (x[axis] - 1) * stride[i] + (w[axis] - 1) * dilation[i] + 1 - pad[i] - pad_end[i], 1);
     }
     array("a", op.ends_with("grad_data") ? y : x);
     array("b", op.ends_with("grad_weights") ? y : w);

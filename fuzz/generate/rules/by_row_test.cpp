@@ -51,7 +51,8 @@ Tally tally_of(const Operator& op, bool bare, std::uint64_t tries) {
 
 TEST(DefaultRule, WritesValidStepsOfEveryOperatorWithEachKeyAndNumberOfInputs) {
   for (const Operator& op : operators()) {
-    // Chance never meets the five dims of a recurrent network's weights, or the two kernels of a fused convolution, so only their own rules draw those.
+    // Chance never meets the five dims of a recurrent network's weights, or the two kernels of a fused
+    // convolution, so only their own rules draw those.
     if (!op.computes() || op.key("cell") != nullptr || op.name == "conv_depthwise") continue;
     // A family may have a rule of its own just because most draws of this one miss.
     const bool has_own_rule = rule_for(op.family) != write_by_row;
