@@ -40,6 +40,7 @@ std::string signature_of(const Finding& finding, bool by_kernel) {
   if (finding.reproduced == 0) return signature + " unrepeatable";
   // A planner's bugs differ in the graphs that they need.
   if (!by_kernel && !find_operator(finding.op)->is_call()) return signature;
+  if (by_kernel && key.names_its_cause()) return signature + " " + key.kernel;
   // All kernels load the operands of post-ops with the same code, so a type that it gets wrong is one bug.
   for (const std::string_view type : reference::dtype_names) {
     const std::string suffix = fmt::format(":{}", type);

@@ -109,7 +109,8 @@ void FindingStore::record(Finding finding, const Failing* origin) {
   }
   if (origin == nullptr || finding.reproduced == 0) return;
   FailureKey needs = key_of(*origin);
-  needs.features = needs_of(needs.features, finding.features);
+  const bool is_named = needs.names_its_cause() && finding.signature.ends_with(needs.kernel);
+  needs.features = is_named ? Features() : needs_of(needs.features, finding.features);
   if (std::ranges::count(precedents_, needs, &Precedent::needs) == 0)
     precedents_.push_back({std::move(needs), &entry});
 }

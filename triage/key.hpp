@@ -28,6 +28,9 @@ struct FailureKey {
   FailureKey at(Level level) const;
   /// Whether `other` is the same, but that it may have more features.
   bool is_within(const FailureKey& other) const;
+  /// Whether it is a compiler's error, whose `kernel` says where that was raised. Its features then add
+  /// nothing.
+  bool names_its_cause() const { return kind == FindingKind::error && family == "graph" && !kernel.empty(); }
   bool operator==(const FailureKey&) const = default;
 
   FindingKind kind;

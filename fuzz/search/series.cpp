@@ -30,6 +30,30 @@ void note_feature_hash(std::uint32_t feature_hash) {
   noting_journal->note(running_index, probe().progress->step, feature_hash);
 }
 
+// Shows the coming programs to a subject that runs ahead.
+class Lookahead {
+ public:
+  Lookahead(Subject& subject, const Source& source, double timeout)
+      : subject_(dynamic_cast<RunsAhead*>(&subject)), source_(source), timeout_(timeout) {}
+  Lookahead(const Lookahead&) = delete;
+  ~Lookahead() {
+    if (subject_ != nullptr) subject_->forget_ahead();
+  }
+
+  void feed(std::span<const std::uint64_t> coming) const {
+    const std::size_t wanted = subject_ != nullptr ? std::min(subject_->programs_wanted(), coming.size()) : 0;
+    std::vector<std::pair<Program, Guard>> programs;
+    for (const std::uint64_t index : coming.first(wanted))
+      programs.emplace_back(source_.program(index), guard_for(index));
+    if (wanted > 1) subject_->run_ahead(programs, timeout_ * static_cast<double>(wanted));
+  }
+
+ private:
+  RunsAhead* subject_;
+  const Source& source_;
+  double timeout_;
+};
+
 }  // namespace
 
 bool Source::is_sifted(std::uint64_t index) const {
@@ -84,7 +108,10 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Sh
   const bool gives_feedback = source.edited_percent > 0;
   if (gives_feedback) probe().feedback = note_feature_hash;
   Selection selection(source, subject, filter_in(shared.search_state), request.at("timeout"));
-  for (const std::uint64_t index : request.at("indices")) {
+  const std::vector<std::uint64_t> indices = request.at("indices");
+  const Lookahead lookahead(subject, source, request.at("timeout"));
+  for (const std::uint64_t& index : indices) {
+    lookahead.feed({&index, indices.data() + indices.size()});
     const Program program = source.program(running_index = index);
     if (!journal.has_room_for(program)) break;
     const RunOptions options{guard_for(index), request.at("timeout"), &offer};

@@ -8,12 +8,14 @@
 //   request to a runner
 //   release                                   ok RELEASE
 //   start ISA THREADS                         ok
-//   step GUARD STEP VALUES                    ok [NAME DESCRIPTION BYTES]...; skipped REASON; error WHAT;
-//                                             overrun WHAT. Before it may come `kernel NAME`
-//   prepare STEP...                           ok. An empty part ends each program
-//   storage NAME                              ok [NUMBER]
+//   step GUARD STEP VALUES                    ok STORAGES [NAME DESCRIPTION BYTES]...; skipped REASON;
+//                                             error WHAT; overrun WHAT. Before it may come `kernel NAME`
 //   clear                                     ok
+//   ahead SECONDS [NUMBER GUARD STEP VALUES]...
+//                                             ok [NUMBER KERNEL COUNT PART...]...
 //
+// The last runs the steps of several numbered programs. It gives the parts of each step's answer, for the
+// programs in which all are `ok`.
 // In the place of any answer may come `memory`, or `broken TRACEBACK` for a mistake of the adapter's.
 #pragma once
 

@@ -154,6 +154,19 @@ std::string describe(const ArrayInfo& array, const std::string& layout) {
       is_row_major(layout) ? "" : layout, row_of(array.name, array, "", true, 0));
 }
 
+std::vector<std::pair<std::string, std::string>> describe(const Program& program) {
+  std::vector<std::pair<std::string, std::string>> steps;
+  Checker checker({HUGE_VAL, HUGE_VAL});
+  for (const Step& step : program.steps) {
+    const Call call = checker.add(step);
+    if (step.op->form == Form::read) continue;
+    std::string& values = steps.emplace_back(describe(call), "").second;
+    if (step.op->form == Form::array)
+      values = bytes_of_numbers(fill(step, call.output->dtype, count(call.output->shape())));
+  }
+  return steps;
+}
+
 Offer offer_from(const Json& fields) {
   using Names = std::vector<std::string_view>;
   Offer offer = Offer::minimal(operators_named(fields.at("operators")));
@@ -188,6 +201,7 @@ Offer offer_from(const Json& fields) {
   fields.at("graph_percent").get_to(offer.graph_percent);
   fields.at("spellings").get_to(offer.spellings);
   fields.at("lesser_compilations").get_to(offer.lesser_compilations);
+  fields.at("kernel_identifies_bug").get_to(offer.kernel_identifies_bug);
   fields.at("cost").get_to(offer.cost);
   return offer;
 }

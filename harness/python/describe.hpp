@@ -13,6 +13,9 @@ std::string describe(const Call& call);
 /// The `array` step that makes such an array.
 std::string describe(const ArrayInfo& array, const std::string& layout);
 
+/// Each step of a valid program but `read`, with the bytes of its values if it is an `array`.
+std::vector<std::pair<std::string, std::string>> describe(const Program& program);
+
 /// From the fields of an adapter's `Offer`. Throws `std::invalid_argument` for a word that names nothing.
 Offer offer_from(const Json& fields);
 

@@ -1,13 +1,11 @@
 #include "harness/python/script.hpp"
 
-#include <cmath>
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include <layoutfuzz/harness/fill.hpp>
 #include <layoutfuzz/harness/lines.hpp>
 
+#include "harness/language/edit.hpp"
 #include "harness/python/connection.hpp"
 #include "harness/python/describe.hpp"
 #include "harness/worker/setup.hpp"
@@ -43,15 +41,7 @@ Json what_is_wrong(const Failure& failure, const Checker& checker) {
 
 std::string script_of(int printers, const std::string& format, const Occasion& occasion) {
   std::vector<std::string> parts;
-  Checker checker({HUGE_VAL, HUGE_VAL});
-  for (const Step& step : occasion.program.steps) {
-    const Call call = checker.add(step);
-    if (step.op->form == Form::read) continue;
-    parts.push_back(describe(call));
-    parts.emplace_back(bytes_of_numbers(step.op->form == Form::array
-                                            ? fill(step, call.output->dtype, count(call.output->shape()))
-                                            : std::vector<double>()));
-  }
+  for (auto& [step, values] : describe(occasion.program)) parts.insert(parts.end(), {step, values});
   Json fields{{"format", format},
               {"subject", occasion.subject},
               {"comments", occasion.comments},
@@ -62,7 +52,7 @@ std::string script_of(int printers, const std::string& format, const Occasion& o
   if (const std::optional<Failure>& failure = occasion.failure) {
     fields["kind"] = name_of(failure->kind);
     fields["message"] = failure->message;
-    fields["wrong"] = what_is_wrong(*failure, checker);
+    fields["wrong"] = what_is_wrong(*failure, checker_after(occasion.program, occasion.program.steps.size()));
   }
   const Message reply = Connection(printers).ask(
       {"script", fields.dump(-1, ' ', false, Json::error_handler_t::replace)}, {parts.begin(), parts.end()});

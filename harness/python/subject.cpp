@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <deque>
 #include <set>
+#include <sstream>
+#include <utility>
 
 #include <fmt/core.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <layoutfuzz/harness/fill.hpp>
 #include <layoutfuzz/harness/guards.hpp>
 #include <layoutfuzz/harness/lines.hpp>
 #include <layoutfuzz/harness/probe.hpp>
@@ -42,9 +44,9 @@ std::string condition(const char* variable) {
   _exit(WEXITSTATUS(status));
 }
 
-class PythonSubject final : public Subject, public Prepares {
+class PythonSubject final : public Subject, public RunsAhead {
  public:
-  explicit PythonSubject(int runners) : runners_(runners) {}
+  PythonSubject(int runners, std::size_t at_once) : runners_(runners), at_once_(at_once) {}
 
   Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
     if (!is_row_major(layout)) laid_out_.insert(array.storage);
@@ -79,34 +81,48 @@ class PythonSubject final : public Subject, public Prepares {
   }
 
   std::optional<std::uintptr_t> storage_of(const ArrayInfo& array) override {
-    return number_in<std::uintptr_t>(ask({"storage", array.name}).at(1));
+    const auto found = storages_.find(array.name);
+    return found != storages_.end() ? std::optional(found->second) : std::nullopt;
   }
 
   void clear() override {
-    if (connection_) ask({"clear"});
+    if (std::exchange(has_asked_, false)) ask({"clear"});
+    if (!ahead_.empty()) ahead_.pop_front();
+    taken_ = 0;
     arrays_.clear();
     laid_out_.clear();
     is_spoilt_ = false;
   }
 
-  void prepare(std::span<const Program> programs) override {
-    std::vector<std::string> parts;
-    for (const Program& program : programs) {
-      Checker checker({HUGE_VAL, HUGE_VAL});
-      for (const Step& step : program.steps) {
-        const Call call = checker.add(step);
-        if (step.op->form != Form::read) parts.push_back(describe(call));
+  std::size_t programs_wanted() const override { return ahead_.empty() && at_once_ > 1 ? at_once_ : 0; }
+  void forget_ahead() override { ahead_.clear(); }
+
+  void run_ahead(std::span<const std::pair<Program, Guard>> programs, double seconds) override {
+    std::vector<std::vector<Exchange>> asked;
+    Message parts;
+    for (const auto& [program, guard] : programs) {
+      std::vector<Exchange>& own = asked.emplace_back();
+      for (auto& [step, values] : describe(program)) {
+        parts.insert(parts.end(), {std::to_string(asked.size() - 1), end_of(guard), step, values});
+        own.push_back({std::move(step), std::move(values)});
       }
-      parts.emplace_back();
     }
-    // What goes wrong here is for the program's own run to find.
+    ahead_.assign(programs.size(), {});
+    Message reply;
     try {
-      Connection scout(runners_);
-      start(scout);
-      const Delegation delegation(scout.process());
-      scout.ask({"prepare"}, {parts.begin(), parts.end()});
+      if (!scout_) start(scout_.emplace(runners_));
+      reply = scout_->ask({"ahead", std::to_string(seconds)}, {parts.begin(), parts.end()});
     } catch (const Gone&) {
+      scout_.reset();  // they run one by one, which tells whose fault that was
       return;
+    }
+    for (auto part = reply.begin() + 1; part != reply.end();) {
+      const std::size_t number = std::stoul(part[0]);
+      const auto end = part + 3 + std::stol(part[2]);
+      Exchange& exchange = ahead_[number].emplace_back(std::move(asked[number][ahead_[number].size()]));
+      exchange.kernel = part[1];
+      exchange.reply.assign(part + 3, end);
+      part = end;
     }
   }
 
@@ -116,6 +132,16 @@ class PythonSubject final : public Subject, public Prepares {
     Delegation(const Delegation&) = delete;
     ~Delegation() { probe().progress->delegate = 0; }
   };
+
+  // A step that has run ahead.
+  struct Exchange {
+    std::string step;
+    std::string values;
+    std::string kernel = {};
+    Message reply = {};
+  };
+
+  static const char* end_of(Guard guard) { return guard == Guard::start ? "start" : "end"; }
 
   static void start(Connection& runner) {
     const std::string isa = lower_case(condition("ONEDNN_MAX_CPU_ISA"));
@@ -130,28 +156,55 @@ class PythonSubject final : public Subject, public Prepares {
     die_alike(gone.status);
   }
 
+  Message reply_to(const std::string& step, std::string_view values) {
+    if (!ahead_.empty()) {
+      std::vector<Exchange>& tape = ahead_.front();
+      if (taken_ < tape.size() && tape[taken_].step == step && tape[taken_].values == values) {
+        note_kernel(tape[taken_].kernel, false, false);
+        return std::move(tape[taken_++].reply);
+      }
+      // The oracle has gone another way.
+      for (const Exchange& earlier : std::span(tape).first(std::exchange(taken_, 0)))
+        ask({"step", end_of(current_guard()), earlier.step, earlier.values});
+      tape.clear();
+    }
+    has_asked_ = true;
+    return ask({"step", end_of(current_guard()), step, values});
+  }
+
   Skip run(const std::string& step, std::span<const double> values) {
     if (is_spoilt_) return "an earlier graph was refused, perhaps half way";
-    Message reply =
-        ask({"step", current_guard() == Guard::start ? "1" : "0", step, bytes_of_numbers(values)});
+    Message reply = reply_to(step, bytes_of_numbers(values));
     if (reply[0] == "skipped") return reply.at(1);
     if (reply[0] == "overrun") throw SubjectFailure(FindingKind::out_of_bounds, reply.at(1));
     if (reply[0] == "error") throw std::runtime_error(reply.at(1));
-    for (std::size_t i = 1; i + 2 < reply.size(); i += 3)
+    storages_.clear();
+    std::istringstream numbers(reply.at(1));
+    for (std::string name; numbers >> name;) numbers >> storages_[name];
+    for (std::size_t i = 2; i + 2 < reply.size(); i += 3)
       arrays_[reply[i]] = {std::move(reply[i + 1]), std::move(reply[i + 2])};
     return std::nullopt;
   }
 
   int runners_;
+  std::size_t at_once_;
   std::optional<Connection> connection_;
+  std::optional<Connection> scout_;  // which runs programs ahead
+  std::deque<std::vector<Exchange>>
+      ahead_;              // for this program and the next ones; empty for one that did not pass
+  std::size_t taken_ = 0;  // of this program's
+  bool has_asked_ = false;
   // After each step the runner reads every array, and tells of those that have changed.
   std::map<std::string, std::pair<std::string, std::string>> arrays_;
-  std::set<int> laid_out_;  // the storages that are known not to be row-major
+  std::map<std::string, std::uintptr_t> storages_;  // after a call
+  std::set<int> laid_out_;                          // the storages that are known not to be row-major
   bool is_spoilt_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Subject> make_subject(int runners) { return std::make_unique<PythonSubject>(runners); }
+std::unique_ptr<Subject> make_subject(int runners, std::size_t programs_at_once) {
+  return std::make_unique<PythonSubject>(runners, programs_at_once);
+}
 
 }  // namespace layoutfuzz::python

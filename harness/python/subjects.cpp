@@ -126,10 +126,11 @@ class Refusals {
 // Only in a worker does it have `runners`.
 SubjectType type_of(const std::string& name, int printers, int runners) {
   const Json fields = Json::parse(Connection(printers).ask({"describe"}).at(1));
+  const std::size_t at_once = fields.at("programs_at_once");
   SubjectType type{.name = name,
                    .summary = fields.at("summary"),
                    .offer = offer_from(fields.at("offer")),
-                   .create = [runners](const std::string& /*fault*/) { return make_subject(runners); },
+                   .create = [=](const std::string& /*fault*/) { return make_subject(runners, at_once); },
                    .platform = [runners] { return Platform{Connection(runners).ask({"release"}).at(1)}; },
                    .builds_on = fields.at("builds_on")};
   type.offer.refuses = [refusals = std::make_shared<Refusals>(printers)](const Call& call) {

@@ -38,12 +38,17 @@ class Batch {
   std::vector<Novelty> novelties;  ///< of those that were taken off
 };
 
-/// A subject that saves time if it sees several programs before it runs them.
-class Prepares {
+/// A subject that saves time if it runs several programs at once, and answers the oracle from what it has
+/// kept.
+class RunsAhead {
  public:
-  virtual ~Prepares() = default;
-  /// Changes nothing about what those programs do, and finds no failure.
-  virtual void prepare(std::span<const Program> programs) = 0;
+  virtual ~RunsAhead() = default;
+  /// How many of the coming programs it wants now.
+  virtual std::size_t programs_wanted() const = 0;
+  /// They are then run as usual, in that order. This finds no failure, and gives up after so many seconds.
+  virtual void run_ahead(std::span<const std::pair<Program, Guard>> programs, double seconds) = 0;
+  /// The others will not come.
+  virtual void forget_ahead() = 0;
 };
 
 /// Room for what a `BatchRunner` learns. It starts as zeros, and outlives the child.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +44,7 @@ class Offer:
     spellings: Sequence[str] = ()
     lesser_compilations: Sequence[str] = ()
     cost: float = 1
+    kernel_identifies_bug: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class Adapter(ABC):
     offer: Offer
     builds_on: Sequence[str] = ()
     """The subjects whose known bugs this one has too."""
+    programs_at_once = 1
+    """So many generated programs run by turns, to share their compilations."""
     has_guard_pages = False
     """The library allocates through c10, so its memory can be put between guard pages."""
 
@@ -128,6 +131,10 @@ class Adapter(ABC):
     def issue(self, report: Report) -> str:
         """In Markdown, under the headings that the library's maintainers ask for."""
         return f"# {report.title}\n\n{report.description}\n\n### Versions\n\n{report.versions}\n"
+
+    def compile_together(self, pause: Callable[[], None]) -> Callable[[], None]:
+        """For `programs_at_once`: makes code that needs compiling `pause`, and gives what compiles it all."""
+        raise NotImplementedError
 
     def finish(self) -> None:  # noqa: B027
         """Forgets what the library has kept of the program."""

@@ -107,6 +107,7 @@ class Printer:
         return json.dumps(
             {
                 "summary": (sys.modules[kind.__module__].__doc__ or "").partition("\n")[0],
+                "programs_at_once": kind.programs_at_once,
                 "builds_on": kind.builds_on,
                 "offer": dataclasses.asdict(kind.offer),
             }

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import itertools
 import json
+import re
+import signal
 import socket
+import traceback
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from types import CodeType
 from typing import Any
@@ -16,7 +21,10 @@ import numpy
 from layoutfuzz.adapter import Adapter, Refused
 from layoutfuzz.printer import source_of
 from layoutfuzz.steps import TYPE_NAMES, Step, decode_step, identifier
+from layoutfuzz.turns import Turns
 from layoutfuzz.wire import framed
+
+Reply = list[bytes | str]
 
 _TYPES = {name: dtype for dtype, name in TYPE_NAMES.items()} | {"int16": "bf16"}
 
@@ -27,84 +35,92 @@ def _description(dtype: numpy.dtype[Any], shape: tuple[int, ...]) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
-def _compiled(source: str) -> CodeType:
-    return compile(source, "<program>", "exec")
+def _compiled(source: str, file: str) -> CodeType:
+    return compile(source, file, "exec")
 
 
-def _message_of(error: Exception) -> str:
+def _message_of(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
 
 
-class Runner:
-    def __init__(self, kind: type[Adapter], guards: str) -> None:
-        self._kind = kind
-        self._adapter = kind()
+def _origin_of(error: BaseException) -> str:
+    """One word for an error inside a compiler, which is the same for other programs that meet it."""
+    while inner := getattr(error, "inner_exception", None) or error.__cause__:
+        error = inner
+    frames = traceback.extract_tb(error.__traceback__)
+    words = re.findall(r"\b[A-Za-z]{3,}\b", str(error).partition("\n")[0])[:4]
+    return "-".join([type(error).__name__, *(frame.name.strip("<>_") for frame in frames[-1:]), *words])[:90]
+
+
+class Guards:
+    """The guard pages around PyTorch's memory, if the adapter has them."""
+
+    def __init__(self, file: str | None) -> None:
         # Loaded first, its two functions take the place of c10's.
-        self._guards = ctypes.CDLL(guards, ctypes.RTLD_GLOBAL) if kind.has_guard_pages else None
-        if self._guards:
-            self._guards.layoutfuzz_watch_guards()
-            self._guards.layoutfuzz_take_overrun.restype = ctypes.c_char_p
-        warnings.simplefilter("ignore")
-        self._adapter.load()
-        self._prelude: dict[str, Any] = {"__name__": "__main__"}
-        self._variables: dict[str, Any] = {}
+        self._library = ctypes.CDLL(file, ctypes.RTLD_GLOBAL) if file else None
+        if self._library:
+            self._library.layoutfuzz_watch_guards()
+            self._library.layoutfuzz_take_overrun.restype = ctypes.c_char_p
+
+    def put_at(self, end: bytes) -> None:
+        if self._library:
+            self._library.layoutfuzz_set_guard(end == b"start")
+
+    def take_overrun(self) -> bytes | None:
+        return self._library.layoutfuzz_take_overrun() if self._library else None
+
+
+class Run:
+    """Of one program."""
+
+    def __init__(self, adapter: Adapter, variables: dict[str, Any], guards: Guards, file: str) -> None:
+        self._adapter, self._variables, self._guards, self._file = adapter, variables, guards, file
         self._told: dict[str, tuple[str, bytes] | None] = {}  # what the harness has of each array
 
-    def answer(self, request: list[bytes], connection: socket.socket) -> bytes:
-        verb = request[0]
-        if verb == b"step":
-            if self._guards:
-                self._guards.layoutfuzz_set_guard(int(request[1]))
-            fields = json.loads(request[2])
-            for name, *_ in fields["results"]:
-                self._told.setdefault(name, None)
-            return self._step(decode_step(fields), request[3], connection)
-        if verb == b"storage":
-            expression = self._adapter.storage(identifier(request[1].decode()))
-            return framed("ok", str(eval(expression, self._variables)) if expression else "")
-        if verb == b"start":
-            exec(self._adapter.prelude(request[1].decode(), int(request[2])), self._prelude)
-        self._variables.clear()
-        self._adapter.finish()
-        self._adapter, self._variables, self._told = self._kind(), dict(self._prelude), {}
-        self._overrun()
-        return framed("ok", self._adapter.release() if verb == b"release" else "")
-
-    def _step(self, step: Step, values: bytes, connection: socket.socket) -> bytes:
+    def step(self, guard: bytes, text: bytes, values: bytes, note_kernel: Callable[[str], None]) -> Reply:
+        fields = json.loads(text)
+        for name, *_ in fields["results"]:
+            self._told.setdefault(name, None)
+        step = decode_step(fields)
         self._adapter.kernel = ""
         try:
             source = source_of(self._adapter, step, "values")
         except Refused as refusal:
-            return framed("skipped", f"not offered: {refusal}")
+            return ["skipped", f"not offered: {refusal}"]
         if self._adapter.kernel:
-            connection.sendall(framed("kernel", self._adapter.kernel))
+            note_kernel(self._adapter.kernel)
+        self._guards.put_at(guard)
+        self._variables["values"] = numpy.frombuffer(values)
         try:
-            self._variables["values"] = numpy.frombuffer(values)
-            exec(_compiled(source), self._variables)
+            exec(_compiled(source, self._file), self._variables)
         except MemoryError:
             raise
         except Exception as error:
-            if overrun := self._overrun():
-                return framed("overrun", overrun)
-            reason = self._reason_to_skip(step, error)
-            if reason is None:
-                return framed("error", _message_of(error))
-            for result in step.results:
-                if result.is_new:
-                    self._variables.pop(result.name, None)
-            return framed("skipped", f"refused: {reason}")
-        try:
-            changes = self._changes()
-        except MemoryError:
-            raise
-        except Exception as error:
-            return framed("error", f"an array cannot be read: {_message_of(error)}")
-        overrun = self._overrun()
-        return framed("overrun", overrun) if overrun else framed("ok", *changes)
+            reply = self._after_error(step, error, note_kernel)
+        else:
+            reply = self._after_success(step)
+        overrun = self._guards.take_overrun()
+        return ["overrun", overrun] if overrun else reply
+
+    def finish(self) -> None:
+        self._variables.clear()
+        self._adapter.finish()
+        self._guards.take_overrun()
+
+    def _after_error(self, step: Step, error: Exception, note_kernel: Callable[[str], None]) -> Reply:
+        reason = self._reason_to_skip(step, error)
+        if reason is None:
+            if step.graph:
+                note_kernel(_origin_of(error))
+            return ["error", _message_of(error)]
+        for result in step.results:
+            if result.is_new:
+                self._variables.pop(result.name, None)
+        return ["skipped", f"refused: {reason}"]
 
     def _reason_to_skip(self, step: Step, error: Exception) -> str | None:
         """A compiler need not do what the library turns down without it."""
-        if step.graph is None or step["compile"] == "none" or not self._kind.offer.lesser_compilations:
+        if step.graph is None or step["compile"] == "none" or not self._adapter.offer.lesser_compilations:
             return self._adapter.refusal(error)
         if reason := self._adapter.compiler_refusal(error):
             return reason
@@ -114,9 +130,18 @@ class Runner:
             return self._adapter.refusal(eager_error)
         return None
 
-    def _changes(self) -> list[bytes | str]:
+    def _after_success(self, step: Step) -> Reply:
+        try:
+            changes = self._changes()
+        except MemoryError:
+            raise
+        except Exception as error:
+            return ["error", f"an array cannot be read: {_message_of(error)}"]
+        return ["ok", self._storages() if step.graph else "", *changes]
+
+    def _changes(self) -> Reply:
         """The name, the description and the row-major bytes of each array that is not as it was."""
-        changes: list[bytes | str] = []
+        changes: Reply = []
         for name, told in self._told.items():
             value = self._variables.get(identifier(name))
             if value is None:
@@ -129,5 +154,63 @@ class Runner:
                 changes += [name, *now]
         return changes
 
-    def _overrun(self) -> bytes | None:
-        return self._guards.layoutfuzz_take_overrun() if self._guards else None
+    def _storages(self) -> str:
+        asked = {name: self._adapter.storage(identifier(name)) for name, told in self._told.items() if told}
+        return " ".join(f"{name} {eval(source, self._variables)}" for name, source in asked.items() if source)
+
+
+class Runner:
+    def __init__(self, kind: type[Adapter], guards: str) -> None:
+        self._kind = kind
+        self._guards = Guards(guards if kind.has_guard_pages else None)
+        warnings.simplefilter("ignore")
+        kind().load()
+        self._prelude: dict[str, Any] = {"__name__": "__main__"}
+        self._run = self._new_run()
+        self._turns = Turns()
+        self._compile: Callable[[], None] | None = None
+
+    def answer(self, request: list[bytes], connection: socket.socket) -> bytes:
+        verb, *parts = request
+        if verb == b"step":
+            guard, text, values = parts
+            reply = self._run.step(guard, text, values, lambda name: connection.sendall(framed("kernel", name)))
+            return framed(*reply)
+        if verb == b"ahead":
+            return framed("ok", *self._run_ahead(float(parts[0]), parts[1:]))
+        if verb == b"release":
+            return framed("ok", self._kind().release())
+        if verb == b"start":
+            exec(self._kind().prelude(parts[0].decode(), int(parts[1])), self._prelude)
+        self._run.finish()
+        self._run = self._new_run()
+        return framed("ok")
+
+    def _new_run(self, file: str = "<program>") -> Run:
+        return Run(self._kind(), dict(self._prelude), self._guards, file)
+
+    def _run_ahead(self, seconds: float, parts: list[bytes]) -> Reply:
+        """Takes and gives the parts that harness/python/connection.hpp describes."""
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        self._compile = self._compile or self._kind().compile_together(self._turns.pause)
+        steps = zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=True)
+        programs = {number: list(own) for number, own in itertools.groupby(steps, key=lambda step: step[0])}
+        # What a compiler has learnt of a function may go by the name of its file.
+        runs = {number: self._new_run(f"<program {number.decode()}>") for number in programs}
+        replies: Reply = []
+
+        def perform(number: bytes) -> None:
+            own: Reply = []
+            for _, guard, text, values in programs[number]:
+                kernels = [""]
+                reply = runs[number].step(guard, text, values, kernels.append)
+                if reply[0] != "ok":
+                    return
+                own += [number, kernels[-1], str(len(reply)), *reply]
+            replies.extend(own)
+
+        self._turns.run([functools.partial(perform, number) for number in programs], self._compile)
+        for run in runs.values():
+            run.finish()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        return replies

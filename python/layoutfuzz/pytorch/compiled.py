@@ -9,12 +9,15 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from layoutfuzz.adapter import require
 from layoutfuzz.printing import call
 from layoutfuzz.pytorch.graphs import Functions
+from layoutfuzz.pytorch.kernels import Kernels
 from layoutfuzz.pytorch.strided import OFFER
 from layoutfuzz.steps import Step
 
@@ -29,6 +32,12 @@ _LIMITS = (
 )
 
 
+def _warm_up(x: Any, y: Any) -> Any:
+    """It calls nothing of oneDNN's, which would settle its instruction set for all forks."""
+    y[1:].add_(1)
+    return (x.sin() * y).softmax(-1).sum(1)
+
+
 class Compiled(Functions):
     offer = replace(
         OFFER,
@@ -37,8 +46,10 @@ class Compiled(Functions):
         spellings=[*OFFER.spellings, "dynamic"],
         lesser_compilations=["none", "trace"],
         cost=3,
+        kernel_identifies_bug=True,
     )
     backend = "inductor"
+    programs_at_once = 12
     _caches: Path | None = None
 
     def compiler(self, step: Step, function: str) -> str:
@@ -62,32 +73,24 @@ class Compiled(Functions):
         return super().invoke(step, function, arguments, bound, lines)
 
     def compiler_refusal(self, error: Exception) -> str | None:
-        return next(
-            (
-                f"the compiler {limit}" if limit[0] == "d" else limit
-                for limit in _LIMITS
-                if limit in str(error)
-            ),
-            None,
-        )
+        return next((f"the compiler says: {limit}" for limit in _LIMITS if limit in str(error)), None)
+
+    def compile_together(self, pause: Callable[[], None]) -> Callable[[], None]:
+        return Kernels(pause).compile
 
     def load(self) -> None:
         """Also compiles once, since the first time takes seconds in each process."""
         os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
         is_own_cache = _CACHE_VARIABLE not in os.environ
         torch = importlib.import_module("torch")
-        logging.disable(logging.WARNING)
-        uncached = importlib.import_module("torch._inductor.config").patch(
-            force_disable_caches=False, fx_graph_cache=False
-        )
+        logging.disable(logging.ERROR)
         try:
-            with uncached:
-                x = torch.ones(2, 20, requires_grad=True)
-                torch.compile(lambda x: x.sin().sum(1), backend=self.backend)(x).sum().backward()
+            # Only the kernels may come from a cache, or there would be little to warm up.
+            with importlib.import_module("torch._inductor.config").patch(fx_graph_cache=False):
+                x = torch.ones(1, 2, 4, 20, requires_grad=True)
+                torch.compile(_warm_up, backend=self.backend)(x, torch.ones(20)).sum().backward()
         except Exception as error:
-            raise SystemExit(
-                f"torch.compile does not work here. Inductor needs a C++ compiler. {error}"
-            ) from None
+            raise SystemExit(f"torch.compile does not work here. It needs a C++ compiler. {error}") from None
         torch.compiler.reset()
         if is_own_cache:
             Compiled._caches = Path(tempfile.mkdtemp(prefix="layoutfuzz-inductor-"))
