@@ -68,7 +68,7 @@ class Worker::Process {
 
  public:
   explicit Process(const Setup& setup, std::array<int, 2> ends = socket_pair())
-      : socket_(ends[0]), stop_(setup.stop) {
+      : socket_(ends[0]), stop_(setup.stop), compiles_(!setup.subject->offer.lesser_compilations.empty()) {
     {
       const Descriptor theirs(ends[1]), memory(memfd_create("progress", MFD_CLOEXEC));
       void* shared = ftruncate(*memory, sizeof(Shared)) == 0
@@ -135,8 +135,9 @@ class Worker::Process {
       ending.outcome = reply->at("outcome").get<Outcome>();
       const std::optional<Failure>& failure = ending.outcome->failure;
       if (failure && ran_short(failure->message)) return std::nullopt;
-      // Once oneDNN has failed to generate a kernel, every later one of that process fails too.
-      spoiled_ = failure && failure->kind == FindingKind::error;
+      // Once oneDNN has failed to generate a kernel, every later one of that process fails too. A
+      // compiler gets over its errors, and is slow in a new process.
+      spoiled_ = failure && failure->kind == FindingKind::error && !compiles_;
       return ending.hung ? std::nullopt : std::optional(std::move(ending));
     }
     used_ = false;
@@ -235,6 +236,7 @@ class Worker::Process {
 
   Descriptor socket_;
   const std::atomic<bool>* stop_;
+  bool compiles_;
   Descriptor log_{memfd_create("log", MFD_CLOEXEC)};
   Channel channel_{*socket_};
   std::shared_ptr<Shared> shared_;

@@ -139,6 +139,25 @@ def affine(x: object, alpha: float, beta: float) -> str:
     return f"({product} + {beta})" if beta else f"({product})"
 
 
+class Definitions:
+    """The functions that a program's source has defined so far."""
+
+    def __init__(self) -> None:
+        self._defined: dict[object, str] = {}
+
+    @property
+    def has_definitions(self) -> bool:
+        return bool(self._defined)
+
+    def once(self, stem: str, key: object) -> tuple[str, bool]:
+        """A name for what `key` stands for, and whether it is yet to be defined."""
+        is_new = (stem, key) not in self._defined
+        if is_new:
+            earlier = sum(name.startswith(stem) for name in self._defined.values())
+            self._defined[stem, key] = f"{stem}{earlier + 1}" if earlier else stem
+        return self._defined[stem, key], is_new
+
+
 @dataclass
 class Window:
     """Of a convolution or a pooling, with a number for each spatial dim."""

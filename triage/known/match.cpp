@@ -11,6 +11,7 @@
 #include <layoutfuzz/harness/tags.hpp>
 
 #include "harness/language/edit.hpp"
+#include "triage/known/graph_trigger.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -85,6 +86,7 @@ Features words_of_step(const Program& program) {
   const std::size_t last = program.steps.size() - 1;
   Features words = features_of(program, static_cast<int>(last));
   words.insert({"op=" + step.op->name, "family=" + step.op->family});
+  if (step.op->is_call()) words.merge(words_of_graph(program));
   if (is_comparison(step.op->name)) words.insert("op=compare");
   // These run on the primitives of other families.
   if (step.op->name == "select") words.insert("family=binary");

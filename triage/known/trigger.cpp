@@ -9,6 +9,7 @@
 
 #include "harness/language/edit.hpp"
 #include "triage/known/editor.hpp"
+#include "triage/known/graph_trigger.hpp"
 #include "triage/known/match.hpp"
 
 namespace layoutfuzz {
@@ -379,7 +380,10 @@ const Row* row_for(const std::array<Row, Size>& rows, const std::string& word) {
 void take_away(Editor& editor, const std::string& word) {
   const std::size_t colon = word.find(':');
   const std::string role = word.substr(0, colon), property = word.substr(colon + 1);
-  if (const std::optional<SizeTrigger> size = SizeTrigger::read(word)) {
+  if (editor.last().op->is_call() && is_graph_trigger(word)) {
+    take_from_graph(editor.program, word);
+    editor.repair();
+  } else if (const std::optional<SizeTrigger> size = SizeTrigger::read(word)) {
     resize_operands(editor, *size);
   } else if (const StepEdit* of_step = row_for(step_edits, word)) {
     of_step->edit(editor, word);
@@ -420,7 +424,8 @@ Edited without_trigger(const Failing& failing, const std::string& term, Scope sc
 }
 
 bool is_trigger(const std::string& pattern) {
-  if (pattern == threads_trigger || SizeTrigger::read(pattern) || row_for(step_edits, pattern) != nullptr)
+  if (pattern == threads_trigger || is_graph_trigger(pattern) || SizeTrigger::read(pattern) ||
+      row_for(step_edits, pattern) != nullptr)
     return true;
   const std::size_t colon = pattern.find(':');
   const auto is_named = [&](std::string_view word) {

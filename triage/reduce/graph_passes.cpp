@@ -150,39 +150,97 @@ bool narrow_call(const Program& program, std::size_t place, const Attempt& attem
   return false;
 }
 
+Program without_graph_steps(const Program& program, std::size_t& place, const std::set<std::size_t>& cut) {
+  const std::shared_ptr<const Graph> graph = program.steps[place].graph;
+  Graph shorter = *graph;
+  for (auto i = cut.rbegin(); i != cut.rend(); ++i) erase_at(shorter.steps, *i);
+  std::vector<std::pair<std::size_t, std::size_t>> missed;  // a step, and one of its results
+  for (const std::size_t i : cut) {
+    const std::vector<Destination>& results = graph->steps[i].results;
+    for (std::size_t result = 0; result < results.size(); ++result) {
+      if (!results[result].is_new || !is_used(shorter, results[result].name)) continue;
+      shorter.parameters.push_back(results[result].name);
+      missed.emplace_back(i, result);
+    }
+  }
+  Program candidate;
+  Checker checker(no_limits);
+  for (const Step& step : program.steps) {
+    const Call call = checker.add(step);
+    Step changed = step;
+    for (std::size_t next = 0; step.graph == graph && next < missed.size(); ++next) {
+      const Call& inner = call.body[missed[next].first];
+      const ArrayInfo& x = *inner.results[missed[next].second];
+      const std::size_t parameter = graph->parameters.size() + next;
+      Step array = inner.step.op->form == Form::array ? inner.step : make_step("array");
+      array.set("shape", x.shape()).set_word("dtype", name_of(x.dtype));
+      array.bind("cut" + std::to_string(x.id) + "_" + std::to_string(graph->steps.size()));
+      changed.inputs.insert(changed.inputs.begin() + static_cast<Index>(parameter), array.result());
+      if (!step.of.empty() && !is_integer(x.dtype)) {
+        changed.results.push_back({array.result() + "_gradient", true, changed.of.size()});
+        changed.of.push_back(parameter);
+      }
+      candidate.steps.push_back(std::move(array));
+    }
+    if (step.graph == graph) place = candidate.steps.size();
+    candidate.steps.push_back(std::move(changed));
+  }
+  replace_graph(candidate, place, std::move(shorter));
+  return candidate;
+}
+
 bool cut_graph(const Program& program, std::size_t place, const Attempt& attempt) {
   const std::shared_ptr<const Graph>& graph = program.steps[place].graph;
   for (std::size_t i = graph ? graph->steps.size() : 0; i-- > 0;) {
-    const Step& cut = graph->steps[i];
-    if (cut.results.size() != 1 || cut.result().empty()) continue;
-    Graph shorter = *graph;
-    shorter.parameters.push_back(cut.result());
-    erase_at(shorter.steps, i);
-    Program candidate;
-    Checker checker(no_limits);
-    std::size_t moved = 0;
-    for (const Step& step : program.steps) {
-      const Call call = checker.add(step);
-      Step changed = step;
-      if (step.graph == graph) {
-        const ArrayInfo& x = *call.body[i].output;
-        Step array = cut.op->form == Form::array ? call.body[i].step : make_step("array");
-        array.set("shape", x.shape()).set_word("dtype", name_of(x.dtype));
-        array.bind("cut" + std::to_string(x.id) + "_" + std::to_string(graph->steps.size()));
-        changed.inputs.insert(changed.inputs.begin() + std::ssize(graph->parameters), array.result());
-        if (!step.of.empty()) {
-          changed.results.push_back({array.result() + "_gradient", true, step.of.size()});
-          changed.of.push_back(graph->parameters.size());
-        }
-        candidate.steps.push_back(std::move(array));
-        moved = candidate.steps.size();
-      }
-      candidate.steps.push_back(std::move(changed));
-    }
-    replace_graph(candidate, moved, std::move(shorter));
+    if (graph->steps[i].results.size() != 1 || graph->steps[i].result().empty()) continue;
+    std::size_t moved = place;
+    const Program candidate = without_graph_steps(program, moved, {i});
     if (attempt_pruned(candidate, moved, attempt)) return true;
   }
   return false;
+}
+
+bool halve_graph(const Program& program, std::size_t place, const Attempt& attempt) {
+  const std::shared_ptr<const Graph>& graph = program.steps[place].graph;
+  const std::size_t size = graph && place + 1 == program.steps.size() ? graph->steps.size() : 0;
+  for (std::size_t length = size / 2; length > 0; length /= 2) {
+    for (std::size_t end = size; end > 0; end -= std::min(length, end)) {
+      std::set<std::size_t> cut;
+      for (std::size_t i = end - std::min(length, end); i < end; ++i) cut.insert(i);
+      std::size_t moved = place;
+      Program candidate = without_graph_steps(program, moved, cut);
+      // To return an argument as it came would only be in the way.
+      for (std::size_t i = graph->returned.size(); i-- > 0;) {
+        const std::string& name = graph->returned[i];
+        if (std::ranges::any_of(cut, [&](std::size_t one) { return graph->steps[one].makes(name); }))
+          candidate = without_returned(candidate, moved, i);
+      }
+      const Program bare = without_invalid(pruned(candidate, moved), no_limits);
+      if (!bare.steps.empty() && attempt(without_unrelated(bare))) return true;
+    }
+  }
+  return false;
+}
+
+bool drop_spellings(const Program& program, std::size_t place, const Attempt& attempt) {
+  if (place + 1 != program.steps.size()) return false;
+  Program plain = program;
+  const auto attempt_without = [&](bool of_calls) {
+    for (Step& step : plain.steps) {
+      if (step.op->is_call() == of_calls) step.keys.erase("spelling");
+    }
+    return attempt(plain);
+  };
+  if (attempt_without(false)) return true;
+  for (std::size_t i = 0; i < plain.steps.size(); ++i) {
+    if (!plain.steps[i].graph) continue;
+    Graph graph = *plain.steps[i].graph;
+    for (Step& inner : graph.steps) inner.keys.erase("spelling");
+    replace_graph(plain, i, std::move(graph));
+  }
+  if (attempt(plain)) return true;
+  plain = program;
+  return attempt_without(true);
 }
 
 bool on_opened_call(const Program& program, std::size_t place, std::span<const Pass> flat_passes,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "triage/reduce/passes.hpp"
 
 namespace layoutfuzz {
@@ -18,5 +20,15 @@ bool cut_graph(const Program& program, std::size_t place, const Attempt& attempt
 /// call too.
 bool on_opened_call(const Program& program, std::size_t place, std::span<const Pass> flat_passes,
                     bool from_start, const Attempt& attempt);
+
+/// Takes long runs of steps out of the last call's graph, then shorter ones.
+bool halve_graph(const Program& program, std::size_t place, const Attempt& attempt);
+
+/// Spells many steps as usual at once.
+bool drop_spellings(const Program& program, std::size_t place, const Attempt& attempt);
+
+/// Without those steps of the graph that step `place` calls. The results that it then misses become
+/// arguments, with new contents. `place` becomes that of its last call.
+Program without_graph_steps(const Program& program, std::size_t& place, const std::set<std::size_t>& cut);
 
 }  // namespace layoutfuzz

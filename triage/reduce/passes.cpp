@@ -444,6 +444,11 @@ std::span<const Pass> passes() {
   return all;
 }
 
+std::span<const Pass> bold_passes() {
+  static constexpr std::array all{drop_unrelated, drop_spellings, drop_steps, halve_graph};
+  return all;
+}
+
 std::span<const Pass> shrinking_passes() {
   static constexpr std::array all{drop_unrelated, shrink_dims, shrink_together};
   return all;

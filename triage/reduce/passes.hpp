@@ -20,6 +20,9 @@ std::span<const Pass> passes();
 /// Those of them that take much work out of a program with few tries.
 std::span<const Pass> shrinking_passes();
 
+/// Those that gain the most for each try, for a subject on which each costs a compilation.
+std::span<const Pass> bold_passes();
+
 /// Puts a copy or a read in the place of the last step.
 bool replace_operator(const Program& program, std::size_t place, const Attempt& attempt);
 

@@ -68,6 +68,9 @@ class Reducer {
   Failing run() {
     sweep(inline_call);
     compile_less();
+    if (offer_ != nullptr && !offer_->lesser_compilations.empty()) {
+      for (const Pass pass : bold_passes()) sweep(pass);
+    }
     for (bool progress = true; progress;) {
       progress = false;
       for (const Pass pass : shrinking_passes()) {

@@ -97,7 +97,7 @@ class Compiled(Functions):
             atexit.register(shutil.rmtree, Compiled._caches, ignore_errors=True)
 
     def finish(self) -> None:
-        if self._defined:
+        if self.has_definitions:
             importlib.import_module("torch").compiler.reset()
         if self._caches:
             # A night's graphs would fill the disk, and only the latest ever come again.

@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from layoutfuzz.adapter import require
-from layoutfuzz.printing import call, indented, targets
+from layoutfuzz.printing import Definitions, call, indented, targets
 from layoutfuzz.pytorch import pinned
 from layoutfuzz.pytorch.strided import Eager
 from layoutfuzz.steps import Graph, Step
 
 
-class Functions(Eager):
+class Functions(Eager, Definitions):
     def __init__(self) -> None:
-        super().__init__()
-        self._defined: dict[object, str] = {}
+        Eager.__init__(self)
+        Definitions.__init__(self)
 
     def source(self, step: Step) -> str:
         if step.graph is None:
@@ -38,14 +38,6 @@ class Functions(Eager):
     def invoke(self, step: Step, function: str, arguments: list[str], bound: str, lines: list[str]) -> str:
         """The statement that calls a function and binds its results. It may add lines before that."""
         return f"{bound} = {call(function, *arguments)}" if bound else call(function, *arguments)
-
-    def once(self, stem: str, key: object) -> tuple[str, bool]:
-        """A name for what `key` stands for, and whether it is yet to be defined."""
-        is_new = (stem, key) not in self._defined
-        if is_new:
-            earlier = sum(name.startswith(stem) for name in self._defined.values())
-            self._defined[stem, key] = f"{stem}{earlier + 1}" if earlier else stem
-        return self._defined[stem, key], is_new
 
     def _define(self, step: Step, graph: Graph, lines: list[str]) -> str:
         """Calls whose steps have the same source share the function, whatever their shapes."""
@@ -83,6 +75,7 @@ class Functions(Eager):
 
     def _differentiate(self, step: Step, graph: Graph, function: str, lines: list[str]) -> None:
         require(not graph.inner_steps("bitcast"), "a gradient through a view as another type")
+        require(not graph.inner_steps("clip", "hardswish"), "a gradient with another slope at a kink")
         count, written = len(graph.parameters), graph.written()
         arguments, leaves = [], {}
         for place, x in enumerate(step.inputs[:count]):

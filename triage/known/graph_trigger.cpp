@@ -1,0 +1,163 @@
+#include "triage/known/graph_trigger.hpp"
+
+#include <algorithm>
+
+#include "harness/language/edit.hpp"
+#include "harness/language/graph_edit.hpp"
+#include "triage/known/match.hpp"
+#include "triage/reduce/graph_passes.hpp"
+
+namespace layoutfuzz {
+namespace {
+
+std::size_t last_of(const Program& program) { return program.steps.size() - 1; }
+
+// For each step of the graph.
+std::vector<Features> words_of_body(const Program& program) {
+  // Here its operands are the arguments themselves, and not views of them.
+  Program forward = program;
+  Step& call = forward.steps.back();
+  call.inputs.resize(call.graph->parameters.size());
+  call.op = find_operator("call");
+  call.of.clear();
+  call.results.clear();
+  const Program flat = inlined_at(forward, last_of(program));
+  std::vector<Features> all(call.graph->steps.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const std::string word = "step=" + call.graph->steps[i].op->name;
+    all[i].insert(word);
+    for (const std::string& feature : features_of(flat, static_cast<int>(last_of(program) + i)))
+      all[i].insert(word + "/" + feature);
+  }
+  return all;
+}
+
+// Their results become arguments. What they read is returned, so that it is still checked.
+void take_steps(Program& program, const std::string& word) {
+  const std::vector<Features> words = words_of_body(program);
+  Graph graph = *program.steps.back().graph;
+  Step& call = program.steps.back();
+  std::set<std::size_t> cut;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (!words[i].contains(word)) continue;
+    cut.insert(i);
+    for (const std::string& name : call.of.empty() ? graph.steps[i].inputs : std::vector<std::string>()) {
+      if (std::ranges::count(graph.parameters, name) + std::ranges::count(graph.returned, name) > 0) continue;
+      const std::size_t place = graph.returned.size();
+      call.results.push_back(
+          {"kept" + std::to_string(place) + "_" + std::to_string(graph.steps.size()), true, place});
+      graph.returned.push_back(name);
+    }
+  }
+  std::size_t place = last_of(program);
+  replace_graph(program, place, std::move(graph));
+  program = without_graph_steps(program, place, cut);
+}
+
+void compile_nothing(Program& program, const std::string& /*word*/) {
+  program = with_compilation(std::move(program), "none");
+}
+
+void inline_earlier_calls(Program& program, const std::string& /*word*/) {
+  for (std::size_t place = last_of(program); place-- > 0;) {
+    if (program.steps[place].graph == program.steps.back().graph) program = inlined_at(program, place);
+  }
+}
+
+void part_arguments(Program& program, const std::string& /*word*/) {
+  const Checker checker = checker_after(program, last_of(program));
+  Step call = program.steps.back();
+  program.steps.pop_back();
+  std::set<int> taken;
+  // A constant has to stay the array that it is.
+  for (const bool constants : {true, false}) {
+    for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+      if ((i < call.graph->parameters.size() && call.graph->is_constant(i)) != constants) continue;
+      if (taken.insert(checker.find(call.inputs[i])->storage).second || constants) continue;
+      program.steps.push_back(make_step("copy", {call.inputs[i]}).bind("apart" + std::to_string(i)));
+      call.inputs[i] = program.steps.back().result();
+    }
+  }
+  program.steps.push_back(std::move(call));
+}
+
+void write_to_copies(Program& program, const std::string& /*word*/) {
+  Checker checker = checker_after(program, last_of(program));
+  const Call call = checker.add(program.steps.back());
+  Graph graph = *call.step.graph;
+  for (std::size_t i = 0; i < graph.parameters.size(); ++i) {
+    const auto writes_it = [&](const Call& inner) {
+      return !inner.makes_output() && inner.output != nullptr &&
+             inner.output->storage == call.inputs[i]->storage;
+    };
+    if (graph.is_constant(i) || std::ranges::none_of(call.body, writes_it)) continue;
+    const std::string own = graph.parameters[i];
+    graph.parameters[i] += "_given";
+    graph.steps.insert(graph.steps.begin(), make_step("copy", {graph.parameters[i]}).bind(own));
+  }
+  replace_graph(program, last_of(program), std::move(graph));
+}
+
+void return_copies(Program& program, const std::string& /*word*/) {
+  Graph graph = *program.steps.back().graph;
+  for (std::size_t i = 0; i < graph.returned.size(); ++i) {
+    graph.steps.push_back(make_step("copy", {graph.returned[i]}).bind("returned" + std::to_string(i)));
+    graph.returned[i] = graph.steps.back().result();
+  }
+  replace_graph(program, last_of(program), std::move(graph));
+}
+
+void vary_constants(Program& program, const std::string& /*word*/) {
+  Graph graph = *program.steps.back().graph;
+  graph.constants.clear();
+  replace_graph(program, last_of(program), std::move(graph));
+}
+
+void spell_calls_as_usual(Program& program, const std::string& /*word*/) {
+  for (Step& step : program.steps) {
+    if (step.op->is_call()) step.keys.erase("spelling");
+  }
+}
+
+struct GraphEdit {
+  const char* words;
+  void (*edit)(Program&, const std::string& word);
+};
+
+constexpr std::array graph_edits{
+    GraphEdit{"step=*", take_steps},
+    GraphEdit{"compiled", compile_nothing},
+    GraphEdit{"called-again|earlier-overlap", inline_earlier_calls},
+    GraphEdit{"overlap", part_arguments},
+    GraphEdit{"writes-argument", write_to_copies},
+    GraphEdit{"returns-argument", return_copies},
+    GraphEdit{"constant", vary_constants},
+    GraphEdit{"key:spelling=*", spell_calls_as_usual},
+};
+
+}  // namespace
+
+Features words_of_graph(const Program& program) {
+  const Step& call = program.steps.back();
+  Features words;
+  for (Features& of_step : words_of_body(program)) words.merge(of_step);
+  if (call.word("compile") != "none") words.insert("compiled");
+  for (std::size_t place = 0; place < last_of(program); ++place) {
+    if (program.steps[place].graph == call.graph &&
+        features_of(program, static_cast<int>(place)).contains("overlap"))
+      words.insert("earlier-overlap");
+  }
+  return words;
+}
+
+bool is_graph_trigger(const std::string& pattern) {
+  return std::ranges::any_of(graph_edits, [&](const GraphEdit& row) { return holds(row.words, {pattern}); });
+}
+
+void take_from_graph(Program& program, const std::string& word) {
+  std::ranges::find_if(graph_edits, [&](const GraphEdit& row) {
+    return holds(row.words, {word});
+  })->edit(program, word);
+}
+
+}  // namespace layoutfuzz
