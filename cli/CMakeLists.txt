@@ -46,8 +46,22 @@ if(LAYOUTFUZZ_TESTS)
   target_link_libraries(layoutfuzz-broken PRIVATE layoutfuzz::cli_main layoutfuzz::subjects layoutfuzz::harness)
 endif()
 
+if(LAYOUTFUZZ_TESTS)
+  add_executable(frameworks_test frameworks/frameworks_test.cpp)
+  layoutfuzz_options(frameworks_test)
+  target_compile_options(frameworks_test PRIVATE -O0)
+  target_link_libraries(frameworks_test PRIVATE layoutfuzz::fuzz GTest::gtest_main)
+  foreach(subject torch_strided torch_mkldnn torch_aot torch_compile torch_frozen jax tensorflow)
+    string(REGEX REPLACE "_.*" "" framework ${subject})
+    add_test(NAME frameworks.${subject} COMMAND frameworks_test --gtest_filter=*/${subject})
+    set_tests_properties(frameworks.${subject} PROPERTIES LABELS ${framework} TIMEOUT 1800 SKIP_REGULAR_EXPRESSION "SKIPPED"
+      ENVIRONMENT "LAYOUTFUZZ_PROGRAM=$<TARGET_FILE:layoutfuzz>;LAYOUTFUZZ_SOURCE_DIR=${PROJECT_SOURCE_DIR}")
+  endforeach()
+endif()
+
 layoutfuzz_test(cli layoutfuzz::cli TORCH "Recording.*"
-                SLOW "Mock/Regression.OfAny*" "Repro.KnownBugs*" "Repro.EveryKind*" "Conform.LeavesABug*"
+                SLOW "PythonSubject.AHang*" "PythonSubject.TwoInterpreters*"
+                     "Mock/Regression.OfAny*" "Repro.KnownBugs*" "Repro.EveryKind*" "Conform.LeavesABug*"
                      "Fuzz.ADamagedFile*" "Fuzz.OnBareKernels*" "Fuzz.ReportsASubjectThatHangs*" "Page.*TenThousand*")
 
 # Its tests compile reproducers against this build's oneDNN.

@@ -1,5 +1,8 @@
 #include "harness/python/script.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -23,7 +26,10 @@ const ArrayInfo* quoted_array(const Failure& failure, std::size_t pair, const Ch
 // What the script has to look at. Null if the failure shows without that.
 Json what_is_wrong(const Failure& failure, const Checker& checker) {
   if (!failure.elements.empty()) {
-    const Element& first = failure.elements[0];
+    // A script has no poison, so what a kernel never wrote may well be zero there.
+    const auto sure = std::ranges::find_if(
+        failure.elements, [](const Element& one) { return !std::isnan(one.actual) || one.expected != 0; });
+    const Element& first = sure != failure.elements.end() ? *sure : failure.elements[0];
     // An element outside its function's range is wrong however near it is.
     return {{"array", failure.array},
             {"index", first.index},

@@ -43,7 +43,19 @@ class Formulas(ABC):
         """Each of these is a method, but for those that work element by element."""
         return [
             *(name for name in self.unary if name != "leaky_relu"),
-            *("binary", "linear", "copy", "fill", "flatten", "flip", "concat", "select", "prelu", "sum", "cumsum"),
+            *(
+                "binary",
+                "linear",
+                "copy",
+                "fill",
+                "flatten",
+                "flip",
+                "concat",
+                "select",
+                "prelu",
+                "sum",
+                "cumsum",
+            ),
             *("reduce", "matmul", "dense", "softmax", "log_softmax", "rms_norm", "layer_norm"),
             *("pad", "gather", "scatter", "argmax", "conv", "pool"),
         ]
@@ -56,7 +68,9 @@ class Formulas(ABC):
         if step.op == "pad":
             require_held(step, step["value"])
         name = step.family if step.family in ("binary", "eltwise") else step.op
-        formula: Callable[[Step], str] = getattr(self, {"deconv": "conv", "log_softmax": "softmax"}.get(name, name))
+        formula: Callable[[Step], str] = getattr(
+            self, {"deconv": "conv", "log_softmax": "softmax"}.get(name, name)
+        )
         if step.op == "argmax":
             require(step.result.dtype == "s32", "an index of another type")
             return self.cast(formula(step), "s32")
@@ -100,7 +114,11 @@ class Formulas(ABC):
 
     def flip(self, step: Step) -> str:
         x = step.inputs[0]
-        return f"{x}[{':, ' * step.axis}::-1]" if step.spelling == "method" else self.apply("flip", x, [step.axis])
+        return (
+            f"{x}[{':, ' * step.axis}::-1]"
+            if step.spelling == "method"
+            else self.apply("flip", x, [step.axis])
+        )
 
     def concat(self, step: Step) -> str:
         return self.apply("concat", [x.name for x in step.inputs], step.axis)
@@ -148,7 +166,9 @@ class Formulas(ABC):
 
     def dense(self, step: Step) -> str:
         x, w = (
-            one.name if one.rank == 2 else self.apply("reshape", one, [one.shape[0], math.prod(one.shape[1:])])
+            one.name
+            if one.rank == 2
+            else self.apply("reshape", one, [one.shape[0], math.prod(one.shape[1:])])
             for one in step.inputs[:2]
         )
         product = f"({x} @ {self.apply('transpose', w)})"

@@ -1,7 +1,7 @@
 """The adapter of a library whose arrays never change, such as JAX.
 
-A view is a value of its own there. A write makes the whole storage anew, and then each of its views. A graph is a
-function that also returns the arguments that it writes."""
+A view is a value of its own there. A write makes the whole storage anew, and then each of its views.
+A graph is a function that also returns the arguments that it writes."""
 
 from __future__ import annotations
 
@@ -91,7 +91,9 @@ class Functional(Adapter, Definitions):
             value = f"({out} + {value})"
         return [f"{out} = {value}"] if out.is_new else self._write(out.name, value, views, needed)
 
-    def _write(self, name: str, value: str, views: dict[str, View], needed: set[str] | None = None) -> list[str]:
+    def _write(
+        self, name: str, value: str, views: dict[str, View], needed: set[str] | None = None
+    ) -> list[str]:
         root, steps = views.get(name, View(name))
         lines = [f"{root} = {self._through(root, steps, value)}"]
         for other, view in views.items():
@@ -109,7 +111,11 @@ class Functional(Adapter, Definitions):
         if step.op == "permute":
             order = step.keys.get("order", [])
             return self.permuted(value, [order.index(axis) for axis in range(len(order))])
-        return self.reshaped(value, step.inputs[0].shape) if step.op == "reshape" else self.updated(step, x, value)
+        return (
+            self.reshaped(value, step.inputs[0].shape)
+            if step.op == "reshape"
+            else self.updated(step, x, value)
+        )
 
     def _define(self, parameters: list[str], body: list[str], lines: list[str]) -> str:
         definition = f"({', '.join(parameters)}):\n{indented(body)}"
@@ -121,7 +127,9 @@ class Functional(Adapter, Definitions):
     def _call(self, step: Step, graph: Graph) -> list[str]:
         parameters, written = [x.name for x in graph.parameters], graph.written()
         storages = Counter(x.storage for x in step.inputs)
-        require(all(storages[step.inputs[i].storage] == 1 for i in written), "a write to overlapping arguments")
+        require(
+            all(storages[step.inputs[i].storage] == 1 for i in written), "a write to overlapping arguments"
+        )
         views: dict[str, View] = {}
         body, lines = [], list[str]()
         for place, inner in enumerate(graph.steps):
@@ -154,12 +162,16 @@ class Functional(Adapter, Definitions):
         require(set(types.values()).isdisjoint(("bf16", "f16")), "a gradient that is summed in 16 bits")
         seeds = [f"seed{place}" for place in range(len(graph.returned))]
         of_floats = {}
-        for place, (name, seed) in enumerate(zip(graph.returned, step.inputs[len(parameters) :], strict=True)):
+        for place, (name, seed) in enumerate(
+            zip(graph.returned, step.inputs[len(parameters) :], strict=True)
+        ):
             require(seed.dtype == types[name], "a seed of another type")
             if seed.is_float:
                 of_floats[place] = seeds[place]
         require(of_floats, "a gradient of integers")
-        return self._define([*parameters, *seeds], self.gradient(step, function, parameters, of_floats), lines)
+        return self._define(
+            [*parameters, *seeds], self.gradient(step, function, parameters, of_floats), lines
+        )
 
     def _note_aliases(self, step: Step, graph: Graph, views: dict[str, View]) -> None:
         arguments = {x.name: given.name for x, given in zip(graph.parameters, step.inputs, strict=True)}

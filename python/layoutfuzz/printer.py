@@ -123,6 +123,8 @@ class Printer:
         lines.append(adapter.prelude(occasion["isa"], occasion["threads"]))
         for step, values in zip(steps, contents, strict=True):
             lines.append(source_of(adapter, step, numbers(array.array("d", values))))
+        if occasion.get("kind") == "out-of-bounds":
+            lines.append(f"# {occasion['message']}. If this does not crash, run it under valgrind.")
         if occasion.get("wrong"):
             lines += _check(adapter, occasion["wrong"])
         return "".join(f"{line}\n" for line in lines if line)

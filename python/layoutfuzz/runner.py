@@ -174,7 +174,9 @@ class Runner:
         verb, *parts = request
         if verb == b"step":
             guard, text, values = parts
-            reply = self._run.step(guard, text, values, lambda name: connection.sendall(framed("kernel", name)))
+            reply = self._run.step(
+                guard, text, values, lambda name: connection.sendall(framed("kernel", name))
+            )
             return framed(*reply)
         if verb == b"ahead":
             return framed("ok", *self._run_ahead(float(parts[0]), parts[1:]))

@@ -141,8 +141,8 @@ def main() -> None:
     for module in (adapter.library, "numpy"):
         if importlib.util.find_spec(module) is None:
             sys.exit(
-                f"{sys.executable} has no module {module}. Install it there, or name another interpreter with "
-                "--python. `scripts/run --torch`, `--jax` and `--tensorflow` install one."
+                f"{sys.executable} has no module {module}. Install it there, or name another interpreter "
+                "with --python. `scripts/run --torch`, `--jax` and `--tensorflow` install one."
             )
     from layoutfuzz.runner import Runner
 

@@ -36,7 +36,8 @@ void Editor::for_each(const std::string& role, const std::function<void(const Ar
 void Editor::substitute(const ArrayInfo& array, std::optional<std::string> tag, std::optional<DType> type,
                         Step maker) {
   const bool is_result = last().makes(array.name);
-  if (is_result && array.name != last().result()) return;  // no key is about a later result
+  // No key is about a later result, or about one of a call.
+  if (is_result && (array.name != last().result() || last().op->is_call())) return;
   Step& made = is_result ? last() : maker;
   if (!is_result && !tag) tag = tag_of(array);
   if (tag && !array.shape().empty())

@@ -12,6 +12,18 @@ namespace {
 
 std::size_t last_of(const Program& program) { return program.steps.size() - 1; }
 
+// Whether it makes a new array of just the numbers that its one input has.
+bool is_identity(const Step& step) {
+  const auto is_idle = [&](const auto& key) {
+    const std::vector<double>& numbers = key.second.numbers;
+    return holds("spelling|fallback|shape|axis|layout|dtype|mode|value", {key.first}) ||
+           key.second == step.op->key(key.first)->fallback ||
+           (step.op->name == "pad" && std::ranges::count(numbers, 0) == std::ssize(numbers));
+  };
+  return holds("copy|linear|sum|concat|flatten|pad", {step.op->name}) && step.inputs.size() == 1 &&
+         !step.result().empty() && std::ranges::all_of(step.keys, is_idle);
+}
+
 // For each step of the graph.
 std::vector<Features> words_of_body(const Program& program) {
   // Here its operands are the arguments themselves, and not views of them.
@@ -26,27 +38,32 @@ std::vector<Features> words_of_body(const Program& program) {
   for (std::size_t i = 0; i < all.size(); ++i) {
     const std::string word = "step=" + call.graph->steps[i].op->name;
     all[i].insert(word);
+    if (is_identity(call.graph->steps[i])) all[i].insert("step=identity");
     for (const std::string& feature : features_of(flat, static_cast<int>(last_of(program) + i)))
       all[i].insert(word + "/" + feature);
   }
   return all;
 }
 
-// Their results become arguments. What they read is returned, so that it is still checked.
+// Their results become arguments. What they read is returned, unless that is in sight already.
 void take_steps(Program& program, const std::string& word) {
   const std::vector<Features> words = words_of_body(program);
-  Graph graph = *program.steps.back().graph;
-  Step& call = program.steps.back();
+  Step& step = program.steps.back();
+  Graph graph = *step.graph;
+  Checker checker = checker_after(program, last_of(program));
+  const Call call = checker.add(step);
+  std::set<int> in_sight;  // storages
+  for (const ArrayInfo* array : call.inputs) in_sight.insert(array->storage);
+  for (const ArrayInfo* array : call.results) in_sight.insert(array->storage);
   std::set<std::size_t> cut;
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (!words[i].contains(word)) continue;
     cut.insert(i);
-    for (const std::string& name : call.of.empty() ? graph.steps[i].inputs : std::vector<std::string>()) {
-      if (std::ranges::count(graph.parameters, name) + std::ranges::count(graph.returned, name) > 0) continue;
+    for (std::size_t input = 0; step.of.empty() && input < graph.steps[i].inputs.size(); ++input) {
+      if (!in_sight.insert(call.body[i].inputs[input]->storage).second) continue;
       const std::size_t place = graph.returned.size();
-      call.results.push_back(
-          {"kept" + std::to_string(place) + "_" + std::to_string(graph.steps.size()), true, place});
-      graph.returned.push_back(name);
+      step.results.push_back({"kept" + std::to_string(place), true, place});
+      graph.returned.push_back(graph.steps[i].inputs[input]);
     }
   }
   std::size_t place = last_of(program);

@@ -6,7 +6,7 @@ namespace layoutfuzz {
 // The words and the triggers of a valid program whose last step is a `call` or a `grad`.
 
 /// Beyond its features: `compiled`, `earlier-overlap`, and for each of the graph's steps `step=OPERATOR` and
-/// `step=OPERATOR/FEATURE`.
+/// `step=OPERATOR/FEATURE`, and `step=identity` if it changes no number.
 Features words_of_graph(const Program& program);
 
 /// Whether that pattern is about the words which `take_from_graph` knows.

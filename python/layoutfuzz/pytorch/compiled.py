@@ -81,6 +81,8 @@ class Compiled(Functions):
     def load(self) -> None:
         """Also compiles once, since the first time takes seconds in each process."""
         os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+        # With this cache, what a program does would depend on the programs before it.
+        os.environ["TORCHINDUCTOR_AUTOGRAD_CACHE"] = "0"
         is_own_cache = _CACHE_VARIABLE not in os.environ
         torch = importlib.import_module("torch")
         logging.disable(logging.ERROR)

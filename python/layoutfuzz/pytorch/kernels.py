@@ -1,7 +1,7 @@
 """Compiles the C++ kernels of many graphs as one file.
 
-Nearly all of the C++ compiler's time for one kernel goes into PyTorch's headers and into linking. The kernels'
-source and flags stay Inductor's own, and a failure is confirmed without this."""
+Nearly all of the C++ compiler's time for one kernel goes into PyTorch's headers and into linking.
+The kernels' source and flags stay Inductor's own, and a failure is confirmed without this."""
 
 from __future__ import annotations
 
@@ -58,6 +58,8 @@ class Kernels:
         except Exception:
             return
         for number, source in enumerate(sources):
-            spec = importlib.util.spec_from_file_location(f"{first.key}.kernel{_suffix(number)}", first.__file__)
+            spec = importlib.util.spec_from_file_location(
+                f"{first.key}.kernel{_suffix(number)}", first.__file__
+            )
             assert spec is not None
             self._compiled[source] = importlib.util.module_from_spec(spec).kernel

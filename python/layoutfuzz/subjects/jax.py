@@ -76,9 +76,12 @@ class Formulas(formulas.Formulas):
         window = Window.of_weights(step, w)
         groups = step["groups"] if step["groups"] > 1 else None
         if step.op == "conv":
-            given = [x, w, window.stride, _padding(window), None, window.dilation]
+            given: list[object] = [x, w, window.stride, _padding(window), None, window.dilation]
         else:
-            ends = [(span - 1 - a, span - 1 - b) for span, (a, b) in zip(window.spans, _padding(window), strict=True)]
+            ends = [
+                (span - 1 - a, span - 1 - b)
+                for span, (a, b) in zip(window.spans, _padding(window), strict=True)
+            ]
             flipped = call("jnp.flip", w, list(range(2, w.rank)))
             given = [x, flipped, [1] * len(ends), ends, window.stride, window.dilation]
         return self.biased(call("lax.conv_general_dilated", *given, feature_group_count=groups), step)
@@ -98,10 +101,14 @@ class Formulas(formulas.Formulas):
 
 class Jax(Functional):
     library = "jax"
-    offer = replace(OFFER, operators=[*Formulas().operators, "deconv"], spellings=["method", "composed", "donating"])
+    offer = replace(
+        OFFER, operators=[*Formulas().operators, "deconv"], spellings=["method", "composed", "donating"]
+    )
 
     def prelude(self, isa: str, threads: int) -> str:
-        cap = f'import os\nos.environ["XLA_FLAGS"] = "--xla_cpu_max_isa={_CAPS[isa]}"\n' if isa in _CAPS else ""
+        cap = (
+            f'import os\nos.environ["XLA_FLAGS"] = "--xla_cpu_max_isa={_CAPS[isa]}"\n' if isa in _CAPS else ""
+        )
         imports = "import jax, jax.numpy as jnp, numpy as np\nfrom jax import lax"
         return f'{cap}{imports}\njax.config.update("jax_enable_x64", True)'
 
@@ -148,7 +155,9 @@ class Jax(Functional):
 
     def issue(self, report: Report) -> str:
         system = "### System info (python version, jaxlib version, accelerator, etc.)"
-        return f"# {report.title}\n\n### Description\n\n{report.description}\n\n{system}\n\n{report.versions}\n"
+        return (
+            f"# {report.title}\n\n### Description\n\n{report.description}\n\n{system}\n\n{report.versions}\n"
+        )
 
     def finish(self) -> None:
         """Each compiled function holds memory mappings, of which a process can have only so many."""

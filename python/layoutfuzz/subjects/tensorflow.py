@@ -25,8 +25,9 @@ _UNARY = {
 }
 # How TensorFlow says that it has no kernel.
 _LACKS = re.compile(
-    r"Could not find device for node|No OpKernel was registered|not (?:yet |currently )?(?:supported|implemented)"
-    r"|only supports?|No gradient defined|Detected unsupported operations|not in (?:the )?list of allowed values"
+    r"Could not find device for node|No OpKernel was registered|No gradient defined"
+    r"|not (?:yet |currently )?(?:supported|implemented)|only supports?"
+    r"|Detected unsupported operations|not in (?:the )?list of allowed values"
 )
 
 
@@ -88,7 +89,11 @@ class Formulas(formulas.Formulas):
     def _places(self, step: Step, shape: list[int]) -> str:
         grid = f"np.indices({shape}, np.int32)"
         indices = call("tf.broadcast_to", self.indices(step), shape)
-        return call("tf.stack", [indices if axis == step.axis else f"{grid}[{axis}]" for axis in range(len(shape))], -1)
+        return call(
+            "tf.stack",
+            [indices if axis == step.axis else f"{grid}[{axis}]" for axis in range(len(shape))],
+            -1,
+        )
 
     def gather(self, step: Step) -> str:
         x, index = step.inputs
@@ -124,7 +129,9 @@ class Formulas(formulas.Formulas):
         require(padding and max(window.dilation) == 1, "this window")
         require(mode != "avg_padded" or padding == '"VALID"', "an average with the padding")
         function = f"tf.nn.{mode[:3]}_pool{x.rank - 2}d"
-        return _channels_first(call(function, _channels_last(x), window.kernel, window.stride, padding), x.rank)
+        return _channels_first(
+            call(function, _channels_last(x), window.kernel, window.stride, padding), x.rank
+        )
 
 
 class TensorFlow(Functional):
@@ -175,12 +182,13 @@ class TensorFlow(Functional):
     def gradient(self, step: Step, forward: str, parameters: list[str], seeds: dict[int, str]) -> list[str]:
         leaves, results = [parameters[place] for place in step.of], [f"result[{place}]" for place in seeds]
         gradients = call("tape.gradient", results, leaves, list(seeds.values()), '"zero"')
+        written = f"result[{len(step.inputs) - len(parameters)}:]"
         return [
             *(f"{name} = tf.identity({name})" for name in leaves),  # one tensor may be two arguments
             "with tf.GradientTape() as tape:",
             f"    {call('tape.watch', leaves)}",
             f"    result = {call(forward, *parameters)}",
-            f"return [*map(tf.convert_to_tensor, {gradients}), *result[{len(step.inputs) - len(parameters)}:]]",
+            f"return [*map(tf.convert_to_tensor, {gradients}), *{written}]",
         ]
 
     def compiler(self, step: Step, function: str) -> str:

@@ -55,7 +55,7 @@ class Opaque(Torch):
         x = step.result
         self._strided.discard(x.name)
         opaque = f"{row_major(x, values)}.to_mkldnn()"
-        is_blocked = not step.keys.get("layout", "a").isalpha()
+        is_blocked = any(map(str.isdigit, step["layout"]))
         if (
             not is_blocked
             or x.rank < 3

@@ -1,0 +1,111 @@
+// Each subject of a framework, in the interpreter that `scripts/test --torch`, `--jax` or `--tensorflow`
+// names. A subject has one test, since its framework takes seconds to load.
+#include <layoutfuzz/harness/lines.hpp>
+
+#include "fuzz/search/series.hpp"
+#include "harness/language/graph_edit.hpp"
+#include "harness/python/subjects.hpp"
+#include "harness/testing/setups.hpp"
+#include "triage/reproduce.hpp"
+
+namespace layoutfuzz::test {
+namespace {
+
+// Runs each script in a fork, and prints the names of those that pass.
+constexpr const char* script_runner = R"(
+import importlib, os, resource, runpy, sys
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+if sys.argv[1] == "torch":
+    importlib.import_module("torch._inductor.compile_fx")
+for file in sys.argv[2:]:
+    if os.fork() == 0:
+        os.dup2(2, 1)
+        runpy.run_path(file)
+        sys.exit()
+    if os.wait()[1] == 0:
+        print(os.path.basename(file), flush=True)
+)";
+
+class Framework : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    const std::string variable = "LAYOUTFUZZ_TEST_" + upper_case(framework_);
+    const char* interpreter = std::getenv(variable.c_str());  // NOLINT(concurrency-mt-unsafe)
+    if (interpreter == nullptr) GTEST_SKIP() << "`scripts/test --" << framework_ << "` runs it";
+    setup_ = {.executable = layoutfuzz_program(), .target = {.python = interpreter}};
+    python::choose(setup_, GetParam());
+    setup_.timeout *= setup_.subject->offer.cost;
+  }
+
+  // Each fails, is recognized, which takes a control that passes, and has a short script that fails.
+  void check_known_bugs(KnownBugs& known) {
+    const Scratch scratch;
+    std::vector<std::string> command{setup_.target.python, "-c", script_runner, framework_};
+    Workers workers(setup_);
+    for (const KnownBug& bug : load_known("builtin")) {
+      if (bug.subject != GetParam() || !can_show_here(bug, setup_)) continue;
+      Worker& worker = workers.under(bug.isa, bug.threads);
+      const layoutfuzz::Setup own = worker.setup();
+      const auto [outcome, guard] = worker.run_both_ends(bug.program, State::fresh);
+      EXPECT_TRUE(outcome.failure) << bug.name;
+      if (!outcome.failure) continue;
+      const KnownBug* found =
+          known.explain({{bug.program, *outcome.failure}, guard, bug.isa, bug.threads}, workers);
+      EXPECT_EQ(found != nullptr ? found->cause : "none", bug.cause) << bug.name;
+      const std::string script = reproducer({.program = bug.program, .setup = own, .guard = guard}, "python");
+      EXPECT_LE(lines_of(script).size(), 25) << script;
+      // Without guard pages, a stray read may go unseen.
+      if (outcome.failure->kind != FindingKind::out_of_bounds)
+        write_file(command.emplace_back(scratch / (bug.name + ".py")), script);
+    }
+    EXPECT_GT(command.size(), 4);
+    const Finished scripts = run_process(command);
+    EXPECT_EQ(scripts.status, 0) << scripts.err;
+    EXPECT_EQ(scripts.out, "") << "those scripts pass";
+    for (const char* mistake : {"NameError", "SyntaxError"})
+      EXPECT_EQ(scripts.err.find(mistake), std::string::npos) << scripts.err;
+  }
+
+  // A compiler has more bugs than the list. But what fails without it too is known, or a false alarm.
+  void check_generated_programs(KnownBugs& known) {
+    const Offer& offer = setup_.subject->offer;
+    FindingStore store({});
+    Session session(setup_, store, known, {.reduce_seconds = 0});
+    Series series({offer, 1});
+    const bool compiles = !offer.lesser_compilations.empty();
+    for (std::uint64_t index = 0; index < (compiles ? 12 : 300); ++index) series.indices.push_back(index);
+    Workers workers(setup_);
+    while (const std::optional<Failed> failed = session.run(series)) {
+      const Program eager = inlined(failed->program);
+      const Outcome outcome = workers.under("", 1).run(eager, failed->guard, State::fresh);
+      if (!outcome.failure) continue;
+      EXPECT_NE(known.recognize({{eager, *outcome.failure}, failed->guard}, workers), nullptr)
+          << outcome.failure->message << "\n"
+          << print(eager);
+    }
+    const Tally tally = store.summary().tally;
+    EXPECT_GT(tally.compared, 1000);
+    EXPECT_LT(tally.skipped, tally.steps / 4);
+  }
+
+  std::string framework_ = GetParam().substr(0, GetParam().find('-'));
+  layoutfuzz::Setup setup_;
+};
+
+TEST_P(Framework, HasItsKnownBugsAndRaisesNoFalseAlarm) {
+  KnownBugs known(load_known("builtin"), setup_);
+  check_known_bugs(known);
+  check_generated_programs(known);
+  if (GetParam() != "torch-strided") return;
+  Worker worker(setup_);
+  for (const fs::path& file : inputs_under(source_path("corpus/graphs")))
+    EXPECT_EQ(verdict(worker, load_program(file)), "passes") << file;
+}
+
+INSTANTIATE_TEST_SUITE_P(Python, Framework,
+                         testing::Values("torch-strided", "torch-mkldnn", "torch-aot", "torch-compile",
+                                         "torch-frozen", "jax", "tensorflow"),
+                         test_name);
+
+}  // namespace
+}  // namespace layoutfuzz::test
