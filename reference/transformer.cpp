@@ -50,7 +50,12 @@ Result attention(const Tensor& q, const Tensor& k, const Tensor& v, const Attent
   Result y({q.shape[0], q.shape[1], S, D}, T);
   for (Index i = 0; i < count(y.shape); ++i) {
     const Index row = i / D, key_head = row / S / (q.shape[1] / k.shape[1]);
-    y[i] = weighted(weights.numbers.data() + row * T, v, key_head * T * D + i % D, D, T);
+    const Index first = key_head * T * D + i % D;
+    y[i] = weighted(weights.numbers.data() + row * T, v, first, D, T);
+    // A kernel may divide by the sum of the exponentials last. Until then each weight is up to 1.
+    Sum undivided;
+    for (Index t = 0; t < T; ++t) undivided.add(v[first + t * D]);
+    if (!undivided.total().specified()) y[i] = y[i].or_overflow();
   }
   return y;
 }

@@ -325,8 +325,12 @@ std::optional<Finding> Session::record(const Failing& failing, Guard guard, cons
   const Filter stays_that_bug = [&](const Occurrence& seen) {
     return known_.fits(*bug, seen) && known_.explain(seen, workers_) == bug;
   };
-  const auto [confirmed, known] =
-      bug != nullptr ? std::pair(confirm(failing, guard, stays_that_bug), bug) : investigate(failing, guard);
+  // The list has a short program of it, and each step towards another would take several compilations.
+  const bool stays_whole = bug != nullptr && failing.step().op->is_call() &&
+                           !worker_.setup().subject->offer.lesser_compilations.empty();
+  const auto [confirmed, known] = stays_whole      ? std::pair(Confirmed{failing, guard, 1, 1}, bug)
+                                  : bug != nullptr ? std::pair(confirm(failing, guard, stays_that_bug), bug)
+                                                   : investigate(failing, guard);
   Finding finding = finding_of(failure_context(text, origin), confirmed);
   if (is_passing_hang(finding)) {
     store_.dismiss(finding);
@@ -334,7 +338,7 @@ std::optional<Finding> Session::record(const Failing& failing, Guard guard, cons
   }
   if (known != nullptr) attribute(finding, *known);
   finding.signature = signature_of(finding, worker_.setup().subject->offer.kernel_identifies_bug);
-  if (confirmed.reproduced > 0 && !store_.has(finding.signature)) {
+  if (confirmed.reproduced > 0 && !stays_whole && !store_.has(finding.signature)) {
     finding.trials = trials(confirmed.failing, confirmed.guard);
     add_blame(finding, confirmed);
   }

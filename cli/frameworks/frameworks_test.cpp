@@ -98,8 +98,9 @@ TEST_P(Framework, HasItsKnownBugsAndRaisesNoFalseAlarm) {
   check_generated_programs(known);
   if (GetParam() != "torch-strided") return;
   Worker worker(setup_);
-  for (const fs::path& file : inputs_under(source_path("corpus/graphs")))
-    EXPECT_EQ(verdict(worker, load_program(file)), "passes") << file;
+  std::vector<fs::path> files = inputs_under(source_path("corpus/graphs"));
+  files.push_back(source_path("corpus/trust/attention-divides-last.lf"));
+  for (const fs::path& file : files) EXPECT_EQ(verdict(worker, load_program(file)), "passes") << file;
 }
 
 INSTANTIATE_TEST_SUITE_P(Python, Framework,

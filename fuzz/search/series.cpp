@@ -34,10 +34,12 @@ void note_feature_hash(std::uint32_t feature_hash) {
 class Lookahead {
  public:
   Lookahead(Subject& subject, const Source& source, double timeout)
-      : subject_(dynamic_cast<RunsAhead*>(&subject)), source_(source), timeout_(timeout) {}
+      : subject_(dynamic_cast<RunsAhead*>(&subject)), source_(source), timeout_(timeout) {
+    if (subject_ != nullptr) subject_->set_in_series(true);
+  }
   Lookahead(const Lookahead&) = delete;
   ~Lookahead() {
-    if (subject_ != nullptr) subject_->forget_ahead();
+    if (subject_ != nullptr) subject_->set_in_series(false);
   }
 
   void feed(std::span<const std::uint64_t> coming) const {

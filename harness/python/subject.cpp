@@ -87,7 +87,7 @@ class PythonSubject final : public Subject, public RunsAhead {
 
   void clear() override {
     if (std::exchange(has_asked_, false)) ask({"clear"});
-    if (!ahead_.empty()) ahead_.pop_front();
+    if (is_in_series_ && !ahead_.empty()) ahead_.pop_front();
     taken_ = 0;
     arrays_.clear();
     laid_out_.clear();
@@ -95,7 +95,7 @@ class PythonSubject final : public Subject, public RunsAhead {
   }
 
   std::size_t programs_wanted() const override { return ahead_.empty() && at_once_ > 1 ? at_once_ : 0; }
-  void forget_ahead() override { ahead_.clear(); }
+  void set_in_series(bool is_in_series) override { is_in_series_ = is_in_series; }
 
   void run_ahead(std::span<const std::pair<Program, Guard>> programs, double seconds) override {
     std::vector<std::vector<Exchange>> asked;
@@ -157,7 +157,7 @@ class PythonSubject final : public Subject, public RunsAhead {
   }
 
   Message reply_to(const std::string& step, std::string_view values) {
-    if (!ahead_.empty()) {
+    if (is_in_series_ && !ahead_.empty()) {
       std::vector<Exchange>& tape = ahead_.front();
       if (taken_ < tape.size() && tape[taken_].step == step && tape[taken_].values == values) {
         note_kernel(tape[taken_].kernel, false, false);
@@ -194,6 +194,7 @@ class PythonSubject final : public Subject, public RunsAhead {
       ahead_;              // for this program and the next ones; empty for one that did not pass
   std::size_t taken_ = 0;  // of this program's
   bool has_asked_ = false;
+  bool is_in_series_ = false;
   // After each step the runner reads every array, and tells of those that have changed.
   std::map<std::string, std::pair<std::string, std::string>> arrays_;
   std::map<std::string, std::uintptr_t> storages_;  // after a call

@@ -47,8 +47,8 @@ class RunsAhead {
   virtual std::size_t programs_wanted() const = 0;
   /// They are then run as usual, in that order. This finds no failure, and gives up after so many seconds.
   virtual void run_ahead(std::span<const std::pair<Program, Guard>> programs, double seconds) = 0;
-  /// The others will not come.
-  virtual void forget_ahead() = 0;
+  /// Whether the programs that come are a series'. What it has kept waits for the series to go on.
+  virtual void set_in_series(bool is_in_series) = 0;
 };
 
 /// Room for what a `BatchRunner` learns. It starts as zeros, and outlives the child.
