@@ -46,7 +46,7 @@ Array reduced(const Derivation& d, Array x, const Shape& axes, std::string_view 
 }
 
 // Sums over the axes along which the input was broadcast. It is seen as `shape`, by default its own.
-const ArrayInfo* summed_to_input(const Derivation& d, Array x, std::optional<Shape> shape = {}) {
+const ArrayInfo* summed_to_input(const Derivation& d, Array x, const std::optional<Shape>& shape = {}) {
   Shape full = shape.value_or(d.x[d.input]->shape()), axes;
   full.insert(full.begin(), x.shape().size() - full.size(), 1);
   for (std::size_t axis = 0; axis < full.size(); ++axis) {
