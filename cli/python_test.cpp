@@ -54,6 +54,8 @@ TEST_F(PythonSubject, TheExamplePassesAndSkipsNothing) {
       run({"check", "--subject", example_, "--seed", "1", "--programs", "200", "--out", scratch_.path()});
   EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
   EXPECT_THAT(finished.out, HasSubstr("(0 skipped) on numpy-arrays"));
+  const Finished conformed = run({"conform", "--subject", example_});
+  EXPECT_EQ(conformed.status, 0) << conformed.out << conformed.err;
 }
 
 TEST_F(PythonSubject, AWrongResultIsReducedToAScriptThatFailsWithoutLayoutfuzz) {

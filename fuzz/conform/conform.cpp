@@ -49,8 +49,10 @@ std::vector<Verdict> conform(const Setup& setup) {
       {"inspect", inspection, "Give the first byte of the whole storage, and strides in elements."},
       {"aliasing", aliasing, leave_out}};
   std::vector<Verdict> verdicts{check_offer(setup.subject->offer)};
+  // Those call the class in a fork of this process. A Python adapter has none of its own, and needs a worker.
   for (const Check& check : direct) {
-    if (verdicts.back().mistakes.empty()) verdicts.push_back(drive(setup, check));
+    if (setup.target.python.empty() && verdicts.back().mistakes.empty())
+      verdicts.push_back(drive(setup, check));
   }
   if (verdicts.back().mistakes.empty())
     std::ranges::move(on_generated_programs(setup), std::back_inserter(verdicts));
