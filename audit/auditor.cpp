@@ -8,6 +8,7 @@
 #include "audit/record/programs.hpp"
 #include "audit/remedies.hpp"
 #include "harness/language/edit.hpp"
+#include "harness/support/builds.hpp"
 #include "harness/support/isas.hpp"
 #include "harness/support/jobs.hpp"
 #include "harness/worker/processor.hpp"
@@ -52,6 +53,12 @@ std::string title_of(const Entry& entry) {
   const std::size_t start = text.find(',') + 1;
   return text.substr(start, std::min<std::size_t>(text.find_first_of(", ", start) - start, 30)) + " " +
          text.substr(text.find_last_of(", ") + 1, 60);
+}
+
+// The release, with its runtime if that is the threadpool.
+std::string build_of(const Setup& setup, const std::string& release) {
+  return setup.target.library.ends_with(threadpool_suffix) ? release + std::string(threadpool_suffix)
+                                                           : release;
 }
 
 bool is_mostly_left_out(const Program& program, const Outcome& outcome) {
@@ -114,10 +121,11 @@ void Auditor::add_logged_releases() {
     if (!tried.insert(release).second) continue;
     try {
       // A log must not name a folder to build against, and the executor builds with no earlier release.
-      if (release.find_first_not_of("0123456789.") != std::string::npos || Release(release) < Release("2.6"))
+      const std::string version(version_in(release));
+      if (version.find_first_not_of("0123456789.") != std::string::npos || Release(version) < Release("2.6"))
         throw BadInput("layoutfuzz runs on 2.6 and later releases");
       const Setup setup = choices.setup();
-      if (const std::string got = Worker::platform_of(setup).onednn; got != release)
+      if (const std::string got = Worker::platform_of(setup).onednn; got != version)
         throw BadInput("the library of that name is " + got);
       sites_.try_emplace(release, setup, bugs_);
     } catch (const std::runtime_error& cause) {
@@ -209,7 +217,7 @@ Session& Auditor::session_in(Seat& seat, const Setup& setup, Site& site) {
 std::string Auditor::why_not_as_logged(const Entry& entry, const Audited& passed) {
   const Site& site = site_of(entry);
   const std::string& logged = entry.conditions.release;
-  if (!logged.empty() && logged != site.release) {
+  if (!logged.empty() && logged != build_of(site.setup, site.release)) {
     return keeps_release_
                ? ""
                : fmt::format("the log's oneDNN {} cannot be had, and it passes on {}", logged, site.release);
@@ -255,7 +263,7 @@ void Auditor::check_line(Seat& seat, const Entry& entry, Audited& audited) {
   Site& site = site_of(entry);
   Session& session = session_in(seat, setup_for(entry, audited.notes), site);
   // A subject that names no instruction set has no oneDNN of ours.
-  if (!session.worker().environment().isa.empty()) audited.release = site.release;
+  if (!session.worker().environment().isa.empty()) audited.release = build_of(site.setup, site.release);
   if (entry.form == Entry::Syntax::primitive && entry.conditions.isa.empty() && !choices_.isa)
     audited.notes.emplace_back("the log has no header, so it ran on this CPU's best instruction set");
   if (entry.form == Entry::Syntax::program) {

@@ -101,17 +101,20 @@ release_in() {
 }
 
 # select_onednn [VERSION|PREFIX]
-# Sets $onednn_prefix, which is empty for the system's oneDNN, and $build_dir. Installs a VERSION.
+# Sets $onednn_prefix, which is empty for the system's oneDNN, and $build_dir. Installs a VERSION, which
+# may end in -threadpool.
 select_onednn() {
   local choice=${1-system}
   if [[ $choice == system ]]; then
     onednn_prefix=
     build_dir=$root/build/system
-  elif [[ $choice =~ ^[0-9]+(\.[0-9]+)+$ ]]; then
+  elif [[ $choice =~ ^[0-9]+(\.[0-9]+)+(-threadpool)?$ ]]; then
     onednn_prefix=$(realpath -ms -- "$cache_dir/onednn-$choice")
     build_dir=$root/build/$choice
     if compgen -G "$onednn_prefix/conda-meta/onednn-*.json" >/dev/null; then return; fi
-    install_from_conda_forge "oneDNN $choice" "$onednn_option" "$onednn_prefix" "onednn=$choice=omp*"
+    local runtime=omp
+    if [[ $choice == *-threadpool ]]; then runtime=threadpool; fi
+    install_from_conda_forge "oneDNN $choice" "$onednn_option" "$onednn_prefix" "onednn=${choice%-*}=$runtime*"
   elif [[ -f $choice/include/oneapi/dnnl/dnnl.h ]]; then
     onednn_prefix=$(realpath -- "$choice")
     local name=${onednn_prefix##*/} checksum

@@ -14,6 +14,7 @@
 #include "audit/import/batch.hpp"
 #include "audit/import/decoder.hpp"
 #include "audit/import/fields.hpp"
+#include "harness/support/builds.hpp"
 #include "harness/support/files.hpp"
 #include "harness/support/isas.hpp"
 
@@ -198,6 +199,9 @@ class Inventory::Reader {
     const auto after = [&](std::string_view word) { return fields.substr(fields.find(word) + word.size()); };
     if (fields.find("MKL-DNN v0.") != npos) refuse_release();
     if (inventory_.places_.size() >= most_headers) return;
+    if (fields.starts_with("cpu,runtime:threadpool") && !conditions.release.empty() &&
+        !conditions.release.ends_with(threadpool_suffix))
+      conditions.release += threadpool_suffix;
     if (fields.starts_with("cpu,isa:") || fields.starts_with("Detected ISA is ")) {
       conditions.isa = isa_named(after(fields[0] == 'D' ? "ISA is " : "isa:"));
     } else if (fields.starts_with("cpu,") && fields.find("nthr:") != npos) {

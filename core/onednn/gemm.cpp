@@ -8,6 +8,7 @@
 #include "core/onednn/architecture.hpp"
 #include "core/onednn/routine.hpp"
 #include "core/onednn/status.hpp"
+#include "core/onednn/threadpool.hpp"
 
 namespace layoutfuzz::core::onednn {
 namespace {
@@ -18,12 +19,24 @@ T scalar_at(std::span<void* const> data, std::optional<std::size_t> input, T oth
   return otherwise;
 }
 
+#if DNNL_CPU_RUNTIME == DNNL_RUNTIME_THREADPOOL
+template <auto Function>
+constexpr auto on_threadpool = [](auto... arguments) { return Function(arguments..., threadpool); };
+constexpr auto gemm_of_f32 = on_threadpool<dnnl_threadpool_interop_sgemm>;
+constexpr auto gemm_of_u8 = on_threadpool<dnnl_threadpool_interop_gemm_u8s8s32>;
+constexpr auto gemm_of_s8 = on_threadpool<dnnl_threadpool_interop_gemm_s8s8s32>;
+#else
+constexpr auto gemm_of_f32 = dnnl_sgemm;
+constexpr auto gemm_of_u8 = dnnl_gemm_u8s8s32;
+constexpr auto gemm_of_s8 = dnnl_gemm_s8s8s32;
+#endif
+
 dnnl_status_t call_gemm(const GemmCall& g, std::span<void* const> data) {
   const float alpha = scalar_at(data, g.alpha, 1.F);
   if (g.function == "sgemm")
-    return dnnl_sgemm(g.transa, g.transb, g.m, g.n, g.k, alpha, static_cast<const float*>(data[0]), g.lda,
-                      static_cast<const float*>(data[1]), g.ldb, g.beta, static_cast<float*>(data.back()),
-                      g.ldc);
+    return gemm_of_f32(g.transa, g.transb, g.m, g.n, g.k, alpha, static_cast<const float*>(data[0]), g.lda,
+                       static_cast<const float*>(data[1]), g.ldb, g.beta, static_cast<float*>(data.back()),
+                       g.ldc);
   const auto of_int8 = [&]<class A>(auto function, A no_offset) {
     const std::int32_t zero = 0;
     return function(g.transa, g.transb, g.offsetc, g.m, g.n, g.k, alpha, static_cast<const A*>(data[0]),
@@ -31,8 +44,8 @@ dnnl_status_t call_gemm(const GemmCall& g, std::span<void* const> data) {
                     scalar_at(data, g.bo, std::int8_t{0}), g.beta, static_cast<std::int32_t*>(data.back()),
                     g.ldc, g.co ? static_cast<const std::int32_t*>(data[*g.co]) : &zero);
   };
-  return g.function == "gemm_u8s8s32" ? of_int8(dnnl_gemm_u8s8s32, std::uint8_t{0})
-                                      : of_int8(dnnl_gemm_s8s8s32, std::int8_t{0});
+  return g.function == "gemm_u8s8s32" ? of_int8(gemm_of_u8, std::uint8_t{0})
+                                      : of_int8(gemm_of_s8, std::int8_t{0});
 }
 
 // Each instruction set from AVX-512 with bf16 on has it too.

@@ -14,6 +14,7 @@
 
 #include "core/onednn/names.hpp"
 #include "core/onednn/status.hpp"
+#include "core/onednn/threadpool.hpp"
 #include "core/problem/pattern.hpp"
 
 namespace layoutfuzz::core::onednn {
@@ -66,7 +67,7 @@ Context& started() {
   check(dnnl_graph_allocator_create(&allocator, lend, take_back), "to make an allocator");
   check(dnnl_graph_make_engine_with_allocator(&own.engine, dnnl_cpu, 0, allocator), "to make an engine");
   dnnl_graph_allocator_destroy(allocator);
-  check(dnnl_stream_create(&own.stream, own.engine, dnnl_stream_default_flags), "to make a stream");
+  check(create_stream(&own.stream, own.engine), "to make a stream");
   return own;
 }
 

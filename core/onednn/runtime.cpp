@@ -7,6 +7,8 @@
 
 #include <dlfcn.h>
 
+#include "core/onednn/threadpool.hpp"
+
 namespace layoutfuzz::core::onednn {
 
 dnnl_engine_t engine() {
@@ -23,7 +25,7 @@ dnnl_engine_t engine() {
 dnnl_stream_t stream() {
   thread_local const auto owned = [] {
     dnnl_stream_t created = nullptr;
-    if (dnnl_stream_create(&created, engine(), dnnl_stream_default_flags) != dnnl_success)
+    if (create_stream(&created, engine()) != dnnl_success)
       throw std::runtime_error("oneDNN has no CPU stream");
     return std::shared_ptr<dnnl_stream>(created, dnnl_stream_destroy);
   }();

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/support/builds.hpp"
 #include "harness/support/files.hpp"
 #include "harness/support/process.hpp"
 #include "harness/worker/cpus.hpp"
@@ -13,8 +14,9 @@ namespace layoutfuzz {
 namespace {
 
 bool names_a_release(const std::string& word) {
-  return word == "system" || (word.find_first_not_of("0123456789.") == std::string::npos &&
-                              word.find_first_not_of('.') == 0 && word.find('.') != std::string::npos);
+  const std::string_view version = version_in(word);
+  return word == "system" || (version.find_first_not_of("0123456789.") == std::string::npos &&
+                              version.find_first_not_of('.') == 0 && version.find('.') != std::string::npos);
 }
 
 // The line that a script prints. It runs once for those arguments, and has told the user of any cause to

@@ -14,6 +14,7 @@
 #include "core/onednn/observer.hpp"
 #include "harness/executor/kernels.hpp"
 #include "harness/executor/standalone/fork_server.hpp"
+#include "harness/executor/standalone/pool.hpp"
 #include "harness/executor/wire.hpp"
 
 namespace layoutfuzz::executor {
@@ -61,6 +62,7 @@ void place(Executor& executor, const Message& request) {
 // removes, and a fork would then get that in the place of a similar one.
 std::string prepare(Executor& executor, const Message& request) {
   const Problem problem = core::onednn::parse_problem(request.at(1));
+  ready_pool_for(problem);
   const Prepared prepared = executor.prepare(
       problem, request.size() > 2 ? std::optional(core::onednn::parse_desc(request[2])) : std::nullopt);
   Message parts{prepared.refusal, prepared.kernel};

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+
+#include "core/onednn/threadpool.hpp"
+#include "core/problem/problem.hpp"
+
+#if DNNL_CPU_RUNTIME == DNNL_RUNTIME_THREADPOOL
+
+#include <oneapi/dnnl/dnnl_threadpool_iface.hpp>
+
+#include "harness/executor/task_queue.hpp"
+
+namespace layoutfuzz::executor {
+
+// Only a release whose interface has `wait` leaves the waiting to the pool. An earlier one would block.
+template <class Interface>
+class ShuffledPool final : public Interface {
+ public:
+  static constexpr bool may_run_late = requires(Interface & pool) { pool.wait(); };
+
+  explicit ShuffledPool(int threads) : threads_(threads) {}
+
+  int get_num_threads() const override { return threads_; }
+  bool get_in_parallel() const override { return queue.is_running(); }
+  std::uint64_t get_flags() const override { return runs_late ? Interface::ASYNCHRONOUS : 0; }
+  void wait() { queue.finish(); }
+
+  void parallel_for(int tasks, const TaskQueue::Task& task) override {
+    queue.add(tasks, task);
+    if (!runs_late) queue.finish();
+  }
+
+  TaskQueue queue;
+  bool runs_late = false;
+
+ private:
+  int threads_;
+};
+
+/// Gives oneDNN a pool of as many threads as OMP_NUM_THREADS says, whose order follows from the problem.
+inline void ready_pool_for(const core::onednn::Problem& problem) {
+  const char* threads = std::getenv("OMP_NUM_THREADS");  // NOLINT(concurrency-mt-unsafe)
+  using Interface = dnnl::threadpool_interop::threadpool_iface;
+  static ShuffledPool<Interface> pool(threads != nullptr ? std::max(std::atoi(threads), 1) : 1);
+  core::onednn::threadpool = static_cast<Interface*>(&pool);
+#if DNNL_VERSION_MAJOR >= 3
+  dnnl_threadpool_interop_set_max_concurrency(pool.get_num_threads());
+#endif
+  pool.queue.seed(std::hash<std::string>()(print(problem)));
+  // oneDNN's own tests say that these do not support an asynchronous pool.
+  const core::onednn::Recipe& recipe = problem.recipe;
+  pool.runs_late = ShuffledPool<Interface>::may_run_late && !recipe.is("gemm") && !recipe.is("rnn") &&
+                   !recipe.is("rnn_grad");
+}
+
+}  // namespace layoutfuzz::executor
+
+#else
+
+namespace layoutfuzz::executor {
+
+inline void ready_pool_for(const core::onednn::Problem& /*problem*/) {}
+
+}  // namespace layoutfuzz::executor
+
+#endif
