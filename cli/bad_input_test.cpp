@@ -48,9 +48,9 @@ TEST_F(BadFile, AProgramIsRefusedWithItsCause) {
       {"x = array shape=" + repeated("1x", 400'000) + "1", "limit of 12"},
       {"x = array shape=1 layout=" + repeated("a", 900'000), "no oneDNN tag"},
       {"x = array shape=1\ny = relu x post=" + repeated("relu,", 100'000) + "relu", "limit of 32"},
-      {"x = array shape=4000000000x4000000000x4000000000", "limit of 2^27"},
-      {"x = array shape=134217728\ny = relu x", "--max-memory"},
-      {"x = array shape=6000x6000\ny = matmul x x", "--max-work"}};
+      {"x = array shape=4000000000x4000000000x4000000000", "limit of 2^32"},
+      {"x = array shape=134217728\ny = cumsum x", "--max-memory"},
+      {"x = array shape=6000x6000\ny = matmul x x\nread y", "--max-work"}};
   for (const auto& [text, cause] : cases) {
     write_file(scratch_ / "bad.lf", text);
     expect_refusal({"replay", "bad.lf"}, "bad.lf", cause);

@@ -150,12 +150,13 @@ std::string describe(const Summary& summary, const std::vector<std::string>& dou
   text += fmt::format("  compared       {} elements; {} steps read something not finite and went unchecked\n",
                       tally.compared, tally.unchecked);
   if (tally.tight > 0) {
-    text += fmt::format(
-        "  checked by     the fast reference in {} large steps, the naive one in {}; each on every element\n",
-        tally.tight, all.steps - tally.unchecked - tally.tight);
+    text += fmt::format("  checked by     the fast reference in {} large steps, the naive one in {}\n",
+                        tally.tight, all.steps - tally.unchecked - tally.tight);
   }
   if (tally.left_out > 0)
-    text += fmt::format("  left out       {} elements that have no one right value\n", tally.left_out);
+    text +=
+        fmt::format("  left out       {} elements that have no one right value, or lie outside a sample\n",
+                    tally.left_out);
   text += listed("array kinds", all.kinds) + listed(fmt::format("{} kernels", tally.kernels.size()), kernels);
   Counts unreached;
   for (const std::string& name : tally.unreached()) ++unreached[name.substr(0, name.find(' '))];

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "audit/import/fields.hpp"
+#include "harness/oracle/parts.hpp"
 
 namespace layoutfuzz::imports {
 namespace {
@@ -257,11 +258,12 @@ void complete_window(Description& read) {
     const Index in = size('i'), pad = size('p', 0);
     const Index out =
         size('o', is_transposed ? (in - 1) * stride + reach - 2 * pad : (in + 2 * pad - reach) / stride + 1);
-    if (std::abs(out) > max_elements)
-      throw Unrunnable{"the result is larger than the limit of 2^27 elements"};
+    if (std::abs(out) > parts::most_array_elements)
+      throw Unrunnable{"the result is larger than the limit of 2^32 elements"};
     const Index padding = is_transposed ? (in - 1) * stride + reach - out : (out - 1) * stride + reach - in;
     sizes.emplace(std::string{'o', axis}, out);
-    sizes.emplace(std::string{'p', axis}, std::clamp<Index>(padding / 2, -max_elements, max_elements));
+    sizes.emplace(std::string{'p', axis},
+                  std::clamp<Index>(padding / 2, -parts::most_array_elements, parts::most_array_elements));
   }
 }
 

@@ -76,7 +76,7 @@ TEST(Import, ReadsEachReleaseAndRefusesOnlyWhatIsNotOurs) {
   }
   using testing::HasSubstr, testing::Pair;
   EXPECT_THAT(refused,
-              testing::ElementsAre(Pair(50, HasSubstr("GPU")), Pair(52, HasSubstr("limit of 2^27"))));
+              testing::ElementsAre(Pair(50, HasSubstr("GPU")), Pair(52, HasSubstr("limit of 2^32"))));
 }
 
 TEST(Import, ALineKeepsItsTypesLayoutsAttributesAndPostOps) {
@@ -394,6 +394,13 @@ TEST(Import, ABatchIsWordsWhateverItsLinesAre) {
   EXPECT_EQ(
       inventory_of("ONEDNN_MAX_CPU_ISA=AVX2 OMP_NUM_THREADS=3 benchdnn --sum 2x3").entries.at(0).conditions,
       (Conditions{"avx2", 3}));
+}
+
+TEST(Import, ALogOfTheThreadpoolRuntimeNamesThatBuild) {
+  const std::string info = "onednn_verbose,v1,info,";
+  const Inventory inventory = inventory_of(info + "oneDNN v3.13.4 (commit N/A)\n" + info +
+                                           "cpu,runtime:threadpool,nthr:2\n" + exec + "sum,cut short\n");
+  EXPECT_EQ(inventory.entries.at(0).conditions, (Conditions{"", 2, "3.13.4-threadpool"}));
 }
 
 TEST(Import, ABatchIncludesOthersWhoseOptionsLast) {

@@ -8,6 +8,7 @@
 #include "audit/import/fields.hpp"
 #include "core/problem/contract.hpp"
 #include "harness/lowering/policies.hpp"
+#include "harness/oracle/parts.hpp"
 
 namespace layoutfuzz::imports {
 namespace {
@@ -87,8 +88,9 @@ Shape nested(const Shape& dims, Shape strides) {
       continue;
     }
     unit = strides[axis] = (std::max(strides[axis], reach) + unit - 1) / unit * unit;
-    if (unit > max_elements || (reach = unit * dims[axis]) > 2 * max_elements)
-      throw Unrunnable{"an operand with its gaps is larger than the limit of 2^27 elements"};
+    if (unit > 2 * parts::most_array_elements / dims[axis])
+      throw Unrunnable{"an operand with its gaps is larger than the limit of 2^32 elements"};
+    reach = unit * dims[axis];
   }
   return strides;
 }
@@ -111,8 +113,8 @@ core::Layout parent_of(const core::Layout& part, const Shape& strides) {
     if (room >= dims[axis] + part.block_of(axis)) dims[axis] = room;
   }
   core::check_shape("an operand", dims);
-  if (count(dims) > max_elements)
-    throw Unrunnable{"an operand with its gaps is larger than the limit of 2^27 elements"};
+  if (count(dims) > parts::most_array_elements)
+    throw Unrunnable{"an operand with its gaps is larger than the limit of 2^32 elements"};
   core::Layout parent = core::Layout::from_tag(part.tag, dims);
   if (!core::Layout{part.dims, parent.strides, part.blocks}.matches({part.dims, strides, part.blocks}))
     throw Unrunnable{"the language has no blocked view with the strides " + print(strides)};
@@ -232,8 +234,8 @@ void add_quantizer(const Quantizer& quantizer, const Description& from, dnn::Pro
 dnn::Desc input_desc(const Memory& memory, const Shape& dims, const Description& of) {
   if (dims.empty()) throw Unrunnable{"an operand has no dims"};
   core::check_shape("an operand", dims);
-  if (count(dims) > max_elements)
-    throw Unrunnable{"shape " + print(dims) + " is larger than the limit of 2^27 elements"};
+  if (count(dims) > parts::most_array_elements)
+    throw Unrunnable{"shape " + print(dims) + " is larger than the limit of 2^32 elements"};
   auto [layout, places] = layout_of(memory.tag, dims, of.has_common_tags);
   const Shape own_dims = layout.dims;
   if (!memory.strides.empty() && count(dims) > 0) {

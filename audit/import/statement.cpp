@@ -6,7 +6,9 @@
 
 #include "audit/import/contents.hpp"
 #include "audit/import/problems.hpp"
+#include "harness/language/edit.hpp"
 #include "harness/lowering/to_program.hpp"
+#include "harness/oracle/parts.hpp"
 
 namespace layoutfuzz::imports {
 namespace {
@@ -61,6 +63,15 @@ bool can_be_in_place(const dnn::Problem& problem) {
   return to.layout ? from == to : from.dtype == to.dtype && from.dims == to.dims;
 }
 
+void note_sample(Statement& made) {
+  Checker checker = checker_after(made.program, made.program.steps.size() - 1);
+  const Call call = checker.add(made.program.steps.back());
+  const std::optional<parts::Plan> plan = parts::plan_for(call, call.output->shape(), call.output->dtype);
+  if (plan && plan->compared < plan->all)
+    made.notes.push_back("it ran whole, and a sample of its result was compared: " +
+                         std::to_string(plan->compared) + " of " + std::to_string(plan->all) + " parts");
+}
+
 Statement state_as_it_is(Description description, const ImportTarget& target) try {
   const bool is_old = target.release.starts_with("2.");
   translate_scales(description, !is_old);
@@ -74,6 +85,7 @@ Statement state_as_it_is(Description description, const ImportTarget& target) tr
   // A worker is sent the text.
   made.program = parse(print(made.program));
   validate(made.program, target.limits);
+  note_sample(made);
   for (std::string& note : description.notes) {
     if (std::ranges::count(made.notes, note) == 0) made.notes.push_back(std::move(note));
   }

@@ -51,6 +51,19 @@ void run_after_twin(dnn::Primitive& primitive, dnn::Primitive& twin, Buffers buf
   if (own != first) restore(buffers, result_of(twin) == own ? first : own);
 }
 
+// Beyond so many bytes there is no room for those copies.
+constexpr std::size_t most_compared_bytes = std::size_t{1} << 28;
+
+// The twin only shows an overrun. `written` are the buffers of the outputs.
+void run_after_huge_twin(dnn::Primitive& primitive, dnn::Primitive& twin, Buffers written,
+                         std::span<void* const> data) {
+  const Snapshot before = snapshot_of(written);
+  twin.execute(data);
+  if (has_overrun()) return;
+  restore(written, before);
+  primitive.execute(data);
+}
+
 class Local final : public Executor {
  public:
   explicit Local(std::shared_ptr<void> companion) : companion_(std::move(companion)) {}
@@ -87,8 +100,15 @@ class Local final : public Executor {
     const core::Buffer packed = packer_ ? std::exchange(packer_, nullptr)->pack(data[1]) : nullptr;
     if (packed) data[1] = packed.get();
     const std::shared_ptr<dnn::Primitive> primitive = std::move(primitive_), twin = std::move(twin_);
-    if (twin) return run_after_twin(*primitive, *twin, buffers, data);
-    primitive->execute(data);
+    if (!twin) return primitive->execute(data);
+    std::size_t bytes = 0;
+    for (const std::span<std::byte> buffer : buffers) bytes += buffer.size();
+    if (bytes <= most_compared_bytes) return run_after_twin(*primitive, *twin, buffers, data);
+    std::vector<std::span<std::byte>> written;
+    for (std::size_t i = 0; i < handles.size(); ++i) {
+      if (primitive->problem().writes(i)) written.push_back(buffers[handles[i].buffer]);
+    }
+    run_after_huge_twin(*primitive, *twin, written, data);
   }
 
   void forget() override {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -9,6 +10,8 @@
 #include <layoutfuzz/harness/tags.hpp>
 
 #include "harness/language/attributes.hpp"
+#include "harness/language/palette_array.hpp"
+#include "harness/oracle/parts.hpp"
 #include "harness/oracle/tight.hpp"
 
 namespace layoutfuzz {
@@ -26,13 +29,19 @@ constexpr double work_in_full = 1e8;
 
 double elements(const Shape& shape) { return static_cast<double>(count(shape)); }
 
-Shape checked_shape(const Step& step, Shape shape) {
+Shape checked_shape(const Step& step, Shape shape, Index most = parts::most_array_elements) {
   // A dim of 0 does not excuse the others, since strides are still made of them.
   double size = 1;
   for (const Index dim : shape) size *= static_cast<double>(std::max<Index>(dim, 1));
-  if (size > max_elements)
-    fail(step, fmt::format("shape {} is larger than the limit of 2^27 elements", print(shape)));
+  if (size > static_cast<double>(most))
+    fail(step,
+         fmt::format("shape {} is larger than the limit of 2^{} elements", print(shape), std::ilogb(most)));
   return shape;
+}
+
+// Of a view that may repeat elements, and so costs the program no memory for them.
+Shape repeating_shape(const Step& step, Shape shape) {
+  return checked_shape(step, std::move(shape), max_elements);
 }
 
 void check_layout(const Step& step, const Shape& dims) {
@@ -47,9 +56,32 @@ DType dtype_or(const Step& step, DType otherwise) {
   return step.has("dtype") ? static_cast<DType>(step.choice("dtype")) : otherwise;
 }
 
+double stored_bytes(const Shape& dims, const std::string& tag, DType dtype) {
+  return padded_count(tag, dims) * static_cast<double>(format_of(dtype).bits) / 8;
+}
+
 // The reference keeps a double for each element; the subject and the oracle each keep the bytes.
 double memory_of(const Shape& dims, const std::string& tag, DType dtype) {
-  return 8 * elements(dims) + 2 * padded_count(tag, dims) * static_cast<double>(format_of(dtype).bits) / 8;
+  return 8 * elements(dims) + 2 * stored_bytes(dims, tag, dtype);
+}
+
+// What a storage lacks of that, which a palette array needs once it is written or read out.
+double memory_to_unpack(const StorageInfo& storage) {
+  if (count(storage.dims) < parts::least_uncopied_elements) return 0;
+  return std::max(memory_of(storage.dims, storage.layout, storage.dtype) - storage.memory, 0.0);
+}
+
+// A subject may copy each input. The one that takes the largest arrays only packs weights.
+double staged_memory(const Call& call) {
+  double bytes = 0;
+  for (const ArrayInfo* x : call.inputs) {
+    if (count(x->shape()) <= max_elements) {
+      bytes += 4 * elements(x->shape());
+    } else if (x != call.inputs[0] && call.step.has("weights")) {
+      bytes += stored_bytes(x->shape(), "", x->dtype);
+    }
+  }
+  return bytes;
 }
 
 // With `is_chosen`, an empty tag leaves the layout to the subject.
@@ -62,7 +94,7 @@ StorageInfo new_storage(const Shape& shape, DType dtype, const std::string& tag,
 
 View strided_view(const Step& step, const ArrayInfo& x) {
   const Index offset = step.integer("offset");
-  View view{checked_shape(step, step.integers("shape")), step.integers("strides"), x.view.offset + offset};
+  View view{repeating_shape(step, step.integers("shape")), step.integers("strides"), x.view.offset + offset};
   if (view.strides.size() != view.shape.size())
     fail(step, fmt::format("strides needs a number for each axis of {}", print(view.shape)));
   if (!x.view.contiguous()) fail(step, fmt::format("'{}' is not contiguous", x.name));
@@ -101,14 +133,14 @@ View view_of(const Step& step, const ArrayInfo& x) {
       return x.view.permute(order);
     }
     case Form::expand:
-      s.expect_broadcasts(0, checked_shape(step, step.integers("shape")));
+      s.expect_broadcasts(0, repeating_shape(step, step.integers("shape")));
       return x.view.expand(step.integers("shape"));
     case Form::unfold: {
       if (step.integer("size") > x.shape()[s.axis()])
         s.fail(fmt::format("{}, so axis {} has no window of {}", about(), s.axis(), step.integer("size")));
       s.expect_rank(0, 1, max_rank - 1);
       View view = x.view.unfold(s.axis(), step.integer("size"), step.integer("step"));
-      checked_shape(step, view.shape);
+      repeating_shape(step, view.shape);
       return view;
     }
     case Form::as_strided:
@@ -404,8 +436,8 @@ void Checker::add_computation(Call& call) {
   if (tight::takes(call, shape)) {
     spared = std::max(elements(shape) * cost - work_in_full, 0.0) * (1 - 1 / tight::speedup);
     work -= spared;
-    passing =
-        4 * read + (step.attributes.empty() ? 44 : 60) * elements(shape) + tight::memory_for(call, shape);
+    passing = staged_memory(call) + (step.attributes.empty() ? 44 : 60) * elements(shape) +
+              tight::memory_for(call, shape);
   }
   // `dtype` and `layout` are the first result's. The later ones are statistics and gradients of parameters.
   std::vector<StorageInfo> made;
@@ -419,7 +451,26 @@ void Checker::add_computation(Call& call) {
     work += padded_count(made.back().layout, shapes[i]);
     lasting += made.back().memory;
   }
-  charge(step, work, lasting, passing);
+  double unpacked = 0;
+  for (const ArrayInfo* result : call.results)
+    unpacked += result != nullptr ? memory_to_unpack(storage(*result)) : 0;
+  lasting += unpacked;
+  const bool fits = memory_ + lasting + passing <= limits_.memory && work_ + work <= limits_.work;
+  if (const std::optional<parts::Plan> plan = fits ? std::nullopt : parts::plan_for(call, shape, dtype)) {
+    // The subject holds the result, and a copy of it in bytes or in doubles.
+    const double bytes = stored_bytes(shape, step.word("layout"), dtype);
+    const double copy = count(shape) <= max_elements ? 8 * elements(shape) : bytes;
+    charge(step, plan->work, 0, (made.empty() ? 0 : bytes) + copy + staged_memory(call) + plan->memory);
+    // Only a last step is compared in parts. What it would cost otherwise leaves no room for another.
+    work_ += std::max(work - plan->work, 0.0);
+    memory_ += lasting + passing;
+  } else {
+    charge(step, work, lasting, passing);
+  }
+  for (const ArrayInfo* result : call.results) {
+    if (unpacked > 0 && result != nullptr)
+      storages_[result->storage].memory += memory_to_unpack(storage(*result));
+  }
   spared_ += spared;
   for (std::size_t i = 0, next = 0; i < call.results.size(); ++i) {
     if (call.makes(i)) call.results[i] = add_storage(step.results[i].name, std::move(made[next++]));
@@ -468,16 +519,25 @@ Call Checker::resolve(const Step& step) {
   for (const Attribute& attribute : step.attributes)
     call.attribute_operands.push_back(&look_up(step, attribute.operand));
   const Form form = step.op->form;
+  const auto check_limits = [&] {
+    if (memory_ > limits_.memory || work_ > limits_.work) charge(step, 0, 0, 0);
+  };
+  check_limits();
   if (form == Form::compute) {
     add_computation(call);
   } else if (form == Form::call) {
     add_call(call);
+    check_limits();
   } else if (form == Form::array) {
     const Shape shape = checked_shape(step, step.integers("shape"));
     check_fill(step, dtype_or(step, DType::f32));
     check_layout(step, shape);
     StorageInfo storage = new_storage(shape, dtype_or(step, DType::f32), step.word("layout"), false);
-    charge(step, padded_count(storage.layout, shape), storage.memory, 8 * elements(shape));
+    const bool is_lean =
+        count(shape) >= parts::least_uncopied_elements && palette_fill(step, storage.dtype, 0) != nullptr;
+    if (is_lean) storage.memory = elements(shape) + stored_bytes(shape, storage.layout, storage.dtype);
+    charge(step, padded_count(storage.layout, shape), storage.memory,
+           is_lean && count(shape) > max_elements ? 0 : 8 * elements(shape));
     call.output = add_storage(step.result(), std::move(storage));
   } else if (const ArrayInfo& x = *call.inputs[0]; step.op->is_view()) {
     View view = view_of(step, x);
@@ -493,7 +553,9 @@ Call Checker::resolve(const Step& step) {
   } else if (form == Form::relayout) {
     add_relayout(step, x);
   } else if (form == Form::read) {
-    charge(step, elements(x.shape()), 0, 16 * elements(x.shape()));
+    const double unpacked = memory_to_unpack(storage(x));
+    charge(step, elements(x.shape()), unpacked, 16 * elements(x.shape()));
+    storages_[x.storage].memory += unpacked;
   } else {
     end(arrays_[x.id]);
   }

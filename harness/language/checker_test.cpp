@@ -203,8 +203,8 @@ TEST(Checker, SaysWhyAStepIsNotValid) {
        "'r' has elements that were not written"},
       {"y = layer_norm x epsilon=-1", "epsilon is negative"},
       {"y = lrn x mode=within", "must have 3 to 5 dims"},
-      {"y = array shape=134217729 dtype=s8", "larger than the limit of 2^27 elements"},
-      {"y = array shape=0x4294967295x4294967295x4294967295", "larger than the limit of 2^27 elements"},
+      {"y = array shape=65536x65537 dtype=s8", "larger than the limit of 2^32 elements"},
+      {"y = array shape=0x4294967295x4294967295x4294967295", "larger than the limit of 2^32 elements"},
       {"y = expand v shape=134217728x3", "larger than the limit of 2^27 elements"},
       {"y = conv b w pad=1048577", "above the limit of 2^20"},
   };
@@ -222,9 +222,10 @@ TEST(Checker, CapsMemoryAndWorkAndNamesTheFlagThatRaisesEach) {
                             "y = array shape=1x1x100000 layout=ABc16a16b"}) {
     EXPECT_NE(checked(steps, small).find("32 MiB of memory; --max-memory"), std::string::npos) << steps;
   }
-  const char* product = "a = array shape=6000x6000; y = matmul a a";
+  const char* product = "a = array shape=6000x6000; y = matmul a a; read y";
   EXPECT_NE(checked(product).find("--max-work"), std::string::npos);
-  EXPECT_EQ(checked(product, {.work = 1e11}), "6000x6000 f32");
+  EXPECT_EQ(checked("a = array shape=6000x6000; p = matmul a a; y = relu p", {.work = 1e11}),
+            "6000x6000 f32");
 }
 
 TEST(Checker, ARefusedStepChangesNothingAndSaysWhatWouldFit) {

@@ -15,6 +15,7 @@
 #include "harness/oracle/bitcast.hpp"
 #include "harness/oracle/both_ends.hpp"
 #include "harness/oracle/expect_call.hpp"
+#include "harness/oracle/parts.hpp"
 #include "harness/oracle/tight.hpp"
 
 namespace layoutfuzz {
@@ -29,11 +30,12 @@ struct Snapshot {
   Raw raw;
   std::vector<std::byte> bytes;
   bool valid = false;
-  int seen_at = -1;  // the last step after which it was compared
+  bool has_bytes = true;  // a huge palette array is compared with its codes each time
+  int seen_at = -1;       // the last step after which it was compared
 
   bool matches(const Raw& now) const {
-    return valid && now.dtype == raw.dtype && now.dims == raw.dims && now.strides == raw.strides &&
-           now.blocks == raw.blocks &&
+    return valid && has_bytes && now.dtype == raw.dtype && now.dims == raw.dims &&
+           now.strides == raw.strides && now.blocks == raw.blocks &&
            (bytes.empty() || std::memcmp(now.data, bytes.data(), bytes.size()) == 0);
   }
 };
@@ -202,8 +204,16 @@ class Oracle {
     return offers_layout(offer_, step.word("layout")) ? step.word("layout") : "";
   }
 
+  // Any other subject takes and gives a double for each element.
+  Skip too_large(const ArrayInfo& array) const {
+    if (count(array.shape()) <= max_elements || dynamic_cast<TakesPaletteArrays*>(&subject_) != nullptr)
+      return std::nullopt;
+    return "the subject takes no array of more than 2^27 elements";
+  }
+
   Skip make_array(const ArrayInfo& array, const Step& step) {
     const Index size = count(array.shape());
+    if (Skip skip = too_large(array)) return skip;
     if (size < least_palette_elements) return make(array, layout_for(step), fill(step, array.dtype, size));
     std::shared_ptr<const PaletteArray> unkept;
     std::shared_ptr<const PaletteArray>& palette =
@@ -343,7 +353,40 @@ class Oracle {
     throw SubjectThrew{fmt::format("'{}' can be neither inspected nor read", array.name)};
   }
 
+  // The reference adopts nothing, so this is for the last step.
+  std::optional<Failure> compute_in_parts(const Call& call, const parts::Plan& plan, const Skip& refused) {
+    const ArrayInfo& out = *call.output;
+    record_kinds(call);
+    if (skipped(refused) || skipped(too_large(out)) ||
+        skipped(in_subject([&] { return subject_.apply(call); })))
+      return std::nullopt;
+    present_[out.id] = true;
+    snapshots_[out.storage].seen_at = record_.step;
+    std::optional<Raw> raw = inspect(out);
+    std::vector<double> values;
+    if (!raw || raw->dims != out.shape()) {
+      values = elements_of(out);
+      raw = {reinterpret_cast<const std::byte*>(values.data()), DType::f64, out.shape(), out.view.strides};
+    }
+    const Index compared = outcome_.compared;
+    std::optional<Failure> failure =
+        parts::compare(call, plan, *raw, storages_, offers(offer_, Extension::infinities), outcome_);
+    record_.tight = tight::takes(call, out.shape());
+    record_.unchecked = !failure && outcome_.compared == compared;
+    if (failure && failure->kind == FindingKind::range) out_of_range_ = std::exchange(failure, std::nullopt);
+    return failure;
+  }
+
   std::optional<Failure> compute(const Call& call, const Skip& refused) {
+    const auto is_defined = [&](const ArrayInfo* array) {
+      const std::vector<bool>& defined = storages_[array->storage].defined;
+      return std::ranges::find(defined, false) == defined.end();
+    };
+    if (next_ == nullptr) {
+      const std::optional<parts::Plan> plan = parts::plan_for(call, call.output->shape(), call.output->dtype);
+      if (plan && std::ranges::all_of(call.operands(), is_defined))
+        return compute_in_parts(call, *plan, refused);
+    }
     const bool opens = !std::exchange(may_have_adopted_, true) && opening_.is_used_again;
     // Without bounds a result can only pass, so nothing else may follow from it.
     const bool is_alone = call.results.size() == 1;
@@ -491,7 +534,8 @@ class Oracle {
     const std::span<const std::byte> bytes = bytes_of(raw);
     Snapshot& snapshot = snapshots_[root.storage];
     snapshot.raw = raw;
-    snapshot.bytes.assign(bytes.begin(), bytes.end());
+    snapshot.has_bytes = !storages_[root.storage].palette || count(raw.dims) < parts::least_uncopied_elements;
+    if (snapshot.has_bytes) snapshot.bytes.assign(bytes.begin(), bytes.end());
     snapshot.valid = true;
     outcome_.compared += kind == FindingKind::value ? count(raw.dims) : 0;
   }

@@ -6,6 +6,7 @@
 #include <layoutfuzz/harness/raw.hpp>
 
 #include "harness/language/palette_array.hpp"
+#include "harness/oracle/parts.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -123,8 +124,9 @@ std::vector<Line> lines_of(const Raw& raw, const Shape& padded, Index first, Ind
     for (const Line& line : lines) {
       Index index = 0;
       along.for_each([&](Index offset) {
-        longer.push_back({line.offset + offset,
-                          line.position + (index < raw.dims[axis] ? index * strides[axis] : -max_elements)});
+        longer.push_back(
+            {line.offset + offset,
+             line.position + (index < raw.dims[axis] ? index * strides[axis] : -parts::most_array_elements)});
         ++index;
       });
     }
