@@ -5,6 +5,9 @@
 namespace layoutfuzz::cli {
 namespace {
 
+// Room for the largest layer of a language model in f32, with a packed copy of its weights.
+constexpr double audit_memory = 6 * 0x1p30;
+
 struct AuditCommand {
   Choices choices;
   GeneratorFlags generator;
@@ -16,6 +19,7 @@ struct AuditCommand {
     workload.add_to(command);
     add_time_flag(command, seconds, "Then check their neighbours for so long");
     add_seed_flag(command, generator.seed, "Of the neighbours that are drawn");
+    choices.limits.memory = audit_memory;
     add_run_flags(command, choices);
     output.add_to(command);
     command.get_option("--subject")->description("What to test; see `list subjects` [onednn]");

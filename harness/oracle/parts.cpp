@@ -60,6 +60,7 @@ Shape axes_behind(const Call& call, const Shape& shape, Index axis) {
   }
   if (is({"pool", "pool_grad", "adaptive_pool", "resample", "resample_grad"}))
     return axis < 2 ? of_inputs({}, axis) : Shape();
+  if (axis == 1 && is({"group_norm"})) return of_inputs({1}, 0);
   if (is({"batch_norm"})) return axis == 1 ? of_inputs({1}, 0) : Shape();
   if (axis == 0 && is({"conv", "deconv", "conv_grad_data", "deconv_grad_data", "dense", "dense_grad_data",
                        "group_norm", "lrn"}))
@@ -76,6 +77,11 @@ Shape axes_behind(const Call& call, const Shape& shape, Index axis) {
   if (axis == 1 && is({"conv_grad_weights"})) return {1, no_axis};
   if (axis == 0 && is({"conv_grad_weights", "dense_grad_weights"})) return {no_axis, 1};
   return {};
+}
+
+// So many indices of an axis stay together.
+Index unit_along(const Step& step, const Shape& shape, Index axis) {
+  return axis == 1 && step.op->name == "group_norm" ? shape[1] / step.integer("groups") : 1;
 }
 
 // Scales and zero points lie in flat arrays, which are not sliced.
@@ -102,6 +108,8 @@ class Part {
       const Index end = std::min(begin[axis] + lengths[axis], shape[axis]);
       Shape axes = axes_behind(whole, shape, axis);
       for (const ArrayInfo* x : whole.post_operands) axes.push_back(broadcast_axis(*x, shape, axis));
+      if (axis == 1 && step_.op->name == "group_norm")
+        step_.set("groups", Shape{(end - begin[1]) / unit_along(whole.step, shape, 1)});
       if (axis == 2 && step_.op->name == "conv") {
         take_rows(begin[axis], end);
         axes[0] = no_axis;
@@ -203,10 +211,11 @@ std::optional<Plan> plan_for(const Call& call, const Shape& shape, DType dtype, 
   Plan plan{shape, 1};
   for (Index axis = 0; axis < std::ssize(shape); ++axis) {
     if (!can_cut(call, shape, axis)) continue;
-    plan.lengths[axis] = divided_up(shape[axis], wanted);
+    const Index unit = unit_along(call.step, shape, axis), units = shape[axis] / unit;
+    plan.lengths[axis] = divided_up(units, wanted) * unit;
     const Index along = divided_up(shape[axis], plan.lengths[axis]);
     plan.all *= along;
-    if (along < shape[axis]) break;
+    if (along < units) break;
     wanted = divided_up(wanted, along);
   }
   if (plan.all == 1) return std::nullopt;

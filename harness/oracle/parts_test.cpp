@@ -55,6 +55,7 @@ TEST(Parts, PassARightResultAndFindAWrongElementAnywhere) {
            images + "s = array shape=4; y = layer_norm x s",
            images + "s = array shape=3; y = batch_norm x s s",
            images + "y = group_norm x groups=3",
+           images + "z = array shape=1x6x5; s = array shape=6; y = group_norm z s s groups=3",
            images + "y = lrn x",
            images + "y = pool x kernel=2x2",
            images + "y = resample x shape=2x3x14x8",
