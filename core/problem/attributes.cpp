@@ -62,6 +62,8 @@ Release first_release(const Operand& operand) {
   return std::max(of_type, is_usual ? always : "3.5");
 }
 
+Release first_with_algorithm(std::string_view name) { return name == "eltwise_hardsigmoid" ? "2.7" : always; }
+
 }  // namespace
 
 std::optional<Attribute> seen_under(Attribute attribute, const Shape& from, const Shape& to) {
@@ -99,18 +101,20 @@ std::optional<ReleaseAttribute> attribute_for_release(Release release, const Pro
                           is_on_host};
 }
 
+Release first_release(const Recipe& recipe) {
+  return std::max(recipe.kind->since, first_with_algorithm(recipe.algorithm));
+}
+
 Release first_release(const Problem& problem) {
   const Recipe& recipe = problem.recipe;
-  Release first = recipe.kind->since;
+  Release first = first_release(recipe);
   if (recipe.is("gemm")) return first;
   if (recipe.is("rnn_grad") && recipe.integer("gradients") == 1) first = "3.2";
   for (const std::vector<Operand>* operands : {&problem.inputs, &problem.outputs}) {
     for (const Operand& operand : *operands) first = std::max(first, first_release(operand));
   }
-  for (const Post& post : problem.posts) first = std::max(first, post.is_select() ? "3.9" : always);
-  if (recipe.algorithm == "eltwise_hardsigmoid" ||
-      std::ranges::count(problem.posts, "eltwise_hardsigmoid", &Post::algorithm) > 0)
-    first = std::max<Release>(first, "2.7");
+  for (const Post& post : problem.posts)
+    first = std::max(first, post.is_select() ? "3.9" : first_with_algorithm(post.algorithm));
   if (!recipe.has_modes()) return first;
   return std::max({first, recipe.mode("scalars") == "host" ? "3.10" : always,
                    recipe.mode("accumulation") != "strict" ? "3.4" : always,

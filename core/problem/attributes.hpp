@@ -24,6 +24,9 @@ std::optional<ReleaseAttribute> attribute_for_release(Release release, const Pro
 /// The first release that has every type, attribute, mode and post-op of a problem, and its kind.
 Release first_release(const Problem& problem);
 
+/// Of its kind and its algorithm alone.
+Release first_release(const Recipe& recipe);
+
 /// The dims of a matmul's operand that only a run is told, as a mask.
 int runtime_mask(const Problem& problem, const Operand& operand);
 

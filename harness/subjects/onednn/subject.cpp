@@ -8,6 +8,7 @@
 #include <layoutfuzz/harness/probe.hpp>
 #include <layoutfuzz/harness/raw.hpp>
 
+#include "core/problem/attributes.hpp"
 #include "core/problem/saturation.hpp"
 #include "harness/subjects/onednn/compensation.hpp"
 #include "harness/subjects/onednn/forecast.hpp"
@@ -166,7 +167,7 @@ class BareSubject final : public Subject, public TakesPaletteArrays, public Fore
   // skipped.
   std::vector<Storage> execute(const Plan& plan) {
     const Release release{executor_->library().release};
-    if (release < plan.problem.recipe.kind->since) throw Unrunnable{not_in_this_release};
+    if (release < first_release(plan.problem.recipe)) throw Unrunnable{not_in_this_release};
     std::optional<std::string_view> doubt = dnn::undocumented(plan.problem, release, situation().placer);
     note_undocumented(doubt.value_or(""));
     const executor::Prepared prepared = executor_->prepare(plan.problem, plan.unpacked());
