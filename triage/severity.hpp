@@ -13,9 +13,11 @@ enum class Reach {
   plain,  ///< realistic sizes and values, in whole arrays of the usual layouts
   views,  ///< realistic sizes and values, but a view or an unusual layout
   unmeasured,
-  corner,  ///< tiny or empty arrays, extreme values, or a problem that the docs do not offer
+  corner,        ///< tiny or empty arrays, or extreme values
+  undocumented,  ///< a use that the library accepts, but that its docs do not offer
 };
-inline constexpr std::array<std::string_view, 4> reach_names{"plain", "views", "unmeasured", "corner"};
+inline constexpr std::array<std::string_view, 5> reach_names{"plain", "views", "unmeasured", "corner",
+                                                             "undocumented"};
 inline std::string_view name_of(Reach reach) { return reach_names[static_cast<std::size_t>(reach)]; }
 
 /// What a bug does, the worst first: what nobody would notice comes before what stops the process.

@@ -171,7 +171,8 @@ std::vector<KnownBug> ranked(std::vector<KnownBug> bugs, const Filter& filter) {
       filter.type.empty() ? std::vector<std::string>() : types_named(filter.type);
   std::vector<KnownBug> kept;
   for (KnownBug& bug : bugs) {
-    const std::optional<Reach> reach = types.empty() ? bug.severity.reach : reach_with(bug, types);
+    std::optional<Reach> reach = types.empty() ? bug.severity.reach : reach_with(bug, types);
+    if (reach && bug.severity.reach == Reach::undocumented) reach = Reach::undocumented;
     if (!reach || (!filter.reach.empty() && *reach > reach_named(filter.reach)) ||
         (!filter.op.empty() && !concerns(bug, *find_operator(filter.op))) ||
         (!filter.release.empty() && !has(bug.releases, filter.release)) ||

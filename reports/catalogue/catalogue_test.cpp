@@ -80,9 +80,22 @@ TEST_F(SmallList, HasACauseForProgramsThatShareOneAndKeepsTitlesAsText) {
   EXPECT_EQ(range_of(causes[2].processors()), "sse41, avx2 to avx512_core_bf16");
   EXPECT_THAT(causes[0].releases(), ElementsAre("3.9", "3.10"));
   const std::string page = as_markdown(causes);
-  EXPECT_THAT(page, HasSubstr("| any | 4 | 3 | 0 | 0 | 1 | 5 |\n| 3.9 | 3 | 2 | 0 | 0 | 1 | 3 |\n"));
+  EXPECT_THAT(page, HasSubstr("| any | 4 | 3 | 0 | 0 | 1 | 0 | 5 |\n| 3.9 | 3 | 2 | 0 | 0 | 1 | 0 | 3 |\n"));
   EXPECT_THAT(page, HasSubstr(R"(| A \<b\>\|\[bug\] of b-crash. | crash | 3.10 |)"));
   EXPECT_THAT(story_of(causes[2], causes[2].programs[1]), HasSubstr("also in      b-crash\n"));
+}
+
+TEST(Catalogue, KeepsUndocumentedUsesApart) {
+  const auto reach_of = [](const std::string& name, const Filter& filter) {
+    const std::vector<KnownBug> bugs = ranked(listed_for_onednn(), filter);
+    const auto found = std::ranges::find(bugs, name, &KnownBug::name);
+    return found == bugs.end() ? "left out" : name_of(found->severity.reach);
+  };
+  for (const char* name : {"reorder-scales-mask-gap", "pool-4-bit-overrun"}) {
+    EXPECT_EQ(reach_of(name, {}), "undocumented");
+    EXPECT_EQ(reach_of(name, {.reach = "corner"}), "left out");
+  }
+  EXPECT_EQ(reach_of("reorder-scales-mask-gap", {.type = "f32"}), "undocumented");
 }
 
 TEST(Catalogue, ThePageIsWhatTheListGives) {
@@ -122,7 +135,7 @@ TEST(Catalogue, ItsDataAreAboutTheListAsItIs) {
       if (bug.measured == nullptr) continue;
       ++found;
       EXPECT_EQ(bug.measured->release, bug.releases.back()) << bug.name;
-      ASSERT_EQ(bug.measured->program.empty(), bug.severity.reach == Reach::corner) << bug.name;
+      ASSERT_EQ(bug.measured->program.empty(), bug.measured->severity.reach == Reach::corner) << bug.name;
       EXPECT_NO_THROW(validate(parse(bug.measured->program))) << bug.name;
     }
   }

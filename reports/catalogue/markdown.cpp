@@ -13,7 +13,7 @@ using markdown::escaped;
 
 constexpr std::array<std::string_view, reach_names.size()> headings{
     "In plain layouts, at realistic sizes", "On views or unusual layouts, at realistic sizes",
-    "Reach not measured", "In corners"};
+    "Reach not measured", "In corners", "In uses that are accepted, but not documented"};
 
 std::string count_row(std::string_view label, const std::vector<Cause>& causes, const std::string& release) {
   std::array<int, reach_names.size()> counts{};
@@ -68,7 +68,7 @@ std::string as_markdown(const std::vector<Cause>& causes) {
   std::string text = fmt::format(
       "# Catalogue of bugs\n\n`layoutfuzz list known --markdown` prints this page, the worst first. "
       "`layoutfuzz explain NAME` tells more of each.\n\n| release | causes | {} | programs |\n"
-      "|---|---|---|---|---|---|---|\n{}",
+      "|---|---|---|---|---|---|---|---|\n{}",
       fmt::join(reach_names, " | "), count_row("any", causes, ""));
   for (const std::string& release : all.releases()) text += count_row(release, causes, release);
   std::optional<Reach> reach;

@@ -10,7 +10,8 @@ namespace {
 constexpr std::array<std::string_view, reach_names.size()> reach_sentences{
     "it fails at a realistic size, on whole arrays in usual layouts",
     "it fails at a realistic size, but only on a view or in an unusual layout",
-    "it has not been tried at realistic sizes", "no realistic problem was found that fails"};
+    "it has not been tried at realistic sizes", "no realistic problem was found that fails",
+    "the library accepts this use, but its docs do not offer it"};
 
 constexpr std::array<std::string_view, harm_names.size()> harm_sentences{
     "values are wrong, and nothing says so", "it reads or writes outside a buffer",

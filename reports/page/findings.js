@@ -16,6 +16,7 @@ const reaches = {
   views: "It fails at realistic sizes, on views or in unusual layouts",
   unmeasured: "It has not been tried at realistic sizes",
   corner: "No realistic problem was found that fails",
+  undocumented: "The library accepts this use, but its docs do not offer it",
 };
 
 const dims = (shape) => shape.join("x") || "scalar";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -143,6 +144,8 @@ KnownBug parse_known(const std::string& name, const std::string& text) {
       bug.cause = lower_case(words[0]);
     } else if (is("upstream:")) {
       bug.upstream = words[0];
+    } else if (is("undocumented:")) {
+      bug.severity.reach = Reach::undocumented;
     } else if (is("match:")) {
       bug.matches.push_back(words);
     } else if (is("trigger:")) {
@@ -156,6 +159,11 @@ KnownBug parse_known(const std::string& name, const std::string& text) {
   if (!bug.trigger.empty() && (bug.matches.empty() || bug.program.steps.empty()))
     throw BadInput(name + ": a trigger: needs a program, and a match: line that says where the bug is");
   bug.severity.harm = named_harm(bug);
+  const auto is_undocumented = [](const Terms& terms) {
+    return std::ranges::count(terms, "undocumented") > 0;
+  };
+  if (!bug.matches.empty() && std::ranges::all_of(bug.matches, is_undocumented))
+    bug.severity.reach = Reach::undocumented;
   return bug;
 }
 
@@ -167,7 +175,9 @@ std::vector<KnownBug> load_known(const std::string& source) {
       KnownBug& bug = bugs.emplace_back(parse_known(name + ".lf", text));
       if (bug.subject.empty()) bug.subject = "onednn";
       bug.measured = measured_of(name);
-      if (bug.measured != nullptr) bug.severity = bug.measured->severity;
+      if (bug.measured == nullptr) continue;
+      if (std::exchange(bug.severity, bug.measured->severity).reach == Reach::undocumented)
+        bug.severity.reach = Reach::undocumented;
     }
     note_passing_releases(bugs);
     return bugs;
