@@ -111,8 +111,12 @@ TEST(Catalogue, TheReadmeHasTheWorstBugsOfTheNewestReleaseAndItsCounts) {
       std::ranges::count(all, Reach::plain, [](const Cause& cause) { return cause.severity().reach; });
   EXPECT_THAT(readme, HasSubstr(std::to_string(all.size()) + " causes in 3.13.4"));
   EXPECT_THAT(readme, HasSubstr(std::to_string(plain) + " of them at realistic sizes"));
-  for (const Cause& cause : std::span(all).first(5))
+  for (const Cause& cause : std::span(all).first(2))
     EXPECT_THAT(readme, HasSubstr(cause.sentence + " | `" + cause.name + "`"));
+  const auto is_named = [&](const KnownBug& bug) {
+    return readme.find(bug.title + " | `" + bug.name + "`") != std::string::npos;
+  };
+  EXPECT_EQ(std::ranges::count_if(load_known("builtin"), is_named), 5);
 }
 
 TEST(Catalogue, ItsDataAreAboutTheListAsItIs) {
