@@ -234,7 +234,8 @@ bool multiplies_padding(const onednn::Primitive& primitive) {
   const onednn::Recipe& recipe = primitive.problem().recipe;
   if (!recipe.kind->has_weights() && !recipe.is("conv_grad_weights") && !recipe.is("dense_grad_weights"))
     return false;
-  return primitive.output().layout->is_padded() || (emulates_bf16 && primitive.input(0).dtype == DType::bf16);
+  const bool pads_depth = emulates_bf16 || primitive.kernel().find("gemm:jit") != std::string::npos;
+  return primitive.output().layout->is_padded() || (pads_depth && primitive.input(0).dtype == DType::bf16);
 }
 
 // The padded result of a depthwise weight gradient may be hundreds of times as large as its inputs.

@@ -495,6 +495,10 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.recipe().is("lrn_grad") && s.runs("jit:avx512") && s.recipe().integer("size") == 1;
        }},
+      {"lrn-gradient-bf16-inexact", "3.0", never,
+       [](S s) {
+         return s.recipe().is("lrn_grad") && s.runs("jit:avx512") && s.input().dtype == DType::bf16;
+       }},
       {"resample-gradient-nearest-tie", always, never,
        [](S s) {
          if (!s.recipe().is("resample_grad") || !s.runs("jit") ||
