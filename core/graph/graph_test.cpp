@@ -131,7 +131,7 @@ TEST(Graph, RefusesABadStepBeforeAnythingChanges) {
   };
   refuses([](Trace& t, const Array& p) { return t.result(matmul(p, p)); }, "2x3 cannot multiply 2x3");
   refuses([&](Trace& t, const Array& p) { return t.result(add(p, outside)); }, "pass it as an argument");
-  refuses([&](Trace&, const Array&) { return outside; }, "pass it as an argument");
+  refuses([&](Trace&, const Array&) { return Array(outside); }, "pass it as an argument");
   refuses([](Trace&, const Array& p) { return relu(p).result(); }, "only the graph's trace can take it");
   refuses([](Trace&, const Array& p) { return Array::from(p.read(), {6}); }, "only the graph's trace");
   refuses([](Trace& t, const Array& p) { return t.result(relu(p), {}, "abc"); }, "is no tag");

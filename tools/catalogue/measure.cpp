@@ -174,7 +174,7 @@ class Bench {
     for (const Trial& trial :
          audit::try_remedies({witness.program, witness.failure}, setup_under(witness.conditions),
                              {.isa = isa,
-                             .other_sizes = audit::other_sizes(nullptr, witness.program, {}),
+                             .other_sizes = audit::other_sizes({}, witness.program, {}),
                              .corrupts_memory = measured.severity.harm == Harm::memory})) {
       if (trial.result.passes()) measured.ways_around.push_back(trial.change);
     }
