@@ -25,6 +25,8 @@ void check(dnnl_status_t status, std::string_view what, std::string_view kernel)
 }
 
 void Primitive::execute(std::span<void* const> data, Purpose purpose) {
+  // First, so that a crash of this primitive is not put down to the reorder.
+  const Buffer packed = packer_ ? packer_->pack(data[packed_input_]) : nullptr;
   if (observer) observer({kernel_, purpose == Purpose::staging, non_plain_, this, data});
   if (routine_) return routine_(data);
   if (constant_input_) {
@@ -35,7 +37,6 @@ void Primitive::execute(std::span<void* const> data, Purpose purpose) {
   }
   if (packer_) {
     std::vector<void*> own(data.begin(), data.end());
-    const Buffer packed = packer_->pack(own[packed_input_]);
     own[packed_input_] = packed.get();
     return run(own, nullptr);
   }

@@ -158,7 +158,10 @@ class Writer {
         continue;
       }
       const int mask = runtime_mask(call_.problem, {operand->argument, md});
-      line("const auto {}_md = {};", name,
+      // Whether these are asked for depends on the release and on the layout.
+      const bool may_be_unused =
+          name == "mean" || name == "variance" || call_.problem.recipe.is("conv_depthwise");
+      line("{}const auto {}_md = {};", may_be_unused && md.is_open() ? "[[maybe_unused]] " : "", name,
            mask != 0         ? runtime_expression(operand->flat, mask)
            : operand->packed ? base_expression({md.dtype, md.dims})
                              : md_expression(*operand));
