@@ -2,6 +2,7 @@
 // view of the other. A write takes its part of the adjoint away, and a read adds to its part.
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "core/faults/faults.hpp"
@@ -208,9 +209,31 @@ Array counterpart(const Array& part, const Array& argument) {
   return Array(std::move(view));
 }
 
+// Its axes by falling stride, with those that repeat an element first.
+Shape axes_as_stored(const Array& x) {
+  const Shape& strides = x.view().strides;
+  Shape axes(strides.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::stable_sort(axes, std::greater(),
+                           [&](Index axis) { return std::pair(strides[axis] == 0, strides[axis]); });
+  return axes;
+}
+
+Array as_stored(const Array& x) { return x.is_contiguous() ? x : x.permute(axes_as_stored(x)); }
+
+// Its elements keep their order in storage, so that a view which is contiguous in `x` is so in the copy too.
+Array leaf_for(Plan& plan, const Array& x) {
+  const Array copy = plan.append_copy(as_stored(x));
+  if (x.is_contiguous()) return copy;
+  const Shape axes = axes_as_stored(x);
+  Shape back(axes.size());
+  for (Index place = 0; place < std::ssize(axes); ++place) back[axes[place]] = place;
+  return copy.permute(back);
+}
+
 // Only what was written goes back, since the rest may be another argument's too.
 void write_back(Plan& plan, std::span<const Array> arguments, std::size_t place, const Array& written) {
-  const Array target = counterpart(written, arguments[place]);
+  const Array target = counterpart(written, as_stored(arguments[place]));
   for (std::size_t other = 0; other < arguments.size(); ++other) {
     if (other != place && share_an_element(target, arguments[other])) {
       throw Error("grad", "argument " + std::to_string(place) + " is written where it overlaps argument " +
@@ -228,7 +251,7 @@ std::vector<Array> trace_gradient(Plan& plan, const Graph::Body& body, std::span
                                   std::span<const std::size_t> of, std::span<const Array> seeds) {
   std::vector<Array> leaves;
   for (const Array& x : arguments) {
-    View leaf = plan.append_copy(x).view();
+    View leaf = leaf_for(plan, x).view();
     leaf.read_only = x.view().read_only;
     plan.slot(leaves.emplace_back(std::move(leaf))).copy_of = x;
   }

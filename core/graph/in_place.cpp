@@ -46,7 +46,10 @@ std::optional<Node> accumulating(const Plan& plan, int place) {
   for (std::size_t i = 0; i < node.definition.posts.size(); ++i) {
     const PostOp& post = node.definition.posts[i];
     if (post.fused.algorithm != algorithm_of(Binary::add)) continue;
-    const Array& x = post.operands[0];
+    View view = post.operands[0].view();
+    // An expansion that repeats nothing is read-only too.
+    view.read_only = false;
+    const Array x(std::move(view));
     if (x.shape() != out.shape() ||
         !(is_same_view(x, out) || (!plan.slot(out).has_layout && may_take_over(plan, place, x))))
       continue;

@@ -495,7 +495,12 @@ std::span<const Workaround> workarounds() {
        [](S s) {
          return s.recipe().is("lrn_grad") && s.runs("jit:avx512") && s.recipe().integer("size") == 1;
        }},
-      {"lrn-gradient-bf16-inexact", "3.0", never,
+      {"lrn-gradient-wide-window", always, never,
+       [](S s) {
+         return s.recipe().is("lrn_grad") && s.runs("jit:avx512") && s.recipe().integer("size") > 5 &&
+                s.input().dims[1] > 16;
+       }},
+      {"lrn-gradient-bf16-inexact", always, never,
        [](S s) {
          return s.recipe().is("lrn_grad") && s.runs("jit:avx512") && s.input().dtype == DType::bf16;
        }},
