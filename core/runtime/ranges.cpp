@@ -121,6 +121,12 @@ bool averages_within_s32(const Definition& pool) {
          is_within(x, -HUGE_VAL, 0x1p31 - 64);
 }
 
+bool has_no_zero_scale(const Definition& gemm) {
+  return std::ranges::none_of(gemm.quantization, [](const Quantization& one) {
+    return one.role == Quantization::Role::scales && std::ranges::count(one.values.read(), 0.0) > 0;
+  });
+}
+
 // A bug, or a documented limit, that only some values of the inputs meet.
 struct Limit {
   std::string_view name;  // its program is NAME.lf, in corpus/known or corpus/trust
@@ -145,6 +151,7 @@ constexpr std::array limits{
     Limit{"batch-norm-int8-no-saturation", "batch_norm", "", "s8_jit", normalizes_into_s32},
     Limit{"reorder-s32-zero-point-wraps", "reorder", "", "", shifts_within_s32},
     Limit{"pool-s32-no-saturation", "pool", "", "jit_int", averages_within_s32},
+    Limit{"gemm-zero-alpha-unwritten", "gemm", "", "sgemm", has_no_zero_scale},
     Limit{"gelu-large-finite", "eltwise", "eltwise_gelu_erf", "jit",
           [](D d) { return !gelu_overflows() || is_within(d.inputs[0].array, -HUGE_VAL, 0x1p127); }},
     Limit{"mish-gradient-large", "eltwise_grad", "eltwise_mish", "jit",

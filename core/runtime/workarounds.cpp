@@ -383,6 +383,8 @@ std::span<const Workaround> workarounds() {
        [](S s) { return s.is(pool, "jit_int:avx2") && s.channels_out() < 32; }},
       {"pool-u8-post-op-wraps", always, never,
        [](S s) { return s.is(pool, "jit_int:avx2") && s.output().dtype == DType::u8 && s.posts() > 0; }},
+      {"pool-s32-post-op-no-saturation", "3.0", never,
+       [](S s) { return s.is(pool, "jit_int") && s.output().dtype == DType::s32 && s.posts() > 0; }},
       {"pool-average-sse41-unaligned", always, "3.0",
        [](S s) {
          return s.is(pool, "sse41") && s.recipe().algorithm != "pooling_max" && !s.is_blocked() &&

@@ -1,5 +1,6 @@
 // The part of the builder that draws sizes and shapes.
 #include <algorithm>
+#include <numeric>
 
 #include "fuzz/generate/builder.hpp"
 #include "fuzz/generate/keys.hpp"
@@ -78,7 +79,12 @@ Shape Builder::shape(Index least_rank, Index most_rank) {
     budget = chances.long_budget;
   }
   if (scale_ > 1) budget = std::max(budget, budget_for_each_scale * scale_);
-  while (count(dims) > std::max(budget, dims[kept])) {
+  // Twelve large dims have more elements than an `Index` can count.
+  const auto elements = [&] {
+    return std::accumulate(dims.begin(), dims.end(), 1.0,
+                           [](double all, Index dim) { return all * static_cast<double>(dim); });
+  };
+  while (elements() > static_cast<double>(std::max(budget, dims[kept]))) {
     if (const Index axis = any_axis(); axis != kept) dims[axis] = (dims[axis] + 1) / 2;
   }
   // Only the batch and the channels of an image may be empty.

@@ -126,6 +126,9 @@ Features words_of_failure(const Failing& failing, const std::string& isa, int th
   Features words = words_of_step(failing.program);
   words.insert({fmt::format("kind={}", name_of(failure.kind)), "kernel=" + failure.kernel, "isa=" + isa,
                 fmt::format("threads={}", threads)});
+  // A deconvolution's gradient names the convolution's kernel that it runs after its own.
+  if (failing.program.steps.back().op->name.starts_with("deconv_grad"))
+    words.insert("kernel=" + failure.kernel.substr(failure.kernel.find('+') + 1));
   if (may_be_stray_access(failure)) words.insert("kind=stray");
   if (!failure.undocumented.empty()) words.insert(undocumented_feature);
   return words;
