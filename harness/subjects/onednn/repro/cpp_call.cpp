@@ -246,12 +246,14 @@ class Writer {
     const std::string_view type = old && !kind.cpp.type_2.empty() ? kind.cpp.type_2 : kind.cpp.type;
     const std::string parameters =
         filled(old && !kind.cpp.parameters_2.empty() ? kind.cpp.parameters_2 : kind.cpp.parameters, words);
-    std::string all = fmt::format("eng, {}{}, attr", parameters, hint);
+    // A gradient's post-ops are no part of its hint.
+    const std::string attr = &kind != &kind_ && !call_.problem.posts.empty() ? "user_scratchpad()" : "attr";
+    std::string all = fmt::format("eng, {}{}, {}", parameters, hint, attr);
     if (old && (kind.name == "sum" || kind.name == "concat")) {
       all = parameters + ", eng, attr";
     } else if (old && kind.name != "reorder") {
       all = fmt::format("{}::desc({}), {}{}", type, parameters,
-                        kind.name == "shuffle" ? "eng, attr" : "attr, eng", hint);
+                        kind.name == "shuffle" ? "eng, " + attr : attr + ", eng", hint);
     }
     return fmt::format("  auto {} = {}::primitive_desc({});\n", name, type, all);
   }
