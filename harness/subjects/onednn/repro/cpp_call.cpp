@@ -241,7 +241,7 @@ class Writer {
     return words;
   }
 
-  static std::string creation(const Kind& kind, const Words& words, bool old, const char* name) {
+  std::string creation(const Kind& kind, const Words& words, bool old, const char* name) const {
     const char* hint = kind.forward.empty() ? "" : ", hint";
     const std::string_view type = old && !kind.cpp.type_2.empty() ? kind.cpp.type_2 : kind.cpp.type;
     const std::string parameters =
