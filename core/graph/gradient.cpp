@@ -223,7 +223,7 @@ Array as_stored(const Array& x) { return x.is_contiguous() ? x : x.permute(axes_
 
 // Its elements keep their order in storage, so that a view which is contiguous in `x` is so in the copy too.
 Array leaf_for(Plan& plan, const Array& x) {
-  const Array copy = plan.append_copy(as_stored(x));
+  Array copy = plan.append_copy(as_stored(x));
   if (x.is_contiguous()) return copy;
   const Shape axes = axes_as_stored(x);
   Shape back(axes.size());
