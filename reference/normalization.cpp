@@ -229,7 +229,8 @@ std::vector<Result> layer_norm_grad(const Tensor& x, const Tensor& dy, const Nor
   // PyTorch multiplies the differences from the mean out, which is the same number with other roundings.
   const auto or_as = [](Number number, Number other) {
     if (!other.specified()) return number.or_overflow();
-    number.bound = std::max(number.bound, other.bound);
+    // A bound would make a promise of a number that has none.
+    if (number.if_finite().specified()) number.bound = std::max(number.bound, other.bound);
     return number;
   };
   const auto mean = [&](Index i) { return Number((*given.mean)[i / rows.length]); };
