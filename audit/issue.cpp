@@ -88,9 +88,9 @@ Issue issue_of(const Choices& choices, Case given, const std::vector<std::string
   given.text.clear();
   given.program = parse(finding.program);
   given.guard = finding.guard;
-  issue.cpp = reproducer(given, "cpp");
+  issue.cpp = loosely_pinned_reproducer(given, "cpp");
   try {
-    issue.benchdnn = reproducer(given, "benchdnn");
+    issue.benchdnn = loosely_pinned_reproducer(given, "benchdnn");
   } catch (const BadInput& none) {
     const std::string_view reason = none.what();
     issue.why_no_benchdnn = reason.substr(reason.find(": ") + 2);

@@ -271,6 +271,44 @@ TEST_F(Repro, OfAStrayAccessFitsAScreenAndItsReportHasWhatTheCatalogueKnows) {
     EXPECT_TRUE(has(report.out, part)) << report.out;
 }
 
+TEST_F(Repro, OfEachSortOfFailureFitsAScreen) {
+  int tried = 0;
+  for (const char* name :
+       {"rnn-ignores-offset", "matmul-unit-column-stride", "binary-sse41-illegal-instruction",
+        "reorder-4-bit-permuted", "div-int8-dirty-padding", "pool-gradient-gaps",
+        "attention-permuted-operands", "shuffle-empty-divides-by-zero"}) {
+    if (!test::is_listed_here(name)) continue;
+    const Finished printed = repro_of(test::source_path(fmt::format("corpus/known/{}.lf", name)), "cpp");
+    EXPECT_EQ(printed.status, 0) << printed.err;
+    EXPECT_LE(std::ranges::count(printed.out, '\n'), 80) << printed.out;
+    ++tried;
+  }
+  if (tried == 0) GTEST_SKIP() << "their bugs are not listed here";
+}
+
+TEST_F(Repro, AsAnIssuePinsOnlyWhatTheBugNeeds) {
+  if (!test::is_listed_here("matmul-ignores-offset") ||
+      !test::is_listed_here("binary-sse41-illegal-instruction") || !cpu_has_flag("avx2"))
+    GTEST_SKIP() << "their bugs are not listed here";
+  const auto issue = [](const std::string& name) {
+    return repro_of(test::source_path("corpus/known/" + name + ".lf"), "issue").out;
+  };
+  const std::string anywhere = issue("matmul-ignores-offset"), start = "```cpp\n";
+  ASSERT_TRUE(test::contains(anywhere, "with AVX2 or later and any number of threads"));
+  EXPECT_FALSE(has(anywhere, "setenv")) << anywhere;
+  const std::size_t at = anywhere.find(start) + start.size();
+  EXPECT_EQ(run_process({compile(anywhere.substr(at, anywhere.find("```", at) - at))}).status, 1);
+  EXPECT_TRUE(
+      test::contains(issue("binary-sse41-illegal-instruction"), "setenv(\"ONEDNN_MAX_CPU_ISA\", \"SSE41\""));
+}
+
+TEST_F(Repro, AsAnIssuePinsTheThreadsOfABugThatOneThreadLacks) {
+  if (!test::is_listed_here("conv-int8-groups-threads")) GTEST_SKIP() << "its bug is not listed here";
+  EXPECT_TRUE(
+      test::contains(repro_of(test::source_path("corpus/known/conv-int8-groups-threads.lf"), "issue").out,
+                     "setenv(\"OMP_NUM_THREADS\""));
+}
+
 TEST_F(Repro, OfAWrongValueFitsAScreenAndPassesOnceTheValueIsRight) {
   if (!test::is_listed_here("matmul-ignores-offset")) GTEST_SKIP() << "its bug is not listed here";
   const std::string file = test::source_path("corpus/known/matmul-ignores-offset.lf");
@@ -314,9 +352,9 @@ TEST_F(Repro, AsAnIssueHasAllThatTheTemplateAsksForAndNothingOfTheUsers) {
   std::size_t at = 0;
   for (const std::string& part :
        Words{"# Summary\nint8 binary ignores", "# Version\n", "oneDNN v" + release() + " (commit ",
-             "# Environment\n* CPU: ", "# Steps to reproduce\n", "```cpp\n",
-             "SSE41 OMP_NUM_THREADS=1 benchdnn --binary", "# Observed behavior\n", "expected",
-             ",binary,jit:uni,", "# Expected behavior\n", "dev_guide_binary.html"})
+             "# Environment\n* CPU: ", "# Steps to reproduce\n", "```cpp\n", "benchdnn --binary",
+             "# Observed behavior\n", "expected", ",binary,jit:uni,", "# Expected behavior\n",
+             "dev_guide_binary.html"})
     ASSERT_NE(at = printed.out.find(part, at), std::string::npos) << part << '\n'
                                                                   << printed.out << printed.err;
   for (const std::string& own : Words{"secret", "3x5", scratch_.path(), "security"})

@@ -11,19 +11,24 @@
 
 #include "harness/language/edit.hpp"
 #include "harness/language/graph_edit.hpp"
+#include "harness/worker/processor.hpp"
 #include "triage/blame.hpp"
 
 namespace layoutfuzz {
 namespace {
 
 // Contents of more elements than this are made periodic. The period is a prime, so that no block hides in it.
-constexpr Index most_literal_elements = 256;
+constexpr Index most_literal_elements = 64;
 constexpr Index period = 31;
 
+// Without the lines by which the known list tells a bug.
 std::string leading_comments(const std::string& text) {
+  constexpr std::array of_the_list{"# match:", "# trigger:", "# cause:", "# needs:", "# cpu:"};
   std::string comments;
   for (const std::string_view line : lines_of(text)) {
     if (!line.starts_with('#')) break;
+    if (std::ranges::any_of(of_the_list, [&](const char* start) { return line.starts_with(start); }))
+      continue;
     comments.append(line.substr(line.starts_with("# ") ? 2 : 1)).push_back('\n');
   }
   return comments;
@@ -55,8 +60,9 @@ Program with_periodic_contents(Program program) {
 }
 
 // Where and how the program fails, with the guard pages first at its own end and then at the other.
-Occasion find_occasion(const Case& given) {
+Occasion find_occasion(Case given) {
   const Setup& setup = given.setup;
+  if (!offers(setup.subject->offer, Extension::graphs)) given.program = inlined(given.program);
   const Guard first = given.guard;
   Worker worker(setup);
   const Environment& where = worker.environment();
@@ -98,6 +104,39 @@ Occasion find_occasion(const Case& given) {
   return occasion;
 }
 
+void drop_needless_pins(Occasion& occasion, const Setup& own) {
+  // Each try of a hang would take a timeout, and an instruction is illegal only under its cap.
+  const FindingKind kind = occasion.failure->kind;
+  if (kind == FindingKind::hang || kind == FindingKind::illegal_instruction || !own.target.cpu.empty())
+    return;
+  const auto fails_under = [&](const std::string& isa, int threads) {
+    Setup other = own;
+    other.isa = isa;
+    other.threads = threads;
+    const std::optional<Failure> again =
+        Worker(other).run(occasion.program, occasion.guard, State::fresh).failure;
+    return again && again->kind == kind && again->step == occasion.failure->step;
+  };
+  const Processor& processor = Processor::of(own);
+  std::vector<std::string> caps = processor.caps();
+  std::erase_if(caps, [&](const std::string& cap) { return processor.is_below(cap, "avx2"); });
+  caps.emplace_back();
+  const bool on_any_isa = processor.has("avx2") && std::ranges::all_of(caps, [&](const std::string& cap) {
+                            return fails_under(cap, own.threads);
+                          });
+  const bool on_any_threads = std::ranges::all_of(
+      std::array{1, 2, 7, 32}, [&](int threads) { return fails_under(on_any_isa ? "" : own.isa, threads); });
+  if (on_any_isa) occasion.platform.isa.clear();
+  if (on_any_threads) occasion.threads = 0;
+}
+
+std::string printed(const Setup& setup, const Occasion& occasion, const std::string& format) try {
+  return Worker(setup).reproduce(reproducer_of({setup.subject, 1}, format).format, occasion);
+} catch (const std::invalid_argument& none) {
+  throw BadInput(fmt::format("line {} has no {} reproducer: {}", occasion.program.steps.back().line, format,
+                             none.what()));
+}
+
 }  // namespace
 
 Reproducer reproducer_of(std::span<const SubjectType> subjects, std::string_view format) {
@@ -112,9 +151,7 @@ Reproducer reproducer_of(std::span<const SubjectType> subjects, std::string_view
 }
 
 std::string reproducer(const Case& given, const std::string& format, bool may_pass) {
-  Case taken = given;
-  if (!offers(given.setup.subject->offer, Extension::graphs)) taken.program = inlined(given.program);
-  const Occasion occasion = find_occasion(taken);
+  const Occasion occasion = find_occasion(given);
   const bool is_bare = occasion.subject == bare_subject;
   if (!occasion.failure && !may_pass)
     throw BadInput("the program passes on " + (is_bare ? "bare oneDNN primitives" : occasion.subject));
@@ -124,12 +161,14 @@ std::string reproducer(const Case& given, const std::string& format, bool may_pa
                                  occasion.platform.onednn)
                    : fmt::format("the program passes on {}, so the script checks nothing", occasion.subject));
   }
-  try {
-    return Worker(given.setup).reproduce(reproducer_of({given.setup.subject, 1}, format).format, occasion);
-  } catch (const std::invalid_argument& none) {
-    throw BadInput(fmt::format("line {} has no {} reproducer: {}", occasion.program.steps.back().line, format,
-                               none.what()));
-  }
+  return printed(given.setup, occasion, format);
+}
+
+std::string loosely_pinned_reproducer(const Case& given, const std::string& format) {
+  Occasion occasion = find_occasion(given);
+  if (!occasion.failure) throw BadInput("the program passes on bare oneDNN primitives");
+  drop_needless_pins(occasion, given.setup);
+  return printed(given.setup, occasion, format);
 }
 
 std::string framework_issue(const Choices& choices, Case given) {

@@ -11,6 +11,10 @@ Reproducer reproducer_of(std::span<const SubjectType> subjects, std::string_view
 /// note.
 std::string reproducer(const Case& given, const std::string& format, bool may_pass = false);
 
+/// The same for a report on bare oneDNN. It leaves the instruction set open if the step fails alike under
+/// each from AVX2 on that this CPU has, and the threads if it fails alike on few and on many.
+std::string loosely_pinned_reproducer(const Case& given, const std::string& format);
+
 /// A report on a case that fails on a Python subject, once that is reduced. It sends nothing anywhere.
 std::string framework_issue(const Choices& choices, Case given);
 

@@ -411,8 +411,9 @@ class Command {
 }  // namespace
 
 std::string as_benchdnn(const ReproducerInput& context, const Occasion& occasion) {
-  return fmt::format("ONEDNN_MAX_CPU_ISA={} OMP_NUM_THREADS={} {}", upper_case(occasion.cap()),
-                     occasion.threads, Command(context, Release(occasion.platform.onednn)).text());
+  std::string text;
+  for (const auto& [name, value] : pins_of(occasion)) text += fmt::format("{}={} ", name, value);
+  return text + Command(context, Release(occasion.platform.onednn)).text();
 }
 
 }  // namespace layoutfuzz::repro

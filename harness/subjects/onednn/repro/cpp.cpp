@@ -31,7 +31,7 @@ class FullFrame final : public Frame {
         text += fmt::format("  t_{}.padding.clear();  // an input is not finite\n", names[written.buffer]);
     }
     const std::size_t out = call_.output().buffer;
-    text += fmt::format("  int wrong = t_{}.check({});\n", names[out],
+    text += fmt::format("  wrong += t_{}.check({});\n", names[out],
                         count(call_.buffers[out].desc.dims) <= most_shown_in_full ? "true" : "");
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (i != out) text += fmt::format("  wrong += t_{}.check();\n", names[i]);
@@ -81,13 +81,24 @@ std::string heading(const Occasion& occasion) {
 
 }  // namespace
 
+std::vector<Pin> pins_of(const Occasion& occasion) {
+  std::vector<Pin> pins;
+  if (occasion.platform.architecture == "x64" && !occasion.platform.isa.empty())
+    pins.emplace_back("ONEDNN_MAX_CPU_ISA", upper_case(occasion.cap()));
+  if (occasion.threads > 0) pins.emplace_back("OMP_NUM_THREADS", std::to_string(occasion.threads));
+  return pins;
+}
+
 std::string summary_of(const Occasion& occasion) {
   const Platform& where = occasion.platform;
   const std::optional<Failure>& failure = occasion.failure;
   std::string text = occasion.comments;
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
-  text += fmt::format("On oneDNN {} with {} and {} thread{}, ", where.onednn, where.isa, occasion.threads,
-                      occasion.threads == 1 ? "" : "s");
+  const std::string threads =
+      occasion.threads == 0 ? "any number of threads"
+                            : fmt::format("{} thread{}", occasion.threads, occasion.threads == 1 ? "" : "s");
+  text += fmt::format("On oneDNN {} with {} and {}, ", where.onednn,
+                      where.isa.empty() ? "AVX2 or later" : where.isa, threads);
   text += failure ? fmt::format("in {}:\n{}.\n", failure->kernel.empty() ? "creation" : failure->kernel,
                                 failure->message)
                   : "this passes.\n";
@@ -96,14 +107,13 @@ std::string summary_of(const Occasion& occasion) {
 
 std::string as_full_cpp(const ReproducerInput& call, const Occasion& occasion) {
   const bool guarded = needs_guards(call, occasion.failure);
-  std::string main = "int main(int, char **argv) try {\n";
-  if (occasion.platform.architecture == "x64")
-    main += fmt::format("  pin(argv, \"ONEDNN_MAX_CPU_ISA\", \"{}\");\n", upper_case(occasion.cap()));
-  main += fmt::format(
-      "  pin(argv, \"OMP_NUM_THREADS\", \"{}\");\n"
+  std::string main = "int main(int, [[maybe_unused]] char **argv) try {\n";
+  for (const auto& [name, value] : pins_of(occasion))
+    main += fmt::format("  pin(argv, \"{}\", \"{}\");\n", name, value);
+  main +=
       "  setbuf(stdout, nullptr);\n"
-      "  printf(\"oneDNN %d.%d.%d\\n\", version()->major, version()->minor, version()->patch);\n",
-      occasion.threads);
+      "  printf(\"oneDNN %d.%d.%d\\n\", version()->major, version()->minor, version()->patch);\n"
+      "  int wrong = 0;\n";
   if (guarded) main += "  catch_faults();\n";
   if (occasion.failure && occasion.failure->kind == FindingKind::hang)
     main += fmt::format("  alarm({});\n", std::ceil(occasion.timeout));

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "core/problem/attributes.hpp"
@@ -161,6 +163,26 @@ std::string by_release(const std::string& old_lines, const std::string& new_line
   return old_lines == new_lines
              ? new_lines
              : fmt::format("#if DNNL_VERSION_MAJOR < 3\n{}#else\n{}#endif\n", old_lines, new_lines);
+}
+
+std::string for_release(std::string_view source, Release release) {
+  std::string text;
+  std::vector<bool> taken;  // for each open #if
+  for (const std::string_view line : lines_of(source)) {
+    if (line.starts_with("#if ")) {
+      const bool has_minor = line.find("MINOR") != line.npos;
+      const int own = has_minor ? release.numbers[0] * 100 + release.numbers[1] : release.numbers[0];
+      const bool is_earlier = own < std::stoi(std::string(line.substr(line.rfind(' '))));
+      taken.push_back(is_earlier == (line.find(" < ") != line.npos));
+    } else if (line == "#else") {
+      taken.back() = !taken.back();
+    } else if (line == "#endif") {
+      taken.pop_back();
+    } else if (std::count(taken.begin(), taken.end(), false) == 0) {
+      text.append(line).push_back('\n');
+    }
+  }
+  return text;
 }
 
 std::string macro_of(dnn::Argument argument) {

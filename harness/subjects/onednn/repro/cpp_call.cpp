@@ -317,11 +317,9 @@ class Writer {
       line("{};", compensation_call(call_.operands[0], names_[call_.operands[0].buffer], false));
     if (reads_workspace(recipe_)) {
       line("args[DNNL_ARG_WORKSPACE] = fresh(\"the workspace\", hint.workspace_desc());");
-      line("tensor<{}> forward_dst(\"the forward result\", hint.dst_desc());",
-           type_of(call_.operands[1].desc));
       line("run(hint, {{{{DNNL_ARG_SRC, {}}}, {{DNNL_ARG_WORKSPACE, args[DNNL_ARG_WORKSPACE]}},",
            memory_expression(operands_[0]));
-      line("    {{DNNL_ARG_DST, memory(forward_dst.md, eng, forward_dst.data)}}}});");
+      line("    {{DNNL_ARG_DST, fresh(\"the forward result\", hint.dst_desc())}}}});");
     }
     if (recipe_.training) {
       line("if (const auto md = pd.query_md(query::workspace_md); md.get_size())");
@@ -372,8 +370,7 @@ std::string where_offered(const dnn::Problem& problem, const std::string& lines)
   if (since == always) return '\n' + lines;
   return fmt::format(
       "#if DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR < {}\n"
-      "  int wrong = 0;\n  throw error(dnnl_unimplemented, \"the release is too old for "
-      "this\");\n#else\n{}#endif\n",
+      "  throw error(dnnl_unimplemented, \"the release is too old for this\");\n#else\n{}#endif\n",
       since.numbers[0] * 100 + since.numbers[1], lines);
 }
 

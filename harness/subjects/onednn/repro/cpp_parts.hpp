@@ -12,7 +12,7 @@ class Frame {
   virtual std::string declaration(std::size_t buffer, const std::string& name,
                                   const std::string& md) const = 0;
 
-  /// They leave a count in `wrong`. `names` are the buffers'.
+  /// They add to the count in `wrong`. `names` are the buffers'.
   virtual std::string checks(const std::vector<std::string>& names) const = 0;
 
  protected:
@@ -33,6 +33,9 @@ std::string compensation_call(const ReproducerInput::Operand& operand, const std
 
 /// The user's comments, and what happened where, as sentences.
 std::string summary_of(const Occasion& occasion);
+
+/// `source` without the branches of `#if DNNL_VERSION_...` that the release does not take.
+std::string for_release(std::string_view source, Release release);
 
 /// Lines for 2.6 and for 3.x.
 std::string by_release(const std::string& old_lines, const std::string& new_lines);

@@ -65,7 +65,7 @@ std::string pass_creation(const dnn::Problem& pass, const std::string& name) {
     const dnn::Operand* x = pass.find(argument);
     first += x == nullptr        ? ", nullptr"
              : x->desc.is_open() ? ", raw(" + dense_md(x->desc) + ")"
-                                 : ", raw(m[" + macro_of(argument) + "].get_desc())";
+                                 : ", MD(" + macro_of(argument).substr(std::size("DNNL_ARG")) + ")";
   }
   first += pass.recipe.integer("gradients") == 1 ? ", dnnl_rnn_flags_diff_weights_overwrite" : ", 0";
   if (is_vanilla) first += ", " + float_literal(pass.recipe.real("alpha")) + ", 0.f";
@@ -120,8 +120,7 @@ std::string routine_lines(const dnn::Problem& problem, const std::vector<std::st
     const std::string name = pass.recipe.is("rnn") ? "forward" : "backward";
     for (const dnn::Operand& y : pass.outputs) {
       if (problem.find(y.argument) == nullptr)
-        lines += fmt::format("  m[{}] = fresh(\"a result of no interest\", {});\n", macro_of(y.argument),
-                             dense_md(y.desc));
+        lines += fmt::format("  m[{}] = fresh(\"unused\", {});\n", macro_of(y.argument), dense_md(y.desc));
     }
     lines += pass_creation(pass, name) + pass_run(pass, name);
   }

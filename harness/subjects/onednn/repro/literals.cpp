@@ -9,7 +9,7 @@
 namespace layoutfuzz::repro {
 namespace {
 
-constexpr std::size_t columns = 100;
+constexpr std::size_t columns = 110;
 constexpr std::size_t longest_plain_list = 16;
 constexpr std::size_t longest_comment = 400;
 

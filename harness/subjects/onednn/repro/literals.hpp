@@ -23,7 +23,7 @@ std::string values_literal(std::span<const double> values);
 /// Any text as `//` comments that nothing in it can end or continue. Long lines are cut.
 std::string comment(std::string_view text);
 
-/// Breaks the lines of code that pass 100 columns, after commas.
+/// Breaks the lines of code that pass 110 columns, after commas.
 std::string wrapped(std::string_view code);
 
 }  // namespace layoutfuzz::repro

@@ -47,12 +47,12 @@ void pin(char **argv, const char *name, const char *value) {
   printf("cannot start again, as under an emulator, so set %s=%s yourself\n", name, value);
 }
 //: @short
-using namespace dnnl; using dt = memory::data_type; using tag = memory::format_tag;
+using namespace dnnl;
+using dt = memory::data_type; using tag = memory::format_tag; using values = std::vector<double>;
 engine eng(engine::kind::cpu, 0);
 //: tag_named("
 
-// Not every release has every tag.
-tag tag_named(const char *name) {
+tag tag_named(const char *name) {  // not every release has every tag
   for (int t = dnnl_format_tag_any; t < dnnl_format_tag_last; ++t)
     if (!strcmp(dnnl_fmt_tag2str(dnnl_format_tag_t(t)), name)) return tag(t);
   throw error(dnnl_unimplemented, "no such format tag");
@@ -75,12 +75,7 @@ struct bf16 {
 
 struct f16 {
   uint16_t bits;
-  f16(float x) {
-    uint32_t wide;
-    x *= 0x1p-112f;
-    memcpy(&wide, &x, 4);
-    bits = (wide >> 16 & 0x8000) | (wide >> 13 & 0x7fff);
-  }
+  f16(float x) { uint32_t w; x *= 0x1p-112f; memcpy(&w, &x, 4); bits = (w >> 16 & 0x8000) | (w >> 13 & 0x7fff); }
   operator float() const {
     const int e = bits >> 10 & 31, m = bits & 1023;
     const float x = e == 31 ? (m ? NAN : INFINITY) : e ? ldexpf(1024 + m, e - 25) : ldexpf(m, -24);
@@ -103,18 +98,35 @@ void *allocate(size_t size) { return malloc(size); }
 //: @short
 template <class T> struct tensor {  // in the order of memory; the values repeat if they are too few
   memory::desc md; T *data = (T *)allocate(md.get_size());
-  tensor(const memory::desc &md, const std::vector<double> &v) : md(md) {
+  tensor(const memory::desc &md, const values &v) : md(md) {
     for (size_t i = 0; i < md.get_size() / sizeof(T); ++i) data[i] = T(v[i % v.size()]);
   }
 };
+//: @short user_scratchpad()|zero(m[
 primitive_attr user_scratchpad() { primitive_attr a; a.set_scratchpad_mode(scratchpad_mode::user); return a; }
-void run(const primitive_desc_base &pd, std::unordered_map<int, memory> args) {
+//: @short primitive_attr|reordered(
+void run(const primitive_desc_base &pd, std::unordered_map<int, memory> args) try {
   const tensor<uint8_t> dirty(pd.scratchpad_desc(), {0xf1, 0x7f});
   if (dirty.md.get_size()) args[DNNL_ARG_SCRATCHPAD] = memory(dirty.md, eng, dirty.data);
   stream strm(eng); primitive(pd.get()).execute(strm, args); strm.wait();
+} catch (const error &e) { printf("FAILED: %s\n", e.what()), exit(1); }
+//: @short fresh("|g::graph
+memory fresh(const char *, const memory::desc &md) { return {md, eng, tensor<uint8_t>(md, {0xf1, 0x7f}).data}; }
+//: @short check("
+template <class At> int check(const char *name, size_t first, size_t end, At at, values low, values high = {}) {
+  int wrong = 0;  // the bounds repeat too, and NaN allows any value
+  for (size_t i = first; i < end; ++i) {
+    const double x = at(i), a = low[(i - first) % low.size()], b = high.empty() ? a : high[(i - first) % high.size()];
+    if (!std::isnan(a) && !(a <= x && x <= b) && ++wrong)
+      printf("%s at offset %zu: expected %.9g, actual %.9g\n", name, i, a, x);
+  }
+  return wrong;
 }
 //: @short reordered(
 memory reordered(const memory &from, const memory::desc &md) {
+//: @short reordered( _of(((
+  if (from.get_desc() == md) return from;  // some types have no reorder
+//: @short reordered(
   const memory to(md, eng, tensor<uint8_t>(md, {0}).data);
   return run(reorder::primitive_desc(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}), to;
 }
@@ -137,36 +149,34 @@ template <int w, double m(int)> void put(palette<w, m> *data, long at, double x)
   uint8_t &byte = data[at * w / 8].byte;
   byte = (byte & ~(((1 << w) - 1) << at * w % 8)) | code << at * w % 8;
 }
-//: tensor<s4>
-double s4_of(int c) {
-  return c < 8 ? c : c - 16;
-}
-using s4 = palette<4, s4_of>;
-//: tensor<u4>
-double u4_of(int c) {
-  return c;
-}
-using u4 = palette<4, u4_of>;
-//: tensor<f4_e2m1>
-double f4_e2m1_of(int c) {
-  return (c & 8 ? -1 : 1) * (c & 6 ? ldexp(2 + c % 2, (c >> 1 & 3) - 2) : c % 2 * 0.5);
-}
-using f4_e2m1 = palette<4, f4_e2m1_of>;
-//: tensor<f8_e4m3>
+//: tensor<s4>|s4_of(
+double s4_of(int c) { return c < 8 ? c : c - 16; }
+//: tensor<u4>|u4_of(
+double u4_of(int c) { return c; }
+//: tensor<f4_e2m1>|f4_e2m1_of(
+double f4_e2m1_of(int c) { return (c & 8 ? -1 : 1) * (c & 6 ? ldexp(2 + c % 2, (c >> 1 & 3) - 2) : c % 2 * 0.5); }
+//: tensor<f8_e4m3>|f8_e4m3_of(
 double f8_e4m3_of(int c) {
   return c % 128 == 127 ? NAN : (c & 128 ? -1 : 1) * (c & 120 ? ldexp(8 + c % 8, (c >> 3 & 15) - 10) : c % 8 / 512.);
 }
-using f8_e4m3 = palette<8, f8_e4m3_of>;
-//: tensor<f8_e5m2>
+//: tensor<f8_e5m2>|f8_e5m2_of(
 double f8_e5m2_of(int c) {
   return (c & 128 ? -1 : 1) * (c % 128 > 124 ? NAN : c % 128 == 124 ? INFINITY
       : c & 124 ? ldexp(4 + c % 4, (c >> 2 & 31) - 17) : ldexp(c % 4, -16));
 }
+//: tensor<e8m0>|e8m0_of(
+double e8m0_of(int c) { return c == 255 ? NAN : ldexp(1, c - 127); }
+//: tensor<s4>
+using s4 = palette<4, s4_of>;
+//: tensor<u4>
+using u4 = palette<4, u4_of>;
+//: tensor<f4_e2m1>
+using f4_e2m1 = palette<4, f4_e2m1_of>;
+//: tensor<f8_e4m3>
+using f8_e4m3 = palette<8, f8_e4m3_of>;
+//: tensor<f8_e5m2>
 using f8_e5m2 = palette<8, f8_e5m2_of>;
 //: tensor<e8m0>
-double e8m0_of(int c) {
-  return c == 255 ? NAN : ldexp(1, c - 127);
-}
 using e8m0 = palette<8, e8m0_of>;
 //: @full @guard
 
@@ -311,12 +321,16 @@ struct tensor {
     return wrong;
   }
 };
+//: @full fresh("|g::graph
+
+memory fresh(const char *name, const memory::desc &md) {
+  return memory(md, eng, allocate(name, md.get_size()));
+}
 //: g::graph
 
 #if DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR >= 307
 namespace g = dnnl::graph;
-using lt = g::logical_tensor;
-using kind = g::op::kind;
+using lt = g::logical_tensor; using kind = g::op::kind;
 
 // Compiles and runs each partition. Tensors that `data` lacks lie between partitions, and are made here.
 void run(g::graph &graph, const std::vector<lt> &t, std::unordered_map<size_t, void *> data) {
@@ -328,18 +342,14 @@ void run(g::graph &graph, const std::vector<lt> &t, std::unordered_map<size_t, v
     for (int side : {0, 1})
       for (lt &port : ports[side]) {
         port = t[port.get_id()];
-        if (!data.count(port.get_id())) data[port.get_id()] = allocate("a temporary", port.get_mem_size());
-        tensors[side].emplace_back(port, eng, data[port.get_id()]);
+        void *&bytes = data[port.get_id()];
+        if (!bytes) bytes = fresh("a temporary", {{long(port.get_mem_size())}, dt::u8, tag::a}).get_data_handle();
+        tensors[side].emplace_back(port, eng, bytes);
       }
     const g::compiled_partition compiled = partition.compile(ports[0], ports[1], eng);
-    printf("running a partition of %zu operations\n", partition.get_ops_num());
     try {
-      compiled.execute(strm, tensors[0], tensors[1]);
-      strm.wait();
-    } catch (const error &e) {
-      printf("FAILED: %s (status %d)\n", e.what(), e.status);
-      exit(1);
-    }
+      compiled.execute(strm, tensors[0], tensors[1]), strm.wait();
+    } catch (const error &e) { printf("FAILED: %s\n", e.what()), exit(1); }
   }
 }
 #endif
@@ -400,11 +410,6 @@ int compensate(tensor<int8_t> &t, const memory::dims &padded, int signed_mask, i
   if (!check) memcpy(end, sums.data(), 4 * sums.size());
   return memcmp(end, sums.data(), 4 * sums.size()) && puts("the compensation is wrong");
 }
-//: fresh("
-
-memory fresh(const char *name, const memory::desc &md) {
-  return memory(md, eng, allocate(name, md.get_size()));
-}
 //: @full reordered(
 
 memory reordered(const memory &from, const memory::desc &md) {
@@ -412,8 +417,9 @@ memory reordered(const memory &from, const memory::desc &md) {
   run(reorder::primitive_desc(from, to, user_scratchpad()), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
   return to;
 }
-//: raw(m[
+//: MD(
 
+#define MD(name) raw(m[DNNL_ARG_##name].get_desc())
 #if DNNL_VERSION_MAJOR < 3
 const dnnl_memory_desc_t *raw(const memory::desc &md) { return &md.data; }
 #else
@@ -421,8 +427,7 @@ const_dnnl_memory_desc_t raw(const memory::desc &md) { return md.get(); }
 #endif
 //: zero(m[
 
-// The backward pass adds to the gradients of its parameters.
-void zero(const memory &to, const memory::desc &dense) {
+void zero(const memory &to, const memory::desc &dense) {  // the backward pass adds to the parameters' gradients
   std::vector<float> zeros(dense.get_size() / sizeof(float));
   const memory from(dense, eng, zeros.data());
   run(reorder::primitive_desc(from, to, user_scratchpad()), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
