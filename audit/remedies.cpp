@@ -68,8 +68,12 @@ Remedies other_layouts(const Program& program, const Setup& setup) {
       if (array.shape().size() < 2 ||
           (array.parent == nullptr && (own.empty() ? is_row_major(tag) : own == tag)))
         continue;
-      all.push_back({fmt::format("{}{} in the layout {}", role,
-                                 array.parent != nullptr ? " as an array of its own" : "", tag),
+      all.push_back({fmt::format("{}{} in the layout {}{}", role,
+                                 array.parent != nullptr ? " as an array of its own" : "", tag,
+                                 is_row_major(tag) ? " (row-major)"
+                                 : tag == channels_last_tag(tag.size()) && step.op->family != "matmul"
+                                     ? " (channels last)"
+                                     : ""),
                      with_layout(program, array, tag), setup});
     }
   };

@@ -69,9 +69,9 @@ TEST_F(Page, OfAnAuditOpensWithItsVerdictAndKeepsALogsTextAsText) {
       seen(
           read_file(scratch / "out/report.html", 1 << 24),
           R"js(say(text("h1").split(", on oneDNN")[0], all("img").length); say(text("#workload td:nth-child(4)"),
-text("#workload td div"));)js"),
+text("#workload td div")); say(text("#figures div").startsWith("problems2|checked1|failed0"), text("#next code"));)js"),
       "Nothing wrong was found, but not all of your model was checked (1 of 2 problems checked) 0\n"
-      "not checked|passes the language has no primitive </script><img src=x>");
+      "not checked|passes the language has no primitive </script><img src=x>\ntrue --baseline");
 }
 
 TEST_F(Page, ShowsAndFiltersTenThousandFindings) {
@@ -167,11 +167,13 @@ TEST_F(Page, TellsOfKnownBugsTheWorstFirstAndHasNoHolesForOperatorsThatWereLeftO
   summary.ops = {"add", "sub"};
   summary.tally.runners_up = {"binary ref:any"};
   write_file(scratch / "run/summary.json", to_text(summary));
-  EXPECT_EQ(
-      seen(page_of(scratch / "run", 0), R"js(
+  EXPECT_EQ(seen(page_of(scratch / "run", 0), R"js(
     say(all(".signature")[0].textContent, all(".badge")[1].textContent);
-    say(text(".heat thead span"), text(".unreached p"), text(".legend li"));)js"),
-      "b-commonIt is <i>wrong</i>. In 2.6.3, 3.13.4. wrong-result, plain\nadd|sub binary ref:any all runs");
+    say(text(".heat thead span"), text(".unreached p"), text(".legend li"));
+    say(report.array_kinds.every((kind) => arrayKinds[kind]));)js"),
+            "It is <i>wrong</i>.b-common, in 2.6.3, 3.13.4 wrong result on plain arrays\nadd|sub binary "
+            "ref:any all runs\n"
+            "true");
 }
 
 TEST_F(Page, MarkupInACommentOrAFileNameStaysText) {

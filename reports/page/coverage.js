@@ -1,5 +1,25 @@
 // What the runs reached, and when.
 
+// An operand counts as the first of these that fits.
+const arrayKinds = {
+  "overlapping": "a view of windows that may overlap",
+  "expanded": "another read-only view, such as a broadcast",
+  "bitcast": "a view as another type",
+  "view-of-reused": "a view of reused storage",
+  "view-of-view": "a view of a view",
+  "view-of-blocked": "a view of a blocked array",
+  "view-of-plain": "any other view",
+  "reused-blocked": "reused storage that is now blocked",
+  "retyped": "storage that is reused as another type",
+  "reused": "other reused storage",
+  "plain": "row-major",
+  "permuted": "not blocked, with the axes in another order",
+  "other-dims": "blocked over other dims than its own shape",
+  "blocked-5d": "blocked, of rank 5",
+  "padded": "blocked, with padding",
+  "blocked": "any other blocked array",
+};
+
 function heatMap({subject, operators}, kinds) {
   const counts = operators.flatMap((op) => kinds.map((kind) => op.kinds[kind] ?? 0));
   const most = largest(counts);
@@ -17,7 +37,9 @@ function heatMap({subject, operators}, kinds) {
     html("div", {class: "panel heat-panel"}, html("table", {class: "heat"},
       html("thead", {}, html("tr", {}, html("th"), operators.map((op) => html("th", {}, html("span", {}, op.name))))),
       html("tbody", {}, kinds.map((kind) =>
-        html("tr", {}, html("th", {}, kind), operators.map((op) => cell(op, kind))))))),
+        html("tr", {}, html("th", {title: arrayKinds[kind]}, kind), operators.map((op) => cell(op, kind)))))),
+      html("details", {}, html("summary", {}, "The kinds of array"),
+        table(["kind", "the first that fits an operand"], Object.entries(arrayKinds)))),
   ];
 }
 

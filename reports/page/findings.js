@@ -11,12 +11,15 @@ const kindNotes = {
   "range": "Mild: the value is within its error bound, but outside the function's range.",
 };
 
+const harms = {"wrong-result": "wrong result", memory: "memory error", crash: "crash", accuracy: "slightly off"};
+
+// A badge, and its tooltip.
 const reaches = {
-  plain: "It fails at realistic sizes, on whole arrays in usual layouts",
-  views: "It fails at realistic sizes, on views or in unusual layouts",
-  unmeasured: "It has not been tried at realistic sizes",
-  corner: "No realistic problem was found that fails",
-  undocumented: "The library accepts this use, but its docs do not offer it",
+  plain: ["on plain arrays", "It fails at realistic sizes, on whole arrays in usual layouts"],
+  views: ["on views", "It fails at realistic sizes, on views or in unusual layouts"],
+  unmeasured: ["", "It has not been tried at realistic sizes"],
+  corner: ["in a corner case", "No realistic problem was found that fails"],
+  undocumented: ["in an undocumented use", "The library accepts this use, but its docs do not offer it"],
 };
 
 const dims = (shape) => shape.join("x") || "scalar";
@@ -80,9 +83,9 @@ function circumstances(finding) {
   const lines = [
     [...platform(finding.environment), plural(finding.environment.threads, "thread")].join(", ") + ". " +
       (n > 0 ? `Failed in ${k} of ${n} fresh processes.` : "Not run again."),
-    finding.trials.map(({words}) => `It ${words}.`).join(" "),
+    finding.trials.length > 0 && finding.trials.map(({words}) => html("span", {class: "trial"}, `It ${words}.`)),
     finding.blame && blameOf(finding),
-    finding.file ? `From ${finding.file}` : finding.seed && `From program ${finding.index} of seed ${finding.seed}.`,
+    finding.file ? `From ${finding.file}.` : finding.seed && `From program ${finding.index} of seed ${finding.seed}.`,
     finding.upstream && ["Upstream: ", /^https?:\/\//.test(finding.upstream)
       ? html("a", {href: finding.upstream, rel: "noreferrer"}, finding.upstream) : finding.upstream],
   ];
@@ -123,18 +126,19 @@ function findingBody(finding) {
 
 // The body is made when it is first shown.
 function findingRow(finding, open) {
-  const status = statusOf(finding);
+  const status = statusOf(finding), {listing} = finding;
   const row = html("details", {class: "finding"}, html("summary", {},
     html("span", {class: `badge ${status}`}, spaced(status)),
-    html("span", {class: "signature"}, finding.signature,
-      finding.listing && html("span", {class: "listing"}, finding.listing.title,
-        finding.listing.releases.length > 0 && html("span", {class: "quiet"}, ` In ${finding.listing.releases.join(", ")}.`))),
-    finding.listing && html("span", {class: "badge", title: reaches[finding.listing.reach]},
-      `${finding.listing.harm}, ${finding.listing.reach}`),
+    html("span", {class: "signature"},
+      listing && html("span", {class: "listing"}, listing.title),
+      listing ? html("span", {class: "quiet"}, finding.known_as,
+        listing.releases.length > 0 && `, in ${listing.releases.join(", ")}`) : finding.signature),
+    listing && html("span", {class: "badge", title: reaches[listing.reach][1]},
+      `${harms[listing.harm]} ${reaches[listing.reach][0]}`.trim()),
     finding.kind === "range" && html("span", {class: "badge"}, "mild"),
-    finding.undocumented && html("span", {class: "badge"}, "undocumented"),
-    html("span", {class: "quiet"},
-      finding.verdict ? `${finding.on_old} \u2192 ${finding.on_new}` : `${grouped(finding.count)} \u00d7`)));
+    finding.undocumented && listing?.reach !== "undocumented" && html("span", {class: "badge"}, "undocumented"),
+    html("span", {class: "quiet count"},
+      finding.verdict ? `${finding.on_old} \u2192 ${finding.on_new}` : plural(finding.count, "time"))));
   row.ontoggle = () => row.open && row.children.length === 1 && row.append(findingBody(finding));
   row.open = open;
   row.ontoggle();

@@ -27,24 +27,36 @@ function showHeader() {
   byId("conditions").textContent = [`Subject ${report.subject}`, report.fault && `injected fault ${report.fault}`,
     ...platform(report.environment), report.environment.cpu].filter(Boolean).join(" \u00b7 ");
   const statuses = comparison ? ["new", "fixed", "still_there"] : ["new", ...statusCounts.has("baseline") ? ["baseline"] : [], "known"];
-  const figures = [...statuses.map((status) => [spaced(status), grouped(statusCounts.get(status) ?? 0)]),
-    ["programs", grouped(report.programs)], ["steps", grouped(report.steps)],
-    ["steps skipped", grouped(report.skipped)], ["steps unchecked", grouped(report.unchecked)],
-    ["elements left out", grouped(report.left_out)], ["kernels", grouped(Object.keys(report.kernels).length)],
+  const found = workload
+    ? ["problems", "checked", "failed"].map((name) => [name, grouped(workload[name])])
+    : [...statuses.map((status) => [`${spaced(status)} findings`, grouped(statusCounts.get(status) ?? 0)]),
+      ["programs", grouped(report.programs)], ["steps", grouped(report.steps)]];
+  const gaps = [["steps skipped", report.skipped], ["steps unchecked", report.unchecked], ["elements left out", report.left_out]];
+  const figures = [...found, ...gaps.filter(([, count]) => count > 0).map(([name, count]) => [name, grouped(count)]),
+    ["kernels", grouped(Object.keys(report.kernels).length)],
     [report.runs.length > 1 ? `time of ${report.runs.length} runs` : "time", duration(report.seconds)]];
   byId("figures").append(...figures.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
 }
 
-// For the first finding that fails the run.
-function showNextStep() {
+function advice() {
+  const say = (...words) => html("p", {}, ...words);
+  if (report.verdict.status === "passed") {
+    return findings.length > 0 ? [say("Nothing. The findings below were known before this run, so they do not fail it.")] : [];
+  }
   const first = findings.find((finding) => workload || statusOf(finding) === "new");
-  if (report.verdict.status === "passed" || !first) return;
-  const around = workload && workload.as_logged.find((problem) => problem.signature === first.signature)
-    ?.trials.find(({result}) => result === "passes");
-  byId("next").append(html("h2", {}, "What to do"),
-    ...(around ? [html("p", {}, `A way around the first failure, tested: ${around.change}.`)] : []),
-    html("p", {}, reproCommand(first) ? "This prints a reproducer that needs no layoutfuzz:" : "This runs the first finding again:"),
-    copyable(reproCommand(first) ?? first.replay));
+  if (!first) {
+    return workload?.checked < workload?.problems
+      ? [say("The table below says why each problem was not checked. To accept that, give this folder to the next audit as ",
+        html("code", {}, "--baseline"), ".")] : [];
+  }
+  const problem = workload && workload.as_logged.find(({signature}) => signature === first.signature);
+  const around = problem && problem.trials.find(({result}) => result === "passes");
+  return [
+    problem && say(`Look at ${placeOf(problem)}: ${plainly(problem.result)} in ${problem.title}. ${problem.bug ?? ""}`),
+    around && say(wayAround(problem, around)),
+    say(reproCommand(first) ? "This prints a reproducer that needs no layoutfuzz:" : "This runs the first finding again:"),
+    copyable(reproCommand(first) ?? first.replay),
+  ].filter(Boolean);
 }
 
 function showReleases(listed) {
@@ -85,7 +97,8 @@ byId("more").onclick = () => {
 };
 
 showHeader();
-showNextStep();
+const nextSteps = advice();
+if (nextSteps.length > 0) byId("next").append(html("h2", {}, "What to do"), ...nextSteps);
 if (workload) byId("workload").append(...workloadSections(workload));
 if (comparison?.workload) byId("workload").append(upgradeSection(comparison));
 showFindings();

@@ -7,15 +7,17 @@ const fails = (result) => result !== "passes" && result !== "skipped";
 const resultOf = (result) => html("span", {class: {passes: "good", skipped: "warn"}[result] ?? "bad"},
   result === "skipped" ? "not checked" : plainly(result));
 
+const wayAround = ({op}, {change}) => op ? `A way around, tested: ${change}.` : `It passes with ${change}.`;
+
 function remarks(problem) {
   const {reason, kernel, logged_kernel, known_as, releases, trials} = problem;
   const avoiding = trials.filter(({result}) => result === "passes");
   return [reason, problem.symptom, problem.whose,
     fails(problem.result) && (known_as ? `The known bug ${known_as}${releases.length > 0 ? `, of ${releases.join(", ")}` : ""}. ${problem.bug}`
       : `No known bug explains it: ${problem.signature}`),
-    ...avoiding.map(({change}) => problem.op ? `A way around, tested: ${change}.` : `It passes with ${change}.`),
+    ...avoiding.map((trial) => wayAround(problem, trial)),
     trials.length > 0 && avoiding.length === 0 && "No change that was tried avoids it.",
-    !reason && logged_kernel && kernel !== logged_kernel && `logged as ${logged_kernel}`,
+    !reason && logged_kernel && kernel !== logged_kernel && `The log has the kernel ${logged_kernel}.`,
   ].filter(Boolean).map((remark) => html("div", {}, remark));
 }
 
