@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(layoutfuzz VERSION 0.1.0 LANGUAGES C CXX
+project(layoutfuzz VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Differential fuzzing of array layouts, views and in-place writes on oneDNN")
 
 include(CMakeDependentOption)

@@ -126,19 +126,24 @@ TEST_F(ReportCommand, FoldersOfFormat1StillOpen) {
   EXPECT_THAT(replayed.out, HasSubstr("in sum on core"));
 }
 
-TEST_F(ReportCommand, FoldersOfTheSecondReleaseOpenWhole) {
-  const fs::path kept = test::source_path("corpus/formats/2");
-  for (const char* name : {"campaign", "audit"}) {
-    const Finished reported = run({"report", kept / name, "--html", scratch / "page.html", "--json"});
+TEST_F(ReportCommand, FoldersOfLaterReleasesOpenWhole) {
+  for (const char* name : {"2/campaign", "2/audit", "3/campaign", "3/audit"}) {
+    const fs::path folder = test::source_path("corpus/formats") / fs::path(name);
+    const Finished reported = run({"report", folder, "--html", scratch / "page.html", "--json"});
     ASSERT_EQ(reported.status, 1) << reported.err;
     // Every stored value comes out again, but for the command that names the folder where it was.
     const Json report = Json::parse(reported.out).flatten();
-    const Json stored = Json::parse(read_file(kept / name / "summary.json", 1 << 20)).flatten();
+    const Json stored = Json::parse(read_file(folder / "summary.json", 1 << 20)).flatten();
     for (const auto& [path, value] : stored.items()) {
       if (path.ends_with("/replay") || path.starts_with("/ops/")) continue;
       EXPECT_EQ(report.value(path, Json("absent")), value) << path;
     }
   }
+  EXPECT_EQ(
+      run({"replay", test::source_path("corpus/formats/3/campaign/findings"), "--out", scratch / "graph"})
+          .status,
+      1);
+  const fs::path kept = test::source_path("corpus/formats/2");
   EXPECT_EQ(run({"report", kept / "audit", "--baseline", kept / "audit"}).status, 0);
   const Finished replayed = run({"replay", kept / "finding", "--out", scratch / "replayed"});
   EXPECT_EQ(replayed.status, 1) << replayed.err;

@@ -77,8 +77,8 @@ install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 configure_file(cmake/layoutfuzz-config.cmake.in package/layoutfuzz-config.cmake @ONLY)
-# Before 1.0, a minor release may change the interface.
-write_basic_package_version_file(package/layoutfuzz-config-version.cmake COMPATIBILITY SameMinorVersion)
+# What was written against an earlier minor release still builds, as scripts/package-test checks.
+write_basic_package_version_file(package/layoutfuzz-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/package/" DESTINATION "${package_dir}")
 
 if(PROJECT_IS_TOP_LEVEL)
