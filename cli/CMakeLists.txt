@@ -59,6 +59,17 @@ if(LAYOUTFUZZ_TESTS)
   endforeach()
 endif()
 
+# The pages show oneDNN 3, so they are not tested on the system's too.
+if(LAYOUTFUZZ_TESTS AND LAYOUTFUZZ_ONEDNN AND dnnl_VERSION VERSION_GREATER_EQUAL 3.13)
+  set(docs_test "${PROJECT_SOURCE_DIR}/scripts/docs-test" "${PROJECT_BINARY_DIR}" "${LAYOUTFUZZ_ONEDNN}")
+  add_test(NAME docs COMMAND ${docs_test})
+  set_tests_properties(docs PROPERTIES LABELS slow TIMEOUT 900)
+  foreach(framework torch jax)
+    add_test(NAME docs.${framework} COMMAND ${docs_test} ${framework})
+    set_tests_properties(docs.${framework} PROPERTIES LABELS ${framework} TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED")
+  endforeach()
+endif()
+
 layoutfuzz_test(cli layoutfuzz::cli TORCH "Recording.*"
                 SLOW "PythonSubject.AHang*" "PythonSubject.TwoInterpreters*"
                      "Mock/Regression.OfAny*" "Repro.KnownBugs*" "Repro.EveryKind*" "Conform.LeavesABug*"
