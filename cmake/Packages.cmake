@@ -28,6 +28,8 @@ if(LAYOUTFUZZ_HARNESS)
   list(APPEND depends "libfmt-dev (>= ${fmt_VERSION})" libpugixml-dev librapidcheck-dev)
 endif()
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, clang, libclang-rt-dev")
+# An audit builds an executor for the oneDNN release that the model uses.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, ninja-build | make, g++")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang, libclang-rt-dev")
 
 include(CPack)
