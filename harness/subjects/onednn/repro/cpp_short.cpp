@@ -226,7 +226,8 @@ std::string as_cpp(const ReproducerInput& call, const Occasion& occasion) {
     text = comment(heading) + source;
     if (lines_of(text).size() <= most_short_lines) break;
     const std::string own = for_release(source, Release(occasion.platform.onednn));
-    if (own != source) text = comment(heading + "  # for this release; `--as cpp-full` builds on any") + own;
+    if (own != source)
+      text = comment(heading + "  # for this release; `--as cpp-full` builds on any").append(own);
     if (lines_of(text).size() <= most_short_lines) break;
   }
   return text;
