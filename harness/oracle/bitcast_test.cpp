@@ -99,7 +99,7 @@ TEST(BitcastsInAGraph, HaveOnlyTheBitsOfExactNumbersOtherThanZero) {
   const std::string x = "x = array shape=3 values=0,3,1; graph g a;", call = "; return v; y = call g x";
   using Values = std::vector<double>;
   EXPECT_EQ(expected_of_call(x + "v = bitcast a dtype=s32" + call), (Values{0, 0x40400000, 0x3F800000}));
-  EXPECT_EQ(expected_of_call(x + "c = array shape=1 values=3; q = div a c; v = bitcast q dtype=s32" + call),
+  EXPECT_EQ(expected_of_call(x + "c = linear a alpha=0 beta=3; q = div a c; v = bitcast q dtype=s32" + call),
             (Values{-1, 0x3F800000, -1}));
   EXPECT_EQ(expected_of_call(x + "v = array shape=3 dtype=s32; f = bitcast v dtype=f32; copy a out=f" + call),
             (Values{-1, 0x40400000, 0x3F800000}));

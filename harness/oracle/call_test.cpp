@@ -68,6 +68,26 @@ TEST_F(Calls, AnIntermediateMayBeRoundedEitherWayOrKeptWider) {
   for (const float wrong : {767.0F, 775.0F}) EXPECT_EQ(giving(wrong), "value at step 2 in y");
 }
 
+TEST_F(Calls, OnlyWhatACompilerFoldsMayBeRoundedAnew) {
+  const auto giving = [&](const std::string& graph, float value) {
+    const std::string text =
+        "a = array shape=1x2 values=-3000,3003;w = array shape=2x1 values=1;"
+        "c = array shape=1x1 values=3;graph f p q r " +
+        graph + ";return u;y = call f a w c";
+    return verdict(with_mistake(text, [&] { *subject.floats("y") = value; }));
+  };
+  const std::string wrong = "value at step 3 in y", divided = ";t = matmul p q;u = div t r";
+  const float by_reciprocal = std::nextafter(1.0F, 0.0F), by_divided_weights = 1.0001F;
+  EXPECT_EQ(giving(divided, by_reciprocal), wrong);
+  EXPECT_EQ(giving("constant=q" + divided, by_reciprocal), wrong);
+  EXPECT_EQ(giving("constant=r" + divided, by_reciprocal), "passes");
+  EXPECT_EQ(giving("constant=r" + divided, by_divided_weights), wrong);
+  EXPECT_EQ(giving("constant=q,r" + divided, by_divided_weights), "passes");
+  EXPECT_EQ(giving("constant=q,r" + divided, 1.01F), wrong);
+  EXPECT_EQ(giving(";u = div p r", std::nextafter(-1000.0F, 0.0F)), "passes");
+  EXPECT_EQ(giving("constant=q,r;t = matmul p q;u = add t r", std::nextafter(6.0F, 0.0F)), wrong);
+}
+
 TEST_F(Calls, WholeNumbersStayExactAndIntegersSaturate) {
   const std::string text =
       "a = array shape=1 values=300;graph f p;t = copy p dtype=s8;u = mul t p dtype=f32;return u;y = call f "

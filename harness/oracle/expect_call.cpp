@@ -11,6 +11,7 @@
 
 #include "harness/language/palette_array.hpp"
 #include "harness/oracle/bitcast.hpp"
+#include "harness/oracle/folding.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -44,6 +45,24 @@ void store(const reference::Result& result, const ArrayInfo& out, Expected& stor
   });
 }
 
+std::optional<Expectation> expect_folded(const Call& inner, std::span<const ArrayInfo* const> folded,
+                                         std::vector<Expected>& storages, bool infinities) {
+  std::map<int, std::vector<float>> bounds;
+  for (const ArrayInfo* operand : folded) {
+    Expected& storage = storages[operand->storage];
+    const bool is_plain = !is_integer(operand->dtype) && !operand->is_bitcast() && !storage.palette;
+    if (!is_plain || !bounds.try_emplace(operand->storage, storage.bounds).second) continue;
+    storage.bounds.resize(storage.values.size());
+    for (std::size_t i = 0; i < storage.values.size(); ++i) {
+      if (const double size = std::fabs(storage.values[i]); size <= reference::overflow)
+        storage.bounds[i] += static_cast<float>(folding_ulps * reference::ulp * size);
+    }
+  }
+  std::optional<Expectation> expected = expect(inner, storages, infinities);
+  for (auto& [id, own] : bounds) storages[id].bounds = std::move(own);
+  return expected;
+}
+
 // A bound that has grown so far lets nearly any result pass.
 bool is_vague(reference::Number number) { return number.bound > std::max(1.0, std::fabs(number.value)); }
 
@@ -51,8 +70,9 @@ bool is_vague(reference::Number number) { return number.bound > std::max(1.0, st
 
 CallExpectation::CallExpectation(const Call& call, std::vector<Expected>& storages, bool infinities)
     : call_(call), storages_(storages), changed_(call.results) {
+  auto folded = folded_operands(call);
   for (const Call& inner : call.inlined) {
-    if (is_defined_) run(inner, infinities);
+    if (is_defined_) run(inner, folded[&inner], infinities);
   }
   for (const ArrayInfo* input : call.inputs) {
     if (before_.contains(input->storage) && std::ranges::count(changed_, input) == 0)
@@ -67,7 +87,7 @@ CallExpectation::CallExpectation(const Call& call, std::vector<Expected>& storag
   }
 }
 
-void CallExpectation::run(const Call& inner, bool infinities) {
+void CallExpectation::run(const Call& inner, std::span<const ArrayInfo* const> folded, bool infinities) {
   const Step& step = inner.step;
   if (step.op->form == Form::array) {
     storages_[made_.emplace_back(inner.output->storage)].values =
@@ -75,7 +95,7 @@ void CallExpectation::run(const Call& inner, bool infinities) {
     return;
   }
   if (!step.op->computes() || step.request == Request::null) return;
-  const std::optional<Expectation> expected = expect(inner, storages_, infinities);
+  const std::optional<Expectation> expected = expect_folded(inner, folded, storages_, infinities);
   is_defined_ = expected.has_value();
   for (std::size_t i = 0; expected && i < inner.results.size(); ++i) {
     const ArrayInfo& out = *inner.results[i];

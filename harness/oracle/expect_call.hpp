@@ -37,7 +37,7 @@ class CallExpectation {
   void finish();
 
  private:
-  void run(const Call& inner, bool infinities);
+  void run(const Call& inner, std::span<const ArrayInfo* const> folded, bool infinities);
 
   const Call& call_;
   std::vector<Expected>& storages_;
