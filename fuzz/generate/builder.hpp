@@ -112,7 +112,7 @@ class Builder {
   void interlude();
 
   /// One of the small things that planners simplify, or must not: a view of a live array, an operator that
-  /// changes nothing, or a write to an earlier array.
+  /// changes nothing or only rearranges, or a write to an earlier array.
   void idiom();
 
   /// Makes the program so far the call of a graph. What gives the operands their pasts stays before it.
@@ -159,6 +159,8 @@ class Builder {
   void change_post_op(Step& step);
   void change_blocks(Step& step);
   void write_to_earlier(const ArrayInfo& source, const std::vector<const ArrayInfo*>& arrays);
+  void write(std::size_t how, const ArrayInfo& source, const ArrayInfo& out);
+  void update(const ArrayInfo& x);
   void choose_constants(Graph& graph);
   void choose_returned(Graph& graph);
   void differentiate(Step& call, const std::vector<Wish>& seeds);

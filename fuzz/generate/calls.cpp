@@ -32,7 +32,12 @@ void Builder::choose_constants(Graph& graph) {
       return step.op->traits.is_product &&
              std::find(step.inputs.begin() + 1, step.inputs.end(), name) != step.inputs.end();
     });
-    if (chance_.percent(is_weights ? profile_.graphs.constant_weights : profile_.graphs.constant) &&
+    const bool is_first = std::ranges::any_of(
+        graph.steps, [&](const Step& step) { return !step.inputs.empty() && step.inputs[0] == name; });
+    const Profile::Graphs& chances = profile_.graphs;
+    if (chance_.percent(is_weights ? chances.constant_weights
+                        : is_first ? chances.constant
+                                   : chances.constant_operand) &&
         !is_written(*checker.find(name), graph.steps, checker))
       graph.constants.push_back(name);
   }
@@ -91,10 +96,12 @@ void Builder::outline() {
         uses, [&](const std::string& name) { return entered.contains(checker.find(name)->storage); });
     const bool is_of_reused =
         !step.results.empty() && checker.storage(*checker.find(step.results[0].name)).reused;
-    const bool is_inner = step.op->form == Form::array ? !is_of_reused && chance_.percent(chances.inner_array)
-                          : step.op->is_view()         ? uses_inner || chance_.percent(chances.inner_view)
-                                                       : is_entered || (step.op->computes() &&
-                                                                !(is_of_reused && step.op->traits.converts));
+    const bool is_inner =
+        step.op->form == Form::array ? !is_of_reused && chance_.percent(chances.inner_array) &&
+                                           count(step.integers("shape")) <= chances.most_inner_elements
+        : step.op->is_view()
+            ? uses_inner || chance_.percent(chances.inner_view)
+            : is_entered || (step.op->computes() && !(is_of_reused && step.op->traits.converts));
     if (!is_inner) {
       before.push_back(step);
       continue;

@@ -12,10 +12,8 @@ namespace {
 constexpr int tries_per_operator = 12;
 constexpr int most_operators = 200;
 
-// A graph that leaves the offer is drawn again, so often. So many in a hundred are drawn to be
-// differentiated.
+// A graph that leaves the offer is drawn again, so often.
 constexpr int tries_per_graph = 8;
-constexpr int gradient_percent = 22;
 
 // A continuation that uses no array of the given program is drawn again, so often.
 constexpr int tries_to_connect = 16;
@@ -28,6 +26,7 @@ struct Menu {
   };
   std::vector<Family> families;
   std::vector<int> weights;
+  std::vector<int> epilogue_weights;  // empty if none is offered
 };
 
 Menu make_menu(const Offer& offer, const Profile::Steps& steps) {
@@ -40,6 +39,10 @@ Menu make_menu(const Offer& offer, const Profile::Steps& steps) {
       const auto weight = steps.families.find(op.family);
       menu.weights.push_back(weight != steps.families.end() ? weight->second : steps.other_family);
       menu.families.push_back({rule_for(op.family)});
+      if (const auto epilogue = steps.epilogues.find(op.family); epilogue != steps.epilogues.end()) {
+        menu.epilogue_weights.resize(menu.weights.size());
+        menu.epilogue_weights.back() = epilogue->second;
+      }
     }
     menu.families[place->second].members.push_back(&op);
   }
@@ -60,10 +63,11 @@ const Menu& menu_of(const Offer& offer, const Profile& profile) {
   return made.menu;
 }
 
-void write_step(Builder& builder, const Menu& menu) {
+const Operator& write_step(Builder& builder, const Menu& menu, bool is_epilogue = false) {
   Random& chance = builder.chance();
   for (int drawn = 0; drawn < most_operators; ++drawn) {
-    const Menu::Family& family = menu.families[chance.weighted(menu.weights)];
+    const Menu::Family& family =
+        menu.families[chance.weighted(is_epilogue && drawn == 0 ? menu.epilogue_weights : menu.weights)];
     const Operator& op =
         *(chance.percent(builder.profile().steps.simplest_member) ? family.members[0]
                                                                   : chance.pick(family.members));
@@ -72,7 +76,7 @@ void write_step(Builder& builder, const Menu& menu) {
       family.write(builder);
     };
     for (int tries = 0; tries < tries_per_operator; ++tries) {
-      if (builder.attempt(write)) return;
+      if (builder.attempt(write)) return op;
     }
   }
   throw std::invalid_argument("the offer refuses every step that was drawn; the last: " + builder.refused());
@@ -104,7 +108,10 @@ Program write_graph(const Offer& offer, const Profile& profile, std::uint64_t se
   const auto write = [&] {
     for (std::size_t left = 1 + chance.weighted(chances.steps); left > 0; --left) {
       idioms();
-      write_step(builder, menu);
+      const bool is_product = write_step(builder, menu).traits.is_product;
+      while (is_product && !menu.epilogue_weights.empty() && happens(chance, chances.epilogue))
+        write_step(builder, menu, true);
+      if (happens(chance, chances.twin)) builder.attempt([&] { builder.repeat(); });
     }
     idioms();
     builder.outline();
@@ -141,7 +148,7 @@ Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
   Random random(seed, index);
   const std::uint64_t own = random.next();
   Program program = offers(offer, Extension::graphs) && random.percent(offer.graph_percent)
-                        ? write_graph(offer, graph_profile(random.percent(gradient_percent)), own)
+                        ? write_graph(offer, graph_profile(offer, random), own)
                         : write_steps({}, offer, profile_for(offer), own);
   draw_spellings(program, offer, random);
   return program;

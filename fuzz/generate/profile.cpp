@@ -1,5 +1,7 @@
 #include "fuzz/generate/profile.hpp"
 
+#include <algorithm>
+
 namespace layoutfuzz {
 namespace {
 
@@ -145,8 +147,7 @@ Profile planner_profile() {
 }
 
 // Only floats have gradients, and no step with post-ops or scales has.
-Profile gradient_profile() {
-  Profile profile = planner_profile();
+Profile for_gradients(Profile profile) {
   profile.graphs.differentiates = 85;
   for (auto& [family, weight] : profile.steps.families) {
     const bool has_none = family.find("_grad") != std::string_view::npos || family == "resample" ||
@@ -156,7 +157,7 @@ Profile gradient_profile() {
   }
   profile.steps.families["pool"] *= 2;
   profile.steps.other_family *= 8;
-  profile.habits.extreme_values = 0;
+  profile.habits.extreme_values = profile.views.live_bitcast = 0;
   profile.programs.mixed_types = profile.programs.posts = 0;
   profile.types = {
       .weights = {100, 4}, .int8_product = 0, .decompression = 0, .tiny_floats = 0, .tiny_copy = 0};
@@ -166,11 +167,124 @@ Profile gradient_profile() {
   return profile;
 }
 
+void weigh(Profile& profile, std::initializer_list<std::pair<std::string_view, int>> weights) {
+  for (const auto& [family, weight] : weights) profile.steps.families[family] = weight;
+}
+
+// A compilation takes the same time whatever the sizes, and so long that each graph should hang together.
+Profile compiler_profile() {
+  Profile profile = planner_profile();
+  // clang-format off
+  weigh(profile, {{"binary", 26}, {"eltwise", 18}, {"sum", 5}, {"flatten", 3}, {"conv", 10}, {"reduce", 16},
+                  {"concat", 9}, {"pad", 7}, {"gather", 7}, {"scatter", 8}, {"argmax", 7}, {"cumsum", 5},
+                  {"pool", 8}, {"adaptive_pool", 6}, {"resample", 5}});
+  // clang-format on
+  profile.steps.epilogues = {{"binary", 45}, {"eltwise", 38}, {"batch_norm", 12}, {"reduce", 5}};
+  profile.steps.tiny = 6;
+  profile.steps.fallback = 0;
+  profile.habits.view = 20;
+  profile.habits.odd_layout = 65;
+  profile.programs.recurring = 0;
+  profile.programs.mixed_types = 15;
+  profile.programs.overlap = 45;
+
+  profile.shapes.of_live_array = 94;
+  profile.shapes.of_latest_array = 78;
+  profile.shapes.most_live_elements = profile.shapes.long_budget = 70000;
+  profile.shapes.of_empty_array = true;
+  profile.shapes.ranks = {3, 14, 36, 30, 70, 20, 3};
+  profile.shapes.budgets = {60, 200, 600, 600, 2000, 2000, 6000};
+  profile.shapes.long_dim = 4;
+  profile.shapes.middling_extent = 40;
+  profile.shapes.square = 35;
+  profile.shapes.picture = 40;
+  profile.shapes.even_window = 60;
+  profile.products = {.of_any_shape = 70, .empty_dim = 6, .bias = 50};
+  profile.types = {.weights = {300, 20, 26, 16, 22, 10, 10},
+                   .int8_product = 0,
+                   .decompression = 0,
+                   .tiny_floats = 0,
+                   .tiny_copy = 0};
+  profile.layouts.permuted = 35;
+  profile.layouts.usual = 20;
+  profile.views.live_unfold = 10;
+  profile.views.live_bitcast = 8;
+  profile.outputs.existing = 14;
+  profile.outputs.named_layout = 8;
+
+  Profile::Graphs& graphs = profile.graphs;
+  graphs.steps = {16, 28, 26, 16, 9, 5};
+  graphs.idiom = 35;
+  graphs.epilogue = 45;
+  graphs.twin = 8;
+  graphs.idioms = {40, 8, 10, 12, 30, 10};
+  graphs.writes = {36, 8, 22, 12, 10, 12};
+  graphs.to_other_view = 20;
+  graphs.inner_array = 12;
+  graphs.most_inner_elements = 64;
+  graphs.constant_weights = 80;
+  graphs.constant_operand = 45;
+  graphs.constant = 2;
+  graphs.returns_unread = 98;
+  graphs.called_again = 42;
+  graphs.changes = {5, 34, 0, 20, 14, 12, 15};
+  graphs.followed = 15;
+  return profile;
+}
+
+// As in a model, where compilers fuse, fold and pack.
+Profile layers_profile() {
+  Profile profile = compiler_profile();
+  // clang-format off
+  weigh(profile, {{"conv", 34}, {"deconv", 7}, {"matmul", 22}, {"dense", 16}, {"attention", 6}, {"pool", 14},
+                  {"adaptive_pool", 14}, {"batch_norm", 7}, {"layer_norm", 6}, {"binary", 12}, {"eltwise", 8},
+                  {"copy", 4}, {"reduce", 10}});
+  // clang-format on
+  profile.outputs.existing = 4;
+  profile.graphs.steps = {34, 32, 20, 10, 4};
+  profile.graphs.idiom = 22;
+  profile.graphs.epilogue = 58;
+  profile.graphs.twin = 14;
+  profile.graphs.idioms = {50, 6, 16, 12, 12, 4};
+  return profile;
+}
+
+// Few operators between many writes, which compilers take out and put back.
+Profile updates_profile() {
+  Profile profile = compiler_profile();
+  weigh(profile, {{"binary", 70}, {"eltwise", 50}, {"copy", 24}, {"scatter", 24}, {"fill", 8}});
+  profile.shapes.ranks = {1, 24, 50, 26, 20, 4};
+  profile.shapes.budgets = {24, 60, 200, 600};
+  profile.outputs.existing = 35;
+  profile.graphs.steps = {60, 30, 10};
+  profile.graphs.idiom = 52;
+  profile.graphs.epilogue = 20;
+  profile.graphs.idioms = {20, 7, 8, 24, 8, 40};
+  return profile;
+}
+
+// A library without layouts has only values, and outside a graph it compiles each step by itself.
+Profile for_values(Profile profile) {
+  profile.habits.view = 10;
+  profile.graphs.inner_view = 100;
+  profile.graphs.changes = {5, 45, 0, 15, 0, 15, 20};
+  profile.graphs.followed = 3;
+  return profile;
+}
+
 }  // namespace
 
-const Profile& graph_profile(bool differentiates) {
-  static const Profile planner = planner_profile(), gradient = gradient_profile();
-  return differentiates ? gradient : planner;
+const Profile& graph_profile(const Offer& offer, Random& random) {
+  static const Profile planner = planner_profile(), gradient = for_gradients(planner);
+  if (offer.lesser_compilations.empty()) return random.percent(22) ? gradient : planner;
+  static const std::array of_views{compiler_profile(), layers_profile(), updates_profile(),
+                                   for_gradients(layers_profile()), for_gradients(updates_profile())};
+  static const auto of_values = [] {
+    auto profiles = of_views;
+    std::ranges::transform(profiles, profiles.begin(), for_values);
+    return profiles;
+  }();
+  return (offer.layouts.empty() ? of_values : of_views)[random.weighted({20, 20, 28, 26, 6})];
 }
 
 const Profile& profile_for(const Offer& offer) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <layoutfuzz/harness/offer.hpp>
+#include <layoutfuzz/harness/random.hpp>
 
 namespace layoutfuzz {
 
@@ -34,10 +35,11 @@ struct Profile {
   };
 
   struct Steps {
-    std::map<std::string_view, int> families;  ///< the weight of each family of operators
-    int other_family = 4;                      ///< the weight of one that is not listed
-    int simplest_member = 40;                  ///< a family's first operator is taken without a draw
-    int conventional = 35;                     ///< one type, one layout, and the post-ops of its row
+    std::map<std::string_view, int> families;   ///< the weight of each family of operators
+    std::map<std::string_view, int> epilogues;  ///< the same, for what follows a product in a graph
+    int other_family = 4;                       ///< the weight of one that is not listed
+    int simplest_member = 40;                   ///< a family's first operator is taken without a draw
+    int conventional = 35;                      ///< one type, one layout, and the post-ops of its row
     int twin_pasts = 20;                 ///< the data operands of a conventional step have the same past
     std::array<int, 3> scales{1, 0, 0};  ///< the usual size, 6 times that, 24 times
     int tiny = 8;  ///< every dim is 1 to 4 instead, so that layouts and broadcasts coincide
@@ -48,12 +50,17 @@ struct Profile {
   struct Shapes {
     int of_live_array = 45;
     int of_latest_array = 50;  ///< among the live ones
+    Index most_live_elements = 5000;
+    bool of_empty_array = false;
     std::array<int, max_rank + 1> ranks{6, 16, 36, 34, 60, 36, 10, 1, 1, 1, 1, 1, 1};  ///< from 0
     int channels_on_any_axis = 20;
     std::vector<Index> budgets{60, 150, 150, 300, 300, 1200};  ///< of elements; one is picked
     int long_dim = 2;
     Index long_budget = 8000;
     int empty_dim = 2;
+    int square = 0;   ///< the last two dims are equal
+    int picture = 0;  ///< from rank 3: few images and channels, and room for windows. Twice that for an image
+    int even_window = 0;  ///< it is the same on each axis, as in a model
 
     int any_channels = 12;     ///< instead of a number around a vector's width
     int middling_extent = 10;  ///< instead of a small one
@@ -112,6 +119,8 @@ struct Profile {
     int unfold = 6;
     int as_strided = 6;
     int bitcast = 4;
+    int live_unfold = 0;  ///< the last two weights again, for a view of an array that a graph has already
+    int live_bitcast = 0;
     int windows_overlap = 60;     ///< where they are only read
     int gap = 40;                 ///< before each stride of an `as_strided`, and between windows
     int strides_in_order = 50;    ///< the last axis has the smallest
@@ -159,7 +168,10 @@ struct Profile {
   struct Products {
     int long_dim = 4;
     Index smaller_by = 8;  ///< divides the most multiply-adds
+    int of_any_shape = 0;  ///< the first factor has a shape like any other operand's, and so may be live
+    int empty_dim = 2;
     int empty_dim_is_rows = 0;
+    int bias = 35;          ///< of `matmul`
     int flat_weights = 30;  ///< of `dense`, on an image
   };
 
@@ -246,18 +258,29 @@ struct Profile {
   /// For a program that is built around a graph.
   struct Graphs {
     std::array<int, 7> steps{14, 24, 24, 17, 11, 6, 4};  ///< one to seven operators, beside the idioms
-    int idiom = 42;  ///< before each, and after the last; then as likely another
-    /// A view of a live array, an operator that changes nothing, a scaling, a write to an earlier array.
-    std::array<int, 4> idioms{34, 26, 22, 40};
+    int idiom = 42;    ///< before each, and after the last; then as likely another
+    int epilogue = 0;  ///< after a product; then as likely another
+    int twin = 0;      ///< after an operator, an earlier one runs again
+    /// A view of a live array, an operator that changes nothing, a scaling, a write to an earlier array, a
+    /// rearrangement, an update of an array from itself.
+    std::array<int, 6> idioms{34, 26, 22, 40, 0, 0};
     int of_latest = 65;  ///< an idiom takes the latest array
-    /// What is written: a copy, a copy that is added, a sum with what was there, a function of that.
-    std::array<int, 4> writes{45, 10, 20, 25};
+    /// What is written: a copy, a copy that is added, a sum with what was there, a function of that, a
+    /// number, a part by its indices.
+    std::array<int, 6> writes{45, 10, 20, 25, 0, 0};
     int to_other_view = 60;  ///< a write goes to a new view of an earlier array's storage
     int written_again = 12;  ///< at once, so that the first write may be dead
 
+    int updates_part = 50;                          ///< from another part
+    std::array<int, 3> rearrangements{35, 50, 15};  ///< none to two lie between what it reads and writes
+    int updated_again = 30;
+    int update_is_used = 55;  ///< a view of the array becomes the latest
+
     int inner_view = 45;  ///< a view of an outer array is taken in the graph
     int inner_array = 4;
+    Index most_inner_elements = Index{1} << 32;
     int constant_weights = 55;  ///< an unwritten parameter that is a later operand of a product
+    int constant_operand = 8;   ///< one that is no operator's first operand
     int constant = 8;           ///< any other that is unwritten
     int returns_unread = 88;    ///< an array whose storage no later step reads
     int returns_read = 15;
@@ -295,7 +318,10 @@ struct Profile {
 /// The bare profile for an offer of single kernels, and else the framework-like one.
 const Profile& profile_for(const Offer& offer);
 
-/// For a program around a graph, whose steps mostly go on with each other's results.
-const Profile& graph_profile(bool differentiates);
+/// Draws one for a program around a graph, whose steps mostly go on with each other's results.
+const Profile& graph_profile(const Offer& offer, Random& random);
+
+/// Takes no number for a chance of 0, so that what one profile gains leaves the others' programs as they are.
+inline bool happens(Random& random, int chance) { return chance > 0 && random.percent(chance); }
 
 }  // namespace layoutfuzz

@@ -8,7 +8,6 @@
 namespace layoutfuzz {
 namespace {
 
-constexpr Index most_lead_elements = 5000;
 constexpr Index budget_for_each_scale = 2500;
 
 }  // namespace
@@ -56,8 +55,9 @@ Shape Builder::shape(Index least_rank, Index most_rank) {
     std::vector<const ArrayInfo*> arrays = history_.usable();
     std::erase_if(arrays, [&](const ArrayInfo* x) {
       const Index size = count(x->shape());
-      return std::ssize(x->shape()) < least_rank || std::ssize(x->shape()) > most_rank || size == 0 ||
-             size > most_lead_elements;
+      return std::ssize(x->shape()) < least_rank || std::ssize(x->shape()) > most_rank ||
+             (size == 0 && (is_image || !chances.of_empty_array)) ||
+             bulk(x->shape()) > chances.most_live_elements;
     });
     if (!arrays.empty()) {
       lead_ = chance_.percent(chances.of_latest_array) ? arrays.back() : chance_.pick(arrays);
@@ -74,7 +74,12 @@ Shape Builder::shape(Index least_rank, Index most_rank) {
   Index kept = dims.size() == 1 || problem_.percent(chances.channels_on_any_axis) ? any_axis() : 1;
   dims[kept] = channels();
   Index budget = problem_.pick(chances.budgets);
-  if (problem_.percent(chances.long_dim)) {
+  if (dims.size() > 2 && happens(problem_, chances.picture * (is_image ? 2 : 1))) {
+    for (Index& dim : dims) dim = problem_.between(4, dims.size() > 4 ? 8 : 16);
+    dims[0] = problem_.pick({1, 1, 2, 3});
+    dims[kept = 1] = problem_.pick({1, 2, 3, 4, 8, 16, 17});
+    budget = chances.long_budget;
+  } else if (problem_.percent(chances.long_dim)) {
     dims[kept = any_axis()] = long_extent();
     budget = chances.long_budget;
   }
@@ -87,6 +92,8 @@ Shape Builder::shape(Index least_rank, Index most_rank) {
   while (elements() > static_cast<double>(std::max(budget, dims[kept]))) {
     if (const Index axis = any_axis(); axis != kept) dims[axis] = (dims[axis] + 1) / 2;
   }
+  if (dims.size() > 1 && happens(problem_, chances.square))
+    dims.end()[-1] = dims.end()[-2] = std::lround(std::sqrt(dims.end()[-1] * dims.end()[-2]));
   // Only the batch and the channels of an image may be empty.
   if (problem_.percent(chances.empty_dim) && offer_.empty_arrays)
     dims[is_image ? problem_.below(2) : any_axis()] = 0;

@@ -5,14 +5,16 @@
 namespace layoutfuzz {
 namespace {
 
-constexpr int respelt_call_percent = 25;
+// For each word. Dynamic shapes take several times as long to compile.
+constexpr int respelt_call_percent = 12;
 
 void respell(Step& step, int percent, const Offer& offer, Random& random) {
   const Key* key = step.op->key("spelling");
-  if (key == nullptr || !random.percent(percent)) return;
+  if (key == nullptr) return;
   std::vector<std::string> words = offer.spellings;
   std::erase_if(words, [&](const std::string& word) { return std::ranges::count(key->choices, word) == 0; });
-  if (!words.empty()) step.set_word(key->name, random.pick(words));
+  if (step.graph) percent *= static_cast<int>(words.size());
+  if (!words.empty() && random.percent(percent)) step.set_word(key->name, random.pick(words));
 }
 
 }  // namespace

@@ -139,7 +139,9 @@ const ArrayInfo& History::view_of(const ArrayInfo& x) {
   const bool has_axis = !shape.empty() && count(shape) > 0;
   const Shape axis{has_axis ? random_.below(std::ssize(shape)) : 0};
   switch (random_.weighted({has_axis ? views.slice : 0, has_axis ? views.at : 0, 2 * views.permute,
-                            views.expand, x.view.contiguous() ? 2 * views.reshape : 0})) {
+                            views.expand, x.view.contiguous() ? 2 * views.reshape : 0,
+                            has_axis && shape.size() < 5 ? views.live_unfold : 0,
+                            types_as_wide_as(x.dtype).empty() ? 0 : views.live_bitcast})) {
     case 0: {
       const Index length = shape[axis[0]],
                   cut = std::min(random_.pick<Index>({0, 1, 1, 1, 2, length / 2}), length - 1);
@@ -167,13 +169,21 @@ const ArrayInfo& History::view_of(const ArrayInfo& x) {
                   ? 2
                   : dim;
       return *append(make_step("expand", {x.name}).set("shape", shape));
-    default:
+    case 4:
       // One more dim of 1 is the most common of all.
       if (shape.size() < 5 && random_.percent(35)) {
         shape.insert(shape.begin() + random_.between(0, std::ssize(shape)), 1);
         return reshape(x, shape);
       }
       return reshape(x, refactored(shape));
+    case 5: {
+      const Index size = random_.between(1, std::min<Index>(shape[axis[0]], 4));
+      const Index step = random_.pick<Index>({1, size, size, size + 1});
+      return *append(
+          make_step("unfold", {x.name}).set("axis", axis).set("size", Shape{size}).set("step", Shape{step}));
+    }
+    default:
+      return bitcast(x, random_.pick(types_as_wide_as(x.dtype)));
   }
 }
 

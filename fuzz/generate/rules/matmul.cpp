@@ -21,7 +21,8 @@ Shape pick_sizes(Builder& b, Index batch) {
     const Index axis = random.below(3);
     if (axis != kept || random.percent(10)) sizes[axis] = (sizes[axis] + 1) / 2;
   }
-  if (random.percent(2)) sizes[random.percent(products.empty_dim_is_rows) ? 0 : random.below(3)] = 0;
+  if (random.percent(products.empty_dim))
+    sizes[random.percent(products.empty_dim_is_rows) ? 0 : random.below(3)] = 0;
   return sizes;
 }
 
@@ -53,6 +54,13 @@ void matmul(Builder& b) {
   Shape batch(b.random().weighted({55, 25, 15, 5}));
   for (Index& dim : batch) dim = b.random().between(1, 3);
   Shape sizes = pick_sizes(b, count(batch));
+  const bool is_any_shape = happens(b.random(), b.profile().products.of_any_shape) && count(sizes) > 0;
+  if (is_any_shape) {
+    const Shape x = b.shape(2, 4);
+    batch.assign(x.begin(), x.end() - 2);
+    sizes = {x.end()[-2], x.back(), b.random().percent(25) ? x.back() : sizes[2]};
+    while (bulk(x) * sizes[2] > most_matmul_products && sizes[2] > 1) sizes[2] /= 2;
+  }
   // Groups of scales need a depth that they divide, and so do blocks of columns.
   if (b.product_types() && b.random().percent(b.profile().attributes.whole_groups)) {
     for (const std::size_t axis : {1, 2}) {
@@ -60,12 +68,14 @@ void matmul(Builder& b) {
       if (axis == 1 || b.random().percent(30)) sizes[axis] = (sizes[axis] + unit - 1) / unit * unit;
     }
   }
-  const Shape left = b.random().percent(20) ? b.broadcast_from(batch) : batch,
-              right = b.random().percent(40) ? b.broadcast_from(batch) : batch;
+  const Shape left = !is_any_shape && b.random().percent(20) ? b.broadcast_from(batch) : batch;
+  const Shape right = is_any_shape && b.random().percent(50) ? Shape()
+                      : b.random().percent(40)               ? b.broadcast_from(batch)
+                                                             : batch;
   const Shape result = joined(broadcast_shape(left, right), {sizes[0], sizes[2]});
   b.data(joined(left, {sizes[0], sizes[1]}));
   b.weights(joined(right, {sizes[1], sizes[2]}));
-  if (b.random().percent(35))
+  if (b.random().percent(b.profile().products.bias))
     b.parameter(b.random().percent(60) ? Shape{sizes[2]} : b.broadcast_from(result));
   b.finish(result);
   const std::string runtime = b.written().word("runtime");
@@ -120,7 +130,9 @@ struct DenseShapes {
 
 DenseShapes pick_dense(Builder& b) {
   Shape sizes = pick_sizes(b, 1);
-  const Shape x = b.random().percent(50) ? b.shape(2, 5) : Shape{sizes[0], sizes[1]};
+  const Shape x = b.random().percent(std::max(50, b.profile().products.of_any_shape))
+                      ? b.shape(2, 5)
+                      : Shape{sizes[0], sizes[1]};
   while (bulk(x) * sizes[2] > most_matmul_products * b.scale() && sizes[2] > 1) sizes[2] /= 2;
   return {x, joined({sizes[2]}, {x.begin() + 1, x.end()}), {x[0], sizes[2]}};
 }

@@ -5,9 +5,39 @@
 #include "fuzz/generate/keys.hpp"
 
 namespace layoutfuzz {
+namespace {
+
+// Windows that overlap, that tile the image, or that cover it. The last one may hang over the edge.
+Shape pick_even_window(Builder& builder, const Shape& image, bool transposed) {
+  Random& random = builder.random();
+  const Index longest = *std::max_element(image.begin() + 2, image.end());
+  const Index taps = transposed ? random.between(1, 4)
+                                : random.pick<Index>({1, 2, 2, 3, 3, 3, random.between(4, 9),
+                                                      random.between(4, 9), longest, longest});
+  const Index step = random.pick<Index>({1, 2, taps});
+  const bool padded = random.percent(40), hangs_over = !transposed && random.percent(25);
+  Shape kernel, pad, pad_end;
+  for (std::size_t axis = 2; axis < image.size(); ++axis) {
+    const Index own =
+        kernel.emplace_back(transposed || (padded && taps < 4) ? taps : std::min(taps, image[axis]));
+    pad.push_back(padded ? (transposed ? own - 1 : own) / 2 : 0);
+    pad_end.push_back(hangs_over ? std::min(pad.back() + step - 1, own - 1) : pad.back());
+  }
+  const std::size_t axes = kernel.size();
+  builder.step()
+      .set("stride", Shape(axes, step))
+      .set("dilation", Shape(axes, 1))
+      .set("pad", pad)
+      .set("pad_end", pad_end);
+  return kernel;
+}
+
+}  // namespace
 
 Shape pick_window(Builder& builder, const Shape& image, bool transposed, bool wide) {
   Random& random = builder.random();
+  if (happens(random, builder.profile().shapes.even_window))
+    return pick_even_window(builder, image, transposed);
   const bool pointwise = random.percent(25), strided = random.percent(45), dilated = random.percent(20);
   const bool padded = random.percent(pointwise ? 25 : 60), uneven = random.percent(40);
   const bool is_far = random.percent(3 * builder.profile().shapes.long_tail);
