@@ -53,8 +53,11 @@ if(LAYOUTFUZZ_TESTS)
   target_link_libraries(frameworks_test PRIVATE layoutfuzz::fuzz GTest::gtest_main)
   foreach(subject torch_strided torch_mkldnn torch_aot torch_compile torch_frozen jax tensorflow)
     string(REGEX REPLACE "_.*" "" framework ${subject})
-    add_test(NAME frameworks.${subject} COMMAND frameworks_test --gtest_filter=*/${subject})
-    set_tests_properties(frameworks.${subject} PROPERTIES LABELS ${framework} TIMEOUT 1800 SKIP_REGULAR_EXPRESSION "SKIPPED"
+    add_test(NAME frameworks.${subject} COMMAND frameworks_test --gtest_filter=*FalseAlarm/${subject})
+    add_test(NAME frameworks.known.${subject} COMMAND frameworks_test --gtest_filter=*AllItsKnownBugs/${subject})
+    set_tests_properties(frameworks.${subject} PROPERTIES LABELS ${framework})
+    set_tests_properties(frameworks.known.${subject} PROPERTIES LABELS slow)
+    set_tests_properties(frameworks.${subject} frameworks.known.${subject} PROPERTIES TIMEOUT 1800 SKIP_REGULAR_EXPRESSION "SKIPPED"
       ENVIRONMENT "LAYOUTFUZZ_PROGRAM=$<TARGET_FILE:layoutfuzz>;LAYOUTFUZZ_SOURCE_DIR=${PROJECT_SOURCE_DIR}")
   endforeach()
 endif()

@@ -1,6 +1,7 @@
 // Each subject of a framework, in the interpreter that `scripts/test --torch`, `--jax` or `--tensorflow`
-// names. A subject has one test, since its framework takes seconds to load.
+// names. A subject has few tests, since its framework takes seconds to load.
 #include <layoutfuzz/harness/lines.hpp>
+#include <layoutfuzz/harness/random.hpp>
 
 #include "fuzz/search/series.hpp"
 #include "harness/language/graph_edit.hpp"
@@ -37,13 +38,21 @@ class Framework : public testing::TestWithParam<std::string> {
     setup_.timeout *= setup_.subject->offer.cost;
   }
 
+  std::vector<KnownBug> own_bugs() const {
+    std::vector<KnownBug> bugs = load_known("builtin");
+    std::erase_if(
+        bugs, [&](const KnownBug& bug) { return bug.subject != GetParam() || !can_show_here(bug, setup_); });
+    return bugs;
+  }
+
+  bool compiles() const { return !setup_.subject->offer.lesser_compilations.empty(); }
+
   // Each fails, is recognized, which takes a control that passes, and has a short script that fails.
-  void check_known_bugs(KnownBugs& known) {
+  void check_known_bugs(KnownBugs& known, const std::vector<KnownBug>& bugs) {
     const Scratch scratch;
     std::vector<std::string> command{setup_.target.python, "-c", script_runner, framework_};
     Workers workers(setup_);
-    for (const KnownBug& bug : load_known("builtin")) {
-      if (bug.subject != GetParam() || !can_show_here(bug, setup_)) continue;
+    for (const KnownBug& bug : bugs) {
       Worker& worker = workers.under(bug.isa, bug.threads);
       const layoutfuzz::Setup own = worker.setup();
       const auto [outcome, guard] = worker.run_both_ends(bug.program, State::fresh);
@@ -72,8 +81,7 @@ class Framework : public testing::TestWithParam<std::string> {
     FindingStore store({});
     Session session(setup_, store, known, {.reduce_seconds = 0});
     Series series({offer, 1});
-    const bool compiles = !offer.lesser_compilations.empty();
-    for (std::uint64_t index = 0; index < (compiles ? 12 : 300); ++index) series.indices.push_back(index);
+    for (std::uint64_t index = 0; index < (compiles() ? 12 : 300); ++index) series.indices.push_back(index);
     Workers workers(setup_);
     while (const std::optional<Failed> failed = session.run(series)) {
       const Program eager = inlined(failed->program);
@@ -92,10 +100,34 @@ class Framework : public testing::TestWithParam<std::string> {
   layoutfuzz::Setup setup_;
 };
 
-TEST_P(Framework, HasItsKnownBugsAndRaisesNoFalseAlarm) {
+// Programs that once raised a false alarm on the subject that they name.
+void check_trusted_programs(const layoutfuzz::Setup& setup) {
+  Worker worker(setup);
+  for (const fs::path& file : inputs_under(source_path("corpus/trust"))) {
+    if (read_file(file, max_program_bytes).find("# subject: " + setup.subject->name + "\n") ==
+        std::string::npos)
+      continue;
+    EXPECT_EQ(verdict(worker, load_program(file)), "passes") << file;
+  }
+}
+
+TEST_P(Framework, HasAllItsKnownBugs) {
   KnownBugs known(load_known("builtin"), setup_);
-  check_known_bugs(known);
+  check_known_bugs(known, own_bugs());
+}
+
+TEST_P(Framework, HasKnownBugsAndRaisesNoFalseAlarm) {
+  KnownBugs known(load_known("builtin"), setup_);
+  std::vector<KnownBug> bugs = own_bugs();
+  // A compiler's bug takes seconds, and one of another instruction set several more.
+  if (compiles()) {
+    std::erase_if(bugs, [](const KnownBug& bug) { return !bug.isa.empty() || bug.threads > 1; });
+    Random(1).shuffle(bugs);
+    bugs.resize(std::min<std::size_t>(bugs.size(), 3));
+  }
+  check_known_bugs(known, bugs);
   check_generated_programs(known);
+  check_trusted_programs(setup_);
   if (GetParam() != "torch-strided") return;
   Worker worker(setup_);
   std::vector<fs::path> files = inputs_under(source_path("corpus/graphs"));

@@ -145,6 +145,8 @@ Program without_unrelated(const Program& program) {
     for (const Attribute& one : step->attributes) matters |= one.is_written() && is_used(one.operand);
     matters |= step->graph && std::ranges::any_of(step->inputs, is_used) &&
                std::ranges::any_of(step->graph->steps, changes_an_array);
+    // A subject keeps what it has compiled.
+    matters |= step->graph && step->graph == program.steps.back().graph;
     if (!matters) continue;
     kept.steps.push_back(*step);
     for (const std::string& name : step->uses()) {

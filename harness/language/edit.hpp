@@ -10,7 +10,7 @@ namespace layoutfuzz {
 /// Without the steps that are not valid where they stand, such as those whose operands are gone.
 Program without_invalid(const Program& program, const Limits& limits);
 
-/// Without the steps that have no bearing on the storages of the last one.
+/// Without the steps that have no bearing on the storages of the last one, or on the graph that it calls.
 Program without_unrelated(const Program& program);
 
 /// Makes every step use `to` where it used `from`.

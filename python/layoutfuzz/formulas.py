@@ -56,7 +56,7 @@ class Formulas(ABC):
                 "sum",
                 "cumsum",
             ),
-            *("reduce", "matmul", "dense", "softmax", "log_softmax", "rms_norm", "layer_norm"),
+            *("reduce", "matmul", "dense", "softmax", "log_softmax", "rms_norm", "layer_norm", "batch_norm"),
             *("pad", "gather", "scatter", "argmax", "conv", "pool"),
         ]
 
@@ -185,8 +185,21 @@ class Formulas(ABC):
     def rms_norm(self, step: Step) -> str:
         return self._normalized(step.inputs[0].name, step)
 
+    def batch_norm(self, step: Step) -> str:
+        x = step.inputs[0]
+        scale, shift, mean, variance = (
+            one and self.apply("reshape", one, [one.size] + [1] * (x.rank - 2))
+            for one in map(step.input_at, range(1, 5))
+        )
+        others = [0, *range(2, x.rank)]
+        centred = f"({x} - {mean or self.apply('reduce_mean', x, others, keepdims=True)})"
+        variance = variance or self.apply("reduce_mean", f"{centred} ** 2", others, keepdims=True)
+        return self._scaled(centred, f"{variance} + {step['epsilon']}", scale, shift)
+
     def _normalized(self, x: str, step: Step) -> str:
-        scale, shift = step.input_at(1), step.input_at(2)
         variance = self.apply("reduce_mean", f"{x} * {x}", -1, keepdims=True)
-        factor = self.apply("rsqrt", f"{variance} + {step['epsilon']}")
+        return self._scaled(x, f"{variance} + {step['epsilon']}", step.input_at(1), step.input_at(2))
+
+    def _scaled(self, x: str, variance: str, scale: object, shift: object) -> str:
+        factor = self.apply("rsqrt", variance)
         return f"({x} * {factor}{f' * {scale}' if scale else ''}{f' + {shift}' if shift else ''})"

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 from layoutfuzz.adapter import Adapter, Offer, require
 from layoutfuzz.printing import Definitions, call, indented, numbers, require_full_precision, targets
-from layoutfuzz.steps import FLOATS, INTEGER_LIMITS, Graph, Step
+from layoutfuzz.steps import FLOATS, INTEGER_LIMITS, Array, Graph, Step
 
 OFFER = Offer(
     operators=(),
@@ -21,7 +22,7 @@ OFFER = Offer(
     requests=["write", "inplace", "add"],
     overlap="any",
     extensions=["named_operands", "graphs"],
-    graph_percent=85,
+    graph_percent=95,
     lesser_compilations=["none"],
     kernel_identifies_bug=True,
 )
@@ -65,7 +66,11 @@ class Functional(Adapter, Definitions):
         `seeds` has those of the results that are floats, by place."""
 
     @abstractmethod
-    def compiler(self, step: Step, function: str) -> str: ...
+    def compiler(self, step: Step, function: str, arguments: list[Array]) -> str: ...
+
+    def constant(self, name: str) -> str:
+        """That array inside a function, in a form that the compiler may fold."""
+        return name
 
     def argument(self, step: Step, name: str) -> str:
         return name
@@ -134,18 +139,24 @@ class Functional(Adapter, Definitions):
         body, lines = [], list[str]()
         for place, inner in enumerate(graph.steps):
             later = {x.name for one in graph.steps[place + 1 :] for x in [*one.inputs, *one.results]}
+            if step.of and inner.op == "batch_norm":  # a fused one takes its statistics for constants
+                inner = replace(inner, keys=inner.keys | {"spelling": "composed"})
             body += self._lines(inner, views, later | set(graph.returned))
         returned = [*graph.returned, *(parameters[place] for place in written)]
         function = self._define(parameters, [*body, f"return {targets(returned)}"], lines)
         if step.of:
             function = self._differentiated(step, graph, function, lines)
+        arguments = step.inputs
         if step["compile"] != "none":
-            compiler = self.compiler(step, function)
+            if constants := set(graph.constants) - set(step.of):
+                arguments = [x for place, x in enumerate(step.inputs) if place not in constants]
+                function = self._with_constants(step, function, constants)
+            compiler = self.compiler(step, function, arguments)
             function, is_new = self.once("compiled", compiler)
             lines += [f"{function} = {compiler}"] * is_new
         names = {result.place: result.name for result in step.results}
         bound = [names.get(place, "result") for place in range(len(step.of or graph.returned))]
-        given = call(function, *(self.argument(step, x.name) for x in step.inputs))
+        given = call(function, *(self.argument(step, x.name) for x in arguments))
         lines.append(f"{targets([*bound, *(f'written{place}' for place in written)])} = {given}")
         for place in written:
             lines += self._write(step.inputs[place].name, f"written{place}", self._views)
@@ -153,6 +164,13 @@ class Functional(Adapter, Definitions):
             self._note_aliases(step, graph, views)
         self.kernel = ""
         return lines
+
+    def _with_constants(self, step: Step, function: str, constants: set[int]) -> str:
+        places = range(len(step.inputs))
+        passed = [self.constant(step.inputs[i].name) if i in constants else f"given{i}" for i in places]
+        return (
+            f"lambda {', '.join(passed[i] for i in places if i not in constants)}: {call(function, *passed)}"
+        )
 
     def _differentiated(self, step: Step, graph: Graph, function: str, lines: list[str]) -> str:
         is_kinked = any(one.op in _KINKED or (one.op == "relu" and one["alpha"]) for one in graph.steps)

@@ -62,6 +62,10 @@ class Guards:
             self._library.layoutfuzz_watch_guards()
             self._library.layoutfuzz_take_overrun.restype = ctypes.c_char_p
 
+    def outlive_faults(self) -> None:
+        if self._library:
+            self._library.layoutfuzz_outlive_faults()
+
     def put_at(self, end: bytes) -> None:
         if self._library:
             self._library.layoutfuzz_set_guard(end == b"start")
@@ -194,6 +198,8 @@ class Runner:
     def _run_ahead(self, seconds: float, parts: list[bytes]) -> Reply:
         """Takes and gives the parts that harness/python/connection.hpp describes."""
         signal.setitimer(signal.ITIMER_REAL, seconds)
+        # One program's stray access should not cost all that the others have compiled.
+        self._guards.outlive_faults()
         self._compile = self._compile or self._kind().compile_together(self._turns.pause)
         steps = zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=True)
         programs = {number: list(own) for number, own in itertools.groupby(steps, key=lambda step: step[0])}

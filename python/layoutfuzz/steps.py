@@ -27,8 +27,8 @@ TYPE_NAMES = {
 
 # The names that printed source may use for its own ends.
 _RESERVED = re.compile(
-    r"torch|F|aten|np|numpy|jax|jnp|lax|tf|os|sys|self|values|actual|tape|loss|flat|"
-    r"(graph|compiled|module|Module|leaf|leaves|seed|seeds|result|wanted|written)\d*"
+    r"torch|F|aten|config|ctypes|np|numpy|jax|jnp|lax|tf|os|sys|self|values|actual|tape|loss|flat|"
+    r"(graph|compiled|module|Module|leaf|leaves|seed|seeds|result|given|wanted|written)\d*"
 )
 
 

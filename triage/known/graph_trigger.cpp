@@ -1,9 +1,11 @@
 #include "triage/known/graph_trigger.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/language/edit.hpp"
 #include "harness/language/graph_edit.hpp"
+#include "triage/known/graph_words.hpp"
 #include "triage/known/match.hpp"
 #include "triage/reduce/graph_passes.hpp"
 
@@ -11,39 +13,6 @@ namespace layoutfuzz {
 namespace {
 
 std::size_t last_of(const Program& program) { return program.steps.size() - 1; }
-
-// Whether it makes a new array of just the numbers that its one input has.
-bool is_identity(const Step& step) {
-  const auto is_idle = [&](const auto& key) {
-    const std::vector<double>& numbers = key.second.numbers;
-    return holds("spelling|fallback|shape|axis|layout|dtype|mode|value", {key.first}) ||
-           key.second == step.op->key(key.first)->fallback ||
-           (step.op->name == "pad" && std::ranges::count(numbers, 0) == std::ssize(numbers));
-  };
-  return holds("copy|linear|sum|concat|flatten|pad", {step.op->name}) && step.inputs.size() == 1 &&
-         !step.result().empty() && std::ranges::all_of(step.keys, is_idle);
-}
-
-// For each step of the graph.
-std::vector<Features> words_of_body(const Program& program) {
-  // Here its operands are the arguments themselves, and not views of them.
-  Program forward = program;
-  Step& call = forward.steps.back();
-  call.inputs.resize(call.graph->parameters.size());
-  call.op = find_operator("call");
-  call.of.clear();
-  call.results.clear();
-  const Program flat = inlined_at(forward, last_of(program));
-  std::vector<Features> all(call.graph->steps.size());
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    const std::string word = "step=" + call.graph->steps[i].op->name;
-    all[i].insert(word);
-    if (is_identity(call.graph->steps[i])) all[i].insert("step=identity");
-    for (const std::string& feature : features_of(flat, static_cast<int>(last_of(program) + i)))
-      all[i].insert(word + "/" + feature);
-  }
-  return all;
-}
 
 // Their results become arguments. What they read is returned, unless that is in sight already.
 void take_steps(Program& program, const std::string& word) {
@@ -69,6 +38,34 @@ void take_steps(Program& program, const std::string& word) {
   std::size_t place = last_of(program);
   replace_graph(program, place, std::move(graph));
   program = without_graph_steps(program, place, cut);
+}
+
+// The graph keeps its form, but those steps no longer hand on what an array holds already.
+void double_inputs(Program& program, const std::string& word) {
+  const std::vector<Features> words = words_of_body(program);
+  Graph graph = *program.steps.back().graph;
+  std::vector<Step> steps;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    Step& step = graph.steps[i];
+    for (std::size_t input = 0; words[i].contains(word) && input < step.inputs.size(); ++input) {
+      if (static_cast<int>(input) == step.op->traits.index_input) continue;
+      const std::string name = "twice_" + step.inputs[input] + "_" + std::to_string(steps.size());
+      steps.push_back(
+          make_step("linear", {std::exchange(step.inputs[input], name)}).set("alpha", 2).bind(name));
+      if (step.request == Request::inplace) step.request = Request::write;
+    }
+    steps.push_back(std::move(step));
+  }
+  graph.steps = std::move(steps);
+  replace_graph(program, last_of(program), std::move(graph));
+}
+
+void spell_steps_as_usual(Program& program, const std::string& word) {
+  Graph graph = *program.steps.back().graph;
+  for (Step& step : graph.steps) {
+    if ("spelling=" + step.word("spelling") == word) step.keys.erase("spelling");
+  }
+  replace_graph(program, last_of(program), std::move(graph));
 }
 
 void compile_nothing(Program& program, const std::string& /*word*/) {
@@ -142,7 +139,9 @@ struct GraphEdit {
 };
 
 constexpr std::array graph_edits{
+    GraphEdit{"step=identity|step=overlapping-copy|step=working-copy", double_inputs},
     GraphEdit{"step=*", take_steps},
+    GraphEdit{"spelling=*", spell_steps_as_usual},
     GraphEdit{"compiled", compile_nothing},
     GraphEdit{"called-again|earlier-overlap", inline_earlier_calls},
     GraphEdit{"overlap", part_arguments},

@@ -1,10 +1,13 @@
 // A library that puts PyTorch's memory between guard pages. An interpreter loads it before PyTorch, so that
 // these two functions take the place of c10's.
+#include <atomic>
 #include <csignal>
+#include <cstdint>
 #include <mutex>
 #include <unordered_map>
 #include <utility>
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <layoutfuzz/harness/guards.hpp>
@@ -26,11 +29,24 @@ Buffers& buffers() {
   return only;
 }
 
-// On return the instruction runs again, and the default action follows.
-void on_fault(int /*signal*/, siginfo_t* info, void* context) {
+std::atomic<bool> outlives_faults = false, has_faulted = false;
+
+bool open_page(void* address) {
+  const auto size = static_cast<std::size_t>(getpagesize());
+  auto* page = static_cast<std::byte*>(address) - reinterpret_cast<std::uintptr_t>(address) % size;
+  return mprotect(page, size, PROT_READ | PROT_WRITE) == 0;
+}
+
+// On return the instruction runs again.
+void on_fault(int signal, siginfo_t* info, void* context) {
   const auto stray = layoutfuzz::describe_fault(info->si_addr, context);
+  if (stray[0] != '\0' && outlives_faults && open_page(info->si_addr)) {
+    has_faulted = true;
+    return;
+  }
   if (stray[0] != '\0' && write(STDERR_FILENO, stray.data(), stray.size()) > 0)
     _exit(layoutfuzz::python::guard_status);
+  std::signal(signal, SIG_DFL);
 }
 
 }  // namespace
@@ -60,9 +76,12 @@ extern "C" {
 void layoutfuzz_watch_guards() {
   struct sigaction handler {};
   handler.sa_sigaction = on_fault;
-  handler.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
+  handler.sa_flags = SA_SIGINFO;
   sigaction(SIGSEGV, &handler, nullptr);
 }
+
+/// From now on, a guard page that is touched is opened, and counts as an overrun.
+void layoutfuzz_outlive_faults() { outlives_faults = true; }
 
 void layoutfuzz_set_guard(int at_start) {
   layoutfuzz::set_guard(at_start != 0 ? layoutfuzz::Guard::start : layoutfuzz::Guard::end);
@@ -73,6 +92,7 @@ const char* layoutfuzz_take_overrun() {
   static std::optional<std::string> overrun;
   const std::lock_guard lock(buffers().mutex);
   overrun = layoutfuzz::take_overrun();
+  if (has_faulted.exchange(false)) overrun = "touches a guard page beside a buffer";
   return overrun ? overrun->c_str() : nullptr;
 }
 }

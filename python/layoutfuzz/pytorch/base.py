@@ -26,17 +26,46 @@ def row_major(array: Array, values: str) -> str:
     return tensor if array.rank == 1 else f"{tensor}.reshape({array.shape})"
 
 
+def _slice(step: Step, x: str) -> dict[str, str]:
+    axis, begin, end = step.axis, step["begin"], step["end"]
+    rest = step.inputs[0].shape[axis] - end
+    if step["step"] > 1 or end <= begin:
+        return {}
+    sizes = [size for size in (begin, end - begin, rest) if size]
+    return {
+        "method": call(f"{x}.narrow", axis, begin, end - begin),
+        "operator": f"{x}[{':, ' * axis}{begin or ''}:{-rest or ''}]",
+        "foreach": f"{x}.split({sizes}, {axis})[{int(begin > 0)}]",
+        "composed": f"{x}.tensor_split([{begin}, {end}], {axis})[1]",
+    }
+
+
+def _at(step: Step, x: str) -> dict[str, str]:
+    axis, index = step.axis, step["index"]
+    return {
+        "method": call(f"{x}.select", axis, index),
+        "operator": f"{x}[{':, ' * axis}{index - step.inputs[0].shape[axis]}]",
+        "foreach": f"{x}.unbind({axis})[{index}]",
+    }
+
+
+def squeezing(step: Step, x: str) -> str | None:
+    """A `reshape` that is spelt as adding or dropping a dim of 1, which suits any layout."""
+    old, new = step.inputs[0].shape, step.result.shape
+    for name, longer, shorter in (("unsqueeze", new, old), ("squeeze", old, new)):
+        for axis in range(len(longer) if step.spelling != "usual" else 0):
+            if longer == [*shorter[:axis], 1, *shorter[axis:]]:
+                return f"{x}.{name}({axis})"
+    return None
+
+
 def view(step: Step, x: str) -> str:
     """A view of the strided tensor `x`."""
     shape, is_method = step.result.shape, step.spelling == "method"
-    if step.op == "slice" and is_method and step["step"] == 1:
-        return call(f"{x}.narrow", step.axis, step["begin"], shape[step.axis])
-    if step.op == "slice" and step.spelling == "composed" and step["step"] == 1:
-        return f"{x}.tensor_split([{step['begin']}, {step['end']}], {step.axis})[1]"
-    if step.op == "at" and is_method:
-        return call(f"{x}.select", step.axis, step["index"])
     if step.op in ("slice", "at"):
-        return x + subscript(step)
+        return (_slice if step.op == "slice" else _at)(step, x).get(step.spelling, x + subscript(step))
+    if step.op == "reshape" and (squeezed := squeezing(step, x)):
+        return squeezed
     if step.op == "permute":
         order = step.keys.get("order", [])
         moved = [axis for axis, source in enumerate(order) if axis != source]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import importlib
 import logging
 import os
@@ -16,6 +17,7 @@ from typing import Any
 
 from layoutfuzz.adapter import require
 from layoutfuzz.printing import call
+from layoutfuzz.pytorch import vectors
 from layoutfuzz.pytorch.graphs import Functions
 from layoutfuzz.pytorch.kernels import Kernels
 from layoutfuzz.pytorch.strided import OFFER
@@ -23,6 +25,8 @@ from layoutfuzz.steps import Step
 
 _CACHE_VARIABLE = "TORCHINDUCTOR_CACHE_DIR"
 _SECONDS_PER_CACHE = 900
+# Tracing makes so many objects that Python's usual collections take a fourteenth of its time.
+_OBJECTS_PER_COLLECTION = 100_000
 
 # The limits that the compiler itself names as such.
 _LIMITS = (
@@ -49,8 +53,15 @@ class Compiled(Functions):
         kernel_identifies_bug=True,
     )
     backend = "inductor"
-    programs_at_once = 12
+    freezes = False
+    programs_at_once = 24
     _caches: Path | None = None
+
+    def prelude(self, isa: str, threads: int) -> str:
+        settings = vectors.settings(isa) if self.backend == "inductor" else []
+        settings += ["config.freezing = True"] * self.freezes
+        imports = ["from torch._inductor import config"] if settings else []
+        return "\n".join([super().prelude(isa, threads), *imports, *settings])
 
     def compiler(self, step: Step, function: str) -> str:
         backend = "aot_eager" if step["compile"] == "trace" else self.backend
@@ -79,7 +90,7 @@ class Compiled(Functions):
         return Kernels(pause).compile
 
     def load(self) -> None:
-        """Also compiles once, since the first time takes seconds in each process."""
+        """Also compiles in each way, since the first time takes seconds in each process."""
         os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
         # With this cache, what a program does would depend on the programs before it.
         os.environ["TORCHINDUCTOR_AUTOGRAD_CACHE"] = "0"
@@ -88,12 +99,20 @@ class Compiled(Functions):
         logging.disable(logging.ERROR)
         try:
             # Only the kernels may come from a cache, or there would be little to warm up.
-            with importlib.import_module("torch._inductor.config").patch(fx_graph_cache=False):
-                x = torch.ones(1, 2, 4, 20, requires_grad=True)
-                torch.compile(_warm_up, backend=self.backend)(x, torch.ones(20)).sum().backward()
+            config = importlib.import_module("torch._inductor.config")
+            with config.patch(fx_graph_cache=False, freezing=self.freezes):
+                compiled = torch.compile(_warm_up, backend=self.backend)
+                with torch.no_grad():
+                    for length in (20, 21):
+                        compiled(torch.ones(2, length), torch.ones(length))
+                if not self.freezes:
+                    compiled(torch.ones(2, 20, requires_grad=True), torch.ones(20)).sum().backward()
         except Exception as error:
             raise SystemExit(f"torch.compile does not work here. It needs a C++ compiler. {error}") from None
         torch.compiler.reset()
+        if self.backend == "inductor":
+            vectors.forget_failed_probe()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         if is_own_cache:
             Compiled._caches = Path(tempfile.mkdtemp(prefix="layoutfuzz-inductor-"))
             atexit.register(shutil.rmtree, Compiled._caches, ignore_errors=True)

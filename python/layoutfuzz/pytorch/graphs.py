@@ -7,6 +7,7 @@ from dataclasses import replace
 from layoutfuzz.adapter import require
 from layoutfuzz.printing import Definitions, call, indented, targets
 from layoutfuzz.pytorch import pinned
+from layoutfuzz.pytorch.base import squeezing
 from layoutfuzz.pytorch.strided import Eager
 from layoutfuzz.steps import Graph, Step
 
@@ -57,12 +58,12 @@ class Functions(Eager, Definitions):
     def _inner(self, step: Step, graph: Graph) -> str:
         """PyTorch has no `view` of some layouts, and the rest of a graph should not be lost for that."""
         out = step.result
-        # Not every foreach form has a derivative.
-        if self.tracks_gradients and step.spelling == "foreach" and not out.is_new:
+        # Not every foreach form has a derivative, and autograd lets none of several views be written.
+        if self.tracks_gradients and step.spelling == "foreach" and (step.is_view or not out.is_new):
             step = replace(step, keys=step.keys | {"spelling": "method"})
         outputs = [x for one in graph.steps for x in one.results if not x.is_new or x.name in graph.returned]
         must_alias = any(x.storage == out.storage for x in outputs)
-        if step.op == "reshape" and not must_alias:
+        if step.op == "reshape" and not must_alias and not squeezing(step, ""):
             return f"{out} = {step.inputs[0]}.reshape({out.shape})"
         is_viewed = any(one.result.storage == out.storage for one in graph.inner_steps("reshape"))
         has_any_layout = (

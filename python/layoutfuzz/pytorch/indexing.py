@@ -50,4 +50,5 @@ def argmax(step: Step) -> Form:
     require(dtype not in ("s8", "u8") or x.shape[step.axis] < 128, "an index that its type cannot hold")
     with_values = f"{x}.max({step.axis}, keepdim=True).indices"
     usual = function("torch.argmax", x, step.axis, keepdim=True).value()
-    return Form(cast(usual, dtype)).also(composed=cast(with_values, dtype))
+    fewer = f"{x}.argmax({'' if x.rank == 1 else step.axis - x.rank}).unsqueeze({step.axis})"
+    return Form(cast(usual, dtype)).also(composed=cast(with_values, dtype), operator=cast(fewer, dtype))

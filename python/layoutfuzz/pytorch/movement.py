@@ -63,7 +63,10 @@ def flip(step: Step) -> Form:
 
 def concat(step: Step) -> Form:
     require_promotion(step)
-    return function("torch.cat", [x.name for x in step.inputs], step.axis, out="out")
+    form = function("torch.cat", [x.name for x in step.inputs], step.axis, out="out")
+    if all(x.shape[step.axis] == 1 for x in step.inputs):
+        form.also(composed=call("torch.stack", [f"{x}.squeeze({step.axis})" for x in step.inputs], step.axis))
+    return form.also(operator=call("torch.cat", form.arguments[0], step.axis - step.result.rank))
 
 
 def shuffle(step: Step) -> Form:
@@ -133,9 +136,12 @@ def cumsum(step: Step) -> Form:
 
 def reduce(step: Step) -> Form:
     x, mode, axes = step.inputs[0], step["mode"], sorted(set(step["axes"]))
-    if mode in ("min", "max"):
-        require_one_type(step)
-        form = method(f"a{mode}", x, axes, keepdim=True)
-        return form.also(composed=f"{x}.{mode}({axes[0]}, keepdim=True).values") if len(axes) == 1 else form
-    _require_room(step)
-    return method(mode, x, axes, keepdim=True)
+    is_extreme = mode in ("min", "max")
+    (require_one_type if is_extreme else _require_room)(step)
+    name = f"a{mode}" if is_extreme else mode
+    fewer = f"{x}.{mode}()" if len(axes) == x.rank else f"{x}.{name}({[axis - x.rank for axis in axes]})"
+    restored = ", ".join("None" if axis in axes else ":" for axis in range(x.rank))
+    form = method(name, x, axes, keepdim=True).also(operator=f"{fewer}[{restored}]")
+    if is_extreme and len(axes) == 1:
+        form.also(composed=f"{x}.{mode}({axes[0]}, keepdim=True).values")
+    return form

@@ -122,7 +122,9 @@ def pooling(step: Step) -> tuple[str, list[object]]:
     if mode == "max":
         return f"max_pool{x.rank - 2}d", [*geometry, window.dilation, ceil_mode]
     divisor = [None] if step.op == "pool_grad" else []
-    return f"avg_pool{x.rank - 2}d", [*geometry, ceil_mode, mode == "avg_padded", *divisor]
+    # Where there is none, counting the padding changes nothing, and is PyTorch's default.
+    counts_padding = mode == "avg_padded" or (not any(window.pad) and step.spelling != "method")
+    return f"avg_pool{x.rank - 2}d", [*geometry, ceil_mode, counts_padding, *divisor]
 
 
 def pool(step: Step) -> Form:

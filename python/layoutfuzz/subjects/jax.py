@@ -10,7 +10,7 @@ from layoutfuzz import formulas
 from layoutfuzz.adapter import Report, require
 from layoutfuzz.functional import OFFER, Functional
 from layoutfuzz.printing import Window, call, subscript
-from layoutfuzz.steps import TYPE_NAMES, Step
+from layoutfuzz.steps import TYPE_NAMES, Array, Step
 
 _UNARY = {
     **{name: f"jnp.{name}({{x}})" for name in ("abs", "square", "sqrt", "exp", "log", "tanh", "round")},
@@ -22,6 +22,7 @@ _UNARY = {
     "gelu": "jax.nn.gelu({x}, approximate=False)",
     "gelu_tanh": "jax.nn.gelu({x})",
     "hardswish": "jax.nn.hard_swish({x})",
+    "swish": "({x} * jax.nn.sigmoid({x} * {alpha}))",
     "soft_relu": "jax.nn.softplus({x})",
 }
 _CAPS = {"sse41": "SSE4_2", "avx": "AVX", "avx2": "AVX2", "avx512_core": "AVX512"}
@@ -52,6 +53,13 @@ class Formulas(formulas.Formulas):
 
     def full(self, shape: list[int], value: float, dtype: str) -> str:
         return call("jnp.full", shape, value, f"jnp.{TYPE_NAMES[dtype]}")
+
+    def binary(self, step: Step) -> str:
+        """By a divisor that it broadcasts itself, XLA multiplies with the reciprocal."""
+        a, b = step.inputs
+        if step.op == "div" and b.size < step.result.size:
+            return f"({a} / {call('jnp.broadcast_to', b, step.result.shape)})"
+        return super().binary(step)
 
     def pad(self, step: Step) -> str:
         ends, mode = list(zip(step["before"], step["after"], strict=True)), step["mode"]
@@ -102,7 +110,10 @@ class Formulas(formulas.Formulas):
 class Jax(Functional):
     library = "jax"
     offer = replace(
-        OFFER, operators=[*Formulas().operators, "deconv"], spellings=["method", "composed", "donating"]
+        OFFER,
+        operators=[*Formulas().operators, "deconv"],
+        graph_percent=100,  # outside a graph, JAX compiles each step by itself
+        spellings=["method", "composed", "donating"],
     )
 
     def prelude(self, isa: str, threads: int) -> str:
@@ -143,8 +154,8 @@ class Jax(Functional):
             "return [*result, *written]",
         ]
 
-    def compiler(self, step: Step, function: str) -> str:
-        donated = list(range(len(step.inputs))) if step.spelling == "donating" else None
+    def compiler(self, step: Step, function: str, arguments: list[Array]) -> str:
+        donated = list(range(len(arguments))) if step.spelling == "donating" else None
         return call("jax.jit", function, donate_argnums=donated)
 
     def argument(self, step: Step, name: str) -> str:

@@ -6,6 +6,7 @@ import importlib
 import os
 import re
 from dataclasses import replace
+from typing import Any
 
 from layoutfuzz import formulas
 from layoutfuzz.adapter import Report, require
@@ -21,8 +22,10 @@ _UNARY = {
     "sigmoid": "tf.sigmoid({x})",
     "gelu": "tf.nn.gelu({x})",
     "gelu_tanh": "tf.nn.gelu({x}, approximate=True)",
+    "swish": "tf.nn.silu({x}, {alpha})",
     "soft_relu": "tf.nn.softplus({x})",
 }
+_ORDERS = {3: '"NCW"', 4: '"NCHW"', 5: '"NCDHW"'}
 # How TensorFlow says that it has no kernel.
 _LACKS = re.compile(
     r"Could not find device for node|No OpKernel was registered|No gradient defined"
@@ -112,16 +115,34 @@ class Formulas(formulas.Formulas):
     def conv(self, step: Step) -> str:
         x, w = step.inputs[:2]
         window = Window.of_weights(step, w)
-        require(step["groups"] == 1, "groups")
+        is_depthwise = step["groups"] == x.shape[1] > 1
+        is_square = x.rank == 4 and len(set(window.stride)) == 1
+        require(step["groups"] == 1 or (is_depthwise and is_square), "these groups")
         require(max(window.stride) == 1 or max(window.dilation) == 1, "a stride together with a dilation")
-        image, padding = _channels_last(x), _padding(step, window)
+        # Without transposes around it, it can be fused with its neighbours.
+        order = _ORDERS[x.rank] if step.spelling in ("method", "operator") else None
+        image, padding = x.name if order else _channels_last(x), _padding(step, window)
         if padding is None or step.spelling == "composed":
-            ends = [list(pair) for pair in zip(window.pad, window.pad_end, strict=True)]
-            image, padding = call("tf.pad", image, [[0, 0], *ends, [0, 0]]), '"VALID"'
+            ends = [[0, 0], *map(list, zip(window.pad, window.pad_end, strict=True))]
+            ends.insert(1 if order else len(ends), [0, 0])
+            image, padding = call("tf.pad", image, ends), '"VALID"'
         filters = call("tf.transpose", w, [*range(2, w.rank), 1, 0])
-        image = call("tf.nn.convolution", image, filters, window.stride, padding, dilations=window.dilation)
-        bias = step.input_at(2)
-        return _channels_first(call("tf.nn.bias_add", image, bias) if bias else image, x.rank)
+        function, strides = "tf.nn.convolution", window.stride
+        if is_depthwise:
+            function, strides = "tf.nn.depthwise_conv2d", [1, 1, *strides] if order else [1, *strides, 1]
+            filters = call("tf.reshape", filters, [*window.kernel, x.shape[1], -1])
+        image = call(function, image, filters, strides, padding, data_format=order, dilations=window.dilation)
+        if bias := step.input_at(2):
+            image = call("tf.nn.bias_add", image, bias, data_format=order)
+        return image if order else _channels_first(image, x.rank)
+
+    def batch_norm(self, step: Step) -> str:
+        x = step.inputs[0]
+        if len(step.inputs) < 5 or x.rank != 4 or x.dtype != "f32" or step.spelling == "composed":
+            return super().batch_norm(step)
+        return (
+            call("tf.compat.v1.nn.fused_batch_norm", *step.inputs, step["epsilon"], _ORDERS[4], False) + "[0]"
+        )
 
     def pool(self, step: Step) -> str:
         x, window, mode = step.inputs[0], Window.of_pooling(step), step["mode"]
@@ -137,7 +158,10 @@ class Formulas(formulas.Formulas):
 class TensorFlow(Functional):
     library = "tensorflow"
     offer = replace(
-        OFFER, operators=Formulas().operators, most_rank=5, spellings=["method", "composed", "dynamic", "xla"]
+        OFFER,
+        operators=Formulas().operators,
+        most_rank=5,
+        spellings=["method", "operator", "composed", "dynamic", "xla"],
     )
 
     def load(self) -> None:
@@ -154,6 +178,9 @@ class TensorFlow(Functional):
     def array(self, step: Step, values: str) -> str:
         x = step.result
         return f"{x} = tf.constant(np.array({values}, {_type(x.dtype)}.as_numpy_dtype).reshape({x.shape}))"
+
+    def export(self, value: Any) -> Any:
+        return value.numpy()
 
     def viewed(self, step: Step, x: str) -> str:
         return Formulas().viewed(step, x)
@@ -191,8 +218,8 @@ class TensorFlow(Functional):
             f"return [*map(tf.convert_to_tensor, {gradients}), *{written}]",
         ]
 
-    def compiler(self, step: Step, function: str) -> str:
-        any_size = [call("tf.TensorSpec", [None] * x.rank, _type(x.dtype)) for x in step.inputs]
+    def compiler(self, step: Step, function: str, arguments: list[Array]) -> str:
+        any_size = [call("tf.TensorSpec", [None] * x.rank, _type(x.dtype)) for x in arguments]
         return call(
             "tf.function",
             function,
@@ -200,6 +227,9 @@ class TensorFlow(Functional):
             jit_compile=step.spelling == "xla" or None,
             input_signature=any_size if step.spelling == "dynamic" else None,
         )
+
+    def constant(self, name: str) -> str:
+        return f"tf.constant({name}.numpy())"
 
     def refusal(self, error: Exception) -> str | None:
         lack = _LACKS.search(str(error))

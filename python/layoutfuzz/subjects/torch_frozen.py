@@ -10,10 +10,7 @@ from layoutfuzz.steps import Step
 
 class Frozen(Compiled):
     builds_on = ("torch-strided", "torch-aot", "torch-compile")
-
-    def prelude(self, isa: str, threads: int) -> str:
-        settings = "import torch._inductor.config\ntorch._inductor.config.freezing = True"
-        return f"{super().prelude(isa, threads)}\n{settings}"
+    freezes = True
 
     def invoke(self, step: Step, function: str, arguments: list[str], bound: str, lines: list[str]) -> str:
         """Inductor freezes only the parameters of a module, and only where no gradient is tracked."""
