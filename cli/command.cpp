@@ -60,7 +60,7 @@ std::uint64_t GeneratorFlags::fixed_seed() {
 Source GeneratorFlags::source(Choices& choices, int edited_percent) const {
   if (kernel.empty()) return {offer(choices), 0, edited_percent};
   choices.subject = choices.subject.value_or(bare_subject);
-  if (!offer(choices).single_kernels)
+  if (!offer(choices).single_kernels || choices.subject == graph_subject)
     throw BadInput("--kernel: only the subject onednn can be aimed at a kernel");
   return {offer(choices), 0, aimed_edit_percent, {}, "*" + kernel + "*"};
 }

@@ -1,6 +1,7 @@
 #include "fuzz/conform/conform.hpp"
 
 #include "cli/command.hpp"
+#include "harness/worker/library.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
@@ -30,7 +31,7 @@ struct ConformCommand {
   Choices choices;
 
   void add_flags(CLI::App& command) {
-    command.add_option("--subject", choices.subject, "Only this one [all]");
+    command.add_option("--subject", choices.subject, "Only this one [all but onednn-graph]");
     add_python_flag(command, choices);
     add_timeout_flag(command, choices);
   }
@@ -39,6 +40,7 @@ struct ConformCommand {
     if (choices.subject || choices.asks_for_python()) return conforms(choices.setup()) ? 0 : 1;
     int status = 0;
     for (const SubjectType& type : choices.subjects) {
+      if (type.name == graph_subject) continue;  // oneDNN 2.6 has nothing of its offer
       if (&type != choices.subjects.data()) fmt::print("\n");
       choices.subject = type.name;
       if (!conforms(choices.setup())) status = 1;

@@ -129,7 +129,8 @@ Plan FuzzCommand::plan() {
             .known = choices.known_bugs(),
             .out = output.folder(),
             .baseline = output.baseline};
-  plan.source.sifts = plan.source.offer.single_kernels && generator.kernel.empty() && !unsifted;
+  plan.source.sifts = plan.source.offer.single_kernels && !offers(plan.source.offer, Extension::graphs) &&
+                      generator.kernel.empty() && !unsifted;
   if (!plan.setup.target.python.empty()) {
     if (guided > 0) throw BadInput("--guided: libFuzzer cannot see into an interpreter");
     plan.guided_percent = 0;

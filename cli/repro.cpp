@@ -56,13 +56,18 @@ struct ReproCommand {
       fmt::print("{}", reproducer_without_running(choices, only_input_under(path), format));
       return 0;
     }
-    if (choices.subject.value_or(bare_subject) != bare_subject)
+    if (!is_bare(choices.subject.value_or(bare_subject)))
       throw BadInput(
-          "--subject: a reproducer calls oneDNN directly, so it can only be of the subject onednn");
+          "--subject: a reproducer calls oneDNN directly, so it can only be of the subject onednn or "
+          "onednn-graph");
     if (!choices.has_subject(bare_subject))
       throw BadInput("a reproducer needs the onednn subject, which this program lacks");
-    choices.subject = bare_subject;
     const fs::path file = only_input_under(path);
+    if (!choices.subject) {
+      const std::string named = names_a_finding(file) ? load_finding(file).subject
+                                                      : subject_named_in(read_file(file, max_program_bytes));
+      choices.subject = is_bare(named) ? named : bare_subject;
+    }
     Case given = choices.load(file);
     try {
       if (std::optional<Program> primitive = culprit(choices, given)) {

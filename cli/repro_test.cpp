@@ -242,7 +242,7 @@ TEST_F(Repro, KnownBugsFailOnTheirReleases) {
   Words names, sources;
   for (const KnownBug& bug : load_known(test::source_path("corpus/known"))) {
     if (std::count(bug.releases.begin(), bug.releases.end(), linked) == 0) continue;
-    if (!can_show_here(bug, test::core_with())) continue;
+    if (!can_show_here(bug, test::core_with()) || is_vast(bug)) continue;
     // A bug of oneDNN's cache takes two primitives, and a reproducer runs one.
     if (std::ranges::count(bug.trigger, "repeated") > 0) continue;
     Words flags{"--threads", std::to_string(bug.threads)};

@@ -77,6 +77,7 @@ const std::vector<Row> other_rows{
     {"pool", "pool", {image}, "kernel=2 pad_end=1"},
     {"pool_grad", "pool_grad", {image, image}, "mode=avg kernel=2 pad_end=1"},
     {"softmax", "softmax", {image}, "axis=1"},
+    {"safe_softmax", "safe_softmax", {image}, "axis=1"},
     {"softmax_grad", "softmax_grad", {image, image}, "axis=1"},
     {"batch_norm", "batch_norm", {image, channels, channels, channels, channels}, "", {}, true},
     {"batch_norm_grad", "batch_norm_grad", {image, image, channels, channels, channels}, "", {}, true},

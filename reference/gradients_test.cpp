@@ -85,6 +85,21 @@ TEST(Gradient, GroupNormFromItsStatistics) {
   expect_gradient(gradients[2], scale, dy, [&](const Tensor& at) { return forward(x, scale, at); });
 }
 
+TEST(Gradient, BatchNormThroughARelu) {
+  const Tensor x = scattered({3, 2, 2}, 1), dy = scattered(x.shape, 2), scale = scattered({2}, 3),
+               shift = scattered({2}, 4, 0.5);
+  const std::vector<Result> statistics = channel_statistics(x);
+  const Tensor mean = values_of(statistics[0]), variance = values_of(statistics[1]);
+  const auto forward = [&](const Tensor& at, const Tensor& by) {
+    return eltwise(unary_function("relu"), values_of(batch_norm(at, {&scale, &by, nullptr, nullptr, 0.125})),
+                   0, 0);
+  };
+  const std::vector<Result> gradients =
+      batch_norm_relu_grad(x, dy, {&scale, &shift, &mean, &variance, 0.125});
+  expect_gradient(gradients[0], x, dy, [&](const Tensor& at) { return forward(at, shift); });
+  expect_gradient(gradients[2], shift, dy, [&](const Tensor& at) { return forward(x, at); });
+}
+
 TEST(Gradient, Eltwise) {
   for (const UnaryFunction& function : unary_functions()) {
     SCOPED_TRACE(function.name);

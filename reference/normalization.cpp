@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <layoutfuzz/reference/operators.hpp>
 
@@ -122,6 +123,18 @@ Result softmax(const Tensor& x, Index axis, bool logarithm) {
   return y;
 }
 
+Result safe_softmax(const Tensor& x, Index axis) {
+  Result y = softmax(x, axis, false);
+  const Lanes lanes(x.shape, axis);
+  lanes.for_each([&](Index o, Index n) {
+    const View group = lane(lanes, o, n);
+    bool is_hidden = true;
+    group.for_each([&](Index i) { is_hidden = is_hidden && x.values[i] == -infinity; });
+    if (is_hidden) group.for_each([&](Index i) { y[i] = 0; });
+  });
+  return y;
+}
+
 Result softmax_grad(const Tensor& y, const Tensor& dy, Index axis, bool logarithm) {
   Result dx(y.shape);
   const Lanes lanes(y.shape, axis);
@@ -183,6 +196,24 @@ Result group_norm(const Tensor& x, Index groups, const Normalization& given) {
     });
   }
   return y;
+}
+
+std::vector<Result> batch_norm_relu_grad(const Tensor& x, const Tensor& dy, const Normalization& given) {
+  const Result y = batch_norm(x, {given.scale, given.shift, nullptr, nullptr, given.epsilon});
+  Tensor passed = dy;
+  passed.bounds.resize(passed.values.size());
+  for (std::size_t i = 0; i < passed.values.size(); ++i) {
+    const Number& gate = y.numbers[i];
+    if (!gate.specified() || (gate.bound > 0 && std::fabs(gate.value) <= gate.bound)) {
+      // Rounding decides, so all or nothing may pass.
+      passed.values[i] /= 2;
+      passed.bounds[i] =
+          std::nextafter(passed.bounds[i] + static_cast<float>(std::fabs(passed.values[i])), HUGE_VALF);
+    } else if (gate.value <= 0) {
+      passed.values[i] = passed.bounds[i] = 0;
+    }
+  }
+  return batch_norm_grad(x, passed, given);
 }
 
 std::vector<Result> batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given) {

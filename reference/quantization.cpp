@@ -50,12 +50,14 @@ Result by_own_scales(Result& y, const Blocks& blocks, double limit, ScaleFor sca
   const View block_of_each = blocks.of_each(y.shape);
   Index i = 0;
   block_of_each.for_each([&](Index block) { scales[block] = max(scales[block], abs(y[i++])); });
+  const Result largest = scales;
   for (Number& scale : scales.numbers) scale = scale_for(scale);
   i = 0;
   block_of_each.for_each([&](Index block) {
     Number& number = y[i++];
     const Number scale = scales[block];
-    if (number.value != 0 || number.bound > 0)
+    // Zero stays zero under any scale but the NaN that an overflow may make.
+    if (number.value != 0 || number.bound > 0 || !std::isfinite(largest.numbers[block].value))
       number = min(max(is_power_of_two(scale.value) ? number / scale : ratio(number, scale), -limit), limit);
   });
   y.range = {-infinity, infinity};

@@ -33,7 +33,7 @@ void write_page(std::span<const SubjectType> subjects, const Report& report, con
   std::chrono::steady_clock::time_point deadline;
   const auto reproduced = [&](const Finding& finding) -> std::string {
     // A stored name does not make a report install or build anything.
-    if (finding.subject != bare_subject || !finding.environment.target.is_linked() ||
+    if (!is_bare(finding.subject) || !finding.environment.target.is_linked() ||
         finding.failure.kind == FindingKind::hang)
       return "";
     const auto now = std::chrono::steady_clock::now();

@@ -6,6 +6,8 @@
 
 #include <layoutfuzz/harness/lines.hpp>
 
+#include "harness/worker/library.hpp"
+
 namespace layoutfuzz {
 namespace {
 
@@ -64,7 +66,7 @@ std::string how_to_report(const Finding& finding, std::string_view indent) {
   constexpr std::string_view verb = " replay ";
   const std::size_t at =
       finding.replay.find(verb, finding.replay.starts_with('\'') ? finding.replay.find("' ") : 0);
-  const bool is_theirs = finding.subject == "onednn" || !finding.environment.target.python.empty() ||
+  const bool is_theirs = is_bare(finding.subject) || !finding.environment.target.python.empty() ||
                          (finding.blame && !finding.blame->program.empty());
   if (at == std::string::npos || !is_theirs) return "";
   return fmt::format("{}write it up: {} --as issue\n", indent,

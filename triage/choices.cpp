@@ -86,11 +86,12 @@ bool Choices::asks_for_python() const { return !python::asked_interpreter(target
 
 Setup Choices::setup(const Finding* saved) const {
   Setup setup{.timeout = timeout, .target = target};
-  const std::string name = subject               ? *subject
-                           : !target.is_linked() ? bare_subject
-                           : saved != nullptr    ? saved->subject
-                           : asks_for_python()   ? python::default_subject(target)
-                                                 : subjects[0].name;
+  const std::string name = subject ? *subject
+                           : !target.is_linked() && (saved == nullptr || !is_bare(saved->subject))
+                               ? bare_subject
+                           : saved != nullptr  ? saved->subject
+                           : asks_for_python() ? python::default_subject(target)
+                                               : subjects[0].name;
   if (is_python_subject(name)) {
     // A finding may come from anybody, so only a flag may name a file to run.
     if (!subject && name.ends_with(".py"))
@@ -102,12 +103,12 @@ Setup Choices::setup(const Finding* saved) const {
   }
   setup.timeout *= setup.subject->offer.cost;
   // A finding's launcher is a command, and its library a program's folder, so only a flag may name those.
-  if (saved != nullptr && name == bare_subject && target.cpu.empty() && target.launcher.empty())
+  if (saved != nullptr && is_bare(name) && target.cpu.empty() && target.launcher.empty())
     setup.target.cpu = saved->environment.target.cpu;
   if (!setup.target.is_linked()) {
-    if (name != bare_subject)
+    if (!is_bare(name))
       throw BadInput(setup.target.flags()[0] +
-                     ": only the subject onednn can run on another oneDNN or processor");
+                     ": only the subject onednn or onednn-graph can run on another oneDNN or processor");
     equip(setup);
     if (!setup.launcher().empty()) setup.timeout *= emulation_factor;
   }
@@ -164,7 +165,9 @@ Case Choices::load(const fs::path& file) const {
     const std::string text = read_file(file, max_program_bytes);
     Choices own_choices = *this;
     if (const std::string named = subject_named_in(text);
-        !subject && target.is_linked() && asks_for_python() && is_python_subject(named))
+        !subject &&
+        (named == graph_subject ? has_subject(named)
+                                : target.is_linked() && asks_for_python() && is_python_subject(named)))
       own_choices.subject = named;
     given = {checked_program(file.string(), text, limits),
              text,

@@ -152,11 +152,11 @@ Reproducer reproducer_of(std::span<const SubjectType> subjects, std::string_view
 
 std::string reproducer(const Case& given, const std::string& format, bool may_pass) {
   const Occasion occasion = find_occasion(given);
-  const bool is_bare = occasion.subject == bare_subject;
+  const bool is_onednn = occasion.subject == bare_subject;
   if (!occasion.failure && !may_pass)
-    throw BadInput("the program passes on " + (is_bare ? "bare oneDNN primitives" : occasion.subject));
+    throw BadInput("the program passes on " + (is_onednn ? "bare oneDNN primitives" : occasion.subject));
   if (!occasion.failure) {
-    print_note(is_bare
+    print_note(is_bare(occasion.subject)
                    ? fmt::format("the program passes on bare oneDNN {}, so this is its last primitive",
                                  occasion.platform.onednn)
                    : fmt::format("the program passes on {}, so the script checks nothing", occasion.subject));

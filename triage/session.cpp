@@ -10,6 +10,7 @@
 #include "harness/worker/processor.hpp"
 #include "harness/worker/variables.hpp"
 #include "triage/blame.hpp"
+#include "triage/reduce/fuse.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -262,7 +263,7 @@ std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
     Setup other = own;
     other.subject = subject;
     other.target = {};
-    if (subject != own.subject) attempt("--subject " + subject->name, other);
+    if (subject != own.subject && subject->builds_on.empty()) attempt("--subject " + subject->name, other);
   }
   return all;
 }
@@ -311,13 +312,20 @@ std::pair<Confirmed, const KnownBug*> Session::investigate(Failing failing, Guar
   return {confirm(failing, guard, [](const Occurrence& /*seen*/) { return false; }), nullptr};
 }
 
+// A subject without graphs has failed in one of a graph's steps, and a known bug is told by that step. One
+// that fuses them into single kernels mostly fails on a step with post-ops too.
+std::optional<Failing> Session::without_calls(const Program& program, Guard guard) {
+  const Offer& offer = worker_.setup().subject->offer;
+  const bool has_graphs = offers(offer, Extension::graphs);
+  if (!program.has_calls() || (has_graphs && !offer.single_kernels)) return std::nullopt;
+  std::optional<Failing> flat = run_fresh(inlined(program), guard);
+  return flat || !has_graphs ? flat : run_fresh(with_fused_steps(inlined(program)), guard);
+}
+
 std::optional<Finding> Session::record(const Failing& failing, Guard guard, const std::string& text,
                                        const Origin& origin) {
-  // A subject without graphs has failed in one of a graph's steps, and a known bug is told by that step.
-  if (failing.program.has_calls() && !offers(worker_.setup().subject->offer, Extension::graphs)) {
-    if (const std::optional<Failing> flat = run_fresh(inlined(failing.program), guard))
-      return record(*flat, guard, text, origin);
-  }
+  if (const std::optional<Failing> flat = without_calls(failing.program, guard))
+    return record(*flat, guard, text, origin);
   const KnownBug* bug = known_.recognize(occurrence(failing, guard), workers_);
   if (std::optional<Finding> earlier =
           bug != nullptr ? store_.count_again(signature_for(*bug)) : std::nullopt)
@@ -331,6 +339,8 @@ std::optional<Finding> Session::record(const Failing& failing, Guard guard, cons
   const auto [confirmed, known] = stays_whole      ? std::pair(Confirmed{failing, guard, 1, 1}, bug)
                                   : bug != nullptr ? std::pair(confirm(failing, guard, stays_that_bug), bug)
                                                    : investigate(failing, guard);
+  if (const auto flat = known == nullptr ? without_calls(confirmed.failing.program, guard) : std::nullopt)
+    return record(*flat, guard, text, origin);
   Finding finding = finding_of(failure_context(text, origin), confirmed);
   if (is_passing_hang(finding)) {
     store_.dismiss(finding);

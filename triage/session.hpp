@@ -79,6 +79,7 @@ class Session {
   void remember(std::function<Program()> program);
   std::pair<Outcome, Guard> run_both_ends(const Program& program, State state);
   std::optional<Failing> run_fresh(const Program& program, Guard guard);
+  std::optional<Failing> without_calls(const Program& program, Guard guard);
   std::optional<Failing> run_after_earlier(const Failing& failing, Guard guard);
   // Says which failures the reducer may move to.
   using Filter = std::function<bool(const Occurrence&)>;

@@ -342,6 +342,8 @@ TEST(Import, ABatchLineMeansWhatItDoesToBenchdnn) {
            {"--gnorm --dir=BWD_DW --flags=CH g2ic4ih3", "group_norm_grad x0 x1 x2 x3 x4 groups=2"},
            {"--resampling --dir=BWD_D ic4ih3oh6", "resample_grad x0"},
            {"--bnorm --flags=R ic4ih3", "activation=relu"},
+           {"--bnorm --dir=FWD_I --flags=GR ic4ih3", "relu=flag"},
+           {"--bnorm --dir=BWD_DW --flags=CHR ic4ih3", "batch_norm_relu_grad x0 x1 x2 x3 x4 x5"},
            {"--reduction --alg=norm_lp_max --p=3 2x4:2x1", "mode=lp_max p=3"},
            {"--matmul --attr-scales=wei:host_scalar:2 2x3:3x4", "scalars=host"},
            {"--concat --sdt=s8 --ddt=f32 2x3:2x3", "axis=1 dtype=s8"},

@@ -23,11 +23,11 @@ class Partitions {
   /// "graph:fused" for one partition, and else "graph:split". oneDNN does not tell which kernels it took.
   virtual std::string kernel() const = 0;
 
-  /// Runs, and waits. `data` follow the problem's inputs, then its output.
+  /// Runs, and waits. `data` follow the problem's inputs, then its outputs.
   virtual void execute(std::span<void* const> data) = 0;
 };
 
-/// Empties oneDNN's cache of compiled partitions.
+/// Empties oneDNN's caches of compiled partitions and of constants.
 void flush_partitions();
 
 }  // namespace layoutfuzz::core::onednn

@@ -1,5 +1,6 @@
 #include "core/onednn/primitive.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -46,9 +47,22 @@ void Primitive::execute(std::span<void* const> data, Purpose purpose) {
       if (slot.argument == DNNL_ARG_WORKSPACE) workspace = allocate(slot.bytes);
     }
     const Buffer result = allocate(bytes_of(forward_->output().md));
-    forward_->run(std::vector<void*>{data[0], result.get()}, workspace.get());
+    std::vector<void*> own;
+    for (const auto& [argument, from] : hint_arguments(problem_)) {
+      // A pooling's gradient has no slot for its source, which is first.
+      const auto slot = std::ranges::find(slots_, macro_of(from), &Slot::argument);
+      own.push_back(argument == Argument::dst ? result.get()
+                                              : data[argument == Argument::src ? 0 : slot - slots_.begin()]);
+    }
+    forward_->run(own, workspace.get());
   }
   run(data, workspace.get());
+}
+
+std::size_t Primitive::temporary_bytes() const {
+  std::size_t bytes = forward_ ? forward_->temporary_bytes() + bytes_of(forward_->output().md) : 0;
+  for (const Slot& slot : slots_) bytes += slot.bytes;
+  return bytes;
 }
 
 Buffer Primitive::pack(void* source) {

@@ -40,6 +40,9 @@ class Primitive {
   /// oneDNN fails.
   void execute(std::span<void* const> data, Purpose purpose = Purpose::operation);
 
+  /// What each run allocates, such as a scratchpad.
+  std::size_t temporary_bytes() const;
+
   /// Runs a packer into a new buffer.
   Buffer pack(void* source);
 

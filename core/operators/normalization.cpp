@@ -206,6 +206,21 @@ Operation softmax(const Array& x, Index axis, Softmax form) {
                     }});
 }
 
+Operation safe_softmax(const Array& x, Index axis) {
+  const Kernel usual = softmax(x, axis).definition().kernel;
+  const auto kernel = [=](Inputs in, const PlainOutput& out) {
+    put_totals(out, [&](std::vector<double>& y) {
+      usual(in, {reinterpret_cast<std::byte*>(y.data()), DType::f64, out.shape});
+      for_each_line(out.shape, axis, [&](Line line) {
+        bool is_hidden = true;
+        for (Index i = 0; i < line.length; ++i) is_hidden = is_hidden && in[0][line[i]] == -HUGE_VAL;
+        for (Index i = 0; is_hidden && i < line.length; ++i) y[line[i]] = 0;
+      });
+    });
+  };
+  return Operation({"safe_softmax", {{x}}, x.shape(), kernel});
+}
+
 Operation softmax_grad(const Array& y, const Array& dy, Index axis, Softmax form) {
   const char* name = form == Softmax::plain ? "softmax_grad" : "log_softmax_grad";
   check_axis(name, y.shape(), axis);
@@ -324,6 +339,30 @@ Operation batch_norm_grad(const Array& x, const Array& dy, const std::optional<A
                             of);
 }
 
+Operation batch_norm_relu_grad(const Array& x, const Array& dy, const Affine& affine,
+                               const Statistics& statistics, float epsilon, NormGradient of) {
+  Definition all = batch_norm_grad(x, dy, affine.scale, statistics, epsilon, of).definition();
+  all.name = "batch_norm_relu_grad";
+  all.recipe.reset();
+  Parameters given(all.name.c_str(), all.inputs, x.shape()[1], Affine{{}, affine.shift});
+  if (affine.scale) given.scale.input = 2;
+  const auto rectify = [&](Kernel& kernel) {
+    kernel = [=, usual = kernel](Inputs in, const PlainOutput& out) {
+      const Groups channels = Groups::channels(in[0].shape);
+      std::vector<double> passed(channels.elements);
+      auto* bytes = reinterpret_cast<std::byte*>(passed.data());
+      normalize(in, {bytes, DType::f64, in[0].shape}, given, channels, channels, epsilon);
+      for (Index i = 0; i < channels.elements; ++i) passed[i] = passed[i] > 0 ? in[1][i] : 0;
+      std::vector<PlainInput> own(in.begin(), in.end());
+      own[1] = {bytes, DType::f64, in[0].shape};
+      usual(own, out);
+    };
+  };
+  rectify(all.kernel);
+  for (Definition::Result& result : all.results) rectify(result.kernel);
+  return Operation(std::move(all));
+}
+
 Operation layer_norm_grad(const Array& x, const Array& dy, const std::optional<Array>& scale,
                           const Statistics& statistics, float epsilon, NormGradient of) {
   const char* name = "layer_norm_grad";
@@ -412,6 +451,7 @@ Operation with_statistics(const Operation& norm) {
 
 void add_normalization(Registry& registry) {
   registry["softmax"] = [](const Given& g) { return softmax(g.in[0], g.axis(), form_of(g)); };
+  registry["safe_softmax"] = [](const Given& g) { return safe_softmax(g.in[0], g.axis()); };
   registry["softmax_grad"] = [](const Given& g) {
     return softmax_grad(g.in[0], g.in[1], g.axis(), form_of(g));
   };
@@ -419,6 +459,9 @@ void add_normalization(Registry& registry) {
     return as_given(g, batch_norm(g.in[0], g.real("epsilon"), affine_of(g), statistics_of(g)));
   };
   registry["batch_norm_grad"] = [](const Given& g) {
+    if (g.name == "batch_norm_relu_grad")
+      return batch_norm_relu_grad(g.in[0], g.in[1], {g.optional(2), g.optional(5)}, *statistics_of(g),
+                                  g.real("epsilon"), static_cast<NormGradient>(g.result));
     return batch_norm_grad(g.in[0], g.in[1], g.optional(2), *statistics_of(g), g.real("epsilon"),
                            static_cast<NormGradient>(g.result));
   };

@@ -158,6 +158,9 @@ std::optional<std::string_view> undocumented(const Problem& problem, Release rel
   if (const auto reason = undocumented_conditions(problem, place)) return reason;
   if (problem.find(Argument::diff_scale) != nullptr && problem.find(Argument::scale) == nullptr)
     return "oneDNN's docs give the gradient of a scale only where there is one";
+  if (fuses_relu(recipe) && problem.find(Argument::diff_shift) != nullptr &&
+      problem.find(Argument::shift) == nullptr)
+    return "oneDNN's docs give the gradient of a shift only where there is one";
   if (recipe.is("matmul")) return undocumented_matrices(problem, place);
   if (recipe.algorithm.starts_with("lrn") && recipe.integer("size") % 2 == 0)
     return "oneDNN's docs do not say where a window of even size lies";

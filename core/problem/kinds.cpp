@@ -291,18 +291,19 @@ std::vector<Kind> rows() {
        .cpp = {"batch_normalization_forward", "{prop}, {src}, {dst}, {epsilon}, {flags}",
                "{prop}, {src}, {epsilon}, {flags}"},
        .benchdnn = "bnorm direction shared normalization in_place {image}_eps{epsilon}"},
+      // The shift is for the forward pass, which tells a fused ReLU where it was open.
       {.name = "batch_norm_grad",
-       .inputs = {src, diff_dst, scale, mean, variance},
+       .inputs = {src, diff_dst, scale, mean, variance, shift},
        .outputs = {diff_src, diff_scale, diff_shift},
-       .parameters = {{"epsilon", real}},
+       .parameters = {{"epsilon", real}, {"activation", integer}},
        .forward = "batch_norm",
        .in_place = 1,
        .types = {{"src=f32 diff_dst=f32 diff_src=f32 mean=f32 variance=f32 scale=f32 diff_scale=f32 "
-                  "diff_shift=f32"},
+                  "shift=f32 diff_shift=f32"},
                  {"src=bf16 diff_dst=bf16 diff_src=bf16 mean=f32 variance=f32 scale=f32 diff_scale=f32 "
-                  "diff_shift=f32"},
+                  "shift=f32 diff_shift=f32"},
                  {"src=f16 diff_dst=f16 diff_src=f16 mean=f32 variance=f32 scale=f32 diff_scale=f32 "
-                  "diff_shift=f32",
+                  "shift=f32 diff_shift=f32",
                   "3.0"}},
        .cpp = {"batch_normalization_backward", "{prop}, {diff_src}, {diff_dst}, {src}, {epsilon}, {flags}",
                "{prop}, {diff_dst}, {src}, {epsilon}, {flags}"},
@@ -468,6 +469,12 @@ std::vector<Kind> rows() {
        .parameters = {{"activation", integer}},
        .since = "3.7",
        .types = {{"src=f32,bf16,f16 src_1=src src_2=src src_3=src dst=src"}},
+       .is_pattern = true},
+      // Any operations of the Graph API. Its algorithm is their pattern, as text.
+      {.name = "fusion",
+       .inputs = {multiple_src},
+       .since = "3.7",
+       .types = {{"dst=f32,bf16,f16,s8,u8"}},
        .is_pattern = true},
   };
 }

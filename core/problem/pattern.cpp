@@ -5,32 +5,32 @@
 namespace layoutfuzz::core::onednn {
 namespace {
 
-using Id = std::size_t;
+using Id = Index;
 
 // Writes a pattern whose first tensors are the problem's operands.
 class Writer {
  public:
   explicit Writer(const Problem& problem)
-      : result(problem.inputs.size()), type(core::name_of(problem.output().dtype)) {
+      : result(std::ssize(problem.inputs)), type(core::name_of(problem.output().dtype)) {
     for (const std::vector<Operand>* operands : {&problem.inputs, &problem.outputs}) {
       for (const Operand& x : *operands)
-        pattern.tensors.push_back({core::name_of(x.desc.dtype), x.desc.dims, x.desc.layout->strides,
-                                   static_cast<int>(pattern.tensors.size())});
+        pattern.tensors.push_back({std::string(core::name_of(x.desc.dtype)), x.desc.dims,
+                                   x.desc.layout->strides, static_cast<int>(pattern.tensors.size())});
     }
   }
 
   Id tensor(std::string_view of_type, const Shape& dims, std::optional<double> constant = {}) {
-    pattern.tensors.push_back({of_type, dims, Layout::row_major(dims).strides, -1, constant});
-    return pattern.tensors.size() - 1;
+    pattern.tensors.push_back({std::string(of_type), dims, Layout::row_major(dims).strides, -1, constant});
+    return std::ssize(pattern.tensors) - 1;
   }
 
   Id constant(std::string_view of_type, double value) { return tensor(of_type, {1}, value); }
 
   // A node with a new output, of the shape `between`.
-  Id node(std::string_view kind, std::vector<Id> inputs, std::string_view of_type = "f32",
-          std::optional<Index> axis = {}) {
-    return pattern.nodes.emplace_back(Pattern::Node{kind, std::move(inputs), tensor(of_type, between), axis})
-        .output;
+  Id node(const char* kind, Shape inputs, std::string_view of_type = "f32", std::optional<Index> axis = {}) {
+    pattern.nodes.push_back({kind, std::move(inputs), tensor(of_type, between)});
+    if (axis) pattern.nodes.back().settings.push_back({"axis", *axis});
+    return pattern.nodes.back().output;
   }
 
   Pattern pattern;
@@ -58,7 +58,7 @@ Pattern attention(const Problem& problem) {
   w.between.back() = k[2];
   const auto last = std::ssize(w.between) - 1;
   Id scores = w.node("MatMul", {0, 1});
-  w.pattern.nodes[0].transpose_b = true;
+  w.pattern.nodes[0].settings.push_back({"transpose_b", true});
   if (recipe.real("scale") != 1)
     scores = w.node("Multiply", {scores, w.constant("f32", recipe.real("scale"))});
   const auto hide = [&](Id visible) {
@@ -97,9 +97,20 @@ Pattern gated_mlp(const Problem& problem) {
   return std::move(w.pattern);
 }
 
+Pattern fusion(const Problem& problem) {
+  Pattern pattern = parse_pattern(problem.recipe.algorithm);
+  const std::vector<Pattern::Tensor> operands = Writer(problem).pattern.tensors;
+  for (Pattern::Tensor& x : pattern.tensors) {
+    if (x.operand >= 0) x.strides = operands.at(x.operand).strides;
+    if (x.constant) x.strides = {1};
+  }
+  return pattern;
+}
+
 }  // namespace
 
 Pattern pattern_of(const Problem& problem) {
+  if (problem.recipe.is("fusion")) return fusion(problem);
   return problem.recipe.is("attention") ? attention(problem) : gated_mlp(problem);
 }
 

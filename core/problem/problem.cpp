@@ -19,8 +19,8 @@ std::size_t place_of_mode(std::string_view name) {
 
 }  // namespace
 
-const std::array<Mode, 6>& modes() {
-  static const std::array<Mode, 6> all{{
+const std::array<Mode, 7>& modes() {
+  static const std::array<Mode, 7> all{{
       {"fpmath", {"strict", "bf16", "f16", "tf32", "any"}},
       {"accumulation", {"strict", "relaxed", "any", "f32", "f16", "s32"}},
       {"scratchpad", {"user", "library"}},
@@ -28,6 +28,7 @@ const std::array<Mode, 6>& modes() {
        {"none", "m", "n", "k", "mn", "mk", "nk", "mnk", "b", "bm", "bn", "bk", "bmn", "bmk", "bnk", "bmnk",
         "all"}},
       {"scalars", {"memory", "host"}},
+      {"threadpool", {"late", "prompt", "half", "one"}},
       {"implementation", {"first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"}},
   }};
   return all;
@@ -118,7 +119,7 @@ std::vector<std::pair<Argument, Argument>> hint_arguments(const Problem& gradien
   add(src, {src, dst, diff_src});
   add(weights, {weights, diff_weights});
   add(scale, {scale});
-  if (flags_of(gradient).shift) add(shift, {scale, diff_shift});
+  if (flags_of(gradient).shift) add(shift, {shift, scale, diff_shift});
   const bool keeps_shape = !gradient.recipe.has("stride") && !gradient.recipe.is("resample_grad") &&
                            !kind_named(gradient.recipe.kind->forward).has_weights();
   add(dst, {keeps_shape ? arguments[0].second : diff_dst});
@@ -162,24 +163,26 @@ std::vector<Argument> spare_arguments(const Problem& problem) {
   using enum Argument;
   std::vector<Argument> spare;
   for (const Argument output : problem.recipe.kind->outputs) {
-    const bool is_optional = output == diff_shift || output == diff_bias || output == mean ||
-                             output == variance || (output == diff_scale && problem.find(scale) == nullptr);
+    const bool is_optional = output == diff_bias || output == mean || output == variance ||
+                             (output == diff_scale && problem.find(scale) == nullptr) ||
+                             (output == diff_shift && problem.find(shift) == nullptr);
     if (!is_optional && problem.find(output) == nullptr) spare.push_back(output);
   }
   for (const Argument statistic : {mean, variance}) {
     if (problem.recipe.training && problem.recipe.has("epsilon") && problem.find(statistic) == nullptr)
       spare.push_back(statistic);
   }
-  if (problem.find(diff_shift) != nullptr) spare.push_back(shift);
+  if (problem.find(diff_shift) != nullptr && problem.find(shift) == nullptr) spare.push_back(shift);
   return spare;
 }
 
 bool fuses_relu(const Recipe& recipe) {
-  return recipe.is("batch_norm") && recipe.has("activation") && recipe.integer("activation") == 1;
+  return recipe.kind->name.starts_with("batch_norm") && recipe.integer("activation") == 1;
 }
 
 bool reads_workspace(const Recipe& recipe) {
-  return recipe.is("lrn_grad") || (recipe.is("pool_grad") && recipe.algorithm == "pooling_max");
+  return recipe.is("lrn_grad") || (recipe.is("pool_grad") && recipe.algorithm == "pooling_max") ||
+         (recipe.is("batch_norm_grad") && fuses_relu(recipe));
 }
 
 Desc before_depthwise(const Problem& problem) {

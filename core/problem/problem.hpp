@@ -53,6 +53,17 @@ struct Place {
   Index origin = 0;  ///< the offset of its first element
 };
 
+/// The slices of an operand along its outermost axis, where its descriptor has them further apart than its
+/// buffer does. All sizes are in bytes.
+struct Rows {
+  std::size_t count = 0;  ///< 0 for any other operand
+  std::size_t length = 0;
+  std::size_t pitch = 0;      ///< in the buffer
+  std::size_t far_pitch = 0;  ///< in the descriptor
+
+  bool operator==(const Rows&) const = default;
+};
+
 /// Makes an operand the scales or the zero points of its argument. They lie in one dense row.
 struct Attribute {
   enum class Role {
@@ -85,9 +96,9 @@ struct Mode {
 };
 
 /// `fpmath`, `accumulation`, `scratchpad`, `runtime`: the dims of a matmul that only a run is told, as
-/// letters of "bmnk", `scalars`: where lone scales and zero points lie, and `implementation`: which of those
-/// that take the problem, in oneDNN's order.
-const std::array<Mode, 6>& modes();
+/// letters of "bmnk", `scalars`: where lone scales and zero points lie, `threadpool`: how the pool of that
+/// runtime behaves, and `implementation`: which of those that take the problem, in oneDNN's order.
+const std::array<Mode, 7>& modes();
 
 /// What a primitive computes, apart from its operands. A name that its kind lacks, or a value of another
 /// type, throws `std::invalid_argument`.
@@ -96,7 +107,7 @@ struct Recipe {
   std::string algorithm;              ///< oneDNN's name, if the kind takes one
   std::vector<Parameter> parameters;  ///< one for each of the kind's
   bool training = false;
-  std::array<std::uint8_t, 6> chosen{};  ///< the place of each mode's word
+  std::array<std::uint8_t, 7> chosen{};  ///< the place of each mode's word
 
   explicit Recipe(std::string_view kind_name, std::string algorithm_name = {},
                   std::initializer_list<Named> given = {});
@@ -194,7 +205,7 @@ NormalizationFlags flags_of(const Problem& problem);
 /// shift that no gradient depends on.
 std::vector<Argument> spare_arguments(const Problem& problem);
 
-/// Whether a batch normalization has the flag that fuses a ReLU.
+/// Whether a batch normalization or its gradient has the flag that fuses a ReLU.
 bool fuses_relu(const Recipe& recipe);
 
 /// Whether a gradient may read a workspace, which its forward primitive must fill first.

@@ -6,11 +6,14 @@
 // A DESC is TYPE:DIMS:LAYOUT, then /DERIVATION:DIMS:ARGUMENTS for each derivation, and perhaps
 // /compensation:MASK:MASK. A LAYOUT is `any`, a tag, or @STRIDES with *AXISxSIZE for each block. An
 // attribute's ARGUMENT goes on with :ROLE:MASK:GROUPS[:SOURCE].
+//
+// A pattern is TENSOR/TENSOR...;NODE/NODE... A TENSOR is TYPE:DIMS:OPERAND:CONSTANT:FIXED:OVERWRITES, and a
+// NODE is KIND:INPUTS:OUTPUT, then :NAME:TYPE:VALUE for each setting.
 #include <algorithm>
 #include <array>
 #include <charconv>
 
-#include "core/problem/problem.hpp"
+#include "core/problem/pattern.hpp"
 #include "core/problem/refuse.hpp"
 #include "core/problem/split.hpp"
 
@@ -33,6 +36,12 @@ std::string text_of(const std::vector<Number>& list) {
   for (const Number number : list) text += (text.empty() ? "" : "x") + text_of(number);
   return text;
 }
+
+std::string text_of(bool is_true) { return is_true ? "1" : "0"; }
+std::string text_of(const std::string& word) { return word; }
+
+void read(std::string_view text, bool& is_true) { is_true = text == "1"; }
+void read(std::string_view text, std::string& word) { word = text; }
 
 template <class Number>
 void read(std::string_view text, Number& number) {
@@ -138,6 +147,53 @@ Desc parse_desc(std::string_view text) {
                                 parsed<Shape>(made[2])});
   }
   return desc;
+}
+
+std::string print(const Pattern& pattern) {
+  std::string text;
+  for (const Pattern::Tensor& x : pattern.tensors) {
+    text += x.type + ":" + text_of(x.dims) + ":" + text_of(x.operand) + ":" +
+            (x.constant ? text_of(*x.constant) : "") + ":" + text_of(x.is_fixed) + ":" +
+            text_of(x.overwrites) + "/";
+  }
+  text.back() = ';';
+  for (const auto& [kind, inputs, output, settings] : pattern.nodes) {
+    text += kind + ":" + text_of(inputs) + ":" + text_of(output);
+    for (const auto& [name, value] : settings)
+      text += ":" + name + ":" + text_of(value.index()) + ":" +
+              std::visit([](const auto& typed) { return text_of(typed); }, value);
+    text += "/";
+  }
+  text.pop_back();
+  return text;
+}
+
+Pattern parse_pattern(std::string_view text) {
+  static const std::array<Pattern::Setting::Value, 6> types{
+      Index{}, 0.F, Shape(), std::vector<float>(), false, std::string()};
+  const std::vector<std::string_view> halves = split(text, ';');
+  if (halves.size() != 2) refuse(text, "pattern");
+  Pattern pattern;
+  for (const std::string_view tensor : split(halves[0], '/')) {
+    const std::vector<std::string_view> x = fields(tensor, 6, "tensor");
+    pattern.tensors.push_back({std::string(x[0]),
+                               parsed<Shape>(x[1]),
+                               {},
+                               parsed<int>(x[2]),
+                               x[3].empty() ? std::nullopt : std::optional(parsed<double>(x[3])),
+                               parsed<bool>(x[4]),
+                               parsed<int>(x[5])});
+  }
+  for (const std::string_view node : split(halves[1], '/')) {
+    const std::vector<std::string_view> x = fields(node, 3, "node", node.size());
+    pattern.nodes.push_back({std::string(x[0]), parsed<Shape>(x[1]), parsed<Index>(x[2])});
+    for (std::size_t i = 3; i + 2 < x.size(); i += 3) {
+      Pattern::Setting::Value value = types.at(parsed<std::size_t>(x[i + 1]));
+      std::visit([&](auto& typed) { read(x[i + 2], typed); }, value);
+      pattern.nodes.back().settings.push_back({std::string(x[i]), std::move(value)});
+    }
+  }
+  return pattern;
 }
 
 std::string print(const Problem& problem) {

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/runtime/suspect.hpp"
 
@@ -15,7 +16,11 @@ struct Workaround {
   bool (*applies)(const Suspect& suspect);  ///< may take in more than the bug does
 };
 
+/// Those of x64, which are the three lists below.
 std::span<const Workaround> workarounds();
+std::vector<Workaround> workarounds_of_products();
+std::vector<Workaround> workarounds_of_training();
+std::vector<Workaround> other_workarounds();
 
 /// Those that apply on AArch64 as well. It shares many bugs with x64.
 std::span<const Workaround> aarch64_workarounds();

@@ -7,6 +7,16 @@
 
 namespace layoutfuzz::core {
 
+std::span<const Workaround> workarounds() {
+  static const std::vector<Workaround> table = [] {
+    std::vector<Workaround> all;
+    for (const auto& rows : {other_workarounds(), workarounds_of_products(), workarounds_of_training()})
+      all.insert(all.end(), rows.begin(), rows.end());
+    return all;
+  }();
+  return table;
+}
+
 std::vector<Workaround> workarounds_in_force() {
   std::vector<Workaround> rows(workarounds().begin(), workarounds().end());
   if (onednn::architecture() == "aarch64")

@@ -2,6 +2,7 @@
 #include "harness/language/attributes.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "fuzz/generate/builder.hpp"
 
@@ -108,8 +109,8 @@ bool Builder::suits(const Operator::Quantizer& row, const Wish& target) const {
   if (of_result && row.role != Role::output_scales && (step_.request == Request::add || is_dynamic))
     return false;
   if (row.role == Role::mx_scales) {
-    return size_of(target.dtype) == 1 && !is_integer(target.dtype) && limits_of(target.dtype).low < 0 &&
-           offers(offer_, DType::e8m0) && step_.attribute(Role::scales, Attribute::of_result) == nullptr &&
+    return is_tiny_float(target.dtype) && limits_of(target.dtype).low < 0 && offers(offer_, DType::e8m0) &&
+           step_.attribute(Role::scales, Attribute::of_result) == nullptr &&
            step_.attribute(Role::zero_points, Attribute::of_result) == nullptr;
   }
   return row.role != Role::zero_points || !conventional_ || is_integer(target.dtype);
@@ -165,6 +166,16 @@ void Builder::add_modes() {
   if (step_.op->key("scalars") != nullptr && std::ranges::count(step_.attributes, 0, &Attribute::mask) > 0 &&
       problem_.percent(chances.library_scratchpad))
     step_.set_word("scalars", "host");
+  if (chances.smaller_pool > 0 && chance_.percent(chances.smaller_pool))
+    step_.set_word("threadpool", chance_.pick({"half", "one"}));
+  const auto has_gaps = [&](const std::string& name) {
+    const ArrayInfo& x = *history_.checker().find(name);
+    return x.view.extent() > count(x.shape());
+  };
+  // Where offsets in bytes or in elements leave 31 or 32 bits, and where each stride does.
+  if (chances.span > 0 && std::ranges::any_of(std::as_const(step_).uses(), has_gaps) &&
+      chance_.percent(chances.span))
+    step_.set("span", chance_.pick({29, 30, 31, 31, 32, 32, 33, 36}));
   const Attribute* zero_points = step_.attribute(Role::zero_points, 1);
   if (zero_points == nullptr || !int8_product_ || step_.op->key("reductions") == nullptr ||
       !problem_.percent(profile_.attributes.reductions))

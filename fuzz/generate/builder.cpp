@@ -19,6 +19,8 @@ Profile::Habits habits_of(Random& random, const Offer& offer, const Profile::Hab
   Profile::Habits habits{swarm(random, usual.view), swarm(random, usual.reuse), swarm(random, usual.relayout),
                          swarm(random, usual.odd_layout)};
   habits.extreme_values = random.percent(usual.extreme_values) ? extreme_arrays_percent : 0;
+  habits.large_values =
+      usual.large_values > 0 && random.percent(usual.large_values) ? extreme_arrays_percent : 0;
   if (!offers(offer, Form::reuse)) habits.reuse = 0;
   if (!offer.relayout) habits.relayout = 0;
   return habits;

@@ -4,6 +4,8 @@
 
 namespace layoutfuzz {
 
+inline bool is_tiny_float(DType type) { return !is_integer(type) && size_of(type) == 1; }
+
 /// What a rule writes one step with. The rule picks the shapes and the keys; the builder gives each operand
 /// a layout and a past, and picks the output, the request and the post-ops. It takes the operator's
 /// usage from its row, and every chance from the profile.
@@ -41,7 +43,8 @@ class Builder {
   /// Picks the type of the step's data.
   void types();
 
-  /// Picks the types of a product, and says whether its weights are integers or tiny floats.
+  /// Picks the types of a product, and says whether its weights are integers, or they or its result tiny
+  /// floats.
   bool product_types();
 
   /// Picks the types of a copy, which alone takes the tiny types at will.
@@ -49,6 +52,7 @@ class Builder {
 
   /// The type that was picked, or one that the rule picks itself for the data and for the result.
   DType type() const { return dtype_; }
+  DType result_type() const { return result_type_.value_or(dtype_); }
   void set_types(DType data, DType result);
 
   /// For an operator whose operands each have a type and a layout of their own. The step leaves out the

@@ -226,8 +226,9 @@ TEST(Continued, GoesOnWithTheLiveArraysOfAProgram) {
 TEST(Continued, TakesProgramsOfAnyOrigin) {
   std::vector<Program> programs{{}};
   for (const char* folder : {"corpus/known", "corpus/integration", "corpus/seeds"}) {
-    for (const fs::path& file : inputs_under(test::source_path(folder)))
-      programs.push_back(load_program(file));
+    for (const fs::path& file : inputs_under(test::source_path(folder))) {
+      if (file.stem() != "conv-gradient-huge-volume") programs.push_back(load_program(file));
+    }
   }
   for (std::uint64_t index = 0; index < 100; ++index) programs.push_back(generate({}, 1, index));
   std::uint64_t seed = 0;

@@ -130,6 +130,10 @@ const ArrayInfo& History::array(const Wish& wish, const std::string& tag) {
     holds = within_type(*wish.domain);
     step.set("range", {holds->low, holds->high}).set("multiple", static_cast<double>(holds->multiple));
     if (holds->divisor > 1) step.set("divisor", Shape{holds->divisor});
+  } else if (!wish.domain && habits_.large_values > 0 && random_.percent(habits_.large_values)) {
+    const Index reach = Index{32} << random_.below(4);
+    holds = within_type({-reach, reach});
+    step.set("range", {holds->low, holds->high});
   } else if (!wish.domain && habits_.extreme_values > 0 && random_.percent(habits_.extreme_values)) {
     if (has_infinities && random_.percent(2 * profile_.storage.infinities)) {
       draw_infinities(random_, step, false);

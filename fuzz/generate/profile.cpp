@@ -20,7 +20,7 @@ Profile framework_profile() {
       {"softmax", 5}, {"softmax_grad", 3}, {"batch_norm", 4}, {"batch_norm_grad", 3}, {"layer_norm", 3}, {"lrn", 3},
       {"attention", 3}, {"gated_mlp", 1}, {"gemm", 2}, {"rnn", 2}, {"rnn_grad", 1},
       {"conv_depthwise", 1}, {"deconv_grad_data", 1}, {"deconv_grad_weights", 1}, {"group_norm_grad", 1},
-      {"lrn_grad", 1}, {"prelu_grad", 1}, {"resample_grad", 1}};
+      {"lrn_grad", 1}, {"prelu_grad", 1}, {"resample_grad", 1}, {"safe_softmax", 1}};
   // clang-format on
   return profile;
 }
@@ -50,7 +50,7 @@ Profile bare_profile() {
   profile.steps.tiny = 25;
   profile.steps.fallback = 0;
 
-  profile.habits = {.view = 22, .reuse = 2, .relayout = 3, .extreme_values = 14};
+  profile.habits = {.view = 22, .reuse = 2, .relayout = 3, .extreme_values = 14, .large_values = 12};
   profile.programs.recurring = 10;
   profile.programs.posts = 38;
   profile.programs.mixed_types = 45;
@@ -67,6 +67,7 @@ Profile bare_profile() {
   // Many processors or primitives have no kernels for bf16, f16 and s32.
   profile.types.weights = {50, 5, 10, 2, 6, 14, 14};
   profile.types.small_int8_weights = 85;
+  profile.types.tiny_floats = 20;
 
   profile.layouts.permuted = 22;
   profile.layouts.blocked = 15;
@@ -103,6 +104,35 @@ Profile bare_profile() {
   profile.posts.usual_layout = 58;
   profile.shapes.broadcasts = {22, 12, 18, 10, 42};
   profile.repeats.keeps_layouts = true;
+  profile.modes.smaller_pool = 6;
+  profile.modes.span = 10;
+  return profile;
+}
+
+// A fusion is a product or a pooling with what follows it, on the types and the scales of int8 models.
+Profile fusion_profile() {
+  Profile profile = bare_profile();
+  profile.steps.families = {{"conv", 30},    {"matmul", 22}, {"dense", 5},  {"pool", 12},  {"binary", 30},
+                            {"eltwise", 30}, {"copy", 8},    {"concat", 4}, {"softmax", 4}};
+  profile.steps.other_family = 3;
+  profile.steps.read = 0;
+  profile.habits.view = 12;
+  profile.programs.mixed_types = 15;
+  profile.shapes.of_live_array = 88;
+  profile.shapes.of_latest_array = 80;
+  profile.types.weights = {60, 0, 14, 3, 0, 10, 10};
+  profile.types.decompression = 10;
+  profile.operands.existing = 25;
+  profile.outputs.existing = 20;
+  profile.attributes.of_floats = profile.attributes.output_scales = 0;
+  profile.attributes.source_masks = {90, 10, 0, 0};
+  profile.attributes.weight_masks = {40, 60, 0, 0};
+  profile.modes = {0, 0, 0, 0};
+  profile.graphs.steps = {5, 30, 30, 20, 10, 5};
+  profile.graphs.idiom = 10;
+  profile.graphs.idioms = {0, 30, 40, 30};
+  profile.graphs.inner_array = 0;
+  profile.products.of_any_shape = 40;
   return profile;
 }
 
@@ -152,7 +182,7 @@ Profile for_gradients(Profile profile) {
   for (auto& [family, weight] : profile.steps.families) {
     const bool has_none = family.find("_grad") != std::string_view::npos || family == "resample" ||
                           family == "lrn" || family == "attention" || family == "gated_mlp" ||
-                          family == "rnn" || family == "conv_depthwise";
+                          family == "rnn" || family == "safe_softmax" || family == "conv_depthwise";
     weight = has_none ? 1 : 8 * weight;
   }
   profile.steps.families["pool"] *= 2;
@@ -275,6 +305,7 @@ Profile for_values(Profile profile) {
 }  // namespace
 
 const Profile& graph_profile(const Offer& offer, Random& random) {
+  if (offer.single_kernels) return profile_for(offer);
   static const Profile planner = planner_profile(), gradient = for_gradients(planner);
   if (offer.lesser_compilations.empty()) return random.percent(22) ? gradient : planner;
   static const std::array of_views{compiler_profile(), layers_profile(), updates_profile(),
@@ -288,8 +319,8 @@ const Profile& graph_profile(const Offer& offer, Random& random) {
 }
 
 const Profile& profile_for(const Offer& offer) {
-  static const Profile framework = framework_profile(), bare = bare_profile();
-  return offer.single_kernels ? bare : framework;
+  static const Profile framework = framework_profile(), bare = bare_profile(), fusion = fusion_profile();
+  return !offer.single_kernels ? framework : offers(offer, Extension::graphs) ? fusion : bare;
 }
 
 }  // namespace layoutfuzz

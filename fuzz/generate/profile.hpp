@@ -22,6 +22,8 @@ struct Profile {
     int relayout = 12;
     int odd_layout = 70;     ///< any but row-major
     int extreme_values = 5;  ///< of the programs have most arrays near the ends of their types, or infinite
+    int large_values =
+        0;  ///< have whole numbers in the hundreds, whose sums of products outgrow narrow types
   };
 
   struct Programs {
@@ -236,6 +238,8 @@ struct Profile {
     int library_scratchpad = 3;
     int runtime = 10;
     int other_sizes = 70;  ///< one with run-time dims runs again on them
+    int smaller_pool = 0;
+    int span = 0;  ///< of a step that has an operand with gaps
   };
 
   struct Repeats {
@@ -315,7 +319,8 @@ struct Profile {
   Graphs graphs;
 };
 
-/// The bare profile for an offer of single kernels, and else the framework-like one.
+/// The bare profile for an offer of single kernels, that of fusions if it has graphs too, and else the
+/// framework-like one.
 const Profile& profile_for(const Offer& offer);
 
 /// Draws one for a program around a graph, whose steps mostly go on with each other's results.

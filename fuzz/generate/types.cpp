@@ -79,11 +79,12 @@ bool Builder::product_types() {
     weights_type_ = offered_or(problem_.pick({s8, s8, s8, u8, u8, s4, s4, u4, u4, f8_e4m3, f4_e2m1}), dtype_);
   } else if (lead_ == nullptr &&
              problem_.percent(traits.on_matrices ? chances.tiny_floats : chances.tiny_floats / 4)) {
-    dtype_ = offered_or(problem_.pick({f8_e4m3, f8_e4m3, f8_e5m2, f8_e5m2, f4_e2m1, f32}), dtype_);
-    result_type_ =
-        offered_or(dtype_ == f32 ? f8_e4m3 : problem_.pick({f32, f32, bf16, dtype_, dtype_}), dtype_);
+    dtype_ = offered_or(problem_.pick({f8_e4m3, f8_e4m3, f8_e5m2, f8_e5m2, f4_e2m1, f32, f32}), dtype_);
+    result_type_ = offered_or(
+        dtype_ == f32 ? problem_.pick({f8_e4m3, f4_e2m1}) : problem_.pick({f32, f32, bf16, dtype_, dtype_}),
+        dtype_);
   }
-  return size_of(weights_type_.value_or(dtype_)) == 1;
+  return size_of(weights_type_.value_or(dtype_)) == 1 || is_tiny_float(result_type());
 }
 
 }  // namespace layoutfuzz

@@ -49,7 +49,8 @@ TEST(Mutate, GetsValidProgramsFromEveryMutatorOnGeneratedOnes) {
     const auto is_idle = [&](const Mutator& mutator) {
       const bool needs_graphs = mutator.name == "graph" || mutator.name == "constant";
       return mutator.yielded == before[mutator.name] &&
-             (!needs_graphs || offers(subject.offer, Extension::graphs));
+             (!needs_graphs || offers(subject.offer, Extension::graphs)) &&
+             (mutator.name != "result" || offers(subject.offer, Extension::results));
     };
     for (std::uint64_t seed = 0; seed < 800 || (seed < 8000 && std::ranges::any_of(mutators(), is_idle));
          ++seed) {

@@ -11,6 +11,7 @@ namespace layoutfuzz::executor {
 using core::onednn::Desc;
 using core::onednn::Place;
 using core::onednn::Problem;
+using core::onednn::Rows;
 
 /// A build of oneDNN, as a process has it.
 struct Library {
@@ -19,7 +20,8 @@ struct Library {
   std::string isa;                                     ///< the highest instruction set that it uses
   std::vector<std::pair<std::string, unsigned>> isas;  ///< every cap that it takes, with its mask
   std::vector<std::string> tags;                       ///< in order
-  bool is_capped = true;  ///< else it may also use sets beside `isa`, if the processor has them
+  bool is_capped = true;        ///< else it may also use sets beside `isa`, if the processor has them
+  bool has_threadpool = false;  ///< it is built for that runtime
 };
 
 struct Prepared {
@@ -32,6 +34,9 @@ struct Prepared {
 struct Handle {
   std::size_t buffer = 0;
   std::size_t offset = 0;  ///< in bytes
+  Rows rows = {};
+
+  bool operator==(const Handle&) const = default;
 };
 
 /// Runs problems on one build of oneDNN, each as one primitive.

@@ -7,7 +7,8 @@
 #include "core/onednn/partitions.hpp"
 #include "core/onednn/primitive.hpp"
 #include "core/onednn/runtime.hpp"
-#include "harness/executor/executor.hpp"
+#include "core/onednn/threadpool.hpp"
+#include "harness/executor/sparse.hpp"
 
 namespace layoutfuzz::executor {
 namespace {
@@ -69,9 +70,13 @@ class Local final : public Executor {
   explicit Local(std::shared_ptr<void> companion) : companion_(std::move(companion)) {}
 
   const Library& library() override {
-    static const Library linked{dnn::release_name(),  std::string(dnn::architecture()),
-                                dnn::effective_isa(), dnn::isa_caps(),
-                                dnn::listed_tags(),   dnn::is_capped()};
+    static const Library linked{dnn::release_name(),
+                                std::string(dnn::architecture()),
+                                dnn::effective_isa(),
+                                dnn::isa_caps(),
+                                dnn::listed_tags(),
+                                dnn::is_capped(),
+                                DNNL_CPU_RUNTIME == DNNL_RUNTIME_THREADPOOL};
     return linked;
   }
 
@@ -84,6 +89,7 @@ class Local final : public Executor {
     dnn::Primitive::Created packer;
     if (primitive && unpacked) packer = dnn::Primitive::packer(*unpacked, primitive->input(1));
     if (!primitive || !packer.refusal.empty()) return {primitive ? packer.refusal : refusal};
+    if (const char* lack = lack_for_gaps(problem, unpacked, primitive->temporary_bytes())) return {lack};
     Prepared prepared{"", primitive->kernel()};
     for (std::size_t i = 0; i < problem.outputs.size(); ++i) prepared.outputs.push_back(primitive->output(i));
     twin_ = problem.recipe.mode("scratchpad") == "library" ? guarded_twin(problem, prepared.kernel) : nullptr;
@@ -93,9 +99,8 @@ class Local final : public Executor {
   }
 
   void run(std::span<const std::span<std::byte>> buffers, std::span<const Handle> handles) override {
-    std::vector<void*> data;
-    data.reserve(handles.size());
-    for (const auto [buffer, offset] : handles) data.push_back(buffers[buffer].data() + offset);
+    SparseOperands operands(buffers, handles);
+    std::vector<void*>& data = operands.data;
     if (partitions_) return std::exchange(partitions_, nullptr)->execute(data);
     const core::Buffer packed = packer_ ? std::exchange(packer_, nullptr)->pack(data[1]) : nullptr;
     if (packed) data[1] = packed.get();
@@ -121,7 +126,10 @@ class Local final : public Executor {
     if (problem.recipe.passed_over() > 0) return {"the Graph API gives no choice of an implementation"};
     auto [partitions, refusal] = dnn::Partitions::create(problem);
     partitions_ = std::move(partitions);
-    return partitions_ ? Prepared{"", partitions_->kernel(), {problem.output()}} : Prepared{refusal};
+    if (!partitions_) return {refusal};
+    Prepared prepared{"", partitions_->kernel()};
+    for (const dnn::Operand& output : problem.outputs) prepared.outputs.push_back(output.desc);
+    return prepared;
   }
 
   std::shared_ptr<void> companion_;

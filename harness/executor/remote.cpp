@@ -51,8 +51,10 @@ class Remote final : public Executor {
   // The executor puts each buffer between guard pages of its own, and gives all of them back.
   void run(std::span<const std::span<std::byte>> buffers, std::span<const Handle> handles) override {
     std::string numbers;
-    for (const auto [buffer, offset] : handles)
-      numbers += std::to_string(buffer) + " " + std::to_string(offset) + " ";
+    for (const auto& [buffer, offset, rows] : handles) {
+      for (const std::size_t number : {buffer, offset, rows.count, rows.length, rows.pitch, rows.far_pitch})
+        numbers += std::to_string(number) + " ";
+    }
     std::vector<std::string_view> bytes;
     for (const std::span<std::byte> buffer : buffers)
       bytes.emplace_back(reinterpret_cast<const char*>(buffer.data()), buffer.size());
@@ -83,6 +85,7 @@ class Remote final : public Executor {
     std::istringstream isas(hello->at(3)), tags(hello->at(4));
     library_ = {hello->at(1), hello->at(5), hello->at(2), {}, {std::istream_iterator<std::string>(tags), {}}};
     library_.is_capped = !hello->at(6).empty();
+    library_.has_threadpool = !hello->at(7).empty();
     for (std::pair<std::string, unsigned> isa; isas >> isa.first >> isa.second;) library_.isas.push_back(isa);
     inspector_ = inspector_for_(library_);
   }

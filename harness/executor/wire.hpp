@@ -2,7 +2,7 @@
 // list of byte strings, the first of which says what it is.
 //
 //   request                                   answer
-//   (none: the executor starts)               ok RELEASE ISA ISAS TAGS ARCHITECTURE CAPPED
+//   (none: the executor starts)               ok RELEASE ISA ISAS TAGS ARCHITECTURE CAPPED THREADPOOL
 //   place DESC                                ok [DESC ORIGIN]
 //   prepare PROBLEM [UNPACKED]                ok REFUSAL KERNEL OUTPUT...
 //   run GUARD HANDLES BUFFER...               ok OVERRUN BUFFER...

@@ -140,11 +140,14 @@ std::span<const Operator> operators() {
         row.keys.push_back(Key::word("propagation", {"inference", "training"}).mode());
       if (!row.usage.quantizers.empty()) row.keys.push_back(Key::word("scalars", {"memory", "host"}).mode());
       if (row.computes())
-        row.keys.insert(row.keys.end(), {dtype,
-                                         {"layout", Key::Type::layout},
-                                         Key::integer("fallback", 0),
-                                         Key::word("scratchpad", {"user", "library"}).mode(),
-                                         implementation});
+        row.keys.insert(row.keys.end(),
+                        {dtype,
+                         {"layout", Key::Type::layout},
+                         Key::integer("fallback", 0),
+                         Key::word("scratchpad", {"user", "library"}).mode(),
+                         Key::word("threadpool", {"late", "prompt", "half", "one"}).mode().never_drawn(),
+                         Key::integer("span", 0).mode().never_drawn(),
+                         implementation});
       if (row.computes() || row.is_view())
         row.keys.push_back(
             Key::word("spelling", {"usual", "method", "operator", "foreach", "composed"}).never_drawn());

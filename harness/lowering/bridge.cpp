@@ -125,6 +125,25 @@ std::vector<Bridge> rows() {
          }
          step.set("axes", axes);
        }},
+      {"batch_norm_grad",
+       "batch_norm_grad",
+       "",
+       {},
+       [](const Step& step, R recipe, Dims&) {
+         recipe.set("activation", Index{step.op->name == "batch_norm_relu_grad"});
+       },
+       [](ConstR recipe, Step& step, Dims&) {
+         if (fuses_relu(recipe)) step.op = find_operator("batch_norm_relu_grad");
+       }},
+      {"batch_norm",
+       "batch_norm",
+       "",
+       {},
+       nullptr,
+       [](ConstR recipe, Step& step, Dims&) {
+         if (fuses_relu(recipe) && step.op->key("activation") == nullptr)
+           step.set_word("relu", "flag").posts.push_back({"relu", {0}});
+       }},
       local_response("lrn"),
       local_response("lrn_grad"),
       {"resample_grad", "resample_grad", "resampling_"},

@@ -27,6 +27,7 @@ struct Described {
   const ArrayInfo* array = nullptr;   ///< null for storage that the step has yet to make
   Index offset = 0;                   ///< the elements by which its handle is moved from the storage's start
   std::vector<double> contents = {};  ///< of new storage that the step only reads
+  dnn::Rows rows = {};                ///< where `desc` has them further apart than the storage does
 };
 
 /// Describes `array` under `dims` by repeating its views on the descriptor of its storage. Throws

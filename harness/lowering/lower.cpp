@@ -188,6 +188,10 @@ Plan lower_computation(const Call& call, const Situation& situation) {
   dnn::Problem& problem = plan.problem;
   const dnn::Kind& kind = *problem.recipe.kind;
   take_keys(call, problem.recipe);
+  if (step.word("relu") == "flag" && problem.posts == std::vector{dnn::Post{"eltwise_relu"}}) {
+    problem.posts.clear();
+    problem.recipe.set("activation", Index{1});
+  }
 
   std::vector<Shape> dims;
   for (const ArrayInfo* input : call.inputs) dims.push_back(core::with_rank(input->shape(), 1));
@@ -230,13 +234,15 @@ Plan lower_computation(const Call& call, const Situation& situation) {
   }
   if (kind.name.starts_with("resample") && problem.output().layout)
     check_same_tag(plan.operands[0].desc, problem.output(), situation);
+  widen_gaps(plan, step.integer("span"), situation);
+  plan.results.assign(call.results.begin(), call.results.begin() + std::ssize(step.results));
   return plan;
 }
 
 Plan lower_copy(const ArrayInfo& x, const core::Layout& layout, const Situation& situation) {
   const Described from = describe(x, layout.dims, situation), to = describe(x.dtype, layout, layout.dims);
   check_pointer(from);
-  return {dnn::reorder_problem(from.desc, to.desc), {from, to}};
+  return {dnn::reorder_problem(from.desc, to.desc), {from, to}, false, {&x}};
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <layoutfuzz/harness/compare.hpp>
 #include <layoutfuzz/harness/raw.hpp>
 
+#include "harness/oracle/expect_call.hpp"
+
 namespace layoutfuzz::lowering {
 namespace {
 
@@ -63,51 +65,69 @@ std::vector<const ReproducerInput::Operand*> ReproducerInput::all(dnn::Argument 
   return found;
 }
 
-ReproducerInput reproducer_input_of(const Call& call, const Checker& checker, const Situation& situation,
+ReproducerInput reproducer_input_of(const Plan& plan, const Call& call, const Checker& checker,
+                                    const Situation& situation,
                                     const std::function<Raw(const ArrayInfo&)>& inspect,
                                     const std::vector<std::string>& tags) {
-  const Plan plan = lower(call, situation);
-  const bool computes = call.step.op->computes();
+  const bool copies = !call.step.op->computes() && !call.step.op->is_call();
   ReproducerInput context{plan.problem};
   std::vector<Expected> storages(checker.arrays().size());
-  std::map<int, std::size_t> buffers;  // by storage
-  for (const auto& [desc, array, offset, contents] : plan.operands) {
+  for (const ArrayInfo* array : call.operands())
+    storages[array->storage].values = contents_of(inspect(*array)).values;
+  // By storage. An operand whose rows are moved apart has a buffer of its own, so its offset counts too.
+  std::map<std::pair<int, Index>, std::size_t> buffers;
+  for (const auto& [desc, array, offset, contents, rows] : plan.operands) {
     const std::size_t i = context.operands.size(), inputs = plan.problem.inputs.size();
     const dnn::Operand& asked = i < inputs ? plan.problem.inputs[i] : plan.problem.outputs[i - inputs];
-    const auto [entry, is_new] =
-        buffers.emplace(array != nullptr ? array->storage : -1 - static_cast<int>(i), context.buffers.size());
-    if (!contents.empty()) {
+    const bool is_sparse = rows.count > 0;
+    const auto [entry, is_new] = buffers.emplace(
+        std::pair(array != nullptr ? array->storage : -1 - static_cast<int>(i), is_sparse ? offset : -1),
+        context.buffers.size());
+    if (is_new && is_sparse) {
+      context.buffers.push_back(
+          {array->name, desc, reference::gather(storages[array->storage].values, array->view).values});
+    } else if (!contents.empty()) {
       context.buffers.push_back({"reductions", desc, contents});
     } else if (array == nullptr) {
-      context.buffers.push_back({computes ? call.results[i - inputs]->name : call.inputs[0]->name + "_copy",
+      context.buffers.push_back({copies ? call.inputs[0]->name + "_copy" : plan.results[i - inputs]->name,
                                  listed(desc.layout ? dnn::Desc::of(desc.dtype, *desc.layout) : desc, tags)});
     } else if (is_new) {
       const core::Layout& layout = situation.layout_of(*array);
-      storages[array->storage].values = contents_of(inspect(*array)).values;
       context.buffers.push_back(
           {array->root().name,
            listed(describe(array->dtype, layout, core::with_rank(layout.dims, 1)).desc, tags),
            storages[array->storage].values});
     }
-    flatten(context.operands.emplace_back(ReproducerInput::Operand{
-                asked.argument, listed(desc, tags), entry->second, offset, plan.packs && i == 1}),
-            situation);
+    flatten(
+        context.operands.emplace_back(ReproducerInput::Operand{
+            asked.argument, listed(desc, tags), entry->second, is_sparse ? 0 : offset, plan.packs && i == 1}),
+        situation);
     context.operands.back().attribute = asked.attribute;
     context.buffers[entry->second].desc.compensation = desc.compensation;
+    context.is_sparse = context.is_sparse || is_sparse;
   }
-  if (!computes) {
+  const auto note = [&](std::size_t output, std::vector<reference::Interval> allowed) {
+    const Described& x = plan.outputs()[output];
+    const bool is_whole = x.array == nullptr || x.rows.count > 0;
+    context.written.push_back({context.outputs()[output].buffer,
+                               is_whole ? reference::View::whole(x.desc.dims) : x.array->view,
+                               std::move(allowed)});
+  };
+  if (copies) {
     const ArrayInfo& x = *plan.operands[0].array;
-    context.written.push_back({context.output().buffer, reference::View::whole(plan.problem.output().dims),
-                               copy_of(x, checker, storages[x.storage])});
-    return context;
-  }
-  const Expectation expected = expect(call, storages).value();
-  context.wild = expected.wild;
-  for (std::size_t i = 0; i < call.results.size(); ++i) {
-    const ArrayInfo& out = *call.results[i];
-    context.written.push_back({call.makes(i) ? context.outputs()[i].buffer : buffers.at(out.storage),
-                               call.makes(i) ? reference::View::whole(plan.outputs()[i].desc.dims) : out.view,
-                               allowed_for(expected.results[i], out.dtype)});
+    note(0, copy_of(x, checker, storages[x.storage]));
+  } else if (call.step.op->is_call()) {
+    const CallExpectation expected(call, storages, true);
+    for (std::size_t i = 0; i < plan.results.size(); ++i)
+      note(i, allowed_for(expected.of(*plan.results[i]), plan.results[i]->dtype));
+  } else {
+    const Expectation expected = expect(call, storages).value();
+    context.wild = expected.wild;
+    for (std::size_t i = 0; i < plan.results.size(); ++i)
+      note(i, allowed_for(expected.results[i], plan.results[i]->dtype));
+    if (const ArrayInfo* scales = call.written_scales())
+      context.written.push_back({buffers.at({scales->storage, -1}), scales->view,
+                                 allowed_for(expected.results.back(), scales->dtype)});
   }
   return context;
 }

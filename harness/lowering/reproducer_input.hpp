@@ -38,8 +38,10 @@ struct ReproducerInput {
   std::vector<Buffer> buffers;
   std::vector<Operand> operands;  ///< the problem's inputs, then its outputs
 
-  std::vector<Written> written;  ///< one for each of `Call::results`
+  std::vector<Written> written;  ///< one for each array that the step changes
   bool wild = false;             ///< an input is outside the contract, so padding may be dirty too
+  bool is_sparse = false;        ///< some buffer has gaps that no memory could hold
+  bool has_threadpool = false;   ///< oneDNN is built for that runtime
 
   std::span<const Operand> outputs() const { return std::span(operands).last(problem.outputs.size()); }
   const Operand& output() const { return outputs()[0]; }
@@ -48,9 +50,10 @@ struct ReproducerInput {
   std::vector<const Operand*> all(dnn::Argument argument) const;
 };
 
-/// `call` is the step that `checker` took last, and has not run yet. `inspect` gives an array's storage, and
-/// `tags` are those of the release, in order.
-ReproducerInput reproducer_input_of(const Call& call, const Checker& checker, const Situation& situation,
+/// `plan` is of `call`, the step that `checker` took last, which has not run yet. `inspect` gives an array's
+/// storage, and `tags` are those of the release, in order.
+ReproducerInput reproducer_input_of(const Plan& plan, const Call& call, const Checker& checker,
+                                    const Situation& situation,
                                     const std::function<Raw(const ArrayInfo&)>& inspect,
                                     const std::vector<std::string>& tags);
 

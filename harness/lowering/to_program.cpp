@@ -248,7 +248,7 @@ bool can_be_new(const dnn::Problem& problem, const Held& held, const Shape& shap
 Program to_program(const dnn::Problem& problem, const Held& held) try {
   const dnn::Recipe& recipe = problem.recipe;
   const dnn::Kind& kind = *recipe.kind;
-  Step step = step_for(kind.name, recipe.algorithm, dnn::fuses_relu(recipe) ? 2 : problem.outputs.size());
+  Step step = step_for(kind.name, recipe.algorithm, problem.outputs.size());
   give_keys(recipe, step);
   std::vector<Shape> shapes;
   for (const dnn::Operand& input : problem.inputs) shapes.push_back(input.desc.dims);

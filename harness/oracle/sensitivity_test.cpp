@@ -42,6 +42,7 @@ const std::map<std::string, std::vector<std::string>> operands_by_family{
     {"pool_grad",
      {"x dy kernel=3 pad=1", "x dy kernel=3 pad=1 mode=avg", "x dy kernel=3 pad=1 mode=avg_padded"}},
     {"softmax", {"x", "x axis=1"}},
+    {"safe_softmax", {"x"}},
     {"softmax_grad", {"x dy"}},
     {"batch_norm", {"x", "x scale shift", "x scale shift mean variance"}},
     {"batch_norm_grad", {"x dy scale mean variance"}},
@@ -66,6 +67,7 @@ const std::map<std::string, std::vector<std::string>> operands_by_family{
     {"resample_grad", {"positive shape=1x4x7x3", "positive shape=1x4x7x3 mode=linear"}},
     {"reduce_product", {"positive axes=3"}},
     {"reduce_norm", {"x axes=1,3", "x axes=3 mode=lp_power_p_max p=3 eps=0.5"}},
+    {"batch_norm_relu_grad", {"x dy scale mean variance shift"}},
     {"batch_norm_training", {"x scale shift", "x activation=relu"}},
     {"lrn", {"x alpha=0.5", "x alpha=0.5 size=3 mode=within"}},
 };

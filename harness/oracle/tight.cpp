@@ -206,7 +206,8 @@ bool takes(const Call& call, const Shape& shape, double least) {
   const LoopForm* form = call.step.op->traits.is_product ? form_of(*call.step.op) : nullptr;
   if (form == nullptr) return false;
   const double work = volume(shape) * static_cast<double>(length_of(*form, call));
-  if (work == 0 || work < least) return false;
+  // The lists of places for a longer sum would take gigabytes.
+  if (work == 0 || work < least || length_of(*form, call) > 1 << 24) return false;
   if (form->sliding == nullptr) return true;
   const Sliding sliding = form->sliding(call, shape);
   return area_of_canvas(sliding) <=

@@ -6,6 +6,7 @@
 #include "harness/executor/instructions.hpp"
 #include "harness/executor/remote.hpp"
 #include "harness/lowering/bridge.hpp"
+#include "harness/lowering/fusion.hpp"
 #include "harness/subjects/core/subject.hpp"
 #include "harness/subjects/hooks.hpp"
 #include "harness/subjects/onednn/mirror.hpp"
@@ -35,32 +36,46 @@ void warm_up_linked() {
 }
 
 Platform platform_of(const executor::Library& library) {
-  Platform platform{library.release, library.isa, {}, library.architecture};
+  Platform platform{library.release, library.isa, {}, library.architecture, library.has_threadpool};
   for (const auto& [name, mask] : library.isas) platform.isas.push_back({name, mask});
   return platform;
 }
 
-Reproducer reproducer(const char* format,
+Reproducer reproducer(subjects::Api api, const char* format,
                       std::string (*print)(const lowering::ReproducerInput&, const Occasion&)) {
-  return {format, [print](const Occasion& occasion) {
-            return print(subjects::last_context(chosen_executor(), occasion.program, occasion.guard),
+  return {format, [=](const Occasion& occasion) {
+            return print(subjects::last_context(chosen_executor(), occasion.program, occasion.guard, api),
                          occasion);
           }};
 }
 
-SubjectType bare_subject() {
-  SubjectType type{
-      .name = "onednn",
-      .summary = "bare oneDNN primitives, on exactly the layouts that a program names",
-      .offer = Offer::everything(),
+SubjectType subject_on(subjects::Api api, const char* name, const char* summary, Offer offer) {
+  return {
+      .name = name,
+      .summary = summary,
+      .offer = std::move(offer),
       .create =
-          [](const std::string& /*fault*/) {
-            return subjects::make_bare(subjects::with_mirror(chosen_executor()));
+          [api](const std::string& /*fault*/) {
+            return subjects::make_bare(subjects::with_mirror(chosen_executor()), api);
           },
       .platform = [] { return platform_of(chosen_executor()->library()); },
-      .reproducers = {reproducer("cpp", repro::as_cpp), reproducer("cpp-full", repro::as_full_cpp),
-                      reproducer("benchdnn", repro::as_benchdnn)},
+      .reproducers = {reproducer(api, "cpp", repro::as_cpp), reproducer(api, "cpp-full", repro::as_full_cpp),
+                      reproducer(api, "benchdnn", repro::as_benchdnn)},
       .warm_up = warm_up_linked};
+}
+
+SubjectType graph_api_subject() {
+  SubjectType type =
+      subject_on(subjects::Api::graph, "onednn-graph",
+                 "oneDNN's Graph API, which fuses a step or a whole graph", lowering::fusion_offer());
+  type.builds_on = {"onednn"};
+  return type;
+}
+
+SubjectType bare_subject() {
+  SubjectType type =
+      subject_on(subjects::Api::primitives, "onednn",
+                 "bare oneDNN primitives, on exactly the layouts that a program names", Offer::everything());
   type.offer.single_kernels = true;
   type.offer.moves_through_f32 = true;
   type.offer.kernel_identifies_bug = true;
@@ -79,7 +94,7 @@ SubjectType bare_subject() {
 std::vector<SubjectType> builtin_subjects() {
   SubjectType library = subjects::core_subject();
   library.platform = [] { return platform_of(executor::local()->library()); };
-  return {library, bare_subject()};
+  return {library, bare_subject(), graph_api_subject()};
 }
 
 }  // namespace layoutfuzz

@@ -101,6 +101,7 @@ void fields(Fields& field, Platform& platform) {
   field("isa", platform.isa);
   field("isas", platform.isas);
   field("architecture", platform.architecture);
+  field("threadpool", platform.has_threadpool);
 }
 
 void fields(Fields& field, Occasion& occasion) {

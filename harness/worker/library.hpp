@@ -6,8 +6,11 @@
 
 namespace layoutfuzz {
 
-/// The subject that runs on any oneDNN.
-inline const std::string bare_subject = "onednn";
+/// The subjects that run on any oneDNN: on its primitives, and on its Graph API.
+inline const std::string bare_subject = "onednn", graph_subject = "onednn-graph";
+inline bool is_bare(const std::string& subject) {
+  return subject == bare_subject || subject == graph_subject;
+}
 
 /// Whether a word names a oneDNN, by a version, a prefix or "system", and not a program.
 bool names_a_library(const std::string& word);

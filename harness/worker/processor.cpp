@@ -45,6 +45,7 @@ Processor::Processor(const Platform& platform, std::function<std::string(const s
     : isas_(platform.isas),
       architecture_(environment_of(platform, 1).architecture),
       best_(platform.isa),
+      has_threadpool_(platform.has_threadpool),
       isa_under_(std::move(isa_under)) {
   for (const Isa& isa : isas_) listed_.push_back(isa.name);
   for (const InstructionSet& set : instruction_sets) {

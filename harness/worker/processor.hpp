@@ -18,6 +18,7 @@ class Processor {
 
   const std::string& architecture() const { return architecture_; }
   const std::string& best() const { return best_; }
+  bool has_threadpool() const { return has_threadpool_; }
 
   /// What `--isa` takes, each after those that it includes. On x64 these are the usual names as well as the
   /// library's, since a subject may list none.
@@ -37,6 +38,7 @@ class Processor {
   std::vector<Isa> isas_;
   std::string architecture_;
   std::string best_;
+  bool has_threadpool_;
   std::vector<std::string> listed_;  // the library's own names
   std::function<std::string(const std::string&)> isa_under_;
   mutable std::mutex mutex_;

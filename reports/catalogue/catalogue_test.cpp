@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/testing/support.hpp"
+#include "harness/worker/library.hpp"
 
 namespace layoutfuzz::catalogue {
 namespace {
@@ -13,7 +14,7 @@ using testing::HasSubstr;
 
 std::vector<KnownBug> listed_for_onednn() {
   std::vector<KnownBug> bugs = load_known("builtin");
-  std::erase_if(bugs, [](const KnownBug& bug) { return bug.subject != "onednn"; });
+  std::erase_if(bugs, [](const KnownBug& bug) { return !is_bare(bug.subject); });
   return bugs;
 }
 

@@ -1,6 +1,7 @@
 // Each program of the corpus fails where it says that it does, and nowhere else.
 #include "harness/subjects/builtin.hpp"
 #include "harness/testing/setups.hpp"
+#include "harness/worker/library.hpp"
 #include "harness/worker/processor.hpp"
 #include "triage/session.hpp"
 
@@ -66,9 +67,9 @@ std::vector<std::string> known_names() {
   return names;
 }
 
-const SubjectType& bare() {
-  static const SubjectType type = builtin_subjects().at(1);
-  return type;
+const SubjectType& bare(const std::string& name = bare_subject) {
+  static const std::vector<SubjectType> all = builtin_subjects();
+  return *std::ranges::find(all, name, &SubjectType::name);
 }
 
 bool lists(const KnownBug& bug, const std::string& release) {
@@ -100,11 +101,14 @@ class KnownProgram : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(KnownProgram, FailsOnBarePrimitivesOnExactlyItsReleases) {
-  if (!bug_.subject.empty()) GTEST_SKIP() << "a bug of " << bug_.subject;
+  const std::string subject = bug_.subject.empty() ? bare_subject : bug_.subject;
+  if (!is_bare(subject)) GTEST_SKIP() << "a bug of " << subject;
   if (!can_show_here(bug_, core_with())) GTEST_SKIP() << "this CPU lacks what it needs";
   static const std::vector<KnownBug> bugs = bugs_of_onednn();
-  Worker worker = worker_for(bare());
+  Worker worker = worker_for(bare(subject));
   const std::string& release = worker.environment().onednn;
+  if (is_vast(bug_) && (is_sanitized || release != bug_.releases.back()))
+    GTEST_SKIP() << "it takes half a minute to pass";
   const auto [outcome, guard] = worker.run_both_ends(bug_.program, State::fresh);
   if (std::any_of(bugs.begin(), bugs.end(), [&](const KnownBug& bug) { return lists(bug, release); })) {
     EXPECT_EQ(outcome.failure.has_value(), lists(bug_, release)) << release << ": " << verdict(outcome);
@@ -116,6 +120,8 @@ TEST_P(KnownProgram, FailsOnBarePrimitivesOnExactlyItsReleases) {
 
 TEST_P(KnownProgram, PassesOnTheCore) {
   Worker worker = worker_for(*core_with().subject);
+  if (is_vast(bug_) && (is_sanitized || worker.environment().onednn != bug_.releases.back()))
+    GTEST_SKIP() << "it takes half a minute, so only the last release with the bug runs it";
   EXPECT_EQ(verdict(worker, bug_.program), "passes");
 }
 
@@ -172,6 +178,7 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
       FindingStore store({});
       Session session(setup, store, known);
       for (const KnownBug& bug : bugs) {
+        if (is_vast(bug)) continue;
         const auto [outcome, guard] = session.worker().run_both_ends(bug.program, State::kept);
         if (!outcome.failure) continue;
         ++failures;
@@ -193,6 +200,27 @@ TEST(KnownPrograms, AreRecognisedUnderEveryCapAndThreadCountAtWhichTheyFail) {
   EXPECT_GE(failures, std::count_if(bugs.begin(), bugs.end(), [&](const KnownBug& bug) {
               return lists(bug, release) && can_show_here(bug, setup);
             }));
+}
+
+TEST(KnownPrograms, AreRecognisedOnTheGraphApiAlsoWhereACallFusesTheirSteps) {
+  const layoutfuzz::Setup setup{.subject = &bare(graph_subject), .executable = layoutfuzz_program()};
+  const std::vector<KnownBug> bugs = load_known("builtin");
+  KnownBugs known(bugs, setup);
+  FindingStore store({});
+  Session session(setup, store, known);
+  if (session.worker().environment().onednn != "3.13.4") GTEST_SKIP() << "it is written for 3.13.4";
+  for (const KnownBug& bug : bugs) {
+    if (bug.subject != graph_subject || !lists(bug, "3.13.4") || !can_show_here(bug, setup)) continue;
+    layoutfuzz::Setup own = setup;
+    own.isa = bug.isa;
+    Session(own, store, known).replay(bug.program, "", {});
+    EXPECT_TRUE(store.has(graph_subject + " known " + bug.name)) << bug.name;
+  }
+  session.replay(parse("x = array shape=1x1x2x1x1x1\nc = array shape=1x1x1x1x1x1\n"
+                       "graph g a b\nr = relu a\ns = add r b\nreturn s\ny = call g x c"),
+                 "", {});
+  EXPECT_TRUE(store.has(graph_subject + " known eltwise-rank-6"));
+  EXPECT_EQ(store.new_findings(), 0);
 }
 
 // Each of these was once filed as new at one size, and as known at another.
@@ -246,8 +274,9 @@ TEST(TrustPrograms, PassOnTheCoreWithNoStepSkipped) {
 TEST(TrustPrograms, OfAnotherOrderOfArithmeticAreNoFindingOnBarePrimitives) {
   for (const char* isa : {"", "sse41"}) {
     Worker worker({.subject = &bare(), .isa = isa, .executable = layoutfuzz_program()});
-    for (const std::string name : {"scale-overflows-in-one-order", "output-scale-overflows-in-one-order",
-                                   "rms-norm-underflows-before-its-scale", "sum-zero-point-rounds-first"})
+    for (const std::string name :
+         {"scale-overflows-in-one-order", "output-scale-overflows-in-one-order",
+          "rms-norm-underflows-before-its-scale", "sum-zero-point-rounds-first", "mx-block-overflows"})
       EXPECT_EQ(verdict(worker, load_program(source_path("corpus/trust/" + name + ".lf"))), "passes") << name;
   }
 }

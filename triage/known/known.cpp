@@ -8,6 +8,7 @@
 
 #include <layoutfuzz/harness/lines.hpp>
 
+#include "harness/worker/library.hpp"
 #include "harness/worker/needs.hpp"
 #include "harness/worker/processor.hpp"
 #include "triage/known/trigger.hpp"
@@ -62,7 +63,7 @@ void note_passing_releases(std::vector<KnownBug>& bugs) {
     if (bug.subject == "onednn") tried.insert(bug.releases.begin(), bug.releases.end());
   }
   for (KnownBug& bug : bugs) {
-    if (bug.subject != "onednn") continue;
+    if (!is_bare(bug.subject)) continue;
     std::ranges::copy_if(tried, std::back_inserter(bug.passes_on), [&](const std::string& release) {
       return std::ranges::count(bug.releases, release) == 0;
     });
@@ -71,8 +72,16 @@ void note_passing_releases(std::vector<KnownBug>& bugs) {
 
 }  // namespace
 
+bool is_vast(const KnownBug& bug) {
+  return std::ranges::any_of(bug.program.steps, [](const Step& step) {
+    return step.op->form == Form::array && count(step.integers("shape")) > max_elements;
+  });
+}
+
 std::string needs_of(const KnownBug& bug) {
   std::vector<std::string> flags;
+  if (bug.needs_threadpool && !bug.releases.empty())
+    flags.push_back("--library " + bug.releases.back() + "-threadpool");
   if (!bug.isa.empty()) flags.push_back("--isa " + bug.isa);
   if (bug.threads > 1) flags.push_back(fmt::format("--threads {}", bug.threads));
   return fmt::to_string(fmt::join(flags, " "));
@@ -107,6 +116,7 @@ bool can_show_here(const KnownBug& bug, const Setup& setup) {
   if (bug.on_any_isa) return true;
   if (!is_of_architecture(bug, setup)) return false;
   const Processor& processor = Processor::of(setup);
+  if (bug.needs_threadpool && !processor.has_threadpool()) return false;
   if (processor.architecture() != "x64")
     return bug.cpus.empty() || std::ranges::count(bug.cpus, processor.best(), &Cpu::isa) > 0;
   // What a launcher makes of this machine's flags is not known.
@@ -115,8 +125,10 @@ bool can_show_here(const KnownBug& bug, const Setup& setup) {
           (setup.target.launcher.empty() && std::ranges::all_of(bug.cpu_flags, cpu_has_flag)));
 }
 
+// A program may take as much memory as one of an audit.
 KnownBug parse_known(const std::string& name, const std::string& text) {
-  KnownBug bug{.name = fs::path(name).stem().string(), .program = checked_program(name, text)};
+  KnownBug bug{.name = fs::path(name).stem().string(),
+               .program = checked_program(name, text, {.memory = 0x1.8p32})};
   std::vector<std::string> architectures;
   int number = 0;
   for (const std::string_view line : lines_of(text)) {
@@ -138,6 +150,10 @@ KnownBug parse_known(const std::string& name, const std::string& text) {
       read_cpus(bug, words);
     } else if (is("architectures:")) {
       architectures = read_architectures(words, fmt::format("{}:{}", name, number));
+    } else if (is("runtime:")) {
+      if (lower_case(words[0]) != "threadpool")
+        throw BadInput(fmt::format("{}:{}: runtime: '{}' is not threadpool", name, number, words[0]));
+      bug.needs_threadpool = true;
     } else if (is("subject:")) {
       bug.subject = words[0];
     } else if (is("cause:")) {

@@ -29,8 +29,12 @@ struct KnownBug {
   std::string cause = name;  ///< `# cause:`, which programs that show one mistake share
   std::vector<std::string> passes_on = {};  ///< the other releases that were tried, for a built-in one
   const Measured* measured = nullptr;       ///< only a built-in one may have been
-  Severity severity = {};  ///< as measured, or else with the harm that its first `# match:` names
+  Severity severity = {};         ///< as measured, or else with the harm that its first `# match:` names
+  bool needs_threadpool = false;  ///< `# runtime: threadpool`
 };
+
+/// Whether its program takes gigabytes, and so runs only to explain a failure like its own.
+bool is_vast(const KnownBug& bug);
 
 /// Its `# needs:`, as flags.
 std::string needs_of(const KnownBug& bug);

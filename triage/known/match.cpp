@@ -4,6 +4,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstring>
+#include <limits>
 
 #include <fmt/format.h>
 #include <fnmatch.h>
@@ -35,6 +36,7 @@ void describe_operand(Features& words, const std::string& role, const ArrayInfo&
   const Shape& shape = array.shape();
   words.insert(role + "=" + print(shape));
   add(std::ranges::any_of(shape, [](Index dim) { return dim % 2 != 0; }), "odd");
+  add(bytes_for(array.dtype, count(shape)) > std::numeric_limits<std::int32_t>::max(), "vast");
   add(array.dtype == DType::s8, "signed");
   add(array.parent != nullptr || !storage.layout.empty() || storage.chosen, "layout");
   add(shape.size() > 2 && (array.parent != nullptr || storage.layout != channels_last_tag(shape.size())),
@@ -88,11 +90,8 @@ Features words_of_step(const Program& program) {
   words.insert({"op=" + step.op->name, "family=" + step.op->family});
   if (step.op->is_call()) words.merge(words_of_graph(program));
   if (is_comparison(step.op->name)) words.insert("op=compare");
-  // These run on the primitives of other families.
-  if (step.op->name == "select") words.insert("family=binary");
-  if (step.op->name == "rms_norm") words.insert("family=layer_norm");
-  if (step.op->name == "deconv_grad_weights") words.insert("family=conv_grad_weights");
-  if (step.op->name == "deconv_grad_data" || step.op->name == "conv_depthwise") words.insert("family=conv");
+  if (!step.op->runs_on.empty()) words.insert("family=" + step.op->runs_on);
+  if (step.op->computes() && step.word("threadpool") != "prompt") words.insert("late");
 
   Checker checker = checker_after(program, last);
   for (std::size_t i = 0; i < step.inputs.size(); ++i)
@@ -126,8 +125,8 @@ Features words_of_failure(const Failing& failing, const std::string& isa, int th
   Features words = words_of_step(failing.program);
   words.insert({fmt::format("kind={}", name_of(failure.kind)), "kernel=" + failure.kernel, "isa=" + isa,
                 fmt::format("threads={}", threads)});
-  // A deconvolution's gradient names the convolution's kernel that it runs after its own.
-  if (failing.program.steps.back().op->name.starts_with("deconv_grad"))
+  // It names the other family's kernel after its own.
+  if (!failing.program.steps.back().op->runs_on.empty())
     words.insert("kernel=" + failure.kernel.substr(failure.kernel.find('+') + 1));
   if (may_be_stray_access(failure)) words.insert("kind=stray");
   if (!failure.undocumented.empty()) words.insert(undocumented_feature);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/language/edit.hpp"
+#include "harness/worker/library.hpp"
 #include "harness/worker/processor.hpp"
 #include "triage/known/trigger.hpp"
 
@@ -54,6 +55,10 @@ bool has_line_for(const KnownBug& bug, const Features& words) {
   return std::ranges::any_of(bug.matches, [&](const Terms& line) { return all_hold(line, words); });
 }
 
+bool is_inherited_blindly(const KnownBug& bug, const Setup& setup) {
+  return bug.subject == bare_subject && setup.subject->name == graph_subject;
+}
+
 bool has_step_of(const KnownBug& bug, const std::string& family) {
   return std::ranges::any_of(bug.program.steps, [&](const Step& step) { return step.op->family == family; });
 }
@@ -85,7 +90,16 @@ Experiment experiment(const KnownBug& bug, const Occurrence& seen, Workers& work
 
 KnownBugs::KnownBugs(std::vector<KnownBug> bugs, Setup setup)
     : bugs_(std::move(bugs)), setup_(std::move(setup)) {
-  std::erase_if(bugs_, [&](const KnownBug& bug) { return !is_of_subject(bug, *setup_.subject); });
+  std::erase_if(bugs_, [&](const KnownBug& bug) {
+    return !is_of_subject(bug, *setup_.subject) ||
+           (bug.needs_threadpool && !Processor::of(setup_).has_threadpool());
+  });
+  // The Graph API runs the primitives, but does not tell their kernels.
+  for (KnownBug& bug : bugs_) {
+    if (!is_inherited_blindly(bug, setup_)) continue;
+    for (Terms& line : bug.matches)
+      std::erase_if(line, [](const std::string& term) { return !terms_about({term}, {"kernel="}).empty(); });
+  }
   // Two architectures may make one mistake, each in a kernel of its own.
   std::stable_partition(bugs_.begin(), bugs_.end(),
                         [&](const KnownBug& bug) { return is_of_architecture(bug, setup_); });
@@ -263,7 +277,8 @@ bool KnownBugs::is_in_force(const KnownBug& bug, const Occurrence& seen, Workers
   }
   // Where its program cannot be tried, the header is believed.
   const std::optional<Conditions> needs = needs_here(bug);
-  return !fails && !(needs && status_of(bug, *needs, workers).tried) && is_of_architecture(bug, setup_) &&
+  return !fails && !is_inherited_blindly(bug, setup_) && !(needs && status_of(bug, *needs, workers).tried) &&
+         is_of_architecture(bug, setup_) &&
          std::ranges::count(bug.releases, workers.under(seen.isa, seen.threads).environment().onednn) > 0;
 }
 
@@ -272,7 +287,7 @@ std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release
   Workers workers(setup_);
   std::vector<std::string> names;
   for (const KnownBug& bug : bugs_) {
-    if (!bug.subject.empty() && bug.subject != setup_.subject->name) continue;
+    if ((!bug.subject.empty() && bug.subject != setup_.subject->name) || is_vast(bug)) continue;
     const auto is_asked_for = [&](const Step& step) {
       return step.op->computes() && std::ranges::count(operators, step.op->name) > 0;
     };

@@ -288,6 +288,10 @@ void take_simplest_operator(Editor& editor, const std::string& /*word*/) {
   std::erase_if(step.keys, [&](const auto& key) { return step.op->key(key.first) == nullptr; });
 }
 
+void run_promptly(Editor& editor, const std::string& /*word*/) {
+  editor.last().set_word("threadpool", "prompt");
+}
+
 void part_output(Editor& editor, const std::string& /*word*/) {
   const std::vector<std::string> inputs = editor.last().inputs;
   editor.for_each("out", [&](const ArrayInfo& out) { editor.substitute(out.root(), std::nullopt); });
@@ -368,6 +372,7 @@ constexpr std::array step_edits{
     StepEdit{"more-results", drop_results},
     StepEdit{"overlap", part_output},
     StepEdit{"repeated", skip_earlier_steps},
+    StepEdit{"late", run_promptly},
     StepEdit{"high-rank", lower_rank},
 };
 

@@ -31,26 +31,7 @@ Shape joined(Shape first, const Shape& rest) {
   return first;
 }
 
-// Floats of any size, into four bits. That needs scales that the step computes, for whole blocks of columns.
-void quantizing_matmul(Builder& b) {
-  Shape sizes = pick_sizes(b, 1);
-  sizes[2] = 32 * b.random().between(1, 2);
-  b.types();
-  b.set_types(DType::f32, DType::f4_e2m1);
-  const Index reach = Index{4} << b.random().below(6);
-  for (const std::size_t place : {0, 1})
-    b.input_at(place, {.shape = {sizes[place], sizes[place + 1]},
-                       .dtype = DType::f32,
-                       .domain = Domain{-reach, reach},
-                       .layout = "",
-                       .fills_domain = true});
-  b.finish({sizes[0], sizes[2]});
-}
-
 void matmul(Builder& b) {
-  if (b.offer().single_kernels && b.offer().mixed_types && offers(b.offer(), DType::f4_e2m1) &&
-      offers(b.offer(), DType::f32) && b.random().percent(1))
-    return quantizing_matmul(b);
   Shape batch(b.random().weighted({55, 25, 15, 5}));
   for (Index& dim : batch) dim = b.random().between(1, 3);
   Shape sizes = pick_sizes(b, count(batch));
@@ -65,7 +46,8 @@ void matmul(Builder& b) {
   if (b.product_types() && b.random().percent(b.profile().attributes.whole_groups)) {
     for (const std::size_t axis : {1, 2}) {
       const Index unit = b.random().pick({16, 32, 32, 64});
-      if (axis == 1 || b.random().percent(30)) sizes[axis] = (sizes[axis] + unit - 1) / unit * unit;
+      if (axis == 1 || b.random().percent(is_tiny_float(b.result_type()) ? 90 : 30))
+        sizes[axis] = (sizes[axis] + unit - 1) / unit * unit;
     }
   }
   const Shape left = !is_any_shape && b.random().percent(20) ? b.broadcast_from(batch) : batch;
@@ -133,7 +115,9 @@ DenseShapes pick_dense(Builder& b) {
   const Shape x = b.random().percent(std::max(50, b.profile().products.of_any_shape))
                       ? b.shape(2, 5)
                       : Shape{sizes[0], sizes[1]};
-  while (bulk(x) * sizes[2] > most_matmul_products * b.scale() && sizes[2] > 1) sizes[2] /= 2;
+  // With few rows, nearly all of the budget would go into the weights.
+  const Index scale = std::min(b.scale(), 6 * bulk({x[0]}));
+  while (bulk(x) * sizes[2] > most_matmul_products * scale && sizes[2] > 1) sizes[2] /= 2;
   return {x, joined({sizes[2]}, {x.begin() + 1, x.end()}), {x[0], sizes[2]}};
 }
 

@@ -11,7 +11,17 @@ void batch_norm(Builder& b) {
   b.data(shape);
   pick_usual(b, "epsilon");
   for (Index left = b.random().pick({0, 2, 4}); left > 0; --left) b.parameter({shape[1]});
+  if (offers(b.offer(), Extension::modes) && b.offer().post_ops && b.random().percent(15))
+    b.step().set_word("relu", "flag").posts.push_back({"relu", {0}});
   b.finish(shape, {.unary = b.random().percent(15)});
+}
+
+void safe_softmax(Builder& b) {
+  const Shape shape = b.shape();
+  b.types();
+  pick_axis(b, shape);
+  b.mask(shape);
+  b.finish(shape);
 }
 
 // Its fast kernels take rank 4 only.
@@ -27,7 +37,8 @@ void lrn(Builder& b) {
 }  // namespace
 
 void add_normalization_rules(Rules& rules) {
-  rules.insert(rules.end(), {{"batch_norm", batch_norm}, {"lrn", lrn}, {"lrn_grad", lrn}});
+  rules.insert(rules.end(),
+               {{"batch_norm", batch_norm}, {"safe_softmax", safe_softmax}, {"lrn", lrn}, {"lrn_grad", lrn}});
 }
 
 }  // namespace layoutfuzz

@@ -19,7 +19,7 @@ file(GLOB sources "${root}/core/problem/*.cpp" "${root}/core/onednn/*.cpp")
 list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
 list(TRANSFORM sources REPLACE "^.*/core/" "core/")
 list(APPEND sources harness/oracle/guards.cpp harness/executor/kernels.cpp harness/executor/local.cpp
-     harness/executor/wire.cpp)
+     harness/executor/sparse.cpp harness/executor/wire.cpp)
 list(TRANSFORM sources PREPEND "${root}/")
 
 add_executable(layoutfuzz-executor main.cpp fork_server.cpp "${PROJECT_BINARY_DIR}/names.cpp" ${sources})

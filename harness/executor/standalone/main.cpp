@@ -48,7 +48,8 @@ void greet(const Library& library) {
   std::string isas, tags;
   for (const auto& [name, mask] : library.isas) isas += name + " " + std::to_string(mask) + " ";
   for (const std::string& tag : library.tags) tags += tag + " ";
-  answer({library.release, library.isa, isas, tags, library.architecture, library.is_capped ? "1" : ""});
+  answer({library.release, library.isa, isas, tags, library.architecture, library.is_capped ? "1" : "",
+          library.has_threadpool ? "1" : ""});
 }
 
 void place(Executor& executor, const Message& request) {
@@ -77,7 +78,9 @@ void run(Executor& executor, Message& request) {
   set_guard(request.at(1) == "start" ? Guard::start : Guard::end);
   std::vector<Handle> handles;
   std::istringstream numbers(request.at(2));
-  for (Handle handle; numbers >> handle.buffer >> handle.offset;) handles.push_back(handle);
+  for (Handle x;
+       numbers >> x.buffer >> x.offset >> x.rows.count >> x.rows.length >> x.rows.pitch >> x.rows.far_pitch;)
+    handles.push_back(x);
   std::vector<core::Buffer> owners;
   std::vector<std::span<std::byte>> buffers;
   std::vector<std::string_view> results;

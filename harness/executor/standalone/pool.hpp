@@ -11,6 +11,7 @@
 
 #include <oneapi/dnnl/dnnl_threadpool_iface.hpp>
 
+#include "harness/executor/pool_setting.hpp"
 #include "harness/executor/task_queue.hpp"
 
 namespace layoutfuzz::executor {
@@ -21,9 +22,7 @@ class ShuffledPool final : public Interface {
  public:
   static constexpr bool may_run_late = requires(Interface & pool) { pool.wait(); };
 
-  explicit ShuffledPool(int threads) : threads_(threads) {}
-
-  int get_num_threads() const override { return threads_; }
+  int get_num_threads() const override { return threads; }
   bool get_in_parallel() const override { return queue.is_running(); }
   std::uint64_t get_flags() const override { return runs_late ? Interface::ASYNCHRONOUS : 0; }
   void wait() { queue.finish(); }
@@ -35,25 +34,23 @@ class ShuffledPool final : public Interface {
 
   TaskQueue queue;
   bool runs_late = false;
-
- private:
-  int threads_;
+  int threads = 1;
 };
 
-/// Gives oneDNN a pool of as many threads as OMP_NUM_THREADS says, whose order follows from the problem.
+/// Gives oneDNN a pool for at most as many threads as OMP_NUM_THREADS says.
 inline void ready_pool_for(const core::onednn::Problem& problem) {
-  const char* threads = std::getenv("OMP_NUM_THREADS");  // NOLINT(concurrency-mt-unsafe)
+  const char* given = std::getenv("OMP_NUM_THREADS");  // NOLINT(concurrency-mt-unsafe)
+  const int most_threads = given != nullptr ? std::max(std::atoi(given), 1) : 1;
   using Interface = dnnl::threadpool_interop::threadpool_iface;
-  static ShuffledPool<Interface> pool(threads != nullptr ? std::max(std::atoi(threads), 1) : 1);
+  static ShuffledPool<Interface> pool;
   core::onednn::threadpool = static_cast<Interface*>(&pool);
 #if DNNL_VERSION_MAJOR >= 3
-  dnnl_threadpool_interop_set_max_concurrency(pool.get_num_threads());
+  dnnl_threadpool_interop_set_max_concurrency(most_threads);
 #endif
-  pool.queue.seed(std::hash<std::string>()(print(problem)));
-  // oneDNN's own tests say that these do not support an asynchronous pool.
-  const core::onednn::Recipe& recipe = problem.recipe;
-  pool.runs_late = ShuffledPool<Interface>::may_run_late && !recipe.is("gemm") && !recipe.is("rnn") &&
-                   !recipe.is("rnn_grad");
+  const PoolSetting setting(problem, most_threads);
+  pool.queue.seed(setting.seed);
+  pool.threads = setting.threads;
+  pool.runs_late = ShuffledPool<Interface>::may_run_late && setting.runs_late;
 }
 
 }  // namespace layoutfuzz::executor

@@ -76,7 +76,8 @@ void add_binary(Table& table) {
        .usage = {.in_place = 0,
                  .fuses = every_post_op,
                  .quantizers = {{Role::scales, 0}, {Role::scales, 1}},
-                 .quantizes_floats = true}});
+                 .quantizes_floats = true},
+       .runs_on = "binary"});
 }
 
 }  // namespace layoutfuzz

@@ -64,7 +64,8 @@ void add_depthwise(Table& table) {
                  .most_rank = 4,
                  .types = Types::floats,
                  .data_inputs = 1,
-                 .fuses = {.unary = true}}});
+                 .fuses = {.unary = true}},
+       .runs_on = "conv"});
 }
 
 }  // namespace layoutfuzz

@@ -85,13 +85,22 @@ void add_softmax(Table& table, const std::string& name, bool logarithm) {
 void add_normalization(Table& table) {
   add_softmax(table, "softmax", false);
   add_softmax(table, "log_softmax", true);
+  table.push_back(
+      {.name = "safe_softmax",
+       .summary = "x: a softmax that gives zeros where all its elements are minus infinity",
+       .keys = {Key::integer("axis", std::nullopt)},
+       .shape = along_axis,
+       .evaluate = [](const Step& step, Inputs in,
+                      const Shape& shape) { return reference::safe_softmax(in[0], axis_of(step, shape)); },
+       .traits = {.is_extension = true},
+       .usage = {.least_rank = 1, .types = Types::floats}});
   const Key epsilon = Key::number("epsilon", 1e-5).usually({1e-5, 1e-5, 1e-5, 0.001, 0.5, 1});
   table.push_back(
       {.name = "batch_norm",
        .summary = "x [scale] [shift] [mean variance]: normalized in each channel",
        .most_inputs = 5,
        .operands = {{"x"}, {"scale", true, true}, {"shift", true}, {"mean", true}, {"variance", true}},
-       .keys = {epsilon},
+       .keys = {epsilon, Key::word("relu", {"post_op", "flag"}).mode()},
        .shape =
            [](const Signature& s) {
              if (s.step.input_at(3).has_value() != s.step.input_at(4).has_value())
@@ -140,6 +149,15 @@ void add_normalization(Table& table) {
     alone.first_result = place;
     alone.usage.in_place = -1;
   }
+  Operator& rectified = table.emplace_back(gradient);
+  rectified.name = "batch_norm_relu_grad";
+  rectified.summary = "x dy [scale] mean variance [shift]: the same, through a ReLU after it";
+  rectified.operands.push_back({"shift", true});
+  rectified.most_inputs = 6;
+  rectified.evaluate = [](const Step& step, Inputs in, const Shape&) {
+    return reference::batch_norm_relu_grad(in[0], in[1], given(step, in));
+  };
+  rectified.traits.is_extension = true;
   table.push_back({.name = "layer_norm",
                    .summary = "x [scale] [shift]: normalized along the last axis",
                    .most_inputs = 3,
@@ -215,6 +233,7 @@ void add_normalization(Table& table) {
     return reference::rms_norm(in[0], given(step, in));
   };
   rms.traits.is_extension = true;
+  rms.runs_on = "layer_norm";
   table.push_back(std::move(rms));
   Operator& of_layers = table.emplace_back(gradient);
   of_layers.name = of_layers.family = "layer_norm_grad";

@@ -52,6 +52,7 @@ void add_product_gradients(Table& table) {
   Operator& of_data =
       row_like(table, "conv_grad_data", "deconv_grad_data", "dy w: a deconvolution's gradient of its input");
   of_data.traits.transposed = true;
+  of_data.runs_on = "conv";
   of_data.evaluate = [](const Step& step, Inputs in, const Shape& shape) {
     return reference::deconv_grad_data(in[0], in[1], window_of(step, reference::spatial(in[1].shape)),
                                        step.integer("groups"), shape);
@@ -62,6 +63,7 @@ void add_product_gradients(Table& table) {
   Operator& of_weights = row_like(table, "conv_grad_weights", "deconv_grad_weights",
                                   "x dy: a deconvolution's gradients of its weights and its bias");
   of_weights.traits.transposed = true;
+  of_weights.runs_on = "conv_grad_weights";
   of_weights.evaluate = [](const Step& step, Inputs in, const Shape& shape) {
     return reference::deconv_grad_weights(in[0], in[1], window_of(step, reference::spatial(shape)),
                                           step.integer("groups"), shape);
@@ -85,7 +87,7 @@ void add_statistics(Table& table, const std::string& norm) {
   row.traits.quantized_result = false;
   row.most_inputs = 3;
   if (norm == "batch_norm") {
-    row.keys.push_back(Key::word("activation", {"none", "relu"}));
+    row.keys.back() = Key::word("activation", {"none", "relu"});
     row.operands.resize(3);
   }
   add_results(row, 2, [](const Signature& s, const Shape& x) { return shape_of_statistics(s.step, x); });

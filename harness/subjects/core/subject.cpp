@@ -9,13 +9,14 @@
 #include "harness/lowering/types.hpp"
 #include "harness/subjects/core/steps.hpp"
 #include "harness/subjects/hooks.hpp"
+#include "harness/subjects/onednn/storage.hpp"
 
 namespace layoutfuzz::subjects {
 namespace {
 
 using lowering::core_type;
 
-class CoreSubject final : public Subject {
+class CoreSubject final : public Subject, public TakesPaletteArrays {
  public:
   explicit CoreSubject(const std::string& fault) {
     for (const core::FaultInfo& info : core::faults()) {
@@ -31,6 +32,15 @@ class CoreSubject final : public Subject {
 
   Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
     keep(array, core::Array::from(values, array.shape(), core_type(array.dtype), layout));
+    return std::nullopt;
+  }
+
+  Skip make_from_palette(const ArrayInfo& array, const std::string& layout,
+                         const PaletteArray& contents) override {
+    if (count(array.shape()) <= max_elements) return make(array, layout, contents.values());
+    keep(array, core::Array(array.shape(), core_type(array.dtype), layout));
+    const core::Memory& memory = own(array).view().storage->memory;
+    fill_from_palette(memory.data, memory.dtype, memory.layout, contents);
     return std::nullopt;
   }
 

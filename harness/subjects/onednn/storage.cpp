@@ -36,7 +36,8 @@ void Storage::fill(std::span<const double> values) const {
     core::store(dtype, data.get(), offsets_of(layout, 0, layout.dims.size()), values.data());
 }
 
-void Storage::fill(const PaletteArray& contents) const {
+void fill_from_palette(std::byte* data, core::DType dtype, const core::Layout& layout,
+                       const PaletteArray& contents) {
   std::vector<std::byte> numbers(bytes_for(dtype, std::ssize(contents.numbers)));
   for (Index i = 0; i < std::ssize(contents.numbers); ++i)
     core::store(dtype, numbers.data(), i, contents.numbers[i]);
@@ -50,8 +51,7 @@ void Storage::fill(const PaletteArray& contents) const {
       from[i] = codes[i];
       to[i] = start + columns[first + i];
     }
-    core::copy_bits(dtype, numbers.data(), std::span(from).first(length), data.get(),
-                    std::span(to).first(length));
+    core::copy_bits(dtype, numbers.data(), std::span(from).first(length), data, std::span(to).first(length));
   });
 }
 

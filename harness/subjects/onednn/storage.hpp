@@ -22,7 +22,6 @@ struct Storage {
 
   /// `values` are in row-major order.
   void fill(std::span<const double> values) const;
-  void fill(const PaletteArray& contents) const;
 
   /// Makes room behind its elements.
   void grow_to(std::size_t bytes);
@@ -30,5 +29,9 @@ struct Storage {
   /// Makes it row-major under a new shape and type, in the same bytes if they fit.
   void reuse(core::DType type, const Shape& shape);
 };
+
+/// Writes the elements, and leaves the padding alone.
+void fill_from_palette(std::byte* data, core::DType dtype, const core::Layout& layout,
+                       const PaletteArray& contents);
 
 }  // namespace layoutfuzz::subjects

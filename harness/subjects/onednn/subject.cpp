@@ -10,6 +10,7 @@
 
 #include "core/problem/attributes.hpp"
 #include "core/problem/saturation.hpp"
+#include "harness/lowering/fusion.hpp"
 #include "harness/subjects/onednn/compensation.hpp"
 #include "harness/subjects/onednn/forecast.hpp"
 
@@ -21,9 +22,15 @@ using namespace lowering;
 // What oneDNN's own allocations have.
 constexpr std::uintptr_t usual_alignment = 64;
 
+bool has_vnni(const executor::Library& library) {
+  return library.architecture != "x64" ||
+         !std::set<std::string>{"sse41", "avx", "avx2", "avx512_core"}.contains(library.isa);
+}
+
 class BareSubject final : public Subject, public TakesPaletteArrays, public Forecasts {
  public:
-  explicit BareSubject(std::unique_ptr<executor::Executor> executor) : executor_(std::move(executor)) {}
+  BareSubject(std::unique_ptr<executor::Executor> executor, Api api)
+      : executor_(std::move(executor)), api_(api) {}
 
   Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
     allocate(array, layout).fill(values);
@@ -32,28 +39,26 @@ class BareSubject final : public Subject, public TakesPaletteArrays, public Fore
 
   Skip make_from_palette(const ArrayInfo& array, const std::string& layout,
                          const PaletteArray& contents) override {
-    allocate(array, layout).fill(contents);
+    const Storage& storage = allocate(array, layout);
+    fill_from_palette(storage.data.get(), storage.dtype, storage.layout, contents);
     return std::nullopt;
   }
 
   Skip apply(const Call& call) override try {
     const Step& step = call.step;
-    if (step.op->computes() || step.op->form == Form::relayout) {
-      std::vector<Storage> made = execute(lower(call, situation()));
+    note_views(call);
+    if (step.op->computes() || step.op->is_call() || step.op->form == Form::relayout) {
+      const Plan plan = plan_of(call);
+      std::vector<Storage> made = execute(plan);
       for (std::size_t i = 0; i < made.size(); ++i) {
-        if (!step.op->computes() || call.makes(i))
-          keep(step.op->computes() ? *call.results[i] : *call.inputs[0], std::move(made[i]));
+        if (plan.outputs()[i].array == nullptr) keep(*plan.results[i], std::move(made[i]));
       }
     } else if (step.op->form == Form::reuse) {
       storages_[call.output->storage].reuse(core_type(call.output->dtype), call.output->shape());
-      handles_[call.output->storage].insert(call.output->id);
-    } else if (step.op->is_view()) {
-      makers_.resize(call.output->id + 1);
-      makers_.back() = &step;
-      handles_[call.output->storage].insert(call.output->id);
     } else if (step.op->form == Form::drop) {
       drop(*call.inputs[0]);
     }
+    for (const ArrayInfo* result : call.results) handles_[result->storage].insert(result->id);
     return std::nullopt;
   } catch (const Unrunnable& skip) {
     return skip.reason;
@@ -81,18 +86,35 @@ class BareSubject final : public Subject, public TakesPaletteArrays, public Fore
   ReproducerInput last_context(const Program& program, Guard guard) try {
     const Program before{{program.steps.begin(), program.steps.end() - 1}};
     keeps_storages_ = true;
-    const Outcome outcome = run(before, *this, {guard});
+    const Outcome outcome =
+        run(before, *this, {.guard = guard, .offer = api_ == Api::graph ? &fusion_offer() : nullptr});
     if (outcome.failure) throw std::runtime_error("an earlier step fails: " + outcome.failure->message);
     Checker checker({HUGE_VAL, HUGE_VAL});
-    for (const Step& step : before.steps) checker.add(step);
-    return reproducer_input_of(
-        checker.add(program.steps.back()), checker, situation(),
-        [&](const ArrayInfo& array) { return *inspect(array); }, executor_->library().tags);
+    for (const Step& step : before.steps) note_views(checker.add(step));
+    const Call call = checker.add(program.steps.back());
+    note_views(call);
+    ReproducerInput input = reproducer_input_of(
+        plan_of(call), call, checker, situation(), [&](const ArrayInfo& array) { return *inspect(array); },
+        executor_->library().tags);
+    input.has_threadpool = executor_->library().has_threadpool;
+    return input;
   } catch (const Unrunnable& skip) {
     throw std::runtime_error(skip.reason);
   }
 
  private:
+  void note_views(const Call& call) {
+    for (const Call& inner : call.inlined) note_views(inner);
+    if (!call.step.op->is_view()) return;
+    makers_.resize(call.output->id + 1);
+    makers_.back() = &call.step;
+  }
+
+  Plan plan_of(const Call& call) {
+    const bool is_fused = api_ == Api::graph && (call.step.op->computes() || call.step.op->is_call());
+    return (is_fused ? lower_fusion : lower)(call, situation());
+  }
+
   Situation situation() {
     return {
         [this](const ArrayInfo& array) -> const core::Layout& { return storages_.at(array.storage).layout; },
@@ -153,6 +175,8 @@ class BareSubject final : public Subject, public TakesPaletteArrays, public Fore
       return recipe.is("gemm") ? "oneDNN's docs let this sum overflow in s32"
                                : "oneDNN's docs let this average overflow in s32";
     if (dnn::may_round(plan.problem, values)) return "oneDNN's docs let this gradient add up in bf16";
+    if (plan.may_saturate && !has_vnni(executor_->library()))
+      return "oneDNN's docs let int8 saturate on these values";
     const bool multiplies = recipe.kind->has_weights() || recipe.is("rnn");
     const auto input = multiplies && executor_->library().architecture == "x64"
                            ? dnn::saturating_input(plan.problem, kernel, values)
@@ -213,7 +237,7 @@ class BareSubject final : public Subject, public TakesPaletteArrays, public Fore
       const auto is_it = [&](std::span<std::byte> buffer) { return buffer.data() == bytes.data(); };
       const std::size_t buffer = std::find_if(buffers.begin(), buffers.end(), is_it) - buffers.begin();
       if (buffer == buffers.size()) buffers.push_back(bytes);
-      handles.push_back({buffer, bytes_for(x.desc.dtype, x.offset)});
+      handles.push_back({buffer, bytes_for(x.desc.dtype, x.offset), x.rows});
       aligned =
           aligned &&
           (reinterpret_cast<std::uintptr_t>(bytes.data()) + handles.back().offset) % usual_alignment == 0;
@@ -223,6 +247,7 @@ class BareSubject final : public Subject, public TakesPaletteArrays, public Fore
   }
 
   std::unique_ptr<executor::Executor> executor_;
+  Api api_;
   std::vector<Storage> storages_;
   std::map<int, std::set<int>> handles_;  // the ids of each storage's arrays, until they are dropped
   std::vector<const Step*> makers_;       // of each view, by its id
@@ -231,13 +256,13 @@ class BareSubject final : public Subject, public TakesPaletteArrays, public Fore
 
 }  // namespace
 
-std::unique_ptr<Subject> make_bare(std::unique_ptr<executor::Executor> executor) {
-  return std::make_unique<BareSubject>(std::move(executor));
+std::unique_ptr<Subject> make_bare(std::unique_ptr<executor::Executor> executor, Api api) {
+  return std::make_unique<BareSubject>(std::move(executor), api);
 }
 
 ReproducerInput last_context(std::unique_ptr<executor::Executor> executor, const Program& program,
-                             Guard guard) {
-  return BareSubject(std::move(executor)).last_context(program, guard);
+                             Guard guard, Api api) {
+  return BareSubject(std::move(executor), api).last_context(program, guard);
 }
 
 }  // namespace layoutfuzz::subjects

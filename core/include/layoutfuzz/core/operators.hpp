@@ -133,6 +133,9 @@ Operation dense_grad_weights(const Array& x, const Array& dy);
 enum class Softmax { plain, logarithm };
 Operation softmax(const Array& x, Index axis, Softmax form = Softmax::plain);
 
+/// It gives zeros where all elements along the axis are minus infinity.
+Operation safe_softmax(const Array& x, Index axis);
+
 /// `y` is the forward result.
 Operation softmax_grad(const Array& y, const Array& dy, Index axis, Softmax form = Softmax::plain);
 
@@ -155,6 +158,11 @@ Operation batch_norm(const Array& x, float epsilon, const std::optional<Affine>&
 enum class NormGradient { data, scale, shift };
 Operation batch_norm_grad(const Array& x, const Array& dy, const std::optional<Array>& scale,
                           const Statistics& statistics, float epsilon, NormGradient of = NormGradient::data);
+
+/// The same through a ReLU, which is open where `batch_norm(x, epsilon, affine)` is positive.
+Operation batch_norm_relu_grad(const Array& x, const Array& dy, const Affine& affine,
+                               const Statistics& statistics, float epsilon,
+                               NormGradient of = NormGradient::data);
 
 /// Over the last axis.
 Operation layer_norm(const Array& x, float epsilon, const std::optional<Affine>& affine = {});

@@ -197,6 +197,7 @@ struct Operator {
   Form form = Form::compute;
   Traits traits;
   Usage usage;
+  std::string runs_on = {};  ///< another family, if oneDNN runs it on the kernels of that
 
   const Key* key(std::string_view key_name) const;
 

@@ -87,6 +87,7 @@ struct Platform {
   std::string isa;                ///< the highest instruction set that oneDNN uses
   std::vector<Isa> isas = {};     ///< every cap of that release; none for the usual ones of x86
   std::string architecture = {};  ///< "x64" or "aarch64"; none for this machine's
+  bool has_threadpool = false;    ///< oneDNN is built for that runtime
 };
 
 struct Occasion;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/executor/pool_setting.hpp"
 #include "harness/subjects/onednn/repro/cpp_parts.hpp"
 #include "harness/subjects/onednn/repro/literals.hpp"
 #include "harness/subjects/onednn/repro/prelude.hpp"
@@ -63,12 +64,21 @@ class FullFrame final : public Frame {
 
 // Guard pages make a reproducer longer, so it has them only if what went wrong may lie outside its buffers.
 bool needs_guards(const ReproducerInput& call, const std::optional<Failure>& failure) {
+  if (call.is_sparse) return false;
   if (!failure) return true;
   if (failure->kind == FindingKind::value || failure->kind == FindingKind::error ||
       failure->kind == FindingKind::range || failure->kind == FindingKind::illegal_instruction)
     return false;
   return std::none_of(call.buffers.begin(), call.buffers.end(),
                       [&](const ReproducerInput::Buffer& buffer) { return buffer.name == failure->array; });
+}
+
+std::string pool_lines(const dnn::Problem& problem, int most_threads) {
+  const executor::PoolSetting setting(problem, most_threads);
+  return fmt::format(
+      "  dnnl_threadpool_interop_set_max_concurrency({});\n"
+      "  pool.threads = {};\n  pool.is_late = {};\n  pool.random.seed({}u);\n",
+      most_threads, setting.threads, setting.runs_late, setting.seed);
 }
 
 std::string heading(const Occasion& occasion) {
@@ -115,6 +125,7 @@ std::string as_full_cpp(const ReproducerInput& call, const Occasion& occasion) {
       "  printf(\"oneDNN %d.%d.%d\\n\", version()->major, version()->minor, version()->patch);\n"
       "  int wrong = 0;\n";
   if (guarded) main += "  catch_faults();\n";
+  if (call.has_threadpool) main += pool_lines(call.problem, std::max(occasion.threads, 1));
   if (occasion.failure && occasion.failure->kind == FindingKind::hang)
     main += fmt::format("  alarm({});\n", std::ceil(occasion.timeout));
   main += where_offered(call.problem, wrapped(call_lines(call, FullFrame(call))));
@@ -128,10 +139,16 @@ std::string as_full_cpp(const ReproducerInput& call, const Occasion& occasion) {
       "}\n";
   if (occasion.failure && occasion.failure->kind == FindingKind::illegal_instruction)
     main.insert(0, instruction_trap(occasion.failure->message) + '\n');
-  const char* form = !guarded                       ? "@full"
+  const char* form = call.is_sparse                 ? "@full @sparse"
+                     : !guarded                     ? "@full"
                      : occasion.guard == Guard::end ? "@full @guard-end"
                                                     : "@full @guard-start";
-  return heading(occasion) + '\n' + prelude_for(main, form) + '\n' + main;
+  std::string prelude = prelude_for(main, form);
+  constexpr std::string_view stream = "stream strm(eng);";
+  if (call.has_threadpool)
+    prelude.replace(prelude.find(stream), stream.size(),
+                    "stream strm = threadpool_interop::make_stream(eng, &pool);");
+  return heading(occasion) + '\n' + prelude + '\n' + main;
 }
 
 }  // namespace layoutfuzz::repro

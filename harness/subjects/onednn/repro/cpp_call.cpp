@@ -319,6 +319,13 @@ class Writer {
       line("args[DNNL_ARG_WORKSPACE] = fresh(\"the workspace\", hint.workspace_desc());");
       line("run(hint, {{{{DNNL_ARG_SRC, {}}}, {{DNNL_ARG_WORKSPACE, args[DNNL_ARG_WORKSPACE]}},",
            memory_expression(operands_[0]));
+      for (const Argument given : {Argument::scale, Argument::shift}) {
+        if (call_.problem.find(given) != nullptr) line("    {{{0}, args[{0}]}},", macro_of(given));
+      }
+      for (const Argument own : {Argument::mean, Argument::variance}) {
+        if (fuses_relu(recipe_))
+          line("    {{{}, fresh(\"a statistic\", hint.{}_desc())}},", macro_of(own), name_of(own));
+      }
       line("    {{DNNL_ARG_DST, fresh(\"the forward result\", hint.dst_desc())}}}});");
     }
     if (recipe_.training) {

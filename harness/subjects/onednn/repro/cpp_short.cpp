@@ -217,7 +217,8 @@ std::string as_cpp(const ReproducerInput& call, const Occasion& occasion) {
   const auto has_compensation = [](const ReproducerInput::Buffer& buffer) {
     return bool(buffer.desc.compensation);
   };
-  if (!occasion.failure || std::ranges::any_of(call.buffers, has_compensation))
+  if (!occasion.failure || call.is_sparse || call.has_threadpool ||
+      std::ranges::any_of(call.buffers, has_compensation))
     return as_full_cpp(call, occasion);
   const std::string heading = summary_of(occasion) + "c++ -std=c++17 repro.cpp -ldnnl && ./a.out";
   std::string text;

@@ -1,8 +1,8 @@
 // The code that a C++ reproducer has before its `main`. prelude.cpp takes the sections that it needs.
 //
 // A section starts at a line `//:` and is taken if `main` has each word of that line. `a|b` asks for either,
-// and `!a` for its absence. The words with an @ are for the form: @full, @short, @trap, @guard-end and
-// @guard-start.
+// and `!a` for its absence. The words with an @ are for the form: @full, @short, @trap, @guard-end,
+// @guard-start and @sparse.
 //: @full
 #include <cmath>
 #include <cstdint>
@@ -21,7 +21,7 @@
 #include <oneapi/dnnl/dnnl.hpp>
 //: tag_named("
 #include <oneapi/dnnl/dnnl_debug.h>
-//: @guard|SYS_mprotect
+//: @guard|@sparse|SYS_mprotect
 #include <signal.h>
 #include <sys/mman.h>
 //: SYS_mprotect
@@ -30,6 +30,11 @@
 #if DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR >= 307
 #include <oneapi/dnnl/dnnl_graph.hpp>
 #endif
+//: pool.threads
+#include <functional>
+#include <numeric>
+#include <random>
+#include <oneapi/dnnl/dnnl_threadpool.hpp>
 //: @full
 
 using namespace dnnl;
@@ -46,6 +51,40 @@ void pin(char **argv, const char *name, const char *value) {
   execv("/proc/self/exe", argv);
   printf("cannot start again, as under an emulator, so set %s=%s yourself\n", name, value);
 }
+//: pool.threads
+
+// It runs the tasks of each loop in a shuffled order, on the calling thread. Build with a oneDNN for the
+// threadpool runtime.
+struct shuffled_pool : threadpool_interop::threadpool_iface {
+  using task = std::function<void(int, int)>;
+  int threads = 1;
+  bool is_late = false, is_running = false;
+  std::mt19937_64 random;
+  std::vector<std::pair<int, task>> loops;
+
+  int get_num_threads() const override { return threads; }
+  bool get_in_parallel() const override { return is_running; }
+  uint64_t get_flags() const override { return is_late ? ASYNCHRONOUS : 0; }
+  void parallel_for(int n, const task &f) override {
+    if (is_running) return shuffled(n, f);
+    loops.emplace_back(n, f);
+    if (!is_late) wait();
+  }
+  void wait() override {
+    if (is_running) return;
+    is_running = true;
+    for (const auto &[n, f] : loops) shuffled(n, f);
+    loops.clear();
+    is_running = false;
+  }
+  void shuffled(int n, const task &f) {
+    std::vector<int> left(n);
+    for (std::iota(left.begin(), left.end(), 0); !left.empty(); left.pop_back()) {
+      std::swap(left[random() % left.size()], left.back());
+      f(left.back(), n);
+    }
+  }
+} pool;
 //: @short
 using namespace dnnl;
 using dt = memory::data_type; using tag = memory::format_tag; using values = std::vector<double>;
@@ -223,7 +262,21 @@ int check_canaries() {
         printf("byte %td of %s, which has %ld bytes, was written\n", p - b.data, b.name, b.size);
   return wrong;
 }
-//: @full !@guard
+//: @sparse
+
+char *allocate(const char *, size_t size) {
+  return (char *)mmap(0, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+// Only the pages of these elements take memory, and can be written. A guard of 8 GiB lies before them.
+char *allocate_sparsely(long size, const memory::dims &elements, long bits) {
+  const long guard = 1L << 33, page = sysconf(_SC_PAGESIZE);
+  char *data = (char *)mmap(0, guard + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) + guard;
+  mprotect(data, size, PROT_READ);
+  for (const long at : elements) mprotect(data + at * bits / 8 / page * page, page, PROT_READ | PROT_WRITE);
+  return data;
+}
+//: @full !@guard !@sparse
 
 // Fresh memory is poisoned: NaN in every float type.
 char *allocate(const char *, size_t size) {
@@ -270,7 +323,11 @@ struct tensor {
       if (offset >= size) size = offset + 1;
     }
     size = std::max<long>((size * bits<T> + 7) / 8, md.get_size());
+//: @full !@sparse
     data = (T *)allocate(name, size);
+//: @sparse
+    data = (T *)(size >> 24 && padding.empty() ? allocate_sparsely(size, elements, bits<T>) : allocate(name, size));
+//: @full
     if (!padding.empty()) memset((void *)data, 0, size);
     low.assign(elements.size(), NAN);
     for (size_t i = 0; i < elements.size() && !contents.empty(); ++i)
@@ -333,23 +390,23 @@ namespace g = dnnl::graph;
 using lt = g::logical_tensor; using kind = g::op::kind;
 
 // Compiles and runs each partition. Tensors that `data` lacks lie between partitions, and are made here.
-void run(g::graph &graph, const std::vector<lt> &t, std::unordered_map<size_t, void *> data) {
+void run(g::graph &graph, std::vector<lt> t, std::unordered_map<size_t, void *> data) {
   graph.finalize();
   stream strm(eng);
   for (const g::partition &partition : graph.get_partitions()) {
     std::vector<lt> ports[2] = {partition.get_input_ports(), partition.get_output_ports()};
-    std::vector<g::tensor> tensors[2];
-    for (int side : {0, 1})
-      for (lt &port : ports[side]) {
-        port = t[port.get_id()];
-        void *&bytes = data[port.get_id()];
-        if (!bytes) bytes = fresh("a temporary", {{long(port.get_mem_size())}, dt::u8, tag::a}).get_data_handle();
-        tensors[side].emplace_back(port, eng, bytes);
-      }
+    if (ports[1].empty()) continue;  // an End
+    for (auto &side : ports) for (lt &port : side) port = t[port.get_id()];
     const g::compiled_partition compiled = partition.compile(ports[0], ports[1], eng);
-    try {
-      compiled.execute(strm, tensors[0], tensors[1]), strm.wait();
-    } catch (const error &e) { printf("FAILED: %s\n", e.what()), exit(1); }
+    std::vector<g::tensor> tensors[2];
+    for (int side : {0, 1}) for (lt &port : ports[side]) {
+      if (!data.count(port.get_id())) port = t[port.get_id()] = compiled.query_logical_tensor(port.get_id());
+      void *&bytes = data[port.get_id()];
+      if (!bytes) bytes = fresh("a temporary", {{long(port.get_mem_size())}, dt::u8, tag::a}).get_data_handle();
+      tensors[side].emplace_back(port, eng, bytes);
+    }
+    try { compiled.execute(strm, tensors[0], tensors[1]), strm.wait(); }
+    catch (const error &e) { printf("FAILED: %s\n", e.what()), exit(1); }
   }
 }
 #endif
@@ -367,7 +424,8 @@ void run(const primitive_desc_base &pd, std::unordered_map<int, memory> args) {
     args[DNNL_ARG_SCRATCHPAD] = memory(md, eng, allocate("the scratchpad", md.get_size()));
   try {
     stream strm(eng);
-    primitive(pd.get()).execute(strm, args);
+    const primitive made(pd.get());
+    made.execute(strm, args);
     strm.wait();
   } catch (const error &e) {
     printf("FAILED: %s (status %d)\n", e.what(), e.status);

@@ -142,6 +142,9 @@ Result adaptive_pool(const Tensor& x, Pooling mode, const Shape& shape);
 
 Result softmax(const Tensor& x, Index axis, bool logarithm);
 
+/// It gives zeros where all elements along the axis are minus infinity.
+Result safe_softmax(const Tensor& x, Index axis);
+
 /// `y` is the forward result.
 Result softmax_grad(const Tensor& y, const Tensor& dy, Index axis, bool logarithm);
 
@@ -166,7 +169,10 @@ Result group_norm(const Tensor& x, Index groups, const Normalization& given);
 /// depend on `x`.
 std::vector<Result> batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given);
 
-/// The same, with a mean and a variance for each row of the last axis.
+/// The same through a ReLU, which is open where `x`, normalized with its own statistics, is positive.
+std::vector<Result> batch_norm_relu_grad(const Tensor& x, const Tensor& dy, const Normalization& given);
+
+/// As `batch_norm_grad`, with a mean and a variance for each row of the last axis.
 std::vector<Result> layer_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given);
 
 /// The same, with a mean and a variance for each group of each image.
