@@ -202,10 +202,12 @@ std::vector<Result> batch_norm_relu_grad(const Tensor& x, const Tensor& dy, cons
   const Result y = batch_norm(x, {given.scale, given.shift, nullptr, nullptr, given.epsilon});
   Tensor passed = dy;
   passed.bounds.resize(passed.values.size());
+  bool has_ties = false;
   for (std::size_t i = 0; i < passed.values.size(); ++i) {
     const Number& gate = y.numbers[i];
     if (!gate.specified() || (gate.bound > 0 && std::fabs(gate.value) <= gate.bound)) {
       // Rounding decides, so all or nothing may pass.
+      has_ties = true;
       passed.values[i] /= 2;
       passed.bounds[i] =
           std::nextafter(passed.bounds[i] + static_cast<float>(std::fabs(passed.values[i])), HUGE_VALF);
@@ -213,7 +215,9 @@ std::vector<Result> batch_norm_relu_grad(const Tensor& x, const Tensor& dy, cons
       passed.values[i] = passed.bounds[i] = 0;
     }
   }
-  return batch_norm_grad(x, passed, given);
+  std::vector<Result> gradients = batch_norm_grad(x, passed, given);
+  for (Result& one : gradients) one.has_ties = has_ties;
+  return gradients;
 }
 
 std::vector<Result> batch_norm_grad(const Tensor& x, const Tensor& dy, const Normalization& given) {

@@ -162,6 +162,7 @@ class Adjoints final : public Backward {
     if (obstacle_.empty()) obstacle_ = adjoint.obstacle;
     if (has_gradient(x)) dy_ = plan_.append_copy(part);
     if (!was_replaced) return;
+    if (x.size() == adjoint.total->size()) adjoint.obstacle.clear();
     if (is_whole(x)) {
       adjoint = {};
     } else if (!faulty(Fault::plan_overwritten_gradient)) {

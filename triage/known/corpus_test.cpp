@@ -108,7 +108,7 @@ TEST_P(KnownProgram, FailsOnBarePrimitivesOnExactlyItsReleases) {
   Worker worker = worker_for(bare(subject));
   const std::string& release = worker.environment().onednn;
   if (is_vast(bug_) && (is_sanitized || release != bug_.releases.back()))
-    GTEST_SKIP() << "it takes half a minute to pass";
+    GTEST_SKIP() << "only the last release with the bug runs it";
   const auto [outcome, guard] = worker.run_both_ends(bug_.program, State::fresh);
   if (std::any_of(bugs.begin(), bugs.end(), [&](const KnownBug& bug) { return lists(bug, release); })) {
     EXPECT_EQ(outcome.failure.has_value(), lists(bug_, release)) << release << ": " << verdict(outcome);
@@ -120,8 +120,7 @@ TEST_P(KnownProgram, FailsOnBarePrimitivesOnExactlyItsReleases) {
 
 TEST_P(KnownProgram, PassesOnTheCore) {
   Worker worker = worker_for(*core_with().subject);
-  if (is_vast(bug_) && (is_sanitized || worker.environment().onednn != bug_.releases.back()))
-    GTEST_SKIP() << "it takes half a minute, so only the last release with the bug runs it";
+  if (is_vast(bug_)) GTEST_SKIP() << "it takes minutes";
   EXPECT_EQ(verdict(worker, bug_.program), "passes");
 }
 

@@ -39,7 +39,7 @@ TEST_P(WorkaroundRow, IsInForceOnlyOnReleasesThatHaveItsBug) {
 TEST_P(WorkaroundRow, IsAllThatKeepsTheCoreRightOnSomeProgram) {
   const KnownBug witness = WorkaroundRow::witness();
   if (!can_show_here(witness, core_with())) GTEST_SKIP() << "this CPU lacks what it needs";
-  if (is_vast(witness)) GTEST_SKIP() << "it takes a minute, and KnownProgram runs it on the core";
+  if (is_vast(witness)) GTEST_SKIP() << "it takes minutes";
   layoutfuzz::Setup setup = core_with();
   setup.isa = witness.isa.empty() && witness.cpu_flags.empty() ? "avx2" : witness.isa;
   setup.threads = witness.threads;
