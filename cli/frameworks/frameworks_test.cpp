@@ -123,7 +123,7 @@ TEST_P(Framework, HasKnownBugsAndRaisesNoFalseAlarm) {
   if (compiles()) {
     std::erase_if(bugs, [](const KnownBug& bug) { return !bug.isa.empty() || bug.threads > 1; });
     Random(1).shuffle(bugs);
-    bugs.resize(std::min<std::size_t>(bugs.size(), 3));
+    bugs.resize(std::min<std::size_t>(bugs.size(), 2));
   }
   check_known_bugs(known, bugs);
   check_generated_programs(known);

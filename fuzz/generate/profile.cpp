@@ -239,6 +239,7 @@ Profile compiler_profile() {
   profile.layouts.usual = 20;
   profile.views.live_unfold = 10;
   profile.views.live_bitcast = 8;
+  profile.views.reshapes_only_row_major = 75;
   profile.outputs.existing = 14;
   profile.outputs.named_layout = 8;
 
@@ -250,6 +251,7 @@ Profile compiler_profile() {
   graphs.idioms = {40, 8, 10, 12, 30, 10};
   graphs.writes = {36, 8, 22, 12, 10, 12};
   graphs.to_other_view = 20;
+  graphs.inner_view = 85;
   graphs.inner_array = 12;
   graphs.most_inner_elements = 64;
   graphs.constant_weights = 80;

@@ -123,10 +123,11 @@ struct Profile {
     int bitcast = 4;
     int live_unfold = 0;  ///< the last two weights again, for a view of an array that a graph has already
     int live_bitcast = 0;
-    int windows_overlap = 60;     ///< where they are only read
-    int gap = 40;                 ///< before each stride of an `as_strided`, and between windows
-    int strides_in_order = 50;    ///< the last axis has the smallest
-    int bitcast_keeps_bits = 40;  ///< it is not refilled, where those are mostly ordinary numbers
+    int reshapes_only_row_major = 0;  ///< a library of strides can view few other layouts so
+    int windows_overlap = 60;         ///< where they are only read
+    int gap = 40;                     ///< before each stride of an `as_strided`, and between windows
+    int strides_in_order = 50;        ///< the last axis has the smallest
+    int bitcast_keeps_bits = 40;      ///< it is not refilled, where those are mostly ordinary numbers
     int slice_of_first_axis = 35;
     int slice_without_step = 78;
     int via_pointer = 0;

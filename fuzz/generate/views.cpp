@@ -24,6 +24,8 @@ Shape identity(std::size_t rank) {
 }  // namespace
 
 const ArrayInfo& History::reshape(const ArrayInfo& x, const Shape& shape) {
+  if (!is_row_major(checker_.storage(x).layout) && happens(random_, profile_.views.reshapes_only_row_major))
+    throw NotOffered{"a reshape of another layout"};
   return *append(make_step("reshape", {x.name}).set("shape", shape));
 }
 

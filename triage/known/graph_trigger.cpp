@@ -112,10 +112,27 @@ void write_to_copies(Program& program, const std::string& /*word*/) {
   replace_graph(program, last_of(program), std::move(graph));
 }
 
-void return_copies(Program& program, const std::string& /*word*/) {
+// The places of the results that lie in the storage of an argument, or else in that of an earlier result.
+std::vector<std::size_t> results_sharing(const Program& program, bool with_argument) {
+  Checker checker = checker_after(program, last_of(program));
+  const Call call = checker.add(program.steps.back());
+  std::vector<std::size_t> places;
+  std::set<int> earlier;
+  for (std::size_t i = 0; call.step.of.empty() && i < call.results.size(); ++i) {
+    const int storage = call.results[i]->storage;
+    const bool is_given = std::ranges::count(call.inputs, storage, &ArrayInfo::storage) > 0;
+    if (with_argument ? is_given : !is_given && !earlier.insert(storage).second)
+      places.push_back(call.step.results[i].place);
+  }
+  return places;
+}
+
+// Doubled, since a compiler would take a plain copy away.
+void return_apart(Program& program, const std::string& word) {
   Graph graph = *program.steps.back().graph;
-  for (std::size_t i = 0; i < graph.returned.size(); ++i) {
-    graph.steps.push_back(make_step("copy", {graph.returned[i]}).bind("returned" + std::to_string(i)));
+  for (const std::size_t i : results_sharing(program, word == "returns-argument")) {
+    graph.steps.push_back(
+        make_step("linear", {graph.returned[i]}).set("alpha", 2).bind("returned" + std::to_string(i)));
     graph.returned[i] = graph.steps.back().result();
   }
   replace_graph(program, last_of(program), std::move(graph));
@@ -146,7 +163,7 @@ constexpr std::array graph_edits{
     GraphEdit{"called-again|earlier-overlap", inline_earlier_calls},
     GraphEdit{"overlap", part_arguments},
     GraphEdit{"writes-argument", write_to_copies},
-    GraphEdit{"returns-argument", return_copies},
+    GraphEdit{"returns-argument|returns-aliases", return_apart},
     GraphEdit{"constant", vary_constants},
     GraphEdit{"key:spelling=*", spell_calls_as_usual},
 };
@@ -157,6 +174,7 @@ Features words_of_graph(const Program& program) {
   const Step& call = program.steps.back();
   Features words;
   for (Features& of_step : words_of_body(program)) words.merge(of_step);
+  if (!results_sharing(program, false).empty()) words.insert("returns-aliases");
   if (call.word("compile") != "none") words.insert("compiled");
   for (std::size_t place = 0; place < last_of(program); ++place) {
     if (program.steps[place].graph == call.graph &&

@@ -83,6 +83,15 @@ TEST(GraphTrigger, AnIdentityGetsAnInputOfItsOwn) {
   EXPECT_NO_THROW(validate(program));
 }
 
+TEST(GraphTrigger, OnlyTheLaterOfTwoAliasesIsReturnedApart) {
+  Program program =
+      parse("a = array shape=4\ngraph g x\nt = abs x\nv = at t index=0\nreturn t x v\nb,c,d = call g a");
+  EXPECT_TRUE(words_of_step(program).contains("returns-aliases"));
+  take_from_graph(program, "returns-aliases");
+  EXPECT_EQ(program.steps.back().graph->returned, (std::vector<std::string>{"t", "x", "returned2"}));
+  EXPECT_FALSE(words_of_step(program).contains("returns-aliases"));
+}
+
 TEST(GraphTrigger, WhatACutStepHasReadIsStillChecked) {
   Program program = parse(called_twice);
   take_from_graph(program, "step=abs");
