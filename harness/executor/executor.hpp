@@ -52,7 +52,7 @@ class Executor {
   /// Picks a kernel. The second input lies as `unpacked` says, if that is given, and is reordered first.
   virtual Prepared prepare(const Problem& problem, const std::optional<Desc>& unpacked) = 0;
 
-  /// Runs what was prepared last, once. `handles` follow its inputs, then its outputs.
+  /// Runs what was prepared last, as often as it is called. `handles` follow its inputs, then its outputs.
   virtual void run(std::span<const std::span<std::byte>> buffers, std::span<const Handle> handles) = 0;
 
   /// Empties oneDNN's cache of kernels.

@@ -83,45 +83,57 @@ class Local final : public Executor {
   std::optional<Place> place(const Desc& desc) override { return dnn::place_of(desc); }
 
   Prepared prepare(const Problem& problem, const std::optional<Desc>& unpacked) override {
-    partitions_ = nullptr;
-    if (problem.recipe.kind->is_pattern) return prepare_pattern(problem);
-    auto [primitive, refusal] = dnn::Primitive::create(problem);
-    dnn::Primitive::Created packer;
-    if (primitive && unpacked) packer = dnn::Primitive::packer(*unpacked, primitive->input(1));
-    if (!primitive || !packer.refusal.empty()) return {primitive ? packer.refusal : refusal};
-    if (const char* lack = lack_for_gaps(problem, unpacked, primitive->temporary_bytes())) return {lack};
-    Prepared prepared{"", primitive->kernel()};
-    for (std::size_t i = 0; i < problem.outputs.size(); ++i) prepared.outputs.push_back(primitive->output(i));
-    twin_ = problem.recipe.mode("scratchpad") == "library" ? guarded_twin(problem, prepared.kernel) : nullptr;
-    primitive_ = std::move(primitive);
-    packer_ = std::move(packer.primitive);
+    // A search asks for a kernel first, and then runs it.
+    if (has_run_ || !primitive_ || unpacked != unpacked_ || primitive_->problem() != problem) {
+      release();
+      if (problem.recipe.kind->is_pattern) return prepare_pattern(problem);
+      auto [primitive, refusal] = dnn::Primitive::create(problem);
+      dnn::Primitive::Created packer;
+      if (primitive && unpacked) packer = dnn::Primitive::packer(*unpacked, primitive->input(1));
+      if (!primitive || !packer.refusal.empty()) return {primitive ? packer.refusal : refusal};
+      if (const char* lack = lack_for_gaps(problem, unpacked, primitive->temporary_bytes())) return {lack};
+      primitive_ = std::move(primitive);
+      packer_ = std::move(packer.primitive);
+      unpacked_ = unpacked;
+      if (problem.recipe.mode("scratchpad") == "library") twin_ = guarded_twin(problem, primitive_->kernel());
+    }
+    Prepared prepared{"", primitive_->kernel()};
+    for (std::size_t i = 0; i < problem.outputs.size(); ++i)
+      prepared.outputs.push_back(primitive_->output(i));
     return prepared;
   }
 
   void run(std::span<const std::span<std::byte>> buffers, std::span<const Handle> handles) override {
     SparseOperands operands(buffers, handles);
     std::vector<void*>& data = operands.data;
-    if (partitions_) return std::exchange(partitions_, nullptr)->execute(data);
-    const core::Buffer packed = packer_ ? std::exchange(packer_, nullptr)->pack(data[1]) : nullptr;
+    has_run_ = true;
+    if (partitions_) return partitions_->execute(data);
+    const core::Buffer packed = packer_ ? packer_->pack(data[1]) : nullptr;
     if (packed) data[1] = packed.get();
-    const std::shared_ptr<dnn::Primitive> primitive = std::move(primitive_), twin = std::move(twin_);
-    if (!twin) return primitive->execute(data);
+    if (!twin_) return primitive_->execute(data);
     std::size_t bytes = 0;
     for (const std::span<std::byte> buffer : buffers) bytes += buffer.size();
-    if (bytes <= most_compared_bytes) return run_after_twin(*primitive, *twin, buffers, data);
+    if (bytes <= most_compared_bytes) return run_after_twin(*primitive_, *twin_, buffers, data);
     std::vector<std::span<std::byte>> written;
     for (std::size_t i = 0; i < handles.size(); ++i) {
-      if (primitive->problem().writes(i)) written.push_back(buffers[handles[i].buffer]);
+      if (primitive_->problem().writes(i)) written.push_back(buffers[handles[i].buffer]);
     }
-    run_after_huge_twin(*primitive, *twin, written, data);
+    run_after_huge_twin(*primitive_, *twin_, written, data);
   }
 
   void forget() override {
+    release();
     dnn::flush_partitions();
     dnn::flush_kernels();
   }
 
  private:
+  void release() {
+    primitive_ = twin_ = packer_ = nullptr;
+    partitions_ = nullptr;
+    has_run_ = false;
+  }
+
   Prepared prepare_pattern(const Problem& problem) {
     if (problem.recipe.passed_over() > 0) return {"the Graph API gives no choice of an implementation"};
     auto [partitions, refusal] = dnn::Partitions::create(problem);
@@ -136,7 +148,9 @@ class Local final : public Executor {
   std::shared_ptr<dnn::Primitive> primitive_;
   std::shared_ptr<dnn::Primitive> twin_;
   std::shared_ptr<dnn::Primitive> packer_;
+  std::optional<Desc> unpacked_;
   std::shared_ptr<dnn::Partitions> partitions_;
+  bool has_run_ = false;  // then the same problem is made anew, so that oneDNN's own cache is tested
 };
 
 }  // namespace

@@ -84,11 +84,12 @@ void from_json(const Json& r, StepRecord& record) {
 
 void fields(Fields& field, Outcome& outcome) {
   field.optional("failure", outcome.failure);
-  field("records", outcome.records);
   field("steps", outcome.steps);
   field("compared", outcome.compared);
   field("triggered", outcome.triggered);
   field("left_out", outcome.left_out);
+  // Last, since an ordered object copies all that it has whenever it grows.
+  field("records", outcome.records);
 }
 
 void fields(Fields& field, Isa& isa) {

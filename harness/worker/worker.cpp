@@ -291,10 +291,9 @@ std::pair<Outcome, Guard> Worker::run_both_ends(const Program& program, State st
 }
 
 Outcome Worker::submit(const Program& program, std::optional<Guard> guard, State state, double timeout) {
-  Json request{{"program", print(program)},
-               {"forget", state == State::forgotten},
-               {"timeout", timeout > 0 ? timeout : setup_.timeout}};
+  Json request{{"forget", state == State::forgotten}, {"timeout", timeout > 0 ? timeout : setup_.timeout}};
   if (guard) request["guard"] = *guard;
+  request["program"] = print(program);
   for (int tries = 1;; ++tries) {
     if (std::optional<Process::Ending> ending = process_->ask(request, state == State::fresh))
       return process_->outcome_of(std::move(*ending), program, setup_);

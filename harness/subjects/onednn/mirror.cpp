@@ -34,10 +34,6 @@ class Mirror final : public executor::Executor {
 
   executor::Prepared prepare(const executor::Problem& problem,
                              const std::optional<executor::Desc>& unpacked) override {
-    if (mirroring.is_wanted) {
-      problem_ = problem;
-      unpacked_ = unpacked;
-    }
     return executor_->prepare(problem, unpacked);
   }
 
@@ -62,7 +58,6 @@ class Mirror final : public executor::Executor {
   bool runs_again(Buffers copies, std::span<const executor::Handle> handles) try {
     const GuardAtStart turned;
     probe().progress->deadline += static_cast<std::int64_t>(std::min(mirroring.seconds, 1e9) * 1e9);
-    if (!executor_->prepare(*problem_, unpacked_).refusal.empty()) return false;
     executor_->run(copies, handles);
     return true;
   } catch (const std::runtime_error&) {
@@ -70,8 +65,6 @@ class Mirror final : public executor::Executor {
   }
 
   std::unique_ptr<Executor> executor_;
-  std::optional<executor::Problem> problem_;
-  std::optional<executor::Desc> unpacked_;
 };
 
 }  // namespace
