@@ -98,14 +98,18 @@ Tensor dequantized(const Quantized& x) {
 
 void quantize(Result& y, const Tensor* scales, const Tensor* zero_points) {
   y.range = {-infinity, infinity};
-  for (Index i = 0; i < std::ssize(y.numbers); ++i) {
-    // Kernels multiply by the reciprocal.
-    if (scales != nullptr) {
-      const double scale = scales->values[i];
-      y[i] = is_power_of_two(scale) ? y[i] * (1 / scale) : ratio(y[i], scale);
-    }
-    if (zero_points != nullptr) y[i] = y[i] + (*zero_points)[i];
-  }
+  const auto for_each = [&](const Tensor* given, auto apply) {
+    Number* next = y.numbers.data();
+    if (given != nullptr)
+      View::whole(given->shape).expand(y.shape).for_each([&](Index own) {
+        apply(*next++, given->values[own]);
+      });
+  };
+  // Kernels multiply by the reciprocal.
+  for_each(scales, [](Number& number, double scale) {
+    number = is_power_of_two(scale) ? number * (1 / scale) : ratio(number, scale);
+  });
+  for_each(zero_points, [](Number& number, double zero_point) { number = number + zero_point; });
 }
 
 Result quantize_dynamically(Result& y, const Blocks& blocks, DType type) {

@@ -146,10 +146,10 @@ std::vector<std::int32_t> compensation_of(const Desc& desc, const std::byte* dat
   for (const auto& [mask, factor] :
        {std::pair{desc.compensation.for_signed_source, -128}, {desc.compensation.for_zero_point, -1}}) {
     if (mask == 0) continue;
-    // The offset of each element, with the place of its sum among those of the padded dims.
+    // The offset of each element of the first row, with the place of its sum among those of the padded dims.
     std::vector<std::pair<Index, Index>> elements{{0, 0}};
     Index places = 1;
-    for (std::size_t axis = layout.dims.size(); axis-- > 0;) {
+    for (std::size_t axis = layout.dims.size(); axis-- > 1;) {
       const Index stride = (mask >> axis & 1) != 0 ? places : 0, inner = std::ssize(elements),
                   block = layout.block_of(axis);
       elements.resize(inner * layout.dims[axis]);
@@ -160,10 +160,13 @@ std::vector<std::int32_t> compensation_of(const Desc& desc, const std::byte* dat
       }
       if (stride > 0) places *= (layout.dims[axis] + block - 1) / block * block;
     }
-    const std::size_t first = sums.size();
-    sums.resize(first + places);
-    for (const auto& [offset, place] : elements)
-      sums[first + place] += factor * std::to_integer<std::int8_t>(data[offset]);
+    const Index first = std::ssize(sums), block = layout.block_of(0), stride = (mask & 1) * places;
+    sums.resize(first + (stride > 0 ? (layout.dims[0] + block - 1) / block * block * places : places));
+    for (Index row = 0; row < layout.dims[0]; ++row) {
+      const Index start = layout.offset(0, row);
+      for (const auto& [offset, place] : elements)
+        sums[first + row * stride + place] += factor * std::to_integer<std::int8_t>(data[start + offset]);
+    }
   }
   return sums;
 }

@@ -131,7 +131,7 @@ std::optional<Failure> compare_kept(const ArrayInfo& array, const Expected& stat
 std::optional<Failure> compare_padding(const ArrayInfo& array, const Contents& contents) {
   Mismatches wrong(FindingKind::padding, array, contents.padded_dims);
   for (const auto& [position, value] : contents.dirty_padding) wrong.add(position, 0, value);
-  return wrong.take("with its padding are padding that is not zero");
+  return wrong.take("(padding included) lie in its padding and are not zero");
 }
 
 }  // namespace layoutfuzz

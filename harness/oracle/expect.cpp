@@ -54,10 +54,11 @@ class Reader {
     return std::ranges::any_of(arrays, [&](const ArrayInfo* array) { return has_bounds(*array); });
   }
 
-  // One for each element of the target.
-  std::optional<Tensor> attribute(Role role, int target) {
+  // One for each element of the target, unless all have the same and a scalar will do.
+  std::optional<Tensor> attribute(Role role, int target, bool may_be_scalar = false) {
     const std::optional<tight::Quantizer> given = quantizer(role, target);
     if (!given) return std::nullopt;
+    if (may_be_scalar && given->numbers.size() == 1) return Tensor{{}, given->numbers};
     const Shape& shape = call_.target_of(*call_.step.attribute(role, target)).shape();
     return Tensor{shape, reference::gather(given->numbers, given->blocks.of_each(shape)).values};
   }
@@ -319,8 +320,8 @@ void finish(const Call& call, Results& results, Reader& read) {
     if (call.request_for(i) == Request::add)
       add_old(results[i], read(out, out.view), {"sum", {1}}, out.dtype);
   }
-  const std::optional<Tensor> scales = read.attribute(Role::scales, Attribute::of_result),
-                              zero_points = read.attribute(Role::zero_points, Attribute::of_result);
+  const std::optional<Tensor> scales = read.attribute(Role::scales, Attribute::of_result, true),
+                              zero_points = read.attribute(Role::zero_points, Attribute::of_result, true);
   if (scales || zero_points) quantize(y, scales ? &*scales : nullptr, zero_points ? &*zero_points : nullptr);
   if (const Attribute* dynamic = call.step.attribute(Role::mx_scales, Attribute::of_result)) {
     const auto quantize = call.written_scales()->dtype == DType::e8m0 ? reference::quantize_dynamically

@@ -101,7 +101,7 @@ std::vector<Axis> Factor::axes() const {
   return all;
 }
 
-void Factor::load(std::span<const Place> rows, const Axis& columns, double* panel) const {
+void Factor::load(std::span<const Place> rows, const Axis& columns, double* panel, Index stride) const {
   std::array<Place, width> starts;
   for (Index i = 0; i < width; ++i) starts[i] = rows[std::min(i, std::ssize(rows) - 1)];
   const double *scale = numbers_of(scales, one), *zero_point = numbers_of(zero_points, zero);
@@ -113,6 +113,7 @@ void Factor::load(std::span<const Place> rows, const Axis& columns, double* pane
           const Place at = start + column;
           *panel++ = value(element(at[0]), scale[at[1]], zero_point[at[2]]);
         }
+        panel += stride - width;
       }
     };
     // Adding zero takes the sign from a zero, which would be a gap.

@@ -42,8 +42,9 @@ struct Factor {
 
   std::vector<Axis> axes() const;
 
-  /// Writes the dequantized elements of up to `width` rows, side by side. The last row fills what is left.
-  void load(std::span<const Place> rows, const Axis& columns, double* panel) const;
+  /// Writes the dequantized elements of up to `width` rows, side by side, and the columns `stride` apart. The
+  /// last row fills what is left.
+  void load(std::span<const Place> rows, const Axis& columns, double* panel, Index stride = width) const;
 
   reference::Losses losses(const reference::Precision& precision) const;
 };

@@ -18,9 +18,6 @@ constexpr auto sign_bit = std::bit_cast<std::int64_t>(gap);
 constexpr std::int64_t fraction_bits = (std::int64_t{1} << 52) - 1;
 constexpr std::int64_t bits_beyond_f32 = (std::int64_t{1} << 29) - 1;
 
-// The elements of the rows that stay loaded while the other factor passes by: some of the last cache.
-constexpr Index held_elements = 1 << 20;
-
 struct Row {
   double grain = 0;          // a power of two that divides each element
   std::uint64_t finest = 0;  // which of the first 64 have no greater such divisor
@@ -84,27 +81,9 @@ struct Tile {
   std::memcpy(tile.sizes.data(), sizes.data(), sizeof sizes);
 }
 
-// Two columns at a time, so that no addition waits for the one before.
-[[gnu::always_inline]] inline void add_totals(const Panel& a, const Panel& b, Tile& tile) {
-  std::array<Doubles, 2 * width> totals{};
-  const double *left = a.elements.data(), *right = b.elements.data();
-  for (const double* end = left + a.elements.size(); left != end; left += 2 * width, right += 2 * width) {
-    std::array<Doubles, 2> others;
-    std::memcpy(others.data(), right, sizeof others);
-#pragma GCC unroll 8
-    for (Index i = 0; i < 2 * width; ++i) totals[i] += left[i] * others[i / width];
-  }
-#pragma GCC unroll 4
-  for (Index i = 0; i < width; ++i) {
-    const Doubles both = totals[i] + totals[i + width];
-    std::memcpy(tile.totals[i].data(), &both, sizeof both);
-  }
-}
-
 struct Loops {
   void (*survey)(Panel&);
   void (*add_up)(const Panel&, const Panel&, Tile&);
-  void (*add_totals)(const Panel&, const Panel&, Tile&);
 };
 
 #ifdef __x86_64__
@@ -112,19 +91,14 @@ struct Loops {
 [[gnu::target("avx2")]] void add_up_with_avx2(const Panel& a, const Panel& b, Tile& tile) {
   add_up(a, b, tile);
 }
-[[gnu::target("avx2,fma")]] void add_totals_with_avx2(const Panel& a, const Panel& b, Tile& tile) {
-  add_totals(a, b, tile);
-}
 #endif
 
 Loops loops_for_this_processor() {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    return {survey_with_avx2, add_up_with_avx2, add_totals_with_avx2};
+  if (__builtin_cpu_supports("avx2")) return {survey_with_avx2, add_up_with_avx2};
 #endif
   return {[](Panel& panel) { survey(panel); },
-          [](const Panel& a, const Panel& b, Tile& tile) { add_up(a, b, tile); },
-          [](const Panel& a, const Panel& b, Tile& tile) { add_totals(a, b, tile); }};
+          [](const Panel& a, const Panel& b, Tile& tile) { add_up(a, b, tile); }};
 }
 
 // A row of each of two panels.
@@ -187,12 +161,13 @@ class Finisher {
 
 void multiply(const Matrix& a, const Matrix& b, const ProductOutput& target) {
   if (a.rows.size() > b.rows.size()) return multiply(b, a, target);
+  if (!target.bounded) return multiply_values(a, b, target);
   static const Loops loops = loops_for_this_processor();
   const Index length = std::ssize(a.columns), a_rows = std::ssize(a.rows), b_rows = std::ssize(b.rows);
   const auto load = [&](const Matrix& x, Index first, Panel& panel) {
-    panel.elements.resize((length + (target.bounded ? 0 : length % 2)) * width);
+    panel.elements.resize(length * width);
     x.factor.load(std::span(x.rows).subspan(first), x.columns, panel.elements.data());
-    if (target.bounded) loops.survey(panel);
+    loops.survey(panel);
   };
   const Index held_rows = std::min(a_rows, (held_elements / width / (length + 64) + 1) * width);
   std::vector<Panel> held((held_rows + width - 1) / width);
@@ -206,15 +181,10 @@ void multiply(const Matrix& a, const Matrix& b, const ProductOutput& target) {
       load(b, n, passing);
       for (Index m = top; m < bottom; m += width) {
         const Panel& panel = held[(m - top) / width];
-        (target.bounded ? loops.add_up : loops.add_totals)(panel, passing, tile);
+        loops.add_up(panel, passing, tile);
         for (Index i = 0; i < std::min(width, bottom - m); ++i) {
           for (Index j = 0; j < std::min(width, b_rows - n); ++j) {
             const Place &first = a.targets[m + i], &second = b.targets[n + j];
-            if (!target.bounded) {
-              const double bias = target.bias != nullptr ? target.bias[first[1] + second[1]] : 0;
-              target.sums[first[0] + second[0]].value = tile.totals[i][j] + bias;
-              continue;
-            }
             finisher.store({panel.rows[i], passing.rows[j], panel.elements.data() + i,
                             passing.elements.data() + j, length},
                            tile.totals[i][j], tile.sizes[i][j], first[0] + second[0], first[1] + second[1]);

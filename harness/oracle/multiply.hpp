@@ -20,7 +20,13 @@ struct ProductOutput {
   bool bounded;              ///< else only the values are written, and summed in any order
 };
 
+/// The elements of the rows that stay loaded while the other factor passes by: some of the last cache.
+inline constexpr Index held_elements = 1 << 20;
+
 /// Gives each number just what a `reference::Sum` of its products would, in the order of the columns.
 void multiply(const Matrix& a, const Matrix& b, const ProductOutput& target);
+
+/// The same for a target that is not `bounded`. It holds the rows of `a`.
+void multiply_values(const Matrix& a, const Matrix& b, const ProductOutput& target);
 
 }  // namespace layoutfuzz::tight

@@ -217,9 +217,9 @@ bool takes(const Call& call, const Shape& shape, double least) {
 double memory_for(const Call& call, const Shape& shape) {
   const LoopForm& form = *form_of(*call.step.op);
   const Shape& x = call.inputs[0]->shape();
-  // Two panels and a few lists of places for each term of a sum, and the rows that are held.
+  // The panels and a few lists of places for each term of a sum, and the rows that are held.
   const double held = 8 * std::min({volume(x), volume(call.inputs[1]->shape()), 0x1p21});
-  const double matrices = 200 * static_cast<double>(length_of(form, call)) + held;
+  const double matrices = 300 * static_cast<double>(length_of(form, call)) + held;
   if (form.sliding == nullptr) return matrices;
   return matrices + (8 * static_cast<double>(x[0] * x[1]) + 150 * static_cast<double>(x[0])) *
                         area_of_canvas(form.sliding(call, shape));

@@ -2,6 +2,7 @@
 // double, and how far from it a correct f32 evaluation of the same formula may land.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
 
@@ -21,7 +22,10 @@ inline constexpr double overflow = 0x1.fffffep127;
 
 inline bool fits_f32(double value) {
   const double size = std::fabs(value);
-  return size == 0 || (size >= 0x1p-126 && size <= overflow && static_cast<float>(value) == value);
+  // One test for both, since zeros come too irregularly for a branch of their own.
+  const bool is_zero_or_normal =
+      std::bit_cast<std::uint64_t>(size) - 1 >= std::bit_cast<std::uint64_t>(0x1p-126) - 1;
+  return is_zero_or_normal && size <= overflow && static_cast<float>(value) == value;
 }
 
 struct Number {

@@ -33,7 +33,7 @@ struct Quantized {
 /// `(stored - zero_point) * scale`
 Tensor dequantized(const Quantized& x);
 
-/// `y / scale + zero_point`, where either may be null.
+/// `y / scale + zero_point`, where either may be null. Both broadcast to `y`.
 void quantize(Result& y, const Tensor* scales, const Tensor* zero_points);
 
 /// Quantizes `y` to a float type as the OCP Microscaling specification does, and gives the scales: for each
