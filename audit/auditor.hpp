@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <shared_mutex>
 
 #include "audit/audit.hpp"
 #include "audit/neighbours.hpp"
@@ -66,6 +67,7 @@ class Auditor {
   std::map<std::pair<std::string, std::string>, std::string> unusable_;  // likewise, the reasons
   std::mutex frameworks_mutex_;
   std::atomic<bool> has_submemories_ = false;
+  std::shared_mutex memory_;  // a problem that needs more than a job's share of it runs alone
 
   std::mutex mutex_;
   Workload workload_;

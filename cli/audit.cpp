@@ -1,12 +1,16 @@
 #include "audit/audit.hpp"
 
 #include "cli/output.hpp"
+#include "harness/support/jobs.hpp"
 
 namespace layoutfuzz::cli {
 namespace {
 
 // Room for the largest layer of a language model in f32, with a packed copy of its weights.
 constexpr double audit_memory = 6 * 0x1p30;
+
+// Each has the threads that the log names, and more jobs would crowd those.
+constexpr int most_usual_jobs = 8;
 
 struct AuditCommand {
   Choices choices;
@@ -20,6 +24,7 @@ struct AuditCommand {
     add_time_flag(command, seconds, "Then check their neighbours for so long");
     add_seed_flag(command, generator.seed, "Of the neighbours that are drawn");
     choices.limits.memory = audit_memory;
+    choices.jobs = std::min(usable_cores(), most_usual_jobs);
     add_run_flags(command, choices);
     output.add_to(command);
     command.get_option("--subject")->description("What to test; see `list subjects` [onednn]");
@@ -27,6 +32,9 @@ struct AuditCommand {
     command.get_option("--library")
         ->description("Use another oneDNN: a version, a prefix or system [the log's]");
     command.get_option("--threads")->description("oneDNN's threads in each job [the log's]");
+    command.get_option("--jobs")
+        ->description("Worker processes [one for each core, up to 8]")
+        ->default_str("");
     command.get_option("--strict")->description("Exit with 1 for a problem that was not checked");
   }
 

@@ -104,7 +104,7 @@ TEST_F(Audit, LayersThatFailByOneBugShareItsFindingAndWhatAvoidsIt) {
   std::string wider = reorder("0");
   wider.replace(wider.find("3x4"), 3, "3x5");
   write_file(scratch_ / "model.log", reorder("0") + wider);
-  run({"audit", "model.log", "--out", "out"}, faulty_);
+  run({"audit", "model.log", "--out", "out", "--jobs", "1"}, faulty_);
   const Summary summary = load_summary(scratch_ / "out/summary.json");
   ASSERT_EQ(summary.findings.size(), 1);
   EXPECT_EQ(summary.findings[0].count, 2);
