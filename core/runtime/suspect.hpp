@@ -224,6 +224,16 @@ struct Suspect {
     return may_miss_the_image() || any_axis([](Axis a) { return a.image < a.extent || a.stride > a.extent; });
   }
 
+  /// Whether a weight gradient is like a network's: without groups, on a source that is channels-last or in
+  /// blocks, with windows that are padded by at most a half, and that fit the image twice.
+  bool is_ordinary_weight_gradient() const {
+    return output().dims.size() == input().dims.size() && input().layout && !input().layout->is_row_major() &&
+           !any_axis([](Axis a) {
+             return a.is_dilated() || a.pad > a.kernel / 2 || a.stride > std::max<Index>(a.kernel, 2) ||
+                    a.image < a.kernel + a.stride;
+           });
+  }
+
   /// The weight gradient's loop over the depth is right if a window can leave the front padding before it
   /// meets the back one.
   bool is_shallow_and_padded() const {

@@ -39,9 +39,13 @@ std::vector<Workaround> workarounds_of_products() {
       {"conv-int8-signed-depthwise", always, "3.0",
        [](S s) { return (s.is(conv) || s.is(deconv)) && s.input().dtype == DType::s8 && s.has_groups(); }},
       {"conv-weight-gradient-bf16-padding", always, never,
-       [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.has_padding(); }},
+       [](S s) {
+         return s.is(conv_grad_weights, "jit_bf16") && s.has_padding() && !s.is_ordinary_weight_gradient();
+       }},
       {"conv-weight-gradient-bf16-stride", always, never,
-       [](S s) { return s.is(conv_grad_weights, "jit_bf16") && s.is_strided(); }},
+       [](S s) {
+         return s.is(conv_grad_weights, "jit_bf16") && s.is_strided() && !s.is_ordinary_weight_gradient();
+       }},
       {"conv-weight-gradient-dilated-padding", always, never,
        [](S s) { return s.is(conv_grad_weights, "jit:avx512") && s.has_wide_or_dilated_padding(); }},
       {"conv-weight-gradient-amx-padding", always, never,
