@@ -13,10 +13,7 @@ if(NOT LAYOUTFUZZ_CORE)
 endif()
 
 layoutfuzz_add_subject(layoutfuzz SOURCES builtin/builtin.cpp LIBRARIES layoutfuzz::subjects NO_COVERAGE NO_TESTS)
-# A program is thousands of small allocations, and a run takes a fifth less time on mimalloc.
-if(TARGET mimalloc AND NOT LAYOUTFUZZ_SANITIZE)
-  target_link_libraries(layoutfuzz PRIVATE mimalloc)
-endif()
+layoutfuzz_allocator(layoutfuzz layoutfuzz-fuzz-programs)
 layoutfuzz_options(layoutfuzz-subject)
 
 if(LAYOUTFUZZ_TESTS)

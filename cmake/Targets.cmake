@@ -60,6 +60,16 @@ function(layoutfuzz_entry name)
   target_link_libraries(layoutfuzz_${name} PRIVATE ${arg_LIBRARIES})
 endfunction()
 
+# A program is thousands of small allocations, and a run takes a fifth less time on mimalloc. A sanitizer or another
+# fuzzing engine has an allocator of its own.
+function(layoutfuzz_allocator)
+  foreach(program IN LISTS ARGN)
+    if(TARGET ${program} AND TARGET mimalloc AND NOT LAYOUTFUZZ_SANITIZE AND NOT LAYOUTFUZZ_FUZZING_ENGINE)
+      target_link_libraries(${program} PRIVATE mimalloc)
+    endif()
+  endforeach()
+endfunction()
+
 # Lets libFuzzer see the branches of a target.
 function(layoutfuzz_guides_fuzzer target)
   if(LAYOUTFUZZ_SANITIZE)

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t most_steps = 60;
 
 // A new program draws every choice again, and so meets a rare combination far sooner than an edit does.
-constexpr int fresh_percent = 50;
+constexpr int fresh_percent = 70;
 
 // After so many edits in vain, a new program is taken too.
 constexpr int most_edits = 16;

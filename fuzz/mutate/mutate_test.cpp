@@ -36,9 +36,9 @@ TEST(Mutate, HandsItsInputDownThroughValidGenerations) {
       ASSERT_TRUE(is_valid(mutant)) << subject.name << ", seed " << seed;
       if (is_marked(mutant)) heirs.insert(print(program = mutant));
     }
-    // Half of all are new programs by design, and some edits lose the mark.
-    EXPECT_GT(heirs.size(), 150) << subject.name;
-    EXPECT_LT(heirs.size(), 300) << subject.name;
+    // Seven in ten are new programs by design, and some edits lose the mark.
+    EXPECT_GT(heirs.size(), 100) << subject.name;
+    EXPECT_LT(heirs.size(), 200) << subject.name;
   }
 }
 
@@ -87,7 +87,7 @@ TEST(Mutate, DependsOnItsInputAndItsSeedAlone) {
     texts.insert(text);
   }
   EXPECT_GT(texts.size(), 40);
-  EXPECT_GT(differing, 18);
+  EXPECT_GT(differing, 12);
 }
 
 // What each mutator must make of `marked`, among other things: a program that holds this text. The arrays

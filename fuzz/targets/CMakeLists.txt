@@ -35,7 +35,7 @@ function(layoutfuzz_guide program library pattern)
 endfunction()
 
 if(NOT LAYOUTFUZZ_SANITIZE AND NOT LAYOUTFUZZ_FUZZING_ENGINE)
-  layoutfuzz_guide(layoutfuzz-fuzz-programs layoutfuzz_faulty_core "/(runtime|operators|faults)/")
+  layoutfuzz_guide(layoutfuzz-fuzz-programs layoutfuzz_faulty_core "/(runtime|operators|graph|faults)/")
   layoutfuzz_branch_coverage(layoutfuzz_faulty_core_guided)
 endif()
 

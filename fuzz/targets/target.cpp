@@ -80,9 +80,10 @@ bool is_offered(const Step& step) {
 int test(const Program& program) {
   if (program.steps.empty() || !std::all_of(program.steps.begin(), program.steps.end(), is_offered))
     return rejected;
-  // All that a run depends on comes from its input, so that the input alone repeats it.
+  // All that a run depends on comes from its input, so that the input alone repeats it. A campaign runs each
+  // failure again itself, and so can keep the kernels that earlier inputs have built.
   const Guard guard = Random(hash_of(print(program))).percent(25) ? Guard::start : Guard::end;
-  target->subject->forget();
+  if (target->settings.spool.empty()) target->subject->forget();
   const Outcome outcome = [&] {
     const Recorder::Watch watch(target->recorder, program, guard);
     return run(program, *target->subject, {guard, target->settings.timeout, &target->settings.subject.offer});

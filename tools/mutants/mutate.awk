@@ -32,6 +32,17 @@ NR == FNR {
   next
 }
 
+# The switch of a call splits its block, so a later phi must name the block's last part. The first block has no label
+# in the text; its number is below that of all others.
+/^define / { split("", last_parts); block = "first"; least_label = 0 }
+/^[0-9]+:/ { block = "%" ($1 + 0); if (!least_label) least_label = $1 + 0 }
+$3 == "phi" {
+  for (i = 4; i < NF; ++i) {
+    from = substr($i, 2) + 0 < least_label ? "first" : $i
+    if ($(i + 1) ~ /^\]/ && $i ~ /^%/ && from in last_parts) $i = last_parts[from]
+  }
+}
+
 {
   place = ""
   if (match($0, /, !dbg ![0-9]+$/)) place = paths[files[scopes[$NF]]]
@@ -74,6 +85,7 @@ $1 == "call" && $2 == "void" && $3 ~ /^@_ZNK?10layoutfuzz/ && $3 !~ /[CD][012]E/
   switch_for("call dropped", "true")
   print "  br i1 " name ".on, label " name ".after, label " name ".call\n" substr(name, 2) ".call:" > out
   print $0 "\n  br label " name ".after\n" substr(name, 2) ".after:" > out
+  last_parts[block] = name ".after"
   next
 }
 
