@@ -129,6 +129,7 @@ Plan FuzzCommand::plan() {
             .known = choices.known_bugs(),
             .out = output.folder(),
             .baseline = output.baseline};
+  plan.triage.reduces_known = output.strict;
   plan.source.sifts = plan.source.offer.single_kernels && !offers(plan.source.offer, Extension::graphs) &&
                       generator.kernel.empty() && !unsifted;
   if (!plan.setup.target.python.empty()) {
@@ -231,7 +232,7 @@ void add_fuzz(Commands& commands) {
 int tour(std::span<const SubjectType> subjects) {
   handle_signals();
   const std::size_t toured = std::min(subjects.size(), toured_subjects);
-  FuzzCommand fuzz{.choices = {.subjects = subjects, .jobs = std::thread::hardware_concurrency() > 1 ? 2 : 1},
+  FuzzCommand fuzz{.choices = {.subjects = subjects, .jobs = std::min(usable_cores(), 2)},
                    .seconds = tour_seconds / static_cast<double>(toured)};
   const OutputFlags& output = fuzz.output;
   // The page of an audit is not this run's to replace.

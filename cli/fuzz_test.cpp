@@ -173,6 +173,23 @@ TEST_F(Fuzz, OnBareKernelsRunsOnlySomeOfItsProgramsUnlessToldNotToSift) {
   }
 }
 
+TEST_F(Fuzz, AResumedCampaignGoesOnFromWhatItsSearchHadLearnt) {
+  const auto cache_after = [&](const char* op) {
+    run_a_while(command("", {"--subject", "onednn", "--ops", op, "--time", "1h"}, {}));
+    std::ifstream file(out / "search.cache", std::ios::binary);
+    return std::string(std::istreambuf_iterator<char>(file), {});
+  };
+  const std::string first = cache_after("relu"), second = cache_after("softmax");
+  ASSERT_EQ(first.size(), second.size());
+  Index learnt = 0, kept = 0;
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    learnt += first[i] != 0 ? 1 : 0;
+    kept += first[i] != 0 && second[i] != 0 ? 1 : 0;
+  }
+  EXPECT_GT(learnt, 100);
+  EXPECT_GT(kept, learnt * 4 / 5);
+}
+
 TEST_F(Fuzz, EndsOnASignalWithASummaryAndResumes) {
   const Finished first =
       run_a_while(core({"--time", "1h", "--guided", "0", "--seed", "7", "--json"}), SIGINT);

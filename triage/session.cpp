@@ -336,7 +336,11 @@ std::optional<Finding> Session::record(const Failing& failing, Guard guard, cons
   // The list has a short program of it, and each step towards another would take several compilations.
   const bool stays_whole = bug != nullptr && failing.step().op->is_call() &&
                            !worker_.setup().subject->offer.lesser_compilations.empty();
-  const auto [confirmed, known] = stays_whole      ? std::pair(Confirmed{failing, guard, 1, 1}, bug)
+  const std::optional<Failing> as_met = stays_whole ? failing
+                                        : bug != nullptr && !options_.reduces_known
+                                            ? run_fresh(without_unrelated(failing.program), guard)
+                                            : std::nullopt;
+  const auto [confirmed, known] = as_met           ? std::pair(Confirmed{*as_met, guard, 1, 1}, bug)
                                   : bug != nullptr ? std::pair(confirm(failing, guard, stays_that_bug), bug)
                                                    : investigate(failing, guard);
   if (const auto flat = known == nullptr ? without_calls(confirmed.failing.program, guard) : std::nullopt)
@@ -348,7 +352,7 @@ std::optional<Finding> Session::record(const Failing& failing, Guard guard, cons
   }
   if (known != nullptr) attribute(finding, *known);
   finding.signature = signature_of(finding, worker_.setup().subject->offer.kernel_identifies_bug);
-  if (confirmed.reproduced > 0 && !stays_whole && !store_.has(finding.signature)) {
+  if (confirmed.reproduced > 0 && !as_met && !store_.has(finding.signature)) {
     finding.trials = trials(confirmed.failing, confirmed.guard);
     add_blame(finding, confirmed);
   }

@@ -17,6 +17,10 @@ struct TriageOptions {
   std::vector<const SubjectType*> others;
 
   Instant deadline = Instant::max();  ///< at which any reduction gives the best so far
+
+  /// Else a known bug is filed as it was met, without its unrelated steps: the list has a short program of
+  /// it.
+  bool reduces_known = true;
 };
 
 /// A program that has just failed, before anything was done about it.

@@ -1,6 +1,7 @@
 #include "fuzz/campaign/campaign.hpp"
 
 #include <algorithm>
+#include <fstream>
 #include <sstream>
 
 #include <fmt/core.h>
@@ -23,6 +24,11 @@ constexpr std::size_t most_corpus_programs = 1000;
 
 // libFuzzer is given up after so many runs in a row that ended by themselves with nothing done.
 constexpr int most_barren_runs = 3;
+
+constexpr std::size_t ancestors_of_a_series = 10;
+
+// What the search has learnt. It only steers, so a run does as well without it, or with another release's.
+constexpr const char* experience_file = "search.cache";
 
 constexpr int most_harness_failures = 20;
 
@@ -65,6 +71,8 @@ Campaign::Campaign(Plan plan, std::atomic<bool>& stop, std::function<void(const 
     }
   }
   triage_.emplace(plan_.setup, store_, plan_.known, plan_.triage, plan_.jobs, plan_.out);
+  std::ifstream(plan_.out / experience_file, std::ios::binary)
+      .read(reinterpret_cast<char*>(experience_.get()), sizeof(Experience));
   start_ = store_.standing();
   start_.seconds = earlier.seconds;
   end_ = start_.seconds + plan_.seconds;
@@ -120,13 +128,19 @@ void Campaign::generate_for(double seconds) {
   Series series{plan_.source};
   series.seed = seed();
   const std::string& isa = session.worker().environment().isa;
-  if (const std::lock_guard lock(mutex_); series.sifts) filter_in(session.worker().search_state()) = *filter_;
+  // A worker that is started anew has another.
+  const auto experience = [&]() -> Experience& { return experience_in(session.worker().search_state()); };
+  if (const std::lock_guard lock(mutex_); series.sifts) experience() = *experience_;
   try {
     for (const double end = store_.seconds() + seconds; is_searching();) {
       while (series.indices.size() < Series::usual_length && store_.seconds() < end)
         series.indices.push_back(folder_.take_index());
       if (series.edited_percent > 0) pool_.renew(series, isa);
       if (series.indices.empty()) break;
+      if (Random random(seed(), series.indices.back()); series.sifts) {
+        experience().ancestors.use_isa(isa);
+        series.ancestors = experience().ancestors.pick(ancestors_of_a_series, experience().filter, random);
+      }
       triage_->examine(session, series);
     }
   } catch (const Stopped&) {
@@ -134,7 +148,7 @@ void Campaign::generate_for(double seconds) {
   }
   generating_ += store_.seconds() - before;
   folder_.give_back(series.indices);
-  if (const std::lock_guard lock(mutex_); series.sifts) *filter_ = filter_in(session.worker().search_state());
+  if (const std::lock_guard lock(mutex_); series.sifts) *experience_ = experience();
 }
 
 void Campaign::guide_for(double seconds, int job) {
@@ -266,7 +280,11 @@ Campaign::Result Campaign::finish() {
   const Index waiting = triage_->close();
   std::error_code not_empty;
   for (const char* name : {".work", "pending"}) fs::remove(plan_.out / name, not_empty);
-  return {save(true), waiting, harness_failures_};
+  Summary summary = save(true);
+  if (plan_.source.sifts)
+    write_file(plan_.out / experience_file,
+               {reinterpret_cast<const char*>(experience_.get()), sizeof(Experience)});
+  return {std::move(summary), waiting, harness_failures_};
 }
 
 }  // namespace layoutfuzz

@@ -3,7 +3,7 @@
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/pool.hpp"
 #include "fuzz/campaign/triage.hpp"
-#include "fuzz/search/candidate_filter.hpp"
+#include "fuzz/search/ancestors.hpp"
 
 namespace layoutfuzz {
 
@@ -93,8 +93,7 @@ class Campaign {
   std::atomic<int> harness_failures_ = 0;
   std::atomic<int> jobs_done_ = 0;
   std::mutex mutex_;  // for the corpus and what follows
-  std::unique_ptr<CandidateFilter> filter_ =
-      std::make_unique<CandidateFilter>();  // as the latest slice left it
+  std::unique_ptr<Experience> experience_ = std::make_unique<Experience>();  // as the latest slice left it
   std::vector<std::string> no_longer_fail_;
 };
 

@@ -28,12 +28,12 @@ Profile::Habits habits_of(Random& random, const Offer& offer, const Profile::Hab
 
 }  // namespace
 
-Builder::Builder(const Offer& offer, const Profile& profile, std::uint64_t seed)
+Builder::Builder(const Offer& offer, const Profile& profile, const Genes& genes)
     : offer_(offer),
       profile_(profile),
-      chance_(seed, 1),
-      problem_(seed, 2),
-      past_(seed, 3),
+      genes_(genes),
+      chance_(genes.seed, 1),
+      past_(genes.seed, 3),
       recurring_(chance_.percent(profile.programs.recurring)),
       mixed_types_(offer.mixed_types ? swarm(chance_, profile.programs.mixed_types) : 0),
       posts_(offer.post_ops ? swarm(chance_, profile.programs.posts) : 0),
@@ -56,12 +56,17 @@ bool Builder::attempt(const std::function<void()>& write) {
 void Builder::begin(const Operator& op) {
   step_ = {.op = &op};
   wishes_.clear();
-  problem_ =
-      recurring_ ? Random(chance_.below(recurring_problems), hash_of(op.name)) : Random(chance_.next());
-  past_ = Random(chance_.next());
+  const std::uint64_t problem =
+      recurring_ ? Random(chance_.below(recurring_problems), hash_of(op.name)).next() : chance_.next();
+  problem_ = genes_.numbers_for(Genes::keys, problem);
+  types_ = genes_.numbers_for(Genes::types, problem);
+  sizes_ = genes_.numbers_for(Genes::sizes, problem);
+  fusions_ = genes_.numbers_for(Genes::fusions, problem);
+  past_ = genes_.numbers_for(Genes::layout, chance_.next());
   conventional_ = chance_.percent(profile_.steps.conventional);
-  scale_ = scales[chance_.weighted(profile_.steps.scales)];
-  is_tiny_ = scale_ == 1 && problem_.percent(profile_.steps.tiny);
+  chance_ = genes_.numbers_for(Genes::history, chance_.next());
+  scale_ = scales[sizes_.weighted(profile_.steps.scales)];
+  is_tiny_ = scale_ == 1 && sizes_.percent(profile_.steps.tiny);
   int8_product_ = false;
   weights_type_ = result_type_ = std::nullopt;
   lead_ = nullptr;

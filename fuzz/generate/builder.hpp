@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fuzz/generate/genes.hpp"
 #include "fuzz/generate/history.hpp"
 
 namespace layoutfuzz {
@@ -17,10 +18,10 @@ class Builder {
   using Fusions = Operator::Fusions;
   using Types = Operator::Types;
 
-  Builder(const Offer& offer, const Profile& profile, std::uint64_t seed);
+  Builder(const Offer& offer, const Profile& profile, const Genes& genes);
 
-  /// The numbers that decide the problem: shapes, types and keys. They recur between programs more often
-  /// than histories do, so that oneDNN's cache spares many of them the building of a kernel.
+  /// For the rule's own draws. Like the types, the sizes and the fusions, they recur between programs more
+  /// often than histories do, so that oneDNN's cache spares many of them the building of a kernel.
   Random& random() { return problem_; }
 
   const Profile& profile() const { return profile_; }
@@ -173,8 +174,10 @@ class Builder {
 
   const Offer& offer_;
   const Profile& profile_;
+  Genes genes_;
   Random chance_;
-  Random problem_;
+  Random problem_{0};  // for the keys, and then for the fusions
+  Random types_{0}, sizes_{0}, fusions_{0};
   Random past_;  // the history's
   bool recurring_;
   int mixed_types_;

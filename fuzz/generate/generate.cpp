@@ -82,10 +82,10 @@ const Operator& write_step(Builder& builder, const Menu& menu, bool is_epilogue 
   throw std::invalid_argument("the offer refuses every step that was drawn; the last: " + builder.refused());
 }
 
-Program write_steps(Program start, const Offer& offer, const Profile& profile, std::uint64_t seed,
+Program write_steps(Program start, const Offer& offer, const Profile& profile, const Genes& genes,
                     bool is_single = false) {
   const Menu& menu = menu_of(offer, profile_for(offer));
-  Builder builder(offer, profile, seed);
+  Builder builder(offer, profile, genes);
   if (!start.steps.empty()) builder.history().adopt(std::move(start));
   Random& chance = builder.chance();
   for (std::size_t left = is_single ? 1 : 1 + chance.weighted(profile.programs.steps); left > 0; --left) {
@@ -97,10 +97,10 @@ Program write_steps(Program start, const Offer& offer, const Profile& profile, s
 }
 
 // A history like any other, a part of which then becomes a graph.
-Program write_graph(const Offer& offer, const Profile& profile, std::uint64_t seed) {
+Program write_graph(const Offer& offer, const Profile& profile, const Genes& genes) {
   const Menu& menu = menu_of(offer, profile);
   const Profile::Graphs& chances = profile.graphs;
-  Builder builder(offer, profile, seed);
+  Builder builder(offer, profile, genes);
   Random& chance = builder.chance();
   const auto idioms = [&] {
     while (chance.percent(chances.idiom)) builder.attempt([&] { builder.idiom(); });
@@ -117,7 +117,7 @@ Program write_graph(const Offer& offer, const Profile& profile, std::uint64_t se
     builder.outline();
   };
   for (int tries = 0; !builder.attempt(write);) {
-    if (++tries == tries_per_graph) return write_steps({}, offer, profile_for(offer), seed);
+    if (++tries == tries_per_graph) return write_steps({}, offer, profile_for(offer), genes);
   }
   const Step call = builder.history().program().steps.back();
   for (int calls = 1; calls < 4 && chance.percent(chances.called_again); ++calls) {
@@ -146,7 +146,7 @@ bool connects(const Program& program, std::size_t given) {
 
 Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
   Random random(seed, index);
-  const std::uint64_t own = random.next();
+  const Genes own{random.next()};
   Program program = offers(offer, Extension::graphs) && random.percent(offer.graph_percent)
                         ? write_graph(offer, graph_profile(offer, random), own)
                         : write_steps({}, offer, profile_for(offer), own);
@@ -154,8 +154,8 @@ Program generate(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
   return program;
 }
 
-Program generate_step(const Offer& offer, std::uint64_t seed, std::uint64_t index) {
-  return write_steps({}, offer, profile_for(offer), Random(seed, index).next(), true);
+Program generate_step(const Offer& offer, const Genes& genes) {
+  return write_steps({}, offer, profile_for(offer), genes, true);
 }
 
 Program continued(const Program& program, const Offer& offer, std::uint64_t seed) {
@@ -165,7 +165,7 @@ Program continued(const Program& program, const Offer& offer, std::uint64_t seed
   profile.shapes.of_live_array = 85;
   Random random(seed);
   for (int tries = 1;; ++tries) {
-    Program longer = write_steps(program, offer, profile, random.next());
+    Program longer = write_steps(program, offer, profile, {random.next()});
     if (program.steps.empty() || tries == tries_to_connect || connects(longer, program.steps.size()))
       return longer;
   }

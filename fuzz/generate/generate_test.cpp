@@ -156,7 +156,7 @@ TEST(Generate, LetsNoEmptyDimExcuseTheOthersFromTheirBudgets) {
   for (const char* name : {"conv", "deconv", "dense", "pool", "resample", "concat"}) {
     Index largest = 0;
     for (std::uint64_t seed = 0; seed < 400; ++seed) {
-      Builder builder(offer, profile, seed);
+      Builder builder(offer, profile, {seed});
       builder.attempt([&] {
         builder.begin(*find_operator(name));
         rule_for(name)(builder);

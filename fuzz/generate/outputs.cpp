@@ -128,12 +128,13 @@ void Builder::finish_some(const std::vector<std::optional<Wish>>& results) {
 void Builder::finish(const Shape& result) {
   Fusions fusions = step_.op->usage.fuses;
   const Fusions more = step_.op->usage.may_fuse;
-  if ((more.sum || more.unary || more.binary) && problem_.percent(profile_.posts.may_fuse))
+  if ((more.sum || more.unary || more.binary) && fusions_.percent(profile_.posts.may_fuse))
     fusions = {fusions.sum || more.sum, fusions.unary || more.unary, fusions.binary || more.binary};
   finish(result, fusions);
 }
 
 void Builder::finish(const Shape& result, Fusions fusions) {
+  problem_ = Random(fusions_.next());
   const Wish wish = output_wish(result, fusions);
   if (step_.results.empty()) step_.bind("");
   if (chance_.percent(profile_.outputs.existing) && !offer_.requests.empty()) {

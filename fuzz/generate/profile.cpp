@@ -13,7 +13,7 @@ Profile framework_profile() {
       {"copy", 24}, {"flatten", 9}, {"flip", 2}, {"concat", 5}, {"shuffle", 3}, {"resample", 4},
       {"pad", 3}, {"fill", 2}, {"gather", 3}, {"scatter", 4}, {"argmax", 2},
       {"binary", 34}, {"prelu", 3}, {"eltwise", 12}, {"eltwise_grad", 5},
-      {"sum", 24}, {"cumsum", 2}, {"reduce", 5},
+      {"sum", 34}, {"cumsum", 2}, {"reduce", 5},
       {"conv", 10}, {"deconv", 5}, {"conv_grad_data", 3}, {"conv_grad_weights", 3},
       {"matmul", 10}, {"dense", 5}, {"dense_grad_data", 2}, {"dense_grad_weights", 2},
       {"pool", 6}, {"pool_grad", 3}, {"adaptive_pool", 2},

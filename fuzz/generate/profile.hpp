@@ -45,7 +45,7 @@ struct Profile {
     int twin_pasts = 20;                 ///< the data operands of a conventional step have the same past
     std::array<int, 3> scales{1, 0, 0};  ///< the usual size, 6 times that, 24 times
     int tiny = 8;  ///< every dim is 1 to 4 instead, so that layouts and broadcasts coincide
-    int fallback = 12;
+    int fallback = 16;
     int read = 12;  ///< its result is read at once
   };
 

@@ -14,14 +14,14 @@ constexpr Index budget_for_each_scale = 2500;
 
 Index Builder::channels() {
   const Profile::Shapes& chances = profile_.shapes;
-  if (is_tiny_) return problem_.pick({1, 1, 1, 2, 2, 3, 4});
-  if (scale_ > 1 && problem_.percent(chances.large_channels))
-    return problem_.percent(chances.any_large_channels) ? problem_.between(48, 320)
-                                                        : problem_.pick({64, 96, 128, 192, 256, 512});
-  if (problem_.percent(chances.long_tail))
-    return problem_.percent(50) ? long_tail(problem_, 66, 520) : problem_.pick({128, 192, 256, 384, 512});
-  if (problem_.percent(chances.any_channels)) return problem_.between(1, 70);
-  return problem_.pick(
+  if (is_tiny_) return sizes_.pick({1, 1, 1, 2, 2, 3, 4});
+  if (scale_ > 1 && sizes_.percent(chances.large_channels))
+    return sizes_.percent(chances.any_large_channels) ? sizes_.between(48, 320)
+                                                      : sizes_.pick({64, 96, 128, 192, 256, 512});
+  if (sizes_.percent(chances.long_tail))
+    return sizes_.percent(50) ? long_tail(sizes_, 66, 520) : sizes_.pick({128, 192, 256, 384, 512});
+  if (sizes_.percent(chances.any_channels)) return sizes_.between(1, 70);
+  return sizes_.pick(
       {1, 1, 2, 3, 3, 4, 4, 5, 7, 8, 8, 8, 9, 12, 15, 16, 16, 16, 17, 24, 31, 32, 32, 33, 48, 64, 65});
 }
 
@@ -33,16 +33,16 @@ double Builder::factor() {
 }
 
 Index Builder::extent() {
-  if (is_tiny_) return problem_.pick({1, 1, 1, 2, 2, 3});
-  if (scale_ > 1 && problem_.percent(profile_.shapes.large_extent)) return problem_.between(7, 64);
-  if (problem_.percent(profile_.shapes.middling_extent)) return problem_.between(6, 30);
-  return problem_.pick({1, 1, 1, 2, 2, 2, 3, 3, 4, 5});
+  if (is_tiny_) return sizes_.pick({1, 1, 1, 2, 2, 3});
+  if (scale_ > 1 && sizes_.percent(profile_.shapes.large_extent)) return sizes_.between(7, 64);
+  if (sizes_.percent(profile_.shapes.middling_extent)) return sizes_.between(6, 30);
+  return sizes_.pick({1, 1, 1, 2, 2, 2, 3, 3, 4, 5});
 }
 
 Index Builder::long_extent() {
-  if (problem_.percent(profile_.shapes.any_long_extent)) return problem_.between(70, 2200);
-  const Index round = problem_.pick({128, 256, 512, 1024, 1024, 2048, 4096});
-  return round + problem_.pick({-1, 0, 1, 1, 8});
+  if (sizes_.percent(profile_.shapes.any_long_extent)) return sizes_.between(70, 2200);
+  const Index round = sizes_.pick({128, 256, 512, 1024, 1024, 2048, 4096});
+  return round + sizes_.pick({-1, 0, 1, 1, 8});
 }
 
 Shape Builder::shape(Index least_rank, Index most_rank) {
@@ -67,19 +67,19 @@ Shape Builder::shape(Index least_rank, Index most_rank) {
   auto ranks = chances.ranks;
   std::fill(ranks.begin(), ranks.begin() + least_rank, 0);
   std::fill(ranks.begin() + most_rank + 1, ranks.end(), 0);
-  Shape dims(problem_.weighted(ranks));
+  Shape dims(sizes_.weighted(ranks));
   if (dims.empty()) return dims;
   for (Index& dim : dims) dim = extent();
-  const auto any_axis = [&] { return problem_.below(std::ssize(dims)); };
-  Index kept = dims.size() == 1 || problem_.percent(chances.channels_on_any_axis) ? any_axis() : 1;
+  const auto any_axis = [&] { return sizes_.below(std::ssize(dims)); };
+  Index kept = dims.size() == 1 || sizes_.percent(chances.channels_on_any_axis) ? any_axis() : 1;
   dims[kept] = channels();
-  Index budget = problem_.pick(chances.budgets);
-  if (dims.size() > 2 && happens(problem_, chances.picture * (is_image ? 2 : 1))) {
-    for (Index& dim : dims) dim = problem_.between(4, dims.size() > 4 ? 8 : 16);
-    dims[0] = problem_.pick({1, 1, 2, 3});
-    dims[kept = 1] = problem_.pick({1, 2, 3, 4, 8, 16, 17});
+  Index budget = sizes_.pick(chances.budgets);
+  if (dims.size() > 2 && happens(sizes_, chances.picture * (is_image ? 2 : 1))) {
+    for (Index& dim : dims) dim = sizes_.between(4, dims.size() > 4 ? 8 : 16);
+    dims[0] = sizes_.pick({1, 1, 2, 3});
+    dims[kept = 1] = sizes_.pick({1, 2, 3, 4, 8, 16, 17});
     budget = chances.long_budget;
-  } else if (problem_.percent(chances.long_dim)) {
+  } else if (sizes_.percent(chances.long_dim)) {
     dims[kept = any_axis()] = long_extent();
     budget = chances.long_budget;
   }
@@ -92,11 +92,11 @@ Shape Builder::shape(Index least_rank, Index most_rank) {
   while (elements() > static_cast<double>(std::max(budget, dims[kept]))) {
     if (const Index axis = any_axis(); axis != kept) dims[axis] = (dims[axis] + 1) / 2;
   }
-  if (dims.size() > 1 && happens(problem_, chances.square))
+  if (dims.size() > 1 && happens(sizes_, chances.square))
     dims.end()[-1] = dims.end()[-2] = std::lround(std::sqrt(dims.end()[-1] * dims.end()[-2]));
   // Only the batch and the channels of an image may be empty.
-  if (problem_.percent(chances.empty_dim) && offer_.empty_arrays)
-    dims[is_image ? problem_.below(2) : any_axis()] = 0;
+  if (sizes_.percent(chances.empty_dim) && offer_.empty_arrays)
+    dims[is_image ? sizes_.below(2) : any_axis()] = 0;
   return dims;
 }
 

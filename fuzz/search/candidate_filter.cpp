@@ -7,8 +7,8 @@ namespace layoutfuzz {
 namespace {
 
 // Of the candidates that reach a kernel and are neither slow nor likely to fail. Asking oneDNN for a kernel
-// costs half as much as a short run, so a smaller share leaves little time to run any.
-constexpr double taken_share = 0.4;
+// costs about as much as the rest of a short run, so a smaller share leaves little time to run any.
+constexpr double taken_share = 0.7;
 
 // The level moves by so much for each candidate, from a start of about one short run.
 constexpr double level_step = 0.02, first_level_seconds = 1e-3;
@@ -29,16 +29,22 @@ bool happens(Random& random, double chance) {
 
 }  // namespace
 
+double CandidateFilter::seconds_of(std::uint32_t feature_hash) const {
+  const Account& account = accounts_[feature_hash % accounts_.size()];
+  return account.seconds + failure_seconds * account.failures;
+}
+
+std::uint32_t CandidateFilter::rarest_of(const std::vector<std::uint32_t>& feature_hashes) const {
+  return std::ranges::min(feature_hashes, {}, [&](std::uint32_t one) { return seconds_of(one); });
+}
+
 bool CandidateFilter::takes(const Candidate& candidate, Random& random) {
   if (candidate.feature_hashes.empty()) return false;
-  double seconds = 0, least = HUGE_VAL, passing = 1;
+  const double least = seconds_of(rarest_of(candidate.feature_hashes));
+  double seconds = 0, passing = 1;
   for (const std::uint32_t kernel : candidate.kernels) {
     const Account& account = account_of(kernel);
     if (account.work > 0) seconds = std::max(seconds, candidate.work * account.seconds / account.work);
-  }
-  for (const std::uint32_t feature_hash : candidate.feature_hashes) {
-    const Account& account = account_of(feature_hash);
-    least = std::min<double>(least, account.seconds + failure_seconds * account.failures);
   }
   for (const auto* feature_hashes : {&candidate.feature_hashes, &candidate.hazards}) {
     for (const std::uint32_t feature_hash : *feature_hashes)

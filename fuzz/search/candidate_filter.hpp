@@ -6,8 +6,6 @@
 
 #include <layoutfuzz/harness/random.hpp>
 
-#include "harness/worker/batch.hpp"
-
 namespace layoutfuzz {
 
 /// A program that may be run, as far as it is known beforehand.
@@ -20,13 +18,18 @@ struct Candidate {
 };
 
 /// Picks the candidates that are worth their time: those with a feature hash that has had little of it,
-/// unless programs with one of their feature hashes mostly fail. It lies in the memory that a worker shares
-/// with its supervisor, where it starts as zeros and outlives a crash.
+/// unless programs with one of their feature hashes mostly fail. It starts as zeros.
 class CandidateFilter {
  public:
   /// A candidate that it takes counts as failed until `passed` is called.
   bool takes(const Candidate& candidate, Random& random);
   void passed(const Candidate& candidate, double seconds);
+
+  /// The time that the programs with a feature hash have had. Each that failed counts for what that costs.
+  double seconds_of(std::uint32_t feature_hash) const;
+
+  /// The one that has had the least. There must be one.
+  std::uint32_t rarest_of(const std::vector<std::uint32_t>& feature_hashes) const;
 
  private:
   struct Account {
@@ -39,12 +42,7 @@ class CandidateFilter {
   Account& account_of(std::uint32_t feature_hash) { return accounts_[feature_hash % accounts_.size()]; }
 
   double level_;  // the logarithm of the time up to which a feature hash is worth more
-  std::array<Account, 1 << 18> accounts_;
+  std::array<Account, 3 << 16> accounts_;
 };
-
-inline CandidateFilter& filter_in(SearchState& state) {
-  static_assert(sizeof(CandidateFilter) <= sizeof(SearchState) && std::is_trivial_v<CandidateFilter>);
-  return *reinterpret_cast<CandidateFilter*>(state.bytes.data());
-}
 
 }  // namespace layoutfuzz

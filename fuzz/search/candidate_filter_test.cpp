@@ -40,7 +40,7 @@ std::vector<double> shares_taken(const std::vector<Sort>& sorts) {
 
 TEST(CandidateFilter, TakesAllOfARareMarkAndSomeOfACommonOne) {
   const std::vector<double> shares = shares_taken({{99}, {1}});
-  EXPECT_NEAR(shares[0], 0.4, 0.05);
+  EXPECT_NEAR(shares[0], 0.7, 0.05);
   EXPECT_GT(shares[1], 0.98);
 }
 
@@ -54,7 +54,7 @@ TEST(CandidateFilter, GivesSlowAndDearCandidatesFewerRuns) {
   const std::vector<double> shares =
       shares_taken({{1}, {.weight = 1, .seconds = 0.1}, {.weight = 1, .price = 5}});
   EXPECT_GT(shares[0], 20 * shares[1]);
-  EXPECT_GT(shares[0], 3 * shares[2]);
+  EXPECT_GT(shares[0], 2 * shares[2]);
 }
 
 TEST(CandidateFilter, TakesNothingThatReachesNoKernel) {

@@ -28,6 +28,7 @@ bool Selection::takes(const Program& program, std::uint64_t index) {
   auto* forecasts = dynamic_cast<Forecasts*>(&subject_);
   const bool is_aimed = !source_.kernel.empty();
   if (forecasts == nullptr || (!is_aimed && !source_.is_sifted(index))) return true;
+  start_ = std::chrono::steady_clock::now();
   std::vector<Forecast> steps;
   try {
     const Deadline deadline(timeout_);
@@ -37,9 +38,9 @@ bool Selection::takes(const Program& program, std::uint64_t index) {
   }
   if (is_aimed) return is_aimed_well(steps, index, source_.kernel);
   taken_ = candidate_of(program, steps);
-  start_ = std::chrono::steady_clock::now();
+  genes_ = source_.genes_of(index);
   Random random(index);
-  return filter_.takes(taken_, random);
+  return experience_.filter.takes(taken_, random);
 }
 
 void Selection::survey(Program program, Journal& journal) const try {
@@ -62,7 +63,10 @@ void Selection::survey(Program program, Journal& journal) const try {
 }
 
 void Selection::passed() {
-  filter_.passed(taken_, std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count());
+  if (taken_.feature_hashes.empty()) return;
+  if (genes_) experience_.ancestors.note(taken_, *genes_, experience_.filter);
+  experience_.filter.passed(taken_,
+                            std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count());
 }
 
 }  // namespace layoutfuzz

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "fuzz/search/candidate_filter.hpp"
+#include "fuzz/search/ancestors.hpp"
 #include "fuzz/search/series.hpp"
 #include "harness/worker/journal.hpp"
 
@@ -11,8 +11,8 @@ namespace layoutfuzz {
 /// Decides which programs of a source a worker runs, from the kernels that they would get.
 class Selection {
  public:
-  Selection(const Source& source, Subject& subject, CandidateFilter& filter, double timeout)
-      : source_(source), subject_(subject), filter_(filter), timeout_(timeout) {}
+  Selection(const Source& source, Subject& subject, Experience& experience, double timeout)
+      : source_(source), subject_(subject), experience_(experience), timeout_(timeout) {}
 
   bool takes(const Program& program, std::uint64_t index);
 
@@ -25,9 +25,10 @@ class Selection {
  private:
   const Source& source_;
   Subject& subject_;
-  CandidateFilter& filter_;
+  Experience& experience_;
   double timeout_;
   Candidate taken_;
+  std::optional<Genes> genes_;  // of that one
   std::chrono::steady_clock::time_point start_;
 };
 

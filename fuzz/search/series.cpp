@@ -11,11 +11,20 @@
 #include "harness/worker/channel.hpp"
 
 namespace layoutfuzz {
+
+void fields(Fields& field, Genes& genes) {
+  field("seed", genes.seed);
+  field("salts", genes.salts);
+}
+
 namespace {
 
 // Of so many programs, one is whole and runs in any case, for the histories that take several operators. That
 // is about a fifth of the time.
 constexpr std::uint64_t whole_period = 47;
+
+// Of the sifted programs, if there are ancestors. The others find new ones.
+constexpr int relative_percent = 40;
 
 // Apart from the generator's numbers for that index.
 Random choices_for(const Source& source, std::uint64_t index) { return {~source.seed, index}; }
@@ -62,17 +71,24 @@ bool Source::is_sifted(std::uint64_t index) const {
   return sifts && Random(index).next() % whole_period != 0;
 }
 
+std::optional<Genes> Source::genes_of(std::uint64_t index) const {
+  Random random = choices_for(*this, index);
+  if (!is_sifted(index) || (!parents.empty() && random.percent(edited_percent))) return std::nullopt;
+  if (ancestors.empty() || !random.percent(relative_percent)) return Genes{Random(seed, index).next()};
+  return random.pick(ancestors).varied(random);
+}
+
 bool Source::is_generated(std::uint64_t index) const {
   return kernel.empty() && !is_sifted(index) &&
          (parents.empty() || !choices_for(*this, index).percent(edited_percent));
 }
 
 Program Source::program(std::uint64_t index) const {
+  if (const std::optional<Genes> genes = genes_of(index)) return generate_step(offer, *genes);
   Random random = choices_for(*this, index);
   Program made = !parents.empty() && random.percent(edited_percent)
                      ? edited(parents[random.below(std::ssize(parents))], offer, random)
-                 : is_sifted(index) ? generate_step(offer, seed, index)
-                                    : generate(offer, seed, index);
+                     : generate(offer, seed, index);
   return kernel.empty() ? std::move(made) : excerpt(std::move(made), random);
 }
 
@@ -85,7 +101,8 @@ Json Series::request() const {
           {"edited_percent", edited_percent},
           {"parents", texts},
           {"kernel", kernel},
-          {"sifts", sifts}};
+          {"sifts", sifts},
+          {"ancestors", ancestors}};
 }
 
 Batch::Maker Series::maker() const {
@@ -101,15 +118,20 @@ std::optional<std::uint64_t> Series::seed_of(std::uint64_t index) const {
 Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Shared& shared) {
   Journal& journal = shared.journal;
   noting_journal = &journal;
-  Source source{offer, request.at("seed"),   request.at("edited_percent"),
-                {},    request.at("kernel"), request.at("sifts")};
+  Source source{offer,
+                request.at("seed"),
+                request.at("edited_percent"),
+                {},
+                request.at("kernel"),
+                request.at("sifts"),
+                request.at("ancestors")};
   shared.searches = true;
   request.at("operators").get_to(source.offer.operators);
   for (const Json& text : request.at("parents"))
     source.parents.push_back(parse(text.get_ref<const std::string&>()));
   const bool gives_feedback = source.edited_percent > 0;
   if (gives_feedback) probe().feedback = note_feature_hash;
-  Selection selection(source, subject, filter_in(shared.search_state), request.at("timeout"));
+  Selection selection(source, subject, experience_in(shared.search_state), request.at("timeout"));
   const std::vector<std::uint64_t> indices = request.at("indices");
   const Lookahead lookahead(subject, source, request.at("timeout"));
   for (const std::uint64_t& index : indices) {

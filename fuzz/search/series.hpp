@@ -4,6 +4,7 @@
 
 #include <layoutfuzz/harness/oracle.hpp>
 
+#include "fuzz/generate/genes.hpp"
 #include "harness/worker/batch.hpp"
 
 namespace layoutfuzz {
@@ -16,9 +17,13 @@ struct Source {
   std::vector<Program> parents;  ///< valid, and within the offer
   std::string kernel;            ///< a shell pattern: only programs that reach such a kernel are run
   bool sifts = false;            ///< most programs are single steps, of which a `CandidateFilter` picks some
+  std::vector<Genes> ancestors = {};  ///< some of those steps are relatives of these
 
   /// Whether the program of that index runs only if the filter takes it.
   bool is_sifted(std::uint64_t index) const;
+
+  /// Of a program that is sifted, and no edit.
+  std::optional<Genes> genes_of(std::uint64_t index) const;
 
   /// Whether the program of that index is the generator's, as it stands.
   bool is_generated(std::uint64_t index) const;

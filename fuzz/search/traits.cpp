@@ -22,6 +22,8 @@ enum class Aspect {
   size,
   values,
   key,
+  blocks,
+  pair_of_features,
   pair_of_steps
 };
 
@@ -37,6 +39,12 @@ constexpr double price_of_plain_loops = 5;
 
 bool is_plain_loop(const std::string& kernel) {
   return kernel.starts_with("ref") || kernel.ends_with("+ref:any");
+}
+
+// A kernel such as "conv:any+jit:avx2" hands the work on to the one after the plus, which has a search of its
+// own.
+std::uint32_t own_code_of(const Call& call, std::string_view kernel) {
+  return hash_of(kernel.substr(0, kernel.find('+'))) ^ hash_of(call.step.op->family);
 }
 
 // Its rank, and which of its dims are 1.
@@ -97,6 +105,25 @@ void feature_hash_sizes(const Call& call, std::uint32_t kernel, Mark feature_has
     if (name != "shape" && !value.numbers.empty())
       feature_hash(Aspect::key, kernel, hash_of(name),
                    magnitude_of(*std::ranges::max_element(value.numbers)));
+  }
+}
+
+// Kernels are written for one size of block, and for one kind of post-op or scale on one type.
+template <class Mark>
+void feature_hash_pairs(const Call& call, const Checker& checker, const Features& features,
+                        std::uint32_t kernel, Mark feature_hash) {
+  for (const ArrayInfo* array : {call.inputs[0], call.output}) {
+    const std::string& tag = checker.storage(*array).layout;
+    if (const std::size_t blocks = tag.find_first_of("0123456789"); blocks != std::string::npos)
+      feature_hash(Aspect::blocks, kernel, array == call.output, hash_of(tag.substr(blocks)));
+  }
+  std::vector<std::uint32_t> earlier{static_cast<std::uint32_t>(call.output->dtype)};
+  for (const std::string& feature : features) {
+    const bool is_of_one_operand = feature.find(':') != std::string::npos && !feature.starts_with("key:");
+    if (is_of_one_operand) continue;
+    for (const std::uint32_t other : earlier)
+      feature_hash(Aspect::pair_of_features, kernel, other, hash_of(feature));
+    earlier.push_back(hash_of(feature));
   }
 }
 
@@ -165,8 +192,8 @@ Candidate candidate_of(const Program& program, const std::vector<Forecast>& step
     if (forecast.kernel.empty()) continue;
     while (next < forecast.step) checker.add(program.steps[next++]);
     const Call call = checker.add(program.steps[next++]);
-    const std::uint32_t kernel = hash_of(forecast.kernel) ^ hash_of(call.step.op->family);
-    feature_hash(Aspect::kernel, kernel, forecast.is_judged);
+    feature_hash(Aspect::kernel, hash_of(forecast.kernel), hash_of(call.step.op->family), forecast.is_judged);
+    const std::uint32_t kernel = own_code_of(call, forecast.kernel);
     candidate.kernels.push_back(candidate.feature_hashes.back());
     if (!forecast.is_judged || is_plain_loop(forecast.kernel)) candidate.price = price_of_plain_loops;
     if (!forecast.is_judged) continue;
@@ -175,8 +202,10 @@ Candidate candidate_of(const Program& program, const std::vector<Forecast>& step
     for (const std::string& feature : features)
       candidate.hazards.push_back(
           feature_hash_of(Aspect::feature, hash_of(call.step.op->family), hash_of(feature)));
-    if (!is_plain_loop(forecast.kernel)) feature_hash_sizes(call, kernel, feature_hash);
     feature_hash_values(program, call, kernel, feature_hash);
+    if (is_plain_loop(forecast.kernel)) continue;
+    feature_hash_sizes(call, kernel, feature_hash);
+    feature_hash_pairs(call, checker, features, kernel, feature_hash);
   }
   candidate.work = checker.work();
   return candidate;

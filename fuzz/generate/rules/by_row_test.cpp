@@ -31,7 +31,7 @@ Tally tally_of(const Operator& op, bool bare, std::uint64_t tries) {
   offer.extensions = {Extension::operators};
   Tally tally;
   for (std::uint64_t seed = 0; seed < tries; ++seed) {
-    Builder builder(offer, profile_for(offer), seed);
+    Builder builder(offer, profile_for(offer), {seed});
     builder.attempt([&] {
       builder.begin(op);
       write_by_row(builder);
