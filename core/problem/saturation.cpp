@@ -54,6 +54,9 @@ bool may_overflow(const Problem& problem, const std::function<std::vector<double
                                                    std::max(std::fabs(problem.posts[0].alpha), 1.F);
     return offset + old >= 0x1p30;
   }
+  if (const Desc& source = problem.inputs[0].desc;
+      recipe.algorithm == "reduction_mul" && is_integer(source.dtype) && count(source.dims) > 0)
+    return std::pow(largest_of(values(0)), count(source.dims) / count(problem.output().dims)) >= 0x1p31;
   if (!recipe.is("pool") || recipe.algorithm == "pooling_max" || problem.inputs[0].desc.dtype != DType::s32)
     return false;
   const auto taps = static_cast<double>(count(recipe.dims("kernel")));
