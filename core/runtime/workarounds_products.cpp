@@ -1,10 +1,38 @@
 // Bugs of convolutions and matrix products, and of scales and zero points.
 #include <algorithm>
+#include <array>
 
 #include "core/onednn/runtime.hpp"
 #include "core/runtime/workarounds.hpp"
 
 namespace layoutfuzz::core {
+namespace {
+
+// How many terms of a matmul's sums share one scale or zero point. 0 if all do.
+Index depth_group(const Suspect& s, onednn::Argument argument, onednn::Attribute::Role role) {
+  const onednn::Operand* found = s.problem.find(argument, role);
+  const std::size_t axis = argument == onednn::Argument::src ? 1 : 0;  // of the last two
+  if (found == nullptr || (found->attribute->mask >> (s.rank() - 2 + axis) & 1) == 0) return 0;
+  return found->attribute->groups.empty() ? 1 : found->attribute->groups[axis];
+}
+
+// The reference kernel scales its sums in pieces as long as the shortest group.
+bool cuts_a_group_of_scales(const Suspect& s) {
+  using Role = onednn::Attribute::Role;
+  const std::array arguments{onednn::Argument::src, onednn::Argument::weights};
+  Index piece = s.input().dims.back();
+  for (const onednn::Argument argument : arguments) {
+    for (const Role role : {Role::scales, Role::zero_points, Role::reductions}) {
+      if (const Index group = depth_group(s, argument, role); group > 1) piece = std::min(piece, group);
+    }
+  }
+  return piece > 0 && std::ranges::any_of(arguments, [&](onednn::Argument argument) {
+           const Index group = depth_group(s, argument, Role::scales);
+           return group > 1 && group % piece != 0;
+         });
+}
+
+}  // namespace
 
 std::vector<Workaround> workarounds_of_products() {
   using onednn::kind_named;
@@ -304,6 +332,10 @@ std::vector<Workaround> workarounds_of_products() {
          return s.runs("brg_matmul") &&
                 (s.skips_a_batch_axis(Role::scales) || s.skips_a_batch_axis(Role::zero_points));
        }},
+      {"matmul-int8-src-scale-for-each-column", "3.0", never,
+       [](S s) { return s.is(matmul, "ref_int8") && depth_group(s, Argument::src, Role::scales) == 1; }},
+      {"matmul-int8-groups-do-not-nest", "3.0", never,
+       [](S s) { return s.is(matmul, "ref_int8") && cuts_a_group_of_scales(s); }},
       {"reorder-zero-point-mask", always, never,
        [](S s) {
          return (s.is(reorder, onednn::linked_release() < "3.0" ? "" : "jit") &&
