@@ -41,7 +41,7 @@ class Repeater final : public executor::Executor {
   void run(std::span<const std::span<std::byte>> buffers,
            std::span<const executor::Handle> handles) override {
     data_.clear();
-    for (const auto [buffer, offset] : handles) data_.push_back(buffers[buffer].data() + offset);
+    for (const executor::Handle& one : handles) data_.push_back(buffers[one.buffer].data() + one.offset);
     if (packer_) data_[1] = (packed_ = packer_->pack(data_[1])).get();
     again();
   }
