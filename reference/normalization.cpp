@@ -294,7 +294,8 @@ std::vector<Result> layer_norm_grad(const Tensor& x, const Tensor& dy, const Nor
       const Number factor = ratio((sum * mean(i) - moment) * inverse * inverse * inverse, size);
       gradient[i] = or_as(ratio(scaled(i) - level - slope, deviation(i)),
                           inverse * scaled(i) + factor * x[i] - (factor * mean(i) + level * inverse));
-      if (!is_safe || !fits({level + slope, centred(i) * weighted, standard(i) * weighted}))
+      if (!is_safe ||
+          !fits({level + slope, centred(i) * weighted, standard(i) * weighted, sum + standard(i) * weighted}))
         gradient[i] = gradient[i].or_overflow();
     });
   });
