@@ -7,8 +7,8 @@
 namespace layoutfuzz {
 
 /// For each feature hash that was once the rarest of a program, the genes of the latest such program that
-/// passed. The generator reaches some kernels once in ten thousand draws, and a relative of a program that
-/// did so about once in five. Its relatives also give a rare feature each of the others for company.
+/// passed. The generator reaches some kernels very seldom, and a relative of a program that did so is far
+/// likelier to. Its relatives also give a rare feature each of the others for company.
 class Ancestors {
  public:
   /// From now on it notes and picks those that run under that cap, since another gives them other kernels.

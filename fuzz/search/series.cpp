@@ -20,7 +20,7 @@ void fields(Fields& field, Genes& genes) {
 namespace {
 
 // Of so many programs, one is whole and runs in any case, for the histories that take several operators. That
-// is about a fifth of the time.
+// is about a tenth of the time.
 constexpr std::uint64_t whole_period = 47;
 
 // Of the sifted programs, if there are ancestors. The others find new ones.
