@@ -70,13 +70,6 @@ bool is_mostly_left_out(const Program& program, const Outcome& outcome) {
   return 2 * outcome.left_out > elements;
 }
 
-bool fits_in(const Program& program, Limits limits) try {
-  validate(program, limits);
-  return true;
-} catch (const InvalidProgram&) {
-  return false;
-}
-
 // Whether a kernel's name tells of an instruction set, or of a library for one, that the processor lacks.
 bool is_foreign(const std::string& kernel, const Processor& processor) {
   const auto is_named = [&](const std::string& word) { return kernel.find(word) != std::string::npos; };
@@ -371,7 +364,7 @@ void Auditor::run(Session& session, const Program& program, const Given& given, 
   audited.threads = worker.setup().threads;
   std::shared_lock shared(memory_, std::defer_lock);
   std::unique_lock alone(memory_, std::defer_lock);
-  fits_in(program, {triage_.limits.memory / choices_.jobs, HUGE_VAL}) ? shared.lock() : alone.lock();
+  is_valid(program, {triage_.limits.memory / choices_.jobs, HUGE_VAL}) ? shared.lock() : alone.lock();
   // A hang that does not repeat has left the program unchecked, so it gets a second run.
   for (const State state : {State::forgotten, State::fresh}) {
     const auto [outcome, guard] = worker.run_both_ends(program, state);

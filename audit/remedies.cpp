@@ -125,13 +125,6 @@ Remedies other_threads(const Program& program, Setup setup) {
   return all;
 }
 
-bool is_valid(const Program& program, const Limits& limits) try {
-  validate(program, limits);
-  return true;
-} catch (const InvalidProgram&) {
-  return false;
-}
-
 enum class Sort { posts, layouts, library, isas, threads };
 
 Remedies for_call(Sort sort, const Sized& problem, const Setup& setup, const Circumstances& known) {
@@ -215,6 +208,13 @@ std::vector<Trial> try_remedies(const Failing& failing, const Setup& setup, cons
     }
   }
   return trials;
+}
+
+bool is_valid(const Program& program, const Limits& limits) try {
+  validate(program, limits);
+  return true;
+} catch (const InvalidProgram&) {
+  return false;
 }
 
 }  // namespace layoutfuzz::audit

@@ -24,4 +24,7 @@ struct Circumstances {
 /// each sort it stops at the first that passes.
 std::vector<Trial> try_remedies(const Failing& failing, const Setup& setup, const Circumstances& known);
 
+/// Whether `validate` accepts it.
+bool is_valid(const Program& program, const Limits& limits);
+
 }  // namespace layoutfuzz::audit
