@@ -61,11 +61,14 @@ function(layoutfuzz_entry name)
 endfunction()
 
 # A program is thousands of small allocations, and a run takes a fifth less time on mimalloc. A sanitizer or another
-# fuzzing engine has an allocator of its own.
+# fuzzing engine has an allocator of its own. The buffers of oneDNN's kernels are recycled too.
 function(layoutfuzz_allocator)
   foreach(program IN LISTS ARGN)
     if(TARGET ${program} AND TARGET mimalloc AND NOT LAYOUTFUZZ_SANITIZE AND NOT LAYOUTFUZZ_FUZZING_ENGINE)
       target_link_libraries(${program} PRIVATE mimalloc)
+    endif()
+    if(TARGET ${program} AND TARGET layoutfuzz_recycling)
+      target_link_libraries(${program} PRIVATE layoutfuzz_recycling)
     endif()
   endforeach()
 endfunction()

@@ -31,5 +31,6 @@ add_dependencies(layoutfuzz_worker layoutfuzz_guards)
 
 if(LAYOUTFUZZ_CORE)
   add_subdirectory(subjects)
+  add_subdirectory(executor/recycling)
 endif()
 layoutfuzz_test(harness layoutfuzz::subjects ROOMS language oracle)

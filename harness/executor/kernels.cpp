@@ -13,6 +13,7 @@
 #include <layoutfuzz/harness/guards.hpp>
 
 #include "core/onednn/primitive.hpp"
+#include "harness/executor/recycling/recycling.hpp"
 
 namespace layoutfuzz::executor {
 namespace {
@@ -87,7 +88,10 @@ void name_operands(const core::Launch& launch) {
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" int mprotect(void* address, std::size_t bytes, int protection) noexcept {
   constexpr int of_a_kernel = PROT_READ | PROT_WRITE | PROT_EXEC;
-  const auto status = static_cast<int>(syscall(SYS_mprotect, address, bytes, protection));
+  using layoutfuzz::executor::is_protected_already;
+  const auto status = is_protected_already != nullptr && is_protected_already(address, bytes, protection)
+                          ? 0
+                          : static_cast<int>(syscall(SYS_mprotect, address, bytes, protection));
   if (status == 0 && protection == of_a_kernel)
     layoutfuzz::executor::inspect({static_cast<std::uint8_t*>(address), bytes});
   return status;

@@ -323,11 +323,12 @@ std::string Worker::reproduce(const std::string& format, const Occasion& occasio
   return notes[0].at("text");
 }
 
-void Worker::start_anew(int tries) {
+void Worker::start_anew(int tries, const std::string& generated) {
   if (tries == 1) earlier_kills_ = kills_for_memory();
   const std::string hindrance = process_->hindrance(earlier_kills_);
   process_ = std::make_unique<Process>(setup_);
-  if (tries == most_tries) throw HarnessFailure(hindrance);
+  if (tries == most_tries)
+    throw HarnessFailure(generated.empty() ? hindrance : hindrance + ", on this program:\n" + generated);
 }
 
 std::optional<Outcome> Worker::run(Batch& batch, const std::function<void(const Tally&, Index taken)>& passed,
@@ -355,7 +356,7 @@ std::optional<Outcome> Worker::run(Batch& batch, const std::function<void(const 
     }
     take_off();
     if (!ending) {
-      start_anew(++tries);
+      start_anew(++tries, batch.indices.empty() ? "" : print(batch.maker()(batch.indices.front())));
     } else if (!process_->take_survey() && !batch.indices.empty() &&
                (!ending->outcome || ending->outcome->failure)) {
       return process_->outcome_of(std::move(*ending), batch.maker()(batch.indices.front()), setup_);

@@ -71,8 +71,9 @@ class Worker {
 
   static std::unique_ptr<Process> start(const Setup& setup);
 
-  // After the machine has kept a program from its end for the `tries`th time. Throws if that is too often.
-  void start_anew(int tries);
+  // After the machine has kept a program from its end for the `tries`th time. Throws if that is too often,
+  // and then quotes `generated`, which the user has not seen.
+  void start_anew(int tries, const std::string& generated = "");
 
   Setup setup_;
   Environment environment_;

@@ -6,6 +6,7 @@ endif()
 add_executable(timed_layoutfuzz EXCLUDE_FROM_ALL timed.cpp)
 layoutfuzz_options(timed_layoutfuzz)
 target_link_libraries(timed_layoutfuzz PRIVATE layoutfuzz::cli layoutfuzz::subjects layoutfuzz::faulty_core)
+layoutfuzz_allocator(timed_layoutfuzz)
 
 add_executable(network_benchmark EXCLUDE_FROM_ALL networks.cpp)
 layoutfuzz_options(network_benchmark)
