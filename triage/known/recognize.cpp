@@ -100,6 +100,12 @@ KnownBugs::KnownBugs(std::vector<KnownBug> bugs, Setup setup)
     for (Terms& line : bug.matches)
       std::erase_if(line, [](const std::string& term) { return !terms_about({term}, {"kernel="}).empty(); });
   }
+  // Late tasks break many kernels, and so would the controls of other bugs.
+  for (KnownBug& bug : bugs_) {
+    if (bug.subject != bare_subject || bug.needs_threadpool || !Processor::of(setup_).has_threadpool())
+      continue;
+    if (Step& step = bug.program.steps.back(); step.op->computes()) step.set_word("threadpool", "prompt");
+  }
   // Two architectures may make one mistake, each in a kernel of its own.
   std::stable_partition(bugs_.begin(), bugs_.end(),
                         [&](const KnownBug& bug) { return is_of_architecture(bug, setup_); });

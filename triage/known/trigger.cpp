@@ -136,6 +136,7 @@ void expand_broadcast(Editor& editor, const ArrayInfo& array, const std::string&
 }
 
 // Puts a new array in the place of each operand that has a history, so that any of them can be resized.
+// An array that is given as two inputs becomes two.
 void forget_histories(Editor& editor) {
   editor.for_each("*", [&](const ArrayInfo& array) {
     const Step& maker = editor.program.steps[array.root().step];
@@ -144,6 +145,10 @@ void forget_histories(Editor& editor) {
     fresh.set("shape", array.shape()).set_word("dtype", name_of(array.dtype)).keys.erase("layout");
     if (const std::string tag = editor.tag_of(array); !tag.empty()) fresh.set_word("layout", tag);
     const std::string name = editor.insert(std::move(fresh));
+    if (std::vector<std::string>& inputs = editor.last().inputs; std::ranges::count(inputs, array.name) > 1) {
+      *std::ranges::find(inputs, array.name) = name;
+      return;
+    }
     for (std::string* use : editor.last().uses()) *use = *use == array.name ? name : *use;
   });
   editor.program = without_unrelated(editor.program);
@@ -159,8 +164,7 @@ void resize_operands(Editor& editor, const SizeTrigger& size) {
   };
   // All at once, since operands have to agree.
   for (const auto& [name, shape] : shapes()) {
-    if (name == editor.last().result() && size.mended(shape).size() != shape.size())
-      editor.last().keys.erase("layout");
+    if (size.mended(shape).size() != shape.size()) editor.last().keys.erase("layout");
     if (size.mended(shape) != shape) resize(editor.program, name, size.mended(shape));
   }
   editor.repair();
@@ -267,6 +271,9 @@ void drop_results(Editor& editor, const std::string& /*word*/) { editor.last().r
 
 void drop_key(Editor& editor, const std::string& word) {
   const std::string key = word.substr(4, word.find('=') - 4);
+  const std::vector<std::string>& inputs = editor.last().inputs;
+  if (editor.is_broad && !inputs.empty() && std::ranges::count(inputs, inputs[0]) > 1)
+    forget_histories(editor);
   const Step before = editor.last();
   editor.last().keys.erase(key);
   if (!editor.is_broad) return;
