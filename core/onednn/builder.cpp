@@ -85,6 +85,7 @@ class Builder {
     if (!routine.refusal.empty()) return {nullptr, routine.refusal};
     built->kernel_ = std::move(routine.kernel);
     built->routine_ = std::move(routine.run);
+    built->routine_bytes_ = routine.temporary_bytes;
     return {built};
   }
 

@@ -55,6 +55,16 @@ bool has_vnni() {
                              [&](const char* part) { return isa.find(part) != std::string::npos; });
 }
 
+// The reference loop of int8 copies each matrix into doubles, with its leading dimension.
+std::size_t temporary_bytes(const GemmCall& g) {
+  const std::string isa = effective_isa();
+  const bool has_kernel = architecture() == "x64" && (g.function == "gemm_u8s8s32" || (!g.ao && !g.bo) ||
+                                                      isa.starts_with("avx512") || isa.starts_with("avx10"));
+  if (g.function == "sgemm" || has_kernel) return 0;
+  return sizeof(double) *
+         (g.lda * (g.transa == 'N' ? g.m : g.k) + g.ldb * (g.transb == 'N' ? g.k : g.n) + g.ldc * g.m);
+}
+
 }  // namespace
 
 // oneDNN does not tell which kernel a function takes.
@@ -66,7 +76,8 @@ Routine gemm_routine(const Problem& problem) {
           [call](std::span<void* const> data) {
             errno = 0;
             check(observed([&] { return call_gemm(call, data); }), "to run ", call.function);
-          }};
+          },
+          temporary_bytes(call)};
 }
 
 }  // namespace layoutfuzz::core::onednn

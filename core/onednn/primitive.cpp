@@ -60,7 +60,8 @@ void Primitive::execute(std::span<void* const> data, Purpose purpose) {
 }
 
 std::size_t Primitive::temporary_bytes() const {
-  std::size_t bytes = forward_ ? forward_->temporary_bytes() + bytes_of(forward_->output().md) : 0;
+  std::size_t bytes =
+      forward_ ? forward_->temporary_bytes() + bytes_of(forward_->output().md) : routine_bytes_;
   for (const Slot& slot : slots_) bytes += slot.bytes;
   return bytes;
 }

@@ -65,6 +65,7 @@ class Primitive {
 
   Problem problem_;
   std::function<void(std::span<void* const>)> routine_;  // runs in place of a primitive, if it is set
+  std::size_t routine_bytes_ = 0;
   std::shared_ptr<dnnl_primitive_desc> pd_;
   std::shared_ptr<dnnl_primitive> primitive_;  // from the first run on
   std::string kernel_;

@@ -13,6 +13,7 @@ struct Routine {
   std::string refusal;  ///< empty if oneDNN takes the problem
   std::string kernel = {};
   std::function<void(std::span<void* const> data)> run = {};  ///< on the inputs, then the outputs
+  std::size_t temporary_bytes = 0;  ///< what it allocates that grows with the operands' gaps
 };
 
 // No operand is open.

@@ -6,6 +6,8 @@
 
 #include "harness/executor/pool_setting.hpp"
 #include "harness/subjects/onednn/subject.hpp"
+#include "harness/testing/setups.hpp"
+#include "harness/worker/processor.hpp"
 
 namespace layoutfuzz::executor {
 namespace {
@@ -36,6 +38,22 @@ TEST(SparseOperands, AStepWithASpanGetsStridesPast32BitsAndIsCompared) {
           *subjects::make_bare(local()));
   EXPECT_FALSE(outcome.failure);
   EXPECT_EQ(outcome.records.back().skipped, "");
+}
+
+TEST(SparseOperands, AGemmThatWouldCopyItsGapsIsSkipped) {
+  static const SubjectType bare{"onednn"};
+  layoutfuzz::Setup setup = test::core_with();
+  setup.subject = &bare;
+  setup.isa = isa_or_best(setup, "sse41");
+  const Outcome outcome = Worker(setup).run(parse(R"(
+    p = array shape=3x8 dtype=s8
+    a = slice p axis=1 begin=0 end=4
+    b = array shape=4x2 dtype=s8 multiple=2
+    z = array shape=1 dtype=s8 values=3
+    y = gemm a b src_zero_points=z dtype=s32 span=40)"),
+                                            Guard::end, State::fresh);
+  EXPECT_FALSE(outcome.failure);
+  EXPECT_TRUE(test::contains(outcome.records.back().skipped, "temporary memory"));
 }
 
 TEST(PoolSetting, NeverHasMoreThreadsThanThePrimitiveWasMadeFor) {

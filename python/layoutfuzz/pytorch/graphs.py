@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from dataclasses import replace
 
 from layoutfuzz.adapter import require
@@ -16,6 +17,10 @@ class Functions(Eager, Definitions):
     def __init__(self) -> None:
         Eager.__init__(self)
         Definitions.__init__(self)
+
+    def load(self) -> None:
+        """Autograd's first call imports SymPy, which would cost each fork half a second."""
+        importlib.import_module("torch.fx.experimental.symbolic_shapes")
 
     def source(self, step: Step) -> str:
         if step.graph is None:
