@@ -27,6 +27,16 @@ for file in sys.argv[2:]:
         print(os.path.basename(file), flush=True)
 )";
 
+// As PyTorch does itself when oneDNN refuses a product.
+constexpr const char* program_that_turns_onednn_off = R"(
+import sys, torch
+sys.path.insert(0, sys.argv[1])
+from layoutfuzz.subjects.torch_strided import Strided
+torch.backends.mkldnn.enabled = False
+Strided().finish()
+print(torch.backends.mkldnn.enabled)
+)";
+
 class Framework : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
@@ -133,6 +143,10 @@ TEST_P(Framework, HasKnownBugsAndRaisesNoFalseAlarm) {
   std::vector<fs::path> files = inputs_under(source_path("corpus/graphs"));
   files.push_back(source_path("corpus/trust/attention-divides-last.lf"));
   for (const fs::path& file : files) EXPECT_EQ(verdict(worker, load_program(file)), "passes") << file;
+  EXPECT_EQ(
+      run_process({setup_.target.python, "-B", "-c", program_that_turns_onednn_off, source_path("python")})
+          .out,
+      "True\n");
 }
 
 INSTANTIATE_TEST_SUITE_P(Python, Framework,

@@ -89,6 +89,12 @@ class Torch(Adapter):
 
         return (value.view(torch.int16) if value.dtype is torch.bfloat16 else value).numpy(force=True)
 
+    def finish(self) -> None:
+        """After oneDNN has refused one product, PyTorch turns it off for the rest of the process."""
+        import torch
+
+        torch.backends.mkldnn.enabled = True
+
     def issue(self, report: Report) -> str:
         bug = f"### \N{BUG} Describe the bug\n\n{report.description}"
         return f"# {report.title}\n\n{bug}\n\n### Versions\n\n{report.versions}\n"

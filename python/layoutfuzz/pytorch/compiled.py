@@ -118,6 +118,7 @@ class Compiled(Functions):
             atexit.register(shutil.rmtree, Compiled._caches, ignore_errors=True)
 
     def finish(self) -> None:
+        super().finish()
         if self.has_definitions:
             importlib.import_module("torch").compiler.reset()
         if self._caches:
