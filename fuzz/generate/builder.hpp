@@ -120,6 +120,9 @@ class Builder {
   /// changes nothing or only rearranges, or a write to an earlier array.
   void idiom();
 
+  /// Writes to one of these operands of an earlier step, which a compiler has to have read by then.
+  void overwrite(const std::vector<std::string>& operands);
+
   /// Makes the program so far the call of a graph. What gives the operands their pasts stays before it.
   void outline();
 

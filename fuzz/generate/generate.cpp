@@ -109,8 +109,10 @@ Program write_graph(const Offer& offer, const Profile& profile, const Genes& gen
     for (std::size_t left = 1 + chance.weighted(chances.steps); left > 0; --left) {
       idioms();
       const bool is_product = write_step(builder, menu).traits.is_product;
+      const std::vector<std::string> operands = builder.history().program().steps.back().inputs;
       while (is_product && !menu.epilogue_weights.empty() && happens(chance, chances.epilogue))
         write_step(builder, menu, true);
+      if (happens(chance, chances.operand_overwritten)) builder.attempt([&] { builder.overwrite(operands); });
       if (happens(chance, chances.twin)) builder.attempt([&] { builder.repeat(); });
     }
     idioms();

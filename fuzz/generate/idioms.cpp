@@ -1,4 +1,6 @@
 // The part of the builder that writes what planners simplify, or must not.
+#include <algorithm>
+
 #include "fuzz/generate/builder.hpp"
 #include "fuzz/generate/rearrange.hpp"
 
@@ -41,6 +43,15 @@ void Builder::idiom() {
     while (chance_.percent(chances.updated_again));
     if (chance_.percent(chances.update_is_used)) history_.view_of(x);
   }
+}
+
+void Builder::overwrite(const std::vector<std::string>& operands) {
+  if (operands.empty()) throw NotOffered{"the step has no operand"};
+  past_ = Random(chance_.next());
+  const ArrayInfo* x = history_.checker().find(chance_.percent(70) ? operands[0] : chance_.pick(operands));
+  const std::vector<const ArrayInfo*> arrays = history_.usable();
+  if (std::ranges::count(arrays, x) == 0) throw NotOffered{"the operand has ended"};
+  write_to_earlier(*arrays.back(), {x});
 }
 
 void Builder::write(std::size_t how, const ArrayInfo& source, const ArrayInfo& out) {

@@ -179,6 +179,7 @@ Profile planner_profile() {
 // Only floats have gradients, and no step with post-ops or scales has.
 Profile for_gradients(Profile profile) {
   profile.graphs.differentiates = 85;
+  profile.graphs.operand_overwritten /= 2;
   for (auto& [family, weight] : profile.steps.families) {
     const bool has_none = family.find("_grad") != std::string_view::npos || family == "resample" ||
                           family == "lrn" || family == "attention" || family == "gated_mlp" ||
@@ -247,6 +248,7 @@ Profile compiler_profile() {
   graphs.steps = {16, 28, 26, 16, 9, 5};
   graphs.idiom = 35;
   graphs.epilogue = 45;
+  graphs.operand_overwritten = 8;
   graphs.twin = 8;
   graphs.idioms = {40, 8, 10, 12, 30, 10};
   graphs.writes = {36, 8, 22, 12, 10, 12};
@@ -276,6 +278,7 @@ Profile layers_profile() {
   profile.graphs.steps = {34, 32, 20, 10, 4};
   profile.graphs.idiom = 22;
   profile.graphs.epilogue = 58;
+  profile.graphs.operand_overwritten = 18;
   profile.graphs.twin = 14;
   profile.graphs.idioms = {50, 6, 16, 12, 12, 4};
   return profile;

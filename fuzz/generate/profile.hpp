@@ -263,9 +263,10 @@ struct Profile {
   /// For a program that is built around a graph.
   struct Graphs {
     std::array<int, 7> steps{14, 24, 24, 17, 11, 6, 4};  ///< one to seven operators, beside the idioms
-    int idiom = 42;    ///< before each, and after the last; then as likely another
-    int epilogue = 0;  ///< after a product; then as likely another
-    int twin = 0;      ///< after an operator, an earlier one runs again
+    int idiom = 42;               ///< before each, and after the last; then as likely another
+    int epilogue = 0;             ///< after a product; then as likely another
+    int operand_overwritten = 0;  ///< after an operator and its epilogue
+    int twin = 0;                 ///< after an operator, an earlier one runs again
     /// A view of a live array, an operator that changes nothing, a scaling, a write to an earlier array, a
     /// rearrangement, an update of an array from itself.
     std::array<int, 6> idioms{34, 26, 22, 40, 0, 0};
