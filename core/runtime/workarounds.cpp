@@ -171,6 +171,11 @@ std::vector<Workaround> other_workarounds() {
        }},
       {"batch-norm-leaky-illegal-instruction", always, never,
        [](S s) { return s.runs("bnorm_s8_jit:sse41") && s.posts() > 0 && s.problem.posts[0].alpha != 0; }},
+      {"batch-norm-int8-leaky-tail", "3.0", never,
+       [](S s) {
+         return s.runs("bnorm_s8_jit:avx512") && s.posts() > 0 && s.problem.posts[0].alpha != 0 &&
+                s.channels_out() % 16 != 0;
+       }},
       {"group-norm-rank-2", "3.0", never, [](S s) { return s.is(group_norm) && s.rank() == 2; }},
       {"gemm-int8-rounds-each-block", always, never,
        [](S s) {

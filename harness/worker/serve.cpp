@@ -147,7 +147,9 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
     return arguments.size() == 2 && type.name == arguments[0];
   };
   const auto own = std::find_if(subjects.begin(), subjects.end(), named);
-  void* mapped = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, progress_descriptor, 0);
+  // Far from all else, where a kernel that runs past its buffers does not get. The address is only a hint.
+  void* const apart = reinterpret_cast<void*>(std::uintptr_t{1} << 46);  // NOLINT(performance-no-int-to-ptr)
+  void* mapped = mmap(apart, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, progress_descriptor, 0);
   if (arguments.size() != 2 || mapped == MAP_FAILED) return 2;
   const std::optional<SubjectType> type = own != subjects.end() ? *own : python::served_subject(arguments[0]);
   if (!type) return 2;

@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include "harness/testing/setups.hpp"
 #include "harness/worker/journal.hpp"
 
@@ -14,6 +16,20 @@ TEST(Worker, TellsWhatAPassingProgramDid) {
   EXPECT_GT(outcome.compared, 0);
   ASSERT_EQ(outcome.records.size(), 2);
   EXPECT_EQ(outcome.records[1].kernel, plain_kernel);
+}
+
+// A stray write there would change the counts, and put a finding down to another step.
+TEST(Worker, KeepsWhatItSharesWithTheSupervisorFarFromItsOtherMemory) {
+  const Worker worker(core_with());
+  std::string child;
+  for (std::ifstream children("/proc/thread-self/children"); children >> child;) {
+  }
+  std::ifstream maps("/proc/" + child + "/maps");
+  std::vector<std::int64_t> shared, others;
+  for (std::string line; std::getline(maps, line) && line.find("vsyscall") == std::string::npos;)
+    (contains(line, "memfd:progress") ? shared : others).push_back(std::stoll(line, nullptr, 16));
+  ASSERT_EQ(shared.size(), 1);
+  for (const std::int64_t start : others) EXPECT_GT(std::abs(start - shared[0]), std::int64_t{1} << 40);
 }
 
 TEST(Worker, TurnsEachWayOfDyingIntoAFailureOfTheStepAndGoesOn) {
