@@ -87,6 +87,8 @@ std::vector<Workaround> workarounds_of_products() {
        }},
       {"conv-int8-1x1-tail", always, "3.0",
        [](S s) { return s.runs("jit_int8_1x1") && (s.input().dtype == DType::s8 || !s.runs("vnni")); }},
+      {"conv-int8-1x1-five-blocks", "3.0", never,
+       [](S s) { return s.kernel_ends_with("jit_int8_1x1:avx512_core") && s.channels_out() > 64; }},
       {"conv-int8-depthwise-post-op-tail", always, "3.0",
        [](S s) { return s.runs("jit_uni_int8") && s.posts("binary") > 0; }},
       {"conv-weight-gradient-scratchpad", always, never,
