@@ -43,7 +43,7 @@ class Dataflow {
  public:
   explicit Dataflow(const Call& call) {
     const Graph& graph = *call.step.graph;
-    for (const ArrayInfo* argument : call.inputs) ++users_[argument->storage];
+    for (const ArrayInfo* argument : call.inputs) ++users_[*arguments_.insert(argument->storage).first];
     for (std::size_t i = 0; i < call.body.size(); ++i) {
       const Call& inner = call.body[i];
       if (inner.output == nullptr) continue;
@@ -66,6 +66,9 @@ class Dataflow {
       const int origin = origins_.try_emplace(input->storage, input->storage).first->second;
       if (!inner.makes_output()) {
         if (origin == out.storage) words.insert("overlapping-copy");
+        // Once the writes are taken out, a local array that is overwritten whole is a new one.
+        if (origin != out.storage && out.is_whole() && !arguments_.contains(out.storage))
+          words.insert("identity");
       } else if (is_scatter || written_.contains(out.storage)) {
         if (written_.contains(origin)) words.insert("working-copy");
       } else {
@@ -73,7 +76,9 @@ class Dataflow {
         if (users_[input->storage] > 1) words.insert("identity");
       }
     }
-    if (inner.makes_output() && !expressions_.insert(expression_of(inner)).second) words.insert("repeated");
+    if (std::ranges::any_of(step.results, &Destination::is_new) &&
+        !expressions_.insert(expression_of(inner)).second)
+      words.insert("repeated");
     std::set<int> sources;
     for (const ArrayInfo* input : inner.inputs) {
       const bool is_own = input->storage == out.storage;
@@ -119,6 +124,7 @@ class Dataflow {
   }
 
   std::map<int, Index> users_;  // the steps that take each storage, and the caller
+  std::set<int> arguments_;
   std::set<int> written_;
   std::set<std::string> expressions_;
   std::set<int> literals_;                // known without any argument
