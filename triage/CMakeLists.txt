@@ -6,5 +6,5 @@ layoutfuzz_sources(sources . ${rooms})
 layoutfuzz_library(triage ${sources} "${CMAKE_CURRENT_BINARY_DIR}/builtin_known.cpp")
 target_link_libraries(layoutfuzz_triage PUBLIC layoutfuzz::worker)
 
-layoutfuzz_test(triage layoutfuzz::fuzz layoutfuzz::subjects ROOMS ${rooms}
+layoutfuzz_test(triage layoutfuzz::fuzz layoutfuzz::subjects layoutfuzz::faulty_core ROOMS ${rooms}
                 SLOW "Corpus/KnownProgram.*" "Corpus/WorkaroundRow.IsAll*" "KnownPrograms.AreRecognised*")
