@@ -279,6 +279,7 @@ TEST(Features, NameWhatIsSpecialAboutAStepAndNoSize) {
       {"y = relu x alpha=0", ""},
       {"y = relu b layout=acb", "in0:blocked in0:padded out:permuted"},
       {"y = add x v", "broadcast in1:s8"},
+      {"p = array shape=2x1; q = array shape=1x2; y = add p q", "broadcast"},
       {"add x x out=x req=add", "overlap post=sum"},
       {"y = sum x x x", "more-inputs"},
       {"r = slice x begin=1 end=2; y = relu r", "in0:offset in0:view"},

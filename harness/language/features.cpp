@@ -150,7 +150,8 @@ Features features_of(const Program& program, int step_index) {
     if (std::ranges::count(call.inputs, result->storage, &ArrayInfo::storage) > 0) features.insert("overlap");
   }
   if (step.op->traits.broadcast == Operator::Broadcast::each &&
-      count(call.inputs[0]->shape()) != count(call.inputs[1]->shape()))
+      (count(call.inputs[0]->shape()) != count(call.output->shape()) ||
+       count(call.inputs[1]->shape()) != count(call.output->shape())))
     features.insert("broadcast");
   // The canonical form has only the keys that differ from their defaults.
   const Step canonical = parse(print(step)).steps[0];
