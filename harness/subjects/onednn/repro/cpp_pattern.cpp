@@ -25,14 +25,14 @@ struct Spelling {
 
 std::string pattern_lines(const dnn::Problem& problem, const std::vector<std::string>& pointers) {
   const dnn::Pattern pattern = pattern_of(problem);
-  std::string lines = "  const std::vector<lt> t = {\n", constants;
+  std::string lines = "  const std::vector<lt> t = {", constants;
   std::vector<std::string> data;
   for (std::size_t id = 0; id < pattern.tensors.size(); ++id) {
     const dnn::Pattern::Tensor& x = pattern.tensors[id];
-    lines +=
-        fmt::format("      lt({}, lt::data_type::{}, lt::dims{}, {}{}),\n", id, x.type, dims_literal(x.dims),
-                    x.strides.empty() ? "lt::layout_type::any" : "lt::dims" + dims_literal(x.strides),
-                    x.is_fixed ? ", lt::property_type::constant" : "");
+    if (id > 0) lines += id % 2 == 0 ? ", " : ",\n      ";
+    lines += fmt::format("lt({}, ldt::{}, lt::dims{}, {}{})", id, x.type, dims_literal(x.dims),
+                         x.strides.empty() ? "lt::layout_type::any" : "lt::dims" + dims_literal(x.strides),
+                         x.is_fixed ? ", lt::property_type::constant" : "");
     if (x.operand >= 0) data.push_back(fmt::format("{{{}, {}}}", id, pointers[x.operand]));
     if (!x.constant) continue;
     constants +=
@@ -41,7 +41,7 @@ std::string pattern_lines(const dnn::Problem& problem, const std::vector<std::st
             : fmt::format("  int32_t constant{} = {};\n", id, static_cast<Index>(*x.constant));
     data.push_back(fmt::format("{{{0}, &constant{0}}}", id));
   }
-  lines += "  };\n" + constants + "  g::graph graph(engine::kind::cpu);\n";
+  lines += "};\n" + constants + "  g::graph graph(engine::kind::cpu);\n";
   std::size_t id = pattern.tensors.size();
   for (const dnn::Pattern::Node& node : pattern.nodes) {
     lines += fmt::format("  graph.add_op(g::op({}, kind::{}, {{t[{}]}}, {{{}}})", id++, node.kind,
