@@ -60,6 +60,7 @@ TEST(GraphTrigger, WordsTellHowAStepDependsOnOthers) {
            {"step=identity", "z = fill x;t = add z y", "t = add x y"},
            {"step=overlapping-copy", halves + "t = copy p;copy t out=q", halves + "t = abs p;copy t out=q"},
            {"step=identity", "s = abs x;u = abs s;t = copy s", "s = abs x;t = copy s"},
+           {"step=identity", "s = abs x;t = copy s;copy t out=s", "t = copy x;copy t out=x"},
            {"step=working-copy", "i = copy y dtype=s32;abs x out=x;t = scatter x i y",
             "i = copy y dtype=s32;t = scatter x i y"},
            {"step=repeated", "s = add x y;t = add y x", "s = add x y;t = add x x"},

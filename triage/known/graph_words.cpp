@@ -67,8 +67,7 @@ class Dataflow {
       if (!inner.makes_output()) {
         if (origin == out.storage) words.insert("overlapping-copy");
         // Once the writes are taken out, a local array that is overwritten whole is a new one.
-        if (origin != out.storage && out.is_whole() && !arguments_.contains(out.storage))
-          words.insert("identity");
+        if (out.is_whole() && !arguments_.contains(out.storage)) words.insert("identity");
       } else if (is_scatter || written_.contains(out.storage)) {
         if (written_.contains(origin)) words.insert("working-copy");
       } else {
