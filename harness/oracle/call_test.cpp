@@ -1,5 +1,8 @@
 // The oracle after the call of a graph.
+#include <chrono>
 #include <cstring>
+
+#include <layoutfuzz/harness/probe.hpp>
 
 #include "harness/oracle/test_support.hpp"
 
@@ -35,6 +38,24 @@ TEST_F(Calls, ResultsArgumentsAndBystandersAreChecked) {
     EXPECT_EQ(spoiled("a", 5), "bystander at step 3 in a");
     EXPECT_EQ(spoiled("other", 0), "bystander at step 3 in other");
   }
+}
+
+TEST_F(Calls, OnlyACallThatIsCompiledGetsMoreTime) {
+  using namespace std::chrono;
+  // The deadline was set between the start of the run and the step, however busy the machine is.
+  const auto has_time = [&](const std::string& text, seconds allowed) {
+    const nanoseconds start = steady_clock::now().time_since_epoch();
+    bool has = false;
+    subject.after = [&](const Call&) {
+      const nanoseconds set_at = nanoseconds(probe().progress->deadline) - allowed;
+      has = set_at >= start && set_at <= steady_clock::now().time_since_epoch() + 1s;
+    };
+    return verdict(subject.run(text)) == "passes" && has;
+  };
+  EXPECT_TRUE(has_time(shifting, 10s));
+  subject.offer.lesser_compilations = {"none"};
+  EXPECT_TRUE(has_time(shifting, 50s));
+  EXPECT_TRUE(has_time("a = array shape=2;b = abs a", 10s));
 }
 
 TEST_F(Calls, AResultMustAliasJustWhatItShould) {

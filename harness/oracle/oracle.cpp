@@ -25,6 +25,9 @@ namespace {
 // however soon a small step counts as hung, a reference kernel needs its time.
 constexpr double work_per_timeout = 1e7;
 
+// The work of a call says nothing of how long its graph takes to compile, which has a long tail.
+constexpr double timeouts_to_compile = 4;
+
 // A storage's bytes when they were last found right. While they stay so, nothing needs decoding.
 struct Snapshot {
   Raw raw;
@@ -86,6 +89,8 @@ class Oracle {
       const Call call = checker_.add(step);
       seconds_ = options_.timeout + std::max(options_.timeout, RunOptions().timeout) *
                                         (checker_.work() - work) / work_per_timeout;
+      if (step.op->is_call() && !offer_.lesser_compilations.empty())
+        seconds_ += timeouts_to_compile * options_.timeout;
       mirroring.is_wanted = checker_.work() <= opening_.mirrored_work;
       mirroring.seconds = seconds_;
       record_ = {outcome_.steps++};
