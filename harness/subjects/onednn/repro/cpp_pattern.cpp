@@ -11,7 +11,7 @@ namespace {
 struct Spelling {
   std::string operator()(Index x) const { return fmt::format("int64_t({})", x); }
   std::string operator()(float x) const { return fmt::format("float({})", float_literal(x)); }
-  std::string operator()(const Shape& x) const { return "lt::dims" + dims_literal(x); }
+  std::string operator()(const Shape& x) const { return "ints" + dims_literal(x); }
   std::string operator()(bool x) const { return fmt::to_string(x); }
   std::string operator()(const std::string& x) const { return fmt::format("std::string(\"{}\")", x); }
   std::string operator()(const std::vector<float>& x) const {
@@ -30,8 +30,8 @@ std::string pattern_lines(const dnn::Problem& problem, const std::vector<std::st
   for (std::size_t id = 0; id < pattern.tensors.size(); ++id) {
     const dnn::Pattern::Tensor& x = pattern.tensors[id];
     if (id > 0) lines += id % 2 == 0 ? ", " : ",\n      ";
-    lines += fmt::format("lt({}, ldt::{}, lt::dims{}, {}{})", id, x.type, dims_literal(x.dims),
-                         x.strides.empty() ? "lt::layout_type::any" : "lt::dims" + dims_literal(x.strides),
+    lines += fmt::format("{{{}, ldt::{}, ints{}, {}{}}}", id, x.type, dims_literal(x.dims),
+                         x.strides.empty() ? "lt::layout_type::any" : "ints" + dims_literal(x.strides),
                          x.is_fixed ? ", lt::property_type::constant" : "");
     if (x.operand >= 0) data.push_back(fmt::format("{{{}, {}}}", id, pointers[x.operand]));
     if (!x.constant) continue;

@@ -387,7 +387,7 @@ memory fresh(const char *name, const memory::desc &md) {
 
 #if DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR >= 307
 namespace g = dnnl::graph;
-using lt = g::logical_tensor; using ldt = lt::data_type; using kind = g::op::kind;
+using lt = g::logical_tensor; using ldt = lt::data_type; using ints = lt::dims; using kind = g::op::kind;
 
 // Compiles and runs each partition. Tensors that `data` lacks lie between partitions, and are made here.
 void run(g::graph &graph, std::vector<lt> t, std::unordered_map<size_t, void *> data) {
