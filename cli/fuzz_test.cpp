@@ -147,15 +147,16 @@ class Fuzz : public testing::Test {
 
 TEST_F(Fuzz, WithFeedbackKeepsAPoolOfProgramsThatPass) {
   const fs::path pool = out / "pool";
-  Running running(core({"--time", "1h", "--guided", "0", "--feedback", "50"}));
+  Running running(core({"--time", "1h", "--guided", "0", "--feedback", "50", "--seed", "1"}));
   EXPECT_TRUE(
       comes_true([&] { return !entries_of(pool).empty() && entries_of(entries_of(pool)[0]).size() > 5; }));
   EXPECT_EQ(running.end(SIGTERM).status, 0);
   const Finished replayed = run_process({test::layoutfuzz_program(), "replay", entries_of(pool).at(0)});
   EXPECT_TRUE(has(replayed.out, "findings: 0 new, 0 known")) << replayed.out << replayed.err;
-  // A generated program may read what is not finite, and `replay` then says that a step went unchecked.
-  EXPECT_EQ(replayed.status, has(replayed.out, "in full: a step read something not finite") ? 4 : 0)
-      << replayed.out;
+  // A generated program's values may leave nothing to compare, and `replay` then says so.
+  const bool is_unsettled = has(replayed.out, "in full: a step read something not finite") ||
+                            has(replayed.out, "in full: no element of its results has one right value");
+  EXPECT_EQ(replayed.status, is_unsettled ? 4 : 0) << replayed.out;
 }
 
 TEST_F(Fuzz, OnBareKernelsRunsOnlySomeOfItsProgramsUnlessToldNotToSift) {
