@@ -273,10 +273,10 @@ TEST_F(Repro, OfAStrayAccessFitsAScreenAndItsReportHasWhatTheCatalogueKnows) {
 
 TEST_F(Repro, OfEachSortOfFailureFitsAScreen) {
   int tried = 0;
-  for (const char* name :
-       {"rnn-ignores-offset", "matmul-unit-column-stride", "binary-sse41-illegal-instruction",
-        "reorder-4-bit-permuted", "div-int8-dirty-padding", "pool-gradient-gaps",
-        "attention-permuted-operands", "shuffle-empty-divides-by-zero"}) {
+  for (const char* name : {"rnn-ignores-offset", "matmul-unit-column-stride",
+                           "binary-sse41-illegal-instruction", "reorder-4-bit-permuted",
+                           "div-int8-dirty-padding", "pool-gradient-gaps", "attention-permuted-operands",
+                           "shuffle-empty-divides-by-zero", "deconv-strided-zero-point-overrun"}) {
     if (!test::is_listed_here(name)) continue;
     const Finished printed = repro_of(test::source_path(fmt::format("corpus/known/{}.lf", name)), "cpp");
     EXPECT_EQ(printed.status, 0) << printed.err;

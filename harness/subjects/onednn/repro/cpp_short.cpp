@@ -170,15 +170,16 @@ class ShortFrame final : public Frame {
   bool narrow_;
 };
 
-// The words for the prelude's guard pages, which only a failure that kills the process needs.
+// The word for the prelude's allocator, which only a stray access needs.
 std::string guards_for(const Occasion& occasion) {
   const Failure& failure = *occasion.failure;
   if (failure.kind != FindingKind::crash && failure.kind != FindingKind::out_of_bounds) return "";
-  // A canary showed the write at the end that had no guard page.
-  const bool is_at_start = failure.kind == FindingKind::crash
-                               ? occasion.guard == Guard::start
-                               : failure.message.find("before the start") != std::string::npos;
-  return is_at_start ? "@guard-start" : "@guard-end";
+  if (failure.kind == FindingKind::crash)
+    return occasion.guard == Guard::start ? "@guard-start" : "@guard-end";
+  const auto says = [&](std::string_view words) { return failure.message.find(words) != std::string::npos; };
+  if (says("before the start")) return "@guard-start";
+  // oneDNN aligns the parts of a scratchpad inside it, so an overrun may stay inside one that has moved.
+  return occasion.guard == Guard::start && says("scratchpad") ? "@canary" : "@guard-end";
 }
 
 std::string pin_lines(const Occasion& occasion) {
@@ -196,13 +197,14 @@ std::string short_source(const ReproducerInput& call, const Occasion& occasion, 
   const Failure& failure = *occasion.failure;
   const std::string guards = guards_for(occasion), pins = pin_lines(occasion);
   std::string main = fmt::format("int main(int, char **{}) try {{\n{}", pins.empty() ? "" : "argv", pins);
-  if (!guards.empty())
+  if (guards.starts_with("@guard"))
     main += "  signal(SIGSEGV, [](int) { puts(\"FAILED: segmentation fault\"), exit(1); });\n";
   if (failure.kind == FindingKind::hang) main += fmt::format("  alarm({});\n", std::ceil(occasion.timeout));
   const bool counts = is_checked(failure.kind);
   if (counts) main += "  int wrong = 0;\n";
   main += without_empty_lines(
       where_offered(call.problem, wrapped(call_lines(call, ShortFrame(call, failure, narrow)))));
+  if (guards == "@canary") main += "  wrong += overruns();\n";
   main += counts ? "  return puts(wrong ? \"FAILED\" : \"PASSED\"), wrong != 0;\n"
                  : "  return puts(\"PASSED\"), 0;\n";
   main += "} catch (const error &e) { return printf(\"REFUSED: %s\\n\", e.what()), 0; }\n";

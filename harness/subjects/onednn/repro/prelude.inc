@@ -2,7 +2,7 @@
 //
 // A section starts at a line `//:` and is taken if `main` has each word of that line. `a|b` asks for either,
 // and `!a` for its absence. The words with an @ are for the form: @full, @short, @trap, @guard-end,
-// @guard-start and @sparse.
+// @guard-start, @canary and @sparse.
 //: @full
 #include <cmath>
 #include <cstdint>
@@ -132,7 +132,18 @@ void *allocate(size_t size) {  // beside pages that cannot be touched
 //: @short @guard-start
   return first;
 }
-//: @short !@guard
+//: @short @canary
+std::vector<const char *> ends;
+void *allocate(size_t size) {  // at the start of a page, with a canary after it
+  char *first = (char *)aligned_alloc(4096, (size / 4096 + 2) * 4096);
+  return ends.push_back((char *)memset(first + size, 0xa7, 512)), first;
+}
+int overruns() {
+  int bytes = 0;
+  for (const char *end : ends) for (int i = 0; i < 512; ++i) bytes += end[i] != '\xa7';
+  return printf("%d bytes were written past the end of a buffer\n", bytes), bytes;
+}
+//: @short !@guard !@canary
 void *allocate(size_t size) { return malloc(size); }
 //: @short
 template <class T> struct tensor {  // in the order of memory; the values repeat if they are too few
