@@ -100,8 +100,10 @@ TEST_F(Verdicts, ALoggedKernelThatThisMachineLacksWasNotChecked) {
 }
 
 TEST_F(Verdicts, AnAuditAsksForTheLogsReleaseUnlessOneWasChosen) {
-  // This stand-in has no release to install.
-  write_file(scratch_ / "bin/micromamba", "#!/bin/sh\necho \"$@\" >asked\nexit 1\n");
+  // This stand-in has no release to install. Like the real one, it says so unless it is told to be quiet.
+  write_file(
+      scratch_ / "bin/micromamba",
+      "#!/bin/sh\necho \"$@\" >asked\ngrep -qE ' (-q|--quiet) ' asked || echo no such package >&2\nexit 1\n");
   fs::permissions(scratch_ / "bin/micromamba", fs::perms::owner_all);
   write_file(scratch_ / "old.log",
              "onednn_verbose,info,oneDNN v3.0.99 (commit N/A)\n" + copy_line("jit:uni", ""));
@@ -113,6 +115,7 @@ TEST_F(Verdicts, AnAuditAsksForTheLogsReleaseUnlessOneWasChosen) {
     EXPECT_EQ(finished.status, status) << finished.err;
     EXPECT_TRUE(finished.out.ends_with(both)) << finished.out;
     ASSERT_EQ(fs::exists(scratch_ / "asked"), status == 4);
+    EXPECT_EQ(bool(contains(finished.err, "no such package")), status == 4) << finished.err;
   }
   EXPECT_TRUE(contains(text_of("asked"), "onednn=3.0.99"));
 }

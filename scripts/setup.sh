@@ -91,8 +91,9 @@ install_from_conda_forge() {
     fail 3 "$1 comes from conda-forge through micromamba, which is not on PATH. Install it as" \
       "https://mamba.readthedocs.io describes${2:+, or name a prefix of your own with $2=PREFIX}."
   say "installing $1 into $3"
-  micromamba create -y -q -p "$3" -c conda-forge --override-channels "${@:4}" </dev/null >&2 ||
-    fail 3 "micromamba could not install $1"
+  # Its --quiet would also hide why it failed.
+  micromamba create -y --log-level error -p "$3" -c conda-forge --override-channels "${@:4}" \
+    </dev/null >/dev/null || fail 3 "micromamba could not install $1"
 }
 
 # release_in PREFIX
