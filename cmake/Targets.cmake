@@ -3,8 +3,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
-# In a unity build, a folder's sources are one unit and its tests another. Most of a small file's time goes into the
-# system's headers, which are then read once.
+# A folder's sources are one unit and its tests another. Most of a small file's time goes into the system's headers,
+# which are then read once. Inside another project it is the same, so that users build what the tests have built.
+set(CMAKE_UNITY_BUILD ON)
 function(layoutfuzz_unite_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
@@ -26,6 +27,10 @@ function(layoutfuzz_options target)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wno-sign-conversion
                          -Wno-missing-field-initializers $<$<BOOL:${LAYOUTFUZZ_WERROR}>:-Werror>)
+  # GCC 12 gives both warnings falsely, inside std::string.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
+  endif()
   if(LAYOUTFUZZ_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all
                            -fno-omit-frame-pointer)

@@ -1,6 +1,7 @@
 #include "reports/markdown.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 

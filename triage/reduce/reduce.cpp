@@ -1,5 +1,6 @@
 #include "triage/reduce/reduce.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <unordered_set>
 
