@@ -63,6 +63,8 @@ TEST(GraphTrigger, WordsTellHowAStepDependsOnOthers) {
            {"step=identity", "s = abs x;t = copy s;copy t out=s", "t = copy x;copy t out=x"},
            {"step=working-copy", "i = copy y dtype=s32;abs x out=x;t = scatter x i y",
             "i = copy y dtype=s32;t = scatter x i y"},
+           {"step=self-scatter", "i = copy y dtype=s32;t = scatter x i x",
+            "i = copy y dtype=s32;t = scatter x i y"},
            {"step=repeated", "s = add x y;t = add y x", "s = add x y;t = add x x"},
            {"step=update", "t = flip x axis=1;add x t out=x", "t = flip y axis=1;add x t out=x"},
            {"step=update", halves + "add q p out=q", halves + "add q q out=q"},

@@ -62,6 +62,7 @@ class Dataflow {
     if (!step.op->computes()) return words;
     const ArrayInfo& out = *inner.output;
     const bool is_scatter = step.op->name == "scatter" && inner.makes_output();
+    if (is_scatter && inner.inputs[2]->storage == inner.inputs[0]->storage) words.insert("self-scatter");
     if (const ArrayInfo* input = is_scatter ? inner.inputs[0] : handed_on(inner)) {
       const int origin = origins_.try_emplace(input->storage, input->storage).first->second;
       if (!inner.makes_output()) {
