@@ -37,7 +37,8 @@ bool cuts_a_group_of_scales(const Suspect& s) {
 std::vector<Workaround> workarounds_of_products() {
   using onednn::kind_named;
   static const onednn::Kind &conv = kind_named("conv"), &conv_grad_weights = kind_named("conv_grad_weights"),
-                            &deconv = kind_named("deconv"), &dense = kind_named("dense"),
+                            &deconv = kind_named("deconv"),
+                            &deconv_grad_data = kind_named("deconv_grad_data"), &dense = kind_named("dense"),
                             &dense_grad_data = kind_named("dense_grad_data"), &matmul = kind_named("matmul"),
                             &reorder = kind_named("reorder");
   using S = const Suspect&;
@@ -231,6 +232,8 @@ std::vector<Workaround> workarounds_of_products() {
        [](S s) {
          return s.is(dense) && s.input().dims.size() > 2 && (s.channels_out() == 1 || s.runs("gemm:jit"));
        }},
+      {"conv-as-dense-one-channel", "3.0", never,
+       [](S s) { return (s.is(conv, "ip:") || s.is(deconv_grad_data, "ip:")) && s.channels_out() == 1; }},
       {"dense-gradient-threads-crash", always, "3.0",
        [](S s) {
          return s.is(dense_grad_data, "brgemm") && s.channels_in() > 256 && onednn::thread_count() > 1;
