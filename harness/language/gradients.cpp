@@ -133,6 +133,14 @@ const ArrayInfo* of_unary(const Derivation& d) {
   return &like_forward(d, step_on(d.step.op->name + "_grad", {d.x[0], &d.dy}));
 }
 
+// Once its input is overwritten, a subject has only the result to go by, and that cancels against alpha.
+const ArrayInfo* of_elu(const Derivation& d) {
+  if (d.step.out() != d.step.inputs[0]) return of_unary(d);
+  Array y = like_forward(d, step_on("elu", {d.x[0]})), zero = d.write.filled({}, 0, d.dy.dtype);
+  Array slope = d.write(step_on("linear", {&y}).set("beta", d.step.real("alpha")));
+  return &apply(d, "select", {&d.dy, &apply(d, "mul", {&d.dy, &slope}), &apply(d, "gt", {d.x[0], &zero})});
+}
+
 const ArrayInfo* of_sum(const Derivation& d) {
   return d.step.has("scales") ? &scaled(d, d.dy, d.step.value("scales").numbers[d.input]) : &d.dy;
 }
@@ -285,6 +293,7 @@ const GradientRule* gradient_rule(const Step& step) {
       {"min", {of_extreme}},
       {"max", {of_extreme}},
       {"prelu", {of_prelu}},
+      {"elu", {of_elu}},
       {"eltwise", {of_unary}},
       {"sum", {of_sum}},
       {"cumsum", {of_cumsum}},

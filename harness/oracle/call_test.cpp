@@ -109,6 +109,28 @@ TEST_F(Calls, OnlyWhatACompilerFoldsMayBeRoundedAnew) {
   EXPECT_EQ(giving("constant=q,r;t = matmul p q;u = add t r", std::nextafter(6.0F, 0.0F)), wrong);
 }
 
+TEST_F(Calls, AProductMayBeAccumulatedOntoAFraction) {
+  const auto giving = [&](const std::string& addend, float value) {
+    const std::string text =
+        "a = array shape=1x2 values=3000,-3000;b = array shape=2x1 values=1;c = array shape=1x1 values=" +
+        addend + ";graph f p q r;t = matmul p q;u = add t r;return u;y = call f a b c";
+    return verdict(with_mistake(text, [&] { *subject.floats("y") = value; }));
+  };
+  EXPECT_EQ(giving("0.1", 0.1F + 3000 - 3000), "passes");
+  EXPECT_EQ(giving("0.1", 0.12F), "value at step 3 in y");
+  EXPECT_EQ(giving("1", std::nextafter(1.0F, 0.0F)), "value at step 3 in y");
+}
+
+TEST_F(Calls, OnlyAnEluInPlaceMayTakeItsGradientFromItsResult) {
+  const auto verdict_of = [&](const std::string& body) {
+    const std::string text = "a = array shape=1 values=-9;s = array shape=1 values=1;graph f p;" + body +
+                             ";y = grad f a of=p seed=s";
+    return verdict(with_mistake(text, [&] { *subject.floats("y") = std::expm1(-9.0F) + 1; }));
+  };
+  EXPECT_EQ(verdict_of("elu p out=p req=inplace;return p"), "passes");
+  EXPECT_EQ(verdict_of("t = elu p;return t"), "value at step 2 in y");
+}
+
 TEST_F(Calls, WholeNumbersStayExactAndIntegersSaturate) {
   const std::string text =
       "a = array shape=1 values=300;graph f p;t = copy p dtype=s8;u = mul t p dtype=f32;return u;y = call f "

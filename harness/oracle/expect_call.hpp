@@ -5,6 +5,8 @@
 #include <layoutfuzz/harness/expect.hpp>
 #include <layoutfuzz/harness/outcome.hpp>
 
+#include "harness/oracle/folding.hpp"
+
 namespace layoutfuzz {
 
 /// What the call of a graph should leave. Nobody sees its intermediates, so the reference cannot adopt them
@@ -37,7 +39,8 @@ class CallExpectation {
   void finish();
 
  private:
-  void run(const Call& inner, std::span<const ArrayInfo* const> folded, bool infinities);
+  void run(const Call& inner, std::span<const ArrayInfo* const> folded, const Products& products,
+           bool infinities);
 
   const Call& call_;
   std::vector<Expected>& storages_;

@@ -33,6 +33,7 @@ _LIMITS = (
     "does not yet handle input mutations on views with different dtypes",
     "does not yet handle non-differentiable view input mutations",
     "Encountered aliased inputs that are mutated in the graph",
+    "functionalization encountered a tensor being mutated that has internal overlap",
 )
 
 
