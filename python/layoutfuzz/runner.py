@@ -48,7 +48,8 @@ def _origin_of(error: BaseException) -> str:
     while inner := getattr(error, "inner_exception", None) or error.__cause__:
         error = inner
     frames = traceback.extract_tb(error.__traceback__)
-    words = re.findall(r"\b[A-Za-z]{3,}\b", str(error).partition("\n")[0])[:4]
+    without_paths = re.sub(r"\S*/\S*", "", str(error).partition("\n")[0])
+    words = re.findall(r"\b[A-Za-z]{3,}\b", without_paths)[:4]
     return "-".join([type(error).__name__, *(frame.name.strip("<>_") for frame in frames[-1:]), *words])[:90]
 
 
