@@ -132,6 +132,30 @@ TEST_F(PythonSubject, ProgramsThatRunByTurnsAreJudgedAsOthersAre) {
   EXPECT_TRUE(fs::exists(scratch_ / "paused"));
 }
 
+TEST_F(PythonSubject, AProgramThatStaysInASlowPackageIsACountedSkip) {
+  write_file(scratch_ / "algebra.py", "def think():\n    while True: pass\n");
+  const std::string adapter = adapter_that_runs("import algebra; algebra.think()");
+  write_file(adapter, read_file(adapter, max_program_bytes) +
+                          "    programs_at_once = 8\n"
+                          "    slow_packages = ['algebra']\n"
+                          "    def compile_together(self, pause): return lambda: None\n");
+  const Finished finished = run({"check", "--subject", adapter, "--seed", "1", "--programs", "2", "--ops",
+                                 "abs", "--timeout", "3", "--out", scratch_ / "out"});
+  EXPECT_THAT(finished.out, HasSubstr("given up: too long in algebra"));
+  EXPECT_THAT(finished.out, HasSubstr("findings: 0 new"));
+}
+
+TEST_F(PythonSubject, WhatAFailureHasSpoiltReachesNoLaterProgram) {
+  const std::string adapter = adapter_that_runs(
+      R"(import os; getattr(os, "spoilt", 0) and os.abort(); os.spoilt = {step.result}.size; {step.result}[...] -= 1)");
+  run({"check", "--subject", adapter, "--seed", "1", "--programs", "20", "--ops", "abs", "--reduce-time", "0",
+       "--out", scratch_ / "out"});
+  const std::vector<Finding> findings = findings_in(scratch_ / "out");
+  EXPECT_FALSE(findings.empty());
+  for (const Finding& finding : findings)
+    EXPECT_NE(finding.failure.kind, FindingKind::crash) << finding.program;
+}
+
 TEST_F(PythonSubject, WhatIsMissingOrWrongIsNamed) {
   const auto expect = [](const Finished& finished, int status, const std::string& words) {
     EXPECT_EQ(finished.status, status) << words;

@@ -300,7 +300,7 @@ std::pair<Confirmed, const KnownBug*> Session::investigate(Failing failing, Guar
     if (bug == nullptr || bug->trigger.empty() || confirmed.reproduced == 0 ||
         failing.failure.kind == FindingKind::hang || !run_fresh(failing.program, guard))
       return {confirmed, bug};
-    const Experiment tried = experiment(*bug, occurrence(failing, guard), workers_);
+    const Experiment tried = known_.experiment(*bug, occurrence(failing, guard), workers_);
     if (tried.result == Experiment::Result::passes || tried.result == Experiment::Result::untried)
       return {confirmed, bug};
     const auto is_news = [&](const Occurrence& rest) { return known_.recognize(rest, workers_) == nullptr; };

@@ -121,6 +121,30 @@ void check_trusted_programs(const layoutfuzz::Setup& setup) {
   }
 }
 
+// A bug of one step explains the graph that has this step, but nothing else that is wrong with the graph.
+void check_bug_inside_graph(const layoutfuzz::Setup& setup) {
+  std::vector<KnownBug> eager = load_known("builtin");
+  std::erase_if(eager, [](const KnownBug& bug) { return bug.subject != "torch-strided"; });
+  KnownBugs known(std::move(eager), setup);
+  Workers workers(setup);
+  const auto name_for = [&](const std::string& layout, const std::string& more) -> std::string {
+    const Program program = parse(
+        "a = array shape=1x2x1x1x2\nb = array shape=4\ngraph f x y\n"
+        "p = pool x mode=avg_padded kernel=1x1x1 layout=" +
+        layout + "\nq = abs p\n" + more + "\nreturn q\nc = call f a b\n");
+    const std::optional<Failure> failure =
+        workers.under("", 1).run(program, Guard::end, State::fresh).failure;
+    if (!failure) return "passes";
+    const KnownBug* bug = known.recognize({{program, *failure}}, workers);
+    return bug != nullptr ? bug->name : "new";
+  };
+  const std::string compilers_bug = "v = unfold y size=1 step=2\nfill v value=7 out=v";
+  EXPECT_EQ(name_for("abcde", ""), "passes");
+  EXPECT_EQ(name_for("acdeb", ""), "torch-avg-pool3d-output-layout");
+  EXPECT_EQ(name_for("acdeb", compilers_bug), "new");
+  EXPECT_EQ(name_for("abcde", compilers_bug), "new");
+}
+
 TEST_P(Framework, HasAllItsKnownBugs) {
   KnownBugs known(load_known("builtin"), setup_);
   check_known_bugs(known, own_bugs());
@@ -138,6 +162,7 @@ TEST_P(Framework, HasKnownBugsAndRaisesNoFalseAlarm) {
   check_known_bugs(known, bugs);
   check_generated_programs(known);
   check_trusted_programs(setup_);
+  if (GetParam() == "torch-aot") check_bug_inside_graph(setup_);
   if (GetParam() != "torch-strided") return;
   Worker worker(setup_);
   std::vector<fs::path> files = inputs_under(source_path("corpus/graphs"));

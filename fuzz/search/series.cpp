@@ -56,7 +56,7 @@ class Lookahead {
     std::vector<std::pair<Program, Guard>> programs;
     for (const std::uint64_t index : coming.first(wanted))
       programs.emplace_back(source_.program(index), guard_for(index));
-    if (wanted > 1) subject_->run_ahead(programs, timeout_ * static_cast<double>(wanted));
+    if (wanted > 0) subject_->run_ahead(programs, timeout_ * static_cast<double>(wanted));
   }
 
  private:

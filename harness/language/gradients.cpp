@@ -259,9 +259,11 @@ Array norm_parts(const Derivation& d) {
   const ArrayInfo *mean = operand(3), *variance = operand(4);
   if (name != "rms_norm") x = &apply(d, "sub", {x, mean != nullptr ? mean : &reduced(d, *x, axes, "mean")});
   if (variance == nullptr) variance = &reduced(d, apply(d, "square", {x}), axes, "mean");
-  Array deviation =
-      apply(d, "sqrt", {&d.write(step_on("linear", {variance}).set("beta", d.step.real("epsilon")))});
-  x = &d.write.reshaped(apply(d, "div", {x, &deviation}), shape);
+  // As a product, for a subject may sum the gradient times x before it divides, and then take a whole power
+  // of the variance. Those overflow and underflow sooner than the steps of a quotient.
+  Array padded = d.write(step_on("linear", {variance}).set("beta", d.step.real("epsilon")));
+  Array factor = d.write(step_on("pow", {&padded}).set("alpha", 1).set("beta", -0.5));
+  x = &d.write.reshaped(apply(d, "mul", {x, &factor}), shape);
   if (const ArrayInfo* scale = operand(1)) x = &apply(d, "mul", {x, scale});
   if (const ArrayInfo* shift = operand(2)) x = &apply(d, "add", {x, shift});
   return *x;

@@ -121,6 +121,32 @@ TEST_F(Calls, AProductMayBeAccumulatedOntoAFraction) {
   EXPECT_EQ(giving("1", std::nextafter(1.0F, 0.0F)), "value at step 3 in y");
 }
 
+TEST_F(Calls, AdditionsMayBeRegroupedOnlyWhereThatRounds) {
+  const auto giving = [&](const std::string& arrays, const std::string& steps, float first, float second) {
+    const std::string text = arrays + ";graph f p q;" + steps + ";return u;y = call f a b";
+    return verdict(with_mistake(text, [&] {
+      subject.floats("y")[0] = first;
+      subject.floats("y")[1] = second;
+    }));
+  };
+  const std::string arrays = "a = array shape=2 values=3000;b = array shape=2 values=0.1,1",
+                    wrong = "value at step 2 in y";
+  const float regrouped = 0.1F + 3000 - 3000;
+  for (const char* steps : {"t = sub p p;u = add t q", "t = linear p beta=-3000;v = copy t;u = add q v",
+                            "u = sub p p;copy q out=u req=add", "u = copy q;sub p p out=u req=add"}) {
+    EXPECT_EQ(giving(arrays, steps, regrouped, 1), "passes") << steps;
+    EXPECT_EQ(giving(arrays, steps, 0.11F, 1), wrong) << steps;
+    EXPECT_EQ(giving(arrays, steps, 0.1F, std::nextafter(1.0F, 0.0F)), wrong) << steps;
+  }
+  for (const char* steps : {"t = sub p p;v = relu t;u = add v q", "t = sub p p;abs t out=t;u = add t q"})
+    EXPECT_EQ(giving(arrays, steps, regrouped, 1), wrong) << steps;
+  const std::string narrow =
+                        "a = array shape=2 dtype=bf16 values=256,4;b = array shape=2 dtype=bf16 values=1",
+                    steps = "t = sub p p;v = add t q;u = copy v dtype=f32";
+  EXPECT_EQ(giving(narrow, steps, 0, 1), "passes");
+  EXPECT_EQ(giving(narrow, steps, 1, 1.01F), wrong);
+}
+
 TEST_F(Calls, OnlyAnEluInPlaceMayTakeItsGradientFromItsResult) {
   const auto verdict_of = [&](const std::string& body) {
     const std::string text = "a = array shape=1 values=-9;s = array shape=1 values=1;graph f p;" + body +

@@ -11,6 +11,7 @@
 
 #include "harness/language/palette_array.hpp"
 #include "harness/oracle/bitcast.hpp"
+#include "harness/oracle/folding.hpp"
 
 namespace layoutfuzz {
 namespace {
@@ -44,53 +45,22 @@ void store(const reference::Result& result, const ArrayInfo& out, Expected& stor
   });
 }
 
-// `drifts` are further errors of some of the `folded`, by their storages.
 std::optional<Expectation> expect_folded(const Call& inner, std::span<const ArrayInfo* const> folded,
-                                         std::vector<Expected>& storages, bool infinities,
-                                         std::map<int, float> drifts = {}) {
+                                         std::vector<Expected>& storages, bool infinities) {
   std::map<int, std::vector<float>> bounds;
   for (const ArrayInfo* operand : folded) {
     Expected& storage = storages[operand->storage];
     const bool is_plain = !is_integer(operand->dtype) && !operand->is_bitcast() && !storage.palette;
     if (!is_plain || !bounds.try_emplace(operand->storage, storage.bounds).second) continue;
     storage.bounds.resize(storage.values.size());
-    const float drift = drifts[operand->storage];
     for (std::size_t i = 0; i < storage.values.size(); ++i) {
       if (const double size = std::fabs(storage.values[i]); size <= reference::overflow)
-        storage.bounds[i] += static_cast<float>(folding_ulps * reference::ulp * size) + drift;
+        storage.bounds[i] += static_cast<float>(folding_ulps * reference::ulp * size);
     }
   }
   std::optional<Expectation> expected = expect(inner, storages, infinities);
   for (auto& [id, own] : bounds) storages[id].bounds = std::move(own);
   return expected;
-}
-
-// Whether adding whole numbers to an element may round it.
-bool has_fine_fractions(const ArrayInfo& x, const Expected& storage) {
-  bool has = false;
-  if (storage.palette || x.is_bitcast()) return has;
-  x.view.for_each([&](Index at) { has = has || std::fabs(std::fmod(storage.values[at], 0.25)) > 0; });
-  return has;
-}
-
-// Added one by one to such an element, the terms of a product round at the size of their partial sums.
-std::optional<Expectation> expect_accumulated(const Call& addition, const Products& products,
-                                              std::vector<Expected>& storages, bool infinities) {
-  std::map<int, float> drifts;
-  for (const auto& [id, product] : products) {
-    const auto may_round = [&, own = id](const ArrayInfo* x) {
-      return x->storage != own && has_fine_fractions(*x, storages[x->storage]);
-    };
-    if (std::ranges::none_of(addition.inputs, may_round)) continue;
-    const auto rounded =
-        expect_folded(*product, std::span(product->inputs).subspan(1, 1), storages, infinities);
-    if (!rounded) continue;
-    for (const reference::Number number : rounded->results[0].numbers) {
-      if (number.specified()) drifts[id] = std::max(drifts[id], static_cast<float>(number.bound));
-    }
-  }
-  if (drifts.empty()) return expect(addition, storages, infinities);
-  return expect_folded(addition, addition.inputs, storages, infinities, drifts);
 }
 
 // A bound that has grown so far lets nearly any result pass.
@@ -99,11 +69,10 @@ bool is_vague(reference::Number number) { return number.bound > std::max(1.0, st
 }  // namespace
 
 CallExpectation::CallExpectation(const Call& call, std::vector<Expected>& storages, bool infinities)
-    : call_(call), storages_(storages), changed_(call.results) {
+    : call_(call), storages_(storages), changed_(call.results), regrouping_(call) {
   auto folded = folded_operands(call);
-  auto accumulated = accumulated_products(call);
   for (const Call& inner : call.inlined) {
-    if (is_defined_) run(inner, folded[&inner], accumulated[&inner], infinities);
+    if (is_defined_) run(inner, folded[&inner], infinities);
   }
   for (const ArrayInfo* input : call.inputs) {
     if (before_.contains(input->storage) && std::ranges::count(changed_, input) == 0)
@@ -118,8 +87,7 @@ CallExpectation::CallExpectation(const Call& call, std::vector<Expected>& storag
   }
 }
 
-void CallExpectation::run(const Call& inner, std::span<const ArrayInfo* const> folded,
-                          const Products& products, bool infinities) {
+void CallExpectation::run(const Call& inner, std::span<const ArrayInfo* const> folded, bool infinities) {
   const Step& step = inner.step;
   if (step.op->form == Form::array) {
     storages_[made_.emplace_back(inner.output->storage)].values =
@@ -127,10 +95,9 @@ void CallExpectation::run(const Call& inner, std::span<const ArrayInfo* const> f
     return;
   }
   if (!step.op->computes() || step.request == Request::null) return;
-  const std::optional<Expectation> expected =
-      products.empty() ? expect_folded(inner, folded, storages_, infinities)
-                       : expect_accumulated(inner, products, storages_, infinities);
+  std::optional<Expectation> expected = expect_folded(inner, folded, storages_, infinities);
   is_defined_ = expected.has_value();
+  if (expected) regrouping_.allow_for(inner, storages_, *expected);
   for (std::size_t i = 0; expected && i < inner.results.size(); ++i) {
     const ArrayInfo& out = *inner.results[i];
     Expected& storage = storages_[out.storage];

@@ -5,7 +5,7 @@
 #include <layoutfuzz/harness/expect.hpp>
 #include <layoutfuzz/harness/outcome.hpp>
 
-#include "harness/oracle/folding.hpp"
+#include "harness/oracle/regrouping.hpp"
 
 namespace layoutfuzz {
 
@@ -39,14 +39,14 @@ class CallExpectation {
   void finish();
 
  private:
-  void run(const Call& inner, std::span<const ArrayInfo* const> folded, const Products& products,
-           bool infinities);
+  void run(const Call& inner, std::span<const ArrayInfo* const> folded, bool infinities);
 
   const Call& call_;
   std::vector<Expected>& storages_;
   std::map<int, Expected> before_;  // the storages of arguments that it writes
   std::vector<int> made_;           // and its own
   std::vector<const ArrayInfo*> changed_;
+  Regrouping regrouping_;
   bool is_defined_ = true;
 };
 

@@ -55,23 +55,4 @@ std::map<const Call*, std::vector<const ArrayInfo*>> folded_operands(const Call&
   return folded;
 }
 
-std::map<const Call*, Products> accumulated_products(const Call& call) {
-  std::map<const Call*, Products> accumulated;
-  Products products;
-  for (const Call& inner : call.inlined) {
-    const Operator& op = *inner.step.op;
-    if (!op.computes() || inner.output == nullptr) continue;
-    const Call* held = op.traits.is_product && op.key("stride") == nullptr ? &inner : nullptr;
-    for (const ArrayInfo* input : inner.inputs) {
-      const auto found = products.find(input->storage);
-      if (found == products.end()) continue;
-      if (op.name == "copy") held = found->second;
-      if (op.name == "add" || op.name == "sub" || op.name == "sum") accumulated[&inner].insert(*found);
-    }
-    products.erase(inner.output->storage);
-    if (held != nullptr) products[inner.output->storage] = held;
-  }
-  return accumulated;
-}
-
 }  // namespace layoutfuzz

@@ -15,10 +15,4 @@ inline constexpr double folding_ulps = 8;
 /// scales.
 std::map<const Call*, std::vector<const ArrayInfo*>> folded_operands(const Call& call);
 
-/// Products of matrices, by the storages that hold them.
-using Products = std::map<int, const Call*>;
-
-/// For the additions of `call.inlined`, the operands whose terms a compiler may add one by one to the others.
-std::map<const Call*, Products> accumulated_products(const Call& call);
-
 }  // namespace layoutfuzz

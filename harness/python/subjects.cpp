@@ -132,7 +132,8 @@ SubjectType type_of(const std::string& name, int printers, int runners) {
                    .offer = offer_from(fields.at("offer")),
                    .create = [=](const std::string& /*fault*/) { return make_subject(runners, at_once); },
                    .platform = [runners] { return Platform{Connection(runners).ask({"release"}).at(1)}; },
-                   .builds_on = fields.at("builds_on")};
+                   .builds_on = fields.at("builds_on"),
+                   .has_guard_pages = fields.at("has_guard_pages")};
   type.offer.refuses = [refusals = std::make_shared<Refusals>(printers)](const Call& call) {
     return refusals->of(call);
   };

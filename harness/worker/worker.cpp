@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <layoutfuzz/harness/lines.hpp>
+
 #include "harness/worker/channel.hpp"
 #include "harness/worker/death.hpp"
 #include "harness/worker/memory.hpp"
@@ -68,7 +70,10 @@ class Worker::Process {
 
  public:
   explicit Process(const Setup& setup, std::array<int, 2> ends = socket_pair())
-      : socket_(ends[0]), stop_(setup.stop), compiles_(!setup.subject->offer.lesser_compilations.empty()) {
+      : socket_(ends[0]),
+        stop_(setup.stop),
+        compiles_(!setup.subject->offer.lesser_compilations.empty()),
+        has_guard_pages_(setup.subject->has_guard_pages) {
     {
       const Descriptor theirs(ends[1]), memory(memfd_create("progress", MFD_CLOEXEC));
       void* shared = ftruncate(*memory, sizeof(Shared)) == 0
@@ -137,7 +142,7 @@ class Worker::Process {
       if (failure && ran_short(failure->message)) return std::nullopt;
       // Once oneDNN has failed to generate a kernel, every later one of that process fails too. A
       // compiler gets over its errors, and is slow in a new process.
-      spoiled_ = failure && failure->kind == FindingKind::error && !compiles_;
+      spoiled_ = failure && (failure->kind == FindingKind::error ? !compiles_ : !has_guard_pages_);
       return ending.hung ? std::nullopt : std::optional(std::move(ending));
     }
     used_ = false;
@@ -174,7 +179,12 @@ class Worker::Process {
     std::string message = WIFSIGNALED(ending.status)
                               ? fmt::format("the process died: {}", strsignal(WTERMSIG(ending.status)))
                               : fmt::format("the process exited with status {}", WEXITSTATUS(ending.status));
-    if (!log.empty()) message += "; it wrote: " + log.substr(0, std::min<std::size_t>(log.find('\n'), 200));
+    for (const std::string_view line : lines_of(log)) {
+      // Abseil's notices come long before.
+      if (line.empty() || line.starts_with("WARNING") || line.starts_with("I0")) continue;
+      message += fmt::format("; it wrote: {}", line.substr(0, 200));
+      break;
+    }
     return as(FindingKind::crash, message);
   }
 
@@ -237,6 +247,7 @@ class Worker::Process {
   Descriptor socket_;
   const std::atomic<bool>* stop_;
   bool compiles_;
+  bool has_guard_pages_;
   Descriptor log_{memfd_create("log", MFD_CLOEXEC)};
   Channel channel_{*socket_};
   std::shared_ptr<Shared> shared_;

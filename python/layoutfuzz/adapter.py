@@ -80,6 +80,8 @@ class Adapter(ABC):
     """The subjects whose known bugs this one has too."""
     programs_at_once = 1
     """So many generated programs run by turns, to share their compilations."""
+    slow_packages: Sequence[str] = ()
+    """One of those programs is given up, as a counted skip, if it spends too long in these."""
     has_guard_pages = False
     """The library allocates through c10, so its memory can be put between guard pages."""
 
@@ -112,6 +114,10 @@ class Adapter(ABC):
     def export(self, value: Any) -> Any:
         """An array as NumPy's, of the same type. The bits of bf16 may come as int16."""
         return value
+
+    def message(self, error: BaseException) -> str:
+        """What an error says, with its cause first."""
+        return str(error)
 
     def refusal(self, error: Exception) -> str | None:
         """The reason, if that is the library's documented way to turn a step down. Else it is a finding."""

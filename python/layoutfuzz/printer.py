@@ -108,6 +108,7 @@ class Printer:
             {
                 "summary": (sys.modules[kind.__module__].__doc__ or "").partition("\n")[0],
                 "programs_at_once": kind.programs_at_once,
+                "has_guard_pages": kind.has_guard_pages,
                 "builds_on": kind.builds_on,
                 "offer": dataclasses.asdict(kind.offer),
             }

@@ -21,11 +21,12 @@ import numpy
 from layoutfuzz.adapter import Adapter, Refused
 from layoutfuzz.printer import source_of
 from layoutfuzz.steps import TYPE_NAMES, Step, decode_step, identifier
-from layoutfuzz.turns import Turns
+from layoutfuzz.turns import Overdue, Turns
 from layoutfuzz.wire import framed
 
 Reply = list[bytes | str]
 
+_SHARE_OF_TIMEOUT = 1 / 6  # for a program that is in a slow package
 _TYPES = {name: dtype for dtype, name in TYPE_NAMES.items()} | {"int16": "bf16"}
 
 
@@ -39,16 +40,16 @@ def _compiled(source: str, file: str) -> CodeType:
     return compile(source, file, "exec")
 
 
-def _message_of(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
+def _message_of(error: BaseException, adapter: Adapter) -> str:
+    return f"{type(error).__name__}: {' '.join(adapter.message(error).split())[:400]}"
 
 
-def _origin_of(error: BaseException) -> str:
+def _origin_of(error: BaseException, adapter: Adapter) -> str:
     """One word for an error inside a compiler, which is the same for other programs that meet it."""
     while inner := getattr(error, "inner_exception", None) or error.__cause__:
         error = inner
     frames = traceback.extract_tb(error.__traceback__)
-    without_paths = re.sub(r"\S*/\S*", "", str(error).partition("\n")[0])
+    without_paths = re.sub(r"\S*/\S*", "", adapter.message(error).partition("\n")[0])
     words = re.findall(r"\b[A-Za-z]{3,}\b", without_paths)[:4]
     return "-".join([type(error).__name__, *(frame.name.strip("<>_") for frame in frames[-1:]), *words])[:90]
 
@@ -116,8 +117,8 @@ class Run:
         reason = self._reason_to_skip(step, error)
         if reason is None:
             if step.graph:
-                note_kernel(_origin_of(error))
-            return ["error", _message_of(error)]
+                note_kernel(_origin_of(error, self._adapter))
+            return ["error", _message_of(error, self._adapter)]
         for result in step.results:
             if result.is_new:
                 self._variables.pop(result.name, None)
@@ -141,7 +142,7 @@ class Run:
         except MemoryError:
             raise
         except Exception as error:
-            return ["error", f"an array cannot be read: {_message_of(error)}"]
+            return ["error", f"an array cannot be read: {_message_of(error, self._adapter)}"]
         return ["ok", self._storages() if step.graph else "", *changes]
 
     def _changes(self) -> Reply:
@@ -172,7 +173,7 @@ class Runner:
         kind().load()
         self._prelude: dict[str, Any] = {"__name__": "__main__"}
         self._run = self._new_run()
-        self._turns = Turns()
+        self._turns = Turns(kind.slow_packages)
         self._compile: Callable[[], None] | None = None
 
     def answer(self, request: list[bytes], connection: socket.socket) -> bytes:
@@ -212,13 +213,19 @@ class Runner:
             own: Reply = []
             for _, guard, text, values in programs[number]:
                 kernels = [""]
-                reply = runs[number].step(guard, text, values, kernels.append)
-                if reply[0] != "ok":
+                try:
+                    reply = runs[number].step(guard, text, values, kernels.append)
+                except Overdue:
+                    reply = ["skipped", f"given up: too long in {', '.join(self._kind.slow_packages)}"]
+                if reply[0] not in ("ok", "skipped"):
                     return
                 own += [number, kernels[-1], str(len(reply)), *reply]
+                if reply[0] == "skipped":
+                    break
             replies.extend(own)
 
-        self._turns.run([functools.partial(perform, number) for number in programs], self._compile)
+        tasks = [functools.partial(perform, number) for number in programs]
+        self._turns.run(tasks, self._compile, _SHARE_OF_TIMEOUT * seconds / max(len(tasks), 1))
         for run in runs.values():
             run.finish()
         signal.setitimer(signal.ITIMER_REAL, 0)

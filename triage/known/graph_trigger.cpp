@@ -14,30 +14,13 @@ namespace {
 
 std::size_t last_of(const Program& program) { return program.steps.size() - 1; }
 
-// Their results become arguments. What they read is returned, unless that is in sight already.
 void take_steps(Program& program, const std::string& word) {
   const std::vector<Features> words = words_of_body(program);
-  Step& step = program.steps.back();
-  Graph graph = *step.graph;
-  Checker checker = checker_after(program, last_of(program));
-  const Call call = checker.add(step);
-  std::set<int> in_sight;  // storages
-  for (const ArrayInfo* array : call.inputs) in_sight.insert(array->storage);
-  for (const ArrayInfo* array : call.results) in_sight.insert(array->storage);
   std::set<std::size_t> cut;
   for (std::size_t i = 0; i < words.size(); ++i) {
-    if (!words[i].contains(word)) continue;
-    cut.insert(i);
-    for (std::size_t input = 0; step.of.empty() && input < graph.steps[i].inputs.size(); ++input) {
-      if (!in_sight.insert(call.body[i].inputs[input]->storage).second) continue;
-      const std::size_t place = graph.returned.size();
-      step.results.push_back({"kept" + std::to_string(place), true, place});
-      graph.returned.push_back(graph.steps[i].inputs[input]);
-    }
+    if (words[i].contains(word)) cut.insert(i);
   }
-  std::size_t place = last_of(program);
-  replace_graph(program, place, std::move(graph));
-  program = without_graph_steps(program, place, cut);
+  cut_from_graph(program, cut);
 }
 
 // The graph keeps its form, but those steps no longer hand on what an array holds already.
@@ -192,6 +175,27 @@ void take_from_graph(Program& program, const std::string& word) {
   std::ranges::find_if(graph_edits, [&](const GraphEdit& row) {
     return holds(row.words, {word});
   })->edit(program, word);
+}
+
+void cut_from_graph(Program& program, const std::set<std::size_t>& cut) {
+  Step& step = program.steps.back();
+  Graph graph = *step.graph;
+  Checker checker = checker_after(program, last_of(program));
+  const Call call = checker.add(step);
+  std::set<int> in_sight;  // storages
+  for (const ArrayInfo* array : call.inputs) in_sight.insert(array->storage);
+  for (const ArrayInfo* array : call.results) in_sight.insert(array->storage);
+  for (const std::size_t i : cut) {
+    for (std::size_t input = 0; step.of.empty() && input < graph.steps[i].inputs.size(); ++input) {
+      if (!in_sight.insert(call.body[i].inputs[input]->storage).second) continue;
+      const std::size_t place = graph.returned.size();
+      step.results.push_back({"kept" + std::to_string(place), true, place});
+      graph.returned.push_back(graph.steps[i].inputs[input]);
+    }
+  }
+  std::size_t place = last_of(program);
+  replace_graph(program, place, std::move(graph));
+  program = without_graph_steps(program, place, cut);
 }
 
 }  // namespace layoutfuzz

@@ -15,4 +15,8 @@ bool is_graph_trigger(const std::string& pattern);
 /// Edits the program so that its last call lacks that word. It need not stay valid.
 void take_from_graph(Program& program, const std::string& word);
 
+/// Takes those steps out of the last call's graph. Their results become arguments. What they read is
+/// returned, unless that is in sight already.
+void cut_from_graph(Program& program, const std::set<std::size_t>& cut);
+
 }  // namespace layoutfuzz

@@ -132,18 +132,26 @@ class Dataflow {
   std::map<int, std::set<int>> sources_;  // all that it was computed from
 };
 
-}  // namespace
-
-std::vector<Features> words_of_body(const Program& program) {
-  // Here its operands are the arguments themselves, and not views of them.
-  const std::size_t last = program.steps.size() - 1;
-  Program forward = program;
-  Step& step = forward.steps.back();
+Program without_gradients(Program program) {
+  Step& step = program.steps.back();
   step.inputs.resize(step.graph->parameters.size());
   step.op = find_operator("call");
   step.of.clear();
   step.results.clear();
-  const Program flat = inlined_at(forward, last);
+  return program;
+}
+
+}  // namespace
+
+Program with_body_inlined(const Program& program) {
+  return inlined_at(without_gradients(program), program.steps.size() - 1);
+}
+
+std::vector<Features> words_of_body(const Program& program) {
+  // Here its operands are the arguments themselves, and not views of them.
+  const std::size_t last = program.steps.size() - 1;
+  const Program forward = without_gradients(program), flat = inlined_at(forward, last);
+  const Step& step = forward.steps.back();
   Checker checker = checker_after(forward, last);
   const Call call = checker.add(step);
   Dataflow dataflow(call);
@@ -155,6 +163,7 @@ std::vector<Features> words_of_body(const Program& program) {
     if (own.op->is_view()) (views[own.result()] = views[own.inputs[0]]).insert(own.op->name);
     Features features = features_of(flat, static_cast<int>(last + i));
     for (const std::string& view : views[own.out()]) features.insert("through=" + view);
+    if (inner.output != nullptr) features.insert(fmt::format("rank={}", inner.output->shape().size()));
     if (holds("pool|adaptive_pool|pool_grad", {own.op->name}))
       features.insert(
           fmt::format("{}{}d={}", own.word("mode"), inner.output->shape().size() - 2, window_of(inner)));

@@ -5,6 +5,8 @@
 #include "harness/language/edit.hpp"
 #include "harness/worker/library.hpp"
 #include "harness/worker/processor.hpp"
+#include "triage/known/graph_trigger.hpp"
+#include "triage/known/graph_words.hpp"
 #include "triage/known/trigger.hpp"
 
 namespace layoutfuzz {
@@ -19,6 +21,10 @@ bool has_trigger(const Occurrence& seen, const std::string& term) {
   return term == threads_trigger ? seen.threads > 1 : without_trigger(seen.failing, term).had_trigger;
 }
 
+bool has_trigger(const Occurrence& seen, const KnownBug& bug) {
+  return std::ranges::all_of(bug.trigger, [&](const std::string& term) { return has_trigger(seen, term); });
+}
+
 // Whether the last step of a program that passed would have shown a failure of that kind.
 bool was_checked(const Outcome& outcome, const Program& program, FindingKind kind) {
   if (outcome.records.empty() || outcome.records.back().step + 1 != std::ssize(program.steps)) return true;
@@ -29,6 +35,14 @@ bool was_checked(const Outcome& outcome, const Program& program, FindingKind kin
   return record.skipped.empty() && !record.unchecked;
 }
 
+Experiment try_instead(const Program& program, int threads, const Occurrence& seen, Workers& workers) {
+  using enum Experiment::Result;
+  const Outcome outcome = workers.under(seen.isa, threads).run(program, seen.guard, State::forgotten);
+  if (!outcome.failure) return {was_checked(outcome, program, seen.failing.failure.kind) ? passes : untried};
+  if (outcome.failure->step + 1 != std::ssize(program.steps)) return {untried};
+  return {fails, {{{program, *outcome.failure}, seen.guard, seen.isa, threads}}};
+}
+
 Experiment try_without(const std::string& term, const Occurrence& seen, Workers& workers) {
   using enum Experiment::Result;
   const int threads = term == threads_trigger ? 1 : seen.threads;
@@ -36,12 +50,23 @@ Experiment try_without(const std::string& term, const Occurrence& seen, Workers&
     const std::optional<Program> program =
         term == threads_trigger ? seen.failing.program : without_trigger(seen.failing, term, scope).program;
     if (!program) continue;
-    const Outcome outcome = workers.under(seen.isa, threads).run(*program, seen.guard, State::forgotten);
-    if (!outcome.failure && was_checked(outcome, *program, seen.failing.failure.kind)) return {passes};
-    if (outcome.failure && outcome.failure->step + 1 == std::ssize(program->steps))
-      return {fails, {{{*program, *outcome.failure}, seen.guard, seen.isa, threads}}};
+    if (Experiment tried = try_instead(*program, threads, seen, workers); tried.result != untried)
+      return tried;
   }
   return {untried};
+}
+
+Experiment try_without_trigger(const KnownBug& bug, const Occurrence& seen, Workers& workers) {
+  using enum Experiment::Result;
+  if (!has_trigger(seen, bug)) return {no_trigger};
+  Experiment all;
+  for (const std::string& term : bug.trigger) {
+    Experiment one = try_without(term, seen, workers);
+    if (one.result == untried) return one;
+    if (one.result == fails) all.remains.push_back(std::move(one.remains[0]));
+  }
+  if (!all.remains.empty()) all.result = fails;
+  return all;
 }
 
 // Whether one of the bug's lines holds, as far as it is about those topics.
@@ -72,20 +97,6 @@ Worker& Workers::under(const std::string& isa, int threads) {
   setup.isa = isa;
   setup.threads = threads;
   return workers_.try_emplace({isa, threads}, std::move(setup)).first->second;
-}
-
-Experiment experiment(const KnownBug& bug, const Occurrence& seen, Workers& workers) {
-  using enum Experiment::Result;
-  if (!std::ranges::all_of(bug.trigger, [&](const std::string& term) { return has_trigger(seen, term); }))
-    return {no_trigger};
-  Experiment all;
-  for (const std::string& term : bug.trigger) {
-    Experiment one = try_without(term, seen, workers);
-    if (one.result == untried) return one;
-    if (one.result == fails) all.remains.push_back(std::move(one.remains[0]));
-  }
-  if (!all.remains.empty()) all.result = fails;
-  return all;
 }
 
 KnownBugs::KnownBugs(std::vector<KnownBug> bugs, Setup setup)
@@ -121,9 +132,57 @@ Features KnownBugs::words_of(const Occurrence& seen) const {
                           seen.threads);
 }
 
+bool KnownBugs::InnerStep::may_have(const KnownBug& bug) const {
+  return !bug.trigger.empty() && !bug.program.steps.back().op->is_call() &&
+         resembles(bug, words, {"op=", "family="}) && has_trigger(alone, bug);
+}
+
+std::vector<KnownBugs::InnerStep> KnownBugs::steps_inside(const Occurrence& seen) const {
+  std::vector<InnerStep> all;
+  if (!seen.failing.step().op->is_call() || setup_.subject->offer.lesser_compilations.empty()) return all;
+  const Program flat = with_body_inlined(seen.failing.program);
+  for (int place = seen.failing.failure.step; place < std::ssize(flat.steps); ++place) {
+    if (!flat.steps[place].op->computes()) continue;
+    const Failing alone(flat, {.step = place});
+    all.push_back({{alone, seen.guard, seen.isa, seen.threads}, words_of_step(alone.program)});
+  }
+  return all;
+}
+
 bool KnownBugs::fits(const KnownBug& bug, const Occurrence& seen) const {
-  return has_line_for(bug, words_of(seen)) &&
-         std::ranges::all_of(bug.trigger, [&](const std::string& term) { return has_trigger(seen, term); });
+  return (has_line_for(bug, words_of(seen)) && has_trigger(seen, bug)) || may_lie_inside(bug, seen);
+}
+
+bool KnownBugs::may_lie_inside(const KnownBug& bug, const Occurrence& seen) const {
+  return std::ranges::any_of(steps_inside(seen), [&](const InnerStep& step) { return step.may_have(bug); });
+}
+
+Experiment KnownBugs::experiment(const KnownBug& bug, const Occurrence& seen, Workers& workers) const {
+  if (may_lie_inside(bug, seen)) {
+    Experiment inside = try_without_step(bug, seen, workers);
+    if (inside.result != Experiment::Result::no_trigger || !has_line_for(bug, words_of(seen))) return inside;
+  }
+  return try_without_trigger(bug, seen, workers);
+}
+
+Experiment KnownBugs::try_without_step(const KnownBug& bug, const Occurrence& seen, Workers& workers) const {
+  using enum Experiment::Result;
+  const Program flat = with_body_inlined(seen.failing.program);
+  const std::optional<Failure> failure =
+      workers.under(seen.isa, seen.threads).run(flat, seen.guard, State::forgotten).failure;
+  const int place = failure ? failure->step - seen.failing.failure.step : -1;
+  if (place < 0 || place >= std::ssize(seen.failing.step().graph->steps)) return {no_trigger};
+  const Occurrence alone{{flat, *failure}, seen.guard, seen.isa, seen.threads};
+  if (!has_line_for(bug, words_of(alone))) return {no_trigger};
+  Experiment of_step = try_without_trigger(bug, alone, workers);
+  if (of_step.result == untried || of_step.result == no_trigger) return of_step;
+  Program rest = seen.failing.program;
+  cut_from_graph(rest, {static_cast<std::size_t>(place)});
+  const std::optional<Program> valid = repaired(std::move(rest), {});
+  Experiment of_graph = valid ? try_instead(*valid, seen.threads, seen, workers) : Experiment{untried};
+  if (of_graph.result != fails) return of_graph.result == passes ? of_step : of_graph;
+  of_step.remains.push_back(std::move(of_graph.remains[0]));
+  return {fails, std::move(of_step.remains)};
 }
 
 bool KnownBugs::may_explain(const Failing& failing) const {
@@ -146,6 +205,13 @@ std::vector<const KnownBug*> KnownBugs::candidates_for(const Occurrence& seen) c
     by_likeness.emplace(shared / (static_cast<double>(own.size() + words.size()) - shared), &bug);
   }
   std::vector<const KnownBug*> all;
+  // A step runs alone much sooner than a graph is compiled.
+  for (const InnerStep& step : steps_inside(seen)) {
+    for (const KnownBug& bug : bugs_) {
+      if (step.may_have(bug) && !has_line_for(bug, words) && std::ranges::count(all, &bug) == 0)
+        all.push_back(&bug);
+    }
+  }
   for (const auto& [likeness, bug] : by_likeness) all.push_back(bug);
   return all;
 }
@@ -247,7 +313,7 @@ const KnownBugs::Status& KnownBugs::status_of(const KnownBug& bug, const Conditi
       own.failing = reduce(own.failing, test, {setup_.subject->offer.kernel_identifies_bug});
     if (conditions == needs_here(bug) ||
         resembles(bug, words_of(own), {"op=", "family=", "kind=", "kernel="})) {
-      status.control_passes = experiment(bug, own, workers).result == Experiment::Result::passes;
+      status.control_passes = try_without_trigger(bug, own, workers).result == Experiment::Result::passes;
       status.failure = std::move(own);
     }
   }

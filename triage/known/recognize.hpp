@@ -40,8 +40,6 @@ struct Experiment {
   std::vector<Occurrence> remains = {};  ///< the edited programs that fail
 };
 
-Experiment experiment(const KnownBug& bug, const Occurrence& seen, Workers& workers);
-
 /// Tells which known bug a failure is, by experiment. A bug with a trigger explains a failure that fits one
 /// of its `# match:` lines, has the trigger, and without it passes or is another known bug. It explains
 /// nothing unless its own program fails here, and its control passes: that program without the trigger. For
@@ -56,6 +54,10 @@ class KnownBugs {
   /// The bug that a reduced failure is, or null. Bugs without a trigger explain only these.
   const KnownBug* explain(const Occurrence& seen, Workers& workers);
   const KnownBug* explain(const Finding& finding);
+
+  /// Takes the bug's trigger away. If the bug is of one step and the failure of a compiler's graph, that step
+  /// must fail by it on its own, and is what is taken away.
+  Experiment experiment(const KnownBug& bug, const Occurrence& seen, Workers& workers) const;
 
   /// Whether a bug could explain a failure, for all that shows without running anything.
   bool fits(const KnownBug& bug, const Occurrence& seen) const;
@@ -78,7 +80,17 @@ class KnownBugs {
     bool control_passes = false;
   };
 
+  // A step of a graph, as the last of a program that runs those steps one by one.
+  struct InnerStep {
+    Occurrence alone;
+    Features words;
+    bool may_have(const KnownBug& bug) const;
+  };
+
   Features words_of(const Occurrence& seen) const;
+  std::vector<InnerStep> steps_inside(const Occurrence& seen) const;
+  bool may_lie_inside(const KnownBug& bug, const Occurrence& seen) const;
+  Experiment try_without_step(const KnownBug& bug, const Occurrence& seen, Workers& workers) const;
   std::vector<const KnownBug*> candidates_for(const Occurrence& seen) const;
   const KnownBug* by_trigger(const Occurrence& seen, Workers& workers,
                              std::vector<const KnownBug*> taken_away, int& budget);

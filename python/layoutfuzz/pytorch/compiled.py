@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import gc
 import importlib
 import logging
 import os
@@ -17,7 +16,7 @@ from typing import Any
 
 from layoutfuzz.adapter import require
 from layoutfuzz.printing import call
-from layoutfuzz.pytorch import vectors
+from layoutfuzz.pytorch import shortcuts, vectors
 from layoutfuzz.pytorch.graphs import Functions
 from layoutfuzz.pytorch.kernels import Kernels
 from layoutfuzz.pytorch.strided import OFFER
@@ -25,8 +24,6 @@ from layoutfuzz.steps import Step
 
 _CACHE_VARIABLE = "TORCHINDUCTOR_CACHE_DIR"
 _SECONDS_PER_CACHE = 900
-# Tracing makes so many objects that Python's usual collections take a fourteenth of its time.
-_OBJECTS_PER_COLLECTION = 100_000
 
 # The limits that the compiler itself names as such.
 _LIMITS = (
@@ -56,6 +53,7 @@ class Compiled(Functions):
     backend = "inductor"
     freezes = False
     programs_at_once = 24
+    slow_packages = ("sympy",)  # with dynamic shapes, it may cost one graph as much as a hundred others
     _caches: Path | None = None
 
     def prelude(self, isa: str, threads: int) -> str:
@@ -96,6 +94,7 @@ class Compiled(Functions):
         # With this cache, what a program does would depend on the programs before it.
         os.environ["TORCHINDUCTOR_AUTOGRAD_CACHE"] = "0"
         is_own_cache = _CACHE_VARIABLE not in os.environ
+        shortcuts.before_import()
         torch = importlib.import_module("torch")
         logging.disable(logging.ERROR)
         try:
@@ -113,7 +112,7 @@ class Compiled(Functions):
         torch.compiler.reset()
         if self.backend == "inductor":
             vectors.forget_failed_probe()
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        shortcuts.after_import()
         if is_own_cache:
             Compiled._caches = Path(tempfile.mkdtemp(prefix="layoutfuzz-inductor-"))
             atexit.register(shutil.rmtree, Compiled._caches, ignore_errors=True)

@@ -32,6 +32,10 @@ _LACKS = re.compile(
     r"|not (?:yet |currently )?(?:supported|implemented)|only supports?"
     r"|Detected unsupported operations|not in (?:the )?list of allowed values"
 )
+# What may stand before the cause of an error in a graph: a traceback, and the names of nodes.
+_WHEREABOUTS = re.compile(
+    r"\AGraph execution error:|^Detected at node .*(?:\n+ .*)*|\{\{function_node .*?\}\}", re.M
+)
 
 
 def _type(dtype: str) -> str:
@@ -74,6 +78,14 @@ class Formulas(formulas.Formulas):
 
     def full(self, shape: list[int], value: float, dtype: str) -> str:
         return call("tf.fill", shape, call("tf.constant", value, _type(dtype)))
+
+    def binary(self, step: Step) -> str:
+        """With `==`, shapes that do not fit give a scalar, so unknown sizes leave the rank unknown."""
+        if step.op not in ("eq", "ne"):
+            return super().binary(step)
+        return self.cast(
+            call("tf.equal" if step.op == "eq" else "tf.not_equal", *step.inputs), step.result.dtype
+        )
 
     def plus_bias(self, product: str, step: Step) -> str:
         bias = step.inputs[2]
@@ -230,6 +242,9 @@ class TensorFlow(Functional):
 
     def constant(self, name: str) -> str:
         return f"tf.constant({name}.numpy())"
+
+    def message(self, error: BaseException) -> str:
+        return _WHEREABOUTS.sub("", str(error)).strip()
 
     def refusal(self, error: Exception) -> str | None:
         lack = _LACKS.search(str(error))

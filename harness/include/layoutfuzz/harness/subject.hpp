@@ -117,6 +117,8 @@ struct SubjectType {
   /// the others are forks of, so it must start no thread.
   std::function<void()> warm_up = {};
   std::vector<std::string> builds_on = {};  ///< the subjects whose known bugs it has too
+  /// Without them a wrong result may come with a spoilt heap, so the next program gets a new process.
+  bool has_guard_pages = true;
 };
 
 }  // namespace layoutfuzz
