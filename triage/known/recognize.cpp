@@ -139,7 +139,10 @@ bool KnownBugs::InnerStep::may_have(const KnownBug& bug) const {
 
 std::vector<KnownBugs::InnerStep> KnownBugs::steps_inside(const Occurrence& seen) const {
   std::vector<InnerStep> all;
-  if (!seen.failing.step().op->is_call() || setup_.subject->offer.lesser_compilations.empty()) return all;
+  const Offer& offer = setup_.subject->offer;
+  // Any other subject's failure is tried without its calls first.
+  if (!seen.failing.step().op->is_call() || !offers(offer, Extension::graphs) || offer.single_kernels)
+    return all;
   const Program flat = with_body_inlined(seen.failing.program);
   for (int place = seen.failing.failure.step; place < std::ssize(flat.steps); ++place) {
     if (!flat.steps[place].op->computes()) continue;

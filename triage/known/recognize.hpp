@@ -55,7 +55,7 @@ class KnownBugs {
   const KnownBug* explain(const Occurrence& seen, Workers& workers);
   const KnownBug* explain(const Finding& finding);
 
-  /// Takes the bug's trigger away. If the bug is of one step and the failure of a compiler's graph, that step
+  /// Takes the bug's trigger away. If the bug is of one step and the failure of a graph, that step
   /// must fail by it on its own, and is what is taken away.
   Experiment experiment(const KnownBug& bug, const Occurrence& seen, Workers& workers) const;
 
