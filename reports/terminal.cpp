@@ -143,12 +143,13 @@ std::string describe(const Summary& summary, const std::vector<std::string>& dou
   }
   for (const auto& [name, number] : tally.kernels) ++kernels[name.substr(0, name.find(' '))];
   text += fmt::format("  operators      {}: ", tally.operators.size());
+  const std::string& release = summary.environment.onednn;
+  const bool is_of_onednn = !release.empty() && release_in_words(release).starts_with("oneDNN");
   // A subject need not name its kernels.
   text += tally.kernels.empty()
               ? fmt::format("{} steps\n", all.steps)
               : fmt::format("{} steps through {} ({} of them not on plain layouts), {} through fallback\n",
-                            all.kernel, summary.environment.onednn.empty() ? "kernels" : "oneDNN",
-                            all.non_plain, all.fallback);
+                            all.kernel, is_of_onednn ? "oneDNN" : "kernels", all.non_plain, all.fallback);
   text += fmt::format("  compared       {} elements; {} steps read something not finite and went unchecked\n",
                       tally.compared, tally.unchecked);
   if (tally.tight > 0) {

@@ -46,6 +46,20 @@ auto numbers_of(const Step& step, DType dtype, Index first) {
   };
 }
 
+// What `Random::below` gives. A division would be a third of the time for a card.
+std::uint64_t card_below(Random& random, std::uint64_t limit) {
+  static constexpr auto reciprocals = [] {
+    std::array<std::uint64_t, largest_deck + 1> all{};
+    for (std::size_t i = 1; i < all.size(); ++i) all[i] = ~std::uint64_t{0} / i;
+    return all;
+  }();
+  const std::uint64_t bits = random.next();
+  // The quotient is at most one too small.
+  const std::uint64_t rest =
+      bits - static_cast<std::uint64_t>(__uint128_t{bits} * reciprocals[limit] >> 64) * limit;
+  return std::min(rest, rest - limit);
+}
+
 // Calls `take(position, choice)`. Dealt like cards: no choice comes twice until the deck is used up.
 template <class Take>
 void deal(const Step& step, Index choices, Index size, Take take) {
@@ -57,7 +71,7 @@ void deal(const Step& step, Index choices, Index size, Take take) {
   std::array<Index, largest_deck> deck;
   std::iota(deck.begin(), deck.begin() + choices, 0);
   for (Index i = 0, dealt = 0; i < size; ++i, dealt = dealt + 1 == choices ? 0 : dealt + 1) {
-    const Index card = std::exchange(deck[random.between(dealt, choices - 1)], deck[dealt]);
+    const Index card = std::exchange(deck[dealt + card_below(random, choices - dealt)], deck[dealt]);
     deck[dealt] = card;
     take(i, card);
   }
