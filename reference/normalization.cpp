@@ -285,7 +285,9 @@ std::vector<Result> layer_norm_grad(const Tensor& x, const Tensor& dy, const Nor
     const auto size = static_cast<double>(rows.length);
     const Number level = ratio(total_over(row, scaled), size);
     const Number weighted = total_over(row, [&](Index i) { return scaled(i) * standard(i); });
-    const bool is_safe = fits({total_over(row, [&](Index i) { return scaled(i) * centred(i); })});
+    const bool is_safe = fits({total_over(row, [&](Index i) { return scaled(i) * centred(i); }),
+                               total_over(row, [&](Index i) { return dy[i] * centred(i); }),
+                               total_over(row, [&](Index i) { return dy[i] * x[i]; })});
     const Number sum = total_over(row, scaled),
                  moment = total_over(row, [&](Index i) { return scaled(i) * x[i]; });
     row.for_each([&](Index i) {
@@ -324,7 +326,9 @@ std::vector<Result> group_norm_grad(const Tensor& x, const Tensor& dy, Index gro
     const auto size = static_cast<double>(length);
     const Number level = ratio(total_over(group, scaled), size),
                  weighted = total_over(group, [&](Index i) { return scaled(i) * standard(i); });
-    const bool fits = total_over(group, [&](Index i) { return scaled(i) * centred(i); }).specified();
+    const bool fits = total_over(group, [&](Index i) { return scaled(i) * centred(i); }).specified() &&
+                      total_over(group, [&](Index i) { return dy[i] * centred(i); }).specified() &&
+                      total_over(group, [&](Index i) { return dy[i] * x[i]; }).specified();
     group.for_each([&](Index i) {
       gradient[i] = ratio(scaled(i) - level - standard(i) * ratio(weighted, size), deviation(i));
       if (!fits || !(centred(i) * weighted).specified()) gradient[i] = gradient[i].or_overflow();
