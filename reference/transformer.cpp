@@ -23,18 +23,24 @@ Result scores_of(const Tensor& q, const Tensor& k, const Attention& how) {
   Result scores({q.shape[0], H, S, T});
   const Tensor added = broadcast(how.added != nullptr ? *how.added : Tensor{{}, {0}}, scores.shape);
   const Tensor visible = broadcast(how.visible != nullptr ? *how.visible : Tensor{{}, {1}}, scores.shape);
+  // PyTorch may multiply both factors by the root of the scale first, which rounds each term.
+  int exponent = 0;
+  const double root_ulps = std::frexp(std::sqrt(std::fabs(how.scale)), &exponent) == 0.5 ? 0 : 4;
   for (Index i = 0; i < count(scores.shape); ++i) {
     const Index row = i / T, s = row % S, t = i % T, key_head = row / S / (H / k.shape[1]);
     Sum product;
+    double size = 0;
     for (Index d = 0; d < D; ++d) {
       const Index of_q = row * D + d, of_k = (key_head * T + t) * D + d;
+      size += std::fabs(q.values[of_q] * k.values[of_k]);
       if (q.bounds.empty()) {
         add_product(product, q.values[of_q], k, of_k);
       } else {
         product.add(q[of_q] * k[of_k]);
       }
     }
-    const Number score = product.total() * how.scale + added[i];
+    const Number score =
+        (product.total() * how.scale).plus_error(root_ulps * ulp * size * std::fabs(how.scale)) + added[i];
     const bool is_later = how.diagonal && t > s + *how.diagonal;
     scores[i] = is_later ? -infinity : compare(visible[i], 0, score, -infinity, score);
   }
