@@ -236,10 +236,13 @@ std::vector<Trial> Session::trials(const Failing& failing, Guard guard) {
     if (print(lesser) != print(failing.program))
       all.push_back({"compile=" + stage, result_of(Worker(own).run(lesser, guard), failing)});
   }
+  // A framework does not tell which set it runs on.
+  const bool is_untold = worker_.environment().isa.empty() && !own.target.python.empty();
+  const std::string own_isa = is_untold ? Processor::of(own).best() : worker_.environment().isa;
   for (const std::string_view isa : {"avx512_core", "avx2", "avx", "sse41"}) {
     Setup lower = own;
     lower.isa = isa;
-    if (Processor::of(own).is_below(isa, worker_.environment().isa)) attempt("--isa " + lower.isa, lower);
+    if (Processor::of(own).is_below(isa, own_isa)) attempt("--isa " + lower.isa, lower);
   }
   if (own.threads > 1) {
     Setup single = own;

@@ -127,11 +127,12 @@ void check_bug_inside_graph(const layoutfuzz::Setup& setup) {
   std::erase_if(eager, [](const KnownBug& bug) { return bug.subject != "torch-strided"; });
   KnownBugs known(std::move(eager), setup);
   Workers workers(setup);
-  const auto name_for = [&](const std::string& layout, const std::string& more) -> std::string {
+  const auto name_for = [&](const std::string& layout, const std::string& more,
+                            const std::string& stage) -> std::string {
     const Program program = parse(
         "a = array shape=1x2x1x1x2\nb = array shape=4\ngraph f x y\n"
         "p = pool x mode=avg_padded kernel=1x1x1 layout=" +
-        layout + "\nq = abs p\n" + more + "\nreturn q\nc = call f a b\n");
+        layout + "\nq = abs p\n" + more + "\nreturn q\nc = call f a b compile=" + stage);
     const std::optional<Failure> failure =
         workers.under("", 1).run(program, Guard::end, State::fresh).failure;
     if (!failure) return "passes";
@@ -139,10 +140,10 @@ void check_bug_inside_graph(const layoutfuzz::Setup& setup) {
     return bug != nullptr ? bug->name : "new";
   };
   const std::string compilers_bug = "v = unfold y size=1 step=2\nfill v value=7 out=v";
-  EXPECT_EQ(name_for("abcde", ""), "passes");
-  EXPECT_EQ(name_for("acdeb", ""), "torch-avg-pool3d-output-layout");
-  EXPECT_EQ(name_for("acdeb", compilers_bug), "new");
-  EXPECT_EQ(name_for("abcde", compilers_bug), "new");
+  EXPECT_EQ(name_for("abcde", "", "none"), "passes");
+  EXPECT_EQ(name_for("acdeb", "", "none"), "torch-avg-pool3d-output-layout");
+  EXPECT_EQ(name_for("acdeb", compilers_bug, "trace"), "new");
+  EXPECT_EQ(name_for("abcde", compilers_bug, "trace"), "new");
 }
 
 TEST_P(Framework, HasAllItsKnownBugs) {

@@ -15,7 +15,7 @@
 //                                             ok [NUMBER KERNEL COUNT PART...]...
 //
 // The last runs the steps of several numbered programs. It gives the parts of each step's answer, for the
-// programs in which none fails, up to the first that is skipped.
+// programs in which none fails, up to the first that is `skipped` or, with its whole program, `abandoned`.
 // In the place of any answer may come `memory`, or `broken TRACEBACK` for a mistake of the adapter's.
 #pragma once
 

@@ -175,7 +175,8 @@ class PythonSubject final : public Subject, public RunsAhead {
   Skip run(const std::string& step, std::span<const double> values) {
     if (is_spoilt_) return "an earlier graph was refused, perhaps half way";
     Message reply = reply_to(step, bytes_of_numbers(values));
-    if (reply[0] == "skipped") return reply.at(1);
+    is_spoilt_ = reply[0] == "abandoned";
+    if (reply[0] == "skipped" || is_spoilt_) return reply.at(1);
     if (reply[0] == "overrun") throw SubjectFailure(FindingKind::out_of_bounds, reply.at(1));
     if (reply[0] == "error") throw std::runtime_error(reply.at(1));
     storages_.clear();

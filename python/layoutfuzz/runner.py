@@ -216,11 +216,11 @@ class Runner:
                 try:
                     reply = runs[number].step(guard, text, values, kernels.append)
                 except Overdue:
-                    reply = ["skipped", f"given up: too long in {', '.join(self._kind.slow_packages)}"]
-                if reply[0] not in ("ok", "skipped"):
+                    reply = ["abandoned", f"given up: too long in {', '.join(self._kind.slow_packages)}"]
+                if reply[0] not in ("ok", "skipped", "abandoned"):
                     return
                 own += [number, kernels[-1], str(len(reply)), *reply]
-                if reply[0] == "skipped":
+                if reply[0] != "ok":
                     break
             replies.extend(own)
 
