@@ -37,6 +37,19 @@ Strided().finish()
 print(torch.backends.mkldnn.enabled)
 )";
 
+// Prints how often the shortcut was taken, and how often Inductor would have been told something else.
+constexpr const char* program_that_compares_strides = R"(
+import itertools, sys, sympy
+sys.path.insert(0, sys.argv[1])
+from layoutfuzz.pytorch.shortcuts import _has_uneven_steps
+from torch._inductor.sizevars import stride_at_vec_range
+from torch.utils._sympy.functions import FloorDiv, ModularIndexing
+x, y, s = sympy.symbols("x0 x1 s0", integer=True, positive=True)
+parts = [x, s * x, y, *(FloorDiv(x, n) for n in (2, 8, s)), *(ModularIndexing(x, 1, n) for n in (3, 16, s))]
+taken = [a + s * b for a, b in itertools.product(parts, parts) if _has_uneven_steps(a + s * b, x, 8)]
+print(len(taken) > 20, sum(not stride_at_vec_range(index, x, 8).has(x) for index in taken))
+)";
+
 class Framework : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
@@ -163,16 +176,19 @@ TEST_P(Framework, HasKnownBugsAndRaisesNoFalseAlarm) {
   check_known_bugs(known, bugs);
   check_generated_programs(known);
   check_trusted_programs(setup_);
-  if (GetParam() == "torch-aot") check_bug_inside_graph(setup_);
+  const auto output_of = [&](const char* program) {
+    return run_process({setup_.target.python, "-B", "-c", program, source_path("python")}).out;
+  };
+  if (GetParam() == "torch-aot") {
+    check_bug_inside_graph(setup_);
+    EXPECT_EQ(output_of(program_that_compares_strides), "True 0\n");
+  }
   if (GetParam() != "torch-strided") return;
   Worker worker(setup_);
   std::vector<fs::path> files = inputs_under(source_path("corpus/graphs"));
   files.push_back(source_path("corpus/trust/attention-divides-last.lf"));
   for (const fs::path& file : files) EXPECT_EQ(verdict(worker, load_program(file)), "passes") << file;
-  EXPECT_EQ(
-      run_process({setup_.target.python, "-B", "-c", program_that_turns_onednn_off, source_path("python")})
-          .out,
-      "True\n");
+  EXPECT_EQ(output_of(program_that_turns_onednn_off), "True\n");
 }
 
 INSTANTIATE_TEST_SUITE_P(Python, Framework,
