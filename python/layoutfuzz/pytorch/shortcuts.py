@@ -58,4 +58,5 @@ def after_import() -> None:
     # It times the guards for a log, after flushing the processor's caches.
     vars(importlib.import_module("torch._dynamo.guards"))["profile_guard_manager"] = lambda *_: 0.0
     generator = vars(importlib.import_module("torch._inductor.codegen.cpp"))
-    generator["stride_at_vec_range"] = _with_trial(generator["stride_at_vec_range"])
+    if stride_of := generator.get("stride_at_vec_range"):  # not every release has it
+        generator["stride_at_vec_range"] = _with_trial(stride_of)
