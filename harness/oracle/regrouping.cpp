@@ -103,8 +103,7 @@ std::vector<Note> Regrouping::add_up(const Call& addition, const std::vector<Exp
     std::size_t i = 0;
     (count(own.shape) == std::ssize(sums) ? own : own.expand(result.shape)).for_each([&](Index at) {
       const PaletteArray* palette = storage.palette.get();
-      const double value =
-          addend.factor * (palette != nullptr ? palette->numbers[palette->codes[at]] : storage.values[at]);
+      const double value = addend.factor * (palette != nullptr ? (*palette)[at] : storage.values[at]);
       const bool is_sum =
           found != notes_.end() && at < std::ssize(found->second) && found->second[at].all.count > 1;
       const Note note =
