@@ -142,7 +142,9 @@ Number log(Number a) {
 }
 
 Number pow(Number base, double exponent) {
-  return approximated(base, elementary_ulps, 0, [=](double x) { return std::pow(x, exponent); });
+  // A reciprocal root and its slope take a root and a few quotients or products, and no logarithm.
+  const double ulps = exponent == -0.5 || exponent == -1.5 ? 3 : elementary_ulps;
+  return approximated(base, ulps, 0, [=](double x) { return std::pow(x, exponent); });
 }
 
 Number tanh(Number a) {

@@ -104,6 +104,17 @@ TEST(Number, BoundsCoverAnF32EvaluationAndStayNarrow) {
   }
 }
 
+TEST(Number, AReciprocalRootIsAsTightAsARootAndAQuotient) {
+  for (int i = 1; i <= 200; ++i) {
+    const float x = static_cast<float>(i) / 37, factor = 1 / std::sqrt(x);
+    const Number number = pow(x, -0.5), slope = pow(x, -1.5);
+    EXPECT_TRUE(covers(number, factor) && covers(slope, factor / x) &&
+                covers(slope, factor * factor * factor));
+    EXPECT_LT(number.bound, 4 * ulp * number.value) << x;
+    EXPECT_LT(slope.bound, 4 * ulp * slope.value) << x;
+  }
+}
+
 TEST(Sum, IsExactWhileNoOrderCanRound) {
   EXPECT_TRUE(is_exactly(total_of({}), 0));
   EXPECT_TRUE(is_exactly(total_of({0x1p24 - 1, 1, -0x1p24}), 0));
