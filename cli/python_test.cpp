@@ -97,6 +97,26 @@ TEST_F(PythonSubject, EachWayToFailHasItsKind) {
   }
 }
 
+// The runner has a generated program whole, and is past a step when the oracle judges it.
+TEST_F(PythonSubject, AGeneratedProgramEndsWithItsFirstFailure) {
+  for (
+      const auto& [statement, kind] :
+      {std::pair{"import os; os.abort()", "crash"},
+       {"raise KeyError", "error"},
+       {R"(import os; "spoilt" in dir() and os.abort(); spoilt = {step.result}.size; {step.result}[...] -= 1)",
+        "value"}}) {
+    fs::remove_all(scratch_ / "out");
+    const Finished finished =
+        run({"check", "--subject", adapter_that_runs(statement), "--seed", "1", "--programs", "20", "--ops",
+             "abs", "--reduce-time", "0", "--out", scratch_ / "out"});
+    ASSERT_EQ(finished.status, 1) << statement << finished.out << finished.err;
+    for (const Finding& finding : findings_in(scratch_ / "out")) {
+      EXPECT_EQ(name_of(finding.failure.kind), kind) << finding.program;
+      EXPECT_EQ(parse(finding.program).steps.at(finding.failure.step).op->name, "abs") << finding.program;
+    }
+  }
+}
+
 TEST_F(PythonSubject, AHangIsAFinding) {
   EXPECT_EQ(replay(adapter_that_runs("while True: pass")).status, 1);
   EXPECT_EQ(findings_in(scratch_ / "out").at(0).failure.kind, FindingKind::hang);

@@ -59,6 +59,10 @@ class Lookahead {
     if (wanted > 0) subject_->run_ahead(programs, timeout_ * static_cast<double>(wanted));
   }
 
+  void announce(const Program& program) const {
+    if (subject_ != nullptr) subject_->expect(program);
+  }
+
  private:
   RunsAhead* subject_;
   const Source& source_;
@@ -143,6 +147,7 @@ Outcome run_series(const Json& request, Subject& subject, const Offer& offer, Sh
       journal.pass_over();
       continue;
     }
+    lookahead.announce(program);
     Outcome outcome = run(program, subject, options);
     if (gives_feedback)
       for_each_trait(program, outcome,

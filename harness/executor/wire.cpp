@@ -3,40 +3,48 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 namespace layoutfuzz::executor {
 namespace {
 
-// Each part goes behind its length, and this length ends a message.
-constexpr std::uint64_t end_mark = ~std::uint64_t{0};
+// A message is the number of its parts, their lengths, and their bytes. So it takes few system calls to read.
+using Length = std::uint64_t;
 
-template <class Byte, class Transfer>
-bool transfer_all(Byte* data, std::size_t bytes, Transfer transfer) {
-  while (bytes > 0) {
-    const ssize_t more = transfer(data, bytes);
-    if (more == 0 || (more < 0 && errno != EINTR)) return false;
-    if (more < 0) continue;
-    data += more;
+bool put(int socket, const void* data, std::size_t bytes) {
+  for (const char* next = static_cast<const char*>(data); bytes > 0;) {
+    const ssize_t more = TEMP_FAILURE_RETRY(::send(socket, next, bytes, MSG_NOSIGNAL));
+    if (more <= 0) return false;
+    next += more;
     bytes -= more;
   }
   return true;
 }
 
-bool put(int socket, const void* data, std::size_t bytes) {
-  return transfer_all(static_cast<const char*>(data), bytes, [=](const char* next, std::size_t left) {
-    return ::send(socket, next, left, MSG_NOSIGNAL);
-  });
+// None of the places is empty.
+bool get(int socket, std::span<iovec> places) {
+  while (!places.empty()) {
+    const int count = static_cast<int>(std::min<std::size_t>(places.size(), IOV_MAX));
+    const ssize_t got = TEMP_FAILURE_RETRY(readv(socket, places.data(), count));
+    if (got <= 0) return false;
+    std::size_t more = got;
+    for (; more > 0 && more >= places[0].iov_len; places = places.subspan(1)) more -= places[0].iov_len;
+    if (more > 0) places[0] = {static_cast<char*>(places[0].iov_base) + more, places[0].iov_len - more};
+  }
+  return true;
 }
 
-bool get(int socket, void* data, std::size_t bytes) {
-  return transfer_all(static_cast<char*>(data), bytes,
-                      [=](char* next, std::size_t left) { return recv(socket, next, left, 0); });
+bool get(int socket, std::span<Length> numbers) {
+  iovec place{numbers.data(), numbers.size_bytes()};
+  return numbers.empty() || get(socket, {&place, 1});
 }
 
 // One byte, with room for the descriptors of an order beside it.
@@ -70,30 +78,37 @@ std::optional<Order> receive_order(int socket) {
 bool send(int socket, std::initializer_list<std::string_view> first,
           const std::vector<std::string_view>& more) {
   // Small pieces go together, so that the other side wakes once.
-  std::array<char, 2048> waiting{};
+  std::array<char, 8192> waiting{};
   std::size_t size = 0;
   const auto flush = [&] { return put(socket, waiting.data(), std::exchange(size, 0)); };
   const auto add = [&](const void* data, std::size_t bytes) {
-    if (bytes > waiting.size() - size) return flush() && put(socket, data, bytes);
+    if (bytes > waiting.size() - size && !flush()) return false;
+    if (bytes > waiting.size()) return put(socket, data, bytes);
     std::copy_n(static_cast<const char*>(data), bytes, waiting.data() + size);
     size += bytes;
     return true;
   };
-  const auto add_part = [&](std::string_view part) {
-    const std::uint64_t length = part.size();
-    return add(&length, sizeof length) && add(part.data(), part.size());
+  const auto add_number = [&](Length number) { return add(&number, sizeof number); };
+  const auto for_all = [&](auto take) {
+    return std::all_of(first.begin(), first.end(), take) && std::all_of(more.begin(), more.end(), take);
   };
-  return std::all_of(first.begin(), first.end(), add_part) &&
-         std::all_of(more.begin(), more.end(), add_part) && add(&end_mark, sizeof end_mark) && flush();
+  return add_number(first.size() + more.size()) &&
+         for_all([&](std::string_view part) { return add_number(part.size()); }) &&
+         for_all([&](std::string_view part) { return add(part.data(), part.size()); }) && flush();
 }
 
 std::optional<Message> receive(int socket) {
-  Message message;
-  for (std::uint64_t length = 0; get(socket, &length, sizeof length);) {
-    if (length == end_mark) return message;
-    if (!get(socket, message.emplace_back(length, '\0').data(), length)) break;
+  Length count = 0;
+  if (!get(socket, {&count, 1})) return std::nullopt;
+  std::vector<Length> lengths(count);
+  if (!get(socket, lengths)) return std::nullopt;
+  Message message(count);
+  std::vector<iovec> places;
+  for (std::size_t i = 0; i < count; ++i) {
+    message[i].resize(lengths[i]);
+    if (lengths[i] > 0) places.push_back({message[i].data(), lengths[i]});
   }
-  return std::nullopt;
+  return get(socket, places) ? std::optional(std::move(message)) : std::nullopt;
 }
 
 }  // namespace layoutfuzz::executor

@@ -45,9 +45,12 @@ int Connection::number_on_control_socket(int otherwise) const {
   return message ? std::stoi(message->at(0)) : otherwise;
 }
 
-Message Connection::ask(std::initializer_list<std::string_view> request,
-                        const std::vector<std::string_view>& more) {
+void Connection::send(std::initializer_list<std::string_view> request,
+                      const std::vector<std::string_view>& more) const {
   executor::send(channel_, request, more);
+}
+
+Message Connection::answer() const {
   while (std::optional<Message> message = executor::receive(channel_)) {
     const std::string& verb = message->at(0);
     if (verb == "memory") throw std::bad_alloc();

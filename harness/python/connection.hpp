@@ -8,7 +8,8 @@
 //   request to a runner
 //   release                                   ok RELEASE
 //   start ISA THREADS                         ok
-//   step GUARD STEP VALUES                    ok STORAGES [NAME DESCRIPTION BYTES]...; skipped REASON;
+//   steps GUARD [STEP VALUES]...              for each step, up to the first that is not ok:
+//                                             ok STORAGES [NAME DESCRIPTION BYTES]...; skipped REASON;
 //                                             error WHAT; overrun WHAT. Before it may come `kernel NAME`
 //   clear                                     ok
 //   ahead SECONDS [NUMBER GUARD STEP VALUES]...
@@ -46,9 +47,17 @@ class Connection {
 
   pid_t process() const { return process_; }
 
+  void send(std::initializer_list<std::string_view> request,
+            const std::vector<std::string_view>& more = {}) const;
+
   /// Throws `Gone`, `Unavailable` and `std::bad_alloc`.
+  Message answer() const;
+
   Message ask(std::initializer_list<std::string_view> request,
-              const std::vector<std::string_view>& more = {});
+              const std::vector<std::string_view>& more = {}) const {
+    send(request, more);
+    return answer();
+  }
 
  private:
   int number_on_control_socket(int otherwise) const;

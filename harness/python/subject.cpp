@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,7 +47,11 @@ std::string condition(const char* variable) {
 
 class PythonSubject final : public Subject, public RunsAhead {
  public:
-  PythonSubject(int runners, std::size_t at_once) : runners_(runners), at_once_(at_once) {}
+  PythonSubject(int runners, std::size_t at_once) : runners_(runners), at_once_(at_once) {
+    // On a shared core an answer should not interrupt the runner: each side would empty the other's caches.
+    const sched_param usual{};
+    if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &usual);
+  }
 
   Skip make(const ArrayInfo& array, const std::string& layout, std::span<const double> values) override {
     if (!is_row_major(layout)) laid_out_.insert(array.storage);
@@ -68,15 +73,17 @@ class PythonSubject final : public Subject, public RunsAhead {
   std::optional<std::vector<double>> read(const ArrayInfo& array) override {
     const auto found = arrays_.find(array.name);
     if (found == arrays_.end()) throw std::runtime_error(fmt::format("'{}' is not there", array.name));
-    const auto& [description, bytes] = found->second;
+    auto& [description, bytes, decoded_for, values] = found->second;
+    if (decoded_for == array.id) return values;
     const std::string wanted = fmt::format("{} of {}", print(array.shape()), name_of(array.dtype));
     if (description != wanted)
       throw std::runtime_error(fmt::format("'{}' is {}, not {}", array.name, description, wanted));
     const std::size_t size = size_of(array.dtype);
     const auto decode = format_of(array.dtype).decode;
-    std::vector<double> values(bytes.size() / size);
+    values.resize(bytes.size() / size);
     for (std::size_t i = 0; i < values.size(); ++i)
       values[i] = decode(reinterpret_cast<const std::byte*>(&bytes[i * size]));
+    decoded_for = array.id;
     return values;
   }
 
@@ -86,6 +93,7 @@ class PythonSubject final : public Subject, public RunsAhead {
   }
 
   void clear() override {
+    stop_running_ahead();
     if (std::exchange(has_asked_, false)) ask({"clear"});
     if (is_in_series_ && !ahead_.empty()) ahead_.pop_front();
     taken_ = 0;
@@ -96,6 +104,12 @@ class PythonSubject final : public Subject, public RunsAhead {
 
   std::size_t programs_wanted() const override { return ahead_.empty() && at_once_ > 1 ? at_once_ : 0; }
   void set_in_series(bool is_in_series) override { is_in_series_ = is_in_series; }
+
+  void expect(const Program& program) override {
+    if (at_once_ > 1) return;
+    std::vector<Exchange>& tape = ahead_.emplace_back();
+    for (auto& [step, values] : describe(program)) tape.push_back({std::move(step), std::move(values)});
+  }
 
   void run_ahead(std::span<const std::pair<Program, Guard>> programs, double seconds) override {
     std::vector<std::vector<Exchange>> asked;
@@ -133,6 +147,14 @@ class PythonSubject final : public Subject, public RunsAhead {
     ~Delegation() { probe().progress->delegate = 0; }
   };
 
+  // What the runner has last said of an array.
+  struct Told {
+    std::string description;
+    std::string bytes;
+    int decoded_for = -1;  // the id of the array that `values` were read as
+    std::vector<double> values = {};
+  };
+
   // A step that has run ahead.
   struct Exchange {
     std::string step;
@@ -148,28 +170,65 @@ class PythonSubject final : public Subject, public RunsAhead {
     runner.ask({"start", isa == "all" ? "" : isa, condition("OMP_NUM_THREADS")});
   }
 
-  Message ask(std::initializer_list<std::string_view> request) try {
+  void send(std::initializer_list<std::string_view> request,
+            const std::vector<std::string_view>& more = {}) try {
     if (!connection_) start(connection_.emplace(runners_));
-    const Delegation delegation(connection_->process());
-    return connection_->ask(request);
+    connection_->send(request, more);
   } catch (const Gone& gone) {
     die_alike(gone.status);
+  }
+
+  Message answer() try {
+    const Delegation delegation(connection_->process());
+    return connection_->answer();
+  } catch (const Gone& gone) {
+    die_alike(gone.status);
+  }
+
+  Message ask(std::initializer_list<std::string_view> request) {
+    send(request);
+    return answer();
+  }
+
+  // The runner gets the whole program with its first step, and answers as it goes.
+  Message next_answer(std::vector<Exchange>& tape) {
+    if (taken_ == 0) {
+      std::vector<std::string_view> parts;
+      for (const Exchange& one : tape) parts.insert(parts.end(), {one.step, one.values});
+      has_asked_ = is_running_ahead_ = true;
+      send({"steps", end_of(current_guard())}, parts);
+    }
+    Message reply = answer();
+    if (++taken_ < tape.size() && reply[0] == "ok") return reply;
+    is_running_ahead_ = false;
+    taken_ = 0;
+    tape.clear();
+    return reply;
+  }
+
+  // Steps that the oracle has not come to may crash or hang, and are no one's finding.
+  void stop_running_ahead() {
+    if (!std::exchange(is_running_ahead_, false)) return;
+    connection_.reset();
+    has_asked_ = false;
   }
 
   Message reply_to(const std::string& step, std::string_view values) {
     if (is_in_series_ && !ahead_.empty()) {
       std::vector<Exchange>& tape = ahead_.front();
       if (taken_ < tape.size() && tape[taken_].step == step && tape[taken_].values == values) {
+        if (at_once_ <= 1) return next_answer(tape);
         note_kernel(tape[taken_].kernel, false, false);
         return std::move(tape[taken_++].reply);
       }
       // The oracle has gone another way.
+      stop_running_ahead();
       for (const Exchange& earlier : std::span(tape).first(std::exchange(taken_, 0)))
-        ask({"step", end_of(current_guard()), earlier.step, earlier.values});
+        ask({"steps", end_of(current_guard()), earlier.step, earlier.values});
       tape.clear();
     }
     has_asked_ = true;
-    return ask({"step", end_of(current_guard()), step, values});
+    return ask({"steps", end_of(current_guard()), step, values});
   }
 
   Skip run(const std::string& step, std::span<const double> values) {
@@ -195,9 +254,10 @@ class PythonSubject final : public Subject, public RunsAhead {
       ahead_;              // for this program and the next ones; empty for one that did not pass
   std::size_t taken_ = 0;  // of this program's
   bool has_asked_ = false;
+  bool is_running_ahead_ = false;  // `connection_` owes answers
   bool is_in_series_ = false;
   // After each step the runner reads every array, and tells of those that have changed.
-  std::map<std::string, std::pair<std::string, std::string>> arrays_;
+  std::map<std::string, Told> arrays_;
   std::map<std::string, std::uintptr_t> storages_;  // after a call
   std::set<int> laid_out_;                          // the storages that are known not to be row-major
   bool is_spoilt_ = false;

@@ -38,8 +38,7 @@ class Batch {
   std::vector<Novelty> novelties;  ///< of those that were taken off
 };
 
-/// A subject that saves time if it runs several programs at once, and answers the oracle from what it has
-/// kept.
+/// A subject that saves time if it knows what is coming, and answers the oracle from what it has run already.
 class RunsAhead {
  public:
   virtual ~RunsAhead() = default;
@@ -47,6 +46,8 @@ class RunsAhead {
   virtual std::size_t programs_wanted() const = 0;
   /// They are then run as usual, in that order. This finds no failure, and gives up after so many seconds.
   virtual void run_ahead(std::span<const std::pair<Program, Guard>> programs, double seconds) = 0;
+  /// That program is run now.
+  virtual void expect(const Program& program) = 0;
   /// Whether the programs that come are a series'. What it has kept waits for the series to go on.
   virtual void set_in_series(bool is_in_series) = 0;
 };

@@ -87,7 +87,7 @@ class Printer:
     def answer(self, request: list[bytes], _connection: socket.socket) -> bytes:
         if request[0] == b"refusal":
             try:
-                self._kind().source(decode_step(json.loads(request[1])))
+                self._kind().source(decode_step(json.loads(request[1].decode())))
             except Refused as refusal:
                 return framed("ok", f"not offered: {refusal}")
             return framed("ok", "")

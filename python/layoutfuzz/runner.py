@@ -31,8 +31,8 @@ _TYPES = {name: dtype for dtype, name in TYPE_NAMES.items()} | {"int16": "bf16"}
 
 
 @functools.lru_cache(maxsize=256)
-def _description(dtype: numpy.dtype[Any], shape: tuple[int, ...]) -> str:
-    return f"{'x'.join(map(str, shape)) or 'scalar'} of {_TYPES.get(dtype.name, dtype.name)}"
+def _type_of(dtype: numpy.dtype[Any]) -> str:
+    return _TYPES.get(dtype.name, dtype.name)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -81,10 +81,10 @@ class Run:
 
     def __init__(self, adapter: Adapter, variables: dict[str, Any], guards: Guards, file: str) -> None:
         self._adapter, self._variables, self._guards, self._file = adapter, variables, guards, file
-        self._told: dict[str, tuple[str, bytes] | None] = {}  # what the harness has of each array
+        self._told: dict[str, tuple[Any, ...] | None] = {}  # what the harness has of each array
 
     def step(self, guard: bytes, text: bytes, values: bytes, note_kernel: Callable[[str], None]) -> Reply:
-        fields = json.loads(text)
+        fields = json.loads(text.decode())
         for name, *_ in fields["results"]:
             self._told.setdefault(name, None)
         step = decode_step(fields)
@@ -154,10 +154,10 @@ class Run:
                 self._told[name] = None
                 continue
             array = numpy.asarray(self._adapter.export(value))
-            now = _description(array.dtype, array.shape), array.tobytes()
+            dtype, shape, data = now = array.dtype, array.shape, array.tobytes()
             if now != told:
                 self._told[name] = now
-                changes += [name, *now]
+                changes += [name, f"{'x'.join(map(str, shape)) or 'scalar'} of {_type_of(dtype)}", data]
         return changes
 
     def _storages(self) -> str:
@@ -178,12 +178,8 @@ class Runner:
 
     def answer(self, request: list[bytes], connection: socket.socket) -> bytes:
         verb, *parts = request
-        if verb == b"step":
-            guard, text, values = parts
-            reply = self._run.step(
-                guard, text, values, lambda name: connection.sendall(framed("kernel", name))
-            )
-            return framed(*reply)
+        if verb == b"steps":
+            return framed(*self._run_steps(parts[0], parts[1:], connection))
         if verb == b"ahead":
             return framed("ok", *self._run_ahead(float(parts[0]), parts[1:]))
         if verb == b"release":
@@ -196,6 +192,19 @@ class Runner:
 
     def _new_run(self, file: str = "<program>") -> Run:
         return Run(self._kind(), dict(self._prelude), self._guards, file)
+
+    def _run_steps(self, guard: bytes, parts: list[bytes], connection: socket.socket) -> Reply:
+        """Gives the last answer. Each other is sent before the next step, which may be the process's end."""
+        reply: Reply = []
+        for text, values in zip(parts[::2], parts[1::2], strict=True):
+            if reply:
+                connection.sendall(framed(*reply))
+            reply = self._run.step(
+                guard, text, values, lambda name: connection.sendall(framed("kernel", name))
+            )
+            if reply[0] != "ok":
+                break
+        return reply
 
     def _run_ahead(self, seconds: float, parts: list[bytes]) -> Reply:
         """Takes and gives the parts that harness/python/connection.hpp describes."""

@@ -57,16 +57,15 @@ def load_adapter(file: Path) -> type[Adapter]:
 
 
 def _converse(channel: int, answer: Answer) -> None:
-    connection = socket.socket(fileno=channel)
-    stream = connection.makefile("rb")
-    while request := receive(stream):
-        try:
-            reply = answer(request, connection)
-        except MemoryError:
-            reply = framed("memory")
-        except Exception:
-            reply = framed("broken", traceback.format_exc())
-        connection.sendall(reply)
+    with socket.socket(fileno=channel) as connection, open(channel, "rb", closefd=False) as stream:
+        while request := receive(stream):
+            try:
+                reply = answer(request, connection)
+            except MemoryError:
+                reply = framed("memory")
+            except Exception:
+                reply = framed("broken", traceback.format_exc())
+            connection.sendall(reply)
 
 
 def _put_down(process: int, control: int) -> None:

@@ -1,4 +1,4 @@
-"""The messages of harness/executor/wire.hpp: lists of byte strings, each behind its length."""
+"""The messages of harness/executor/wire.cpp: the number of some byte strings, their lengths, and they."""
 
 from __future__ import annotations
 
@@ -6,22 +6,18 @@ import struct
 from typing import BinaryIO
 
 _LENGTH = struct.Struct("=Q")
-_END = _LENGTH.pack(2**64 - 1)
 
 
 def framed(*parts: bytes | str) -> bytes:
-    pieces = []
-    for part in parts:
-        data = part.encode(errors="replace") if isinstance(part, str) else part
-        pieces += [_LENGTH.pack(len(data)), data]
-    return b"".join([*pieces, _END])
+    data = [part.encode("utf-8", "replace") if isinstance(part, str) else part for part in parts]
+    return b"".join([struct.pack(f"={len(data) + 1}Q", len(data), *map(len, data)), *data])
 
 
 def receive(stream: BinaryIO) -> list[bytes] | None:
     """Nothing if the other side is gone."""
-    parts: list[bytes] = []
-    while len(length := stream.read(_LENGTH.size)) == _LENGTH.size:
-        if length == _END:
-            return parts
-        parts.append(stream.read(*_LENGTH.unpack(length)))
-    return None
+    try:
+        (count,) = _LENGTH.unpack(stream.read(_LENGTH.size))
+        lengths = struct.unpack(f"={count}Q", stream.read(count * _LENGTH.size))
+    except struct.error:
+        return None
+    return list(map(stream.read, lengths))

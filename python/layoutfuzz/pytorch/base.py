@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from typing import Any
 
 from layoutfuzz.adapter import Adapter, Report
@@ -85,8 +86,7 @@ class Torch(Adapter):
         return f"{cap(isa)}import torch, torch.nn.functional as F\ntorch.set_num_threads({threads})"
 
     def export(self, value: Any) -> Any:
-        import torch
-
+        torch = sys.modules["torch"]
         return (value.view(torch.int16) if value.dtype is torch.bfloat16 else value).numpy(force=True)
 
     def finish(self) -> None:
