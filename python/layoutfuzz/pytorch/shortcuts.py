@@ -15,6 +15,7 @@ from typing import Any
 # Tracing makes so many objects that Python's usual collections take a fourteenth of its time.
 _OBJECTS_PER_COLLECTION = 100_000
 _POINTS = 8
+_IMPORTED_LATE = ("sympy.physics.units", "torch.distributed.tensor.experimental")
 
 
 def _has_uneven_steps(index: Any, variable: Any, lanes: int) -> bool:
@@ -54,6 +55,11 @@ def before_import() -> None:
 
 
 def after_import() -> None:
+    # Each fork would do these for itself.
+    importlib.import_module("torch._inductor.codecache").torch_key()
+    for module in _IMPORTED_LATE:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(module)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # It times the guards for a log, after flushing the processor's caches.
     vars(importlib.import_module("torch._dynamo.guards"))["profile_guard_manager"] = lambda *_: 0.0
