@@ -53,16 +53,19 @@ TEST(Contract, AnAverageOfS32MayOverflow) {
 }
 
 TEST(Contract, OnlyOverlappingWindowsMayRoundAGradient) {
-  const auto may = [](const std::string& stride, double value) {
+  const auto may = [](const std::string& stride, double value, const char* kernel = "jit:avx512_core",
+                      Release release = "3.7.3") {
     const Problem problem =
         parse_problem("pool_grad pooling_max kernel=2 dilation=0 stride=" + stride +
                       " src=bf16:1x1x4:abc diff_dst=bf16:1x1x2:abc -> diff_src=bf16:1x1x4:abc");
-    return may_round(problem, [&](std::size_t /*input*/) { return std::vector(2, value); });
+    return may_round(problem, kernel, release, [&](std::size_t /*input*/) { return std::vector(2, value); });
   };
   EXPECT_TRUE(may("1", 129));
   EXPECT_TRUE(may("1", 0.3));
   EXPECT_FALSE(may("1", 128));
   EXPECT_FALSE(may("2", 0.3));
+  EXPECT_FALSE(may("1", 0.3, "jit:avx512_core", "3.8"));
+  EXPECT_TRUE(may("1", 0.3, "simple_nhwc:any", "3.8"));
 }
 
 TEST(Contract, ConvolutionHasGradientsInF8) {

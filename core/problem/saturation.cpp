@@ -65,18 +65,19 @@ bool may_overflow(const Problem& problem, const std::function<std::vector<double
                      [&](double value) { return std::fabs(value) * taps >= 0x1p31; });
 }
 
-bool may_round(const Problem& problem, const std::function<std::vector<double>(std::size_t)>& values) {
+bool may_round(const Problem& problem, std::string_view kernel, Release release,
+               const std::function<std::vector<double>(std::size_t)>& values) {
   const Recipe& recipe = problem.recipe;
   if (!recipe.is("pool_grad") || recipe.algorithm != "pooling_max" || problem.output().dtype != DType::bf16)
     return false;
+  if (release >= "3.8" && kernel.starts_with("jit:avx")) return false;
   // The most windows that cover one element.
   double windows = 1;
-  const Shape &kernel = recipe.dims("kernel"), &stride = recipe.dims("stride"),
-              &gaps = recipe.dims("dilation");
-  for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
-    const Index reach = (kernel[axis] - 1) * (gaps[axis] + 1);
+  const Shape &taps = recipe.dims("kernel"), &stride = recipe.dims("stride"), &gaps = recipe.dims("dilation");
+  for (std::size_t axis = 0; axis < taps.size(); ++axis) {
+    const Index reach = (taps[axis] - 1) * (gaps[axis] + 1);
     windows *= static_cast<double>(
-        std::min({kernel[axis], reach / stride[axis] + 1, problem.inputs[1].desc.dims[axis + 2]}));
+        std::min({taps[axis], reach / stride[axis] + 1, problem.inputs[1].desc.dims[axis + 2]}));
   }
   // bf16 holds each whole number up to 256.
   return windows > 1 && std::ranges::any_of(values(1), [&](double value) {

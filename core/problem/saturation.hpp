@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "core/problem/problem.hpp"
+#include "core/problem/release.hpp"
 
 namespace layoutfuzz::core::onednn {
 
@@ -18,7 +19,9 @@ std::optional<std::size_t> saturating_input(const Problem& problem, std::string_
 bool may_overflow(const Problem& problem, const std::function<std::vector<double>(std::size_t)>& values);
 
 /// Whether it is the gradient of a max pooling in bf16 whose overlapping windows may give a sum that bf16
-/// does not hold. The docs promise no wider accumulator, and the kernels add in the result.
-bool may_round(const Problem& problem, const std::function<std::vector<double>(std::size_t)>& values);
+/// does not hold. The docs promise no wider accumulator, and the kernels add in the result, but
+/// for the generated ones of x64 from 3.8 on.
+bool may_round(const Problem& problem, std::string_view kernel, Release release,
+               const std::function<std::vector<double>(std::size_t)>& values);
 
 }  // namespace layoutfuzz::core::onednn

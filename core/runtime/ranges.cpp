@@ -292,7 +292,8 @@ std::optional<std::string_view> broken_limit(const Definition& definition,
   if (definition.recipe->is("gemm") && primitive.output().dtype == DType::s32 &&
       (definition.reads_output() || onednn::may_overflow(primitive.problem(), values)))
     return "a sum may overflow in s32";
-  if (primitive.output().dtype == DType::bf16 && onednn::may_round(primitive.problem(), values))
+  if (primitive.output().dtype == DType::bf16 &&
+      onednn::may_round(primitive.problem(), primitive.kernel(), onednn::linked_release(), values))
     return "a gradient may add up in bf16";
   const auto extremes = [&](std::size_t i) { return extremes_of(definition.inputs[i]); };
   if (has_int8_weights(definition) && onednn::architecture() == "x64" &&

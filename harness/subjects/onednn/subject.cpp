@@ -175,7 +175,8 @@ class BareSubject final : public Subject, public TakesPaletteArrays, public Fore
       return recipe.is("gemm")        ? "oneDNN's docs let this sum overflow in s32"
              : recipe.is("reduction") ? "oneDNN multiplies integers in s32, where this product may overflow"
                                       : "oneDNN's docs let this average overflow in s32";
-    if (dnn::may_round(plan.problem, values)) return "oneDNN's docs let this gradient add up in bf16";
+    if (dnn::may_round(plan.problem, kernel, Release{executor_->library().release}, values))
+      return "oneDNN's docs let this gradient add up in bf16";
     if (plan.may_saturate && !has_vnni(executor_->library()))
       return "oneDNN's docs let int8 saturate on these values";
     const bool multiplies = recipe.kind->has_weights() || recipe.is("rnn");
