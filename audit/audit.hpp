@@ -33,7 +33,7 @@ struct Suite {
 Suite write_suite(const Choices& choices, const imports::Inventory& inventory, const fs::path& folder);
 
 Summary replay(const Choices& choices, const std::vector<std::pair<fs::path, Case>>& cases,
-               const std::vector<KnownBug>& bugs, FindingStore& store);
+               const KnownList& bugs, FindingStore& store);
 
 /// What becomes of a program or a saved finding on bare oneDNN, on each library as `--library` names one. A
 /// trial's `change` is the release, with the library's name if that says more.

@@ -125,7 +125,7 @@ void Auditor::add_logged_releases() {
       if (version.find_first_not_of("0123456789.") != std::string::npos || Release(version) < Release("2.6"))
         throw BadInput("layoutfuzz runs on 2.6 and later releases");
       const Setup setup = choices.setup();
-      if (const std::string got = Worker::platform_of(setup).onednn; got != version)
+      if (const std::string got = Processor::of(setup).release(); got != version)
         throw BadInput("the library of that name is " + got);
       sites_.try_emplace(release, setup, bugs_);
     } catch (const std::runtime_error& cause) {
@@ -386,7 +386,8 @@ void Auditor::run(Session& session, const Program& program, const Given& given, 
 void Auditor::note_finding(const Finding& finding, Audited& audited) {
   audited.signature = finding.signature;
   audited.known_as = finding.known_as;
-  if (const auto bug = std::ranges::find(bugs_, finding.known_as, &KnownBug::name); bug != bugs_.end()) {
+  const std::vector<KnownBug>& bugs = bugs_.get();
+  if (const auto bug = std::ranges::find(bugs, finding.known_as, &KnownBug::name); bug != bugs.end()) {
     audited.bug = bug->title;
     audited.releases = bug->releases;
   }

@@ -5,6 +5,7 @@
 
 #include "audit/audit.hpp"
 #include "audit/neighbours.hpp"
+#include "harness/worker/processor.hpp"
 
 namespace layoutfuzz::audit {
 
@@ -22,8 +23,8 @@ class Auditor {
 
   // A release of oneDNN, or a subject in an interpreter, that problems run on.
   struct Site {
-    Site(const Setup& on, const std::vector<KnownBug>& bugs)
-        : setup(on), release(Worker::platform_of(on).onednn), known(bugs, on) {}
+    Site(const Setup& on, const KnownList& bugs)
+        : setup(on), release(Processor::of(on).release()), known(on, bugs) {}
 
     Setup setup;
     std::string release;
@@ -59,7 +60,7 @@ class Auditor {
   const std::vector<imports::Entry>& entries_;
   FindingStore& store_;
   const Choices& choices_;
-  std::vector<KnownBug> bugs_ = choices_.known_bugs();
+  KnownList bugs_ = choices_.known_list();
   TriageOptions triage_ = choices_.triage();
   bool keeps_release_ = false;         // whatever a log says
   std::map<std::string, Site> sites_;  // by the logged release, or under the empty name for any other

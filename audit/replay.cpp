@@ -13,7 +13,7 @@ auto conditions(const Setup& setup) {
 
 // Nothing if it passes. A saved finding that fails again is that finding, and no problem of the user's own.
 std::optional<Audited> record_of(const fs::path& file, const Case& given, const Replayed& replayed,
-                                 const std::vector<KnownBug>& bugs) {
+                                 const KnownList& bugs) {
   const auto& [outcome, finding] = replayed;
   Audited record{.file = file.string(), .reason = given.why_not_checked(outcome)};
   if (!outcome.failure && record.reason.empty()) return std::nullopt;
@@ -24,7 +24,7 @@ std::optional<Audited> record_of(const fs::path& file, const Case& given, const 
     record.known_as = finding->known_as;
     // A known bug's own program has a step for each release, and asks only whether the bug shows.
     const auto is_its_own = [&](const KnownBug& bug) { return print(bug.program) == record.program; };
-    if (!record.reason.empty() && finding->is_known() && std::ranges::any_of(bugs, is_its_own))
+    if (!record.reason.empty() && finding->is_known() && std::ranges::any_of(bugs.get(), is_its_own))
       record.reason.clear();
   } else if (outcome.failure) {
     record.reason = "it outlasted --timeout twice, but in no fresh process";
@@ -35,7 +35,7 @@ std::optional<Audited> record_of(const fs::path& file, const Case& given, const 
 }  // namespace
 
 Summary replay(const Choices& choices, const std::vector<std::pair<fs::path, Case>>& cases,
-               const std::vector<KnownBug>& bugs, FindingStore& store) {
+               const KnownList& bugs, FindingStore& store) {
   std::vector<std::optional<Audited>> records(cases.size());
   for (std::size_t i = 0; i < cases.size(); ++i)
     records[i] = {.file = cases[i].first.string(), .reason = "the run stopped at --max-findings"};
@@ -48,7 +48,7 @@ Summary replay(const Choices& choices, const std::vector<std::pair<fs::path, Cas
       const auto& [file, given] = cases[i];
       if (!session || conditions(session->worker().setup()) != conditions(given.setup)) {
         session.reset();
-        session.emplace(given.setup, store, known.emplace(bugs, given.setup), choices.triage());
+        session.emplace(given.setup, store, known.emplace(given.setup, bugs), choices.triage());
       }
       if (i == 0) environment = session->worker().environment();
       records[i] = record_of(file, given, session->replay(given.program, given.text, given.origin), bugs);

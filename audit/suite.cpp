@@ -5,6 +5,7 @@
 #include "audit/audit.hpp"
 #include "audit/import/statement.hpp"
 #include "audit/record/programs.hpp"
+#include "harness/worker/processor.hpp"
 
 namespace layoutfuzz::audit {
 namespace {
@@ -36,7 +37,7 @@ imports::Statement statement_of(const Entry& entry, const imports::ImportTarget&
 }  // namespace
 
 Suite write_suite(const Choices& choices, const Inventory& inventory, const fs::path& folder) {
-  const imports::ImportTarget target{.release = Worker::platform_of(choices.setup()).onednn,
+  const imports::ImportTarget target{.release = Processor::of(choices.setup()).release(),
                                      .limits = choices.limits};
   Suite suite;
   for (const Entry& entry : inventory.entries) {

@@ -41,7 +41,7 @@ struct AuditCommand {
   int run() {
     if (!choices.subject && choices.has_subject(bare_subject)) choices.subject = bare_subject;
     choices.setup();       // refuses a bad flag before the folder is touched
-    choices.known_bugs();  // or a bad list, before the command runs
+    choices.known_list();  // or a bad list, before the command runs
     output.runs_a_command = !workload.command.empty();
     Output results(output, choices.subjects, "audit");
     const imports::Inventory inventory = workload.inventory(choices, !output.json);

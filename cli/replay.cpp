@@ -27,7 +27,7 @@ struct ReplayCommand {
     for (const std::string& path : paths) {
       for (const fs::path& file : inputs_under(path)) cases.emplace_back(file, choices.load(file));
     }
-    const std::vector<KnownBug> bugs = choices.known_bugs();
+    const KnownList bugs = choices.known_list();
     Output results(output, choices.subjects, "replay");
     Summary summary = audit::replay(choices, cases, bugs, results.store());
     if (summary.findings.empty() && missed_every_operator(summary.tally))

@@ -30,8 +30,10 @@ Result binary(const BinaryFunction& function, const Tensor& a, const Tensor& b, 
 }
 
 Number prelu(Number x, Number slope) {
-  if (x.value > x.bound) return x;
-  return x.value <= -x.bound ? x * slope : max(x, 0) + min(x, 0) * slope;
+  const bool is_above = x.value > x.bound, is_below = x.value <= -x.bound;
+  if (is_above == is_below) return max(x, 0) + min(x, 0) * slope;
+  // Signs come too irregularly for a branch.
+  return std::array{x * slope, x}[is_above ? 1 : 0];
 }
 
 Result prelu(const Tensor& x, const Tensor& slope) { return binary({"prelu", prelu}, x, slope, x.shape); }

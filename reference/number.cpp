@@ -84,6 +84,7 @@ Number Number::plus_error(double error) const {
 Number operator-(Number a) { return a.is_infinite() ? Number(-a.value) : Number::within(-a.value, a.bound); }
 
 Number operator+(Number a, Number b) {
+  if (const double sum = a.value + b.value; a.bound + b.bound == 0 && fits_f32(sum)) return sum;
   if (a.is_infinite() || b.is_infinite()) return a.value + b.value;
   return Number::rounded(a.value + b.value, double{a.bound} + b.bound);
 }
@@ -91,6 +92,7 @@ Number operator+(Number a, Number b) {
 Number operator-(Number a, Number b) { return a + -b; }
 
 Number operator*(Number a, Number b) {
+  if (const double product = a.value * b.value; a.bound + b.bound == 0 && fits_f32(product)) return product;
   if (a.is_infinite() || b.is_infinite())
     return has_sign(a) && has_sign(b) ? Number(a.value * b.value) : Number::unspecified();
   return Number::rounded(a.value * b.value, std::fabs(a.value) * b.bound + std::fabs(b.value) * a.bound +

@@ -138,6 +138,13 @@ std::vector<KnownBug> Choices::known_bugs() const {
   return bugs;
 }
 
+KnownList Choices::known_list() const {
+  KnownList list = std::async(std::launch::deferred, &Choices::known_bugs, *this);
+  // A mistake in one of the user's lists must show at once.
+  if (std::ranges::count(known, "builtin") < std::ssize(known)) list.get();
+  return list;
+}
+
 std::vector<KnownBug> Choices::bugs_of_own_subjects() const {
   std::vector<KnownBug> bugs = known_bugs();
   const bool is_python = subject ? is_python_subject(*subject) : asks_for_python();

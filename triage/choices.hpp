@@ -47,6 +47,7 @@ struct Choices {
   Setup setup(const Finding* saved = nullptr) const;
   TriageOptions triage() const;
   std::vector<KnownBug> known_bugs() const;
+  KnownList known_list() const;
   std::vector<KnownBug> bugs_of_own_subjects() const;  ///< or of the Python subjects, if they are asked for
   bool has_enough(const FindingStore& store) const {
     return max_findings > 0 && store.new_findings() >= max_findings;

@@ -24,16 +24,18 @@ std::shared_ptr<dnn::Primitive> guarded_twin(Problem problem, const std::string&
 }
 
 using Buffers = std::span<const std::span<std::byte>>;
-using Snapshot = std::vector<std::vector<std::byte>>;
+using Snapshot = std::vector<std::string>;  // whose comparison, unlike that of bytes, is a `memcmp`
 
 Snapshot snapshot_of(Buffers buffers) {
   Snapshot all;
-  for (const std::span<std::byte> buffer : buffers) all.emplace_back(buffer.begin(), buffer.end());
+  for (const std::span<std::byte> buffer : buffers)
+    all.emplace_back(reinterpret_cast<const char*>(buffer.data()), buffer.size());
   return all;
 }
 
 void restore(Buffers buffers, const Snapshot& snapshot) {
-  for (std::size_t i = 0; i < buffers.size(); ++i) std::ranges::copy(snapshot[i], buffers[i].begin());
+  for (std::size_t i = 0; i < buffers.size(); ++i)
+    std::ranges::copy(std::as_bytes(std::span(snapshot[i])), buffers[i].begin());
 }
 
 // Only one result reaches the oracle, and either call may be the wrong one. So where the two differ, a third

@@ -1,5 +1,5 @@
+#include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include <fmt/core.h>
@@ -8,6 +8,7 @@
 #include <layoutfuzz/harness/operator.hpp>
 #include <layoutfuzz/harness/random.hpp>
 
+#include "harness/language/deck.hpp"
 #include "harness/language/palette_array.hpp"
 
 namespace layoutfuzz {
@@ -32,8 +33,6 @@ Choices choices_of(const Step& step, DType dtype, Index size) {
   return {static_cast<Index>(first), static_cast<Index>(std::floor(range[1] / multiple) - first) + 1};
 }
 
-constexpr Index largest_deck = 256;
-
 // Gives the number of each choice.
 auto numbers_of(const Step& step, DType dtype, Index first) {
   // Most types hold every integer of this size that lies in their range.
@@ -44,37 +43,6 @@ auto numbers_of(const Step& step, DType dtype, Index first) {
     if (divisor != 1) return nearest(value / divisor, dtype);
     return are_exponents ? std::exp2(value) : std::fabs(value) <= exact_to ? value : nearest(value, dtype);
   };
-}
-
-// What `Random::below` gives. A division would be a third of the time for a card.
-std::uint64_t card_below(Random& random, std::uint64_t limit) {
-  static constexpr auto reciprocals = [] {
-    std::array<std::uint64_t, largest_deck + 1> all{};
-    for (std::size_t i = 1; i < all.size(); ++i) all[i] = ~std::uint64_t{0} / i;
-    return all;
-  }();
-  const std::uint64_t bits = random.next();
-  // The quotient is at most one too small.
-  const std::uint64_t rest =
-      bits - static_cast<std::uint64_t>(__uint128_t{bits} * reciprocals[limit] >> 64) * limit;
-  return std::min(rest, rest - limit);
-}
-
-// Calls `take(position, choice)`. Dealt like cards: no choice comes twice until the deck is used up.
-template <class Take>
-void deal(const Step& step, Index choices, Index size, Take take) {
-  Random random(fill_seed(step));
-  if (choices > largest_deck) {
-    for (Index i = 0; i < size; ++i) take(i, random.below(choices));
-    return;
-  }
-  std::array<Index, largest_deck> deck;
-  std::iota(deck.begin(), deck.begin() + choices, 0);
-  for (Index i = 0, dealt = 0; i < size; ++i, dealt = dealt + 1 == choices ? 0 : dealt + 1) {
-    const Index card = std::exchange(deck[dealt + card_below(random, choices - dealt)], deck[dealt]);
-    deck[dealt] = card;
-    take(i, card);
-  }
 }
 
 }  // namespace
@@ -118,7 +86,14 @@ std::vector<double> fill(const Step& step, DType dtype, Index size) {
   }
   const auto [first, choices] = choices_of(step, dtype, size);
   const auto number = numbers_of(step, dtype, first);
-  deal(step, choices, size, [&](Index i, Index choice) { values[i] = number(choice); });
+  if (choices > largest_deck) {
+    Random random(fill_seed(step));
+    for (double& value : values) value = number(random.below(choices));
+    return values;
+  }
+  std::vector<std::uint8_t> cards(size);
+  deal(fill_seed(step), choices, cards);
+  std::ranges::transform(cards, values.begin(), number);
   return values;
 }
 
@@ -131,11 +106,9 @@ std::shared_ptr<const PaletteArray> palette_fill(const Step& step, DType dtype, 
   const auto number = numbers_of(step, dtype, first);
   for (Index i = 0; i < choices; ++i)
     palette.numbers.push_back(listed.empty() ? number(i) : nearest(listed[i], dtype));
-  const auto take = [codes = palette.codes.data()](Index i, Index choice) {
-    codes[i] = static_cast<std::uint8_t>(choice);
-  };
-  if (listed.empty()) deal(step, choices, size, take);
-  for (Index i = 0; !listed.empty() && i < size; ++i) take(i, i % choices);
+  if (listed.empty()) deal(fill_seed(step), choices, palette.codes);
+  for (Index i = 0; !listed.empty() && i < size; ++i)
+    palette.codes[i] = static_cast<std::uint8_t>(i % choices);
   return std::make_shared<const PaletteArray>(std::move(palette));
 }
 

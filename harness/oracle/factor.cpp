@@ -1,8 +1,10 @@
 #include "harness/oracle/factor.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
+#include "harness/language/deck.hpp"
 #include "harness/language/palette_array.hpp"
 
 namespace layoutfuzz::tight {
@@ -101,20 +103,38 @@ std::vector<Axis> Factor::axes() const {
   return all;
 }
 
-void Factor::load(std::span<const Place> rows, const Axis& columns, double* panel, Index stride) const {
+template <class Real>
+void Factor::load(std::span<const Place> rows, const Axis& columns, Real* panel, Index stride) const {
   std::array<Place, width> starts;
   for (Index i = 0; i < width; ++i) starts[i] = rows[std::min(i, std::ssize(rows) - 1)];
   const double *scale = numbers_of(scales, one), *zero_point = numbers_of(zero_points, zero);
+  const auto write = [&](auto value) {
+    for (const Place& column : columns) {
+#pragma GCC unroll 4
+      for (Index i = 0; i < width; ++i) panel[i] = static_cast<Real>(value(i, starts[i] + column));
+      panel += stride;
+    }
+  };
+  // A long row with one scale and one zero point has only as many values as the palette.
+  const PaletteArray* palette = storage->palette.get();
+  const bool has_few_values =
+      palette != nullptr && 2 * palette->numbers.size() < columns.size() &&
+      std::ranges::none_of(columns, [](const Place& at) { return (at[1] | at[2]) != 0; });
   with_elements(*this, [&](auto element) {
     const auto each = [&](auto value) {
-      for (const Place& column : columns) {
-#pragma GCC unroll 4
-        for (const Place& start : starts) {
-          const Place at = start + column;
-          *panel++ = value(element(at[0]), scale[at[1]], zero_point[at[2]]);
-        }
-        panel += stride - width;
+      if (!has_few_values)
+        return write([&](Index /*row*/, const Place& at) {
+          return value(element(at[0]), scale[at[1]], zero_point[at[2]]);
+        });
+      std::array<std::array<double, largest_deck>, width> values;
+      for (Index i = 0; i < width; ++i) {
+        std::ranges::transform(palette->numbers, values[i].begin(), [&](double x) {
+          return value(x, scale[starts[i][1]], zero_point[starts[i][2]]);
+        });
       }
+      write([&, codes = palette->codes.data() + view.offset](Index row, const Place& at) {
+        return values[row][codes[at[0]]];
+      });
     };
     // Adding zero takes the sign from a zero, which would be a gap.
     if (has_gaps) return each([](double x, double, double) { return x; });
@@ -127,6 +147,9 @@ void Factor::load(std::span<const Place> rows, const Axis& columns, double* pane
     });
   });
 }
+
+template void Factor::load(std::span<const Place>, const Axis&, float*, Index) const;
+template void Factor::load(std::span<const Place>, const Axis&, double*, Index) const;
 
 reference::Losses Factor::losses(const reference::Precision& precision) const {
   const std::optional<reference::Losses> worst = worst_losses(*this, precision);

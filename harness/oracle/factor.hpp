@@ -44,7 +44,8 @@ struct Factor {
 
   /// Writes the dequantized elements of up to `width` rows, side by side, and the columns `stride` apart. The
   /// last row fills what is left.
-  void load(std::span<const Place> rows, const Axis& columns, double* panel, Index stride = width) const;
+  template <class Real>
+  void load(std::span<const Place> rows, const Axis& columns, Real* panel, Index stride = width) const;
 
   reference::Losses losses(const reference::Precision& precision) const;
 };

@@ -21,7 +21,7 @@ namespace {
 // Wide enough to catch a stride, not just a tail, and whole pages of 4, 16 or 64 KiB.
 constexpr std::size_t guard_bytes = 1 << 16;
 constexpr std::size_t canary_bytes = 512;
-constexpr std::size_t largest_pooled = 1 << 20;
+constexpr std::size_t largest_pooled = 1 << 22;
 constexpr std::byte canary{0xA7};
 
 struct Slot {

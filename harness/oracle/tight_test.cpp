@@ -168,6 +168,9 @@ std::optional<std::string> disagreement(const Program& program, bool palette) {
     const reference::Number a = naive.results[0].numbers[i].if_finite(),
                             b = strict.results[0].numbers[i].if_finite();
     if (!a.specified()) continue;
+    // Its own roundings are those of doubles.
+    if (naive.results[0].numbers[i].specified() && std::fabs(a.value - b.value) > 1e-6 * a.bound)
+      return fmt::format("element {}: {} is far from {}", i, b.value, a.value);
     const reference::Interval wide = storable(a, DType::f32), narrow = storable(b, DType::f32);
     if (!wide.contains(narrow.low) || !wide.contains(narrow.high))
       return fmt::format("element {}: {} +- {} is not within {} +- {}", i, b.value, b.bound, a.value,

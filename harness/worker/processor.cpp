@@ -43,6 +43,7 @@ const Processor& Processor::of(const Setup& setup) {
 
 Processor::Processor(const Platform& platform, std::function<std::string(const std::string&)> isa_under)
     : isas_(platform.isas),
+      release_(platform.onednn),
       architecture_(environment_of(platform, 1).architecture),
       best_(platform.isa),
       has_threadpool_(platform.has_threadpool),

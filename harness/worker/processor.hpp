@@ -16,6 +16,7 @@ class Processor {
   /// `platform` is the library's without a cap, and `isa_under` gives its instruction set under one.
   Processor(const Platform& platform, std::function<std::string(const std::string& cap)> isa_under);
 
+  const std::string& release() const { return release_; }
   const std::string& architecture() const { return architecture_; }
   const std::string& best() const { return best_; }
   bool has_threadpool() const { return has_threadpool_; }
@@ -36,6 +37,7 @@ class Processor {
   const Isa* find(std::string_view name) const;
 
   std::vector<Isa> isas_;
+  std::string release_;
   std::string architecture_;
   std::string best_;
   bool has_threadpool_;

@@ -97,8 +97,10 @@ Json reproduce(const Json& request, const SubjectType& type) try {
 
   Channel channel(channel_descriptor);
   const std::unique_ptr<Subject> subject = type.create(fault);
+  bool has_worked = false;
   while (const std::optional<Json> request = channel.receive()) {
     if (request->contains("quit")) _exit(0);
+    has_worked = true;
     Json reply;
     try {
       probe().trace = nullptr;
@@ -123,6 +125,7 @@ Json reproduce(const Json& request, const SubjectType& type) try {
     }
     channel.send(reply);
   }
+  if (!has_worked) _exit(0);
   std::exit(0);  // NOLINT(concurrency-mt-unsafe): lets a coverage build write its counts
 }
 
@@ -177,7 +180,7 @@ int serve(const std::vector<SubjectType>& subjects, const std::vector<std::strin
     if (child < 0 || waitpid(child, &status, 0) != child) return 3;
     message = {{"ended", status}};
   }
-  return 0;
+  _exit(0);  // no program has run here, and oneDNN's destructors take milliseconds
 }
 
 }  // namespace layoutfuzz

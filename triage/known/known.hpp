@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "core/problem/release.hpp"
 #include "harness/worker/cpus.hpp"
 #include "harness/worker/worker.hpp"
@@ -32,6 +34,9 @@ struct KnownBug {
   Severity severity = {};         ///< as measured, or else with the harm that its first `# match:` names
   bool needs_threadpool = false;  ///< `# runtime: threadpool`
 };
+
+/// A list that is read when it is first needed, which in a run without a failure is never.
+using KnownList = std::shared_future<std::vector<KnownBug>>;
 
 /// Whether its program takes gigabytes, and so runs only to explain a failure like its own.
 bool is_vast(const KnownBug& bug);

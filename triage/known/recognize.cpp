@@ -88,6 +88,40 @@ bool has_step_of(const KnownBug& bug, const std::string& family) {
   return std::ranges::any_of(bug.program.steps, [&](const Step& step) { return step.op->family == family; });
 }
 
+// Those that the subject can have, as it meets them.
+std::vector<KnownBug> suited_to(const Setup& setup, std::vector<KnownBug> bugs) {
+  std::erase_if(bugs, [&](const KnownBug& bug) {
+    return !is_of_subject(bug, *setup.subject) ||
+           (bug.needs_threadpool && !Processor::of(setup).has_threadpool());
+  });
+  // The Graph API runs the primitives, but does not tell their kernels.
+  for (KnownBug& bug : bugs) {
+    if (!is_inherited_blindly(bug, setup)) continue;
+    for (Terms& line : bug.matches)
+      std::erase_if(line, [](const std::string& term) { return !terms_about({term}, {"kernel="}).empty(); });
+  }
+  // Late tasks break many kernels, and so would the controls of other bugs.
+  for (KnownBug& bug : bugs) {
+    if (bug.subject != bare_subject || bug.needs_threadpool || !Processor::of(setup).has_threadpool())
+      continue;
+    if (Step& step = bug.program.steps.back(); step.op->computes()) step.set_word("threadpool", "prompt");
+  }
+  // Two architectures may make one mistake, each in a kernel of its own.
+  std::stable_partition(bugs.begin(), bugs.end(),
+                        [&](const KnownBug& bug) { return is_of_architecture(bug, setup); });
+  return bugs;
+}
+
+std::string newest_release_in(const std::vector<KnownBug>& bugs) {
+  std::string newest;
+  for (const KnownBug& bug : bugs) {
+    for (const std::string& release : bug.releases) {
+      if (Release(release) > Release(newest)) newest = release;
+    }
+  }
+  return newest;
+}
+
 }  // namespace
 
 Worker& Workers::under(const std::string& isa, int threads) {
@@ -99,33 +133,13 @@ Worker& Workers::under(const std::string& isa, int threads) {
   return workers_.try_emplace({isa, threads}, std::move(setup)).first->second;
 }
 
+KnownBugs::KnownBugs(Setup setup, const KnownList& bugs)
+    : setup_(std::move(setup)),
+      bugs_(std::async(std::launch::deferred, [this, bugs] { return suited_to(setup_, bugs.get()); })) {}
+
 KnownBugs::KnownBugs(std::vector<KnownBug> bugs, Setup setup)
-    : bugs_(std::move(bugs)), setup_(std::move(setup)) {
-  std::erase_if(bugs_, [&](const KnownBug& bug) {
-    return !is_of_subject(bug, *setup_.subject) ||
-           (bug.needs_threadpool && !Processor::of(setup_).has_threadpool());
-  });
-  // The Graph API runs the primitives, but does not tell their kernels.
-  for (KnownBug& bug : bugs_) {
-    if (!is_inherited_blindly(bug, setup_)) continue;
-    for (Terms& line : bug.matches)
-      std::erase_if(line, [](const std::string& term) { return !terms_about({term}, {"kernel="}).empty(); });
-  }
-  // Late tasks break many kernels, and so would the controls of other bugs.
-  for (KnownBug& bug : bugs_) {
-    if (bug.subject != bare_subject || bug.needs_threadpool || !Processor::of(setup_).has_threadpool())
-      continue;
-    if (Step& step = bug.program.steps.back(); step.op->computes()) step.set_word("threadpool", "prompt");
-  }
-  // Two architectures may make one mistake, each in a kernel of its own.
-  std::stable_partition(bugs_.begin(), bugs_.end(),
-                        [&](const KnownBug& bug) { return is_of_architecture(bug, setup_); });
-  for (const KnownBug& bug : bugs_) {
-    for (const std::string& release : bug.releases) {
-      if (Release(release) > Release(newest_)) newest_ = release;
-    }
-  }
-}
+    : setup_(std::move(setup)),
+      bugs_(std::async(std::launch::deferred, suited_to, setup_, std::move(bugs))) {}
 
 Features KnownBugs::words_of(const Occurrence& seen) const {
   return words_of_failure(seen.failing, seen.isa.empty() ? Processor::of(setup_).best() : seen.isa,
@@ -190,7 +204,7 @@ Experiment KnownBugs::try_without_step(const KnownBug& bug, const Occurrence& se
 
 bool KnownBugs::may_explain(const Failing& failing) const {
   const Features words = words_of_failure(failing, "", 1);
-  return std::ranges::any_of(bugs_, [&](const KnownBug& bug) {
+  return std::ranges::any_of(bugs(), [&](const KnownBug& bug) {
     return bug.matches.empty() ? has_step_of(bug, failing.step().op->family)
                                : resembles(bug, words, {"kind=", "family=", "op="});
   });
@@ -200,7 +214,7 @@ bool KnownBugs::may_explain(const Failing& failing) const {
 std::vector<const KnownBug*> KnownBugs::candidates_for(const Occurrence& seen) const {
   const Features words = words_of(seen);
   std::multimap<double, const KnownBug*, std::greater<>> by_likeness;
-  for (const KnownBug& bug : bugs_) {
+  for (const KnownBug& bug : bugs()) {
     if (bug.trigger.empty() || !has_line_for(bug, words)) continue;
     const Features own = words_of_step(bug.program);
     const auto shared = static_cast<double>(
@@ -210,7 +224,7 @@ std::vector<const KnownBug*> KnownBugs::candidates_for(const Occurrence& seen) c
   std::vector<const KnownBug*> all;
   // A step runs alone much sooner than a graph is compiled.
   for (const InnerStep& step : steps_inside(seen)) {
-    for (const KnownBug& bug : bugs_) {
+    for (const KnownBug& bug : bugs()) {
       if (step.may_have(bug) && !has_line_for(bug, words) && std::ranges::count(all, &bug) == 0)
         all.push_back(&bug);
     }
@@ -221,7 +235,7 @@ std::vector<const KnownBug*> KnownBugs::candidates_for(const Occurrence& seen) c
 
 const KnownBug* KnownBugs::recognize(const Occurrence& seen, Workers& workers) {
   // A hang is too slow to repeat twice.
-  if (bugs_.empty() || seen.failing.failure.kind == FindingKind::hang || candidates_for(seen).empty())
+  if (bugs().empty() || seen.failing.failure.kind == FindingKind::hang || candidates_for(seen).empty())
     return nullptr;
   // That a changed program passes says nothing unless this one fails again.
   const Program program = without_unrelated(seen.failing.program);
@@ -233,12 +247,12 @@ const KnownBug* KnownBugs::recognize(const Occurrence& seen, Workers& workers) {
 }
 
 const KnownBug* KnownBugs::explain(const Occurrence& seen, Workers& workers) {
-  if (bugs_.empty()) return nullptr;
+  if (bugs().empty()) return nullptr;
   int budget = most_experiments;
   if (const KnownBug* bug = by_trigger(seen, workers, {}, budget)) return bug;
   const auto found = std::ranges::find_if(
-      bugs_, [&](const KnownBug& bug) { return bug.trigger.empty() && by_features(bug, seen, workers); });
-  return found != bugs_.end() ? &*found : nullptr;
+      bugs(), [&](const KnownBug& bug) { return bug.trigger.empty() && by_features(bug, seen, workers); });
+  return found != bugs().end() ? &*found : nullptr;
 }
 
 const KnownBug* KnownBugs::explain(const Finding& finding) {
@@ -360,8 +374,9 @@ bool KnownBugs::is_in_force(const KnownBug& bug, const Occurrence& seen, Workers
 std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release,
                                                       const std::vector<std::string>& operators) {
   Workers workers(setup_);
+  const std::string newest = newest_release_in(bugs());
   std::vector<std::string> names;
-  for (const KnownBug& bug : bugs_) {
+  for (const KnownBug& bug : bugs()) {
     if ((!bug.subject.empty() && bug.subject != setup_.subject->name) || is_vast(bug)) continue;
     const auto is_asked_for = [&](const Step& step) {
       return step.op->computes() && std::ranges::count(operators, step.op->name) > 0;
@@ -369,7 +384,7 @@ std::vector<std::string> KnownBugs::no_longer_failing(const std::string& release
     if (!operators.empty() && std::ranges::none_of(bug.program.steps, is_asked_for)) continue;
     const auto lists = [&](const std::string& one) { return std::ranges::count(bug.releases, one) > 0; };
     const bool expected =
-        bug.releases.empty() || lists(release) || (lists(newest_) && Release(release) > Release(newest_));
+        bug.releases.empty() || lists(release) || (lists(newest) && Release(release) > Release(newest));
     const std::optional<Conditions> needs = expected ? needs_here(bug) : std::nullopt;
     const auto fails = [&](const Conditions& conditions) {
       return status_of(bug, conditions, workers).failure.has_value();

@@ -46,6 +46,7 @@ struct Experiment {
 /// any thread.
 class KnownBugs {
  public:
+  KnownBugs(Setup setup, const KnownList& bugs);
   KnownBugs(std::vector<KnownBug> bugs, Setup setup);
 
   /// The bug that a failure is, however large its program. Null if it is none, or must be reduced to tell.
@@ -100,9 +101,10 @@ class KnownBugs {
   std::vector<Conditions> conditions_for(const KnownBug& bug, const Conditions& also) const;
   bool is_in_force(const KnownBug& bug, const Occurrence& seen, Workers& workers);
 
-  std::vector<KnownBug> bugs_;
-  std::string newest_;  // of all the releases that they name
+  const std::vector<KnownBug>& bugs() const { return bugs_.get(); }
+
   Setup setup_;
+  KnownList bugs_;
   std::mutex mutex_;
   std::map<std::pair<const KnownBug*, Conditions>, Status> statuses_;
   std::set<const KnownBug*> in_force_;
