@@ -52,6 +52,13 @@ const char* verb_of([[maybe_unused]] const void* context) {
   return "touches";
 }
 
+// Not `memcmp`, whose masked loads are very slow beside a guard page.
+bool is_intact(const std::byte* first, std::size_t bytes) {
+  std::byte changed{};
+  for (std::size_t i = 0; i < bytes; ++i) changed |= first[i] ^ canary;
+  return changed == std::byte{};
+}
+
 class Pool {
  public:
   Slot& take(std::size_t bytes, std::size_t alignment) {
@@ -146,9 +153,8 @@ class Pool {
   }
 
   void inspect(const Slot& slot) {
-    static const std::vector<std::byte> intact(canary_bytes, canary);
     const auto check = [&](std::byte* first, std::size_t bytes) {
-      if (std::memcmp(first, intact.data(), bytes) == 0) return;
+      if (is_intact(first, bytes)) return;
       const bool is_before = first < slot.data;
       const std::byte* const end = is_before ? first : first + bytes - 1;
       const std::byte* farthest = end;
