@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 
+#include <layoutfuzz/harness/operator.hpp>
 #include <layoutfuzz/harness/probe.hpp>
-
-#include "fuzz/search/traits.hpp"
+#include <layoutfuzz/harness/random.hpp>
 
 // The ends of the compiler's own counters, which the linker defines if there are any.
 extern "C" [[gnu::weak]] std::uint8_t first_counter[] asm("__start___sancov_cntrs");
@@ -24,7 +24,8 @@ void mark(std::uint32_t hash) { counters[hash % counters.size()] = 1; }
 void count_kernel_shapes() { probe().feedback = mark; }
 
 void count_steps(const Program& program, const Outcome& outcome) {
-  for_each_trait(program, outcome, [](int /*step*/, std::uint32_t hash) { mark(hash); });
+  for (const StepRecord& record : outcome.records)
+    mark(hash_of(record.kernel) ^ hash_of(program.steps[record.step].op->name));
 }
 
 void count_input() { mark(0); }

@@ -5,7 +5,7 @@
 namespace layoutfuzz::target {
 
 /// oneDNN gives libFuzzer no coverage. These tell it of the kernels that are generated from now on, and of
-/// what each step of a program was.
+/// the kernel that each operator reached. With a finer signal, it would keep nearly every input.
 void count_kernel_shapes();
 void count_steps(const Program& program, const Outcome& outcome);
 

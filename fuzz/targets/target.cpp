@@ -46,7 +46,8 @@ void start(char** argv) {
   restart_without_ignored_variables(argv);
   throw_when_out_of_memory();
   target = new FuzzTarget;
-  count_kernel_shapes();
+  // Any other subject has code of its own to cover, which these would drown.
+  if (target->settings.subject.offer.single_kernels) count_kernel_shapes();
   std::atexit([] { std::fputs(mutator_yields().c_str(), stderr); });
   if (!target->settings.spool.empty()) fs::create_directories(target->settings.spool);
   // OpenMP has read its variables by now. It is looked up, so that it is the runtime that oneDNN brought.
