@@ -1,4 +1,4 @@
-"""The messages of harness/executor/wire.cpp: the number of some byte strings, their lengths, and they."""
+"""The messages of harness/executor/wire.cpp: the number of their parts, each length, and all the bytes."""
 
 from __future__ import annotations
 
